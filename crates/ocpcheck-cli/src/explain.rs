@@ -1,0 +1,70 @@
+//! The rules' texts, for `explain` and for docs/rules.md.
+
+use ocpcheck::Code;
+
+const WIDTH: usize = 100;
+
+fn scope(code: Code) -> String {
+    format!("{}, since OCP {}{}", code.level(), code.since(), if code.is_strict() { ", under --strict" } else { "" })
+}
+
+pub fn first_sentence(code: Code) -> &'static str {
+    code.summary().split_inclusive(". ").next().unwrap_or_default().trim_end()
+}
+
+pub fn list() -> String {
+    let row = |&code: &Code| {
+        let head = format!("{code}  {:7}  {}  ", code.level(), code.since());
+        let indent = " ".repeat(head.len());
+        textwrap::fill(
+            first_sentence(code),
+            textwrap::Options::new(WIDTH).initial_indent(&head).subsequent_indent(&indent),
+        ) + "\n"
+    };
+    Code::ALL.iter().map(row).collect::<String>() + "\nX codes need --strict. `ocpcheck explain CODE` gives examples.\n"
+}
+
+pub fn rule(code: Code) -> String {
+    let [summary, mend] =
+        [code.summary(), &format!("To mend it: {}", code.mend())].map(|text| textwrap::fill(text, WIDTH));
+    let mut page = format!("{code} ({})\n\n{summary}\n\n{mend}\n", scope(code));
+    for (title, example) in [("Failing", code.failing_example()), ("Fixed", code.fixed_example())] {
+        page.extend(example.map(|example| format!("\n{title} example:\n\n{}", textwrap::indent(&example, "    "))));
+    }
+    page
+}
+
+/// The two examples as one, with the lines that differ marked.
+fn diff(failing: &str, fixed: &str) -> String {
+    let (failing, fixed): (Vec<_>, Vec<_>) = (failing.lines().collect(), fixed.lines().collect());
+    let head = failing.iter().zip(&fixed).take_while(|(a, b)| a == b).count();
+    let tail = failing[head..].iter().rev().zip(fixed[head..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let parts = [
+        (' ', &failing[..head]),
+        ('-', &failing[head..failing.len() - tail]),
+        ('+', &fixed[head..fixed.len() - tail]),
+        (' ', &fixed[fixed.len() - tail..]),
+    ];
+    parts.iter().flat_map(|(mark, lines)| lines.iter().map(move |line| format!("{mark}{line}\n"))).collect()
+}
+
+pub fn markdown() -> String {
+    let mut page = String::from(
+        "# Rules\n\n\
+         <!-- Made from crates/ocpcheck/src/rules by `ocpcheck explain --markdown`. Edit the rule, not this page. -->\n\n\
+         `ocpcheck explain CODE` prints the same texts. A rule applies from its version on. In each example the lines\n\
+         marked `-` break the rule, and those marked `+` mend it.\n\n\
+         | code | level | since | rule |\n| --- | --- | --- | --- |\n",
+    );
+    for &code in Code::ALL {
+        let anchor = code.as_str().to_lowercase();
+        page += &format!("| [{code}](#{anchor}) | {} | {} | {} |\n", code.level(), code.since(), first_sentence(code));
+    }
+    for &code in Code::ALL {
+        let [summary, mend] = [code.summary(), code.mend()].map(|text| textwrap::fill(text, WIDTH));
+        page += &format!("\n## {code}\n\n*{}*\n\n{summary}\n\n{mend}\n", scope(code));
+        let examples = code.failing_example().zip(code.fixed_example());
+        page.extend(examples.map(|(failing, fixed)| format!("\n```diff\n{}```\n", diff(&failing, &fixed))));
+    }
+    page
+}

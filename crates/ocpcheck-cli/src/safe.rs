@@ -1,0 +1,34 @@
+//! Keeps users' text from acting on a terminal, a log viewer or an XML parser.
+
+use std::borrow::Cow;
+
+fn is_active(scalar: char) -> bool {
+    // Besides the controls: marks that reorder or break a line, and the two characters that XML forbids.
+    scalar.is_control()
+        || matches!(scalar, '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')
+}
+
+/// A CI runner takes this for a command anywhere in a line.
+const RUNNER_COMMAND: &str = "##[";
+
+/// The text on one line, with whatever could act spelled as an escape.
+pub fn line(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_active) && !text.contains(RUNNER_COMMAND) {
+        return text.into();
+    }
+    let mut safe = String::new();
+    for scalar in text.chars() {
+        if is_active(scalar) { safe.extend(scalar.escape_default()) } else { safe.push(scalar) }
+    }
+    safe.replace(RUNNER_COMMAND, "##\\u{5b}").into()
+}
+
+/// Like [`line`], for JSON text: JSON itself escapes only the first 32 controls.
+pub fn json(text: String) -> String {
+    if !text.contains(is_active) {
+        return text;
+    }
+    text.chars()
+        .map(|scalar| if is_active(scalar) { format!("\\u{:04x}", scalar as u32) } else { scalar.into() })
+        .collect()
+}

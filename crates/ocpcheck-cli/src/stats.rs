@@ -1,0 +1,45 @@
+//! `--stats`.
+
+use std::fmt;
+use std::time::Instant;
+
+pub struct Stats {
+    start: Instant,
+    documents: u64,
+    sums: ocpcheck::Stats,
+}
+
+impl Stats {
+    pub fn start() -> Self {
+        Self { start: Instant::now(), documents: 0, sums: ocpcheck::Stats::default() }
+    }
+
+    pub fn add(&mut self, stats: ocpcheck::Stats) {
+        self.documents += 1;
+        self.sums.bytes += stats.bytes;
+        self.sums.records += stats.records;
+        self.sums.ids += stats.ids;
+        self.sums.spilled += stats.spilled;
+    }
+}
+
+/// Known on Linux only. `getrusage` would include the peak of the process that started this one.
+fn peak_memory() -> Option<f64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kib: f64 =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.split_whitespace().next()?.parse().ok()?;
+    Some(kib / 1024.0)
+}
+
+impl fmt::Display for Stats {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (sums, seconds) = (self.sums, self.start.elapsed().as_secs_f64());
+        writeln!(out, "documents:     {}", self.documents)?;
+        writeln!(out, "bytes:         {}", sums.bytes)?;
+        writeln!(out, "records:       {}", sums.records)?;
+        writeln!(out, "ids:           {}", sums.ids)?;
+        writeln!(out, "time:          {seconds:.3} s ({:.0} MB/s)", sums.bytes as f64 / 1e6 / seconds)?;
+        writeln!(out, "peak memory:   {}", peak_memory().map_or("unknown".into(), |mib| format!("{mib:.1} MiB")))?;
+        writeln!(out, "spilled bytes: {}", sums.spilled)
+    }
+}

@@ -1,0 +1,139 @@
+//! Divides `max_memory` among the parts of the pipeline, and meters the part that grows.
+
+use crate::limits::{BATCH, LARGE_RECORD, MAX_THREADS, MIB, MIN_BUDGET};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
+
+/// Code, stacks, the read window and the allocator's slack.
+const BASE: usize = 8 * MIB;
+/// Findings are sorted in memory up to this size.
+const FINDINGS: usize = 2 * MIB;
+/// Spools move to disk past this size.
+const SPOOLS: usize = 4 * MIB;
+/// The least that the growing part needs.
+const MIN_STATE: usize = 4 * MIB;
+/// A thread's tape and its batches in flight, per byte of the densest batch.
+const THREAD_PER_BYTE: usize = 72;
+
+/// Overrides that let a test reach, with a small document, what a large one would.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tuning {
+    /// The size of a batch. A record of four times this size counts as large.
+    pub batch: Option<usize>,
+    /// Findings, spools and joins get this many bytes of memory, and the ids leave memory past it.
+    pub spill_past: Option<usize>,
+    /// Checking the batch that holds this offset panics.
+    pub panic_at: Option<u64>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Budget {
+    pub threads: usize,
+    pub batch: usize,
+    /// No batch is longer. A longer record is checked alone, out of `state`.
+    pub large_record: usize,
+    pub findings: usize,
+    pub spools: usize,
+    /// For all that grows with the document: ids, spools, a large record, the final pass.
+    pub state: usize,
+    /// The ids leave memory when the metered bytes pass this.
+    pub eviction: usize,
+    /// A join that needs more is done in parts.
+    pub join: usize,
+    total: usize,
+    reserved: usize,
+    wanted_threads: usize,
+}
+
+impl Budget {
+    pub fn new(total: u64, reserved: u64, wanted_threads: usize, tuning: Tuning) -> Self {
+        let [total, reserved] = [total, reserved].map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
+        let threads = wanted_threads.min(total / 4 / (THREAD_PER_BYTE * BATCH)).clamp(1, MAX_THREADS);
+        let large_record = (total / 8 / threads / THREAD_PER_BYTE).clamp(BATCH, LARGE_RECORD);
+        let fixed = BASE + FINDINGS * 3 / 2 + threads * THREAD_PER_BYTE * large_record;
+        let state = total.saturating_sub(fixed).saturating_sub(reserved);
+        Self {
+            threads,
+            batch: tuning.batch.unwrap_or(BATCH),
+            large_record: tuning.batch.map_or(large_record, |batch| 4 * batch),
+            findings: tuning.spill_past.unwrap_or(FINDINGS),
+            spools: tuning.spill_past.unwrap_or(SPOOLS.min(state / 4)),
+            state,
+            // Batches in flight still add ids, and growing tables leave holes in the heap.
+            eviction: tuning.spill_past.unwrap_or(state / 4 * 3),
+            join: tuning.spill_past.unwrap_or(state),
+            total,
+            reserved,
+            wanted_threads,
+        }
+    }
+
+    pub fn is_workable(&self) -> bool {
+        self.total >= MIN_BUDGET && self.state >= MIN_STATE
+    }
+
+    /// A larger `max_memory`, in whole MiB, that leaves `room` bytes beside the spools.
+    pub fn that_leaves(&self, room: usize) -> u64 {
+        let mut total = (self.total / MIB + 1).max(MIN_BUDGET / MIB) as u64;
+        loop {
+            let larger = Self::new(total << 20, self.reserved as u64, self.wanted_threads, Tuning::default());
+            // The margin is for what a longer run adds: sets of ids, and the spools' lists of blocks.
+            if larger.is_workable() && larger.state >= room + room / 8 + larger.spools {
+                return total << 20;
+            }
+            total += total.div_ceil(16);
+        }
+    }
+}
+
+/// Counts the bytes that ids and spools hold.
+#[derive(Default)]
+pub(crate) struct Meter(AtomicUsize);
+
+impl Meter {
+    pub fn used(&self) -> usize {
+        self.0.load(Relaxed)
+    }
+
+    /// Something went from `before` to `after` bytes.
+    #[inline]
+    pub fn change(&self, before: usize, after: usize) {
+        if before != after {
+            self.0.fetch_add(after.wrapping_sub(before), Relaxed);
+        }
+    }
+}
+
+/// Hands freed memory back to the system. glibc would keep it resident, in the arena of the thread that allocated it.
+pub(crate) fn release_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code)]
+    // SAFETY: `malloc_trim` takes no pointer, is thread-safe, and touches only free chunks.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
+pub(crate) fn cores() -> usize {
+    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES
+}
+
+pub(crate) fn half_the_memory() -> u64 {
+    static HALF: LazyLock<u64> = LazyLock::new(|| memory_limit().map_or(u64::MAX, |limit| limit / 2));
+    (*HALF).max(MIN_BUDGET as u64)
+}
+
+fn memory_limit() -> Option<u64> {
+    let (mut system, pid) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(&[pid]),
+        false,
+        ProcessRefreshKind::nothing().without_tasks(),
+    );
+    // A batch job's limit is on its own cgroup, which need not be the container's.
+    let cgroup = system.process(pid).and_then(sysinfo::Process::cgroup_limits);
+    Some(cgroup.map_or(system.total_memory(), |limits| limits.total_memory))
+}

@@ -1,0 +1,88 @@
+use serde::Serialize;
+use std::{fmt, str::FromStr};
+use strum::{IntoStaticStr, VariantArray};
+
+/// How much a finding weighs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Level {
+    /// The document does not conform.
+    Error,
+    /// The document conforms, but a consumer may want to know.
+    Warning,
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(if *self == Level::Error { "error" } else { "warning" })
+    }
+}
+
+/// A numbered rule: `E` and `W` codes are the specification's, `X` codes those of
+/// [`Options::strict`](crate::Options::strict). It parses from its name in any letter case, and sorts as its name does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "`Code::summary` describes each")]
+#[rustfmt::skip]
+#[derive(IntoStaticStr, VariantArray)]
+pub enum Code {
+    E001, E002, E003, E010, E011,
+    E100, E101, E102, E103, E104,
+    E110, E111, E112, E113, E114, E115, E116, E117, E118, E119,
+    E120, E121, E122, E123, E124, E125,
+    E130,
+    E160, E161, E162, E163, E164, E165, E166, E167,
+    E170, E171,
+    E180, E181,
+    E190, E191, E192, E193, E194, E195,
+    W001, W131, W132, W140, W141, W150, W180, W182, W196, W200,
+    X001, X002, X003, X004, X005, X006,
+}
+
+impl Code {
+    /// Every code, in order.
+    pub const ALL: &[Code] = Self::VARIANTS;
+
+    /// Such as `"E115"`.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+
+    /// `E` codes are errors, the others warnings.
+    pub fn level(self) -> Level {
+        if self.as_str().starts_with('E') { Level::Error } else { Level::Warning }
+    }
+
+    /// Whether only [`Options::strict`](crate::Options::strict) reports it.
+    pub fn is_strict(self) -> bool {
+        self.as_str().starts_with('X')
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(self.as_str())
+    }
+}
+
+/// The text names no [`Code`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ParseCodeError;
+
+impl fmt::Display for ParseCodeError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("no rule has this code")
+    }
+}
+
+impl std::error::Error for ParseCodeError {}
+
+impl FromStr for Code {
+    type Err = ParseCodeError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::ALL.iter().copied().find(|code| code.as_str().eq_ignore_ascii_case(text)).ok_or(ParseCodeError)
+    }
+}

@@ -1,0 +1,126 @@
+//! A relation as flat arrays, and the search for a cycle in it.
+
+use crate::halt::Result;
+use crate::limits::SHOWN_CYCLE;
+
+/// For each key below a bound, its values in the order in which they were given.
+pub(crate) struct Adjacency {
+    /// Row `key` is `values[starts[key]..starts[key + 1]]`.
+    starts: Vec<u32>,
+    values: Vec<u32>,
+}
+
+/// Pairs that can be read more than once.
+pub(crate) trait Pairs {
+    fn each(&self, visit: impl FnMut(u32, u32)) -> Result<()>;
+}
+
+impl Pairs for [(u32, u32)] {
+    fn each(&self, mut visit: impl FnMut(u32, u32)) -> Result<()> {
+        self.iter().for_each(|&(key, value)| visit(key, value));
+        Ok(())
+    }
+}
+
+pub(crate) struct Cycle {
+    /// The first few, in order.
+    pub members: Vec<u32>,
+    pub length: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+enum Visit {
+    Unseen,
+    OnPath,
+    Done,
+}
+
+impl Adjacency {
+    pub fn bytes(keys: usize, pairs: usize) -> usize {
+        4 * (keys + pairs)
+    }
+
+    /// What [`cycle`](Self::cycle) needs besides.
+    pub fn search_bytes(keys: usize, pairs: usize) -> usize {
+        keys + 8 * keys.min(pairs)
+    }
+
+    /// A counting sort. `admit` may refuse the number of pairs before their array is made.
+    pub fn new(keys: usize, pairs: &(impl Pairs + ?Sized), admit: impl FnOnce(usize) -> Result<()>) -> Result<Self> {
+        let mut starts = vec![0u32; keys + 2];
+        pairs.each(|key, _| starts[key as usize + 2] += 1)?;
+        let mut total = 0;
+        for start in &mut starts {
+            total += *start;
+            *start = total;
+        }
+        admit(total as usize)?;
+        let mut values = vec![0; total as usize];
+        pairs.each(|key, value| {
+            let next = &mut starts[key as usize + 1];
+            values[*next as usize] = value;
+            *next += 1;
+        })?;
+        starts.pop();
+        Ok(Self { starts, values })
+    }
+
+    /// A cycle among pairs that are in memory.
+    pub fn cycle_among(keys: usize, pairs: &[(u32, u32)]) -> Option<Cycle> {
+        Self::new(keys, pairs, |_| Ok(())).and_then(|adjacency| adjacency.cycle(pairs)).expect("a slice can be read")
+    }
+
+    #[inline]
+    pub fn row(&self, key: u32) -> &[u32] {
+        match self.starts.get(key as usize..key as usize + 2) {
+            Some(&[start, end]) => &self.values[start as usize..end as usize],
+            _ => &[],
+        }
+    }
+
+    pub fn each_row(&mut self, mut change: impl FnMut(&mut [u32])) {
+        for bounds in self.starts.windows(2).filter(|bounds| bounds[1] - bounds[0] > 1) {
+            change(&mut self.values[bounds[0] as usize..bounds[1] as usize]);
+        }
+    }
+
+    /// A depth-first search from each pair's key in turn, so that the cycle found does not depend on the numbering.
+    pub fn cycle(&self, pairs: &(impl Pairs + ?Sized)) -> Result<Option<Cycle>> {
+        let mut visits = vec![Visit::Unseen; self.starts.len() - 1];
+        let (mut path, mut cycle) = (Vec::new(), None);
+        pairs.each(|root, _| {
+            if cycle.is_none() && visits[root as usize] == Visit::Unseen {
+                cycle = self.search(root, &mut visits, &mut path);
+            }
+        })?;
+        Ok(cycle)
+    }
+
+    /// `path` holds each vertex with how many of its successors have been tried.
+    fn search(&self, root: u32, visits: &mut [Visit], path: &mut Vec<(u32, u32)>) -> Option<Cycle> {
+        visits[root as usize] = Visit::OnPath;
+        path.push((root, 0));
+        while let Some((vertex, tried)) = path.last_mut() {
+            let Some(&next) = self.row(*vertex).get(*tried as usize) else {
+                visits[*vertex as usize] = Visit::Done;
+                path.pop();
+                continue;
+            };
+            *tried += 1;
+            match visits[next as usize] {
+                Visit::Unseen => {
+                    visits[next as usize] = Visit::OnPath;
+                    path.push((next, 0));
+                }
+                Visit::OnPath => {
+                    let cycle = &path[path.iter().position(|&(vertex, _)| vertex == next)?..];
+                    let members = cycle.iter().take(SHOWN_CYCLE).map(|&(vertex, _)| vertex).collect();
+                    return Some(Cycle { members, length: cycle.len() });
+                }
+                Visit::Done => {}
+            }
+        }
+        None
+    }
+}

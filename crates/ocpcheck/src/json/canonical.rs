@@ -1,0 +1,127 @@
+//! Canonical JSON: keys sorted by code point, no white space, the fewest escapes.
+
+use super::{Kind, Number, Value, text};
+use crate::limits::SHOWN_VALUE;
+
+/// Where canonical JSON goes.
+pub(crate) trait Output {
+    fn put(&mut self, bytes: &[u8]);
+
+    fn number(&mut self, number: Number<'_>) {
+        self.put(number.to_string().as_bytes());
+    }
+
+    fn text(&mut self, text: &[u8]) {
+        self.put(b"\"");
+        let special = |byte: &u8| matches!(byte, b'"' | b'\\' | 0..0x20);
+        for run in text.split_inclusive(special) {
+            let Some((last, plain)) = run.split_last().filter(|(last, _)| special(last)) else {
+                self.put(run);
+                continue;
+            };
+            self.put(plain);
+            match b"\"\\\x08\t\n\x0C\r".iter().position(|byte| byte == last) {
+                Some(short) => self.put(&[b'\\', b"\"\\btnfr"[short]]),
+                None => self.put(format!("\\u{last:04x}").as_bytes()),
+            }
+        }
+        self.put(b"\"");
+    }
+
+    /// Writes `items` between the two `brackets`, with commas.
+    fn list<T>(&mut self, brackets: &[u8; 2], items: impl IntoIterator<Item = T>, mut write: impl FnMut(&mut Self, T)) {
+        self.put(&brackets[..1]);
+        for (index, item) in items.into_iter().enumerate() {
+            self.put(if index == 0 { b"" } else { b"," });
+            write(self, item);
+        }
+        self.put(&brackets[1..]);
+    }
+
+    fn key(&mut self, key: &[u8]) {
+        self.text(key);
+        self.put(b":");
+    }
+
+    fn value(&mut self, value: Value<'_>) {
+        match value.kind() {
+            Kind::Null => self.put(b"null"),
+            Kind::Bool(truth) => self.put(if truth { b"true" } else { b"false" }),
+            Kind::Number(number) => self.number(number),
+            Kind::Text(text) => self.text(text),
+            Kind::Array(_) => self.list(b"[]", value.items(), Self::value),
+            Kind::Object(_) => self.list(b"{}", value.members(), |out, (key, member)| {
+                out.key(key);
+                out.value(member);
+            }),
+        }
+    }
+}
+
+impl Output for Vec<u8> {
+    fn put(&mut self, bytes: &[u8]) {
+        self.extend_from_slice(bytes);
+    }
+}
+
+struct Identity(Vec<u8>);
+
+impl Output for Identity {
+    fn put(&mut self, bytes: &[u8]) {
+        self.0.put(bytes);
+    }
+
+    fn number(&mut self, number: Number<'_>) {
+        match number {
+            // Spelling out a larger float would let `1e300` take 300 bytes.
+            Number::Float(float) if number.is_whole() && float.abs() < 1e38 => self.put(number.digits().as_bytes()),
+            _ => self.0.number(number),
+        }
+    }
+}
+
+/// The first byte of an [`identity`]. No string starts with it.
+pub(crate) const IDENTITY_MARK: u8 = 0xFF;
+
+/// Bytes that are equal when two values are. `1` equals `1.0`, and an absent value equals null.
+pub(crate) fn identity(value: Option<Value<'_>>) -> Vec<u8> {
+    let mut out = Identity(vec![IDENTITY_MARK]);
+    match value {
+        Some(value) => out.value(value),
+        None => out.put(b"null"),
+    }
+    out.0
+}
+
+/// Shows a string, or an [`identity`], in a message.
+pub(crate) fn show(text: &[u8]) -> String {
+    match text {
+        [IDENTITY_MARK, b'[', ..] => "an array".into(),
+        [IDENTITY_MARK, b'{', ..] => "an object".into(),
+        [IDENTITY_MARK, scalar @ ..] => String::from_utf8_lossy(&scalar[..scalar.len().min(SHOWN_VALUE)]).into(),
+        _ => text::quoted(text).to_string(),
+    }
+}
+
+/// Whether two values are equal in the sense of [`identity`].
+#[inline]
+pub(crate) fn equal(left: Option<Value<'_>>, right: Option<Value<'_>>) -> bool {
+    match (left.and_then(Value::text), right.and_then(Value::text)) {
+        (None, None) => identity(left) == identity(right),
+        (left, right) => left == right,
+    }
+}
+
+/// The items of an array that equal an earlier one, with their indexes.
+pub(crate) fn repeats(array: Value<'_>) -> impl Iterator<Item = (usize, Value<'_>)> {
+    const FEW: usize = 8;
+    let mut seen = hashbrown::HashSet::new();
+    let few = array.items().nth(FEW).is_none();
+    array.items().enumerate().filter(move |&(index, item)| {
+        if few {
+            array.items().take(index).any(|earlier| equal(Some(earlier), Some(item)))
+        } else {
+            !seen.insert(item.text().map_or_else(|| identity(Some(item)).into(), std::borrow::Cow::Borrowed))
+        }
+    })
+}

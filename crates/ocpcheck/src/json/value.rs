@@ -1,0 +1,244 @@
+use super::odd::Odd;
+use super::{Number, Tape, text};
+use crate::limits::SHOWN_VALUE;
+use simd_json::{Node, StaticNode};
+use std::fmt;
+
+/// A value on a tape.
+#[derive(Clone, Copy)]
+pub(crate) struct Value<'t> {
+    tape: &'t Tape<'t>,
+    pub(super) at: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Kind<'t> {
+    Null,
+    Bool(bool),
+    Number(Number<'t>),
+    Text(&'t [u8]),
+    /// With the number of items.
+    Array(usize),
+    /// With the number of members as written, repeated keys included.
+    Object(usize),
+}
+
+impl<'t> Value<'t> {
+    /// The values that stand side by side from node `at` up to node `end`.
+    #[inline]
+    pub(super) fn run(tape: &'t Tape<'t>, mut at: usize, end: usize) -> impl Iterator<Item = Self> + Clone {
+        std::iter::from_fn(move || {
+            (at < end).then(|| {
+                let value = Self { tape, at };
+                at = value.end();
+                value
+            })
+        })
+    }
+
+    /// Names the value among those of its tape.
+    #[inline]
+    pub fn place(self) -> u32 {
+        self.at as u32
+    }
+
+    /// The value of the same tape that has this [`place`](Self::place).
+    #[inline]
+    pub fn at_place(self, place: u32) -> Self {
+        Self { tape: self.tape, at: place as usize }
+    }
+
+    #[inline]
+    fn node(self) -> &'t Node<'t> {
+        &self.tape.nodes[self.at]
+    }
+
+    #[inline]
+    fn end(self) -> usize {
+        match self.node() {
+            Node::Object { count, .. } | Node::Array { count, .. } => self.at + 1 + count,
+            _ => self.at + 1,
+        }
+    }
+
+    #[inline]
+    pub fn kind(self) -> Kind<'t> {
+        match *self.node() {
+            Node::String(text) => Kind::Text(text.as_bytes()),
+            Node::Object { len, .. } => Kind::Object(len),
+            Node::Array { len, .. } => Kind::Array(len),
+            Node::Static(StaticNode::Null) => Kind::Null,
+            Node::Static(StaticNode::Bool(truth)) => Kind::Bool(truth),
+            Node::Static(StaticNode::U64(integer)) => Kind::Number(Number::Integer(integer.into())),
+            Node::Static(StaticNode::I64(integer)) => Kind::Number(Number::Integer(integer.into())),
+            Node::Static(StaticNode::F64(float)) if float.is_nan() => self.odd_kind(float),
+            Node::Static(StaticNode::F64(float)) => Kind::Number(Number::Float(float)),
+        }
+    }
+
+    #[cold]
+    fn odd_kind(self, mark: f64) -> Kind<'t> {
+        match self.tape.oddities.get(mark) {
+            Odd::Text(text) => Kind::Text(text),
+            Odd::Number(token) => Kind::Number(Number::parse(token)),
+        }
+    }
+
+    #[inline]
+    pub fn text(self) -> Option<&'t [u8]> {
+        match *self.node() {
+            Node::String(text) => Some(text.as_bytes()),
+            Node::Static(StaticNode::F64(float)) if float.is_nan() => match self.tape.oddities.get(float) {
+                Odd::Text(text) => Some(text),
+                Odd::Number(_) => None,
+            },
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn number(self) -> Option<Number<'t>> {
+        if let Kind::Number(number) = self.kind() { Some(number) } else { None }
+    }
+
+    /// The value of an integer that is not negative and fits 64 bits, as nearly all do.
+    #[inline]
+    pub fn unsigned(self) -> Option<u64> {
+        if let Node::Static(StaticNode::U64(integer)) = self.node() { Some(*integer) } else { None }
+    }
+
+    #[inline]
+    pub fn boolean(self) -> Option<bool> {
+        if let Node::Static(StaticNode::Bool(truth)) = self.node() { Some(*truth) } else { None }
+    }
+
+    #[inline]
+    pub fn is(self, word: &str) -> bool {
+        self.text() == Some(word.as_bytes())
+    }
+
+    #[inline]
+    pub fn is_among(self, words: &[&str]) -> bool {
+        self.text().is_some_and(|text| words.iter().any(|word| word.as_bytes() == text))
+    }
+
+    #[inline]
+    pub fn is_null(self) -> bool {
+        matches!(self.node(), Node::Static(StaticNode::Null))
+    }
+
+    #[inline]
+    pub fn is_object(self) -> bool {
+        matches!(self.node(), Node::Object { .. })
+    }
+
+    #[inline]
+    pub fn is_array(self) -> bool {
+        matches!(self.node(), Node::Array { .. })
+    }
+
+    #[inline]
+    pub fn is_container(self) -> bool {
+        self.is_object() || self.is_array()
+    }
+
+    /// False for null, false, 0 and what is empty.
+    pub fn is_truthy(self) -> bool {
+        match self.kind() {
+            Kind::Null => false,
+            Kind::Bool(truth) => truth,
+            Kind::Number(number) => number.approximate() != 0.0,
+            Kind::Text(text) => !text.is_empty(),
+            Kind::Array(length) | Kind::Object(length) => length > 0,
+        }
+    }
+
+    /// An array's items. Any other value has none.
+    #[inline]
+    pub fn items(self) -> impl Iterator<Item = Self> + Clone {
+        Self::run(self.tape, self.at + 1, if self.is_array() { self.end() } else { 0 })
+    }
+
+    /// An object's members as written, repeated keys included. Any other value has none.
+    #[inline]
+    pub fn written_members(self) -> impl Iterator<Item = (&'t [u8], Self)> + Clone {
+        let (tape, mut at) = (self.tape, self.at + 1);
+        let end = if self.is_object() { self.end() } else { 0 };
+        std::iter::from_fn(move || {
+            (at < end).then(|| {
+                let (key, value) = (Self { tape, at }, Self { tape, at: at + 1 });
+                at = value.end();
+                (key.text().unwrap_or_default(), value)
+            })
+        })
+    }
+
+    /// An object's members in the order of their keys. Of a repeated key, the last one counts.
+    pub fn members(self) -> Vec<(&'t [u8], Self)> {
+        let mut members: Vec<_> = self.written_members().collect();
+        members.sort_unstable_by_key(|&(key, value)| (key, std::cmp::Reverse(value.at)));
+        members.dedup_by_key(|(key, _)| *key);
+        members
+    }
+
+    #[inline]
+    pub fn get(self, key: &str) -> Option<Self> {
+        let mut last = None;
+        for (name, value) in self.written_members() {
+            if name == key.as_bytes() {
+                last = Some(value);
+            }
+        }
+        last
+    }
+
+    /// A member that is a string.
+    #[inline]
+    pub fn get_text(self, key: &str) -> Option<&'t [u8]> {
+        self.get(key)?.text()
+    }
+
+    /// The items of a member that is an array.
+    pub fn get_items(self, key: &str) -> impl Iterator<Item = Self> + Clone + use<'t> {
+        self.get(key).into_iter().flat_map(Self::items)
+    }
+
+    /// Every key and string at any depth, in this value.
+    #[inline]
+    pub fn texts(self) -> impl Iterator<Item = &'t [u8]> {
+        (self.at..self.end()).filter_map(move |at| Self { tape: self.tape, at }.text())
+    }
+
+    /// The key of a value that is an object's member.
+    #[inline]
+    pub fn key(self) -> Self {
+        Self { tape: self.tape, at: self.at - 1 }
+    }
+}
+
+/// Shows a value in a message, briefly.
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.kind() {
+            Kind::Null => out.write_str("null"),
+            Kind::Bool(truth) => write!(out, "{truth}"),
+            Kind::Number(Number::Huge(token)) if token.len() > SHOWN_VALUE => write!(out, "{}…", &token[..SHOWN_VALUE]),
+            Kind::Number(number) => write!(out, "{number}"),
+            Kind::Text(text) => write!(out, "{}", text::quoted(text)),
+            Kind::Array(_) => out.write_str("an array"),
+            Kind::Object(_) => out.write_str("an object"),
+        }
+    }
+}
+
+/// Shows a member that may be absent.
+pub(crate) struct Shown<'t>(pub Option<Value<'t>>);
+
+impl fmt::Display for Shown<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Some(value) => value.fmt(out),
+            None => out.write_str("missing"),
+        }
+    }
+}

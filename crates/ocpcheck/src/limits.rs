@@ -1,0 +1,31 @@
+//! Every fixed limit. docs/limits.md states the ones that users can meet.
+
+pub(crate) const KIB: usize = 1 << 10;
+pub(crate) const MIB: usize = 1 << 20;
+
+/// Arrays and objects may nest this deep, counting the document itself.
+pub(crate) const MAX_DEPTH: usize = 1024;
+/// The longest record, and the longest top-level member other than a list, `ext` or an unknown one.
+pub(crate) const MAX_RECORD: usize = 256 * MIB;
+/// The smallest memory budget in which the pipeline can work.
+pub(crate) const MIN_BUDGET: usize = 24 * MIB;
+/// More threads than this only wait for the reader.
+pub(crate) const MAX_THREADS: usize = 64;
+/// Ids of one kind, and dependency edges, are numbered in 31 bits.
+pub(crate) const MAX_NUMBERED: usize = (1 << 31) - 1;
+
+/// Records are parsed in batches of about this size, so that a batch and its tape stay in the cache.
+pub(crate) const BATCH: usize = 64 * KIB;
+/// A record that outgrows this has its syntax checked while it arrives: a torn write looks like an endless record.
+pub(crate) const LARGE_RECORD: usize = MIB;
+
+/// A message shows this many code points of a value.
+pub(crate) const SHOWN_VALUE: usize = 80;
+/// A path shows this many code points of a key.
+pub(crate) const SHOWN_KEY: usize = 2048;
+/// A path is cut at the first step that ends past this many bytes.
+pub(crate) const SHOWN_PATH: usize = 16 * KIB;
+/// A message shows this many members of a cycle.
+pub(crate) const SHOWN_CYCLE: usize = 8;
+/// The longest canonical form of a catalog's workflow, with its references resolved.
+pub(crate) const MAX_CATALOG_WORKFLOW: usize = MIB;

@@ -1,0 +1,154 @@
+//! The outcome of checking one document.
+
+use crate::finding::{Code, Finding, Level, Listing};
+use crate::halt::{Advice, Halt, Reason};
+use crate::rules::Declared;
+use crate::schema::Version;
+use serde::Serialize;
+use std::{fmt, io};
+
+/// The verdict on a document.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// It conforms.
+    Pass,
+    /// Under [`Options::partial`](crate::Options::partial): it is cut off, with no error so far.
+    Partial,
+    /// It has an error, or a warning under [`Options::deny_warnings`](crate::Options::deny_warnings).
+    Fail,
+    /// Fail-fast met an error, or the watcher ended the check. The counts are those so far.
+    Stopped,
+    /// There is no verdict. [`Report::reason`] and the one E001 say why.
+    Unchecked,
+}
+
+/// How much a check took in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Bytes read.
+    pub bytes: u64,
+    /// Items of the six top-level lists.
+    pub records: u64,
+    /// Distinct ids that records define.
+    pub ids: u64,
+    /// Bytes written to the spill file.
+    pub spilled: u64,
+}
+
+pub(crate) enum Ending {
+    Complete,
+    Cut {
+        pending: Vec<String>,
+    },
+    Stopped,
+    /// With an E001. Without a reason, the input is at fault.
+    Refused {
+        reason: Option<Reason>,
+        advice: Option<Advice>,
+    },
+}
+
+/// The verdict on one document, and its findings. A long list of findings stays in the spill file until this is dropped.
+pub struct Report {
+    pub(crate) ending: Ending,
+    pub(crate) declared: Declared,
+    pub(crate) listing: Listing,
+    stats: Stats,
+    deny_warnings: bool,
+}
+
+impl Report {
+    pub(crate) fn new(ending: Ending, declared: Declared, listing: Listing, stats: Stats, deny_warnings: bool) -> Self {
+        Self { ending, declared, listing, stats, deny_warnings }
+    }
+
+    /// The verdict.
+    pub fn status(&self) -> Status {
+        match self.ending {
+            Ending::Refused { reason: Some(_), .. } => Status::Unchecked,
+            Ending::Refused { .. } => Status::Fail,
+            Ending::Stopped => Status::Stopped,
+            _ if self.errors() > 0 || self.deny_warnings && self.warnings() > 0 => Status::Fail,
+            Ending::Cut { .. } => Status::Partial,
+            Ending::Complete => Status::Pass,
+        }
+    }
+
+    /// Whether the status is [`Status::Pass`] or [`Status::Partial`].
+    pub fn is_ok(&self) -> bool {
+        matches!(self.status(), Status::Pass | Status::Partial)
+    }
+
+    /// Why the status is [`Status::Unchecked`].
+    pub fn reason(&self) -> Option<Reason> {
+        if let Ending::Refused { reason, .. } = self.ending { reason } else { None }
+    }
+
+    /// What might get past the document's E001.
+    pub fn advice(&self) -> Option<Advice> {
+        if let Ending::Refused { advice, .. } = self.ending { advice } else { None }
+    }
+
+    /// What could not be checked yet, in words. Empty unless the document was cut off under
+    /// [`Options::partial`](crate::Options::partial).
+    pub fn pending(&self) -> &[String] {
+        if let Ending::Cut { pending } = &self.ending { pending } else { &[] }
+    }
+
+    /// The version that the document declares, if that is a known one.
+    pub fn version(&self) -> Option<Version> {
+        self.declared.version
+    }
+
+    /// The value of `ocp`, whatever it is, as JSON text. A long one is shortened.
+    pub fn ocp_json(&self) -> Option<&str> {
+        self.declared.ocp.as_deref()
+    }
+
+    /// The exact number of findings of each code that has any, in the order of the codes.
+    pub fn counts(&self) -> impl Iterator<Item = (Code, u64)> {
+        self.listing.counts.iter().map(|(&code, &count)| (code, count))
+    }
+
+    /// The exact number of errors.
+    pub fn errors(&self) -> u64 {
+        self.count(Level::Error)
+    }
+
+    /// The exact number of warnings.
+    pub fn warnings(&self) -> u64 {
+        self.count(Level::Warning)
+    }
+
+    fn count(&self, level: Level) -> u64 {
+        self.counts().filter(|(code, _)| code.level() == level).map(|(_, count)| count).sum()
+    }
+
+    /// The first [`Options::max_findings`](crate::Options::max_findings) of each code, ordered by offset, code and path.
+    /// An item is an error only if the spill file cannot be read back.
+    pub fn findings(&self) -> impl Iterator<Item = io::Result<Finding>> {
+        self.listing.findings().map(|finding| {
+            finding.map_err(|halt| match *halt {
+                Halt::Spill { error, .. } => error,
+                other => io::Error::other(format!("{other:?}")),
+            })
+        })
+    }
+
+    /// How much the check took in.
+    pub fn stats(&self) -> Stats {
+        self.stats
+    }
+}
+
+impl fmt::Debug for Report {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Report")
+            .field("status", &self.status())
+            .field("counts", &self.listing.counts)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,279 @@
+//! Artifacts, and the edges that carry them.
+
+use super::attempts::comparable;
+use super::lists::define;
+use super::rule::{ATTEMPTS, Rule};
+use super::{Check, Notes, Reference};
+use crate::finding::{Code, Collector};
+use crate::halt::Result;
+use crate::index::{Claim, Key, Namespace, Relation, Resolved, Row};
+use crate::json::{Kind, Path, Shown, Value, canonical};
+use crate::schema::Version::V0_2;
+use crate::schema::document::{ARTIFACT, EDGE};
+use crate::schema::{Members, Slot};
+
+/// The `artifacts` of an example, given the members that matter to it.
+macro_rules! patch {
+    ($members:literal) => {
+        concat!(
+            r#""artifacts": [
+    {"id": "patch", "path": "a.diff", "kind": {"value": "code", "tier": "verified"}, "first_write_at": null,
+     "#,
+            $members,
+            "}\n  ]"
+        )
+    };
+}
+
+const PATCH: &str =
+    patch!(r#""producer": "build.1", "writers": ["build.1"], "consumers": ["check.1"], "n_writes": 1, "n_reads": 1"#);
+
+pub(super) static E116: Rule = Rule {
+    since: V0_2,
+    summary: "An edge of kind `artifact` has an `artifact`.",
+    mend: "Add the id of the artifact that the edge carries, or choose another `kind`.",
+    example: &[
+        ATTEMPTS,
+        PATCH,
+        r#""edges": [{"from": "build", "to": "check", "kind": "artifact", "tier": "verified",
+    «|"artifact": "patch", »"from_attempt": "build.1", "to_attempt": "check.1"}]"#,
+    ],
+};
+
+pub(super) static E117: Rule = Rule {
+    since: V0_2,
+    summary: "The `artifact` of an artifact edge is the id of an artifact.",
+    mend: "Write the artifact's `id`, not its `path`, or add it to `artifacts`.",
+    example: &[
+        ATTEMPTS,
+        PATCH,
+        r#""edges": [{"from": "build", "to": "check", "kind": "artifact", "tier": "verified",
+    "artifact": "«a.diff|patch»", "from_attempt": "build.1", "to_attempt": "check.1"}]"#,
+    ],
+};
+
+pub(super) static E118: Rule = Rule {
+    since: V0_2,
+    summary: "An artifact's `producer`, `writers` and `consumers` are ids of attempts.",
+    mend: "Name attempts, not nodes, or add the missing attempt.",
+    example: &[
+        ATTEMPTS,
+        patch!(
+            r#""producer": "build.1", "writers": ["build.1"], "consumers": ["«check|check.1»"], "n_writes": 1, "n_reads": 1"#
+        ),
+    ],
+};
+
+pub(super) static E123: Rule = Rule {
+    since: V0_2,
+    summary: "An edge's `from_attempt` and `to_attempt` are ids of attempts.",
+    mend: "Correct the id, or add the missing attempt.",
+    example: &[
+        ATTEMPTS,
+        r#""edges": [{"from": "build", "to": "check", "tier": "verified", "from_attempt": "build.«2|1»"}]"#,
+    ],
+};
+
+pub(super) static E124: Rule = Rule {
+    since: V0_2,
+    summary: "An edge's `from_attempt` ran at its `from` node, and its `to_attempt` at its `to` node.",
+    mend: "Make the edge's ends and its attempts agree. They are often swapped.",
+    example: &[
+        ATTEMPTS,
+        r#""edges": [{"from": "build", "to": "check", "tier": "verified", "from_attempt": "«check|build».1"}]"#,
+    ],
+};
+
+pub(super) static E125: Rule = Rule {
+    since: V0_2,
+    summary: "An edge of kind `artifact` has both `from_attempt` and `to_attempt`.",
+    mend: "Add the attempt that produced the artifact and the one that read it.",
+    example: &[
+        ATTEMPTS,
+        PATCH,
+        r#""edges": [{"from": "build", "to": "check", "kind": "artifact", "tier": "verified",
+    "artifact": "patch", "from_attempt": "build.1"«|, "to_attempt": "check.1"»}]"#,
+    ],
+};
+
+pub(super) static E162: Rule = Rule {
+    since: V0_2,
+    summary: "An artifact's `producer` is the first of its `writers`.",
+    mend: "List the writers in the order of their first write, and make the first one the producer.",
+    example: &[
+        ATTEMPTS,
+        patch!(
+            r#""producer": "«check|build».1", "writers": ["build.1", "check.1"], "consumers": [], "n_writes": 2, "n_reads": 0"#
+        ),
+    ],
+};
+
+pub(super) static E163: Rule = Rule {
+    since: V0_2,
+    summary: "An artifact's `n_writes` is at least its number of writers, and `n_reads` at least its number of consumers.",
+    mend: "Count every write and read, or write `null` for a count that is not known.",
+    example: &[
+        ATTEMPTS,
+        patch!(
+            r#""producer": "build.1", "writers": ["build.1"], "consumers": ["check.1"], "n_writes": 1, "n_reads": «0|null»"#
+        ),
+    ],
+};
+
+pub(super) static E164: Rule = Rule {
+    since: V0_2,
+    summary: "An artifact edge runs from the artifact's `producer` to one of its `consumers`.",
+    mend: "Add the reading attempt to `consumers`, or correct the edge's `from_attempt` or `to_attempt`.",
+    example: &[
+        ATTEMPTS,
+        patch!(
+            r#""producer": "build.1", "writers": ["build.1"], "consumers": [«|"check.1"»], "n_writes": 1, "n_reads": 1"#
+        ),
+        r#""edges": [{"from": "build", "to": "check", "kind": "artifact", "tier": "verified",
+    "artifact": "patch", "from_attempt": "build.1", "to_attempt": "check.1"}]"#,
+    ],
+};
+
+pub(super) static E166: Rule = Rule {
+    since: V0_2,
+    summary: "An artifact has at least one writer, and lists no attempt twice in `writers` or in `consumers`.",
+    mend: "List each attempt once. Repeated writes and reads are counted in `n_writes` and `n_reads`.",
+    example: &[
+        ATTEMPTS,
+        patch!(
+            r#""producer": "build.1", "writers": ["build.1"«, "build.1"|»], "consumers": [], "n_writes": 2, "n_reads": 0"#
+        ),
+    ],
+};
+
+pub(super) static E167: Rule = Rule {
+    since: V0_2,
+    summary: "An artifact's `writers` and `consumers` are arrays.",
+    mend: "Write an empty list as `[]`, not as `null`.",
+    example: &[
+        ATTEMPTS,
+        patch!(r#""producer": "build.1", "writers": ["build.1"], "consumers": «null|[]», "n_writes": 1, "n_reads": 0"#),
+    ],
+};
+
+#[inline]
+pub(super) fn artifact(artifact: &Members<'_>, check: &mut Check<'_>, notes: &mut Notes) {
+    let id = define(Namespace::Artifact, artifact, const { ARTIFACT.slot("id") }, notes);
+    let producer = artifact.get(const { ARTIFACT.slot("producer") });
+    let key = Reference::Producer.follow(producer, check, notes);
+    if let Some(id) = id {
+        notes.facts.relate(Relation::Producer, id, key.unwrap_or(Key::NONE));
+        notes.facts.relate(Relation::Consumer, id, Key::NONE);
+    }
+    let writers = attempt_list(artifact, const { [ARTIFACT.slot("writers"), ARTIFACT.slot("n_writes")] }, check);
+    let consumers = attempt_list(artifact, const { [ARTIFACT.slot("consumers"), ARTIFACT.slot("n_reads")] }, check);
+    match writers.map(|writers| writers.items().next()) {
+        Some(None) => {
+            check.report(Code::E166, &Path::Root.key("writers"), format_args!("expected a writer, found none"))
+        }
+        Some(Some(first)) if !canonical::equal(Some(first), producer) => {
+            let message = format_args!("expected the first writer, {first}, but the producer is {}", Shown(producer));
+            check.report(Code::E162, &Path::Root.key("producer"), message);
+        }
+        _ => {}
+    }
+    for (writer, item) in writers.into_iter().flat_map(Value::items).zip(0..) {
+        Reference::Writer.follow_item(Some(writer), item, check, notes);
+    }
+    for (consumer, item) in consumers.into_iter().flat_map(Value::items).zip(0..) {
+        if let (Some(id), Some(consumer)) = (id, Reference::Consumer.follow_item(Some(consumer), item, check, notes)) {
+            notes.facts.relate(Relation::Consumer, id, consumer);
+        }
+    }
+}
+
+/// Checks `writers` or `consumers`, and its count. Returns the list if it is an array.
+#[inline]
+fn attempt_list<'t>(artifact: &Members<'t>, [list, count]: [Slot; 2], check: &mut Check<'_>) -> Option<Value<'t>> {
+    let (name, list) = (ARTIFACT.field(list).name, artifact.get(list)?);
+    let path = Path::Root.key(name);
+    let Kind::Array(length) = list.kind() else {
+        check.report(Code::E167, &path, format_args!("expected an array of attempt ids, found {list}"));
+        return None;
+    };
+    if length > 1 {
+        for (index, item) in canonical::repeats(list).filter(|(_, item)| !item.is_container()) {
+            check.report(Code::E166, &path.index(index), format_args!("{item} is already among the {name}"));
+        }
+    }
+    if let Some(value) = artifact.get(count)
+        && value.number().is_some_and(|number| number.is_whole() && number.approximate() < length as f64)
+    {
+        let message = format_args!("expected at least {length}, the number of {name}; found {value}");
+        check.report(Code::E163, &Path::Root.key(ARTIFACT.field(count).name), message);
+    }
+    Some(list)
+}
+
+/// Checks an edge's attempts, and what it carries if it `is_artifact`. `nodes` are the keys of `from` and `to`.
+#[inline]
+pub(super) fn edge(
+    edge: &Members<'_>,
+    is_artifact: bool,
+    nodes: [Option<Key>; 2],
+    check: &mut Check<'_>,
+    notes: &mut Notes,
+) {
+    let named = edge.get(const { EDGE.slot("artifact") });
+    let artifact = if is_artifact { Reference::Artifact.follow(named, check, notes) } else { None };
+    if is_artifact && artifact.is_none() {
+        let message = format_args!("expected an artifact edge to name its artifact, but that is {}", Shown(named));
+        check.report(Code::E116, &Path::Root, message);
+    }
+    let mut end = |reference: Reference, claim, [attempt, node]: [Slot; 2], node_key| {
+        let value = edge.get(attempt);
+        if is_artifact && value.is_none_or(Value::is_null) {
+            let name = EDGE.field(attempt).name;
+            check.report(Code::E125, &Path::Root, format_args!("expected an artifact edge to have a '{name}'"));
+        }
+        if let Some(attempt) = value.and_then(|value| reference.follow(Some(value), check, notes)) {
+            let node = comparable(node_key, edge.get(node), notes);
+            notes.facts.claim(Claim::RanAt, reference as u8, attempt, node);
+            if let Some(artifact) = artifact {
+                notes.facts.claim(claim, reference as u8, artifact, attempt);
+            }
+        }
+    };
+    end(Reference::FromAttempt, Claim::ProducedBy, const { [EDGE.slot("from_attempt"), EDGE.slot("from")] }, nodes[0]);
+    end(Reference::ToAttempt, Claim::ConsumedBy, const { [EDGE.slot("to_attempt"), EDGE.slot("to")] }, nodes[1]);
+}
+
+/// E124.
+pub(super) fn edge_ends(index: &Resolved<'_>, findings: &mut Collector<'_>) -> Result<()> {
+    index.join(index.claims(Claim::RanAt), Relation::AttemptNode, Row::Last, |site, nodes| {
+        if let Some(&node) = nodes.first().filter(|&&node| node != site.second) {
+            Reference::tagged(site.tag).report(Code::E124, site.into(), 0, findings, || {
+                let attempt = canonical::show(&index.name(Namespace::Attempt, site.first));
+                let [end, node] = [site.second, node].map(|node| canonical::show(&index.name(Namespace::Node, node)));
+                format!("expected an attempt at node {end}, but {attempt} ran at {node}")
+            });
+        }
+        Ok(())
+    })
+}
+
+/// E164.
+pub(super) fn flow(index: &Resolved<'_>, findings: &mut Collector<'_>) -> Result<()> {
+    let ends = [
+        (Claim::ProducedBy, Relation::Producer, Row::Last, "the producer"),
+        (Claim::ConsumedBy, Relation::Consumer, Row::Set, "a consumer"),
+    ];
+    ends.into_iter().try_for_each(|(claim, relation, row, role)| {
+        index.join(index.claims(claim), relation, row, |site, attempts| {
+            let both_exist = !attempts.is_empty() && index.is_defined(Namespace::Attempt, site.second);
+            if both_exist && attempts.binary_search(&site.second).is_err() {
+                Reference::tagged(site.tag).report(Code::E164, site.into(), 0, findings, || {
+                    let artifact = canonical::show(&index.name(Namespace::Artifact, site.first));
+                    let attempt = canonical::show(&index.name(Namespace::Attempt, site.second));
+                    format!("expected {role} of artifact {artifact}, but {attempt} is not")
+                });
+            }
+            Ok(())
+        })
+    })
+}

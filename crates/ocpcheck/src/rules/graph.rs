@@ -1,0 +1,137 @@
+//! The run graph: groups, nodes and edges.
+
+use super::lists::define;
+use super::rule::Rule;
+use super::{Check, Element, List, Lists, Notes, Reference, artifacts};
+use crate::finding::{Code, Collector};
+use crate::halt::Result;
+use crate::index::{Cycle, Namespace, Relation, Resolved, Row};
+use crate::json::{Path, Shown, text};
+use crate::schema::Members;
+use crate::schema::Version::{V0_1, V0_2};
+use crate::schema::document::{EDGE, GROUP, NODE, TIERS};
+
+const MEND_END: &str = "Correct the id, or add the missing node to `nodes`.";
+
+pub(super) static E110: Rule = Rule {
+    since: V0_1,
+    summary: "An edge's `from` is the id of a node.",
+    mend: MEND_END,
+    example: &[r#""edges": [{"from": "«biuld|build»", "to": "check", "tier": "verified"}]"#],
+};
+
+pub(super) static E111: Rule = Rule {
+    since: V0_1,
+    summary: "An edge's `to` is the id of a node.",
+    mend: MEND_END,
+    example: &[r#""edges": [{"from": "build", "to": "«chekc|check»", "tier": "verified"}]"#],
+};
+
+pub(super) static E115: Rule = Rule {
+    since: V0_1,
+    summary: "A node's `group` is the id of a group.",
+    mend: "Correct the id, add the group to `groups`, or drop `group` from the node.",
+    example: &[
+        r#""nodes": [{"id": "build", "kind": "impl", "group": "«teem|team»"}]"#,
+        r#""groups": [{"id": "team"}]"#,
+    ],
+};
+
+pub(super) static E120: Rule = Rule {
+    since: V0_1,
+    summary: "A group's `parent` is the id of a group.",
+    mend: "Correct the id or add the parent to `groups`. A group at the top has no `parent`.",
+    example: &[r#""groups": [{"id": "org"}, {"id": "team", "parent": "«company|org»"}]"#],
+};
+
+pub(super) static E121: Rule = Rule {
+    since: V0_1,
+    summary: "No group is its own ancestor.",
+    mend: "Drop or change the `parent` of one group in the cycle that the message shows.",
+    example: &[r#""groups": [{"id": "org"«, "parent": "team"|»}, {"id": "team", "parent": "org"}]"#],
+};
+
+pub(super) static E122: Rule = Rule {
+    since: V0_1,
+    summary: "The `dep` and `fan_in` edges form no cycle. An edge without a `kind` is a `dep`; the other kinds may form cycles.",
+    mend: "Drop one edge of the cycle that the message shows. Work that is sent back is a new attempt, not an edge.",
+    example: &[r#""edges": [
+    {"from": "build", "to": "check", "kind": "dep", "tier": "verified"}«,
+    {"from": "check", "to": "build", "kind": "dep", "tier": "verified"}|»
+  ]"#],
+};
+
+pub(super) static E160: Rule = Rule {
+    since: V0_2,
+    summary: "Every edge has a `tier`: `verified`, `heuristic` or `reported`.",
+    mend: "Say how the edge is known: `verified` from a record, `heuristic` by inference, `reported` on somebody's word.",
+    example: &[r#""edges": [{"from": "build", "to": "check"«|, "tier": "verified"»}]"#],
+};
+
+#[inline]
+pub(super) fn group(group: &Members<'_>, check: &mut Check<'_>, notes: &mut Notes) {
+    let id = define(Namespace::Group, group, const { GROUP.slot("id") }, notes);
+    let parent = Reference::Parent.follow(group.get(const { GROUP.slot("parent") }), check, notes);
+    if let (Some(id), Some(parent)) = (id, parent) {
+        notes.facts.relate(Relation::Parent, id, parent);
+    }
+}
+
+#[inline]
+pub(super) fn node(node: &Members<'_>, check: &mut Check<'_>, notes: &mut Notes) {
+    define(Namespace::Node, node, const { NODE.slot("id") }, notes);
+    Reference::Group.follow(node.get(const { NODE.slot("group") }), check, notes);
+}
+
+#[inline]
+pub(super) fn edge(edge: &Members<'_>, check: &mut Check<'_>, notes: &mut Notes) {
+    let from = Reference::From.follow(edge.get(const { EDGE.slot("from") }), check, notes);
+    let to = Reference::To.follow(edge.get(const { EDGE.slot("to") }), check, notes);
+    let tier = edge.get(const { EDGE.slot("tier") });
+    if !tier.is_some_and(|tier| tier.is_among(TIERS)) {
+        let message = format_args!("expected a tier, one of {}; but it is {}", TIERS.join(", "), Shown(tier));
+        check.report(Code::E160, &Path::Root, message);
+    }
+    let element = match edge.get(const { EDGE.slot("kind") }).map(|kind| kind.text()) {
+        None | Some(Some(b"dep" | b"fan_in")) => Some(Element::EdgesDep),
+        Some(Some(b"spawn")) => Some(Element::EdgesSpawn),
+        Some(Some(b"launch")) => Some(Element::EdgesLaunch),
+        Some(Some(b"artifact")) => Some(Element::EdgesArtifact),
+        Some(_) => None,
+    };
+    if let Some(element) = element {
+        notes.contents.insert(element, check.record);
+    }
+    match (element, from, to) {
+        (Some(Element::EdgesDep), Some(from), Some(to)) => notes.facts.relate(Relation::Dependency, from, to),
+        (Some(Element::EdgesLaunch), Some(from), Some(to)) => notes.facts.relate(Relation::Launch, to, from),
+        _ => {}
+    }
+    artifacts::edge(edge, element == Some(Element::EdgesArtifact), [from, to], check, notes);
+}
+
+pub(super) fn cycles(index: &Resolved<'_>, lists: &Lists, findings: &mut Collector<'_>) -> Result<()> {
+    let mut search = |code: Code, list: List, relation, row, namespace, links: &str| -> Result<()> {
+        if findings.filter().admits(code.bucket())
+            && let Some(cycle) = index.cycle(relation, row)?
+        {
+            let message = format!("{links} form a cycle: {}", show(&cycle, |number| index.name(namespace, number)));
+            findings.add(code.bucket(), lists.position(list), || (format!("$['{}']", list.name()), message));
+        }
+        Ok(())
+    };
+    // A later group with the same id would replace a link. A later edge cannot undo one.
+    if lists.is_complete(List::Groups) {
+        search(Code::E121, List::Groups, Relation::Parent, Row::Last, Namespace::Group, "the groups' parents")?;
+    }
+    search(Code::E122, List::Edges, Relation::Dependency, Row::All, Namespace::Node, "dep and fan_in edges")
+}
+
+pub(super) fn show<T: AsRef<[u8]>>(cycle: &Cycle, name: impl Fn(u32) -> T) -> String {
+    let mut steps: Vec<_> = cycle.members.iter().map(|&member| text::quoted(&name(member)).to_string()).collect();
+    if cycle.length > steps.len() {
+        steps.push(format!("… {} more", cycle.length - steps.len()));
+    }
+    steps.push(steps[0].clone());
+    steps.join(" -> ")
+}

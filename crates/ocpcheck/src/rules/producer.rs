@@ -1,0 +1,149 @@
+//! The producer, and what it declares that it can write.
+
+use super::Check;
+use super::rule::Rule;
+use crate::finding::{Code, Collector, Condition, Producer};
+use crate::json::{Path, Position, Value, text};
+use crate::schema::Version::{V0_2, V0_3};
+use strum::{IntoStaticStr, VariantArray};
+
+pub(super) static W180: Rule = Rule {
+    since: V0_2,
+    summary: "The producer has `capabilities`, so that a reader can tell what did not happen from what was not recorded.",
+    mend: "Add `capabilities`, with `true` for each element that the producer can write and `false` for the others.",
+    example: &[r#""producer": {"name": "example"«|, "capabilities": {"events": false}»}"#],
+};
+
+pub(super) static E180: Rule = Rule {
+    since: V0_2,
+    summary: "The document holds no element whose capability is declared `false`. From 0.3 that includes the run's \
+              `task`, `configuration`, `signals`, `slate` and `receipt`.",
+    mend: "Declare the capability `true`, or stop writing the element.",
+    example: &[
+        r#""producer": {"name": "example", "capabilities": {"events": «false|true»}}"#,
+        r#""events": [{"at": "2026-03-01T09:00:00Z", "type": "note"}]"#,
+    ],
+};
+
+/// What a capability speaks of. Its name in snake case is the capability's key.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Element {
+    Groups,
+    Events,
+    Artifacts,
+    EdgesDep,
+    EdgesSpawn,
+    EdgesLaunch,
+    EdgesArtifact,
+    CostUsd,
+    CostTokens,
+    OutcomeEvidence,
+    // From here on, since 0.3.
+    Task,
+    Configuration,
+    Signals,
+    Slate,
+    Receipt,
+}
+
+impl Element {
+    pub(super) fn name(self) -> &'static str {
+        self.into()
+    }
+
+    fn bit(self) -> u32 {
+        1 << self as u8
+    }
+}
+
+/// The elements in one batch.
+#[derive(Default)]
+pub(crate) struct Contents {
+    bits: u32,
+    /// Each with the first record that has it.
+    pub firsts: Vec<(u32, Element)>,
+}
+
+impl Contents {
+    #[inline]
+    pub(super) fn lacks(&self, element: Element) -> bool {
+        self.bits & element.bit() == 0
+    }
+
+    #[inline]
+    pub(super) fn insert(&mut self, element: Element, record: u32) {
+        if self.lacks(element) {
+            self.bits |= element.bit();
+            self.firsts.push((record, element));
+        }
+    }
+}
+
+/// The two sides of E180, which may come in either order.
+#[derive(Default)]
+pub(crate) struct Capabilities {
+    /// What is declared false and has not been reported yet.
+    denied: u32,
+    contained: u32,
+    /// Of `producer`.
+    position: Option<Position>,
+}
+
+impl Capabilities {
+    pub fn has(&self, element: Element) -> bool {
+        self.contained & element.bit() != 0
+    }
+
+    pub fn note(&mut self, element: Element) {
+        self.contained |= element.bit();
+    }
+
+    /// Reports the contradictions that are new.
+    pub fn report(&mut self, findings: &mut Collector<'_>) {
+        let contradicted = self.denied & self.contained;
+        self.denied &= !contradicted;
+        for element in Element::VARIANTS.iter().filter(|element| contradicted & element.bit() != 0) {
+            let since = if *element < Element::Task { V0_2 } else { V0_3 };
+            findings.add(Code::E180.when(Condition::since(since)), self.position.unwrap_or(Position::START), || {
+                let name = element.name();
+                let message = format!("'{name}' is declared false, but the document has that element");
+                (format!("$['producer']['capabilities']['{name}']"), message)
+            });
+        }
+    }
+}
+
+/// Returns who the producer is.
+pub(super) fn check(
+    producer: Value<'_>,
+    position: Position,
+    capabilities: &mut Capabilities,
+    path: &Path<'_>,
+    check: &mut Check<'_>,
+) -> Condition {
+    match producer.get("capabilities") {
+        Some(declared) => {
+            let is_denied = |element: &&Element| declared.get(element.name()).and_then(Value::boolean) == Some(false);
+            capabilities.denied = Element::VARIANTS.iter().filter(is_denied).map(|element| element.bit()).sum();
+            capabilities.position = Some(position);
+        }
+        None if producer.is_object() => {
+            check.report(
+                Code::W180,
+                path,
+                format_args!("expected 'capabilities', to say what the producer can record"),
+            );
+        }
+        None => {}
+    }
+    let name = producer.get_text("name").unwrap_or_default();
+    let starts_with_word = |word: &[u8]| {
+        name.strip_prefix(word).is_some_and(|rest| !text::code_points(rest).next().is_some_and(text::is_word))
+    };
+    Condition::produced_by(match () {
+        () if starts_with_word(b"loopmath") => Producer::Loopmath,
+        () if starts_with_word(b"dagr") => Producer::Dagr,
+        () => Producer::Other,
+    })
+}

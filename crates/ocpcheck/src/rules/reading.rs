@@ -1,0 +1,175 @@
+//! Reading the document: its version, and its top-level members other than the lists.
+
+use super::rule::Rule;
+use super::{Capabilities, Check, List, Membership, producer, run};
+use crate::finding::{Code, Condition, Producer};
+use crate::json::canonical::Output;
+use crate::json::{Kind, Path, Position, Value};
+use crate::limits::SHOWN_VALUE;
+use crate::schema::Version::V0_1;
+use crate::schema::document::DOCUMENT;
+use crate::schema::{Field, Type, Version, Versions};
+use strum::VariantArray;
+
+pub(super) static E001: Rule = Rule {
+    since: V0_1,
+    summary: "The input can be read, and is one well-formed JSON value in UTF-8.",
+    mend: "Go to the line and column of the finding; the message names the cause. If the input ends early, the \
+           producer was cut off or is still writing.",
+    example: &[r#""nodes": [{"id": "build", "kind": "impl"}«,|»]"#],
+};
+
+pub(super) static E002: Rule = Rule {
+    since: V0_1,
+    summary: "The document is a JSON object.",
+    mend: "Write one object for each run. Several runs go in several files, or one on each line of a `.jsonl` file.",
+    example: &[
+        "«[|»{",
+        r#"  "ocp": "0.1", "producer": {"name": "example"}, "privacy": {"profile": "full"},"#,
+        r#"  "run": {"id": "r1"}, "nodes": []"#,
+        "}«]|»",
+    ],
+};
+
+pub(super) static E003: Rule = Rule {
+    since: V0_1,
+    summary: "`ocp` is one of the strings `0.1`, `0.2` and `0.3`. Otherwise the schema is skipped, but the other rules still run.",
+    mend: "Write the version as a string, with two numbers and no more.",
+    example: &[r#""ocp": «0.3|"0.3"»"#],
+};
+
+/// One of OCP's top-level members.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Member {
+    Ocp,
+    Producer,
+    Privacy,
+    Run,
+    List(List),
+    Ext,
+}
+
+impl Member {
+    pub fn all() -> impl Iterator<Item = Self> {
+        let lists = List::VARIANTS.iter().copied().map(Member::List);
+        [Member::Ocp, Member::Producer, Member::Privacy, Member::Run, Member::Ext].into_iter().chain(lists)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Member::Ocp => "ocp",
+            Member::Producer => "producer",
+            Member::Privacy => "privacy",
+            Member::Run => "run",
+            Member::List(list) => list.name(),
+            Member::Ext => "ext",
+        }
+    }
+
+    pub(super) fn field(self) -> &'static Field {
+        DOCUMENT.field(DOCUMENT.slot(self.name()))
+    }
+
+    /// Reports a list or an `ext` whose value, starting with `first`, is of the wrong type.
+    pub fn check_type(self, first: u8, check: &mut Check<'_>) {
+        let (field, path) = (self.field(), Path::Root.key(self.name()));
+        let found = match first {
+            b'{' => "an object",
+            b'[' => "an array",
+            b'"' => "a string",
+            b'n' => "null",
+            b't' | b'f' => "a boolean",
+            b'-' | b'0'..=b'9' => "a number",
+            // A syntax error, which has the last word.
+            _ => return,
+        };
+        if found != field.of.name() {
+            let message = format_args!("expected {}, found {found}", field.of.name());
+            check.report_in(Code::E010.when(Condition::declared(field.versions)), &path, message);
+            if let Member::List(list) = self {
+                list.report_not_an_array(found, check);
+            }
+        }
+    }
+}
+
+/// What the top-level members have said so far.
+#[derive(Default)]
+pub(crate) struct Declared {
+    /// The value of `ocp`, as JSON.
+    pub ocp: Option<String>,
+    pub version: Option<Version>,
+    pub capabilities: Capabilities,
+    pub membership: Option<Membership>,
+}
+
+impl Declared {
+    /// Checks a member that is held whole. Returns what it settles about the document.
+    pub fn read(&mut self, member: Member, value: Value<'_>, position: Position, check: &mut Check<'_>) -> Condition {
+        let path = Path::Root.key(member.name());
+        check.value(&Type::Object(&DOCUMENT), &member.field().of, value, &path);
+        match member {
+            Member::Ocp => self.read_version(value, &path, check),
+            Member::Producer => producer::check(value, position, &mut self.capabilities, &path, check),
+            Member::Privacy if value.get_text("profile") == Some(b"metadata_only") => Condition::METADATA_ONLY,
+            Member::Privacy => !Condition::METADATA_ONLY,
+            _ => {
+                self.membership = run::check(value, position, &mut self.capabilities, &path, check);
+                Condition::ALWAYS
+            }
+        }
+    }
+
+    fn read_version(&mut self, value: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) -> Condition {
+        let text = value.text().unwrap_or_default();
+        (self.ocp, self.version) = (as_json(value), Version::named(text));
+        if let Some(expected) = check.options.expect_ocp.filter(|&expected| self.version != Some(expected)) {
+            check.report(Code::E003, path, format_args!("expected version '{expected}', found {value}"));
+        } else if self.version.is_none() {
+            let known = Version::ALL.map(|version| format!("'{version}'")).join(", ");
+            check.report(Code::E003, path, format_args!("expected one of the strings {known}; found {value}"));
+        }
+        match self.version {
+            Some(version) => Condition::declared(Versions::only(version)),
+            None => unknown(Version::ruling(text)),
+        }
+    }
+
+    /// Reports a member that the whole document lacks. Returns what that settles.
+    pub fn miss(member: Member, check: &mut Check<'_>) -> Condition {
+        let name = member.name();
+        if member == Member::Ocp {
+            check.report(Code::E003, &Path::Root.key(name), format_args!("the version, 'ocp', is missing"));
+        } else if member.field().required {
+            let bucket = Code::E010.when(Condition::declared(member.field().versions));
+            check.report_in(bucket, &Path::Root, format_args!("the required member '{name}' is missing"));
+        }
+        match member {
+            Member::Ocp => unknown(V0_1),
+            Member::Producer => Condition::produced_by(Producer::Other),
+            Member::Privacy => !Condition::METADATA_ONLY,
+            _ => Condition::ALWAYS,
+        }
+    }
+
+    pub fn report_not_an_object(first: u8, check: &mut Check<'_>) {
+        let found = if first == b'[' { "an array" } else { "a single value" };
+        check.report(Code::E002, &Path::Root, format_args!("expected the document to be an object, found {found}"));
+    }
+}
+
+fn unknown(ruling: Version) -> Condition {
+    Condition::ruled_by(Versions::only(ruling)) & !Condition::declared(Versions::ALL)
+}
+
+/// The value as JSON that any parser takes. One that is long or odd becomes a string that describes it.
+fn as_json(value: Value<'_>) -> Option<String> {
+    let mut json = Vec::new();
+    match value.kind() {
+        Kind::Null => return None,
+        Kind::Text(text) => json.text(String::from_utf8_lossy(&text[..text.len().min(SHOWN_VALUE)]).as_bytes()),
+        _ => json.value(value),
+    }
+    let is_plain = |json: &String| value.text().is_some() || json.len() <= SHOWN_VALUE && !json.contains("Infinity");
+    Some(String::from_utf8(json).ok().filter(is_plain).unwrap_or_else(|| format!("\"{value}\"")))
+}

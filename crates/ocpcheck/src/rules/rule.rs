@@ -1,0 +1,85 @@
+//! What is said about a rule: by `explain`, in docs/rules.md, and in its fixtures.
+
+use crate::finding::{Bucket, Code, Condition};
+use crate::schema::Version;
+
+pub(super) struct Rule {
+    pub since: Version,
+    pub summary: &'static str,
+    pub mend: &'static str,
+    /// Top-level members, to which [`DEFAULTS`] are added; or whole lines, if the first is no member.
+    /// `«wrong|right»` marks where the failing and the fixed example differ. Empty if the code cannot occur.
+    pub example: &'static [&'static str],
+}
+
+const DEFAULTS: [&str; 5] = [
+    r#""ocp": "0.3""#,
+    r#""producer": {"name": "example", "capabilities": {}}"#,
+    r#""privacy": {"profile": "metadata_only"}"#,
+    r#""run": {"id": "r1"}"#,
+    r#""nodes": [{"id": "build", "kind": "impl"}, {"id": "check", "kind": "test"}]"#,
+];
+
+/// An attempt at each of the default nodes.
+pub(super) const ATTEMPTS: &str = r#""attempts": [
+    {"id": "build.1", "node": "build", "status": "working"},
+    {"id": "check.1", "node": "check", "status": "working"}
+  ]"#;
+
+impl Rule {
+    fn example(&self, fixed: bool) -> Option<String> {
+        let text = if self.example.first()?.starts_with('"') {
+            let key = |member: &'static str| member.split(':').next();
+            let given = |default| self.example.iter().copied().find(|member| key(member) == key(default));
+            let others = self.example.iter().copied().filter(|member| !DEFAULTS.map(key).contains(&key(member)));
+            let members: Vec<_> =
+                DEFAULTS.iter().map(|default| given(default).unwrap_or(default)).chain(others).collect();
+            format!("{{\n  {}\n}}\n", members.join(",\n  "))
+        } else {
+            self.example.join("\n") + "\n"
+        };
+        let choose = |(index, part): (usize, &str)| match part.split_once('|').filter(|_| index % 2 == 1) {
+            Some((wrong, right)) => (if fixed { right } else { wrong }).to_owned(),
+            None => part.to_owned(),
+        };
+        Some(text.split(['«', '»']).enumerate().map(choose).collect())
+    }
+}
+
+impl Code {
+    /// The first version to which the rule applies.
+    pub fn since(self) -> Version {
+        self.rule().since
+    }
+
+    /// The rule in a sentence or two. Names stand in backticks.
+    pub fn summary(self) -> &'static str {
+        self.rule().summary
+    }
+
+    /// How to mend a breach.
+    pub fn mend(self) -> &'static str {
+        self.rule().mend
+    }
+
+    /// A document that breaks the rule, or one on each line for a rule across documents.
+    /// `None` if ocpcheck never reports the code.
+    pub fn failing_example(self) -> Option<String> {
+        self.rule().example(false)
+    }
+
+    /// The [`failing_example`](Self::failing_example), mended.
+    pub fn fixed_example(self) -> Option<String> {
+        self.rule().example(true)
+    }
+
+    /// For findings that hold wherever the rule applies.
+    pub(crate) fn bucket(self) -> Bucket {
+        self.when(Condition::ALWAYS)
+    }
+
+    /// For findings that also depend on what `ocp`, `producer` or `privacy` say.
+    pub(crate) fn when(self, condition: Condition) -> Bucket {
+        Bucket { code: self, condition: condition & Condition::since(self.since()) }
+    }
+}

@@ -1,0 +1,98 @@
+//! Signals, and the acceptance rule that names them.
+
+use super::Check;
+use super::rule::Rule;
+use crate::finding::Code;
+use crate::json::{Path, Shown, Value};
+use crate::schema::Version::V0_3;
+use hashbrown::HashSet;
+
+pub(super) static E195: Rule = Rule {
+    since: V0_3,
+    summary: "A signal's `value` fits its `kind`: a verdict is `accept`, `reject`, `pass`, `fail` or `error`; a score is a \
+              number or null, from 0 to 1 if its `scale` is `fraction`; an event is a string. The acceptance rule \
+              `requires` only verdicts, and its `score` names only a score, with a `target` that fits the scale.",
+    mend: "Change the value, or the kind if the value is what was observed. Write a percentage as a fraction.",
+    example: &[r#""run": {"id": "r1", "signals": [
+    {"id": "s1", "kind": "verdict", "name": "tests", "value": "«green|pass»",
+     "observed_at": "2026-03-01T09:00:00Z", "tier": "verified"}
+  ]}"#],
+};
+
+pub(super) static X005: Rule = Rule {
+    since: V0_3,
+    summary: "The `target` of a signal whose `scale` is `fraction` is from 0 to 1.",
+    mend: "Write the target on the scale of the value: 0.8, not 80.",
+    example: &[r#""run": {"id": "r1", "signals": [
+    {"id": "s1", "kind": "score", "name": "coverage", "value": 0.9, "scale": "fraction", "target": «80|0.8»,
+     "observed_at": "2026-03-01T09:00:00Z", "tier": "verified"}
+  ]}"#],
+};
+
+const VERDICTS: &[&str] = &["accept", "reject", "pass", "fail", "error"];
+
+pub(super) fn check(run: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
+    for (index, signal) in run.get_items("signals").enumerate() {
+        self::signal(signal, &path.key("signals").index(index), check);
+    }
+    let Some(rule) = run.get("acceptance_rule") else { return };
+    let path = path.key("acceptance_rule");
+    let names = |kinds: &[&str]| -> HashSet<_> {
+        let signals =
+            run.get_items("signals").filter(|signal| signal.get("kind").is_some_and(|kind| kind.is_among(kinds)));
+        signals.filter_map(|signal| signal.get_text("name")).collect()
+    };
+    let no_verdicts = names(&["score", "event"]);
+    for (index, name) in rule.get_items("requires").enumerate() {
+        if name.text().is_some_and(|name| no_verdicts.contains(name)) {
+            let message = format_args!("expected the name of a verdict, but {name} is a score or an event");
+            check.report(Code::E195, &path.key("requires").index(index), message);
+        }
+    }
+    if let Some(score) = rule.get("score") {
+        let path = path.key("score");
+        if let Some(name) = score.get("name")
+            && name.text().is_some_and(|name| names(&["verdict", "event"]).contains(name))
+        {
+            let message = format_args!("expected the name of a score, but {name} is a verdict or an event");
+            check.report(Code::E195, &path.key("name"), message);
+        }
+        fraction(Code::E195, score, "target", &path, check);
+    }
+}
+
+fn signal(signal: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
+    let value = signal.get("value");
+    let expected = match signal.get_text("kind") {
+        Some(b"verdict") if !value.is_some_and(|value| value.is_among(VERDICTS)) => {
+            Some("a verdict: accept, reject, pass, fail or error")
+        }
+        Some(b"score") if value.is_some_and(|value| !value.is_null() && value.number().is_none()) => {
+            Some("a score: a number, or null")
+        }
+        Some(b"score") => {
+            fraction(Code::E195, signal, "value", path, check);
+            None
+        }
+        Some(b"event") if value.and_then(Value::text).is_none() => Some("an event's reference: a string"),
+        _ => None,
+    };
+    if let Some(expected) = expected {
+        check.report(
+            Code::E195,
+            &path.key("value"),
+            format_args!("expected {expected}; but the value is {}", Shown(value)),
+        );
+    }
+    fraction(Code::X005, signal, "target", path, check);
+}
+
+/// Reports the member `key` if it is a number outside the object's scale.
+fn fraction(code: Code, object: Value<'_>, key: &str, path: &Path<'_>, check: &mut Check<'_>) {
+    if object.get_text("scale") == Some(b"fraction")
+        && let Some(value) = object.get(key)
+        && value.number().is_some_and(|number| !(0.0..=1.0).contains(&number.approximate()))
+    {
+        check.report(code, &path.key(key), format_args!("expected a fraction from 0 to 1, found {value}"));
+    }
+}

@@ -1,0 +1,122 @@
+//! The shape of an inline workflow.
+
+use super::rule::Rule;
+use super::{Check, graph};
+use crate::finding::Code;
+use crate::index::Adjacency;
+use crate::json::{Path, Value, text};
+use crate::schema::Version::V0_3;
+use hashbrown::{HashMap, HashSet};
+
+pub(super) static E192: Rule = Rule {
+    since: V0_3,
+    summary: "In a workflow, nested ones included, pieces and artifacts all have different ids, every edge joins a piece \
+              and an artifact, and the edges form no cycle.",
+    mend: "Put an artifact between two pieces. Express a loop with `control.repair`, not with an edge.",
+    example: &[r#""run": {"id": "r1", "configuration": {"settings": {"write": {}, "review": {}}, "workflow": {
+    "pieces": [{"id": "write"}, {"id": "review"}], "artifacts": [{"id": "diff"}],
+    "edges": [«["write", "review"]|["write", "diff"], ["diff", "review"]»]
+  }}}"#],
+};
+
+pub(super) static E193: Rule = Rule {
+    since: V0_3,
+    summary: "A workflow's `control.gates` are pieces, and `control.repair` maps gates to pieces.",
+    mend: "List each piece that can send work back in `gates`, and map it in `repair` to the piece that redoes the work.",
+    example: &[r#""run": {"id": "r1", "configuration": {"settings": {"write": {}, "review": {}}, "workflow": {
+    "pieces": [{"id": "write"}, {"id": "review"}],
+    "control": {"gates": [«|"review"»], "repair": {"review": "write"}}
+  }}}"#],
+};
+
+/// Whether a workflow is to be looked up in the catalog.
+pub(super) fn is_reference(workflow: Value<'_>) -> bool {
+    workflow.get("ref").is_some() && workflow.get("pieces").is_none()
+}
+
+/// Pieces and artifacts, numbered in that order.
+#[derive(Default)]
+struct Vertices<'t> {
+    numbers: HashMap<&'t [u8], u32>,
+    ids: Vec<&'t [u8]>,
+    pieces: usize,
+}
+
+impl<'t> Vertices<'t> {
+    fn add(&mut self, workflow: Value<'t>, list: &str, path: &Path<'_>, check: &mut Check<'_>) {
+        for (index, vertex) in workflow.get_items(list).enumerate() {
+            let Some(id) = vertex.get_text("id") else { continue };
+            if self.numbers.try_insert(id, self.ids.len() as u32).is_ok() {
+                self.ids.push(id);
+            } else {
+                let message = format_args!("an earlier piece or artifact already has the id {}", text::quoted(id));
+                check.report(Code::E192, &path.key(list).index(index).key("id"), message);
+            }
+        }
+    }
+
+    /// The number of the vertex that a value names, and whether it is a piece.
+    fn find(&self, id: Value<'_>) -> Option<(u32, bool)> {
+        self.numbers.get(id.text()?).map(|&number| (number, (number as usize) < self.pieces))
+    }
+
+    fn is_piece(&self, id: Value<'_>) -> bool {
+        self.find(id).is_some_and(|(_, is_piece)| is_piece)
+    }
+}
+
+pub(super) fn check(workflow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
+    if !workflow.is_object() || is_reference(workflow) {
+        return;
+    }
+    let mut vertices = Vertices::default();
+    vertices.add(workflow, "pieces", path, check);
+    vertices.pieces = vertices.ids.len();
+    vertices.add(workflow, "artifacts", path, check);
+    edges(workflow, &vertices, &path.key("edges"), check);
+    if let Some(value) = workflow.get("control") {
+        control(value, &vertices, &path.key("control"), check);
+    }
+    for (index, piece) in workflow.get_items("pieces").enumerate() {
+        if let Some(nested) = piece.get("workflow") {
+            self::check(nested, &path.key("pieces").index(index).key("workflow"), check);
+        }
+    }
+}
+
+fn edges(workflow: Value<'_>, vertices: &Vertices<'_>, path: &Path<'_>, check: &mut Check<'_>) {
+    let mut pairs = Vec::new();
+    for (index, edge) in workflow.get_items("edges").enumerate() {
+        let mut ends = edge.items();
+        let (Some(from), Some(to), None) = (ends.next(), ends.next(), ends.next()) else { continue };
+        match (vertices.find(from), vertices.find(to)) {
+            (Some((from, from_piece)), Some((to, to_piece))) if from_piece != to_piece => pairs.push((from, to)),
+            _ => {
+                let message = format_args!("expected a piece and an artifact of this workflow, found {from} and {to}");
+                check.report(Code::E192, &path.index(index), message);
+            }
+        }
+    }
+    if let Some(cycle) = Adjacency::cycle_among(vertices.ids.len(), &pairs) {
+        let cycle = graph::show(&cycle, |number| vertices.ids[number as usize]);
+        check.report(Code::E192, path, format_args!("the edges form a cycle: {cycle}"));
+    }
+}
+
+fn control(control: Value<'_>, vertices: &Vertices<'_>, path: &Path<'_>, check: &mut Check<'_>) {
+    for (index, gate) in control.get_items("gates").enumerate() {
+        if gate.text().is_some() && !vertices.is_piece(gate) {
+            check.report(Code::E193, &path.key("gates").index(index), format_args!("no piece has the id {gate}"));
+        }
+    }
+    let gates: HashSet<_> = control.get_items("gates").filter_map(Value::text).collect();
+    let repair = path.key("repair");
+    for (gate, piece) in control.get("repair").map(Value::members).unwrap_or_default() {
+        if !gates.contains(gate) {
+            check.report(Code::E193, &repair.key(gate), format_args!("{} is not one of the gates", text::quoted(gate)));
+        }
+        if !vertices.is_piece(piece) {
+            check.report(Code::E193, &repair.key(gate), format_args!("expected the id of a piece, found {piece}"));
+        }
+    }
+}

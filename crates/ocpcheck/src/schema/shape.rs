@@ -1,0 +1,271 @@
+//! The vocabulary in which the schema tables are written.
+
+use super::{Version, Versions};
+use crate::json::Value;
+
+pub(crate) type Words = &'static [&'static str];
+
+/// What the schema asks of one value.
+#[derive(Clone, Copy)]
+pub(crate) enum Type {
+    Any,
+    Boolean,
+    /// A string of `min` to `max` code points, where `min` is 0 or 1.
+    Text {
+        min: usize,
+        max: usize,
+    },
+    /// A string from an open vocabulary: a word that is not `recommended` draws a warning.
+    Vocabulary {
+        max: usize,
+        recommended: Words,
+    },
+    Enum(Words),
+    Timestamp,
+    ConfigurationId,
+    Integer {
+        min: u64,
+    },
+    Number {
+        min: f64,
+        max: f64,
+    },
+    /// A string, a number or a boolean.
+    Feature,
+    /// A string of at most `max` code points, a number or null.
+    SignalValue {
+        max: usize,
+    },
+    Object(&'static Shape),
+    /// An object whose members are not looked at.
+    Opaque,
+    Array {
+        items: &'static Type,
+        min: usize,
+        unique: bool,
+    },
+    /// An array of exactly two items.
+    Pair(&'static Type),
+    Null,
+    /// `"type": [T, "null"]`: the constraints of `T` are reported one by one.
+    Nullable(&'static Type),
+    /// `anyOf`: one error if no alternative holds, whatever is wrong inside.
+    AnyOf {
+        alternatives: &'static [Type],
+        expected: &'static str,
+    },
+    /// Where the versions differ.
+    ByVersion(&'static [(Versions, Type)]),
+}
+
+/// The `max` of a string that the schema does not cap.
+pub(crate) const UNCAPPED: usize = usize::MAX;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Field {
+    pub name: &'static str,
+    pub of: Type,
+    /// To the other versions this is an unknown member.
+    pub versions: Versions,
+    pub required: bool,
+    print: Print,
+}
+
+pub(crate) const fn optional(name: &'static str, of: Type) -> Field {
+    Field { name, of, versions: Versions::ALL, required: false, print: Print::of(name.as_bytes()) }
+}
+
+pub(crate) const fn required(name: &'static str, of: Type) -> Field {
+    Field { required: true, ..optional(name, of) }
+}
+
+impl Field {
+    pub const fn since(self, version: Version) -> Self {
+        Self { versions: Versions::since(version), ..self }
+    }
+}
+
+/// A key's length with its first and last bytes. It tells keys of up to 16 bytes apart without a loop.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Print(u64, u64, usize);
+
+impl Print {
+    #[inline(always)]
+    const fn of(key: &[u8]) -> Self {
+        if let (Some(head), Some(tail)) = (key.first_chunk(), key.last_chunk()) {
+            Self(u64::from_le_bytes(*head), u64::from_le_bytes(*tail), key.len())
+        } else if let (Some(head), Some(tail)) = (key.first_chunk(), key.last_chunk()) {
+            Self(u32::from_le_bytes(*head) as u64, u32::from_le_bytes(*tail) as u64, key.len())
+        } else if let (Some(head), Some(tail)) = (key.first(), key.last()) {
+            Self(*head as u64 | (key[key.len() / 2] as u64) << 8, *tail as u64, key.len())
+        } else {
+            Self(0, 0, 0)
+        }
+    }
+
+    #[inline(always)]
+    const fn bucket(self, multiplier: u64) -> usize {
+        (self.0.wrapping_add(self.1.rotate_left(23)).wrapping_mul(multiplier) >> (64 - BUCKETS.ilog2())) as usize
+    }
+}
+
+const BUCKETS: usize = 128;
+const MAX_FIELDS: usize = 24;
+const NO_FIELD: u8 = u8::MAX;
+
+/// An `if`/`then` of the schema.
+#[derive(Clone, Copy)]
+pub(crate) enum Conditional {
+    /// When member `when` is the string `is`, the members `then` are required.
+    Requires { when: Slot, is: &'static str, then: &'static [Slot] },
+    /// When member `when` is true, member `then` must be null.
+    Nulls { when: Slot, then: Slot },
+}
+
+/// What the schema asks of an object.
+pub(crate) struct Shape {
+    pub fields: &'static [Field],
+    /// `additionalProperties`.
+    pub others: Option<Type>,
+    pub conditional: Option<(Versions, Conditional)>,
+    /// A bit for each required field.
+    pub(super) required: u32,
+    /// A perfect hash from keys to fields, found at compile time.
+    multiplier: u64,
+    buckets: [u8; BUCKETS],
+}
+
+/// A field's index in its shape.
+#[derive(Clone, Copy)]
+pub(crate) struct Slot(pub(super) usize);
+
+impl Slot {
+    /// Fails to compile if there is no such field.
+    pub(super) const fn among(fields: &[Field], name: &str) -> Self {
+        let mut index = 0;
+        while !fields[index].name.as_bytes().eq_ignore_ascii_case(name.as_bytes()) {
+            index += 1;
+        }
+        Self(index)
+    }
+}
+
+impl Shape {
+    pub const fn new(fields: &'static [Field]) -> Self {
+        assert!(fields.len() <= MAX_FIELDS);
+        let mut multiplier: u64 = 0x9E37_79B9_7F4A_7C15;
+        'search: loop {
+            multiplier = multiplier.wrapping_mul(0xD134_2543_DE82_EF95).wrapping_add(2);
+            let (mut buckets, mut required, mut index) = ([NO_FIELD; BUCKETS], 0, 0);
+            while index < fields.len() {
+                let bucket = fields[index].print.bucket(multiplier);
+                if buckets[bucket] != NO_FIELD {
+                    continue 'search;
+                }
+                buckets[bucket] = index as u8;
+                required |= (fields[index].required as u32) << index;
+                index += 1;
+            }
+            return Self { fields, others: None, conditional: None, required, multiplier, buckets };
+        }
+    }
+
+    pub const fn others(self, of: Type) -> Self {
+        Self { others: Some(of), ..self }
+    }
+
+    pub const fn conditional(self, versions: Versions, conditional: Conditional) -> Self {
+        Self { conditional: Some((versions, conditional)), ..self }
+    }
+
+    pub const fn slot(&self, name: &str) -> Slot {
+        Slot::among(self.fields, name)
+    }
+
+    #[inline(always)]
+    pub fn find(&self, key: &[u8]) -> Option<Slot> {
+        let print = Print::of(key);
+        let index = usize::from(self.buckets[print.bucket(self.multiplier)]);
+        let field = self.fields.get(index)?;
+        (field.print == print && (key.len() <= 16 || field.name.as_bytes() == key)).then_some(Slot(index))
+    }
+
+    pub fn field(&self, slot: Slot) -> &'static Field {
+        &self.fields[slot.0]
+    }
+}
+
+/// An object's members, by the fields of its shape.
+pub(crate) struct Members<'t> {
+    pub object: Value<'t>,
+    /// A bit for each field that is present.
+    pub(super) present: u32,
+    places: [u32; MAX_FIELDS],
+}
+
+impl<'t> Members<'t> {
+    #[inline]
+    pub fn none(object: Value<'t>) -> Self {
+        Self { object, present: 0, places: [0; MAX_FIELDS] }
+    }
+
+    /// Gathers an object's members without checking them.
+    #[inline]
+    pub fn of(shape: &Shape, object: Value<'t>) -> Self {
+        let mut members = Self::none(object);
+        for (key, value) in object.written_members() {
+            if let Some(slot) = shape.find(key) {
+                members.set(slot, value);
+            }
+        }
+        members
+    }
+
+    #[inline]
+    pub(super) fn set(&mut self, slot: Slot, value: Value<'t>) {
+        self.present |= 1 << slot.0;
+        self.places[slot.0] = value.place();
+    }
+
+    #[inline]
+    pub fn get(&self, slot: Slot) -> Option<Value<'t>> {
+        (self.present >> slot.0 & 1 == 1).then(|| self.at(slot))
+    }
+
+    /// A member that is known to be present.
+    #[inline]
+    pub(super) fn at(&self, slot: Slot) -> Value<'t> {
+        self.object.at_place(self.places[slot.0])
+    }
+
+    #[inline]
+    pub fn text(&self, slot: Slot) -> Option<&'t [u8]> {
+        self.get(slot)?.text()
+    }
+
+    /// A member that is an object.
+    #[inline]
+    pub fn object(&self, slot: Slot) -> Option<Value<'t>> {
+        self.get(slot).filter(|value| value.is_object())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::schema::document::{ATTEMPT, COST};
+
+    #[test]
+    fn a_key_one_byte_off_names_no_field() {
+        for shape in [&ATTEMPT, &COST] {
+            assert!(shape.find(b"").is_none());
+            for field in shape.fields {
+                assert_eq!(shape.find(field.name.as_bytes()).map(|slot| shape.field(slot).name), Some(field.name));
+                for (at, byte) in (0..field.name.len()).flat_map(|at| (b'A'..=b'Z').map(move |byte| (at, byte))) {
+                    let mut key = field.name.as_bytes().to_vec();
+                    key[at] = byte;
+                    assert!(shape.find(&key).is_none(), "{}", String::from_utf8_lossy(&key));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! `2026-09-23T17:05:00.5+09:00`: the shape that the schema asks for, and the instant that it names.
+
+use std::time::Duration;
+
+const DATE_AND_TIME: &[u8; 19] = b"0000-00-00T00:00:00";
+
+/// Text that has a timestamp's shape. It need not be a real date.
+#[derive(Clone, Copy)]
+pub(crate) struct Timestamp<'a> {
+    head: &'a [u8; 19],
+    fraction: &'a [u8],
+    /// Such as `+09:00`.
+    offset: &'a [u8; 6],
+}
+
+/// Seconds from an arbitrary origin, and nanoseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Instant(i64, u32);
+
+impl Instant {
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::new(self.0.abs_diff(earlier.0), self.1).saturating_sub(Duration::new(0, earlier.1))
+    }
+}
+
+/// Whether `text` has a digit wherever `template` has `0`, and the same byte elsewhere. Branch-free, so it vectorises.
+#[inline]
+fn fits<const N: usize>(text: &[u8; N], template: &[u8; N]) -> bool {
+    let misfit = |at: usize| u8::from(text[at].wrapping_sub(template[at]) > if template[at] == b'0' { 9 } else { 0 });
+    (0..N).fold(0, |any, at| any | misfit(at)) == 0
+}
+
+#[inline]
+fn two_digits(text: &[u8], at: usize) -> u32 {
+    u32::from(text[at] & 0xF) * 10 + u32::from(text[at + 1] & 0xF)
+}
+
+impl<'a> Timestamp<'a> {
+    #[inline]
+    pub fn parse(text: &'a [u8]) -> Option<Self> {
+        let (head, rest) = text.split_first_chunk().filter(|(head, _)| fits(head, DATE_AND_TIME))?;
+        let (rest, offset) = match rest {
+            [rest @ .., b'Z'] => (rest, b"+00:00"),
+            _ => rest.split_last_chunk().filter(|(_, offset)| fits(offset, b"+00:00") || fits(offset, b"-00:00"))?,
+        };
+        let fraction = match rest {
+            [] => rest,
+            [b'.', digits @ ..] if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit) => digits,
+            _ => return None,
+        };
+        Some(Self { head, fraction, offset })
+    }
+
+    /// `None` for a date or time that does not exist, and for an offset of a day or more.
+    #[inline]
+    pub fn instant(self) -> Option<Instant> {
+        let [century, year, month, day, hour, minute, second] =
+            [0, 2, 5, 8, 11, 14, 17].map(|at| two_digits(self.head, at));
+        let year = century * 100 + year;
+        let offset = two_digits(self.offset, 1) * 60 + two_digits(self.offset, 4);
+        let exists = year > 0 && (1..=days_in(year, month)).contains(&day) && hour < 24 && minute < 60 && second < 60;
+        if !exists || offset >= 24 * 60 {
+            return None;
+        }
+        // Counting years from March puts the leap day last.
+        let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
+        let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day;
+        let east = if self.offset[0] == b'-' { -i64::from(offset) } else { i64::from(offset) };
+        let minutes = i64::from(days) * 24 * 60 + i64::from(hour * 60 + minute) - east;
+        const PLACES: [u32; 9] = [100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1_000, 100, 10, 1];
+        let nanoseconds = self.fraction.iter().zip(&PLACES).map(|(digit, place)| u32::from(digit & 0xF) * place).sum();
+        Some(Instant(minutes * 60 + i64::from(second), nanoseconds))
+    }
+
+    /// Stricter than [`instant`](Self::instant), which reads an offset of `+00:99` as the reference does.
+    pub fn is_real(self) -> bool {
+        self.instant().is_some() && two_digits(self.offset, 4) < 60
+    }
+}
+
+#[inline]
+fn days_in(year: u32, month: u32) -> u32 {
+    match month {
+        2 => 28 + u32::from(year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400))),
+        4 | 6 | 9 | 11 => 30,
+        1..=12 => 31,
+        _ => 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn instant(text: &str) -> Option<Instant> {
+        Timestamp::parse(text.as_bytes()).expect(text).instant()
+    }
+
+    #[test]
+    fn every_day_follows_the_one_before() {
+        let dates = (1896..=2404).flat_map(|y| (0..14).flat_map(move |m| (0..33).map(move |d| (y, m, d))));
+        let days: Vec<_> = dates.filter_map(|(y, m, d)| instant(&format!("{y}-{m:02}-{d:02}T00:00:00Z"))).collect();
+        assert_eq!(days.len(), 509 * 365 + 124);
+        assert!(days.windows(2).all(|pair| pair[1].0 - pair[0].0 == 86_400));
+    }
+
+    #[test]
+    fn offsets_and_fractions_count() {
+        assert_eq!(instant("2026-01-01T09:30:00+09:30"), instant("2025-12-31T22:59:00.000-01:01"));
+        assert_eq!(instant("2026-01-01T00:01:00Z").unwrap().0 - instant("2026-01-01T00:00:59Z").unwrap().0, 1);
+        assert_eq!(instant("2026-01-01T00:00:00.1234567891Z").unwrap().1, 123_456_789);
+        assert!(instant("2026-01-01T23:59:59+23:59").is_some());
+    }
+
+    #[test]
+    fn impossible_times_have_no_instant() {
+        for time in ["24:00:00Z", "00:60:00Z", "23:59:60Z", "00:00:00+24:00"] {
+            assert_eq!(instant(&format!("2026-01-01T{time}")), None, "{time}");
+        }
+        assert_eq!(instant("0000-01-01T00:00:00Z"), None);
+        assert!(!Timestamp::parse(b"2026-01-01T00:00:00+00:60").unwrap().is_real());
+    }
+
+    #[test]
+    fn the_shape_is_exact() {
+        for tail in ["", "z", "Z\n", ".Z", ".5", ".xZ", "+0900", "*09:00", "+09:0٠", "5Z"] {
+            assert!(Timestamp::parse(format!("2026-01-01T00:00:00{tail}").as_bytes()).is_none(), "{tail}");
+        }
+        for text in ["2026-01-01 00:00:00Z", "2026-01-0:T00:00:00Z", "2026.01-01T00:00:00Z"] {
+            assert!(Timestamp::parse(text.as_bytes()).is_none(), "{text}");
+        }
+    }
+}

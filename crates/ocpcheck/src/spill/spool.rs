@@ -1,0 +1,86 @@
+use super::{Block, Store, Unpacker};
+use crate::halt::Result;
+use crate::limits::KIB;
+
+/// Small, because a spool per shard is open at once.
+const BLOCK: usize = 16 * KIB;
+
+/// A sequence of entries, written once and read any number of times. No entry straddles two blocks.
+#[derive(Default)]
+pub(crate) struct Spool {
+    blocks: Vec<Block>,
+    tail: Vec<u8>,
+}
+
+impl Spool {
+    pub fn len(&self) -> usize {
+        self.blocks.iter().map(Block::len).sum::<usize>() + self.tail.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.blocks.is_empty() && self.tail.is_empty()
+    }
+
+    /// Appends the whole entries that `write` adds to a buffer.
+    #[inline]
+    pub fn append(&mut self, store: &Store, write: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+        write(&mut self.tail);
+        if self.tail.len() < BLOCK.min(store.allowance) { Ok(()) } else { self.flush(store) }
+    }
+
+    fn flush(&mut self, store: &Store) -> Result<()> {
+        if !self.tail.is_empty() {
+            self.blocks.push(store.put(&self.tail)?);
+        }
+        self.tail.clear();
+        self.tail.shrink_to(4 * BLOCK);
+        Ok(())
+    }
+
+    /// Gives up the write buffer.
+    pub fn close(mut self, store: &Store) -> Result<Self> {
+        self.flush(store)?;
+        Ok(Self { blocks: self.blocks, tail: Vec::new() })
+    }
+
+    /// Calls `each` with runs of whole entries, in order.
+    pub fn read(&self, store: &Store, mut each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let mut buffer = Vec::new();
+        for block in &self.blocks {
+            store.read(block, 0..block.len(), &mut buffer)?;
+            each(&buffer)?;
+        }
+        each(&self.tail)
+    }
+
+    pub fn cursor<'s>(&'s self, store: &'s Store) -> Cursor<'s> {
+        Cursor { store, blocks: self.blocks.iter(), tail: &self.tail, buffer: Vec::new(), at: 0 }
+    }
+}
+
+/// Reads a spool entry by entry.
+pub(crate) struct Cursor<'s> {
+    store: &'s Store,
+    blocks: std::slice::Iter<'s, Block>,
+    tail: &'s [u8],
+    buffer: Vec<u8>,
+    at: usize,
+}
+
+impl Cursor<'_> {
+    /// `unpack` must consume exactly one entry.
+    #[inline]
+    pub fn next<T>(&mut self, unpack: impl FnOnce(&mut Unpacker<'_>) -> T) -> Result<Option<T>> {
+        if self.at == self.buffer.len() {
+            self.at = 0;
+            match self.blocks.next() {
+                Some(block) => self.store.read(block, 0..block.len(), &mut self.buffer)?,
+                None => self.buffer = std::mem::take(&mut self.tail).to_vec(),
+            }
+        }
+        let mut unpacker = Unpacker(&self.buffer[self.at..]);
+        let entry = (!unpacker.is_empty()).then(|| unpack(&mut unpacker));
+        self.at = self.buffer.len() - unpacker.0.len();
+        Ok(entry)
+    }
+}

@@ -1,0 +1,106 @@
+use crate::budget::{Budget, Meter};
+use crate::halt::{Halt, Result};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Bytes that a [`Store`] keeps.
+pub(crate) enum Block {
+    Memory(Box<[u8]>),
+    Disk { offset: u64, length: usize },
+}
+
+impl Block {
+    pub fn len(&self) -> usize {
+        match self {
+            Block::Memory(bytes) => bytes.len(),
+            Block::Disk { length, .. } => *length,
+        }
+    }
+}
+
+/// Keeps one document's blocks: the first few MiB in memory, the rest in one file that has no name.
+pub(crate) struct Store {
+    pub meter: Meter,
+    folder: Option<PathBuf>,
+    /// How many bytes stay in memory.
+    pub(super) allowance: usize,
+    /// How far memory stands in for a default folder that is not writable.
+    limit: usize,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    in_memory: usize,
+    on_disk: u64,
+    file: Option<File>,
+    /// The default folder could not be written to.
+    has_no_folder: bool,
+}
+
+impl Store {
+    pub fn new(folder: Option<PathBuf>, budget: &Budget) -> Self {
+        Self { meter: Meter::default(), folder, allowance: budget.spools, limit: budget.state, state: Mutex::default() }
+    }
+
+    pub fn spilled(&self) -> u64 {
+        self.state().on_disk
+    }
+
+    pub fn has_no_folder(&self) -> bool {
+        self.state().has_no_folder
+    }
+
+    pub fn put(&self, bytes: &[u8]) -> Result<Block> {
+        let state = &mut *self.state();
+        // Twice, because the vector that lists the blocks grows by doubling.
+        self.meter.change(0, 2 * size_of::<Block>());
+        let wants_disk = state.in_memory + bytes.len() > self.allowance;
+        if wants_disk && state.file.is_none() {
+            match tempfile::tempfile_in(self.folder()) {
+                Ok(file) => state.file = Some(file),
+                Err(_) if self.folder.is_none() && self.meter.used() + bytes.len() <= self.limit => {
+                    state.has_no_folder = true
+                }
+                Err(error) => return Err(self.halt(error)),
+            }
+        }
+        let Some(file) = state.file.as_mut().filter(|_| wants_disk) else {
+            state.in_memory += bytes.len();
+            self.meter.change(0, bytes.len());
+            return Ok(Block::Memory(bytes.into()));
+        };
+        let offset = state.on_disk;
+        file.seek(SeekFrom::Start(offset)).and_then(|_| file.write_all(bytes)).map_err(|error| self.halt(error))?;
+        state.on_disk += bytes.len() as u64;
+        Ok(Block::Disk { offset, length: bytes.len() })
+    }
+
+    /// Replaces the contents of `out` with a range of a block.
+    pub fn read(&self, block: &Block, range: Range<usize>, out: &mut Vec<u8>) -> Result<()> {
+        out.resize(range.len(), 0);
+        let read = match (block, &mut self.state().file) {
+            (Block::Memory(bytes), _) => (&bytes[range]).read_exact(out),
+            (Block::Disk { offset, .. }, Some(file)) => {
+                file.seek(SeekFrom::Start(offset + range.start as u64)).and_then(|_| file.read_exact(out))
+            }
+            (Block::Disk { .. }, None) => Err(io::ErrorKind::NotFound.into()),
+        };
+        read.map_err(|error| self.halt(error))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.folder.clone().unwrap_or_else(std::env::temp_dir)
+    }
+
+    fn halt(&self, error: io::Error) -> Box<Halt> {
+        Halt::Spill { folder: self.folder(), error }.into()
+    }
+}
