@@ -2,6 +2,7 @@
 
 use crate::halt::Result;
 use crate::limits::SHOWN_CYCLE;
+use fixedbitset::FixedBitSet;
 
 /// For each key below a bound, its values in the order in which they were given.
 pub(crate) struct Adjacency {
@@ -20,6 +21,19 @@ impl Pairs for [(u32, u32)] {
         self.iter().for_each(|&(key, value)| visit(key, value));
         Ok(())
     }
+}
+
+/// False proves that there is no cycle. The last pair of a cycle joins a vertex that has been entered to one that has
+/// been left, which never happens in a log that writes each vertex's links as the vertex appears.
+pub(super) fn may_have_cycle(keys: usize, pairs: &impl Pairs) -> Result<bool> {
+    let (mut entered, mut left) = (FixedBitSet::with_capacity(keys), FixedBitSet::with_capacity(keys));
+    let mut may = false;
+    pairs.each(|from, to| {
+        left.insert(from as usize);
+        entered.insert(to as usize);
+        may |= entered.contains(from as usize) & left.contains(to as usize);
+    })?;
+    Ok(may)
 }
 
 pub(crate) struct Cycle {

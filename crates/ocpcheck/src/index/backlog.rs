@@ -78,8 +78,8 @@ impl Backlog {
             keys.read(store, |block| {
                 let mut packed = Unpacker(block);
                 while !packed.is_empty() {
-                    let (namespace, id) = (Namespace::VARIANTS[packed.number() as usize], packed.bytes());
-                    let number = shard.number(namespace, keys::hash(&ids.hasher, id), id, true, ids)?;
+                    let (namespace, id) = (packed.number() as usize, packed.bytes());
+                    let number = ids::number(&mut shard.0[namespace], keys::hash(&ids.hasher, id), id, true, ids)?;
                     numbers.append(store, |out| out.pack(number))?;
                 }
                 if shard.bytes() > room {

@@ -1,5 +1,6 @@
 //! What one batch says about ids.
 
+use super::ids::Probe;
 use super::journal::{self, Origin, Site};
 use super::keys::{Key, Keys};
 use super::{Ids, Namespace, Phase};
@@ -87,14 +88,16 @@ pub(crate) struct Facts {
     relations: [Vec<Fact>; Relation::COUNT],
     /// Of each key.
     pub(super) numbers: Vec<u32>,
+    /// Scratch space for numbering, by stripe.
+    pub(super) probes: Vec<Vec<Probe>>,
     pub(super) digest: Digest,
 }
 
 impl Facts {
     pub fn new(ids: &Ids<'_>) -> Self {
-        let (positions, dangling, definitions, references, claims, relations, numbers, digest) = Default::default();
+        let (record, positions, dangling, definitions, references, claims, relations, numbers, probes, digest) = Default::default();
         let keys = Keys::new(ids.hasher.clone());
-        Self { keys, record: 0, positions, dangling, definitions, references, claims, relations, numbers, digest }
+        Self { keys, record, positions, dangling, definitions, references, claims, relations, numbers, probes, digest }
     }
 
     pub fn clear(&mut self) {
@@ -141,7 +144,9 @@ impl Facts {
     /// Whether some fact will outlive the batch's bytes together with its site.
     pub fn needs_positions(&self, phase: Phase) -> bool {
         let is_open = |fact: &Fact| !phase.closed[self.keys.namespace(Key(fact.first)) as usize];
-        phase.evicted || self.claims.iter().any(|claims| !claims.is_empty()) || self.references.iter().any(is_open)
+        let has_claims = self.claims.iter().any(|claims| !claims.is_empty());
+        let has_open_keys = || self.keys.entries.iter().any(|entry| !phase.closed[entry.namespace as usize]);
+        phase.evicted || has_claims || has_open_keys() && self.references.iter().any(is_open)
     }
 
     pub(super) fn site(&self, fact: &Fact, origin: Origin) -> Site {
@@ -154,11 +159,17 @@ impl Facts {
         let Self { keys, numbers, positions, digest, .. } = self;
         let number = |key: u32| numbers.get(key as usize).copied().unwrap_or(NOTHING);
 
-        let numbered = keys.entries.iter().zip(&*numbers).map(|(entry, &number)| (entry.namespace, number));
+        let mut any_dangles = false;
         digest.awaited.clear();
-        digest.awaited.extend(numbered.filter(|&(namespace, number)| dangles(namespace, number).is_none()));
+        for (entry, &number) in keys.entries.iter().zip(&*numbers) {
+            match dangles(entry.namespace, number) {
+                None => digest.awaited.push((entry.namespace, number)),
+                Some(dangles) => any_dangles |= dangles,
+            }
+        }
 
-        let forward = self.references.iter().filter_map(|fact| {
+        let unsettled = if any_dangles || !digest.awaited.is_empty() { &self.references[..] } else { &[] };
+        let forward = unsettled.iter().filter_map(|fact| {
             match dangles(keys.namespace(Key(fact.first)), number(fact.first)) {
                 None => return Some(Fact { first: number(fact.first), ..*fact }),
                 Some(true) => self.dangling.push(*fact),

@@ -1,10 +1,12 @@
 //! The tables of ids, which all threads share. They are sharded by hash, so threads seldom meet.
 
 use super::facts::UNKNOWN;
+use super::keys::Keys;
 use super::table::Table;
 use super::{Fact, Facts, Key, Namespace, Phase};
 use crate::budget::Meter;
 use crate::halt::{Halt, Result};
+use crate::json::text;
 use crate::limits::MAX_NUMBERED;
 use fixedbitset::FixedBitSet;
 use foldhash::fast::RandomState;
@@ -22,6 +24,11 @@ pub(super) fn shard_of(hash: u64) -> usize {
 /// An id's shard, and its number within that.
 pub(super) fn split(number: u32) -> (usize, u32) {
     (number as usize % SHARDS, number / SHARDS as u32)
+}
+
+#[inline]
+fn join(shard: usize, local: u32) -> u32 {
+    local * SHARDS as u32 + shard as u32
 }
 
 /// Adds a number to a set. Returns whether it was there already.
@@ -43,37 +50,49 @@ impl Shard {
     pub fn bytes(&self) -> usize {
         self.0.iter().map(Table::bytes).sum()
     }
-
-    /// The number of an id. One that is new gets a number only if `add` is set.
-    #[inline]
-    pub fn number(&mut self, namespace: Namespace, hash: u64, id: &[u8], add: bool, ids: &Ids<'_>) -> Result<u32> {
-        let table = &mut self.0[namespace as usize];
-        let local = match table.find(hash, id) {
-            Some(local) => local,
-            None if !add => return Ok(UNKNOWN),
-            None => (table.insert(hash, id, &ids.hasher).filter(|&local| (local as usize) < MAX_NUMBERED / SHARDS))
-                .ok_or(Halt::TooMany("distinct ids of one kind"))?,
-        };
-        Ok(local * SHARDS as u32 + shard_of(hash) as u32)
-    }
 }
+
+/// The number of an id in its shard's `table`. One that is new gets a number only if `add` is set.
+#[inline]
+pub(super) fn number(table: &mut Table, hash: u64, id: &[u8], add: bool, ids: &Ids<'_>) -> Result<u32> {
+    let local = match table.find(hash, id) {
+        Some(local) => local,
+        None if !add => return Ok(UNKNOWN),
+        None => (table.insert(hash, id, &ids.hasher).filter(|&local| (local as usize) < MAX_NUMBERED / SHARDS))
+            .ok_or(Halt::TooMany("distinct ids of one kind"))?,
+    };
+    Ok(join(shard_of(hash), local))
+}
+
+/// Neighbouring shards under one lock. Empty until an id falls into it.
+type Stripe = Vec<Shard>;
 
 pub(crate) struct Ids<'m> {
     pub(super) hasher: RandomState,
-    shards: Vec<Mutex<Option<Box<Shard>>>>,
+    stripes: Vec<Mutex<Stripe>>,
+    /// A stripe has 2 to this power of shards.
+    stripe_bits: u32,
     /// Workers read only those of closed namespaces, and the index writes only those of open ones.
     defined: [RwLock<FixedBitSet>; Namespace::COUNT],
     meter: &'m Meter,
 }
 
 impl<'m> Ids<'m> {
-    pub fn new(meter: &'m Meter) -> Self {
-        let shards = std::iter::repeat_with(Mutex::default).take(SHARDS).collect();
-        Self { hasher: RandomState::default(), shards, defined: Default::default(), meter }
+    /// Taking a lock costs a cache miss, so there are only enough of them to keep `threads` apart.
+    pub fn new(meter: &'m Meter, threads: usize) -> Self {
+        let count = (4 * threads).next_power_of_two().min(SHARDS);
+        let (stripes, stripe_bits) = ((0..count).map(|_| Mutex::default()).collect(), (SHARDS / count).ilog2());
+        Self { hasher: RandomState::default(), stripes, stripe_bits, defined: Default::default(), meter }
     }
 
-    fn shard(&self, shard: usize) -> MutexGuard<'_, Option<Box<Shard>>> {
-        self.shards[shard].lock().unwrap_or_else(PoisonError::into_inner)
+    fn stripe(&self, stripe: usize) -> MutexGuard<'_, Stripe> {
+        self.stripes[stripe].lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A shard's stripe, and its place in that.
+    #[inline]
+    fn locate(&self, shard: usize) -> (usize, usize) {
+        (shard >> self.stripe_bits, shard & ((1 << self.stripe_bits) - 1))
     }
 
     pub(super) fn defined(&self, namespace: Namespace) -> RwLockReadGuard<'_, FixedBitSet> {
@@ -97,26 +116,57 @@ impl<'m> Ids<'m> {
         Ok(())
     }
 
-    /// Takes each shard's lock once. That also lets the probes' cache misses overlap.
+    /// Takes each stripe's lock once, and leaves one that is taken for later.
     fn number(&self, facts: &mut Facts, phase: Phase) -> Result<()> {
-        let Facts { keys, numbers, .. } = facts;
-        // Until a key has its number, its place holds the next key of the same shard.
-        let mut heads = [Key::NONE.0; SHARDS];
-        numbers.extend(
-            (keys.entries.iter().zip(0..)).map(|(entry, key)| std::mem::replace(&mut heads[shard_of(entry.hash)], key)),
-        );
-        // Batches start at different shards, so that threads do not queue behind each other.
-        let first = keys.entries.first().map_or(0, |entry| shard_of(entry.hash));
-        for shard in (first..SHARDS).chain(0..first).filter(|&shard| heads[shard] != Key::NONE.0) {
-            let mut guard = self.shard(shard);
-            let tables = guard.get_or_insert_default();
-            let (mut key, before) = (heads[shard] as usize, tables.bytes());
-            while let Some(entry) = keys.entries.get(key) {
-                let add = entry.pinned || !phase.closed[entry.namespace as usize];
-                let number = tables.number(entry.namespace, entry.hash, keys.text_of(entry), add, self)?;
-                key = std::mem::replace(&mut numbers[key], number) as usize;
+        let Facts { keys, numbers, probes, .. } = facts;
+        numbers.resize(keys.entries.len(), UNKNOWN);
+        probes.resize_with(self.stripes.len(), Vec::new);
+        for (entry, key) in keys.entries.iter().zip(0..) {
+            let (stripe, shard) = self.locate(shard_of(entry.hash));
+            let (hash, shard, namespace) = (entry.hash, shard as u8, entry.namespace);
+            probes[stripe].push(Probe { hash, key, shard, namespace, guess: None });
+        }
+        for patient in [false, true] {
+            for (stripe, probes) in probes.iter_mut().enumerate().filter(|(_, probes)| !probes.is_empty()) {
+                let guard = if patient { Some(self.stripe(stripe)) } else { self.stripes[stripe].try_lock().ok() };
+                if let Some(mut shards) = guard {
+                    shards.resize_with(1 << self.stripe_bits, Shard::default);
+                    self.probe(&mut shards, probes, keys, numbers, phase)?;
+                }
             }
-            self.meter.change(before, tables.bytes());
+        }
+        Ok(())
+    }
+
+    /// A look-up is a chain of cache misses. Taking each step for all keys at once lets the misses overlap.
+    fn probe(
+        &self,
+        shards: &mut [Shard],
+        probes: &mut Vec<Probe>,
+        keys: &Keys,
+        numbers: &mut [u32],
+        phase: Phase,
+    ) -> Result<()> {
+        for probe in probes.iter_mut() {
+            probe.guess = probe.table(shards).guess(probe.hash);
+        }
+        let touch = |probe: &Probe| {
+            let text = probe.table(shards).get(probe.guess?);
+            Some(text.first()? ^ text.last()?)
+        };
+        std::hint::black_box(probes.iter().filter_map(touch).fold(0, |any, byte| any ^ byte));
+        for probe in probes.drain(..) {
+            let (table, entry) = (probe.table(shards), &keys.entries[probe.key as usize]);
+            let id = keys.text_of(entry);
+            numbers[probe.key as usize] = match probe.guess {
+                Some(local) if text::same(table.get(local), id) => join(shard_of(probe.hash), local),
+                _ => {
+                    let (add, before) = (entry.pinned || !phase.closed[entry.namespace as usize], table.bytes());
+                    let number = number(table, probe.hash, id, add, self)?;
+                    self.meter.change(before, table.bytes());
+                    number
+                }
+            };
         }
         Ok(())
     }
@@ -135,12 +185,30 @@ impl<'m> Ids<'m> {
 
     pub(super) fn name(&self, namespace: Namespace, number: u32) -> Vec<u8> {
         let (shard, local) = split(number);
-        self.shard(shard).as_ref().map_or(Vec::new(), |shard| shard.0[namespace as usize].get(local).to_vec())
+        let (stripe, shard) = self.locate(shard);
+        self.stripe(stripe).get(shard).map_or(Vec::new(), |shard| shard.0[namespace as usize].get(local).to_vec())
     }
 
     pub(super) fn take_shard(&self, shard: usize) -> Shard {
-        let shard = self.shard(shard).take().unwrap_or_default();
+        let (stripe, shard) = self.locate(shard);
+        let shard = self.stripe(stripe).get_mut(shard).map(std::mem::take).unwrap_or_default();
         self.meter.change(shard.bytes(), 0);
-        *shard
+        shard
+    }
+}
+
+/// A key on its way through a stripe.
+pub(super) struct Probe {
+    hash: u64,
+    key: u32,
+    shard: u8,
+    namespace: Namespace,
+    guess: Option<u32>,
+}
+
+impl Probe {
+    #[inline]
+    fn table<'s>(&self, shards: &'s mut [Shard]) -> &'s mut Table {
+        &mut shards[usize::from(self.shard)].0[self.namespace as usize]
     }
 }

@@ -1,6 +1,7 @@
 //! The ids that one batch mentions.
 
 use super::Namespace;
+use crate::json::text;
 use foldhash::fast::RandomState;
 use std::hash::{BuildHasher, Hasher};
 
@@ -55,7 +56,7 @@ impl Keys {
         let hash = hash(&self.hasher, text);
         let line = ((hash >> 40) as usize + namespace as usize) % CACHE;
         if let Some(entry) = self.entries.get(self.cache[line] as usize)
-            && (entry.hash == hash && entry.namespace == namespace && self.text_of(entry) == text)
+            && (entry.hash == hash && entry.namespace == namespace && text::same(self.text_of(entry), text))
         {
             return Key(self.cache[line]);
         }

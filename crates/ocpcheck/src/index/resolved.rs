@@ -1,6 +1,6 @@
 //! The questions that the final pass asks, once every id has its number.
 
-use super::adjacency::{Adjacency, Cycle, Pairs};
+use super::adjacency::{self, Adjacency, Cycle, Pairs};
 use super::backlog::Names;
 use super::facts::NOTHING;
 use super::{Claim, Index, Journal, Namespace, Relation, Site};
@@ -179,10 +179,14 @@ impl<'i> Resolved<'i> {
     /// A cycle among the pairs whose ids are both defined.
     pub fn cycle(&self, relation: Relation, row: Row) -> Result<Option<Cycle>> {
         let (keys, pairs) = self.size(relation);
-        self.fit(Adjacency::bytes(keys, pairs) + Adjacency::search_bytes(keys, pairs), "the search for cycles")?;
-        let defined = |number| self.is_defined(relation.namespace(), number);
-        let select = |key, value| (defined(key) && defined(value)).then_some(key);
+        let bytes = Adjacency::bytes(keys, pairs) + Adjacency::search_bytes(keys, pairs);
+        let defined = &*self.defined[relation.namespace() as usize];
+        let select = |key, value| (defined.contains(key as usize) && defined.contains(value as usize)).then_some(key);
         let pairs = Selection { spool: &self.index.relations[relation as usize], store: self.index.store, select };
+        if !adjacency::may_have_cycle(keys, &pairs)? {
+            return Ok(None);
+        }
+        self.fit(bytes, "the search for cycles")?;
         let mut adjacency = Adjacency::new(keys, &pairs, |_| Ok(()))?;
         row.arrange(&mut adjacency);
         adjacency.cycle(&pairs)

@@ -2,6 +2,7 @@
 
 use super::keys;
 use crate::halt::Result;
+use crate::json::text;
 use crate::spill::{Block, Store};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -45,7 +46,13 @@ impl Table {
 
     #[inline]
     pub fn find(&self, hash: u64, id: &[u8]) -> Option<u32> {
-        self.by_hash.find(hash, |&local| self.get(local) == id).copied()
+        self.by_hash.find(hash, |&local| text::same(self.get(local), id)).copied()
+    }
+
+    /// The number that an id with this hash most likely has. `None` is certain.
+    #[inline]
+    pub fn guess(&self, hash: u64) -> Option<u32> {
+        self.by_hash.find(hash, |_| true).copied()
     }
 
     /// Adds an id that is not there yet. Returns `None` if the text would outgrow its 32-bit offsets.

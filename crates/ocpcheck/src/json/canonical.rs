@@ -108,7 +108,8 @@ pub(crate) fn show(text: &[u8]) -> String {
 pub(crate) fn equal(left: Option<Value<'_>>, right: Option<Value<'_>>) -> bool {
     match (left.and_then(Value::text), right.and_then(Value::text)) {
         (None, None) => identity(left) == identity(right),
-        (left, right) => left == right,
+        (Some(left), Some(right)) => text::same(left, right),
+        _ => false,
     }
 }
 

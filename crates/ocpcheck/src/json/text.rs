@@ -4,6 +4,23 @@ use crate::limits::SHOWN_VALUE;
 use std::fmt::{self, Write};
 use unicode_general_category::{GeneralCategory as Category, get_general_category};
 
+/// `left == right`, without the call to `memcmp` that would cost more than comparing an id or a word does.
+#[inline(always)]
+pub(crate) fn same(left: &[u8], right: &[u8]) -> bool {
+    #[inline(always)]
+    fn ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
+        (left.first_chunk::<N>() == right.first_chunk()) & (left.last_chunk::<N>() == right.last_chunk())
+    }
+    left.len() == right.len()
+        && match left.len() {
+            16..=32 => ends::<16>(left, right),
+            8..16 => ends::<8>(left, right),
+            4..8 => ends::<4>(left, right),
+            2..4 => ends::<2>(left, right),
+            _ => left == right,
+        }
+}
+
 /// The number of code points.
 pub(crate) fn length(text: &[u8]) -> usize {
     text.iter().filter(|&&byte| byte & 0xC0 != 0x80).count()
@@ -111,4 +128,21 @@ fn is_printable(scalar: char) -> bool {
 pub(crate) fn is_word(point: u32) -> bool {
     char::from_u32(point)
         .is_some_and(|scalar| scalar == '_' || get_general_category(scalar).abbreviation().starts_with(['L', 'N']))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn same_sees_every_byte() {
+        for length in 0..70 {
+            let text = vec![b'a'; length];
+            assert!(super::same(&text, &text.clone()));
+            assert!(!super::same(&text, &vec![b'a'; length + 1]));
+            for at in 0..length {
+                let mut other = text.clone();
+                other[at] = b'b';
+                assert!(!super::same(&text, &other), "byte {at} of {length}");
+            }
+        }
+    }
 }

@@ -114,12 +114,12 @@ impl<'t> Value<'t> {
 
     #[inline]
     pub fn is(self, word: &str) -> bool {
-        self.text() == Some(word.as_bytes())
+        self.is_among(&[word])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_among(self, words: &[&str]) -> bool {
-        self.text().is_some_and(|text| words.iter().any(|word| word.as_bytes() == text))
+        self.text().is_some_and(|text| words.iter().any(|word| text::same(word.as_bytes(), text)))
     }
 
     #[inline]
@@ -181,7 +181,7 @@ impl<'t> Value<'t> {
         members
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(self, key: &str) -> Option<Self> {
         let mut last = None;
         for (name, value) in self.written_members() {

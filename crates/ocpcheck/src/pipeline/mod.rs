@@ -26,7 +26,7 @@ use std::sync::Arc;
 
 pub(crate) fn run(options: &Options, budget: Budget, reader: &mut dyn Read, watcher: Option<Watcher<'_>>) -> Report {
     let store = Arc::new(Store::new(options.temp_dir.clone(), &budget));
-    let ids = Ids::new(&store.meter);
+    let ids = Ids::new(&store.meter, budget.threads);
     let mut ledger = Ledger::new(options, Collector::new(options, budget.findings, store.clone(), watcher));
     let mut source = Source::new(reader, ledger.findings.is_live());
 

@@ -1,7 +1,7 @@
 //! The vocabulary in which the schema tables are written.
 
 use super::{Version, Versions};
-use crate::json::Value;
+use crate::json::{Value, text};
 
 pub(crate) type Words = &'static [&'static str];
 
@@ -187,7 +187,7 @@ impl Shape {
         let print = Print::of(key);
         let index = usize::from(self.buckets[print.bucket(self.multiplier)]);
         let field = self.fields.get(index)?;
-        (field.print == print && (key.len() <= 16 || field.name.as_bytes() == key)).then_some(Slot(index))
+        (field.print == print && (key.len() <= 16 || text::same(field.name.as_bytes(), key))).then_some(Slot(index))
     }
 
     pub fn field(&self, slot: Slot) -> &'static Field {
@@ -200,7 +200,7 @@ pub(crate) struct Members<'t> {
     pub object: Value<'t>,
     /// A bit for each field that is present.
     pub(super) present: u32,
-    places: [u32; MAX_FIELDS],
+    pub(super) places: [u32; MAX_FIELDS],
 }
 
 impl<'t> Members<'t> {
@@ -215,16 +215,11 @@ impl<'t> Members<'t> {
         let mut members = Self::none(object);
         for (key, value) in object.written_members() {
             if let Some(slot) = shape.find(key) {
-                members.set(slot, value);
+                members.present |= 1 << slot.0;
+                members.places[slot.0] = value.place();
             }
         }
         members
-    }
-
-    #[inline]
-    pub(super) fn set(&mut self, slot: Slot, value: Value<'t>) {
-        self.present |= 1 << slot.0;
-        self.places[slot.0] = value.place();
     }
 
     #[inline]

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-const DATE_AND_TIME: &[u8; 19] = b"0000-00-00T00:00:00";
-
 /// Text that has a timestamp's shape. It need not be a real date.
 #[derive(Clone, Copy)]
 pub(crate) struct Timestamp<'a> {
@@ -23,11 +21,19 @@ impl Instant {
     }
 }
 
-/// Whether `text` has a digit wherever `template` has `0`, and the same byte elsewhere. Branch-free, so it vectorises.
+/// Whether the 8 bytes from `at` have a digit wherever `template` has `0`, and the same byte elsewhere.
+#[inline(always)]
+fn fits(text: &[u8], at: usize, template: &[u8; 8]) -> bool {
+    let Some(&text) = text[at..].first_chunk() else { return false };
+    let difference = u64::from_le_bytes(text) ^ u64::from_le_bytes(*template);
+    // Adding this sets the high bit of a byte that differs by too much.
+    let headroom = u64::from_le_bytes(template.map(|byte| if byte == b'0' { 0x7F - 9 } else { 0x7F }));
+    (difference.wrapping_add(headroom) | difference) & u64::from_le_bytes([0x80; 8]) == 0
+}
+
 #[inline]
-fn fits<const N: usize>(text: &[u8; N], template: &[u8; N]) -> bool {
-    let misfit = |at: usize| u8::from(text[at].wrapping_sub(template[at]) > if template[at] == b'0' { 9 } else { 0 });
-    (0..N).fold(0, |any, at| any | misfit(at)) == 0
+fn is_offset([sign, hours @ .., colon, tens, ones]: &[u8; 6]) -> bool {
+    matches!((sign, colon), (b'+' | b'-', b':')) && hours.iter().chain([tens, ones]).all(u8::is_ascii_digit)
 }
 
 #[inline]
@@ -36,12 +42,15 @@ fn two_digits(text: &[u8], at: usize) -> u32 {
 }
 
 impl<'a> Timestamp<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn parse(text: &'a [u8]) -> Option<Self> {
-        let (head, rest) = text.split_first_chunk().filter(|(head, _)| fits(head, DATE_AND_TIME))?;
+        let (head, rest) = text.split_first_chunk::<19>()?;
+        if !(fits(head, 0, b"0000-00-") & fits(head, 8, b"00T00:00") & fits(head, 11, b"00:00:00")) {
+            return None;
+        }
         let (rest, offset) = match rest {
             [rest @ .., b'Z'] => (rest, b"+00:00"),
-            _ => rest.split_last_chunk().filter(|(_, offset)| fits(offset, b"+00:00") || fits(offset, b"-00:00"))?,
+            _ => rest.split_last_chunk().filter(|(_, offset)| is_offset(offset))?,
         };
         let fraction = match rest {
             [] => rest,

@@ -57,20 +57,29 @@ impl<'o, O: Observer> Walker<'o, O> {
     /// Checks `members.object`, which must be an object, and fills in its members.
     pub fn object(&mut self, shape: &Shape, members: &mut Members<'_>, versions: Versions, path: &Path<'_>) {
         let object = members.object;
-        // Gathering comes first, so that of a repeated key only the last value is checked.
+        // Of a repeated key only the last value counts, so nothing is reported before all have been seen.
+        let (mut present, mut doubtful) = (0, 0);
         for (key, value) in object.written_members() {
-            match shape.find(key) {
-                Some(slot) => members.set(slot, value),
-                None => {
-                    self.observer.undescribed(value.key());
-                    self.observer.undescribed(value);
-                }
+            let Some(slot) = shape.find(key) else {
+                self.observer.undescribed(value.key());
+                self.observer.undescribed(value);
+                continue;
+            };
+            members.places[slot.0] = value.place();
+            present |= 1 << slot.0;
+            if !self.is_plainly_valid(&shape.field(slot).of, value, versions) {
+                doubtful |= 1 << slot.0;
             }
         }
-        for slot in slots(members.present) {
+        members.present = present;
+        for slot in slots(doubtful) {
             let (field, value) = (shape.field(slot), members.at(slot));
-            if !self.is_plainly_valid(&field.of, value) {
-                self.value(&field.of, value, versions & field.versions, &path.key(field.name));
+            let (versions, path) = (versions & field.versions, path.key(field.name));
+            match field.of {
+                Type::Object(shape) if value.is_object() && !versions.is_empty() => {
+                    self.object(shape, &mut Members::none(value), versions, &path);
+                }
+                _ => self.value(&field.of, value, versions, &path),
             }
         }
         for field in slots(shape.required & !members.present).map(|slot| shape.field(slot)) {
@@ -88,11 +97,27 @@ impl<'o, O: Observer> Walker<'o, O> {
 
     /// Settles the commonest cases without a call. False means only that [`value`](Self::value) must look.
     #[inline(always)]
-    fn is_plainly_valid(&self, of: &Type, value: Value<'_>) -> bool {
+    fn is_plainly_valid(&self, of: &Type, value: Value<'_>, versions: Versions) -> bool {
         match *of {
             Type::Text { min, max } => value.text().is_some_and(|text| (min..=max).contains(&text.len())),
             Type::Integer { min } => value.unsigned().is_some_and(|integer| integer >= min),
             Type::Enum(words) | Type::Vocabulary { recommended: words, .. } => value.is_among(words),
+            Type::Object(_) => false,
+            _ => self.is_valid_scalar(of, value, versions),
+        }
+    }
+
+    /// The next commonest cases, which need no path either.
+    fn is_valid_scalar(&self, of: &Type, value: Value<'_>, versions: Versions) -> bool {
+        let is_valid = |of| self.is_plainly_valid(of, value, versions);
+        match *of {
+            Type::Timestamp => !self.observer.wants_real_timestamps() && value.text().and_then(Timestamp::parse).is_some(),
+            Type::Boolean => value.boolean().is_some(),
+            Type::Nullable(inner) => value.is_null() || is_valid(inner),
+            Type::AnyOf { alternatives: [inner, Type::Null], .. } => value.is_null() || is_valid(inner),
+            Type::ByVersion(variants) => {
+                variants.iter().all(|(applies, variant)| (versions & *applies).is_empty() || is_valid(variant))
+            }
             _ => false,
         }
     }
@@ -107,7 +132,7 @@ impl<'o, O: Observer> Walker<'o, O> {
         path: &Path<'_>,
     ) {
         match rule {
-            Conditional::Requires { when, is, then } if members.text(when) == Some(is.as_bytes()) => {
+            Conditional::Requires { when, is, then } if members.get(when).is_some_and(|value| value.is(is)) => {
                 for &slot in then.iter().filter(|&&slot| members.get(slot).is_none()) {
                     self.report(versions, path, members.object, Violation::Required(shape.field(slot).name));
                 }
@@ -196,7 +221,7 @@ impl<'o, O: Observer> Walker<'o, O> {
             }
             (Type::ByVersion(variants), _) => {
                 for (applies, variant) in variants.iter().filter(|(applies, _)| !(versions & *applies).is_empty()) {
-                    if !self.is_plainly_valid(variant, value) {
+                    if !self.is_plainly_valid(variant, value, versions) {
                         self.check(variant, or_null, value, versions & *applies, path);
                     }
                 }
@@ -207,7 +232,7 @@ impl<'o, O: Observer> Walker<'o, O> {
 
     fn items(&mut self, of: &Type, array: Value<'_>, count: usize, versions: Versions, path: &Path<'_>) {
         for (index, item) in array.items().take(count).enumerate() {
-            if !self.is_plainly_valid(of, item) {
+            if !self.is_plainly_valid(of, item, versions) {
                 self.value(of, item, versions, &path.index(index));
             }
         }
