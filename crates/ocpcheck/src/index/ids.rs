@@ -139,6 +139,7 @@ impl<'m> Ids<'m> {
     }
 
     /// A look-up is a chain of cache misses. Taking each step for all keys at once lets the misses overlap.
+    #[inline(never)]
     fn probe(
         &self,
         shards: &mut [Shard],
@@ -148,13 +149,14 @@ impl<'m> Ids<'m> {
         phase: Phase,
     ) -> Result<()> {
         for probe in probes.iter_mut() {
-            probe.guess = probe.table(shards).guess(probe.hash);
+            probe.guess = probe.table(shards).seek_bucket(probe.hash);
         }
-        let touch = |probe: &Probe| {
-            let text = probe.table(shards).get(probe.guess?);
-            Some(text.first()? ^ text.last()?)
-        };
-        std::hint::black_box(probes.iter().filter_map(touch).fold(0, |any, byte| any ^ byte));
+        for probe in probes.iter_mut() {
+            probe.guess = probe.guess.and_then(|bucket| probe.table(shards).seek_number(bucket));
+        }
+        for probe in probes.iter() {
+            probe.guess.inspect(|&local| probe.table(shards).seek_text(local));
+        }
         for probe in probes.drain(..) {
             let (table, entry) = (probe.table(shards), &keys.entries[probe.key as usize]);
             let id = keys.text_of(entry);

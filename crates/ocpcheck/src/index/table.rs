@@ -1,6 +1,7 @@
 //! One shard of one namespace: each id's text stored once, and numbered in the order of arrival.
 
 use super::keys;
+use super::prefetch::prefetch;
 use crate::halt::Result;
 use crate::json::text;
 use crate::spill::{Block, Store};
@@ -49,10 +50,29 @@ impl Table {
         self.by_hash.find(hash, |&local| text::same(self.get(local), id)).copied()
     }
 
-    /// The number that an id with this hash most likely has. `None` is certain.
+    /// The first of three steps toward the id that most likely has this hash, each of which prefetches for the next.
+    /// Gives a bucket, or `None` if no id has the hash.
     #[inline]
-    pub fn guess(&self, hash: u64) -> Option<u32> {
-        self.by_hash.find(hash, |_| true).copied()
+    pub fn seek_bucket(&self, hash: u64) -> Option<u32> {
+        let bucket = self.by_hash.find_bucket_index(hash, |_| true)?;
+        prefetch(self.by_hash.get_bucket(bucket)?);
+        Some(bucket as u32)
+    }
+
+    /// Gives the number in a bucket.
+    #[inline]
+    pub fn seek_number(&self, bucket: u32) -> Option<u32> {
+        let local = *self.by_hash.get_bucket(bucket as usize)?;
+        prefetch(&self.ends[local as usize]);
+        Some(local)
+    }
+
+    #[inline]
+    pub fn seek_text(&self, local: u32) {
+        if let [first, .., last] = self.get(local) {
+            prefetch(first);
+            prefetch(last);
+        }
     }
 
     /// Adds an id that is not there yet. Returns `None` if the text would outgrow its 32-bit offsets.
