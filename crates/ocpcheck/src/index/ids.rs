@@ -148,6 +148,7 @@ impl<'m> Ids<'m> {
         numbers: &mut [u32],
         phase: Phase,
     ) -> Result<()> {
+        std::hint::black_box(probes.iter().filter(|probe| probe.table(shards).touch(probe.hash)).count());
         for probe in probes.iter_mut() {
             probe.guess = probe.table(shards).seek_bucket(probe.hash);
         }

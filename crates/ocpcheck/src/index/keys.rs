@@ -37,7 +37,15 @@ pub(crate) struct Keys {
 #[inline]
 pub(super) fn hash(hasher: &RandomState, text: &[u8]) -> u64 {
     let mut state = hasher.build_hasher();
-    state.write(text);
+    match (text.len(), text.first_chunk(), text.last_chunk()) {
+        // The usual length of an id, for which the hasher would make a call.
+        (length @ ..=32, Some(&head), Some(&tail)) => {
+            state.write_u128(u128::from_ne_bytes(head));
+            state.write_u128(u128::from_ne_bytes(tail));
+            state.write_usize(length);
+        }
+        _ => state.write(text),
+    }
     state.finish()
 }
 

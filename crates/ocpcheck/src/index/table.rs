@@ -50,6 +50,12 @@ impl Table {
         self.by_hash.find(hash, |&local| text::same(self.get(local), id)).copied()
     }
 
+    /// Loads the control byte at which a look-up starts. Unlike the look-up, it makes no branch wait for the load.
+    #[inline]
+    pub fn touch(&self, hash: u64) -> bool {
+        self.by_hash.get_bucket(hash as usize & (self.by_hash.num_buckets() - 1)).is_some()
+    }
+
     /// The first of three steps toward the id that most likely has this hash, each of which prefetches for the next.
     /// Gives a bucket, or `None` if no id has the hash.
     #[inline]

@@ -26,8 +26,9 @@ pub(crate) struct Tape<'t> {
 
 impl Tape<'_> {
     /// The items, or the one value.
+    #[inline]
     pub fn values(&self) -> impl Iterator<Item = Value<'_>> {
-        Value::run(self, usize::from(self.layout == Layout::Items), self.nodes.len())
+        Value::run(self, &self.nodes[usize::from(self.layout == Layout::Items)..])
     }
 
     /// The one value of [`Layout::Value`].
@@ -40,7 +41,7 @@ impl Tape<'_> {
         starts.clear();
         for value in self.values() {
             // An object starts just before its first key, and the tape knows where that is.
-            let [Node::Object { len: 1.., .. }, Node::String(key), ..] = &self.nodes[value.at..] else {
+            let (true, [Node::String(key), ..]) = (value.is_object(), value.inside()) else {
                 return self.locate_by_tokens(json, starts);
             };
             let quote = key.as_ptr().addr() - self.base - 1;

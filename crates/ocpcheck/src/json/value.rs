@@ -8,7 +8,20 @@ use std::fmt;
 #[derive(Clone, Copy)]
 pub(crate) struct Value<'t> {
     tape: &'t Tape<'t>,
-    pub(super) at: usize,
+    node: &'t Node<'t>,
+}
+
+/// A [`Value`] without its tape, at half the size.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'t>(&'t Node<'t>);
+
+/// The nodes that follow a node and belong to it.
+#[inline(always)]
+fn descendants(node: &Node<'_>) -> usize {
+    match node {
+        Node::Object { count, .. } | Node::Array { count, .. } => *count,
+        _ => 0,
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -24,46 +37,42 @@ pub(crate) enum Kind<'t> {
 }
 
 impl<'t> Value<'t> {
-    /// The values that stand side by side from node `at` up to node `end`.
-    #[inline]
-    pub(super) fn run(tape: &'t Tape<'t>, mut at: usize, end: usize) -> impl Iterator<Item = Self> + Clone {
+    /// The values that stand side by side in `nodes`.
+    #[inline(always)]
+    pub(super) fn run(tape: &'t Tape<'t>, mut nodes: &'t [Node<'t>]) -> impl Iterator<Item = Self> + Clone {
         std::iter::from_fn(move || {
-            (at < end).then(|| {
-                let value = Self { tape, at };
-                at = value.end();
-                value
-            })
+            let (node, rest) = nodes.split_first()?;
+            nodes = &rest[descendants(node)..];
+            Some(Self { tape, node })
         })
     }
 
-    /// Names the value among those of its tape.
     #[inline]
-    pub fn place(self) -> u32 {
-        self.at as u32
+    pub fn place(self) -> Place<'t> {
+        Place(self.node)
     }
 
-    /// The value of the same tape that has this [`place`](Self::place).
+    /// The value of the same tape that has this place.
     #[inline]
-    pub fn at_place(self, place: u32) -> Self {
-        Self { tape: self.tape, at: place as usize }
+    pub fn at_place(self, Place(node): Place<'t>) -> Self {
+        Self { node, ..self }
     }
 
+    /// Grows in the order of writing.
     #[inline]
-    fn node(self) -> &'t Node<'t> {
-        &self.tape.nodes[self.at]
+    pub fn index(self) -> usize {
+        (std::ptr::from_ref(self.node).addr() - self.tape.nodes.as_ptr().addr()) / size_of::<Node<'_>>()
     }
 
-    #[inline]
-    fn end(self) -> usize {
-        match self.node() {
-            Node::Object { count, .. } | Node::Array { count, .. } => self.at + 1 + count,
-            _ => self.at + 1,
-        }
+    /// The nodes of an array's or an object's contents.
+    #[inline(always)]
+    pub(super) fn inside(self) -> &'t [Node<'t>] {
+        &self.tape.nodes[self.index() + 1..][..descendants(self.node)]
     }
 
     #[inline]
     pub fn kind(self) -> Kind<'t> {
-        match *self.node() {
+        match *self.node {
             Node::String(text) => Kind::Text(text.as_bytes()),
             Node::Object { len, .. } => Kind::Object(len),
             Node::Array { len, .. } => Kind::Array(len),
@@ -84,16 +93,19 @@ impl<'t> Value<'t> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn text(self) -> Option<&'t [u8]> {
-        match *self.node() {
+        match *self.node {
             Node::String(text) => Some(text.as_bytes()),
-            Node::Static(StaticNode::F64(float)) if float.is_nan() => match self.tape.oddities.get(float) {
-                Odd::Text(text) => Some(text),
-                Odd::Number(_) => None,
-            },
-            _ => None,
+            _ if self.tape.oddities.is_empty() => None,
+            _ => self.odd_text(),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn odd_text(self) -> Option<&'t [u8]> {
+        if let Kind::Text(text) = self.kind() { Some(text) } else { None }
     }
 
     #[inline]
@@ -104,12 +116,12 @@ impl<'t> Value<'t> {
     /// The value of an integer that is not negative and fits 64 bits, as nearly all do.
     #[inline]
     pub fn unsigned(self) -> Option<u64> {
-        if let Node::Static(StaticNode::U64(integer)) = self.node() { Some(*integer) } else { None }
+        if let Node::Static(StaticNode::U64(integer)) = self.node { Some(*integer) } else { None }
     }
 
     #[inline]
     pub fn boolean(self) -> Option<bool> {
-        if let Node::Static(StaticNode::Bool(truth)) = self.node() { Some(*truth) } else { None }
+        if let Node::Static(StaticNode::Bool(truth)) = self.node { Some(*truth) } else { None }
     }
 
     #[inline]
@@ -124,17 +136,17 @@ impl<'t> Value<'t> {
 
     #[inline]
     pub fn is_null(self) -> bool {
-        matches!(self.node(), Node::Static(StaticNode::Null))
+        matches!(self.node, Node::Static(StaticNode::Null))
     }
 
     #[inline]
     pub fn is_object(self) -> bool {
-        matches!(self.node(), Node::Object { .. })
+        matches!(self.node, Node::Object { .. })
     }
 
     #[inline]
     pub fn is_array(self) -> bool {
-        matches!(self.node(), Node::Array { .. })
+        matches!(self.node, Node::Array { .. })
     }
 
     #[inline]
@@ -156,27 +168,24 @@ impl<'t> Value<'t> {
     /// An array's items. Any other value has none.
     #[inline]
     pub fn items(self) -> impl Iterator<Item = Self> + Clone {
-        Self::run(self.tape, self.at + 1, if self.is_array() { self.end() } else { 0 })
+        Self::run(self.tape, if self.is_array() { self.inside() } else { &[] })
     }
 
     /// An object's members as written, repeated keys included. Any other value has none.
-    #[inline]
+    #[inline(always)]
     pub fn written_members(self) -> impl Iterator<Item = (&'t [u8], Self)> + Clone {
-        let (tape, mut at) = (self.tape, self.at + 1);
-        let end = if self.is_object() { self.end() } else { 0 };
+        let mut nodes = if self.is_object() { self.inside() } else { &[] };
         std::iter::from_fn(move || {
-            (at < end).then(|| {
-                let (key, value) = (Self { tape, at }, Self { tape, at: at + 1 });
-                at = value.end();
-                (key.text().unwrap_or_default(), value)
-            })
+            let [key, node, rest @ ..] = nodes else { return None };
+            nodes = if let Node::String(_) = node { rest } else { &rest[descendants(node)..] };
+            Some((Self { node: key, ..self }.text().unwrap_or_default(), Self { node, ..self }))
         })
     }
 
     /// An object's members in the order of their keys. Of a repeated key, the last one counts.
     pub fn members(self) -> Vec<(&'t [u8], Self)> {
         let mut members: Vec<_> = self.written_members().collect();
-        members.sort_unstable_by_key(|&(key, value)| (key, std::cmp::Reverse(value.at)));
+        members.sort_unstable_by_key(|&(key, value)| (key, std::cmp::Reverse(value.index())));
         members.dedup_by_key(|(key, _)| *key);
         members
     }
@@ -206,13 +215,13 @@ impl<'t> Value<'t> {
     /// Every key and string at any depth, in this value.
     #[inline]
     pub fn texts(self) -> impl Iterator<Item = &'t [u8]> {
-        (self.at..self.end()).filter_map(move |at| Self { tape: self.tape, at }.text())
+        std::iter::once(self.node).chain(self.inside()).filter_map(move |node| Self { node, ..self }.text())
     }
 
     /// The key of a value that is an object's member.
     #[inline]
     pub fn key(self) -> Self {
-        Self { tape: self.tape, at: self.at - 1 }
+        Self { node: &self.tape.nodes[self.index() - 1], ..self }
     }
 }
 

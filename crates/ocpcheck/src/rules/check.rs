@@ -69,7 +69,7 @@ impl<'c> Check<'c> {
     }
 
     /// Checks an object against the schema and the rules for any value, and fills in its members.
-    #[inline]
+    #[inline(always)]
     pub(super) fn object(&mut self, shape: &'static Shape, members: &mut Members<'_>) {
         let versions = self.described;
         Walker::new(self).object(shape, members, versions, &Path::Root);
@@ -83,7 +83,7 @@ impl<'c> Check<'c> {
         self.any_value(root, value, path);
     }
 
-    #[inline]
+    #[inline(always)]
     fn any_value(&mut self, root: &Type, value: Value<'_>, path: &Path<'_>) {
         if std::mem::take(&mut self.suspects_ext) {
             extensions::check(value, path, self);

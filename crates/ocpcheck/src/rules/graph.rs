@@ -107,7 +107,11 @@ pub(super) fn edge(edge: &Members<'_>, check: &mut Check<'_>, notes: &mut Notes)
         (Some(Element::EdgesLaunch), Some(from), Some(to)) => notes.facts.relate(Relation::Launch, to, from),
         _ => {}
     }
-    artifacts::edge(edge, element == Some(Element::EdgesArtifact), [from, to], check, notes);
+    let is_artifact = element == Some(Element::EdgesArtifact);
+    let attempts = const { [EDGE.slot("from_attempt"), EDGE.slot("to_attempt")] };
+    if is_artifact || attempts.iter().any(|&slot| edge.get(slot).is_some()) {
+        artifacts::edge(edge, is_artifact, [from, to], check, notes);
+    }
 }
 
 pub(super) fn cycles(index: &Resolved<'_>, lists: &Lists, findings: &mut Collector<'_>) -> Result<()> {

@@ -74,10 +74,6 @@ impl List {
         ["groups", "nodes", "edges", "attempts", "artifacts", "events"][self as usize]
     }
 
-    fn shape(self) -> &'static Shape {
-        [&GROUP, &NODE, &EDGE, &ATTEMPT, &ARTIFACT, &EVENT][self as usize]
-    }
-
     /// The namespace of its records' ids, and the code for a duplicate.
     fn ids(self) -> Option<(Namespace, Code)> {
         match self {
@@ -95,7 +91,6 @@ impl List {
 
     /// Checks a batch of the list's records.
     pub fn check<'t>(self, records: impl Iterator<Item = Value<'t>>, check: &mut Check<'_>, notes: &mut Notes) {
-        let shape = self.shape();
         check.described = check.versions & Member::List(self).field().versions;
         match self {
             List::Groups => notes.contents.insert(Element::Groups, 0),
@@ -103,22 +98,13 @@ impl List {
             List::Events => notes.contents.insert(Element::Events, 0),
             _ => {}
         }
-        for (value, record) in records.zip(0..) {
-            (check.record, notes.facts.record) = (record, record);
-            if !value.is_object() {
-                check.value(&Type::Any, &Type::Object(shape), value, &Path::Root);
-                continue;
-            }
-            let members = &mut Members::none(value);
-            check.object(shape, members);
-            match self {
-                List::Groups => graph::group(members, check, notes),
-                List::Nodes => graph::node(members, check, notes),
-                List::Edges => graph::edge(members, check, notes),
-                List::Attempts => attempts::attempt(members, check, notes),
-                List::Artifacts => artifacts::artifact(members, check, notes),
-                List::Events => events::event(members, check, notes),
-            }
+        match self {
+            List::Groups => each(records, &GROUP, graph::group, check, notes),
+            List::Nodes => each(records, &NODE, graph::node, check, notes),
+            List::Edges => each(records, &EDGE, graph::edge, check, notes),
+            List::Attempts => each(records, &ATTEMPT, attempts::attempt, check, notes),
+            List::Artifacts => each(records, &ARTIFACT, artifacts::artifact, check, notes),
+            List::Events => each(records, &EVENT, events::event, check, notes),
         }
     }
 
@@ -129,8 +115,30 @@ impl List {
     }
 }
 
+/// Checks each record against its shape, and then by the `rules` of its list.
+#[inline(never)]
+fn each<'t>(
+    records: impl Iterator<Item = Value<'t>>,
+    shape: &'static Shape,
+    rules: impl Fn(&Members<'t>, &mut Check<'_>, &mut Notes),
+    check: &mut Check<'_>,
+    notes: &mut Notes,
+) {
+    let mut records = records.peekable();
+    let Some(mut members) = records.peek().copied().map(Members::none) else { return };
+    for (value, record) in records.zip(0..) {
+        (check.record, notes.facts.record, members.object) = (record, record, value);
+        if value.is_object() {
+            check.object(shape, &mut members);
+            rules(&members, check, notes);
+        } else {
+            check.value(&Type::Any, &Type::Object(shape), value, &Path::Root);
+        }
+    }
+}
+
 /// Defines a record's id, if that is a string.
-#[inline]
+#[inline(always)]
 pub(super) fn define(namespace: Namespace, members: &Members<'_>, id: Slot, notes: &mut Notes) -> Option<Key> {
     members.text(id).map(|id| notes.facts.define(namespace, id))
 }

@@ -56,7 +56,7 @@ pub(super) fn check(root: &Type, value: Value<'_>, path: &Path<'_>, check: &mut 
                 let is_last = |key, member: Value<'_>| {
                     members
                         .binary_search_by_key(&key, |&(key, _)| key)
-                        .is_ok_and(|at| members[at].1.place() == member.place())
+                        .is_ok_and(|at| members[at].1.index() == member.index())
                 };
                 for (key, _) in value.written_members().filter(|&(key, member)| !is_last(key, member)) {
                     report_repeated(key, &path.key(key), check);

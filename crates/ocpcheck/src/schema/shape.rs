@@ -1,7 +1,7 @@
 //! The vocabulary in which the schema tables are written.
 
 use super::{Version, Versions};
-use crate::json::{Value, text};
+use crate::json::{Place, Value, text};
 
 pub(crate) type Words = &'static [&'static str];
 
@@ -69,10 +69,16 @@ pub(crate) struct Field {
     pub versions: Versions,
     pub required: bool,
     print: Print,
+    /// A string whose length in bytes lies in this range is valid.
+    pub(super) lengths: (usize, usize),
 }
 
 pub(crate) const fn optional(name: &'static str, of: Type) -> Field {
-    Field { name, of, versions: Versions::ALL, required: false, print: Print::of(name.as_bytes()) }
+    let lengths = match of {
+        Type::Text { min, max } | Type::Nullable(&Type::Text { min, max }) => (min, max),
+        _ => (usize::MAX, 0),
+    };
+    Field { name, of, versions: Versions::ALL, required: false, print: Print::of(name.as_bytes()), lengths }
 }
 
 pub(crate) const fn required(name: &'static str, of: Type) -> Field {
@@ -186,7 +192,7 @@ impl Shape {
     pub fn find(&self, key: &[u8]) -> Option<Slot> {
         let print = Print::of(key);
         let index = usize::from(self.buckets[print.bucket(self.multiplier)]);
-        let field = self.fields.get(index)?;
+        let field = self.fields.get(index).filter(|_| index < MAX_FIELDS)?;
         (field.print == print && (key.len() <= 16 || text::same(field.name.as_bytes(), key))).then_some(Slot(index))
     }
 
@@ -200,13 +206,13 @@ pub(crate) struct Members<'t> {
     pub object: Value<'t>,
     /// A bit for each field that is present.
     pub(super) present: u32,
-    pub(super) places: [u32; MAX_FIELDS],
+    pub(super) places: [Place<'t>; MAX_FIELDS],
 }
 
 impl<'t> Members<'t> {
     #[inline]
     pub fn none(object: Value<'t>) -> Self {
-        Self { object, present: 0, places: [0; MAX_FIELDS] }
+        Self { object, present: 0, places: [object.place(); MAX_FIELDS] }
     }
 
     /// Gathers an object's members without checking them.

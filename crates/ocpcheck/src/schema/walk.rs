@@ -55,83 +55,84 @@ impl<'o, O: Observer> Walker<'o, O> {
     }
 
     /// Checks `members.object`, which must be an object, and fills in its members.
-    pub fn object(&mut self, shape: &Shape, members: &mut Members<'_>, versions: Versions, path: &Path<'_>) {
-        let object = members.object;
+    #[inline(always)]
+    pub fn object<'t>(&mut self, shape: &Shape, members: &mut Members<'t>, versions: Versions, path: &Path<'_>) {
         // Of a repeated key only the last value counts, so nothing is reported before all have been seen.
-        let (mut present, mut doubtful) = (0, 0);
-        for (key, value) in object.written_members() {
-            let Some(slot) = shape.find(key) else {
-                self.observer.undescribed(value.key());
-                self.observer.undescribed(value);
-                continue;
-            };
-            members.places[slot.0] = value.place();
-            present |= 1 << slot.0;
-            if !self.is_plainly_valid(&shape.field(slot).of, value, versions) {
-                doubtful |= 1 << slot.0;
-            }
+        let doubtful = gather(shape, members);
+        if doubtful.has_unknown {
+            self.unknown_members(shape, members.object, versions, path);
         }
-        members.present = present;
-        for slot in slots(doubtful) {
+        for slot in slots(doubtful.slots) {
             let (field, value) = (shape.field(slot), members.at(slot));
-            let (versions, path) = (versions & field.versions, path.key(field.name));
+            let versions = versions & field.versions;
             match field.of {
                 Type::Object(shape) if value.is_object() && !versions.is_empty() => {
-                    self.object(shape, &mut Members::none(value), versions, &path);
+                    self.nested(shape, value, versions, &path.key(field.name));
                 }
-                _ => self.value(&field.of, value, versions, &path),
+                _ if self.is_plainly_valid(&field.of, value, versions) => {}
+                _ => self.value(&field.of, value, versions, &path.key(field.name)),
             }
         }
         for field in slots(shape.required & !members.present).map(|slot| shape.field(slot)) {
-            self.report(versions & field.versions, path, object, Violation::Required(field.name));
+            self.report(versions & field.versions, path, members.object, Violation::Required(field.name));
+        }
+        if let Some((applies, conditional)) = &shape.conditional {
+            self.conditional(shape, conditional, members, versions & *applies, path);
+        }
+    }
+
+    #[inline(never)]
+    fn nested(&mut self, shape: &Shape, object: Value<'_>, versions: Versions, path: &Path<'_>) {
+        self.object(shape, &mut Members::none(object), versions, path);
+    }
+
+    #[inline(never)]
+    fn unknown_members(&mut self, shape: &Shape, object: Value<'_>, versions: Versions, path: &Path<'_>) {
+        for (_, value) in object.written_members().filter(|(key, _)| shape.find(key).is_none()) {
+            self.observer.undescribed(value.key());
+            self.observer.undescribed(value);
         }
         if let Some(others) = &shape.others {
             for (key, value) in object.members() {
                 self.value(others, value, versions, &path.key(key));
             }
         }
-        if let Some((applies, conditional)) = shape.conditional {
-            self.conditional(shape, conditional, members, versions & applies, path);
-        }
     }
 
-    /// Settles the commonest cases without a call. False means only that [`value`](Self::value) must look.
+    /// Settles the commonest cases without a call or a path. False means only that [`value`](Self::value) must look.
     #[inline(always)]
     fn is_plainly_valid(&self, of: &Type, value: Value<'_>, versions: Versions) -> bool {
-        match *of {
+        let of = match of {
+            Type::Nullable(_) | Type::AnyOf { alternatives: [_, Type::Null], .. } if value.is_null() => return true,
+            &Type::Nullable(inner) | &Type::AnyOf { alternatives: [inner, Type::Null], .. } => inner,
+            _ => of,
+        };
+        let holds = |of: &Type| match *of {
             Type::Text { min, max } => value.text().is_some_and(|text| (min..=max).contains(&text.len())),
-            Type::Integer { min } => value.unsigned().is_some_and(|integer| integer >= min),
             Type::Enum(words) | Type::Vocabulary { recommended: words, .. } => value.is_among(words),
-            Type::Object(_) => false,
-            _ => self.is_valid_scalar(of, value, versions),
-        }
-    }
-
-    /// The next commonest cases, which need no path either.
-    fn is_valid_scalar(&self, of: &Type, value: Value<'_>, versions: Versions) -> bool {
-        let is_valid = |of| self.is_plainly_valid(of, value, versions);
-        match *of {
-            Type::Timestamp => !self.observer.wants_real_timestamps() && value.text().and_then(Timestamp::parse).is_some(),
-            Type::Boolean => value.boolean().is_some(),
-            Type::Nullable(inner) => value.is_null() || is_valid(inner),
-            Type::AnyOf { alternatives: [inner, Type::Null], .. } => value.is_null() || is_valid(inner),
-            Type::ByVersion(variants) => {
-                variants.iter().all(|(applies, variant)| (versions & *applies).is_empty() || is_valid(variant))
-            }
             _ => false,
+        };
+        match *of {
+            Type::Integer { min } => value.unsigned().is_some_and(|integer| integer >= min),
+            Type::Boolean => value.boolean().is_some(),
+            Type::Timestamp => !self.observer.wants_real_timestamps() && value.text().and_then(Timestamp::parse).is_some(),
+            Type::ByVersion(variants) => {
+                variants.iter().all(|(applies, variant)| (versions & *applies).is_empty() || holds(variant))
+            }
+            _ => holds(of),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn conditional(
         &mut self,
         shape: &Shape,
-        rule: Conditional,
+        rule: &Conditional,
         members: &Members<'_>,
         versions: Versions,
         path: &Path<'_>,
     ) {
-        match rule {
+        match *rule {
             Conditional::Requires { when, is, then } if members.get(when).is_some_and(|value| value.is(is)) => {
                 for &slot in then.iter().filter(|&&slot| members.get(slot).is_none()) {
                     self.report(versions, path, members.object, Violation::Required(shape.field(slot).name));
@@ -194,7 +195,7 @@ impl<'o, O: Observer> Walker<'o, O> {
                 check_range(number.approximate(), min as f64, f64::INFINITY, report);
             }
             (Type::Number { min, max }, Kind::Number(number)) => check_range(number.approximate(), min, max, report),
-            (Type::Object(shape), Kind::Object(_)) => self.object(shape, &mut Members::none(value), versions, path),
+            (Type::Object(shape), Kind::Object(_)) => self.nested(shape, value, versions, path),
             (Type::Array { items, min, unique }, Kind::Array(length)) => {
                 if length < min {
                     report(Violation::MinItems(min));
@@ -260,6 +261,32 @@ impl<'o, O: Observer> Walker<'o, O> {
             }
         }
     }
+}
+
+/// What a first look at an object's members leaves open.
+struct Doubtful {
+    slots: u32,
+    has_unknown: bool,
+}
+
+/// Fills in the members, and settles those that are strings of a valid length. The hottest loop of the walk.
+#[inline(never)]
+fn gather(shape: &Shape, members: &mut Members<'_>) -> Doubtful {
+    let (mut present, mut doubtful) = (0, Doubtful { slots: 0, has_unknown: false });
+    for (key, value) in members.object.written_members() {
+        let Some(slot) = shape.find(key) else {
+            doubtful.has_unknown = true;
+            continue;
+        };
+        members.places[slot.0] = value.place();
+        present |= 1 << slot.0;
+        let (min, max) = shape.field(slot).lengths;
+        if !value.text().is_some_and(|text| (min..=max).contains(&text.len())) {
+            doubtful.slots |= 1 << slot.0;
+        }
+    }
+    members.present = present;
+    doubtful
 }
 
 /// The slots whose bits are set.
