@@ -62,6 +62,7 @@ mod json;
 mod limits;
 mod options;
 mod pipeline;
+mod prefetch;
 mod report;
 mod rules;
 mod schema;

@@ -124,7 +124,7 @@ impl Facts {
     }
 
     /// `tag` and `item` come back with the reference if it dangles.
-    #[inline]
+    #[inline(always)]
     pub fn refer(&mut self, namespace: Namespace, id: &[u8], tag: u8, item: u32) -> Key {
         let key = self.keys.add(namespace, id);
         self.references.push(Fact { record: self.record, tag, first: key.0, second: item });

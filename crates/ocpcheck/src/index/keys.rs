@@ -34,15 +34,15 @@ pub(crate) struct Keys {
     cache: [u32; CACHE],
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn hash(hasher: &RandomState, text: &[u8]) -> u64 {
     let mut state = hasher.build_hasher();
     match (text.len(), text.first_chunk(), text.last_chunk()) {
         // The usual length of an id, for which the hasher would make a call.
-        (length @ ..=32, Some(&head), Some(&tail)) => {
+        (..=32, Some(&head), Some(&tail)) => {
             state.write_u128(u128::from_ne_bytes(head));
             state.write_u128(u128::from_ne_bytes(tail));
-            state.write_usize(length);
+            // At most 17 ids share both ends, so leaving the length out costs little even then.
         }
         _ => state.write(text),
     }
@@ -59,7 +59,7 @@ impl Keys {
         self.text.clear();
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, namespace: Namespace, text: &[u8]) -> Key {
         let hash = hash(&self.hasher, text);
         let line = ((hash >> 40) as usize + namespace as usize) % CACHE;
@@ -72,7 +72,7 @@ impl Keys {
         self.push(namespace, hash, text)
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn push(&mut self, namespace: Namespace, hash: u64, text: &[u8]) -> Key {
         let start = self.text.len() as u32;
         self.text.extend_from_slice(text);

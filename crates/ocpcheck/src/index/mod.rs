@@ -9,7 +9,6 @@ mod facts;
 mod ids;
 mod journal;
 mod keys;
-mod prefetch;
 mod resolved;
 mod table;
 

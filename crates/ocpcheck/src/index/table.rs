@@ -1,7 +1,7 @@
 //! One shard of one namespace: each id's text stored once, and numbered in the order of arrival.
 
 use super::keys;
-use super::prefetch::prefetch;
+use crate::prefetch::prefetch;
 use crate::halt::Result;
 use crate::json::text;
 use crate::spill::{Block, Store};

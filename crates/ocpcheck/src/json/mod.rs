@@ -18,7 +18,7 @@ pub(crate) use path::Path;
 pub use position::Position;
 pub(crate) use source::{Chunk, Source};
 pub(crate) use stream::{Stream, Token};
-pub(crate) use tape::{Layout, Parser, Tape};
+pub(crate) use tape::{Layout, Parser, Starts, Tape};
 pub(crate) use value::{Kind, Place, Shown, Value};
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";

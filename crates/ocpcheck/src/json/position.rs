@@ -29,14 +29,14 @@ impl Position {
     }
 
     /// Appends the position of each of the ascending `starts` in `bytes`, which start here.
-    pub(crate) fn each_after(self, bytes: &[u8], starts: &[u32], positions: &mut Vec<Self>) {
+    pub(crate) fn each_after(self, bytes: &[u8], starts: impl Iterator<Item = usize>, positions: &mut Vec<Self>) {
         let mut breaks = memchr::memchr_iter(b'\n', bytes).peekable();
         let (mut line, mut line_start) = (self.line, self.offset + 1 - self.column);
-        positions.extend(starts.iter().map(|&start| {
-            while let Some(at) = breaks.next_if(|&at| at < start as usize) {
+        positions.extend(starts.map(|start| {
+            while let Some(at) = breaks.next_if(|&at| at < start) {
                 (line, line_start) = (line + 1, self.offset + at as u64 + 1);
             }
-            let offset = self.offset + u64::from(start);
+            let offset = self.offset + start as u64;
             Self { line, column: offset - line_start + 1, offset }
         }));
     }

@@ -1,6 +1,7 @@
 use super::odd::Oddities;
 use super::{Value, is_space};
 use crate::limits::MAX_DEPTH;
+use crate::prefetch::prefetch;
 use simd_json::{Buffers, INPUT_PADDING, Node};
 
 /// What the bytes given to a [`Parser`] hold.
@@ -36,16 +37,16 @@ impl Tape<'_> {
         self.values().next().expect("a tape is never empty")
     }
 
-    /// Fills `starts` with the offset of each of [`values`](Self::values) in `json`, the bytes that were parsed.
-    pub fn locate(&self, json: &[u8], starts: &mut Vec<u32>) {
-        starts.clear();
+    /// Notes where each of the [`values`](Self::values) starts in `json`, the bytes that were parsed.
+    pub fn locate(&self, json: &[u8], starts: &mut Starts) {
+        starts.offsets.clear();
+        starts.are_keys = true;
         for value in self.values() {
-            // An object starts just before its first key, and the tape knows where that is.
-            let (true, [Node::String(key), ..]) = (value.is_object(), value.inside()) else {
-                return self.locate_by_tokens(json, starts);
+            let Some(key) = value.pairs().next().and_then(|(key, _)| key.plain_text()) else {
+                starts.are_keys = false;
+                return self.locate_by_tokens(json, &mut starts.offsets);
             };
-            let quote = key.as_ptr().addr() - self.base - 1;
-            starts.push(json[..quote].iter().rposition(|&byte| byte == b'{').unwrap_or(0) as u32);
+            starts.offsets.push((key.as_ptr().addr() - self.base) as u32);
         }
     }
 
@@ -65,6 +66,27 @@ impl Tape<'_> {
                 }
             }
         }
+    }
+}
+
+/// Where the values of a tape start. Most batches never ask, so the last step waits until one does.
+#[derive(Default)]
+pub(crate) struct Starts {
+    offsets: Vec<u32>,
+    /// The offsets are those of each object's first key, which the tape gives for free.
+    are_keys: bool,
+}
+
+impl Starts {
+    pub fn len(&self) -> usize {
+        self.offsets.len()
+    }
+
+    pub fn offsets(&self, json: &[u8]) -> impl Iterator<Item = usize> {
+        self.offsets.iter().map(|&offset| match self.are_keys {
+            true => json[..offset as usize].iter().rposition(|&byte| byte == b'{').unwrap_or(0),
+            false => offset as usize,
+        })
     }
 }
 
@@ -98,6 +120,8 @@ impl Parser {
     fn load(&mut self, json: &[u8], layout: Layout) {
         self.copy.clear();
         self.copy.reserve(json.len() + 1 + INPUT_PADDING);
+        // Another core has just written these bytes, and a plain copy would wait for few lines at a time.
+        json.iter().step_by(64).for_each(prefetch);
         self.copy.extend_from_slice(json);
         if layout == Layout::Items {
             if let Some(separator) = self.copy.iter_mut().find(|byte| !is_space(**byte)) {

@@ -66,7 +66,7 @@ impl<'t> Value<'t> {
 
     /// The nodes of an array's or an object's contents.
     #[inline(always)]
-    pub(super) fn inside(self) -> &'t [Node<'t>] {
+    fn inside(self) -> &'t [Node<'t>] {
         &self.tape.nodes[self.index() + 1..][..descendants(self.node)]
     }
 
@@ -102,6 +102,12 @@ impl<'t> Value<'t> {
         }
     }
 
+    /// Like [`text`](Self::text), but `None` for some strings with a `\u` escape in them, none of which spells a word.
+    #[inline(always)]
+    pub fn plain_text(self) -> Option<&'t [u8]> {
+        if let Node::String(text) = self.node { Some(text.as_bytes()) } else { None }
+    }
+
     #[cold]
     #[inline(never)]
     fn odd_text(self) -> Option<&'t [u8]> {
@@ -129,9 +135,10 @@ impl<'t> Value<'t> {
         self.is_among(&[word])
     }
 
+    /// The `words` are letters, digits and `_`.
     #[inline(always)]
     pub fn is_among(self, words: &[&str]) -> bool {
-        self.text().is_some_and(|text| words.iter().any(|word| text::same(word.as_bytes(), text)))
+        self.plain_text().is_some_and(|text| words.iter().any(|word| text::same(word.as_bytes(), text)))
     }
 
     #[inline]
@@ -174,11 +181,20 @@ impl<'t> Value<'t> {
     /// An object's members as written, repeated keys included. Any other value has none.
     #[inline(always)]
     pub fn written_members(self) -> impl Iterator<Item = (&'t [u8], Self)> + Clone {
+        self.pairs().map(|(key, value)| (key.text().unwrap_or_default(), value))
+    }
+
+    /// Like [`written_members`](Self::written_members), with each key as a value.
+    #[inline(always)]
+    pub fn pairs(self) -> impl Iterator<Item = (Self, Self)> + Clone {
         let mut nodes = if self.is_object() { self.inside() } else { &[] };
         std::iter::from_fn(move || {
             let [key, node, rest @ ..] = nodes else { return None };
-            nodes = if let Node::String(_) = node { rest } else { &rest[descendants(node)..] };
-            Some((Self { node: key, ..self }.text().unwrap_or_default(), Self { node, ..self }))
+            nodes = match node {
+                Node::Object { count, .. } | Node::Array { count, .. } => rest.get(*count..)?,
+                _ => rest,
+            };
+            Some((Self { node: key, ..self }, Self { node, ..self }))
         })
     }
 
@@ -218,11 +234,6 @@ impl<'t> Value<'t> {
         std::iter::once(self.node).chain(self.inside()).filter_map(move |node| Self { node, ..self }.text())
     }
 
-    /// The key of a value that is an object's member.
-    #[inline]
-    pub fn key(self) -> Self {
-        Self { node: &self.tape.nodes[self.index() - 1], ..self }
-    }
 }
 
 /// Shows a value in a message, briefly.

@@ -4,7 +4,7 @@ use crate::Options;
 use crate::finding::{Drafts, Filter, Sink};
 use crate::halt::{Halt, Result};
 use crate::index::{Ids, Phase};
-use crate::json::{Chunk, Layout, Parser};
+use crate::json::{Chunk, Layout, Parser, Starts};
 use crate::rules::{Check, List, Notes};
 use std::panic::{self, AssertUnwindSafe};
 
@@ -25,7 +25,7 @@ pub(super) struct Batch {
     pub notes: Notes,
     pub drafts: Drafts,
     /// Of each record, in the chunk.
-    starts: Vec<u32>,
+    starts: Starts,
     /// Whether the chunk parsed.
     pub outcome: Result<bool>,
 }
@@ -69,9 +69,9 @@ impl Batch {
 
     /// Works out the position of each record, unless that has been done.
     pub fn locate(&mut self) {
-        let positions = &mut self.notes.facts.positions;
+        let (json, positions) = (self.chunk.bytes(), &mut self.notes.facts.positions);
         if positions.is_empty() {
-            self.chunk.position.each_after(self.chunk.bytes(), &self.starts, positions);
+            self.chunk.position.each_after(json, self.starts.offsets(json), positions);
         }
     }
 

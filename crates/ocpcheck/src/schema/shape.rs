@@ -1,7 +1,7 @@
 //! The vocabulary in which the schema tables are written.
 
 use super::{Version, Versions};
-use crate::json::{Place, Value, text};
+use crate::json::{Place, Value};
 
 pub(crate) type Words = &'static [&'static str];
 
@@ -74,6 +74,7 @@ pub(crate) struct Field {
 }
 
 pub(crate) const fn optional(name: &'static str, of: Type) -> Field {
+    assert!(name.len() <= 24, "`Shape::find` compares three words of 8 bytes");
     let lengths = match of {
         Type::Text { min, max } | Type::Nullable(&Type::Text { min, max }) => (min, max),
         _ => (usize::MAX, 0),
@@ -190,10 +191,11 @@ impl Shape {
 
     #[inline(always)]
     pub fn find(&self, key: &[u8]) -> Option<Slot> {
+        let middle = |key: &[u8]| key.get(8..)?.first_chunk::<8>().copied();
         let print = Print::of(key);
         let index = usize::from(self.buckets[print.bucket(self.multiplier)]);
         let field = self.fields.get(index).filter(|_| index < MAX_FIELDS)?;
-        (field.print == print && (key.len() <= 16 || text::same(field.name.as_bytes(), key))).then_some(Slot(index))
+        (field.print == print && (key.len() <= 16 || middle(field.name.as_bytes()) == middle(key))).then_some(Slot(index))
     }
 
     pub fn field(&self, slot: Slot) -> &'static Field {

@@ -88,8 +88,8 @@ impl<'o, O: Observer> Walker<'o, O> {
 
     #[inline(never)]
     fn unknown_members(&mut self, shape: &Shape, object: Value<'_>, versions: Versions, path: &Path<'_>) {
-        for (_, value) in object.written_members().filter(|(key, _)| shape.find(key).is_none()) {
-            self.observer.undescribed(value.key());
+        for (key, value) in object.pairs().filter(|(key, _)| key.plain_text().and_then(|key| shape.find(key)).is_none()) {
+            self.observer.undescribed(key);
             self.observer.undescribed(value);
         }
         if let Some(others) = &shape.others {
@@ -107,19 +107,14 @@ impl<'o, O: Observer> Walker<'o, O> {
             &Type::Nullable(inner) | &Type::AnyOf { alternatives: [inner, Type::Null], .. } => inner,
             _ => of,
         };
-        let holds = |of: &Type| match *of {
-            Type::Text { min, max } => value.text().is_some_and(|text| (min..=max).contains(&text.len())),
-            Type::Enum(words) | Type::Vocabulary { recommended: words, .. } => value.is_among(words),
-            _ => false,
-        };
         match *of {
             Type::Integer { min } => value.unsigned().is_some_and(|integer| integer >= min),
             Type::Boolean => value.boolean().is_some(),
             Type::Timestamp => !self.observer.wants_real_timestamps() && value.text().and_then(Timestamp::parse).is_some(),
             Type::ByVersion(variants) => {
-                variants.iter().all(|(applies, variant)| (versions & *applies).is_empty() || holds(variant))
+                variants.iter().all(|(applies, variant)| (versions & *applies).is_empty() || is_valid_text(variant, value))
             }
-            _ => holds(of),
+            _ => is_valid_text(of, value),
         }
     }
 
@@ -263,6 +258,15 @@ impl<'o, O: Observer> Walker<'o, O> {
     }
 }
 
+#[inline(always)]
+fn is_valid_text(of: &Type, value: Value<'_>) -> bool {
+    match *of {
+        Type::Text { min, max } => value.plain_text().is_some_and(|text| (min..=max).contains(&text.len())),
+        Type::Enum(words) | Type::Vocabulary { recommended: words, .. } => value.is_among(words),
+        _ => false,
+    }
+}
+
 /// What a first look at an object's members leaves open.
 struct Doubtful {
     slots: u32,
@@ -272,20 +276,21 @@ struct Doubtful {
 /// Fills in the members, and settles those that are strings of a valid length. The hottest loop of the walk.
 #[inline(never)]
 fn gather(shape: &Shape, members: &mut Members<'_>) -> Doubtful {
-    let (mut present, mut doubtful) = (0, Doubtful { slots: 0, has_unknown: false });
-    for (key, value) in members.object.written_members() {
-        let Some(slot) = shape.find(key) else {
+    let (mut settled, mut doubtful) = (0, Doubtful { slots: 0, has_unknown: false });
+    for (key, value) in members.object.pairs() {
+        let Some(slot) = key.plain_text().and_then(|key| shape.find(key)) else {
             doubtful.has_unknown = true;
             continue;
         };
         members.places[slot.0] = value.place();
-        present |= 1 << slot.0;
         let (min, max) = shape.field(slot).lengths;
-        if !value.text().is_some_and(|text| (min..=max).contains(&text.len())) {
+        if value.plain_text().is_some_and(|text| (min..=max).contains(&text.len())) {
+            settled |= 1 << slot.0;
+        } else {
             doubtful.slots |= 1 << slot.0;
         }
     }
-    members.present = present;
+    members.present = settled | doubtful.slots;
     doubtful
 }
 
