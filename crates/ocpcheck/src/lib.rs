@@ -62,7 +62,6 @@ mod json;
 mod limits;
 mod options;
 mod pipeline;
-mod prefetch;
 mod report;
 mod rules;
 mod schema;

@@ -79,8 +79,9 @@ impl Backlog {
                 let mut packed = Unpacker(block);
                 while !packed.is_empty() {
                     let (namespace, id) = (packed.number() as usize, packed.bytes());
-                    let number = ids::number(&mut shard.0[namespace], keys::hash(&ids.hasher, id), id, true, ids)?;
-                    numbers.append(store, |out| out.pack(number))?;
+                    let (table, hash) = (&mut shard.0[namespace], keys::hash(&ids.hasher, id));
+                    let local = table.find(hash, id).map_or_else(|| ids::add(table, hash, id, ids), Ok)?;
+                    numbers.append(store, |out| out.pack(ids::join(ids::shard_of(hash), local)))?;
                 }
                 if shard.bytes() > room {
                     // As if every key were a new and short id.

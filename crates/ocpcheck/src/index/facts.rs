@@ -95,7 +95,8 @@ pub(crate) struct Facts {
 
 impl Facts {
     pub fn new(ids: &Ids<'_>) -> Self {
-        let (record, positions, dangling, definitions, references, claims, relations, numbers, probes, digest) = Default::default();
+        let (record, positions, dangling, definitions, references, claims, relations, numbers, probes, digest) =
+            Default::default();
         let keys = Keys::new(ids.hasher.clone());
         Self { keys, record, positions, dangling, definitions, references, claims, relations, numbers, probes, digest }
     }

@@ -27,7 +27,7 @@ pub(super) fn split(number: u32) -> (usize, u32) {
 }
 
 #[inline]
-fn join(shard: usize, local: u32) -> u32 {
+pub(super) fn join(shard: usize, local: u32) -> u32 {
     local * SHARDS as u32 + shard as u32
 }
 
@@ -52,16 +52,11 @@ impl Shard {
     }
 }
 
-/// The number of an id in its shard's `table`. One that is new gets a number only if `add` is set.
+/// Gives a number to an id that its shard's `table` lacks.
 #[inline]
-pub(super) fn number(table: &mut Table, hash: u64, id: &[u8], add: bool, ids: &Ids<'_>) -> Result<u32> {
-    let local = match table.find(hash, id) {
-        Some(local) => local,
-        None if !add => return Ok(UNKNOWN),
-        None => (table.insert(hash, id, &ids.hasher).filter(|&local| (local as usize) < MAX_NUMBERED / SHARDS))
-            .ok_or(Halt::TooMany("distinct ids of one kind"))?,
-    };
-    Ok(join(shard_of(hash), local))
+pub(super) fn add(table: &mut Table, hash: u64, id: &[u8], ids: &Ids<'_>) -> Result<u32> {
+    let local = table.insert(hash, id, &ids.hasher).filter(|&local| (local as usize) < MAX_NUMBERED / SHARDS);
+    local.ok_or_else(|| Halt::TooMany("distinct ids of one kind").into())
 }
 
 /// Neighbouring shards under one lock. Empty until an id falls into it.
@@ -80,7 +75,7 @@ pub(crate) struct Ids<'m> {
 impl<'m> Ids<'m> {
     /// Taking a lock costs a cache miss, so there are only enough of them to keep `threads` apart.
     pub fn new(meter: &'m Meter, threads: usize) -> Self {
-        let count = (4 * threads).next_power_of_two().min(SHARDS);
+        let count = (2 * threads).next_power_of_two().min(SHARDS);
         let (stripes, stripe_bits) = ((0..count).map(|_| Mutex::default()).collect(), (SHARDS / count).ilog2());
         Self { hasher: RandomState::default(), stripes, stripe_bits, defined: Default::default(), meter }
     }
@@ -161,15 +156,18 @@ impl<'m> Ids<'m> {
         for probe in probes.drain(..) {
             let (table, entry) = (probe.table(shards), &keys.entries[probe.key as usize]);
             let id = keys.text_of(entry);
-            numbers[probe.key as usize] = match probe.guess {
-                Some(local) if text::same(table.get(local), id) => join(shard_of(probe.hash), local),
-                _ => {
-                    let (add, before) = (entry.pinned || !phase.closed[entry.namespace as usize], table.bytes());
-                    let number = number(table, probe.hash, id, add, self)?;
+            // A guess may be wrong, and a missing id may have been added for an earlier key.
+            let found = probe.guess.filter(|&local| text::same(table.get(local), id));
+            let local = match found.or_else(|| table.find(probe.hash, id)) {
+                Some(local) => local,
+                None if phase.closed[entry.namespace as usize] && !entry.pinned => continue,
+                None => {
+                    let (before, local) = (table.bytes(), add(table, probe.hash, id, self)?);
                     self.meter.change(before, table.bytes());
-                    number
+                    local
                 }
             };
+            numbers[probe.key as usize] = join(shard_of(probe.hash), local);
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ mod facts;
 mod ids;
 mod journal;
 mod keys;
+mod prefetch;
 mod resolved;
 mod table;
 

@@ -1,7 +1,7 @@
 //! One shard of one namespace: each id's text stored once, and numbered in the order of arrival.
 
 use super::keys;
-use crate::prefetch::prefetch;
+use super::prefetch::prefetch;
 use crate::halt::Result;
 use crate::json::text;
 use crate::spill::{Block, Store};
@@ -92,6 +92,7 @@ impl Table {
         make_room(&mut self.ends, 1);
         self.text.extend_from_slice(id);
         self.ends.push(end);
+        self.text.spare_capacity_mut().get(64).map(prefetch);
         self.by_hash.insert_unique(hash, local, |_| unreachable!("there is room"));
         Some(local)
     }

@@ -1,7 +1,6 @@
 use super::odd::Oddities;
 use super::{Value, is_space};
 use crate::limits::MAX_DEPTH;
-use crate::prefetch::prefetch;
 use simd_json::{Buffers, INPUT_PADDING, Node};
 
 /// What the bytes given to a [`Parser`] hold.
@@ -120,8 +119,6 @@ impl Parser {
     fn load(&mut self, json: &[u8], layout: Layout) {
         self.copy.clear();
         self.copy.reserve(json.len() + 1 + INPUT_PADDING);
-        // Another core has just written these bytes, and a plain copy would wait for few lines at a time.
-        json.iter().step_by(64).for_each(prefetch);
         self.copy.extend_from_slice(json);
         if layout == Layout::Items {
             if let Some(separator) = self.copy.iter_mut().find(|byte| !is_space(**byte)) {

@@ -11,13 +11,18 @@ pub(crate) fn same(left: &[u8], right: &[u8]) -> bool {
     fn ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
         (left.first_chunk::<N>() == right.first_chunk()) & (left.last_chunk::<N>() == right.last_chunk())
     }
+    #[cold]
+    #[inline(never)]
+    fn other(left: &[u8], right: &[u8]) -> bool {
+        left == right
+    }
     left.len() == right.len()
         && match left.len() {
             16..=32 => ends::<16>(left, right),
             8..16 => ends::<8>(left, right),
             4..8 => ends::<4>(left, right),
             2..4 => ends::<2>(left, right),
-            _ => left == right,
+            _ => other(left, right),
         }
 }
 

@@ -233,7 +233,6 @@ impl<'t> Value<'t> {
     pub fn texts(self) -> impl Iterator<Item = &'t [u8]> {
         std::iter::once(self.node).chain(self.inside()).filter_map(move |node| Self { node, ..self }.text())
     }
-
 }
 
 /// Shows a value in a message, briefly.

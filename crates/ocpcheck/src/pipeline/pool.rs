@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use std::thread::{Builder, Scope};
 
 /// Batches in flight for each thread: enough that none idles while the caller's thread checks one itself.
-const WINDOW: usize = 3;
+const WINDOW: usize = 2;
 
 /// A batch and its place in the order.
 type Job = (usize, Box<Batch>);

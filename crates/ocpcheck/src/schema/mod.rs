@@ -4,6 +4,7 @@ mod caps;
 pub(crate) mod document;
 pub(crate) mod observation;
 mod shape;
+mod sure;
 pub(crate) mod timestamp;
 mod version;
 mod walk;

@@ -1,5 +1,6 @@
 //! The vocabulary in which the schema tables are written.
 
+use super::sure::Sure;
 use super::{Version, Versions};
 use crate::json::{Place, Value};
 
@@ -69,17 +70,12 @@ pub(crate) struct Field {
     pub versions: Versions,
     pub required: bool,
     print: Print,
-    /// A string whose length in bytes lies in this range is valid.
-    pub(super) lengths: (usize, usize),
+    pub(super) sure: Sure,
 }
 
 pub(crate) const fn optional(name: &'static str, of: Type) -> Field {
     assert!(name.len() <= 24, "`Shape::find` compares three words of 8 bytes");
-    let lengths = match of {
-        Type::Text { min, max } | Type::Nullable(&Type::Text { min, max }) => (min, max),
-        _ => (usize::MAX, 0),
-    };
-    Field { name, of, versions: Versions::ALL, required: false, print: Print::of(name.as_bytes()), lengths }
+    Field { name, of, versions: Versions::ALL, required: false, print: Print::of(name.as_bytes()), sure: Sure::of(&of) }
 }
 
 pub(crate) const fn required(name: &'static str, of: Type) -> Field {
@@ -195,7 +191,8 @@ impl Shape {
         let print = Print::of(key);
         let index = usize::from(self.buckets[print.bucket(self.multiplier)]);
         let field = self.fields.get(index).filter(|_| index < MAX_FIELDS)?;
-        (field.print == print && (key.len() <= 16 || middle(field.name.as_bytes()) == middle(key))).then_some(Slot(index))
+        (field.print == print && (key.len() <= 16 || middle(field.name.as_bytes()) == middle(key)))
+            .then_some(Slot(index))
     }
 
     pub fn field(&self, slot: Slot) -> &'static Field {

@@ -7,8 +7,8 @@ use std::time::Duration;
 pub(crate) struct Timestamp<'a> {
     head: &'a [u8; 19],
     fraction: &'a [u8],
-    /// Such as `+09:00`.
-    offset: &'a [u8; 6],
+    /// Such as `+09:00`. `None` for `Z`.
+    offset: Option<&'a [u8; 6]>,
 }
 
 /// Seconds from an arbitrary origin, and nanoseconds.
@@ -41,6 +41,14 @@ fn two_digits(text: &[u8], at: usize) -> u32 {
     u32::from(text[at] & 0xF) * 10 + u32::from(text[at + 1] & 0xF)
 }
 
+/// The numbers of `12:34:56`, with one multiplication for all.
+#[inline(always)]
+fn three_pairs(head: &[u8; 19], at: usize) -> [u32; 3] {
+    let digits = head[at..].first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes)) & 0x0F0F_000F_0F00_0F0F;
+    let pairs = digits.wrapping_mul(10 << 8 | 1).to_le_bytes();
+    [pairs[1], pairs[4], pairs[7]].map(u32::from)
+}
+
 impl<'a> Timestamp<'a> {
     #[inline(always)]
     pub fn parse(text: &'a [u8]) -> Option<Self> {
@@ -49,8 +57,11 @@ impl<'a> Timestamp<'a> {
             return None;
         }
         let (rest, offset) = match rest {
-            [rest @ .., b'Z'] => (rest, b"+00:00"),
-            _ => rest.split_last_chunk().filter(|(_, offset)| is_offset(offset))?,
+            [rest @ .., b'Z'] => (rest, None),
+            _ => rest
+                .split_last_chunk()
+                .filter(|(_, offset)| is_offset(offset))
+                .map(|(rest, offset)| (rest, Some(offset)))?,
         };
         let fraction = match rest {
             [] => rest,
@@ -61,12 +72,11 @@ impl<'a> Timestamp<'a> {
     }
 
     /// `None` for a date or time that does not exist, and for an offset of a day or more.
-    #[inline]
+    #[inline(always)]
     pub fn instant(self) -> Option<Instant> {
-        let [century, year, month, day, hour, minute, second] =
-            [0, 2, 5, 8, 11, 14, 17].map(|at| two_digits(self.head, at));
-        let year = century * 100 + year;
-        let offset = two_digits(self.offset, 1) * 60 + two_digits(self.offset, 4);
+        let ([year, month, day], [hour, minute, second]) = (three_pairs(self.head, 2), three_pairs(self.head, 11));
+        let year = two_digits(self.head, 0) * 100 + year;
+        let offset = self.offset.map_or(0, |offset| two_digits(offset, 1) * 60 + two_digits(offset, 4));
         let exists = year > 0 && (1..=days_in(year, month)).contains(&day) && hour < 24 && minute < 60 && second < 60;
         if !exists || offset >= 24 * 60 {
             return None;
@@ -74,16 +84,17 @@ impl<'a> Timestamp<'a> {
         // Counting years from March puts the leap day last.
         let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
         let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day;
-        let east = if self.offset[0] == b'-' { -i64::from(offset) } else { i64::from(offset) };
+        let east = if matches!(self.offset, Some([b'-', ..])) { -i64::from(offset) } else { i64::from(offset) };
         let minutes = i64::from(days) * 24 * 60 + i64::from(hour * 60 + minute) - east;
-        const PLACES: [u32; 9] = [100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1_000, 100, 10, 1];
-        let nanoseconds = self.fraction.iter().zip(&PLACES).map(|(digit, place)| u32::from(digit & 0xF) * place).sum();
+        const SCALES: [u32; 10] = [0, 100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1_000, 100, 10, 1];
+        let digits = &self.fraction[..self.fraction.len().min(9)];
+        let nanoseconds = digits.iter().fold(0, |sum, digit| sum * 10 + u32::from(digit & 0xF)) * SCALES[digits.len()];
         Some(Instant(minutes * 60 + i64::from(second), nanoseconds))
     }
 
     /// Stricter than [`instant`](Self::instant), which reads an offset of `+00:99` as the reference does.
     pub fn is_real(self) -> bool {
-        self.instant().is_some() && two_digits(self.offset, 4) < 60
+        self.instant().is_some() && self.offset.is_none_or(|offset| two_digits(offset, 4) < 60)
     }
 }
 

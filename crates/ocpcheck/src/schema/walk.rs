@@ -88,7 +88,8 @@ impl<'o, O: Observer> Walker<'o, O> {
 
     #[inline(never)]
     fn unknown_members(&mut self, shape: &Shape, object: Value<'_>, versions: Versions, path: &Path<'_>) {
-        for (key, value) in object.pairs().filter(|(key, _)| key.plain_text().and_then(|key| shape.find(key)).is_none()) {
+        for (key, value) in object.pairs().filter(|(key, _)| key.plain_text().and_then(|key| shape.find(key)).is_none())
+        {
             self.observer.undescribed(key);
             self.observer.undescribed(value);
         }
@@ -108,12 +109,13 @@ impl<'o, O: Observer> Walker<'o, O> {
             _ => of,
         };
         match *of {
-            Type::Integer { min } => value.unsigned().is_some_and(|integer| integer >= min),
             Type::Boolean => value.boolean().is_some(),
-            Type::Timestamp => !self.observer.wants_real_timestamps() && value.text().and_then(Timestamp::parse).is_some(),
-            Type::ByVersion(variants) => {
-                variants.iter().all(|(applies, variant)| (versions & *applies).is_empty() || is_valid_text(variant, value))
+            Type::Timestamp => {
+                !self.observer.wants_real_timestamps() && value.text().and_then(Timestamp::parse).is_some()
             }
+            Type::ByVersion(variants) => variants
+                .iter()
+                .all(|(applies, variant)| (versions & *applies).is_empty() || is_valid_text(variant, value)),
             _ => is_valid_text(of, value),
         }
     }
@@ -273,7 +275,7 @@ struct Doubtful {
     has_unknown: bool,
 }
 
-/// Fills in the members, and settles those that are strings of a valid length. The hottest loop of the walk.
+/// Fills in the members, and settles those that are surely valid. The hottest loop of the walk.
 #[inline(never)]
 fn gather(shape: &Shape, members: &mut Members<'_>) -> Doubtful {
     let (mut settled, mut doubtful) = (0, Doubtful { slots: 0, has_unknown: false });
@@ -283,8 +285,7 @@ fn gather(shape: &Shape, members: &mut Members<'_>) -> Doubtful {
             continue;
         };
         members.places[slot.0] = value.place();
-        let (min, max) = shape.field(slot).lengths;
-        if value.plain_text().is_some_and(|text| (min..=max).contains(&text.len())) {
+        if shape.field(slot).sure.accepts(value) {
             settled |= 1 << slot.0;
         } else {
             doubtful.slots |= 1 << slot.0;
