@@ -1,0 +1,13 @@
+//! The library's tests, in one binary so that they link once.
+
+mod faults;
+mod fixtures;
+mod live;
+mod memory;
+mod oracle;
+mod partial;
+mod properties;
+mod reading;
+mod rules;
+mod scale;
+mod support;

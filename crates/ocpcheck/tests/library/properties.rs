@@ -1,0 +1,34 @@
+//! The fuzz targets' properties on seeded input.
+
+use crate::oracle::{self, Choices};
+use crate::support::*;
+use std::collections::BTreeSet;
+
+#[test]
+fn the_report_does_not_depend_on_reads_batches_threads_or_memory() {
+    (0..600).for_each(|seed| oracle::report_is_invariant(&noise(seed)));
+}
+
+#[test]
+fn generated_documents_get_the_findings_of_the_model() {
+    (0..1500).for_each(|seed| oracle::model_agrees(&noise(seed)));
+}
+
+#[test]
+fn the_generator_reaches_every_join_and_cycle() {
+    let outcomes = (0..100).map(|seed| check(oracle::document(&mut Choices::new(&noise(seed))).to_string()));
+    let codes: BTreeSet<_> = outcomes.flat_map(|outcome| outcome.counts).map(|(code, _)| code.as_str()).collect();
+    assert!(["E103", "E121", "E122", "E124", "E161", "E164", "W150"].iter().all(|code| codes.contains(code)));
+}
+
+#[test]
+fn token_soup_gets_the_syntax_verdict_of_another_parser() {
+    let tokens = r#"{ } [ ] , : " "a" "a": {"a": "nodes": \ \u d83d \ud83d "\udc00" 0 - 1 . e 1e400 18446744073709551616 null tru é"#;
+    let mut tokens: Vec<&[u8]> = tokens.split(' ').map(str::as_bytes).collect();
+    tokens.extend([&b" "[..], b"\n", b"\0", b"\xFF", b"\xEF\xBB\xBF"]);
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..5000 {
+        let soup: Vec<_> = (0..random.usize(..6)).map(|_| tokens[random.usize(..tokens.len())]).collect();
+        oracle::syntax_agrees(&soup.concat());
+    }
+}
