@@ -85,7 +85,8 @@ fn key_order_white_space_and_escaping_change_no_finding() {
     for (name, json) in fixtures() {
         let Ok(mut value) = serde_json::from_slice::<Value>(&json) else { continue };
         let messages = |json: &[u8]| {
-            let mut findings: Vec<_> = check(json).findings.into_iter().map(|it| (it.code, it.path, it.message)).collect();
+            let mut findings: Vec<_> =
+                check(json).findings.into_iter().map(|it| (it.code, it.path, it.message)).collect();
             findings.sort();
             findings
         };

@@ -2,7 +2,6 @@
 
 use crate::oracle::{self, Choices};
 use crate::support::*;
-use std::collections::BTreeSet;
 
 #[test]
 fn the_report_does_not_depend_on_reads_batches_threads_or_memory() {
@@ -16,9 +15,12 @@ fn generated_documents_get_the_findings_of_the_model() {
 
 #[test]
 fn the_generator_reaches_every_join_and_cycle() {
-    let outcomes = (0..100).map(|seed| check(oracle::document(&mut Choices::new(&noise(seed))).to_string()));
-    let codes: BTreeSet<_> = outcomes.flat_map(|outcome| outcome.counts).map(|(code, _)| code.as_str()).collect();
-    assert!(["E103", "E121", "E122", "E124", "E161", "E164", "W150"].iter().all(|code| codes.contains(code)));
+    let outcomes = (0..1500).map(|seed| check(oracle::document(&mut Choices::new(&noise(seed))).to_string()));
+    let codes: Vec<_> = outcomes.flat_map(|outcome| outcome.counts).map(|(code, _)| code.as_str()).collect();
+    for code in ["E103", "E121", "E122", "E124", "E161", "E164", "W150"] {
+        let count = codes.iter().filter(|&&found| found == code).count();
+        assert!((30..1400).contains(&count), "{code} in {count} documents");
+    }
 }
 
 #[test]

@@ -38,7 +38,8 @@ pub fn check_with(json: impl AsRef<[u8]>, change: impl FnOnce(&mut Options)) -> 
 impl Outcome {
     /// Each finding as `E115 nodes/0/group`, sorted.
     pub fn brief(&self) -> Vec<String> {
-        let steps = |path: &str| path[1..].replace(['\'', ']'], "").replace('[', "/").trim_start_matches('/').to_owned();
+        let steps =
+            |path: &str| path[1..].replace(['\'', ']'], "").replace('[', "/").trim_start_matches('/').to_owned();
         self.places().iter().map(|(code, path)| format!("{code} {}", steps(path)).trim_end().to_owned()).collect()
     }
 
@@ -72,4 +73,20 @@ pub fn noise(seed: u64) -> Vec<u8> {
     let mut bytes = vec![0; 2000];
     fastrand::Rng::with_seed(seed).fill(&mut bytes);
     bytes
+}
+
+/// Checks `members`, with what they lack of a small conforming document, and compares the [`Outcome::brief`].
+#[track_caller]
+pub fn expect(members: &str, expected: &[&str]) {
+    assert_eq!(check(completed(members)).brief(), expected, "{members}");
+}
+
+pub fn completed(members: &str) -> String {
+    let parse = |json: &str| serde_json::from_str::<serde_json::Map<_, _>>(json).unwrap();
+    let mut whole = parse(&document(
+        r#""nodes":[{"id":"a","kind":"impl"},{"id":"b","kind":"impl"}],
+           "attempts":[{"id":"a1","node":"a","status":"working"},{"id":"b1","node":"b","status":"working"}]"#,
+    ));
+    whole.extend(parse(&format!("{{{members}}}")));
+    serde_json::to_string(&whole).unwrap()
 }

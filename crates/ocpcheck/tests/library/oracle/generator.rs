@@ -76,8 +76,14 @@ pub fn document(choices: &mut Choices<'_>) -> Value {
         "privacy": {"profile": "metadata_only"},
         "run": {"id": "r1"},
     });
-    let lists: [(&str, Make); 6] =
-        [("groups", group), ("nodes", node), ("edges", edge), ("attempts", attempt), ("artifacts", artifact), ("events", event)];
+    let lists: [(&str, Make); 6] = [
+        ("groups", group),
+        ("nodes", node),
+        ("edges", edge),
+        ("attempts", attempt),
+        ("artifacts", artifact),
+        ("events", event),
+    ];
     let generator = &mut Generator { choices, ids };
     for (name, record) in lists {
         if !generator.choices.one_in(12) {
@@ -106,7 +112,9 @@ fn edge(generator: &mut Generator<'_, '_>) -> Value {
     generator.object(&[
         ("from", 1, ID),
         ("to", 1, ID),
-        ("kind", 2, |generator| generator.word(&["dep", "artifact", "launch", "fan_in", "artifact", "launch", "spawn"])),
+        ("kind", 2, |generator| {
+            generator.word(&["dep", "artifact", "launch", "fan_in", "artifact", "launch", "spawn"])
+        }),
         ("tier", 1, |generator| generator.word(&["verified"])),
         ("artifact", 4, ID),
         ("from_attempt", 6, ID),
@@ -132,5 +140,9 @@ fn artifact(generator: &mut Generator<'_, '_>) -> Value {
 }
 
 fn event(generator: &mut Generator<'_, '_>) -> Value {
-    generator.object(&[("at", 1, |generator| json!(generator.choices.pick(&TIMES).0)), ("node", 6, ID), ("attempt", 6, ID)])
+    generator.object(&[
+        ("at", 1, |generator| json!(generator.choices.pick(&TIMES).0)),
+        ("node", 6, ID),
+        ("attempt", 6, ID),
+    ])
 }

@@ -25,7 +25,9 @@ pub fn findings(document: &Value) -> Vec<(Code, String)> {
     model.launches();
     model.edge_attempts();
     let is_first_version = document["ocp"] == "0.1";
-    model.findings.retain(|(code, _)| !is_first_version || ![E103, E117, E118, E119, E123, E124, E161, E164].contains(code));
+    model
+        .findings
+        .retain(|(code, _)| !is_first_version || ![E103, E117, E118, E119, E123, E124, E161, E164].contains(code));
     model.findings.sort();
     model.findings
 }
