@@ -11,9 +11,13 @@ fn is_active(scalar: char) -> bool {
 /// A CI runner takes this for a command anywhere in a line.
 const RUNNER_COMMAND: &str = "##[";
 
+fn is_inert(text: &str) -> bool {
+    !text.contains(is_active) && !text.contains(RUNNER_COMMAND)
+}
+
 /// The text on one line, with whatever could act spelled as an escape.
 pub fn line(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_active) && !text.contains(RUNNER_COMMAND) {
+    if is_inert(text) {
         return text.into();
     }
     let mut safe = String::new();
@@ -25,10 +29,9 @@ pub fn line(text: &str) -> Cow<'_, str> {
 
 /// Like [`line`], for JSON text: JSON itself escapes only the first 32 controls.
 pub fn json(text: String) -> String {
-    if !text.contains(is_active) {
+    if is_inert(&text) {
         return text;
     }
-    text.chars()
-        .map(|scalar| if is_active(scalar) { format!("\\u{:04x}", scalar as u32) } else { scalar.into() })
-        .collect()
+    let escape = |scalar| if is_active(scalar) { format!("\\u{:04x}", scalar as u32) } else { scalar.into() };
+    text.chars().map(escape).collect::<String>().replace(RUNNER_COMMAND, "##\\u005b")
 }

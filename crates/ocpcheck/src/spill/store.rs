@@ -3,7 +3,7 @@ use crate::halt::{Halt, Result};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Bytes that a [`Store`] keeps.
@@ -41,6 +41,14 @@ struct State {
     has_no_folder: bool,
 }
 
+fn private_file(folder: &Path) -> io::Result<File> {
+    let file = tempfile::tempfile_in(folder)?;
+    // Having no name keeps others out even where the file system knows no modes.
+    #[cfg(unix)]
+    drop(file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600)));
+    Ok(file)
+}
+
 impl Store {
     pub fn new(folder: Option<PathBuf>, budget: &Budget) -> Self {
         Self { meter: Meter::default(), folder, allowance: budget.spools, limit: budget.state, state: Mutex::default() }
@@ -60,7 +68,7 @@ impl Store {
         self.meter.change(0, 2 * size_of::<Block>());
         let wants_disk = state.in_memory + bytes.len() > self.allowance;
         if wants_disk && state.file.is_none() {
-            match tempfile::tempfile_in(self.folder()) {
+            match private_file(&self.folder()) {
                 Ok(file) => state.file = Some(file),
                 Err(_) if self.folder.is_none() && self.meter.used() + bytes.len() <= self.limit => {
                     state.has_no_folder = true
