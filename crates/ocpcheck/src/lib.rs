@@ -67,6 +67,7 @@ mod rules;
 mod schema;
 mod slates;
 mod spill;
+mod stage;
 mod validator;
 
 pub use finding::{Code, Finding, Level, ParseCodeError};

@@ -1,4 +1,4 @@
-//! Asks for memory before it is needed. On the `graph` benchmark that halves the time of interning.
+//! Asks for memory before it is needed. Interning is bound by cache misses, as the `graph` benchmark shows.
 #![allow(unsafe_code)]
 
 /// Starts loading the cache line that holds `value`, without waiting for it.

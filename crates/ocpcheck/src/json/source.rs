@@ -1,5 +1,6 @@
 use super::{Position, is_space};
 use crate::limits::{BATCH, KIB, MIB};
+use crate::stage::Stage;
 use std::io::{self, Read};
 use std::ops::Range;
 
@@ -99,7 +100,7 @@ impl<'r> Source<'r> {
         }
         while !self.ended {
             let limit = self.buffer.len().min(self.end + wanted);
-            match self.reader.read(&mut self.buffer[self.end..limit]) {
+            match Stage::Reading.run(|| self.reader.read(&mut self.buffer[self.end..limit])) {
                 Ok(0) => self.ended = true,
                 Ok(count) => {
                     self.end += count;

@@ -6,6 +6,7 @@ use crate::halt::{Halt, Result};
 use crate::index::{Ids, Phase};
 use crate::json::{Chunk, Layout, Parser, Starts};
 use crate::rules::{Check, List, Notes};
+use crate::stage::Stage;
 use std::panic::{self, AssertUnwindSafe};
 
 /// What the document's state means for a batch.
@@ -42,8 +43,9 @@ impl Batch {
 
     /// A panic becomes the outcome, so that the thread that waits for the batch always gets it.
     pub fn check(&mut self, parser: &mut Parser, ids: &Ids<'_>, options: &Options) {
-        self.outcome = panic::catch_unwind(AssertUnwindSafe(|| self.try_check(parser, ids, options)))
-            .unwrap_or_else(|_| Err(Halt::Internal("a worker panicked".into()).into()));
+        self.outcome =
+            panic::catch_unwind(AssertUnwindSafe(|| Stage::Tape.run(|| self.try_check(parser, ids, options))))
+                .unwrap_or_else(|_| Err(Halt::Internal("a worker panicked".into()).into()));
     }
 
     fn try_check(&mut self, parser: &mut Parser, ids: &Ids<'_>, options: &Options) -> Result<bool> {
@@ -54,7 +56,7 @@ impl Batch {
         );
         notes.clear();
         let parsed = parser.parse(chunk.bytes(), task.layout, |tape| {
-            task.list.check(tape.values(), &mut Check::new(drafts, task.filter, options), notes);
+            Stage::Schema.run(|| task.list.check(tape.values(), &mut Check::new(drafts, task.filter, options), notes));
             tape.locate(chunk.bytes(), starts);
         });
         if parsed.is_none() {
@@ -63,7 +65,7 @@ impl Batch {
         if !self.drafts.written.is_empty() || self.notes.facts.needs_positions(self.task.phase) {
             self.locate();
         }
-        ids.digest(&mut self.notes.facts, self.task.phase)?;
+        Stage::Interning.run(|| ids.digest(&mut self.notes.facts, self.task.phase))?;
         Ok(true)
     }
 

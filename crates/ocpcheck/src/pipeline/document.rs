@@ -12,10 +12,10 @@ use crate::rules::{self, Declared, Member, StreamedKeys};
 const MEMORY_PER_BYTE: usize = 5;
 const MEMORY_PER_TOKEN: usize = 128;
 
-pub(super) struct Document<'d, 'r, 'o, 'w, 'i, 'scope, 'env> {
-    pub source: &'d mut Source<'r>,
-    pub ledger: &'d mut Ledger<'o, 'w>,
-    pub index: &'d mut Index<'i>,
+pub(super) struct Document<'d, 'scope, 'env> {
+    pub source: &'d mut Source<'env>,
+    pub ledger: &'d mut Ledger<'env>,
+    pub index: &'d mut Index<'env>,
     pub pool: Pool<'scope, 'env>,
     pub budget: Budget,
 }
@@ -46,7 +46,7 @@ pub(super) fn expect_end(source: &mut Source<'_>, is_object: bool) -> Result<()>
     }
 }
 
-impl Document<'_, '_, '_, '_, '_, '_, '_> {
+impl Document<'_, '_, '_> {
     /// Reads up to the end of the root value.
     pub fn read(mut self) -> Result<()> {
         self.skip_byte_order_mark()?;
@@ -178,7 +178,7 @@ impl Document<'_, '_, '_, '_, '_, '_, '_> {
     fn whole(&mut self, member: Member, position: Position) -> Result<()> {
         let window = self.source.bytes();
         let length = frame::value_length(&window[..window.len().min(self.budget.large_record)]);
-        let read = |json: &[u8], parser: &mut Parser, ledger: &mut Ledger<'_, '_>| {
+        let read = |json: &[u8], parser: &mut Parser, ledger: &mut Ledger<'_>| {
             let fact = parser.parse(json, Layout::Value, |tape| {
                 ledger.check(position, |check, declared| declared.read(member, tape.first(), position, check))
             });

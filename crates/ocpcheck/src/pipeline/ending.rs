@@ -21,7 +21,7 @@ struct Refusal {
     advice: Option<Advice>,
 }
 
-pub(super) fn of(halt: Halt, source: &mut Source<'_>, ledger: &mut Ledger<'_, '_>, budget: &Budget) -> Ending {
+pub(super) fn of(halt: Halt, source: &mut Source<'_>, ledger: &mut Ledger<'_>, budget: &Budget) -> Ending {
     let Some(Refusal { position, message, reason, advice }) = refusal(halt, source, budget) else {
         return Ending::Stopped;
     };

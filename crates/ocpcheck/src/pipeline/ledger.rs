@@ -11,9 +11,9 @@ use std::fmt;
 use std::iter::Peekable;
 use strum::VariantArray;
 
-pub(super) struct Ledger<'o, 'w> {
-    pub options: &'o Options,
-    pub findings: Collector<'w>,
+pub(super) struct Ledger<'l> {
+    pub options: &'l Options,
+    pub findings: Collector<'l>,
     pub declared: Declared,
     pub lists: Lists,
     /// Of the root value.
@@ -34,8 +34,8 @@ enum Late {
     Dangling(Fact),
 }
 
-impl<'o, 'w> Ledger<'o, 'w> {
-    pub fn new(options: &'o Options, findings: Collector<'w>) -> Self {
+impl<'l> Ledger<'l> {
+    pub fn new(options: &'l Options, findings: Collector<'l>) -> Self {
         let (declared, lists, is_object, members, records, next_index, order) = Default::default();
         Self {
             options,
@@ -142,13 +142,13 @@ impl<'o, 'w> Ledger<'o, 'w> {
 }
 
 /// Reports a batch's findings record by record, so that a live report does not show where batches were cut.
-struct Merge<'m, 'o, 'w> {
-    ledger: &'m mut Ledger<'o, 'w>,
+struct Merge<'m, 'l> {
+    ledger: &'m mut Ledger<'l>,
     batch: &'m Batch,
     late: Peekable<std::vec::IntoIter<(u32, Late)>>,
 }
 
-impl Merge<'_, '_, '_> {
+impl Merge<'_, '_> {
     fn record(&self, record: u32) -> Record {
         let (index, position) =
             (self.ledger.next_index + u64::from(record), self.batch.notes.facts.positions[record as usize]);
@@ -181,7 +181,7 @@ impl Merge<'_, '_, '_> {
     }
 }
 
-impl Sink for Merge<'_, '_, '_> {
+impl Sink for Merge<'_, '_> {
     fn add(&mut self, record: u32, bucket: Bucket, path: &Path<'_>, message: fmt::Arguments<'_>) {
         self.report(record, bucket, || (path.steps(), message.to_string()));
     }

@@ -6,6 +6,7 @@ use crate::halt::Result;
 use crate::json::{Layout, frame, is_space};
 use crate::limits::KIB;
 use crate::rules::List;
+use crate::stage::Stage;
 
 /// How a list is being cut.
 struct Cutter {
@@ -40,7 +41,7 @@ impl Cutter {
     }
 }
 
-impl Document<'_, '_, '_, '_, '_, '_, '_> {
+impl Document<'_, '_, '_> {
     /// Reads the array at the front of the source.
     pub(super) fn list(&mut self, list: List) -> Result<()> {
         let opening = self.source.position().offset;
@@ -68,8 +69,11 @@ impl Document<'_, '_, '_, '_, '_, '_, '_> {
     /// A live check never reads here: a stalled producer must not hold up the findings of batches in flight.
     fn next_cut(&mut self, cutter: &Cutter) -> Option<Cut> {
         let offset = self.source.position().offset;
+        if offset < cutter.careful_until {
+            return None;
+        }
         let mut size = self.budget.batch;
-        while offset >= cutter.careful_until {
+        loop {
             if !self.ledger.findings.is_live() {
                 self.source.fill_to(size);
             }
@@ -81,7 +85,6 @@ impl Document<'_, '_, '_, '_, '_, '_, '_> {
             }
             size = self.budget.large_record.min(2 * size);
         }
-        None
     }
 
     fn take(&mut self, list: List, layout: Layout, length: usize, guessed: bool) -> Box<Batch> {
@@ -116,7 +119,7 @@ impl Document<'_, '_, '_, '_, '_, '_, '_> {
     fn commit(&mut self, batch: &mut Batch) -> Result<bool> {
         let parsed = std::mem::replace(&mut batch.outcome, Ok(false))?;
         if parsed {
-            self.ledger.commit(batch, self.index, &mut self.pool.parser, self.pool.ids)?;
+            Stage::Commit.run(|| self.ledger.commit(batch, self.index, &mut self.pool.parser, self.pool.ids))?;
         }
         Ok(parsed)
     }

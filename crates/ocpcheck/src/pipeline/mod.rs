@@ -19,6 +19,7 @@ use crate::json::Source;
 use crate::report::{Ending, Report, Stats};
 use crate::rules::{self, Record};
 use crate::spill::Store;
+use crate::stage::Stage;
 use document::Document;
 use ledger::Ledger;
 use std::io::Read;
@@ -27,6 +28,7 @@ use std::sync::Arc;
 pub(crate) fn run(options: &Options, budget: Budget, reader: &mut dyn Read, watcher: Option<Watcher<'_>>) -> Report {
     let store = Arc::new(Store::new(options.temp_dir.clone(), &budget));
     let ids = Ids::new(&store.meter, budget.threads);
+    let watcher = watcher.map(|watcher| watcher as Watcher<'_>);
     let mut ledger = Ledger::new(options, Collector::new(options, budget.findings, store.clone(), watcher));
     let mut source = Source::new(reader, ledger.findings.is_live());
 
@@ -37,11 +39,11 @@ pub(crate) fn run(options: &Options, budget: Budget, reader: &mut dyn Read, watc
     Report::new(ending, ledger.declared, ledger.findings.finish(), stats, options.deny_warnings)
 }
 
-fn check(
-    source: &mut Source<'_>,
-    ledger: &mut Ledger<'_, '_>,
-    mut index: Index<'_>,
-    ids: &Ids<'_>,
+fn check<'env>(
+    source: &mut Source<'env>,
+    ledger: &mut Ledger<'env>,
+    mut index: Index<'env>,
+    ids: &'env Ids<'env>,
     budget: Budget,
 ) -> Result<Ending> {
     if !budget.is_workable() {
@@ -58,8 +60,10 @@ fn check(
     if !is_cut {
         ledger.close(&mut index);
     }
-    let resolved = index.resolve(|site, id| Record::from(site).report_duplicate(id, &mut ledger.findings))?;
-    rules::final_pass(&resolved, &ledger.lists, &mut ledger.findings)?;
+    Stage::FinalPass.run(|| {
+        let resolved = index.resolve(|site, id| Record::from(site).report_duplicate(id, &mut ledger.findings))?;
+        rules::final_pass(&resolved, &ledger.lists, &mut ledger.findings)
+    })?;
     ledger.findings.proceed()?;
 
     // The verdict is as good as known, and a producer may hold the pipe open.

@@ -4,7 +4,7 @@ use super::rule::Rule;
 use super::{Catalog, Check, workflow};
 use crate::finding::Code;
 use crate::json::canonical::Output;
-use crate::json::{Kind, Number, Path, Value, text};
+use crate::json::{Number, Path, Value, text};
 use crate::schema::Version::V0_3;
 use sha2::{Digest, Sha256};
 
@@ -155,7 +155,8 @@ pub(super) fn write_workflow(workflow: Value<'_>, catalog: &Catalog, out: &mut i
 
 fn write_control(control: Option<Value<'_>>, out: &mut impl Output) {
     let member = |key| control?.get(key);
-    let is_budget = |budget: &Value<'_>| matches!(budget.kind(), Kind::Number(number @ (Number::Integer(_) | Number::Huge(_))) if number.approximate() >= 1.0);
+    let counts = |number: Number<'_>| !matches!(number, Number::Float(_)) && number.approximate() >= 1.0;
+    let is_budget = |budget: &Value<'_>| budget.number().is_some_and(counts);
     write_or(r#"{"budget":"#, member("budget").filter(is_budget), "1", out);
     let gate_rules = member("ext").and_then(|ext| ext.get("dev.loopmath.gate_rules"));
     write_present(r#","gate_rules":"#, gate_rules.filter(|rules| rules.is_truthy()), out);

@@ -1,0 +1,61 @@
+//! Criterion benchmarks: each stage as it runs in the pipeline, the whole pipeline, and the sets of ids.
+
+use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
+use ocpcheck::internals::{Stage, time_stages};
+use ocpcheck::{Options, Validator};
+use ocpcheck_benches::{Log, Order, Shape};
+use std::time::Duration;
+
+const STAGES: [Stage; 6] =
+    [Stage::Framing, Stage::Tape, Stage::Schema, Stage::Interning, Stage::Commit, Stage::FinalPass];
+
+fn pipeline(criterion: &mut Criterion) {
+    let mut options = Options::default();
+    options.threads = 1;
+    let (one_thread, all_threads) = (Validator::new(options), Validator::default());
+    for shape in [Shape::Mixed, Shape::Events, Shape::Graph] {
+        for order in [Order::Spec, Order::Sorted] {
+            let json = Log { megabytes: 25.0, shape, order, ..Log::default() }.bytes();
+            let run = |validator: &Validator| assert!(validator.validate(&json[..]).is_ok());
+            let mut group = criterion.benchmark_group(format!("{shape:?}-{order:?}").to_lowercase());
+            group.throughput(Throughput::BytesDecimal(json.len() as u64)).sampling_mode(SamplingMode::Flat);
+            for stage in STAGES {
+                let time = |_| time_stages(|| run(&one_thread))[stage as usize].1;
+                group.bench_function(format!("{stage:?}").to_lowercase(), |bencher| {
+                    // Criterion asks for more runs the shorter a stage is, and each takes the whole pipeline.
+                    bencher.iter_custom(|runs| (0..3).map(time).sum::<Duration>().mul_f64(runs as f64 / 3.0));
+                });
+            }
+            group.bench_function("whole, one thread", |bencher| bencher.iter(|| run(&one_thread)));
+            group.bench_function("whole, all threads", |bencher| bencher.iter(|| run(&all_threads)));
+        }
+    }
+}
+
+/// Ids are numbered densely but arrive in no order. This is why the sets of all ids are plain bitmaps.
+fn sets(criterion: &mut Criterion) {
+    const IDS: u32 = 1 << 20;
+    let numbers = || (0..IDS).map(|at| at / 64 * 64 + at * 37 % 64).map(std::hint::black_box);
+    let mut group = criterion.benchmark_group("sets");
+    group.throughput(Throughput::Elements(IDS.into()));
+    group.bench_function("roaring", |bencher| {
+        bencher.iter(|| {
+            let mut set = roaring::RoaringBitmap::new();
+            assert!(numbers().all(|number| set.insert(number)) && numbers().all(|number| set.contains(number)));
+        });
+    });
+    group.bench_function("fixedbitset", |bencher| {
+        bencher.iter(|| {
+            let (mut set, numbers) =
+                (fixedbitset::FixedBitSet::with_capacity(IDS as usize), || numbers().map(|it| it as usize));
+            assert!(numbers().all(|number| !set.put(number)) && numbers().all(|number| set.contains(number)));
+        });
+    });
+}
+
+criterion_group! {
+    name = benches;
+    config = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(300)).measurement_time(Duration::from_secs(1));
+    targets = pipeline, sets
+}
+criterion_main!(benches);
