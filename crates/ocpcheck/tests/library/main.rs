@@ -6,6 +6,7 @@ mod live;
 mod memory;
 mod observation;
 mod oracle;
+mod outside;
 mod partial;
 mod properties;
 mod reading;
