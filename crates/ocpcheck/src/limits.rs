@@ -5,6 +5,8 @@ pub(crate) const MIB: usize = 1 << 20;
 
 /// Arrays and objects may nest this deep, counting the document itself.
 pub(crate) const MAX_DEPTH: usize = 1024;
+/// The stack that the plain recursions over a value or a path need at that depth.
+pub(crate) const STACK: usize = 512 * KIB;
 /// The longest record, and the longest top-level member other than a list, `ext` or an unknown one.
 pub(crate) const MAX_RECORD: usize = 256 * MIB;
 /// The smallest memory budget in which the pipeline can work.

@@ -9,6 +9,7 @@ pub(crate) const NOT_UTF8: &str = "the input is not UTF-8; save it as UTF-8";
 pub(crate) fn unexpected(byte: u8, expected: &str) -> String {
     match byte {
         b'/' | b'#' => "a comment, which JSON does not allow".into(),
+        b'`' => "a backtick; if the JSON stands in a Markdown code fence, remove the fence".into(),
         b'\'' => "single quotes; JSON strings need double quotes".into(),
         0xFE | 0xFF => "the input is not UTF-8: it looks like UTF-16; save it as UTF-8".into(),
         0 => "a NUL byte: the input is not UTF-8 (UTF-16 looks like this), or a write was torn".into(),

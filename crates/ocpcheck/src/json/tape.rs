@@ -1,6 +1,6 @@
 use super::odd::Oddities;
 use super::{Value, is_space};
-use crate::limits::MAX_DEPTH;
+use crate::limits::{KIB, MAX_DEPTH};
 use simd_json::{Buffers, INPUT_PADDING, Node};
 
 /// What the bytes given to a [`Parser`] hold.
@@ -99,9 +99,11 @@ pub(crate) struct Parser {
 
 impl Default for Parser {
     fn default() -> Self {
+        // Growing to this size step by step would be much of a small document's time.
+        const SMALL: usize = 4 * KIB;
         // Whatever is parsed here stands inside the document's own object.
-        let buffers = Buffers::with_max_depth(0, MAX_DEPTH - 1);
-        Self { copy: Vec::new(), buffers, spare: simd_json::Tape(Vec::new()) }
+        let buffers = Buffers::with_max_depth(SMALL, MAX_DEPTH - 1);
+        Self { copy: Vec::with_capacity(SMALL), buffers, spare: simd_json::Tape(Vec::with_capacity(SMALL / 8)) }
     }
 }
 

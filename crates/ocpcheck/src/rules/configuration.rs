@@ -61,19 +61,31 @@ pub(super) fn pieces_with_settings(workflow: Value<'_>) -> impl Iterator<Item = 
 }
 
 /// Hashes canonical JSON. Text with a lone surrogate has no UTF-8 form, and so no id.
-struct Hasher(Option<Sha256>);
+struct Hasher {
+    sha: Option<Sha256>,
+    /// Most pieces are a few bytes, too few to be worth a call each.
+    pending: Vec<u8>,
+}
+
+impl Hasher {
+    fn flush(&mut self) {
+        self.sha = self.sha.take().zip(str::from_utf8(&self.pending).ok()).map(|(sha, text)| sha.chain_update(text));
+        self.pending.clear();
+    }
+}
 
 impl Output for Hasher {
+    #[inline]
     fn put(&mut self, bytes: &[u8]) {
-        match &mut self.0 {
-            Some(sha) if bytes.is_ascii() || str::from_utf8(bytes).is_ok() => sha.update(bytes),
-            _ => self.0 = None,
+        if bytes.len() > self.pending.spare_capacity_mut().len() {
+            self.flush();
         }
+        self.pending.put(bytes);
     }
 }
 
 fn id(workflow: Value<'_>, settings: Vec<(&[u8], Value<'_>)>, catalog: &Catalog) -> Option<String> {
-    let mut out = Hasher(Some(Sha256::new()));
+    let mut out = Hasher { sha: Some(Sha256::new()), pending: Vec::with_capacity(1000) };
     out.put(br#"{"settings":"#);
     out.list(b"{}", settings, |out, (piece, setting)| {
         out.key(piece);
@@ -82,8 +94,9 @@ fn id(workflow: Value<'_>, settings: Vec<(&[u8], Value<'_>)>, catalog: &Catalog)
     out.put(br#","workflow":"#);
     write_workflow(workflow, catalog, &mut out)?;
     out.put(b"}");
-    let digest = out.0?.finalize();
-    Some(digest[..6].iter().fold("cfg_".to_owned(), |id, byte| id + &format!("{byte:02x}")))
+    out.flush();
+    let head = u64::from_be_bytes(*out.sha?.finalize().first_chunk()?);
+    Some(format!("cfg_{:012x}", head >> 16))
 }
 
 /// Writes `before`, then the value or else `default`.

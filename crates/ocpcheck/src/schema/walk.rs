@@ -4,6 +4,7 @@ use super::shape::{Conditional, Words};
 use super::timestamp::Timestamp;
 use super::{Members, Shape, Slot, Type, Versions};
 use crate::json::{Kind, Path, Value, canonical, text};
+use crate::limits::STACK;
 
 /// One way in which a value departs from the schema.
 #[derive(Clone, Copy)]
@@ -238,7 +239,8 @@ impl<'o, O: Observer> Walker<'o, O> {
 
     fn holds(&mut self, of: &Type, value: Value<'_>, versions: Versions, path: &Path<'_>) -> bool {
         let outer = self.trial.replace(true);
-        self.value(of, value, versions, path);
+        // Workflows nest through here, at some KiB of stack a level.
+        stacker::maybe_grow(STACK, 4 * STACK, || self.value(of, value, versions, path));
         std::mem::replace(&mut self.trial, outer) == Some(true)
     }
 

@@ -38,6 +38,7 @@ fn a_syntax_error_has_its_cause_and_place() {
         (r#"{"nodes":[{"id":^/* note */"a"}]}"#, "comment"),
         ("{^'nodes':[]}", "single quotes"),
         (r#"{"nodes":[{"id":^'a'}]}"#, "single quotes"),
+        ("^```json\n{}\n```", "code fence"),
         ("^INFO starting\n{}", "log line"),
         ("2026^-03-01 starting\n{}", "log line"),
         ("[^INFO] starting\n{}", "log line"),
@@ -156,7 +157,9 @@ fn nesting_is_refused_just_past_the_limit() {
 fn workflows_may_nest_as_deep_as_the_limit_allows() {
     let workflow = r#"{"pieces":[{"id":"p","workflow":"#.repeat(339) + r#"{"pieces":[]}"# + &"}]}".repeat(339);
     let run = format!(r#"{{"id":"r","configuration":{{"id":"cfg_000000000000","workflow":{workflow}}}}}"#);
-    let outcome = check_with(document(PLAIN).replace(r#"{"id":"r1"}"#, &run), |options| options.strict = true);
+    let check = move || check_with(document(PLAIN).replace(r#"{"id":"r1"}"#, &run), |options| options.strict = true);
+    // The stack of a main thread on Windows.
+    let outcome = std::thread::Builder::new().stack_size(1 << 20).spawn(check).unwrap().join().unwrap();
     assert_eq!(outcome.brief(), ["E010 run/configuration/workflow", "E190 run/configuration/id"]);
 }
 
