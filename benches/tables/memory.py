@@ -11,7 +11,7 @@ SORTED = "--order sorted"
 FAULTY = "--order sorted --faults 7"
 
 
-def check(path: Path, *flags: str, status: int = 0, rounds: int = 3) -> Run:
+def check(path: Path, *flags: str, status: int = 0, rounds: int = 2) -> Run:
     """The best time and the worst peak."""
     runs = [run([*OCPCHECK, "--json", "--stats", *flags, "-"], path, status) for _ in range(rounds)]
     return Run(min(runs).seconds, max(each.mib for each in runs), runs[0].output, runs[0].errors)
@@ -50,6 +50,8 @@ def main() -> None:
     subprocess.run(["sync"], check=True)
     rows = [[name, *cells(check(path))] for name, path in passing.items()]
     rows += [[name, *cells(check(path, status=1))] for name, path in failing.items()]
+    budgeted = check(failing["the same, before `nodes`"], "--max-memory", "48MiB", status=1)
+    rows += [["the same, `--max-memory 48MiB`", *cells(budgeted)]]
     table(["input", "peak memory", "spilled", "time"], rows + bounded(2000, "64MiB") + bounded(10_000, "256MiB"))
 
 

@@ -1,7 +1,7 @@
 //! Each format.
 
 use crate::support::*;
-use serde_json::{Value, json};
+use serde_json::json;
 
 fn sample() -> Folder {
     let nodes = "\n  {\"id\": \"a\",\n   \"kind\": \"imlp\", \"group\": \"nobody\"}\n";
@@ -114,6 +114,7 @@ fn one_pass_writes_every_report() {
 #[test]
 #[cfg(unix)]
 fn users_text_stays_text() {
+    use serde_json::Value;
     let text = "\x1b[2J\r\n::error ::forged\n##[error]]]><a>&\u{9b}\u{202e}\u{ffff}%0A,";
     let (name, quoted) = (format!("::warning ::{text}"), Value::from(text).to_string());
     let node =

@@ -48,7 +48,7 @@ fn every_code_has_a_failing_and_a_passing_fixture() {
 #[test]
 fn every_example_breaks_its_rule_and_is_mended() {
     for &code in Code::ALL {
-        assert_eq!(code.failing_example().is_none(), NEVER.contains(&code));
+        assert_eq!([code.failing_example(), code.fixed_example()].map(|it| it.is_none()), [NEVER.contains(&code); 2]);
         assert!(code.summary().ends_with('.') && code.mend().ends_with('.') && code.summary() != code.mend());
         if let Some((failing, fixed)) = code.failing_example().zip(code.fixed_example()) {
             assert!(findings(code, &failing).iter().any(|finding| finding.code == code), "{code}");

@@ -70,8 +70,9 @@ fn fail_fast_stops_at_the_first_certain_error_and_reads_no_more() {
         r#"{{"nodes":[{{"id":"w","kind":"odd"}},{}"#,
         &list(50_000, |_| r#"{"id":"a","kind":"impl"}"#.into())[1..]
     );
+    let ext = r#"{"ext":{"ocp.x":[1,2,3"#;
     let closed = document(r#""nodes":[{"id":"a","kind":"impl","group":"g"}]"#);
-    for (json, expected) in [(open, "E100 nodes/2"), (closed, "E115 nodes/0/group")] {
+    for (json, expected) in [(open, "E100 nodes/2"), (ext.into(), "E181 ext/ocp.x"), (closed, "E115 nodes/0/group")] {
         for threads in [1, 3] {
             let validator = Validator::new(options(|options| (options.fail_fast, options.threads) = (true, threads)));
             let stalled = Cell::new(false);

@@ -188,6 +188,8 @@ fn each_document_is_compared_with_the_first_of_its_slate() {
     assert_eq!(compare("0.3", &long('a'), &long('a')), "");
     assert_eq!(compare("0.3", &long('b'), &long('b')), "");
     assert_eq!(compare("0.3", &long('a'), &long('b')), "id");
+    // Of each long value only what a message shows is kept, and a digest.
+    assert_eq!(slates.memory(), 227 + 2 * (229 + 2 * (324 + 32)));
 }
 
 #[test]

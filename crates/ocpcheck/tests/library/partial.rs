@@ -59,6 +59,8 @@ fn what_no_continuation_could_mend_fails() {
         let outcome = partial(format!("{nodes}{rest}"));
         assert_eq!((outcome.status, outcome.brief()), (Status::Fail, vec![expected.to_owned()]));
     }
+    // A later group with the same id could replace the link.
+    assert_eq!(partial(r#"{"groups":[{"id":"g","parent":"g"},"#).status, Status::Partial);
     assert_eq!(partial(r#"[{"ocp""#).brief(), ["E002"]);
 }
 

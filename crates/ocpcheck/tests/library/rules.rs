@@ -64,6 +64,42 @@ fn artifact_edges() {
 }
 
 #[test]
+fn an_edge_to_a_missing_artifact_or_attempt_is_not_also_blamed_for_its_flow() {
+    let edge = |artifact: &str, to: &str| {
+        let ends = format!(r#""artifact":"{artifact}","from_attempt":"a1","to_attempt":"{to}""#);
+        format!(r#""edges":[{{"from":"a","to":"b","kind":"artifact","tier":"verified",{ends}}}]"#)
+    };
+    expect(&format!("{},{}", artifact(r#""id":"f""#), edge("f", "none")), &["E123 edges/0/to_attempt"]);
+    expect(&edge("none", "b1"), &["E117 edges/0/artifact"]);
+}
+
+#[test]
+fn events_are_compared_within_batches_and_across_them() {
+    let seconds = ["05", "05", "04", "99", "03", "06", "06"];
+    let events = list(seconds.len(), |at| format!(r#"{{"at":"2026-03-01T09:00:{}Z","type":"note"}}"#, seconds[at]));
+    let json = completed(&format!(r#""events":{events}"#));
+    for batch in [None, Some(1), Some(100)] {
+        let report = tuned(options(|_| {}), Tuning { batch, ..Tuning::default() }).validate(json.as_bytes());
+        assert_eq!(Outcome::of(&report).brief(), ["W150 events/2/at", "W150 events/4/at"]);
+    }
+}
+
+#[test]
+fn a_long_cycle_is_shortened() {
+    let groups = list(9, |at| format!(r#"{{"id":"{at}","parent":"{}"}}"#, (at + 1) % 9));
+    assert!(check(completed(&format!(r#""groups":{groups}"#))).only().message.ends_with("'7' -> … 1 more -> '0'"));
+}
+
+#[test]
+fn findings_that_depend_on_late_or_missing_members() {
+    let run = format!(r#""nodes":[],"run":{{"id":"r","task":{{"id":"t"}},"receipt":{{}},"x":"{}"}}"#, "x".repeat(501));
+    let strict = |rest: &str| check_with(format!("{{{run},{rest}}}"), |options| options.strict = true).brief();
+    assert_eq!(strict(r#""ocp":"0.3""#), ["E010", "E010", "W196 run/receipt"]);
+    assert_eq!(strict(r#""producer":{"name":"x","capabilities":{"task":false}},"ocp":"0.2""#), ["E010"]);
+    assert_eq!(check_with(completed(r#""ocp":"0.3""#), |options| options.expect_ocp = "0.3".parse().ok()).counts, []);
+}
+
+#[test]
 fn who_must_measure_costs() {
     let is_blamed = |ocp: &str, name: &str, cost: &str| {
         let attempt = attempt(&format!(r#""status":"working","cost":{{{cost}}}"#));

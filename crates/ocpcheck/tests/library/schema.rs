@@ -35,6 +35,7 @@ fn each_keyword_has_its_message() {
         (attempt, r#""actor":1"#, "expected a string, found 1"),
         (attempt, r#""actor":18446744073709551615"#, "expected a string, found 18446744073709551615"),
         (attempt, r#""labels":{"a":null}"#, "expected a string, found null"),
+        (attempt, r#""cost":7"#, "expected an object, found 7"),
         (attempt, r#""ext":[]"#, "expected an object, found an array"),
         (attempt, r#""cost":{"usd":"1"}"#, "expected a number, found '1'"),
         (attempt, r#""cause":{}"#, "the required member 'type' is missing"),
