@@ -4,10 +4,12 @@ import gzip
 import json
 import subprocess
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 RELEASE = Path("target/release")
 BENCH = Path("target/bench")
+SORTED = "--order sorted"
 HEAD = '"ocp":"0.3","producer":{"name":"x","capabilities":{}},"privacy":{"profile":"full"},"run":{"id":"r"}'
 
 
@@ -74,13 +76,13 @@ def shuffled(shape: str) -> Path:
     return written(f"{shape}-shuffled", text())
 
 
-def dangling(name: str, distinct: int, nodes_first: bool) -> Path:
-    """Two million events that name nodes, of which there are none."""
+def dangling(name: str, nodes_first: bool) -> Path:
+    """Two million events that each name another node, of which there are none."""
 
     def text() -> Iterator[str]:
         yield f"{{{HEAD}," + ('"nodes":[],' if nodes_first else "") + '"events":['
         for at in range(2_000_000):
-            yield ",\n" * (at > 0) + f'{{"at":"2026-03-01T09:00:00Z","type":"note","node":"missing-{at % distinct}"}}'
+            yield ",\n" * (at > 0) + f'{{"at":"2026-03-01T09:00:00Z","type":"note","node":"missing-{at}"}}'
         yield "]}" if nodes_first else '],"nodes":[]}'
 
     return written(name, text())
@@ -88,9 +90,7 @@ def dangling(name: str, distinct: int, nodes_first: bool) -> Path:
 
 def large_ext() -> Path:
     members = (f'"com.example.k{at}":{{"span":"{at:064x}","n":[1,2,3]}},' for at in range(1_900_000))
-    return written(
-        "ext", (part for parts in ([f'{{{HEAD},"nodes":[],"ext":{{'], members, ['"z":0}}']) for part in parts)
-    )
+    return written("ext", chain([f'{{{HEAD},"nodes":[],"ext":{{'], members, ['"z":0}}']))
 
 
 def recorded_runs() -> list[Path]:

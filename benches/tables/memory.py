@@ -4,11 +4,10 @@ import subprocess
 from pathlib import Path
 
 import logs
-from logs import log
+from logs import SORTED, log
 from measure import OCPCHECK, Run, run, table
 
-SORTED = "--order sorted"
-FAULTY = "--order sorted --faults 7"
+FAULTY = f"{SORTED} --faults 7"
 
 
 def check(path: Path, *flags: str, status: int = 0, rounds: int = 2) -> Run:
@@ -44,8 +43,8 @@ def main() -> None:
         "a 200 MB `ext`": logs.large_ext(),
     }
     failing = {
-        "2 million dangling references, after `nodes`": logs.dangling("dangling", 2_000_000, nodes_first=True),
-        "the same, before `nodes`": logs.dangling("dangling-forward", 2_000_000, nodes_first=False),
+        "2 million dangling references, after `nodes`": logs.dangling("dangling", nodes_first=True),
+        "the same, before `nodes`": logs.dangling("dangling-forward", nodes_first=False),
     }
     subprocess.run(["sync"], check=True)
     rows = [[name, *cells(check(path))] for name, path in passing.items()]

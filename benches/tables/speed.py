@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import logs
-from logs import BENCH, RELEASE, log
+from logs import BENCH, RELEASE, SORTED, log
 from measure import OCPCHECK, Command, Run, run, table
 
 SHAPES = ("mixed", "events", "graph")
 REFERENCE: Command = (BENCH / "reference/bin/loopmath", "ocp", "validate")
-SORTED = "--order sorted"
 
 
 @dataclass(frozen=True)

@@ -116,8 +116,8 @@ fn nearest(typed: &[u8], words: &[&'static str]) -> Option<&'static str> {
     let typed = str::from_utf8(typed).ok().filter(|typed| typed.len() <= 64)?.to_lowercase();
     let is_near = |distance, word: &str| distance <= word.len().div_ceil(4);
     // The lengths alone rule out most words.
-    let similar =
-        words.iter().copied().filter(|word| is_near(text::length(typed.as_bytes()).abs_diff(word.len()), word));
+    let length = typed.chars().count();
+    let similar = words.iter().copied().filter(|word| is_near(length.abs_diff(word.len()), word));
     let distances = similar.map(|word| (strsim::osa_distance(&typed, word), word));
     distances.filter(|&(distance, word)| is_near(distance, word)).min().map(|(_, word)| word)
 }
