@@ -1,9 +1,7 @@
 //! Divides `max_memory` among the parts of the pipeline, and meters the part that grows.
 
 use crate::limits::{BATCH, LARGE_RECORD, MAX_THREADS, MIB, MIN_BUDGET};
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// Code, stacks, the read window and the allocator's slack.
 const BASE: usize = 8 * MIB;
@@ -113,27 +111,4 @@ pub(crate) fn release_freed_memory() {
     unsafe {
         libc::malloc_trim(0);
     }
-}
-
-pub(crate) fn cores() -> usize {
-    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    *CORES
-}
-
-pub(crate) fn half_the_memory() -> u64 {
-    static HALF: LazyLock<u64> = LazyLock::new(|| memory_limit().map_or(u64::MAX, |limit| limit / 2));
-    (*HALF).max(MIN_BUDGET as u64)
-}
-
-fn memory_limit() -> Option<u64> {
-    let (mut system, pid) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
-    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    system.refresh_processes_specifics(
-        ProcessesToUpdate::Some(&[pid]),
-        false,
-        ProcessRefreshKind::nothing().without_tasks(),
-    );
-    // A batch job's limit is on its own cgroup, which need not be the container's.
-    let cgroup = system.process(pid).and_then(sysinfo::Process::cgroup_limits);
-    Some(cgroup.map_or(system.total_memory(), |limits| limits.total_memory))
 }

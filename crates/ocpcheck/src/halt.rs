@@ -19,6 +19,26 @@ pub enum Reason {
     Spill,
     /// A fault in ocpcheck itself.
     Internal,
+    /// [`Cancel::cancel`](crate::Cancel::cancel) was called.
+    Cancelled,
+}
+
+/// What is wrong with an input that fails with E001.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Flaw {
+    /// It has no byte.
+    Empty,
+    /// It ends before the document does.
+    Cut,
+    /// Its reader calls it invalid, as a decompressor does.
+    Corrupt,
+    /// It is not JSON.
+    Syntax,
+    /// It is JSON, but has one of OCP's top-level members twice.
+    RepeatedMember,
+    /// Another document follows the first.
+    SecondDocument,
 }
 
 /// What might get past an E001, for a front end to put in the words of its own options.
@@ -44,6 +64,11 @@ pub(crate) enum Halt {
     },
     /// The input ends inside the document, or the reader failed: the source knows which.
     Cut,
+    /// One of OCP's top-level members comes for the second time.
+    RepeatedMember {
+        position: Position,
+        name: &'static str,
+    },
     /// Another document follows the first.
     SecondDocument(Position),
     /// A limit of `limits.rs`.
@@ -69,6 +94,7 @@ pub(crate) enum Halt {
         error: io::Error,
     },
     Internal(String),
+    Cancelled,
     /// Fail-fast met an error.
     Stopped,
     /// The watcher asked to stop.

@@ -52,6 +52,7 @@
 #![warn(missing_docs)]
 
 mod budget;
+mod cancel;
 mod finding;
 mod halt;
 mod index;
@@ -60,7 +61,9 @@ mod index;
 pub mod internals;
 mod json;
 mod limits;
+mod machine;
 mod options;
+mod pending;
 mod pipeline;
 mod report;
 mod rules;
@@ -70,12 +73,14 @@ mod spill;
 mod stage;
 mod validator;
 
+pub use cancel::Cancel;
 pub use finding::{Code, Finding, Level, ParseCodeError};
-pub use halt::{Advice, Reason};
+pub use halt::{Advice, Flaw, Reason};
 pub use json::Position;
 pub use options::Options;
+pub use pending::Pending;
 pub use report::{Report, Stats, Status};
 pub use rules::{Catalog, CatalogError};
 pub use schema::{ParseVersionError, Version};
-pub use slates::Slates;
+pub use slates::*;
 pub use validator::Validator;

@@ -1,5 +1,5 @@
-use crate::budget::{self, Tuning};
-use crate::{Catalog, Code, Version};
+use crate::budget::Tuning;
+use crate::{Cancel, Catalog, Code, Version, machine};
 use std::path::PathBuf;
 
 /// How to check. Start from [`Options::default`] and set what differs.
@@ -15,6 +15,10 @@ pub struct Options {
     pub max_memory: u64,
     /// The part of `max_memory` that the caller uses for itself, such as a decompressor's window. Default: 0.
     pub reserved_memory: u64,
+    /// `max_memory` bounds only what the check itself allocates, not the process that it is a guest in. Default: false.
+    pub own_memory_only: bool,
+    /// Lets another thread end every check that has these options.
+    pub cancel: Cancel,
     /// Where to spill. Default: the system's temporary folder, or memory if that is not writable.
     pub temp_dir: Option<PathBuf>,
     /// The log is still being written: a cut-off end is no finding, nor is what the missing rest could supply.
@@ -38,9 +42,11 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             max_findings: Some(1000),
-            threads: budget::cores(),
-            max_memory: budget::half_the_memory(),
+            threads: machine::cores(),
+            max_memory: machine::half_the_memory(),
             reserved_memory: 0,
+            own_memory_only: false,
+            cancel: Cancel::default(),
             temp_dir: None,
             partial: false,
             expect_ocp: None,

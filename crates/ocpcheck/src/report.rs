@@ -1,7 +1,8 @@
 //! The outcome of checking one document.
 
 use crate::finding::{Code, Finding, Level, Listing};
-use crate::halt::{Advice, Halt, Reason};
+use crate::halt::{Advice, Flaw, Halt, Reason};
+use crate::pending::Pending;
 use crate::rules::Declared;
 use crate::schema::Version;
 use serde::Serialize;
@@ -32,6 +33,8 @@ pub struct Stats {
     pub bytes: u64,
     /// Items of the six top-level lists.
     pub records: u64,
+    /// Of the records, those that the scanner accepted, so that they needed no tape.
+    pub scanned: u64,
     /// Distinct ids that records define.
     pub ids: u64,
     /// Bytes written to the spill file.
@@ -41,14 +44,23 @@ pub struct Stats {
 pub(crate) enum Ending {
     Complete,
     Cut {
-        pending: Vec<String>,
+        pending: Vec<Pending>,
+        /// The same, in words.
+        phrases: Vec<String>,
     },
     Stopped,
     /// With an E001. Without a reason, the input is at fault.
     Refused {
         reason: Option<Reason>,
         advice: Option<Advice>,
+        flaw: Option<Flaw>,
     },
+}
+
+impl Ending {
+    pub fn cut(pending: Vec<Pending>) -> Self {
+        Ending::Cut { phrases: pending.iter().map(Pending::to_string).collect(), pending }
+    }
 }
 
 /// The verdict on one document, and its findings. A long list of findings stays in the spill file until this is dropped.
@@ -95,7 +107,17 @@ impl Report {
     /// What could not be checked yet, in words. Empty unless the document was cut off under
     /// [`Options::partial`](crate::Options::partial).
     pub fn pending(&self) -> &[String] {
-        if let Ending::Cut { pending } = &self.ending { pending } else { &[] }
+        if let Ending::Cut { phrases, .. } = &self.ending { phrases } else { &[] }
+    }
+
+    /// [`pending`](Self::pending), as data.
+    pub fn pending_checks(&self) -> &[Pending] {
+        if let Ending::Cut { pending, .. } = &self.ending { pending } else { &[] }
+    }
+
+    /// What is wrong with the input, if it fails with E001.
+    pub fn flaw(&self) -> Option<Flaw> {
+        if let Ending::Refused { flaw, .. } = self.ending { flaw } else { None }
     }
 
     /// The version that the document declares, if that is a known one.
@@ -128,6 +150,7 @@ impl Report {
     }
 
     /// The first [`Options::max_findings`](crate::Options::max_findings) of each code, ordered by offset, code and path.
+    /// An E001 is listed whatever the cap.
     /// An item is an error only if the spill file cannot be read back.
     pub fn findings(&self) -> impl Iterator<Item = io::Result<Finding>> {
         self.listing.findings().map(|finding| {

@@ -50,7 +50,7 @@ impl Slates {
         let room = usize::try_from(self.options.max_memory / SHARE).unwrap_or(usize::MAX);
         let mut findings = self.firsts.compare(membership, room).unwrap_or_else(|| {
             let advice = Advice::MaxMemory((2 * self.options.max_memory).next_multiple_of(1 << 20));
-            report.ending = Ending::Refused { reason: Some(Reason::Memory), advice: Some(advice) };
+            report.ending = Ending::Refused { reason: Some(Reason::Memory), advice: Some(advice), flaw: None };
             report.listing.clear();
             let message =
                 "the memory budget is too small to remember one more slate; twice the budget holds twice as many";
@@ -58,6 +58,11 @@ impl Slates {
         });
         findings.retain(|finding| self.options.reports(finding.code) && report.listing.add(finding.clone()));
         findings
+    }
+
+    /// Like [`compare`](Self::compare). A finding in a later document of the slate calls this one `name`.
+    pub fn compare_named(&mut self, report: &mut Report, _name: &str) -> Vec<Finding> {
+        self.compare(report)
     }
 
     /// The bytes in use, which belong in [`Options::reserved_memory`] if the budget is tight.

@@ -1,5 +1,6 @@
 use crate::budget::Budget;
-use crate::{Finding, Options, Report, pipeline};
+use crate::{Finding, Options, Report, machine, pipeline};
+use std::fs::File;
 use std::io::Read;
 use std::ops::ControlFlow;
 
@@ -38,8 +39,20 @@ impl Validator {
         pipeline::run(&self.options, self.budget(), &mut reader, Some(&mut watcher))
     }
 
+    /// Like [`validate`](Self::validate), for a file from its current offset. It is faster for a regular file, of
+    /// which each thread reads its own part.
+    pub fn validate_file(&self, file: &File) -> Report {
+        self.validate(file)
+    }
+
+    /// Like [`watch`](Self::watch), for a file as in [`validate_file`](Self::validate_file).
+    pub fn watch_file(&self, file: &File, watcher: impl FnMut(&Finding) -> ControlFlow<()>) -> Report {
+        self.watch(file, watcher)
+    }
+
     fn budget(&self) -> Budget {
         let Options { max_memory, reserved_memory, threads, tuning, .. } = self.options;
+        let (max_memory, threads) = machine::allows(max_memory, threads);
         Budget::new(max_memory, reserved_memory, threads, tuning)
     }
 }

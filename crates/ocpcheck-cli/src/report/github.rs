@@ -6,6 +6,12 @@ use std::io::{self, Write};
 
 pub struct Github;
 
+impl Github {
+    pub fn new(_keeps_to_limit: bool) -> Self {
+        Self
+    }
+}
+
 fn data(text: &str) -> String {
     safe::line(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")).into_owned()
 }

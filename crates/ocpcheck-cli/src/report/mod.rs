@@ -78,13 +78,13 @@ struct Output {
 impl Output {
     fn new(format: Format, out: Box<dyn Write>, name: String, has_colour: bool, args: &Validate) -> Self {
         let writer: Box<dyn Writer> = match format {
-            Format::Text => Box::new(text::Text { has_colour }),
+            Format::Text => Box::new(text::Text::new(has_colour)),
             Format::Concise => Box::new(concise::Concise),
             Format::Json => Box::new(json::Json::default()),
             Format::Jsonl => Box::new(jsonl::Jsonl),
-            Format::Sarif => Box::new(sarif::Sarif::default()),
+            Format::Sarif => Box::new(sarif::Sarif::new(args.max_findings.is_none())),
             Format::Junit => Box::new(junit::Junit::new(args.temp_dir.as_deref())),
-            Format::Github => Box::new(github::Github),
+            Format::Github => Box::new(github::Github::new(args.max_findings.is_none())),
         };
         let cap = args.max_findings.unwrap_or(if format == Format::Text { 10 } else { 1000 });
         Self { format, writer, out, name, cap }

@@ -1,7 +1,7 @@
 //! What every format is told about a document.
 
 use crate::input::lines::Start;
-use ocpcheck::{Advice, Code, Finding, Report, Status};
+use ocpcheck::{Advice, Code, Finding, Pending, Report, Status};
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io;
@@ -51,7 +51,7 @@ pub fn plural(count: u64, noun: &str) -> String {
 impl Row<'_> {
     /// The first `cap` findings of each code.
     pub fn findings(&self, cap: u64) -> impl Iterator<Item = io::Result<Finding>> {
-        let mut seen = HashMap::new();
+        let (mut seen, cap) = (HashMap::new(), self.cap(cap));
         let within_cap = move |finding: &io::Result<Finding>| {
             finding
                 .as_ref()
@@ -80,7 +80,12 @@ impl Row<'_> {
     }
 
     pub fn omitted(&self, cap: u64) -> u64 {
-        self.report.counts().map(|(_, count)| count.saturating_sub(cap)).sum()
+        self.report.counts().map(|(_, count)| count.saturating_sub(self.cap(cap))).sum()
+    }
+
+    /// No cap hides why a document has E001.
+    fn cap(&self, cap: u64) -> u64 {
+        cap.max(self.is_refused().into())
     }
 
     pub fn tally(&self) -> String {
@@ -102,11 +107,8 @@ impl Row<'_> {
             notes.push("the warnings fail the document (--deny-warnings)".into());
         }
         if !self.report.pending().is_empty() {
-            let hint = if self.report.pending().iter().any(|what| what.contains("'ocp' has not")) {
-                " (see --expect-ocp)"
-            } else {
-                ""
-            };
+            let hint =
+                if self.report.pending_checks().contains(&Pending::Version) { " (see --expect-ocp)" } else { "" };
             notes.push(format!("the check was partial; not checked yet: {}{hint}", self.report.pending().join("; ")));
         }
         notes

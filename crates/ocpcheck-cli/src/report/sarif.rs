@@ -18,6 +18,12 @@ pub struct Sarif {
     omitted: u64,
 }
 
+impl Sarif {
+    pub fn new(_keeps_to_limit: bool) -> Self {
+        Self::default()
+    }
+}
+
 fn uri(path: &Path) -> String {
     let bytes = path.as_os_str().as_encoded_bytes().iter();
     let bytes: Vec<u8> = bytes.map(|&byte| if std::path::is_separator(byte.into()) { b'/' } else { byte }).collect();

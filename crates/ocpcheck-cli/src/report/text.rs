@@ -13,10 +13,14 @@ const BAD: Style = AnsiColor::Red.on_default().bold();
 const FAINT: Style = Style::new().dimmed();
 
 pub struct Text {
-    pub has_colour: bool,
+    has_colour: bool,
 }
 
 impl Text {
+    pub fn new(has_colour: bool) -> Self {
+        Self { has_colour }
+    }
+
     fn style(&self, style: Style) -> Style {
         if self.has_colour { style } else { Style::new() }
     }

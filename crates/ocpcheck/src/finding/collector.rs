@@ -192,17 +192,11 @@ impl<'w> Collector<'w> {
         self.tallies.iter().any(|tally| tally.certain && tally.bucket.code.level() == Level::Error)
     }
 
-    /// How many findings the rest of the document would have to confirm.
-    pub fn open_findings(&self) -> u64 {
-        let open = self.tallies.iter().filter(|tally| self.knowledge.is_open(tally.bucket.condition));
-        open.map(|tally| tally.count).sum()
-    }
-
     /// Forgets every finding, so that an E001 stands alone.
     pub fn clear(&mut self) {
         (self.tallies, self.sorter, self.halt) = Default::default();
         // With no spilling, E001 is kept even when the spill folder is what it is about.
-        (self.fail_fast, self.allowance) = (false, usize::MAX);
+        (self.fail_fast, self.allowance, self.cap) = (false, usize::MAX, self.cap.max(1));
     }
 
     pub fn finish(mut self) -> Listing {

@@ -104,9 +104,4 @@ impl Knowledge {
     pub fn is_certain(self, condition: Condition) -> bool {
         !(self.possible & self.assumed).overlaps(!condition)
     }
-
-    /// Whether the rest of the document could make `condition` hold.
-    pub fn is_open(self, condition: Condition) -> bool {
-        !self.is_certain(condition) && (self.possible & self.assumed).overlaps(condition)
-    }
 }

@@ -21,6 +21,7 @@ impl Listing {
 
     pub fn clear(&mut self) {
         (self.counts, self.sorter) = Default::default();
+        self.cap = self.cap.max(1);
     }
 
     /// Adds a finding that comes from outside the document. Returns whether it is within the cap.

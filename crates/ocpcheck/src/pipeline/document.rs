@@ -136,8 +136,7 @@ impl Document<'_, '_, '_> {
             return self.streamed(&key, position, allowance);
         };
         if self.ledger.members.contains(&member) {
-            let cause = format!("the top-level member '{}' appears twice", member.name());
-            return Err(Halt::Malformed { position, cause }.into());
+            return Err(Halt::RepeatedMember { position, name: member.name() }.into());
         }
         match member {
             Member::List(list) if first == b'[' => {

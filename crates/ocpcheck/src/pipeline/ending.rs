@@ -3,7 +3,7 @@
 use super::Ledger;
 use crate::budget::Budget;
 use crate::finding::Code;
-use crate::halt::{Advice, Halt, Reason};
+use crate::halt::{Advice, Flaw, Halt, Reason};
 use crate::json::{Position, Source, text};
 use crate::limits::{MAX_NUMBERED, MIB};
 use crate::report::Ending;
@@ -22,26 +22,43 @@ struct Refusal {
 }
 
 pub(super) fn of(halt: Halt, source: &mut Source<'_>, ledger: &mut Ledger<'_>, budget: &Budget) -> Ending {
+    let flaw = match (&halt, source.error().map(io::Error::kind)) {
+        (Halt::Malformed { .. }, _) => Some(Flaw::Syntax),
+        (Halt::RepeatedMember { .. }, _) => Some(Flaw::RepeatedMember),
+        (Halt::SecondDocument(_), _) => Some(Flaw::SecondDocument),
+        (Halt::Cut, None) if source.frontier().offset == 0 => Some(Flaw::Empty),
+        (Halt::Cut, None | Some(ErrorKind::UnexpectedEof)) => Some(Flaw::Cut),
+        (Halt::Cut, Some(ErrorKind::InvalidData)) => Some(Flaw::Corrupt),
+        _ => None,
+    };
+    let halt = if ledger.options.cancel.is_cancelled() { Halt::Cancelled } else { halt };
     let Some(Refusal { position, message, reason, advice }) = refusal(halt, source, budget) else {
         return Ending::Stopped;
     };
     ledger.declared = Default::default();
     ledger.findings.clear();
     ledger.findings.add(Code::E001.bucket(), position, || ("$".into(), message));
-    Ending::Refused { reason, advice }
+    Ending::Refused { reason, advice, flaw: flaw.filter(|_| reason.is_none()) }
 }
 
 fn refusal(halt: Halt, source: &Source<'_>, budget: &Budget) -> Option<Refusal> {
     let refuse = |position, message, reason, advice| Some(Refusal { position, message, reason, advice });
     let too_small = |position: Option<Position>, what: &str, room| {
         let enough = budget.that_leaves(room);
-        let message = format!("the memory budget is too small for {what}; {} MiB would do", enough / MIB as u64);
+        let message = format!(
+            "the memory budget is too small for {what}; {} MiB would do for that, but is a floor: the rest may need more",
+            enough / MIB as u64
+        );
         refuse(position.unwrap_or(Position::START), message, Some(Reason::Memory), Some(Advice::MaxMemory(enough)))
     };
     let end = source.frontier();
     match halt {
         Halt::Stopped | Halt::Abandoned => None,
         Halt::Malformed { position, cause } => refuse(position, format!("not JSON: {cause}"), None, None),
+        Halt::RepeatedMember { position, name } => {
+            refuse(position, format!("the top-level member '{name}' appears twice"), None, None)
+        }
+        Halt::Cancelled => refuse(Position::START, "the check was cancelled".into(), Some(Reason::Cancelled), None),
         Halt::SecondDocument(position) => {
             refuse(position, "a second document follows the first".into(), None, Some(Advice::SplitDocuments))
         }

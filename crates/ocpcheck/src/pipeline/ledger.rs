@@ -1,12 +1,12 @@
 //! What is known of the document so far. Batches enter it one by one, in document order.
 
 use super::batch::Batch;
-use crate::Options;
 use crate::finding::{Bucket, Collector, Condition, Sink};
 use crate::halt::Result;
 use crate::index::{Fact, Ids, Index, Key, Origin};
 use crate::json::{Parser, Path, Position};
 use crate::rules::{Check, Declared, Element, List, Lists, Member, Order, Record, Reference};
+use crate::{Options, Pending};
 use std::fmt;
 use std::iter::Peekable;
 use strum::VariantArray;
@@ -84,19 +84,20 @@ impl<'l> Ledger<'l> {
     }
 
     /// What a document that is cut off leaves unchecked.
-    pub fn pending(&self) -> Vec<String> {
-        let mut pending = vec!["whatever is still to be written".to_owned()];
+    pub fn pending(&self) -> Vec<Pending> {
+        let mut pending = vec![Pending::Rest];
         if !self.members.contains(&Member::Ocp) && self.options.expect_ocp.is_none() {
-            pending.push("the rules that differ between versions, as 'ocp' has not been read".into());
+            pending.push(Pending::Version);
         }
         let open = List::VARIANTS.iter().filter(|&&list| list.namespace().is_some() && !self.lists.is_complete(list));
         let open: Vec<_> = open.map(|list| list.name()).collect();
         if !open.is_empty() {
-            pending.push(format!("references into the lists that may still grow: {}", open.join(", ")));
+            pending.push(Pending::References(open));
         }
-        match self.findings.open_findings() {
-            0 => {}
-            count => pending.push(format!("findings that wait for 'ocp', 'producer' or 'privacy': {count}")),
+        let unread = [Member::Producer, Member::Privacy].into_iter().filter(|member| !self.members.contains(member));
+        let unread: Vec<_> = unread.map(Member::name).collect();
+        if !unread.is_empty() {
+            pending.push(Pending::Members(unread));
         }
         pending
     }

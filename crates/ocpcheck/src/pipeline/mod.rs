@@ -34,8 +34,13 @@ pub(crate) fn run(options: &Options, budget: Budget, reader: &mut dyn Read, watc
 
     let checked = check(&mut source, &mut ledger, Index::new(&ids, &store, budget), &ids, budget);
     let ending = checked.unwrap_or_else(|halt| ending::of(*halt, &mut source, &mut ledger, &budget));
-    let stats =
-        Stats { bytes: source.offset_read(), records: ledger.records, ids: ids.count(), spilled: store.spilled() };
+    let stats = Stats {
+        bytes: source.offset_read(),
+        records: ledger.records,
+        scanned: 0,
+        ids: ids.count(),
+        spilled: store.spilled(),
+    };
     Report::new(ending, ledger.declared, ledger.findings.finish(), stats, options.deny_warnings)
 }
 
@@ -50,6 +55,7 @@ fn check<'env>(
         return Err(Halt::Memory { position: None, what: "the pipeline".into(), room: 0 }.into());
     }
     let options = ledger.options;
+    options.cancel.proceed()?;
     let read = std::thread::scope(|scope| {
         let pool = pool::Pool::new(scope, ids, options, budget.threads);
         Document { source, ledger, index: &mut index, pool, budget }.read()
@@ -71,7 +77,7 @@ fn check<'env>(
         return Ok(Ending::Stopped);
     }
     let is_cut = is_cut || excuse_cut(document::expect_end(source, ledger.is_object), source, options)?;
-    Ok(if is_cut { Ending::Cut { pending: ledger.pending() } } else { Ending::Complete })
+    Ok(if is_cut { Ending::cut(ledger.pending()) } else { Ending::Complete })
 }
 
 /// Under `partial`, turns an early end of the input into `Ok(true)`.

@@ -5,6 +5,7 @@ use super::{Capabilities, Check, Element, Membership, configuration, signals, sl
 use crate::finding::{Code, Condition, Producer};
 use crate::json::{Path, Position, Value};
 use crate::schema::Version::V0_3;
+use crate::schema::Versions;
 
 pub(super) static W196: Rule = Rule {
     since: V0_3,
@@ -21,7 +22,7 @@ pub(super) fn check(
     path: &Path<'_>,
     check: &mut Check<'_>,
 ) -> Option<Membership> {
-    if !check.versions.contains(V0_3) {
+    if (check.versions & Versions::since(V0_3)).is_empty() {
         return None;
     }
     for element in [Element::Task, Element::Configuration, Element::Slate, Element::Receipt] {

@@ -13,5 +13,7 @@ mod reading;
 mod rules;
 mod scale;
 mod schema;
+mod slates;
 mod strict;
 mod support;
+mod timestamps;

@@ -70,7 +70,7 @@ fn an_expected_version_settles_what_would_wait_for_ocp() {
     let waiting = partial(json);
     assert_eq!(waiting.status, Status::Partial);
     assert!(waiting.pending[1].contains("'ocp' has not been read") && waiting.pending[2].contains("nodes"));
-    assert!(waiting.pending[3].ends_with(": 2"));
+    assert_eq!(waiting.pending[3], "the rules that depend on 'producer' or 'privacy'");
 
     let expecting =
         |json| check_with(json, |options| (options.partial, options.expect_ocp) = (true, Some(Version::V0_3)));

@@ -1,0 +1,1 @@
+//! The rules across documents.
