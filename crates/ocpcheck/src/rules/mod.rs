@@ -18,6 +18,7 @@ mod run;
 mod signals;
 mod slate;
 mod strict;
+mod timestamps;
 mod violations;
 mod workflow;
 
@@ -29,7 +30,7 @@ pub(crate) use lists::{List, Lists, Record};
 pub(crate) use producer::{Capabilities, Element};
 pub(crate) use reading::{Declared, Member};
 pub(crate) use references::Reference;
-pub(crate) use slate::{Firsts, Membership};
+pub(crate) use slate::*;
 pub(crate) use strict::StreamedKeys;
 
 use crate::finding::{Code, Collector};

@@ -1,7 +1,7 @@
 //! Turns what the schema walk meets into findings.
 
 use super::rule::Rule;
-use super::{Check, extensions, workflow};
+use super::{Check, extensions, timestamps, workflow};
 use crate::finding::{Code, Condition};
 use crate::json::{Kind, Path, Value, text};
 use crate::schema::Version::{V0_1, V0_2};
@@ -64,6 +64,8 @@ impl Observer for Check<'_> {
     }
 }
 
+const TIMESTAMP: &str = "a timestamp such as 2026-01-31T09:30:00Z";
+
 struct Message<'a> {
     value: Value<'a>,
     violation: Violation<'a>,
@@ -75,6 +77,7 @@ impl fmt::Display for Message<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let value = self.value;
         let count = if let Kind::Array(count) = value.kind() { count } else { 0 };
+        let faults = || timestamps::faults(value.text().unwrap_or_default());
         match self.violation {
             Violation::WrongType { expected, or_null } => {
                 write!(out, "expected {expected}{}, found {value}", if or_null { " or null" } else { "" })
@@ -82,6 +85,10 @@ impl fmt::Display for Message<'_> {
             Violation::Required(name) => write!(out, "the required member '{name}' is missing"),
             Violation::NotInEnum(words) => write!(out, "expected one of {}; found {value}", words.join(", ")),
             Violation::Pattern(form) => write!(out, "expected {form}; found {value}"),
+            Violation::TimestampPattern => write!(out, "expected {TIMESTAMP}; found {value} ({})", faults()),
+            Violation::AnyOf { alternatives: [Type::Timestamp, Type::Null], .. } if value.text().is_some() => {
+                write!(out, "expected {TIMESTAMP}, or null; found {value} ({})", faults())
+            }
             Violation::Empty => write!(out, "expected at least one character, found an empty string"),
             Violation::MaxLength(max) => {
                 let length = value.text().map_or(0, text::length);

@@ -17,6 +17,8 @@ pub(crate) enum Violation<'a> {
     NotInEnum(Words),
     /// The string does not have this form.
     Pattern(&'static str),
+    /// The string does not have a timestamp's form.
+    TimestampPattern,
     Empty,
     MaxLength(usize),
     Minimum(f64),
@@ -174,7 +176,7 @@ impl<'o, O: Observer> Walker<'o, O> {
                 }
             }
             (Type::Timestamp, Kind::Text(text)) => match Timestamp::parse(text) {
-                None => report(Violation::Pattern("a timestamp with an offset, such as 2026-01-31T09:30:00Z")),
+                None => report(Violation::TimestampPattern),
                 Some(timestamp) if self.observer.wants_real_timestamps() && !timestamp.is_real() => {
                     self.observer.violation(versions, path, value, Violation::Unreal);
                 }

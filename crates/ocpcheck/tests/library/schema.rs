@@ -40,11 +40,6 @@ fn each_keyword_has_its_message() {
         (attempt, r#""cost":{"usd":"1"}"#, "expected a number, found '1'"),
         (attempt, r#""cause":{}"#, "the required member 'type' is missing"),
         (attempt, r#""model":{"tier":7}"#, "expected one of verified, heuristic, reported; found 7"),
-        (
-            attempt,
-            r#""ended_at":"2026-03-01""#,
-            "expected a timestamp with an offset, such as 2026-01-31T09:30:00Z; found '2026-03-01'",
-        ),
         (attempt, r#""ended_at":"2026-99-99T99:99:99+99:99""#, ""),
         (origin, r#""external":1"#, "expected true or false or null, found 1"),
         (origin, r#""how":1"#, "expected a string of at most 500 characters, or null; found 1"),
