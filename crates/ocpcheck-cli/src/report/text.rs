@@ -4,7 +4,7 @@ use super::excerpt::Excerpts;
 use super::{Row, Totals, Writer};
 use crate::safe;
 use anstyle::{AnsiColor, Style};
-use ocpcheck::{Level, Reason, Status};
+use ocpcheck::{Flaw, Level, Reason, Status};
 use std::io::{self, Write};
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -30,6 +30,7 @@ fn version(row: &Row<'_>) -> String {
     match (row.report.reason(), row.report.ocp_json()) {
         (Some(Reason::Unreadable), _) => "not a file".into(),
         (Some(_), _) => "not checked".into(),
+        _ if row.report.flaw() == Some(Flaw::RepeatedMember) => "repeated key".into(),
         _ if row.is_refused() => "not JSON".into(),
         (_, Some(json)) => format!("ocp {}", serde_json::from_str::<String>(json).as_deref().unwrap_or(json)),
         (_, None) => "no ocp version".into(),

@@ -1,5 +1,9 @@
 //! Each format.
 
+mod caps;
+mod excerpts;
+mod fingerprints;
+
 use crate::support::*;
 use serde_json::json;
 
@@ -73,8 +77,8 @@ fn sarif_describes_the_rules_and_places_the_results() {
     assert_eq!([&sarif["version"], &result["ruleId"], &result["level"]], ["2.1.0", "W200", "warning"]);
     let rule = &rules[result["ruleIndex"].as_u64().unwrap() as usize];
     assert_eq!([&rule["id"], &rule["fullDescription"]["text"]], ["W200", ocpcheck::Code::W200.summary()]);
-    let place =
-        json!({"artifactLocation": {"uri": "a.json"}, "region": {"startLine": 2, "byteOffset": HEAD.len() + 14}});
+    let place = json!({"artifactLocation": {"uri": "a.json"}, "region": {"startLine": 2}});
+    assert_eq!(result["properties"], json!({"byteOffset": HEAD.len() + 14}));
     assert_eq!(result["locations"][0]["physicalLocation"], place);
 }
 
@@ -108,6 +112,46 @@ fn one_pass_writes_every_report() {
             folder.read(&format!("{format}.out")),
             folder.validate(&format!("a.json many.json --format {format}")).out
         );
+    }
+}
+
+#[test]
+fn no_cap_hides_why_a_document_has_e001() {
+    let folder = Folder::new().with("a.json", "{,}").with("b.jsonl", "{,}\n");
+    for (name, code, cause) in [
+        ("a.json", 1, "not JSON: expected a key"),
+        ("b.jsonl", 1, "not JSON: expected a key"),
+        ("missing", 2, "cannot read"),
+    ] {
+        assert_eq!(folder.validate(&format!("{name} --max-findings 0 {}", all_outputs())).code, code);
+        for format in FORMATS {
+            let report = folder.read(&format!("{format}.out"));
+            assert_eq!(report.matches(cause).count(), 1, "{report}");
+            assert!(!report.contains("not listed") && !report.contains(r#""omitted":1"#), "{report}");
+        }
+    }
+}
+
+#[test]
+fn only_what_is_not_json_is_labelled_so() {
+    for repeated in [r#"{"nodes":[],"nodes":[]}"#, r#"{"ocp":"0.3","\u006fcp":"0.3"}"#] {
+        piped("", repeated).says(1, "FAIL  -  (repeated key; 1 error, 0 warnings)");
+    }
+    for malformed in ["", "{", "{,}", "{}{}"] {
+        piped("", malformed).says(1, "FAIL  -  (not JSON; 1 error, 0 warnings)");
+    }
+}
+
+#[test]
+fn a_clean_sorted_log_that_is_cut_off_speaks_of_rules_and_not_of_findings() {
+    let nodes: Vec<_> = (0..300).map(|at| format!(r#"{{"id":"n{at}","kind":"impl"}},"#)).collect();
+    let log = format!(r#"{{"edges":[{{"from":"n0","tier":"reported","to":"n1"}}],"nodes":[{}"#, nodes.concat());
+    let folder = Folder::new().with("a.json", log);
+    folder.validate(&format!("a.json --partial {}", all_outputs())).says(0, "PARTIAL");
+    for format in FORMATS {
+        let report = folder.read(&format!("{format}.out"));
+        let said = if format == "sarif" { "checked only in part" } else { "the rules that differ between versions" };
+        assert!(report.contains(said) && !report.contains("that wait"), "{report}");
     }
 }
 
