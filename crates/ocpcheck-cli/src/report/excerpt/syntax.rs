@@ -58,7 +58,7 @@ fn private_stretches(bytes: &[u8], starts_document: bool) -> Vec<Range<usize>> {
         |quote: usize| bytes[quote + 1..].trim_ascii_start().first().is_none_or(|byte| b"}],:".contains(byte));
     // Backslashes at the very start may be the rest of a longer run, so the byte after them may be escaped.
     let mut index = if starts_document { 0 } else { 1 + bytes.iter().take_while(|&&byte| byte == b'\\').count() };
-    let (mut stretches, mut last_quote) = (Vec::new(), None);
+    let (mut stretches, mut last_quote, mut is_open) = (Vec::new(), None, false);
     while let Some(&byte) = bytes.get(index) {
         // A quote between words is taken for one that the producer failed to escape.
         if byte == b'"' && (may_open(index) || may_close(index)) {
@@ -67,12 +67,15 @@ fn private_stretches(bytes: &[u8], starts_document: bool) -> Vec<Range<usize>> {
                 None if !starts_document || is_private(&bytes[..index]) => stretches.push(0..index),
                 _ => {}
             }
+            is_open = may_open(index);
+        } else if byte == b'"' {
+            is_open = !is_open;
         }
         index += if byte == b'\\' { 2 } else { 1 };
     }
     match last_quote {
         // A string that is cut off may have been of any length.
-        Some(quote) if may_open(quote) || is_private(&bytes[quote + 1..]) => stretches.push(quote + 1..bytes.len()),
+        Some(quote) if is_open || is_private(&bytes[quote + 1..]) => stretches.push(quote + 1..bytes.len()),
         None if !starts_document => stretches.push(0..bytes.len()),
         _ => {}
     }

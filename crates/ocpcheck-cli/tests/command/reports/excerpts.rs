@@ -99,7 +99,7 @@ fn no_excerpt_of_a_syntax_error_shows_private_text() {
         (r#"{"ocp":1,"ocp":"@"}"#, r#"{"ocp":1,"ocp":"…"#, 9),
     ];
     let escapes = format!(r#"{}\",\"SECRET"#, r"\\".repeat(4000));
-    for secret in [secret(), secret().repeat(40), r#"\"SECRET\":\"\","#.repeat(50), format!("{escapes}s"), escapes] {
+    for secret in [secret(), secret().repeat(40), r#"\"SECRET\":\"\",s"#.repeat(50), format!("{escapes}s"), escapes] {
         for (input, line, caret) in cases {
             let input = input.replace('@', &secret);
             assert_eq!(excerpts("a", &input, ""), [line, &format!("{}^", " ".repeat(caret))], "{input}");
@@ -112,4 +112,5 @@ fn no_excerpt_of_a_syntax_error_shows_private_text() {
 fn a_syntax_error_far_into_a_line_keeps_its_short_strings() {
     let shown = excerpts("a", large(100, "").replace("}]}", r#","x":"C:\Users"}]}"#), "");
     assert!(shown[0].ends_with(r#"99","kind":"impl","x":"C:\Users"}]}"#), "{shown:?}");
+    assert_eq!(excerpts("a", r#"{"a":"b" 1}"#, "")[0], r#"{"a":"b" 1}"#);
 }
