@@ -1,0 +1,141 @@
+//! The workflows that a `workflow.ref` can name.
+
+use super::configuration::{pieces_with_settings, write_workflow};
+use crate::json::canonical::{self, Output};
+use crate::json::{Layout, Parser, Path, Source, Stream, Value, text};
+use crate::limits::{MAX_CATALOG_WORKFLOW, MIB};
+use crate::schema::Type;
+use crate::schema::observation::WORKFLOW;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+/// In the format of [`Catalog::add_json`]. It is read when the first reference is looked up.
+static BUILT_IN: LazyLock<Catalog> = LazyLock::new(|| {
+    let mut catalog = Catalog::default();
+    catalog.add_json(include_bytes!("built_in.json")).expect("the built-in workflows are valid");
+    catalog
+});
+
+#[derive(Debug)]
+pub(super) struct Entry {
+    /// Its [`canonical::identity`].
+    version: Vec<u8>,
+    /// What the configuration id covers.
+    pub canonical: Vec<u8>,
+    pub pieces_with_settings: Vec<Vec<u8>>,
+}
+
+/// The workflows that a `workflow.ref` can name, for E190 and E191. The default holds the six built-in ones.
+#[derive(Clone, Debug, Default)]
+pub struct Catalog {
+    /// By id, then from the oldest addition to the latest. Clones share it, since options are cloned often.
+    added: Arc<BTreeMap<Vec<u8>, Vec<Arc<Entry>>>>,
+}
+
+/// Why a catalog was refused.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CatalogError(String);
+
+impl fmt::Display for CatalogError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for CatalogError {}
+
+/// Gives up on a workflow whose references, resolved, make it too long.
+struct Bounded(Option<Vec<u8>>);
+
+impl Output for Bounded {
+    fn put(&mut self, bytes: &[u8]) {
+        match &mut self.0 {
+            Some(out) if out.len() + bytes.len() <= MAX_CATALOG_WORKFLOW => out.put(bytes),
+            _ => self.0 = None,
+        }
+    }
+}
+
+impl Catalog {
+    /// Adds the workflows of a JSON object that maps ids to workflows. One without a `version` has version 1.
+    /// They take precedence over earlier ones, and may refer to those and to each other.
+    ///
+    /// # Errors
+    /// If the text is not such an object. The catalog is then unchanged.
+    pub fn add_json(&mut self, json: &[u8]) -> Result<(), CatalogError> {
+        let json = json.strip_prefix(crate::json::BYTE_ORDER_MARK).unwrap_or(json);
+        let mut extended = self.clone();
+        let added = Parser::default().parse(json, Layout::Value, |tape| extended.add(tape.first()));
+        added.unwrap_or_else(|| Err(syntax_error(json))).map_err(CatalogError)?;
+        *self = extended;
+        Ok(())
+    }
+
+    fn add(&mut self, workflows: Value<'_>) -> Result<(), String> {
+        if !workflows.is_object() {
+            return Err(format!("expected an object that maps ids to workflows, found {workflows}"));
+        }
+        let mut waiting = workflows.members();
+        for &(id, workflow) in &waiting {
+            if let Some(violation) = super::violations::first(&Type::Object(&WORKFLOW), workflow, &Path::Root.key(id)) {
+                return Err(format!("${violation}"));
+            }
+        }
+        while let Some(&(first, _)) = waiting.first() {
+            // A workflow waits for those of this file that it names, which may replace earlier ones.
+            let is_waiting = |id: &[u8]| waiting.binary_search_by_key(&id, |&(id, _)| id).is_ok();
+            let (later, ready): (Vec<_>, Vec<_>) =
+                waiting.iter().partition(|(_, workflow)| names(*workflow, &is_waiting));
+            if ready.is_empty() {
+                return Err(format!("the references of workflow {} lead into a cycle", text::quoted(first)));
+            }
+            ready.into_iter().try_for_each(|(id, workflow)| self.add_workflow(id, workflow))?;
+            waiting = later;
+        }
+        Ok(())
+    }
+
+    fn add_workflow(&mut self, id: &[u8], workflow: Value<'_>) -> Result<(), String> {
+        let (name, mut out) = (text::quoted(id), Bounded(Some(Vec::new())));
+        write_workflow(workflow, self, &mut out)
+            .ok_or_else(|| format!("workflow {name} refers to one that is unknown"))?;
+        let canonical =
+            out.0.ok_or_else(|| format!("workflow {name} is longer than {} MiB", MAX_CATALOG_WORKFLOW / MIB))?;
+        let version = workflow
+            .get("version")
+            .map_or(vec![canonical::IDENTITY_MARK, b'1'], |version| canonical::identity(Some(version)));
+        let pieces_with_settings = pieces_with_settings(workflow).map(<[u8]>::to_vec).collect();
+        let entry = Arc::new(Entry { version, canonical, pieces_with_settings });
+        Arc::make_mut(&mut self.added).entry(id.to_vec()).or_default().push(entry);
+        Ok(())
+    }
+
+    pub(super) fn find(&self, reference: Value<'_>) -> Option<&Entry> {
+        let id = reference.get_text("ref")?;
+        let version = reference
+            .get("version")
+            .filter(|version| !version.is_null())
+            .map(|version| canonical::identity(Some(version)));
+        let entries =
+            [self, &*BUILT_IN].into_iter().filter_map(|catalog| catalog.added.get(id)).flat_map(|all| all.iter().rev());
+        entries.map(|entry| &**entry).find(|entry| version.as_ref().is_none_or(|version| *version == entry.version))
+    }
+}
+
+/// Whether a workflow refers, at any depth, to an id that is `wanted`.
+fn names(workflow: Value<'_>, wanted: &impl Fn(&[u8]) -> bool) -> bool {
+    super::workflow::is_reference(workflow) && workflow.get_text("ref").is_some_and(wanted)
+        || workflow.get_items("pieces").filter_map(|piece| piece.get("workflow")).any(|nested| names(nested, wanted))
+}
+
+fn syntax_error(mut json: &[u8]) -> String {
+    let mut source = Source::new(&mut json, false);
+    match Stream::new(&mut source, 1, 0).skip().map_err(|halt| *halt) {
+        Err(crate::halt::Halt::Malformed { position, cause } | crate::halt::Halt::Limit { position, cause }) => {
+            format!("line {}, column {}: {cause}", position.line, position.column)
+        }
+        Err(_) => "the JSON ends early".into(),
+        Ok(()) => "something follows the JSON".into(),
+    }
+}
