@@ -1,13 +1,16 @@
 //! Slates: runs of one task that are compared with each other.
+//!
+//! These are the checks within one document. `slates/first.rs` has E194 and X002 across documents.
 
 use super::Check;
 use super::rule::Rule;
-use crate::finding::{Code, Finding};
+use crate::finding::Code;
 use crate::json::{Path, Position, Value, canonical};
 use crate::limits::SHOWN_VALUE;
 use crate::schema::Version::V0_3;
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 use sha2::{Digest, Sha256};
+use std::borrow::Cow;
 
 pub(super) static E194: Rule = Rule {
     since: V0_3,
@@ -91,89 +94,35 @@ pub(super) fn check(run: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
     }
 }
 
-/// A value in little space: a long one keeps its start, for messages, and a SHA-256 of the whole.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Brief(Box<[u8]>);
-
-impl Brief {
-    fn of(value: Option<Value<'_>>) -> Self {
-        let mut bytes = value.and_then(Value::text).map_or_else(|| canonical::identity(value), <[u8]>::to_vec);
-        const SHOWN: usize = 4 * SHOWN_VALUE + 4;
-        if bytes.len() > SHOWN {
-            let digest = Sha256::digest(&bytes);
-            bytes.splice(SHOWN.., digest);
-        }
-        Self(bytes.into())
-    }
-
-    fn show(&self) -> String {
-        canonical::show(&self.0)
-    }
-}
-
-/// What documents of one slate must agree on.
-#[derive(Clone)]
-struct Shared {
-    task: Brief,
-    base_commit: Brief,
-    /// Of the whole slate, in strict mode.
-    digest: Option<[u8; 32]>,
-}
-
-/// What one document says of its slate.
+/// What one document says of its slate, for `Slates` to compare with the slate's first document.
+/// The three values are [`brief`].
 pub(crate) struct Membership {
-    slate: Brief,
-    shared: Shared,
+    pub slate: Box<[u8]>,
+    pub task: Box<[u8]>,
+    pub base_commit: Box<[u8]>,
+    /// Of the whole slate, in strict mode.
+    pub digest: Option<[u8; 32]>,
     /// Of `run`.
-    position: Position,
+    pub position: Position,
 }
 
 impl Membership {
     pub(super) fn of(run: Value<'_>, position: Position, strict: bool) -> Option<Self> {
-        let (slate, task) = (run.get("slate"), run.get("task"));
-        let id = string(slate, "id")?;
-        let shared = Shared {
-            task: Brief::of(task.and_then(|task| task.get("id"))),
-            base_commit: Brief::of(string(task, "base_commit").or(slate?.get("base_commit"))),
-            digest: strict.then(|| Sha256::digest(canonical::identity(slate)).into()),
-        };
-        Some(Self { slate: Brief::of(Some(id)), shared, position })
+        let slate = run.get("slate")?;
+        let (id, task) = (string(Some(slate), "id")?, run.get("task"));
+        Some(Self {
+            slate: brief(Some(id)),
+            task: brief(task.and_then(|task| task.get("id"))),
+            base_commit: brief(string(task, "base_commit").or_else(|| slate.get("base_commit"))),
+            digest: strict.then(|| Sha256::digest(canonical::identity(Some(slate))).into()),
+            position,
+        })
     }
 }
 
-/// The first document of each slate.
-#[derive(Default)]
-pub(crate) struct Firsts {
-    by_slate: HashMap<Brief, Box<Shared>>,
-    pub bytes: usize,
-}
-
-impl Firsts {
-    /// Compares a document with the first of its slate. Returns `None` if it is the first and `room` cannot hold it.
-    pub fn compare(&mut self, membership: Membership, room: usize) -> Option<Vec<Finding>> {
-        let Membership { slate, shared, position } = membership;
-        let Some(first) = self.by_slate.get(&slate) else {
-            // With four allocations, and a slot in a table that is growing.
-            let bytes = self.bytes + slate.0.len() + shared.task.0.len() + shared.base_commit.0.len() + 224;
-            (bytes <= room).then(|| self.by_slate.insert(slate, Box::new(shared)))?;
-            self.bytes = bytes;
-            return Some(Vec::new());
-        };
-        let mut findings = Vec::new();
-        let slate = slate.show();
-        for (key, expected, found) in
-            [("id", &first.task, &shared.task), ("base_commit", &first.base_commit, &shared.base_commit)]
-        {
-            if expected != found {
-                let (expected, found) = (expected.show(), found.show());
-                let message = format!("expected {expected}, as in the first document of slate {slate}; found {found}");
-                findings.push(Finding::new(Code::E194, position, format!("$['run']['task']['{key}']"), message));
-            }
-        }
-        if first.digest != shared.digest {
-            let message = format!("expected slate {slate} to be the same as in its first document");
-            findings.push(Finding::new(Code::X002, position, "$['run']['slate']".into(), message));
-        }
-        Some(findings)
-    }
+/// A value in little space, for [`canonical::show`]: a long one keeps its start, and a SHA-256 of the whole.
+fn brief(value: Option<Value<'_>>) -> Box<[u8]> {
+    const SHOWN: usize = 4 * SHOWN_VALUE + 4;
+    let bytes = value.and_then(Value::text).map_or_else(|| Cow::Owned(canonical::identity(value)), Cow::Borrowed);
+    if bytes.len() <= SHOWN { bytes.into() } else { [&bytes[..SHOWN], &Sha256::digest(&bytes)].concat().into() }
 }

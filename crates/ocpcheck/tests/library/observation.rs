@@ -1,7 +1,7 @@
 //! What 0.3 adds to `run`: configurations, catalogs, signals and slates.
 
 use crate::support::*;
-use ocpcheck::{Catalog, Code, Reason, Slates, Validator};
+use ocpcheck::{Catalog, Code};
 use sha2::{Digest, Sha256};
 
 fn run(members: &str) -> String {
@@ -167,39 +167,4 @@ fn a_run_agrees_with_its_slate() {
     ];
     assert_eq!(slate(preferences), expected);
     assert_eq!(findings(r#""preferences":[{"slate":"s","winner":"r9"}]"#), [""; 0]);
-}
-
-#[test]
-fn each_document_is_compared_with_the_first_of_its_slate() {
-    let validator = Validator::default();
-    let mut slates = Slates::new(validator.options());
-    let mut compare = |ocp: &str, slate: &str, task: &str| {
-        let json = run(&format!(r#""slate":{{"members":["r1"],{slate}}},"task":{{{task}}}"#)).replace("0.3", ocp);
-        let mut report = validator.validate(json.as_bytes());
-        assert_eq!(slates.compare(&mut report).len() as u64, report.errors());
-        Outcome::of(&report).brief().join(" ").replace("E194 run/task/", "")
-    };
-    assert_eq!(compare("0.2", r#""id":"s""#, r#""id":"ignored""#), "");
-    assert_eq!(compare("0.3", r#""id":"s","base_commit":"c""#, r#""id":"t""#), "");
-    assert_eq!(compare("0.3", r#""id":"s""#, r#""id":"u""#), "base_commit id");
-    assert_eq!(compare("0.3", r#""id":"s""#, r#""id":"t","base_commit":"c""#), "");
-    // These differ only past what a message shows.
-    let long = |last: char| format!(r#""id":"{}{last}""#, "😀".repeat(150));
-    assert_eq!(compare("0.3", &long('a'), &long('a')), "");
-    assert_eq!(compare("0.3", &long('b'), &long('b')), "");
-    assert_eq!(compare("0.3", &long('a'), &long('b')), "id");
-    // Of each long value only what a message shows is kept, and a digest.
-    assert_eq!(slates.memory(), 227 + 2 * (229 + 2 * (324 + 32)));
-}
-
-#[test]
-fn slates_that_outgrow_their_share_of_the_budget_are_refused() {
-    let (validator, mut slates) =
-        (Validator::default(), Slates::new(&options(|options| options.max_memory = 8 * 1000)));
-    let reasons = ["a", "b", "c", "d", "e", "a"].map(|id| {
-        let mut report = validator.validate(run(&format!(r#""slate":{{"id":"{id}","members":["r1"]}}"#)).as_bytes());
-        slates.compare(&mut report);
-        report.reason()
-    });
-    assert_eq!((reasons, slates.memory()), ([None, None, None, None, Some(Reason::Memory), None], 4 * 235));
 }
