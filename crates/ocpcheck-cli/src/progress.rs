@@ -1,15 +1,18 @@
 //! A progress bar on standard error, for a terminal and long work only.
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use std::io::{self, IsTerminal, Read, Write};
+use ocpcheck_files::Progress;
+use std::io::{self, IsTerminal, Write};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 const PATIENCE: Duration = Duration::from_secs(1);
+const TICK: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
-pub struct Progress(Option<ProgressBar>);
+pub struct Bar(Option<ProgressBar>);
 
-impl Progress {
+impl Bar {
     /// `total` is asked only if there is a terminal to show it on.
     pub fn new(total: impl FnOnce() -> Option<u64>) -> Self {
         Self(io::stderr().is_terminal().then(|| {
@@ -23,38 +26,48 @@ impl Progress {
         }))
     }
 
-    pub fn advance(&self, bytes: u64) {
-        let Some(bar) = &self.0 else { return };
-        if bar.is_hidden() && !bar.is_finished() && bar.elapsed() > PATIENCE {
-            bar.set_draw_target(ProgressDrawTarget::stderr());
-        }
-        bar.inc(bytes);
+    pub fn is_wanted(&self) -> bool {
+        self.0.is_some()
     }
 
-    pub fn finish(&self) {
-        self.0.iter().for_each(ProgressBar::finish_and_clear);
+    /// Does the work, while another thread moves the bar as `progress` says.
+    pub fn show_while<T>(&self, progress: Option<Progress>, work: impl FnOnce() -> T) -> T {
+        let (Some(bar), Some(progress)) = (&self.0, progress) else { return work() };
+        let outcome = std::thread::scope(|scope| {
+            let (_working, ended) = mpsc::channel::<()>();
+            let tick = move || {
+                while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                    let bytes = progress.bytes();
+                    if bytes > bar.position() {
+                        if bar.is_hidden() && bar.elapsed() > PATIENCE {
+                            bar.set_draw_target(ProgressDrawTarget::stderr());
+                        }
+                        bar.set_position(bytes);
+                    }
+                }
+            };
+            // Without a thread to spare, there is no bar.
+            drop(std::thread::Builder::new().spawn_scoped(scope, tick));
+            work()
+        });
+        bar.finish_and_clear();
+        outcome
     }
 
-    /// As a reader, the result advances the bar. As a writer, it moves the bar out of its way.
-    pub fn around<T>(&self, inner: T) -> Around<T> {
-        Around { progress: self.clone(), inner }
+    /// A writer that moves the bar out of its way.
+    pub fn around<W: Write>(&self, inner: W) -> Around<W> {
+        Around { bar: self.clone(), inner }
     }
 }
 
-pub struct Around<T> {
-    progress: Progress,
-    inner: T,
-}
-
-impl<R: Read> Read for Around<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.inner.read(buffer).inspect(|&count| self.progress.advance(count as u64))
-    }
+pub struct Around<W> {
+    bar: Bar,
+    inner: W,
 }
 
 impl<W: Write> Write for Around<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match &self.progress.0 {
+        match &self.bar.0 {
             Some(bar) => bar.suspend(|| self.inner.write(bytes)),
             None => self.inner.write(bytes),
         }

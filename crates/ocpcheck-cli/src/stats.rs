@@ -18,6 +18,7 @@ impl Stats {
         self.documents += 1;
         self.sums.bytes += stats.bytes;
         self.sums.records += stats.records;
+        self.sums.scanned += stats.scanned;
         self.sums.ids += stats.ids;
         self.sums.spilled += stats.spilled;
     }
@@ -39,6 +40,9 @@ impl fmt::Display for Stats {
         writeln!(out, "records:       {}", sums.records)?;
         writeln!(out, "ids:           {}", sums.ids)?;
         writeln!(out, "time:          {seconds:.3} s ({:.0} MB/s)", sums.bytes as f64 / 1e6 / seconds)?;
+        // Rounded down, so that 100% means every record.
+        let share = (1000 * sums.scanned).checked_div(sums.records).unwrap_or(0) as f64 / 10.0;
+        writeln!(out, "fast path:     {share:.1}% of the records")?;
         writeln!(out, "peak memory:   {}", peak_memory().map_or("unknown".into(), |mib| format!("{mib:.1} MiB")))?;
         writeln!(out, "spilled bytes: {}", sums.spilled)
     }

@@ -1,8 +1,28 @@
-//! The rules' texts, for `explain` and for docs/rules.md.
+//! `ocpcheck explain`: the rules' texts, which also make docs/rules.md.
 
 use ocpcheck::Code;
 
 const WIDTH: usize = 100;
+
+#[derive(clap::Args)]
+pub struct Explain {
+    /// Such as E115, in any letter case
+    #[arg(value_parser = code)]
+    code: Option<Code>,
+    /// Print docs/rules.md
+    #[arg(long, hide = true, conflicts_with = "code")]
+    markdown: bool,
+}
+
+impl Explain {
+    pub fn run(self) -> anyhow::Result<u8> {
+        super::print(if self.markdown { markdown() } else { self.code.map_or_else(list, rule) }.as_bytes())
+    }
+}
+
+pub(super) fn code(text: &str) -> Result<Code, String> {
+    text.trim().parse().map_err(|error| format!("{error}; `ocpcheck explain` lists them all"))
+}
 
 fn scope(code: Code) -> String {
     format!("{}, since OCP {}{}", code.level(), code.since(), if code.is_strict() { ", under --strict" } else { "" })

@@ -1,0 +1,47 @@
+//! The command line. Each subcommand has a file with its arguments and its code.
+
+mod completions;
+pub mod explain;
+mod resources;
+pub mod validate;
+
+use crate::streams;
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+use std::io::Write;
+
+/// Checks OCP (Orchestration Context Protocol) documents of any size, in one pass and bounded memory.
+#[derive(Parser)]
+#[command(name = "ocpcheck", version, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Check documents against the schema and every numbered rule
+    Validate(Box<validate::Validate>),
+    /// Describe a rule and how to mend a breach of it, or list all rules
+    Explain(explain::Explain),
+    /// Print a completion script for a shell
+    Completions(completions::Completions),
+}
+
+impl Command {
+    /// Returns the exit code.
+    pub fn run(self) -> Result<u8> {
+        match self {
+            Command::Validate(command) => command.run(),
+            Command::Explain(command) => command.run(),
+            Command::Completions(command) => command.run(),
+        }
+    }
+}
+
+/// The whole work of a subcommand that only prints.
+fn print(text: &[u8]) -> Result<u8> {
+    let mut out = streams::stdout();
+    out.write_all(text).and_then(|()| out.flush()).context("cannot write to standard output")?;
+    Ok(0)
+}

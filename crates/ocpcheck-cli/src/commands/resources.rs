@@ -1,0 +1,57 @@
+//! The flags for threads, memory and spilling, for every subcommand that reads documents.
+
+use clap::{Args, ValueHint};
+use ocpcheck::Options;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub struct Resources {
+    /// [default: the cores available]
+    #[arg(long, value_name = "N", help_heading = "Resources")]
+    pub threads: Option<NonZeroUsize>,
+    /// Peak resident memory, such as 64MiB or 2GB [default: half of the container's or machine's limit]
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Resources")]
+    pub max_memory: Option<u64>,
+    /// Where to spill [default: the system's temporary folder]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = "Resources")]
+    pub temp_dir: Option<PathBuf>,
+}
+
+impl Resources {
+    pub fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.threads = self.threads.map_or(options.threads, usize::from);
+        options.max_memory = self.max_memory.unwrap_or(options.max_memory);
+        options.temp_dir.clone_from(&self.temp_dir);
+        options
+    }
+}
+
+/// `MB` is 10^6. `MiB`, `Mi` and `M` are 2^20, as in container limits.
+fn size(text: &str) -> Result<u64, &'static str> {
+    let is_decimal = text.to_ascii_lowercase().ends_with('b');
+    let units = if is_decimal { parse_size::Config::new() } else { parse_size::Config::new().with_binary() };
+    units.parse_size(text).map_err(|_| "expected a size such as 64MiB, 500MB or 2G")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn sizes_have_decimal_and_binary_units() {
+        let sizes = [
+            ("64MiB", 64 << 20),
+            ("64M", 64 << 20),
+            ("64Mi", 64 << 20),
+            ("64mb", 64_000_000),
+            ("1.5 G", 3 << 29),
+            ("99", 99),
+        ];
+        for (text, bytes) in sizes {
+            assert_eq!(super::size(text), Ok(bytes), "{text}");
+        }
+        for text in ["", "MiB", "-1M", "64 bananas", "99999999999GiB"] {
+            assert!(super::size(text).is_err(), "{text}");
+        }
+    }
+}

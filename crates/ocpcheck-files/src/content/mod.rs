@@ -1,0 +1,167 @@
+//! From an input to its bytes, decompressed.
+
+mod archive;
+mod gzip;
+mod pump;
+mod zstd;
+
+pub(crate) use archive::Archive;
+
+use crate::hint::{HEAD, Hint};
+use crate::input::{self, Source};
+use crate::progress::Counted;
+use crate::{Blocking, Input, Progress};
+use ocpcheck::Options;
+use pump::Pump;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+
+/// The bytes of an [`Input`], decompressed on another thread if need be.
+///
+/// Its errors have the kinds that [`Validator`](ocpcheck::Validator) understands. If the input could not be opened,
+/// every read says why.
+pub struct Content {
+    bytes: Bytes,
+    memory: u64,
+    /// Whether a read may wait for another process.
+    may_stall: bool,
+    /// The first bytes that were read.
+    head: Vec<u8>,
+}
+
+enum Bytes {
+    /// An uncompressed regular file, and the offset at which its content starts.
+    File(File, u64),
+    Stream(Box<dyn Read + Send>),
+    Pumped(Pump),
+}
+
+impl Input {
+    /// Opens it, and waits for its first bytes. The options' budget bounds a decompressor's window.
+    pub fn open(self, options: &Options) -> Content {
+        self.open_with(options.max_memory, None)
+    }
+
+    pub(crate) fn open_with(self, max_memory: u64, progress: Option<&Progress>) -> Content {
+        let content = match self.source {
+            Source::Reader(reader) => Ok(Content::of_stream(reader, max_memory, progress)),
+            Source::Stdin => input::stdin().and_then(|file| Content::of_file(file, max_memory, progress)),
+            Source::File { .. } => File::open(&self.path).and_then(|file| Content::of_file(file, max_memory, progress)),
+            Source::Unreadable(error) => Err(error),
+        };
+        content.unwrap_or_else(|error| Content::new(Bytes::Stream(Box::new(Failing(io::Error::other(error)))), false))
+    }
+}
+
+impl Content {
+    fn new(bytes: Bytes, may_stall: bool) -> Self {
+        Self { bytes, memory: 0, may_stall, head: Vec::new() }
+    }
+
+    fn of_file(mut file: File, max_memory: u64, progress: Option<&Progress>) -> io::Result<Self> {
+        // A file of /proc claims to be empty, and some network file systems cannot seek.
+        let is_regular = file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0);
+        let Some(start) = is_regular.then(|| file.stream_position().ok()).flatten() else {
+            // A pipe's default 64 KiB would make the producer and the checker take turns. Anything else refuses.
+            #[cfg(target_os = "linux")]
+            let _ = rustix::pipe::fcntl_setpipe_size(&file, 1 << 20);
+            return Ok(Self::of_stream(Box::new(Blocking(file)), max_memory, progress));
+        };
+        let mut head = Vec::with_capacity(Archive::MAGIC);
+        (&file).take(Archive::MAGIC as u64).read_to_end(&mut head)?;
+        file.seek(SeekFrom::Start(start))?;
+        progress.inspect(|progress| progress.follow(&file));
+        Ok(match Archive::of(&head) {
+            Some(archive) => Self::of_archive(archive, file, max_memory, false),
+            None => Self::new(Bytes::File(file, start), false),
+        })
+    }
+
+    fn of_stream(mut reader: Box<dyn Read + Send>, max_memory: u64, progress: Option<&Progress>) -> Self {
+        if let Some(progress) = progress {
+            reader = Box::new(Counted(reader, progress.clone()));
+        }
+        let mut head = Vec::with_capacity(Archive::MAGIC);
+        if let Err(error) = reader.by_ref().take(Archive::MAGIC as u64).read_to_end(&mut head) {
+            reader = Box::new(Failing(error));
+        }
+        let (archive, reader) = (Archive::of(&head), io::Cursor::new(head).chain(reader));
+        match archive {
+            Some(archive) => Self::of_archive(archive, reader, max_memory, true),
+            None => Self::new(Bytes::Stream(Box::new(reader)), true),
+        }
+    }
+
+    fn of_archive(archive: Archive, reader: impl Read + Send + 'static, max_memory: u64, may_stall: bool) -> Self {
+        let pump = Pump::start(archive.decode(reader, max_memory), may_stall);
+        Self { memory: Pump::MEMORY + archive.memory(max_memory), ..Self::new(Bytes::Pumped(pump), may_stall) }
+    }
+
+    /// The bytes that decompressing takes, which belong in [`Options::reserved_memory`].
+    pub fn memory(&self) -> u64 {
+        self.memory
+    }
+
+    /// The file itself if it is regular and not compressed, for [`validate_file`](ocpcheck::Validator::validate_file).
+    pub fn as_file(&self) -> Option<&File> {
+        if let Bytes::File(file, _) = &self.bytes { Some(file) } else { None }
+    }
+
+    /// Moves the reading of a pipe to another thread, so that [`is_ready`](Self::is_ready) can tell when it pauses.
+    pub(crate) fn read_ahead(self) -> Self {
+        match self.bytes {
+            Bytes::Stream(reader) if self.may_stall => {
+                Self { bytes: Bytes::Pumped(Pump::start(reader, true)), memory: Pump::MEMORY, ..self }
+            }
+            _ => self,
+        }
+    }
+
+    /// Whether a read would return without waiting for another process.
+    pub(crate) fn is_ready(&self) -> bool {
+        !self.may_stall || matches!(&self.bytes, Bytes::Pumped(pump) if pump.is_ready())
+    }
+
+    /// What the bytes read so far show the input to be.
+    pub(crate) fn hint(&self) -> Option<Hint> {
+        Hint::of(&self.head)
+    }
+
+    /// Like [`hint`](Self::hint), after a check that may have read the file for itself.
+    pub(crate) fn into_hint(mut self) -> Option<Hint> {
+        if let Bytes::File(file, start) = &mut self.bytes {
+            let end = file.stream_position().ok()?;
+            file.seek(SeekFrom::Start(*start)).ok()?;
+            file.take(HEAD as u64).read_to_end(&mut self.head).ok()?;
+            file.seek(SeekFrom::Start(end)).ok()?;
+        }
+        self.hint()
+    }
+}
+
+impl Read for Content {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = match &mut self.bytes {
+            Bytes::File(file, _) => file.read(buffer),
+            Bytes::Stream(reader) => reader.read(buffer),
+            Bytes::Pumped(pump) => pump.read(buffer),
+        }?;
+        self.head.extend_from_slice(&buffer[..count.min(HEAD - self.head.len())]);
+        Ok(count)
+    }
+}
+
+impl std::fmt::Debug for Content {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Content").field("memory", &self.memory).finish_non_exhaustive()
+    }
+}
+
+/// A reader that only fails, so that the failure gets a report like any other.
+pub(crate) struct Failing(pub io::Error);
+
+impl Read for Failing {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(io::Error::new(self.0.kind(), self.0.to_string()))
+    }
+}

@@ -1,0 +1,58 @@
+use crate::hint::Hint;
+use ocpcheck::Finding;
+use std::borrow::Cow;
+use std::path::Path;
+use std::sync::Arc;
+
+/// Where a document comes from: a whole input, or one line of it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Document {
+    /// The input's path or name.
+    pub path: Arc<Path>,
+    /// Set for a line of a JSON Lines file.
+    pub start: Option<Start>,
+    /// Whether offsets can be looked up in the file at `path`.
+    pub is_plain_file: bool,
+    /// False for a line that has ended.
+    pub may_grow: bool,
+    pub(crate) hint: Option<Hint>,
+}
+
+/// Where a document starts in a JSON Lines file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Start {
+    /// Counted from 1.
+    pub line: u64,
+    /// How many bytes of the line come before the document.
+    pub indent: u64,
+    /// In bytes, after any decompression.
+    pub offset: u64,
+}
+
+impl Document {
+    pub(crate) fn whole(path: Arc<Path>, is_plain_file: bool) -> Self {
+        Self { path, start: None, is_plain_file, may_grow: true, hint: None }
+    }
+
+    /// The path as text.
+    pub fn file(&self) -> Cow<'_, str> {
+        self.path.to_string_lossy()
+    }
+
+    /// What reports call it: the path, with `:LINE` in JSON Lines.
+    pub fn name(&self) -> Cow<'_, str> {
+        self.start.map_or_else(|| self.file(), |start| format!("{}:{}", self.file(), start.line).into())
+    }
+
+    /// Makes a finding's position count from the start of the file.
+    pub fn place(&self, mut finding: Finding) -> Finding {
+        if let Some(start) = self.start {
+            finding.position.line = start.line;
+            finding.position.column += start.indent;
+            finding.position.offset += start.offset;
+        }
+        finding
+    }
+}

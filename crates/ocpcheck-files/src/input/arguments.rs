@@ -1,0 +1,203 @@
+use super::walk::{Found, Skipped, Walk};
+use super::{Input, Kind, cannot_spill, path_from, room, stdin, temp_dir};
+use crate::Blocking;
+use crate::hint::BYTE_ORDER_MARK;
+use crate::identity::FileId;
+use glob::Pattern;
+use ocpcheck::Options;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use tempfile::SpooledTempFile;
+
+/// No system has a longer path.
+const MAX_PATH: u64 = 128 << 10;
+
+/// The inputs that a command's arguments stand for. Long lists and listings wait on disk, so any number fits the budget.
+#[derive(Debug)]
+pub struct Inputs {
+    /// Each ends with a NUL.
+    paths: BufWriter<SpooledTempFile>,
+    exclude: Vec<Pattern>,
+    kind: Option<Kind>,
+    stdin_name: PathBuf,
+    has_stdin: bool,
+    /// Files that are read without being checked.
+    pub(super) protected: Vec<FileId>,
+    skipped: Skipped,
+    options: Options,
+}
+
+fn invalid(message: impl Into<String>) -> io::Error {
+    io::Error::new(ErrorKind::InvalidInput, message.into())
+}
+
+impl Inputs {
+    /// With no input yet. The options give the budget and the folder to spill to.
+    pub fn new(options: &Options) -> Self {
+        let mut options = options.clone();
+        options.fit_to_machine();
+        Self {
+            paths: BufWriter::new(tempfile::spooled_tempfile_in(room(&options), temp_dir(&options))),
+            exclude: Vec::new(),
+            kind: None,
+            stdin_name: "-".into(),
+            has_stdin: false,
+            protected: Vec::new(),
+            skipped: Skipped::default(),
+            options,
+        }
+    }
+
+    /// Adds a file, a folder, or `-` for standard input.
+    pub fn add(&mut self, path: impl AsRef<Path>) -> io::Result<()> {
+        self.add_bytes(path.as_ref().as_os_str().as_encoded_bytes())
+    }
+
+    fn add_bytes(&mut self, path: &[u8]) -> io::Result<()> {
+        if path.contains(&0) {
+            return Err(invalid("a path holds a NUL byte; give one path a line, in UTF-8"));
+        }
+        self.has_stdin |= path == b"-";
+        let written = self.paths.write_all(path).and_then(|()| self.paths.write_all(&[0]));
+        written.map_err(|error| cannot_spill("the list of paths", &self.options, &error))
+    }
+
+    /// Adds the files and folders that a file, or `-` for standard input, names one a line. Returns their number.
+    ///
+    /// Blank lines are skipped. Add the other paths first, so that standard input is refused as both list and document.
+    pub fn add_list(&mut self, list: impl AsRef<Path>) -> io::Result<u64> {
+        let list = list.as_ref();
+        let file = match list.as_os_str() == "-" {
+            true if self.has_stdin => return Err(invalid("standard input cannot be both the list and a document")),
+            true => stdin()?,
+            false => File::open(list)?,
+        };
+        self.protected.push(FileId::of(list, &file.metadata()?));
+        let (mut reader, mut line, mut count) = (BufReader::new(Blocking(file)), Vec::new(), 0);
+        while reader.by_ref().take(MAX_PATH).read_until(b'\n', &mut line)? > 0 {
+            if line.len() as u64 == MAX_PATH {
+                return Err(invalid("a line is too long to be a path; give one path a line"));
+            }
+            let path = line.strip_prefix(BYTE_ORDER_MARK).filter(|_| count == 0).unwrap_or(&line);
+            let path = path.strip_suffix(b"\n").unwrap_or(path);
+            let path = path.strip_suffix(b"\r").unwrap_or(path);
+            if !path.trim_ascii().is_empty() {
+                self.add_bytes(if path == b"-" { b"./-" } else { path })?;
+                count += 1;
+            }
+            line.clear();
+        }
+        Ok(count)
+    }
+
+    /// Within folders, skips each file and folder whose name or path matches. `*` stops at a `/`, and `**` does not.
+    pub fn exclude(&mut self, glob: &str) -> io::Result<()> {
+        let glob = glob.strip_prefix("./").unwrap_or(glob).trim_end_matches('/');
+        self.exclude.push(Pattern::new(glob).map_err(|error| invalid(error.msg))?);
+        Ok(())
+    }
+
+    /// Says what every input holds, whatever its name.
+    pub fn set_kind(&mut self, kind: Kind) {
+        self.kind = Some(kind);
+    }
+
+    /// Says what reports call standard input. The name gives its kind, as a file's does.
+    pub fn set_stdin_name(&mut self, name: impl Into<PathBuf>) {
+        self.stdin_name = name.into();
+    }
+
+    /// The inputs in order. Each call walks the folders anew. A folder with no input gives one that is unreadable.
+    pub fn iter(&mut self) -> io::Result<impl Iterator<Item = Input>> {
+        let mut expansion = self.expand()?;
+        Ok(std::iter::from_fn(move || {
+            loop {
+                if let Found::Input(input) = expansion.next()? {
+                    return Some(input);
+                }
+            }
+        }))
+    }
+
+    /// What the latest [`iter`](Self::iter) has passed over.
+    pub fn skipped(&self) -> &Skipped {
+        &self.skipped
+    }
+
+    pub(super) fn expand(&mut self) -> io::Result<Expansion<'_>> {
+        let length = self.paths.seek(SeekFrom::End(0));
+        let length = length.map_err(|error| cannot_spill("the list of paths", &self.options, &error))?;
+        self.paths.rewind()?;
+        self.skipped = Skipped::default();
+        let Self { paths, exclude, kind, stdin_name, skipped, options, .. } = self;
+        let reserved = if paths.get_ref().is_rolled() { 0 } else { length };
+        let paths = Some(BufReader::new(paths.get_mut()));
+        Ok(Expansion { paths, walk: None, exclude, kind: *kind, stdin_name, skipped, options, reserved })
+    }
+}
+
+pub(super) struct Expansion<'a> {
+    /// `None` after a failed read.
+    paths: Option<BufReader<&'a mut SpooledTempFile>>,
+    pub walk: Option<Walk<'a>>,
+    exclude: &'a [Pattern],
+    kind: Option<Kind>,
+    stdin_name: &'a Path,
+    skipped: &'a mut Skipped,
+    options: &'a Options,
+    reserved: u64,
+}
+
+impl Expansion<'_> {
+    pub fn next(&mut self) -> Option<Found> {
+        let mut input = loop {
+            match self.walk.as_mut().and_then(|walk| walk.next(self.skipped)) {
+                Some(Found::Input(input)) => break input,
+                Some(folder) => return Some(folder),
+                None => self.walk = None,
+            }
+            let mut path = Vec::new();
+            if let Err(error) = self.paths.as_mut()?.read_until(0, &mut path) {
+                self.paths = None;
+                break Input::unreadable("the list of paths".as_ref(), error);
+            }
+            path.pop()?;
+            if path == b"-" {
+                break Input::stdin(self.stdin_name);
+            }
+            let path = path_from(path);
+            match path.metadata() {
+                Ok(folder) if folder.is_dir() => self.walk = Some(Walk::new(path, &folder, self.exclude, self.options)),
+                metadata => break Input::found(&path, metadata.map_err(|error| blame_the_shell(&path, error))),
+            }
+        };
+        input.name.kind = self.kind.unwrap_or(input.name.kind);
+        input.reserved = self.reserved + self.walk.as_ref().map_or(0, Walk::memory) as u64;
+        Some(Found::Input(input))
+    }
+}
+
+impl Drop for Expansion<'_> {
+    /// Paths that are added later must go to the end.
+    fn drop(&mut self) {
+        drop(self.paths.as_mut().map(|paths| paths.seek(SeekFrom::End(0))));
+    }
+}
+
+/// Explains a missing file whose name a shell should have expanded.
+fn blame_the_shell(path: &Path, error: io::Error) -> io::Error {
+    let text = path.to_string_lossy();
+    let cause = if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidFilename) {
+        return error;
+    } else if text.starts_with("~/") {
+        "the shell did not expand the ~; leave out the quotes, or write the whole path"
+    } else if !text.contains(['*', '?', '[']) {
+        return error;
+    } else if glob::glob(&text).is_ok_and(|mut paths| paths.any(|path| path.is_ok())) {
+        "the shell did not expand this pattern; leave out the quotes, or name the folder"
+    } else {
+        "the pattern matched no file; check the path, or name the folder"
+    };
+    io::Error::new(error.kind(), format!("{error}: {cause}"))
+}

@@ -1,0 +1,137 @@
+//! From arguments to inputs.
+
+mod arguments;
+mod guard;
+mod listing;
+mod name;
+mod walk;
+
+pub use arguments::Inputs;
+pub use name::Kind;
+pub(crate) use name::Name;
+pub use walk::Skipped;
+
+use crate::identity::FileId;
+use std::fs::{File, Metadata};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// A file, standard input or a reader, not yet opened. One that cannot be read gets an `unchecked` row.
+pub struct Input {
+    pub(crate) path: Arc<Path>,
+    pub(crate) source: Source,
+    pub(crate) name: Name,
+    /// The memory that finding the inputs takes while this one is checked.
+    pub(crate) reserved: u64,
+}
+
+pub(crate) enum Source {
+    Stdin,
+    /// `size` is known for a regular file, not for a named pipe.
+    File {
+        size: Option<u64>,
+        id: FileId,
+    },
+    Reader(Box<dyn Read + Send>),
+    Unreadable(io::Error),
+}
+
+impl Input {
+    /// One file or named pipe. [`Inputs`] also takes folders.
+    pub fn file(path: impl AsRef<Path>) -> Self {
+        Self::found(path.as_ref(), path.as_ref().metadata())
+    }
+
+    /// Standard input, which reports call `name`.
+    pub fn stdin(name: impl AsRef<Path>) -> Self {
+        Self::new(name.as_ref(), Source::Stdin)
+    }
+
+    /// Any bytes, compressed or not, which reports call `name`. Another thread may read them, a little ahead.
+    pub fn reader(name: impl AsRef<Path>, reader: impl Read + Send + 'static) -> Self {
+        Self::new(name.as_ref(), Source::Reader(Box::new(reader)))
+    }
+
+    fn new(path: &Path, source: Source) -> Self {
+        Self { path: path.into(), source, name: Name::of(path), reserved: 0 }
+    }
+
+    fn found(path: &Path, metadata: io::Result<Metadata>) -> Self {
+        match metadata {
+            Ok(metadata) => {
+                let size = metadata.is_file().then_some(metadata.len());
+                Self::new(path, Source::File { size, id: FileId::of(path, &metadata) })
+            }
+            Err(error) => Self::unreadable(path, error),
+        }
+    }
+
+    fn unreadable(path: &Path, error: io::Error) -> Self {
+        Self::new(path, Source::Unreadable(error))
+    }
+
+    /// Its path, or the name that it was given.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// What it holds. Its name says so, unless [`with_kind`](Self::with_kind) does.
+    pub fn kind(&self) -> Kind {
+        self.name.kind
+    }
+
+    /// Overrides what its name says.
+    pub fn with_kind(mut self, kind: Kind) -> Self {
+        self.name.kind = kind;
+        self
+    }
+
+    /// Its bytes before decompression. A pipe or a reader has no size.
+    pub fn size(&self) -> Option<u64> {
+        match self.source {
+            Source::Stdin => stdin().ok()?.metadata().ok().filter(Metadata::is_file).map(|metadata| metadata.len()),
+            Source::File { size, .. } => size,
+            Source::Reader(_) => None,
+            Source::Unreadable(_) => Some(0),
+        }
+    }
+}
+
+impl std::fmt::Debug for Input {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Input").field("path", &self.path).field("kind", &self.kind()).finish_non_exhaustive()
+    }
+}
+
+/// A second handle on standard input, which has no buffer and can seek.
+pub(crate) fn stdin() -> io::Result<File> {
+    #[cfg(unix)]
+    let handle = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?;
+    #[cfg(windows)]
+    let handle = std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned()?;
+    Ok(handle.into())
+}
+
+fn path_from(bytes: Vec<u8>) -> PathBuf {
+    #[cfg(unix)]
+    let path: std::ffi::OsString = std::os::unix::ffi::OsStringExt::from_vec(bytes);
+    #[cfg(not(unix))]
+    let path = String::from_utf8_lossy(&bytes).into_owned();
+    path.into()
+}
+
+/// The memory for the list of paths, and as much again for the listings of folders. Past it they go to disk.
+fn room(options: &ocpcheck::Options) -> usize {
+    (options.max_memory / 128).clamp(1 << 17, 1 << 28) as usize
+}
+
+pub(crate) fn temp_dir(options: &ocpcheck::Options) -> PathBuf {
+    options.temp_dir.clone().unwrap_or_else(std::env::temp_dir)
+}
+
+pub(crate) fn cannot_spill(what: &str, options: &ocpcheck::Options, error: &io::Error) -> io::Error {
+    let (folder, cause) = (temp_dir(options), error.kind());
+    let advice = "choose another folder with --temp-dir";
+    io::Error::other(format!("cannot spill {what} to '{}': {cause} ({advice})", folder.display()))
+}

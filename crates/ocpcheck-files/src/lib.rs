@@ -1,0 +1,43 @@
+//! From paths to reports: folders, archives, JSON Lines, many documents at once, and safe output.
+//!
+//! [`Inputs`] expands arguments as `ocpcheck validate` does. A [`Run`] checks them within one memory budget, compares
+//! their slates, and hands a [`Row`] for each document to a [`Reporter`], in order. The crate prints nothing.
+//!
+//! ```
+//! use ocpcheck::Options;
+//! use ocpcheck_files::{Input, Row, Run};
+//!
+//! let input = Input::reader("runs.jsonl", &b"{}\n\n{oops\n"[..]);
+//! let mut names = Vec::new();
+//! Run::new(Options::default()).check([input], &mut |row: &Row<'_>| {
+//!     names.push(row.document.name().into_owned());
+//!     std::io::Result::Ok(())
+//! })?;
+//! assert_eq!(names, ["runs.jsonl:1", "runs.jsonl:3"]);
+//! # Ok::<(), std::io::Error>(())
+//! ```
+//!
+//! To do something else with an input's bytes, [`Input::open`] it. To write a file, first ask
+//! [`Inputs::refuse_as_targets`], then create a [`Target`].
+
+#![warn(missing_docs)]
+
+mod blocking;
+mod content;
+mod document;
+mod hint;
+mod identity;
+mod input;
+mod progress;
+mod row;
+mod run;
+mod target;
+
+pub use blocking::Blocking;
+pub use content::Content;
+pub use document::{Document, Start};
+pub use input::{Input, Inputs, Kind, Skipped};
+pub use progress::Progress;
+pub use row::Row;
+pub use run::{Reporter, Run};
+pub use target::Target;

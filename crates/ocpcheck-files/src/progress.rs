@@ -1,0 +1,50 @@
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// How far a run has come, for another thread to poll. Clones share one state.
+#[derive(Clone, Debug, Default)]
+pub struct Progress(Arc<Mutex<State>>);
+
+#[derive(Debug, Default)]
+struct State {
+    counted: u64,
+    /// Shares its offset with the regular file that is being read.
+    file: Option<File>,
+}
+
+impl State {
+    fn bytes(&self) -> u64 {
+        self.counted + self.file.as_ref().and_then(|mut file| file.stream_position().ok()).unwrap_or(0)
+    }
+}
+
+impl Progress {
+    /// The bytes read from the inputs so far, before decompression.
+    pub fn bytes(&self) -> u64 {
+        self.state().bytes()
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn add(&self, bytes: u64) {
+        self.state().counted += bytes;
+    }
+
+    /// Counts by the file's offset, because the validator's threads read a regular file for themselves.
+    pub(crate) fn follow(&self, file: &File) {
+        let mut state = self.state();
+        *state = State { counted: state.bytes(), file: file.try_clone().ok() };
+    }
+}
+
+/// A reader that adds what it reads to the progress.
+pub(crate) struct Counted<R>(pub R, pub Progress);
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&count| self.1.add(count as u64))
+    }
+}

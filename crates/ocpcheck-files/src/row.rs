@@ -1,0 +1,163 @@
+//! What every format is told about a document.
+
+use crate::Document;
+use crate::hint::Hint;
+use ocpcheck::{Advice, Code, Finding, Flaw, Pending, Reason, Report, Status};
+use serde::Serialize;
+use serde_json::value::RawValue;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+
+/// A document with its report. Where a method takes `cap`, that many findings of each code are listed.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Row<'a> {
+    /// Where it comes from.
+    pub document: &'a Document,
+    /// Its positions count from the start of the document, not of the file.
+    pub report: &'a Report,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    path: Cow<'a, str>,
+    ocp: Option<&'a RawValue>,
+    ok: bool,
+    errors: u64,
+    warnings: u64,
+    status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<Reason>,
+    counts: BTreeMap<Code, u64>,
+    omitted: u64,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pending: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    findings: Option<Vec<Finding>>,
+}
+
+fn plural(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+impl<'a> Row<'a> {
+    /// The findings, placed in the file, with advice in the words of the command's flags.
+    pub fn findings(&self, cap: u64) -> impl Iterator<Item = io::Result<Finding>> {
+        let (mut seen, cap) = (HashMap::new(), self.cap(cap));
+        let within_cap = move |finding: &io::Result<Finding>| {
+            finding
+                .as_ref()
+                .map_or(true, |finding| *seen.entry(finding.code).and_modify(|seen| *seen += 1).or_insert(1) <= cap)
+        };
+        self.report.findings().filter(within_cap).map(|finding| {
+            let mut finding = finding?;
+            let advice = self.advice(&finding);
+            finding.message.extend(advice.map(|advice| format!(" ({advice})")));
+            Ok(self.document.place(finding))
+        })
+    }
+
+    /// What might get past a finding about the input as a whole.
+    fn advice(&self, finding: &Finding) -> Option<Cow<'static, str>> {
+        let (is_line, flaw) = (self.document.start.is_some(), self.report.flaw());
+        let is_second = flaw == Some(Flaw::SecondDocument);
+        let hint = self.document.hint.filter(|_| finding.path == "$" && Hint::could_explain(self.report));
+        let advice = match (hint.filter(|_| flaw != Some(Flaw::Corrupt)), self.report.advice()) {
+            (_, Some(Advice::MaxMemory(bytes))) => return Some(format!("use --max-memory {}MiB", bytes >> 20).into()),
+            (_, Some(Advice::TempDir)) => "choose another folder with --temp-dir",
+            (Some(Hint::Foreign(advice)), _) if flaw.is_some() => advice,
+            (Some(Hint::Array), _) if self.is_first_line() || !is_line && flaw.is_none() => {
+                "if this is an array of documents, make lines of it with `jq -c '.[]'`, and use --lines"
+            }
+            (Some(Hint::Pretty), _) if is_line && flaw.is_some() || is_second => {
+                "the input is pretty-printed; make one line of each document with `jq -c .`, and use --lines"
+            }
+            _ if is_second && finding.position.line == 1 => {
+                "the documents share a line; give each its own with `jq -c .`, and use --lines"
+            }
+            (_, Some(Advice::SplitDocuments)) if !is_line => "for one document a line, use --lines",
+            (_, Some(Advice::Partial)) if self.document.may_grow => "if it is still being written, use --partial",
+            _ => return None,
+        };
+        Some(advice.into())
+    }
+
+    fn is_first_line(&self) -> bool {
+        self.document.start.is_some_and(|start| start.line == 1)
+    }
+
+    /// Whether it has E001, which is then its only finding.
+    pub fn is_refused(&self) -> bool {
+        self.report.counts().any(|(code, _)| code == Code::E001)
+    }
+
+    /// Whether it was checked whole and conforms. These are the rows that `--quiet` leaves out.
+    pub fn passes(&self) -> bool {
+        self.report.status() == Status::Pass
+    }
+
+    /// How many findings are not listed.
+    pub fn omitted(&self, cap: u64) -> u64 {
+        self.report.counts().map(|(_, count)| count.saturating_sub(self.cap(cap))).sum()
+    }
+
+    /// No cap hides why a document has E001.
+    fn cap(&self, cap: u64) -> u64 {
+        cap.max(self.is_refused().into())
+    }
+
+    /// Such as "1 error, 0 warnings".
+    pub fn tally(&self) -> String {
+        format!("{}, {}", plural(self.report.errors(), "error"), plural(self.report.warnings(), "warning"))
+    }
+
+    /// What a reader of the listed findings would not know otherwise, a sentence each.
+    pub fn notes(&self, cap: u64) -> Vec<String> {
+        let mut notes = Vec::new();
+        if self.omitted(cap) > 0 {
+            let counts: Vec<_> = self.report.counts().map(|(code, count)| format!("{count} {code}")).collect();
+            let omitted = plural(self.omitted(cap), "finding");
+            notes.push(format!("{omitted} not listed (see --max-findings); in all: {}", counts.join(", ")));
+        }
+        if self.report.status() == Status::Stopped {
+            notes.push("stopped at the first error (--fail-fast); the counts are those so far".into());
+        }
+        if self.report.status() == Status::Fail && self.report.errors() == 0 {
+            notes.push("the warnings fail the document (--deny-warnings)".into());
+        }
+        if !self.report.pending().is_empty() {
+            let hint =
+                if self.report.pending_checks().contains(&Pending::Version) { " (see --expect-ocp)" } else { "" };
+            notes.push(format!("the check was partial; not checked yet: {}{hint}", self.report.pending().join("; ")));
+        }
+        notes
+    }
+
+    /// The row of the `json` format without its findings, for `serde_json`.
+    pub fn summary(&self, cap: u64) -> impl Serialize + use<'a> {
+        self.json_with(cap, None)
+    }
+
+    /// The whole row of the `json` format, for `serde_json`. It holds the listed findings in memory.
+    pub fn json(&self, cap: u64) -> io::Result<impl Serialize + use<'a>> {
+        Ok(self.json_with(cap, Some(self.findings(cap).collect::<io::Result<_>>()?)))
+    }
+
+    fn json_with(&self, cap: u64, findings: Option<Vec<Finding>>) -> Json<'a> {
+        let report = self.report;
+        Json {
+            path: self.document.name(),
+            ocp: report.ocp_json().and_then(|json| serde_json::from_str(json).ok()),
+            ok: report.is_ok(),
+            errors: report.errors(),
+            warnings: report.warnings(),
+            status: report.status(),
+            reason: report.reason(),
+            counts: report.counts().collect(),
+            omitted: self.omitted(cap),
+            pending: report.pending(),
+            findings,
+        }
+    }
+}

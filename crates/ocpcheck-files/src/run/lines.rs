@@ -1,0 +1,191 @@
+//! Splits JSON Lines into documents, without copying a short line or holding a long one.
+
+use crate::content::Failing;
+use crate::hint::BYTE_ORDER_MARK;
+use crate::{Content, Start};
+use ocpcheck::Cancel;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// How much is read at a time, unless lines are longer.
+const READ: usize = 256 << 10;
+
+/// A line within a buffer that it shares with its neighbours.
+pub(super) struct Line {
+    buffer: Arc<Vec<u8>>,
+    range: Range<usize>,
+}
+
+impl Line {
+    pub fn bytes(&self) -> &[u8] {
+        &self.buffer[self.range.clone()]
+    }
+}
+
+pub(super) enum Next {
+    /// A line that has been read whole. The last one may have no line break.
+    Whole {
+        line: Line,
+        has_break: bool,
+    },
+    /// A document starts here, and [`Lines`] reads as that line until it ends.
+    Stream,
+    /// The lines in the buffer are used up. Going on takes a read.
+    Spent,
+    End,
+}
+
+pub(super) struct Lines {
+    pub content: Content,
+    /// Of the next byte.
+    pub at: Start,
+    buffer: Arc<Vec<u8>>,
+    unread: Range<usize>,
+    /// Earlier buffers, to be reused once no line holds them.
+    retired: Vec<Arc<Vec<u8>>>,
+    read_size: usize,
+    /// A line of this many bytes or more is streamed.
+    longest: usize,
+    /// `Next::Spent` has announced the next read.
+    may_read: bool,
+    has_ended: bool,
+    /// Why the input ended, until a row has reported it.
+    error: Option<io::Error>,
+    cancel: Cancel,
+}
+
+impl Lines {
+    /// `size` is that of the input, if it is known.
+    pub fn new(content: Content, size: Option<u64>, longest: usize, cancel: Cancel) -> Self {
+        let size = size.filter(|_| content.as_file().is_some()).unwrap_or(u64::MAX);
+        Self {
+            content: content.read_ahead(),
+            at: Start { line: 1, indent: 0, offset: 0 },
+            buffer: Arc::default(),
+            unread: 0..0,
+            retired: Vec::new(),
+            read_size: size.saturating_add(1).clamp(4 << 10, READ as u64).min(longest as u64) as usize,
+            longest,
+            may_read: false,
+            has_ended: false,
+            error: None,
+            cancel,
+        }
+    }
+
+    pub fn memory(&self) -> u64 {
+        self.content.memory() + self.retired.iter().chain([&self.buffer]).map(|buffer| buffer.len() as u64).sum::<u64>()
+    }
+
+    fn unread(&self) -> &[u8] {
+        &self.buffer[self.unread.clone()]
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.unread.start += count;
+        self.at.indent += count as u64;
+        self.at.offset += count as u64;
+    }
+
+    /// Moves what is unread to the front of a buffer that no line holds, and reads as much as has arrived.
+    fn refill(&mut self) {
+        let kept = self.unread.len();
+        if let Some(buffer) = Arc::get_mut(&mut self.buffer) {
+            buffer.copy_within(self.unread.clone(), 0);
+        } else {
+            let free = self.retired.iter().position(|buffer| Arc::strong_count(buffer) == 1);
+            let mut next = free.map_or_else(Arc::default, |free| self.retired.swap_remove(free));
+            let buffer = Arc::make_mut(&mut next);
+            buffer.resize(buffer.len().max(kept), 0);
+            buffer[..kept].copy_from_slice(self.unread());
+            self.retired.push(std::mem::replace(&mut self.buffer, next));
+        }
+        let buffer = Arc::make_mut(&mut self.buffer);
+        buffer.resize(buffer.len().max(self.read_size).max(self.longest.min(4 * kept)), 0);
+        self.unread = 0..kept;
+        while !self.has_ended && self.unread.end < buffer.len() && (self.unread.end == kept || self.content.is_ready())
+        {
+            let read = match self.cancel.is_cancelled() {
+                true => Err(io::Error::other("cancelled")),
+                false => self.content.read(&mut buffer[self.unread.end..]),
+            };
+            match read {
+                Ok(0) => self.has_ended = true,
+                Ok(count) => self.unread.end += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => (self.has_ended, self.error) = (true, Some(error)),
+            }
+        }
+    }
+
+    /// Skips blank lines, and returns what follows them with its start.
+    pub fn next(&mut self) -> (Start, Next) {
+        loop {
+            let (start, unread) = (self.at, self.unread());
+            match unread {
+                _ if start.offset == 0 && unread.starts_with(BYTE_ORDER_MARK) => self.consume(BYTE_ORDER_MARK.len()),
+                [b' ' | b'\t' | b'\r', ..] => self.consume(1),
+                [b'\n', ..] => {
+                    self.consume(1);
+                    (self.at.line, self.at.indent) = (start.line + 1, 0);
+                }
+                [] if self.has_ended => return (start, Next::End),
+                _ => {
+                    let is_last = self.has_ended && self.error.is_none();
+                    let line_break = memchr::memchr(b'\n', unread);
+                    if let Some(length) = line_break.or(is_last.then_some(unread.len())) {
+                        let range = self.unread.start..self.unread.start + length;
+                        self.consume(length);
+                        let line = Line { buffer: self.buffer.clone(), range };
+                        return (start, Next::Whole { line, has_break: line_break.is_some() });
+                    }
+                    // A line whose producer pauses is checked as far as it has come.
+                    let is_stalled = self.may_read && !unread.is_empty() && !self.content.is_ready();
+                    if self.has_ended || unread.len() >= self.longest || is_stalled {
+                        return (start, Next::Stream);
+                    }
+                    self.may_read = !self.may_read;
+                    if self.may_read {
+                        return (start, Next::Spent);
+                    }
+                    self.refill();
+                }
+            }
+        }
+    }
+
+    /// Whether a streamed line has been read up to its line break.
+    pub fn is_at_line_break(&self) -> bool {
+        self.unread().first() == Some(&b'\n')
+    }
+
+    /// Discards what a check left of a streamed line.
+    pub fn skip_line(&mut self) {
+        self.may_read = false;
+        if let Err(error) = io::copy(self, &mut io::sink()) {
+            self.error = Some(error);
+        }
+    }
+
+    /// A reader with the error that ended the input, unless a streamed line has met it.
+    pub fn take_failure(&mut self) -> Option<Failing> {
+        self.error.take().map(Failing)
+    }
+}
+
+impl Read for Lines {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        if self.unread.is_empty() && !self.has_ended {
+            self.refill();
+        }
+        if self.unread.is_empty() {
+            return self.error.take().map_or(Ok(0), Err);
+        }
+        let bytes = &self.unread()[..self.unread.len().min(out.len())];
+        let count = memchr::memchr(b'\n', bytes).unwrap_or(bytes.len());
+        out[..count].copy_from_slice(&bytes[..count]);
+        self.consume(count);
+        Ok(count)
+    }
+}

@@ -1,0 +1,77 @@
+//! Takes each input to its rows: small documents side by side, and a large one as a stream.
+
+mod driver;
+mod lines;
+mod queue;
+mod replay;
+mod rows;
+mod small;
+
+use crate::{Document, Input, Progress, Row};
+use ocpcheck::{Finding, Options};
+
+/// Receives the results of a [`Run`], on the caller's thread. An error ends the run.
+///
+/// A closure that takes a [`Row`] is one.
+pub trait Reporter {
+    /// What reporting can fail with.
+    type Error;
+
+    /// A document has been checked, and compared with the earlier ones.
+    fn row(&mut self, row: &Row<'_>) -> Result<(), Self::Error>;
+
+    /// Whether to call [`finding`](Self::finding).
+    fn is_live(&self) -> bool {
+        false
+    }
+
+    /// A finding has become certain, and is placed in the file. E001 comes only with the row.
+    fn finding(&mut self, _document: &Document, _finding: &Finding) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
+    /// What comes next may take long, so buffered output should be written.
+    fn flush(&mut self) -> Result<(), Self::Error> {
+        Ok(())
+    }
+}
+
+impl<E, F: FnMut(&Row<'_>) -> Result<(), E>> Reporter for F {
+    type Error = E;
+
+    fn row(&mut self, row: &Row<'_>) -> Result<(), E> {
+        self(row)
+    }
+}
+
+/// Checks many inputs together, within the threads and the memory of one [`Options`].
+#[derive(Clone, Debug)]
+pub struct Run {
+    options: Options,
+    progress: Option<Progress>,
+}
+
+impl Run {
+    /// A run with these options, lowered to what the machine allows.
+    pub fn new(mut options: Options) -> Self {
+        options.fit_to_machine();
+        Self { options, progress: None }
+    }
+
+    /// Starts to count the bytes that are read, and returns the count.
+    pub fn progress(&mut self) -> Progress {
+        self.progress.get_or_insert_default().clone()
+    }
+
+    /// Reports a row for each document, in order, and compares those of one slate.
+    ///
+    /// A bad or unreadable input is a row like any other. The run ends early with the first row that has an error under
+    /// [`Options::fail_fast`], or that [`Options::cancel`] left unchecked.
+    pub fn check<R: Reporter>(
+        &self,
+        inputs: impl IntoIterator<Item = Input>,
+        reporter: &mut R,
+    ) -> Result<(), R::Error> {
+        std::thread::scope(|scope| driver::Driver::new(scope, self, reporter).all(inputs))
+    }
+}

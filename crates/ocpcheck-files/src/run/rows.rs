@@ -1,0 +1,58 @@
+//! Takes checked documents in order: compares them with each other, and reports them.
+
+use super::Reporter;
+use crate::{Document, Row};
+use ocpcheck::{Code, Finding, Reason, Report, Slates, Validator};
+use std::fs::File;
+use std::io::Read;
+use std::ops::ControlFlow;
+
+pub(super) enum Bytes<'a> {
+    File(&'a File),
+    Reader(&'a mut dyn Read),
+}
+
+pub(super) struct Rows<'a, R> {
+    pub reporter: &'a mut R,
+    pub slates: Slates,
+    pub fail_fast: bool,
+    /// Fail-fast has met an error, or the run was cancelled.
+    pub is_over: bool,
+}
+
+impl<R: Reporter> Rows<'_, R> {
+    /// Checks a document, and feeds a live reporter meanwhile.
+    pub fn watch(&mut self, validator: &Validator, document: &Document, bytes: Bytes<'_>) -> Result<Report, R::Error> {
+        let (is_live, mut written) = (self.reporter.is_live(), Ok(()));
+        let watcher = |finding: &Finding| {
+            written = self.announce(document, [finding.clone()]).and_then(|()| self.reporter.flush());
+            if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        let report = match bytes {
+            Bytes::File(file) if is_live => validator.watch_file(file, watcher),
+            Bytes::File(file) => validator.validate_file(file),
+            Bytes::Reader(reader) if is_live => validator.watch(reader, watcher),
+            Bytes::Reader(reader) => validator.validate(reader),
+        };
+        written.map(|()| report)
+    }
+
+    /// An E001 waits for the row, which knows what advice to add to it.
+    fn announce(&mut self, document: &Document, findings: impl IntoIterator<Item = Finding>) -> Result<(), R::Error> {
+        let mut findings = findings.into_iter().filter(|finding| finding.code != Code::E001);
+        findings.try_for_each(|finding| self.reporter.finding(document, &document.place(finding)))
+    }
+
+    /// `announced` are findings that a live reporter has not had yet.
+    pub fn add(&mut self, document: &Document, announced: Vec<Finding>, mut report: Report) -> Result<(), R::Error> {
+        if self.is_over {
+            return Ok(());
+        }
+        let across = self.slates.compare_named(&mut report, &document.name());
+        if self.reporter.is_live() {
+            self.announce(document, announced.into_iter().chain(across))?;
+        }
+        self.is_over = self.fail_fast && report.errors() > 0 || report.reason() == Some(Reason::Cancelled);
+        self.reporter.row(&Row { document, report: &report })
+    }
+}

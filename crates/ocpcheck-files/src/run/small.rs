@@ -1,0 +1,114 @@
+//! Checks a small document whole, on one thread.
+
+use super::lines::Line;
+use crate::content::Archive;
+use crate::hint::Hint;
+use crate::{Document, Input};
+use ocpcheck::{Finding, Options, Report, Validator};
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::ControlFlow;
+
+/// What a report holds beside its findings.
+const REPORT: usize = 2 << 10;
+
+pub(super) enum Job {
+    File { input: Input, size: u64 },
+    Line { document: Document, line: Line },
+}
+
+/// The outcome of a job, which waits for its turn to be reported.
+pub(super) struct Checked {
+    pub document: Document,
+    pub report: Report,
+    /// What a live report would have been told, in that order.
+    pub announced: Vec<Finding>,
+}
+
+pub(super) struct Checker {
+    /// For a document that may still grow.
+    growing: Validator,
+    /// A line that has ended cannot be partial.
+    ended: Validator,
+    is_live: bool,
+    /// No small document is longer.
+    pub largest: usize,
+}
+
+/// A list that grows by doubling may have as much room again.
+fn memory(finding: &Finding) -> usize {
+    2 * (size_of::<Finding>() + finding.path.len() + finding.message.len())
+}
+
+impl Checker {
+    pub fn new(options: &Options, is_live: bool, largest: usize) -> Self {
+        let mut growing = options.clone();
+        growing.threads = 1;
+        let mut ended = growing.clone();
+        ended.partial = false;
+        Self { growing: Validator::new(growing), ended: Validator::new(ended), is_live, largest }
+    }
+
+    pub fn validator(&self, document: &Document) -> &Validator {
+        if document.may_grow { &self.growing } else { &self.ended }
+    }
+
+    /// The job's document and bytes. `None` if a file is not small after all, or fails: streaming it will say why.
+    pub fn load<'a>(&self, job: &'a Job, buffer: &'a mut Vec<u8>) -> Option<(Document, &'a [u8])> {
+        match job {
+            Job::Line { document, line } => Some((document.clone(), line.bytes())),
+            Job::File { input, size } => {
+                let (bytes, is_plain) = self.read(input, *size as usize, buffer).ok()??;
+                Some((Document::whole(input.path.clone(), is_plain), bytes))
+            }
+        }
+    }
+
+    /// Also returns whether the file is not compressed.
+    fn read<'b>(&self, input: &Input, size: usize, buffer: &'b mut Vec<u8>) -> io::Result<Option<(&'b [u8], bool)>> {
+        buffer.resize(buffer.len().max(size + 1), 0);
+        // Asking for one byte more shows in a single read that the file ends where it did.
+        let (mut file, mut length) = (File::open(&input.path)?, 0);
+        while let count @ 1.. = file.read(&mut buffer[length..=size])? {
+            length += count;
+            if length >= size {
+                break;
+            }
+        }
+        if length != size {
+            return Ok(None);
+        }
+        let Some(archive) = Archive::of(&buffer[..size]) else { return Ok(Some((&buffer[..size], true))) };
+        let packed = buffer[..size].to_vec();
+        buffer.clear();
+        archive
+            .decode(&packed[..], self.growing.options().max_memory)
+            .take(self.largest as u64 + 1)
+            .read_to_end(buffer)?;
+        Ok((buffer.len() <= self.largest).then_some((buffer, false)))
+    }
+
+    /// Takes the outcome's memory out of `room`. `None` if it does not fit, as findings can outweigh their document.
+    pub fn check(&self, mut document: Document, json: &[u8], room: &mut usize) -> Option<Checked> {
+        let (validator, mut announced, mut used) = (self.validator(&document), Vec::new(), REPORT);
+        let keep = |finding: &Finding| {
+            used += memory(finding);
+            announced.push(finding.clone());
+            if used > *room { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let report = if self.is_live { validator.watch(json, keep) } else { validator.validate(json) };
+        if report.counts().next().is_some() {
+            used += report.findings().flatten().map(|finding| memory(&finding)).sum::<usize>();
+        }
+        *room = room.checked_sub(used)?;
+        add_hint(&mut document, &report, json);
+        Some(Checked { document, report, announced })
+    }
+}
+
+/// A line has the hint of its file already.
+pub(super) fn add_hint(document: &mut Document, report: &Report, json: &[u8]) {
+    if document.start.is_none() && Hint::could_explain(report) {
+        document.hint = Hint::of(json);
+    }
+}
