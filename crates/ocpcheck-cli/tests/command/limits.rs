@@ -35,10 +35,10 @@ fn a_tight_address_space_gives_the_same_report() {
 #[test]
 fn sixteen_threads_are_lowered_to_what_fits() {
     let json = large(50_000, r#","group":"g""#);
-    let folder = Folder::new().with("a", &json).with("b", gzip(&json));
-    let arguments = "b a --json --threads 16 --max-memory 1GiB";
+    let folder = Folder::new().with("a", &json).with("b", gzip(&json)).with("c", format!("{}\n", bad()).repeat(300));
+    let arguments = "--lines c b a --json --threads 16 --max-memory 1GiB";
     let expected = folder.validate(arguments);
-    expected.says(1, r#""failed":2"#);
+    expected.says(1, r#""failed":302"#);
     for more in [60_000, 150_000, 300_000, 700_000] {
         assert_eq!(limited(&folder, mapped_at_start() + more, arguments), expected, "{more}");
     }

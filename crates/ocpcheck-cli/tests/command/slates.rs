@@ -19,6 +19,8 @@ fn spilled_slates_give_the_same_report() {
     let folder = archive();
     let spilled = folder.validate("a.jsonl --format concise --max-memory 24MiB --temp-dir .");
     assert_eq!((spilled.code, spilled.out.matches("E194").count()), (1, 2));
+    spilled.says(1, "', 'a.jsonl:1'; found 'u'");
+    spilled.says(1, "', 'a.jsonl:8000'; found 'u'");
     assert_eq!(spilled, folder.validate("a.jsonl --format concise --max-memory 1GiB --temp-dir missing"));
 }
 
