@@ -52,8 +52,11 @@ impl<'a> Row<'a> {
         };
         self.report.findings().filter(within_cap).map(|finding| {
             let mut finding = finding?;
-            let advice = self.advice(&finding);
-            finding.message.extend(advice.map(|advice| format!(" ({advice})")));
+            match (self.document.hint, self.report.flaw()) {
+                // What the syntax error says would only mislead.
+                (Some(Hint::Foreign(what)), Some(Flaw::Syntax)) => finding.message = format!("not JSON: {what}"),
+                _ => finding.message.extend(self.advice(&finding).map(|advice| format!(" ({advice})"))),
+            }
             Ok(self.document.place(finding))
         })
     }
@@ -66,7 +69,6 @@ impl<'a> Row<'a> {
         let advice = match (hint.filter(|_| flaw != Some(Flaw::Corrupt)), self.report.advice()) {
             (_, Some(Advice::MaxMemory(bytes))) => return Some(format!("use --max-memory {}MiB", bytes >> 20).into()),
             (_, Some(Advice::TempDir)) => "choose another folder with --temp-dir",
-            (Some(Hint::Foreign(advice)), _) if flaw.is_some() => advice,
             (Some(Hint::Array), _) if self.is_first_line() || !is_line && flaw.is_none() => {
                 "if this is an array of documents, make lines of it with `jq -c '.[]'`, and use --lines"
             }

@@ -116,5 +116,6 @@ fn stats_go_to_standard_error() {
     assert_eq!(ran.rows(), ["- pass"]);
     let stats = ran.err.split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(stats.starts_with(&format!("documents: 1 bytes: {} records: 1 ids: 1 time:", good().len())), "{stats}");
+    assert!(stats.contains("fast path:") && stats.contains("% of the records"), "{stats}");
     assert!(stats.contains("peak memory:") && stats.ends_with("spilled bytes: 0"));
 }

@@ -1,4 +1,4 @@
-//! Files, folders, archives and JSON Lines.
+//! Files, standard input and JSON Lines.
 
 use crate::support::*;
 
@@ -15,22 +15,10 @@ fn one_bad_input_never_stops_the_others_and_the_highest_exit_code_wins() {
 fn standard_input_is_the_default_and_can_be_named() {
     assert_eq!(piped("--json", good()).rows(), ["- pass"]);
     assert_eq!(piped("--json - --stdin-name run.json", bad()).rows(), ["run.json fail"]);
-}
-
-#[test]
-fn a_folder_gives_its_documents_in_sorted_order() {
-    let folder = (Folder::new().with("runs/b.ocp.json", bad()).with("runs/a/z.ocp.json.gz", gzip(good())))
-        .with("runs/c.ocp.jsonl.zst", zstd(good() + "\n" + &good()))
-        .with("runs/notes.json", "{")
-        .with("empty/notes.txt", "");
-    let rows = [
-        "runs/a/z.ocp.json.gz pass",
-        "runs/b.ocp.json fail",
-        "runs/c.ocp.jsonl.zst:1 pass",
-        "runs/c.ocp.jsonl.zst:2 pass",
-    ];
-    assert_eq!(folder.validate("--json runs").rows(), rows);
-    folder.validate("empty").says(2, "no *.ocp.json");
+    assert_eq!(
+        piped("--json --stdin-name a.jsonl", good() + "\n" + &bad()).rows(),
+        ["a.jsonl:1 pass", "a.jsonl:2 fail"]
+    );
 }
 
 #[test]
@@ -42,59 +30,6 @@ fn documents_of_one_slate_are_compared_across_files_and_lines() {
     let ran = folder.validate("--json a b.jsonl");
     assert_eq!(ran.rows(), ["a pass", "b.jsonl:1 fail", "b.jsonl:2 pass"]);
     ran.says(1, "$['run']['task']['id']");
-}
-
-#[test]
-fn archives_are_recognised_by_content_and_may_have_several_members() {
-    for json in [bad(), large(20_000, r#","group":"g""#)] {
-        let (head, tail) = json.split_at(json.len() / 2);
-        let expected = piped("--json", &json);
-        for archive in [gzip(&json), zstd(&json), [gzip(head), gzip(tail)].concat(), [zstd(head), zstd(tail)].concat()]
-        {
-            assert!(piped("--json", &archive) == expected);
-            for name in ["plain.json", "packed.gz"] {
-                let ran = Folder::new().with(name, &archive).validate(&format!("--json {name}"));
-                assert!(ran.out.replace(name, "-") == expected.out);
-            }
-        }
-    }
-}
-
-#[test]
-fn a_cut_archive_passes_only_as_partial() {
-    for archive in [gzip(good() + "\n"), zstd(good() + "\n")] {
-        let cut = (1..archive.len())
-            .fold(Folder::new(), |folder, at| folder.with(format!("{at}.ocp.json.gz"), &archive[..at]));
-        assert_eq!(cut.validate("--json .").json()["passed"], 0);
-        assert!(cut.validate("--json . --partial").rows().iter().all(|row| row.ends_with(" partial")));
-        let cut = &archive[..archive.len() - 1];
-        piped("--lines", cut).says(1, "archive ends early");
-        piped("--lines --partial", cut).says(0, "PARTIAL");
-    }
-}
-
-#[test]
-fn a_corrupt_archive_never_passes() {
-    for archive in [gzip(good() + "\n"), zstd(good() + "\n")] {
-        let mut checksum = archive.clone();
-        *checksum.last_mut().unwrap() ^= 1;
-        for corrupt in [checksum, [&archive[..], b"and some trailing text"].concat()] {
-            for flags in ["", "--partial", "--lines --partial"] {
-                piped(flags, &corrupt).says(1, "corrupt");
-                Folder::new().with("a.gz", &corrupt).validate(&format!("a.gz {flags}")).says(1, "corrupt");
-            }
-        }
-    }
-}
-
-#[test]
-fn a_zstd_window_past_the_budget_is_refused() {
-    let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
-    encoder.window_log(27).unwrap();
-    std::io::Write::write_all(&mut encoder, good().as_bytes()).unwrap();
-    let archive = encoder.finish().unwrap();
-    piped("--max-memory 64MiB", &archive).says(2, "--max-memory");
-    piped("--max-memory 1GiB", &archive).says(0, "PASS");
 }
 
 #[test]
@@ -136,4 +71,56 @@ fn a_partial_check_says_what_it_could_not_see() {
     piped("", sorted).says(1, "use --partial");
     piped("--partial", sorted).says(0, "'ocp' has not been read");
     piped("--partial --expect-ocp 0.3", sorted).says(1, "E160");
+}
+
+#[test]
+fn a_cut_line_is_reported_from_its_own_bytes_even_under_partial() {
+    for json in [good(), large(2000, "")] {
+        let lines = format!("  {}\n{}\n", &json[..json.len() - 5], good());
+        let folder = Folder::new().with("a.jsonl", &lines).with("a.jsonl.gz", gzip(&lines));
+        let totals = |ran: Ran| (ran.code, ran.out, ran.err.lines().take(4).collect::<String>());
+        let flags = "--json --stats --max-memory 24MiB";
+        for name in ["a.jsonl", "a.jsonl.gz"] {
+            let [whole, partial] =
+                ["", "--partial"].map(|more| totals(folder.validate(&format!("{name} {flags} {more}"))));
+            assert_eq!(whole, partial);
+        }
+        let [whole, partial] = ["", "--partial"].map(|more| totals(piped(&format!("--lines {flags} {more}"), &lines)));
+        assert_eq!(whole, partial);
+    }
+}
+
+#[test]
+fn lines_give_the_same_report_however_they_fall_into_buffers() {
+    let line = |at: usize| format!("{}{}\n", " ".repeat(at % 3), large(at * 7 % 90, [r#","group":"g""#, ""][at % 2]));
+    let lines: String = (0..150).map(line).collect();
+    let expected = piped("--format jsonl --lines --threads 1", &lines).out;
+    let folder = Folder::new().with("a.jsonl", &lines).with("a.jsonl.zst", zstd(&lines));
+    for name in ["a.jsonl", "a.jsonl.zst"] {
+        for resources in ["--threads 4", "--max-memory 24MiB"] {
+            let ran = folder.validate(&format!("{name} --format jsonl {resources}"));
+            assert!(ran.out.replace(name, "-") == expected, "{name} {resources}");
+        }
+    }
+}
+
+#[test]
+fn a_list_names_files_and_folders() {
+    let list = "\u{FEFF}b c\r\n\nruns\nmissing\nb c";
+    let folder = Folder::new().with("a", good()).with("b c", bad()).with("runs/d.ocp.json", good()).with("list", list);
+    let rows = ["a pass", "b c fail", "runs/d.ocp.json pass", "missing unchecked", "b c fail"];
+    assert_eq!(folder.validate("--json a --files-from list").rows(), rows);
+    piped("--files-from -", "\n").says(2, "names no file");
+    piped("--files-from -", "a\0b\0").says(2, "one path a line");
+    piped("--files-from - -", "a").says(2, "both the list and a document");
+    folder.validate("--files-from nothing").says(2, "cannot use --files-from nothing");
+}
+
+#[test]
+fn quiet_leaves_passing_rows_out_of_text_only() {
+    let folder = Folder::new().with("a", good()).with("b", bad()).with("c", "{");
+    let ran = folder.validate("a b c --partial --quiet --output json=all");
+    assert!(ran.out.starts_with("FAIL  b") && ran.out.contains("PARTIAL  c") && !ran.out.contains("PASS"), "{ran:?}");
+    ran.says(1, "2 passed, 1 failed");
+    assert_eq!(folder.read("all"), folder.validate("a b c --partial --json").out);
 }

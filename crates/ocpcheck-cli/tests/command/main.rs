@@ -1,8 +1,15 @@
 //! End-to-end tests of the binary.
 
+mod archives;
 mod arguments;
+mod folders;
+mod hints;
 mod inputs;
 mod limits;
+#[cfg(target_os = "linux")]
+mod many;
+#[cfg(target_os = "linux")]
+mod outputs;
 mod pipes;
 #[cfg(target_os = "linux")]
 mod process;

@@ -2,18 +2,15 @@
 
 use crate::support::*;
 use std::ffi::OsStr;
-use std::io::Write;
-use std::os::unix::{ffi::OsStrExt, fs::PermissionsExt};
-
-/// Runs a script in which `$0` is the binary.
-fn bash(folder: &Folder, script: &str) -> Ran {
-    Ran::of(folder.command("bash -c").args([script, BINARY]).spawn().unwrap())
-}
+use std::io::{Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::{ffi::OsStrExt, fs::PermissionsExt, net::UnixStream};
+use std::time::Duration;
 
 #[test]
 fn named_pipes_and_process_substitution_work() {
     let folder = Folder::new().with("a", good()).with("b", gzip(bad()));
-    bash(&folder, r#"mkfifo pipe; cat a > pipe & "$0" validate pipe <(cat b)"#).says(1, "1 passed, 1 failed");
+    folder.bash(r#"mkfifo pipe; cat a > pipe & "$0" validate pipe <(cat b)"#).says(1, "1 passed, 1 failed");
 }
 
 #[test]
@@ -26,7 +23,7 @@ fn a_file_name_may_hold_spaces_and_any_bytes() {
 #[test]
 fn a_full_output_disk_is_exit_2() {
     let folder = Folder::new().with("a", good());
-    bash(&folder, r#""$0" validate a > /dev/full"#).says(2, "No space left");
+    folder.bash(r#""$0" validate a > /dev/full"#).says(2, "No space left");
     folder.validate("a --output junit=/dev/full").says(2, "cannot write the report to /dev/full");
 }
 
@@ -34,7 +31,7 @@ fn a_full_output_disk_is_exit_2() {
 fn a_full_spill_disk_is_exit_2() {
     let folder = Folder::new().with("a", large(80_000, "")).with("b", good());
     // A limit on file size makes writes fail partway, as a full disk does.
-    let ran = bash(&folder, r#"trap '' XFSZ; ulimit -f 1000; "$0" validate a b --max-memory 24MiB --temp-dir ."#);
+    let ran = folder.bash(r#"ulimit -f 1000; "$0" validate a b --max-memory 24MiB --temp-dir ."#);
     for text in ["cannot spill to '.'", "--temp-dir", "1 passed, 1 failed"] {
         ran.says(2, text);
     }
@@ -43,8 +40,8 @@ fn a_full_spill_disk_is_exit_2() {
 #[test]
 fn memory_stands_in_for_a_default_folder_that_is_not_writable() {
     let folder = Folder::new().with("a", large(80_000, r#","group":"g""#));
-    bash(&folder, r#"TMPDIR=missing "$0" validate a --format concise --max-findings all | wc -l"#).says(0, "80000");
-    bash(&folder, r#"TMPDIR=missing "$0" validate a --max-memory 24MiB"#).says(2, "cannot spill to 'missing'");
+    folder.bash(r#"TMPDIR=missing "$0" validate a --format concise --max-findings all | wc -l"#).says(0, "80000");
+    folder.bash(r#"TMPDIR=missing "$0" validate a --max-memory 24MiB"#).says(2, "cannot spill to 'missing'");
 }
 
 #[test]
@@ -61,8 +58,47 @@ fn the_spill_file_is_private_and_no_signal_leaves_it_behind() {
         assert_eq!(spills.len(), 1);
         assert_eq!(spills[0].metadata().unwrap().permissions().mode() & 0o077, 0);
 
-        assert_eq!(bash(&folder, &format!("kill -{signal} {}", child.id())).code, 0);
+        assert_eq!(folder.bash(&format!("kill -{signal} {}", child.id())).code, 0);
         assert!(!child.wait().unwrap().success());
         assert_eq!(std::fs::read_dir(here).unwrap().count(), 0);
     }
+}
+
+/// Our end, and one for the child that is non-blocking, as Node.js leaves it.
+fn non_blocking() -> (UnixStream, OwnedFd) {
+    let (ours, theirs) = UnixStream::pair().unwrap();
+    theirs.set_nonblocking(true).unwrap();
+    (ours, theirs.into())
+}
+
+const PAUSE: Duration = Duration::from_millis(150);
+
+#[test]
+fn a_non_blocking_standard_input_is_waited_for() {
+    let folder = Folder::new().with("a.json", good());
+    for (flags, bytes) in
+        [("", good().into_bytes()), ("", gzip(good())), ("--lines", good().into()), ("--files-from -", "a.json".into())]
+    {
+        let (mut ours, theirs) = non_blocking();
+        let child = folder.command(&format!("ocpcheck validate {flags}")).stdin(theirs).spawn().unwrap();
+        for part in bytes.chunks(bytes.len() / 2 + 1) {
+            std::thread::sleep(PAUSE);
+            ours.write_all(part).unwrap();
+        }
+        drop(ours);
+        Ran::of(child).says(0, "1 passed");
+    }
+}
+
+#[test]
+fn a_non_blocking_standard_output_is_waited_for() {
+    let (folder, (mut ours, theirs)) = (Folder::new().with("a", large(8000, r#","group":"g""#)), non_blocking());
+    let flags = "a --json --max-findings all";
+    let child = folder.command(&format!("ocpcheck validate {flags}")).stdout(theirs).spawn().unwrap();
+    let mut out = vec![0];
+    ours.read_exact(&mut out).unwrap();
+    std::thread::sleep(PAUSE);
+    ours.read_to_end(&mut out).unwrap();
+    assert_eq!(Ran::of(child).code, 1);
+    assert!(out == folder.validate(flags).out.as_bytes());
 }

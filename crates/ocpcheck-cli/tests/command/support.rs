@@ -41,6 +41,17 @@ pub fn zstd(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
+/// With a dictionary of 256 KiB.
+pub fn xz(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    liblzma::encode_all(bytes.as_ref(), 0).unwrap()
+}
+
+pub fn bzip2(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::best());
+    encoder.write_all(bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}
+
 #[derive(Debug, PartialEq)]
 pub struct Ran {
     pub code: i32,
@@ -91,6 +102,18 @@ impl Folder {
         std::fs::create_dir_all(self.path(&name).parent().unwrap()).unwrap();
         std::fs::write(self.path(name), bytes).unwrap();
         self
+    }
+
+    #[cfg(unix)]
+    pub fn with_link(self, name: &str, target: &str) -> Self {
+        std::os::unix::fs::symlink(target, self.path(name)).unwrap();
+        self
+    }
+
+    /// Runs a script in which `$0` is the binary.
+    #[cfg(target_os = "linux")]
+    pub fn bash(&self, script: &str) -> Ran {
+        Ran::of(self.command("bash -c").args([script, BINARY]).spawn().unwrap())
     }
 
     pub fn read(&self, name: &str) -> String {

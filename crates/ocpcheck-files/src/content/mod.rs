@@ -14,7 +14,7 @@ use crate::{Blocking, Input, Progress};
 use ocpcheck::Options;
 use pump::Pump;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
 /// The bytes of an [`Input`], decompressed on another thread if need be.
 ///
@@ -81,10 +81,12 @@ impl Content {
         if let Some(progress) = progress {
             reader = Box::new(Counted(reader, progress.clone()));
         }
-        let mut head = Vec::with_capacity(Archive::MAGIC);
-        if let Err(error) = reader.by_ref().take(Archive::MAGIC as u64).read_to_end(&mut head) {
-            reader = Box::new(Failing(error));
-        }
+        // Only a signature is waited for. What comes with it is kept together, for a hint.
+        let mut ahead = BufReader::with_capacity(HEAD, reader);
+        let mut head = Vec::with_capacity(HEAD);
+        let sniffed = ahead.by_ref().take(Archive::MAGIC as u64).read_to_end(&mut head);
+        head.extend(ahead.buffer());
+        reader = if let Err(error) = sniffed { Box::new(Failing(error)) } else { ahead.into_inner() };
         let (archive, reader) = (Archive::of(&head), io::Cursor::new(head).chain(reader));
         match archive {
             Some(archive) => Self::of_archive(archive, reader, max_memory, true),

@@ -6,10 +6,10 @@ use super::replay::Replay;
 use super::rows::{Bytes, Rows};
 use super::small::{self, Checked, Job};
 use super::{Reporter, Run};
-use crate::hint::Hint;
+use crate::hint::{HEAD, Hint};
 use crate::input::Source;
 use crate::{Content, Document, Input, Kind, Start};
-use ocpcheck::{Slates, Validator};
+use ocpcheck::{Flaw, Slates, Validator};
 use std::io;
 use std::thread::Scope;
 
@@ -170,7 +170,7 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
         let mut is_empty = true;
         while !self.rows.is_over {
             let (start, next) = lines.next();
-            if is_empty {
+            if start.offset < HEAD as u64 {
                 file.hint = lines.content.hint();
             }
             is_empty &= matches!(next, Next::Spent | Next::End);
@@ -226,6 +226,12 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
             options.partial = false;
             let bytes = line.open(&document, start, &options);
             report = Validator::new(options).validate(bytes);
+        }
+        let has_earlier_flaw =
+            matches!(report.flaw(), Some(Flaw::Syntax | Flaw::RepeatedMember | Flaw::SecondDocument));
+        if lines.has_met_failure && !has_earlier_flaw {
+            // This line's row reports it.
+            lines.take_failure();
         }
         document.hint = lines.content.hint();
         self.rows.add(&document, Vec::new(), report)?;

@@ -50,8 +50,10 @@ pub(super) struct Lines {
     /// `Next::Spent` has announced the next read.
     may_read: bool,
     has_ended: bool,
-    /// Why the input ended, until a row has reported it.
-    error: Option<io::Error>,
+    /// Why the input ended, unless it was read whole.
+    failure: Option<Failing>,
+    /// A check has read up to the failure, so that its report may name it.
+    pub has_met_failure: bool,
     cancel: Cancel,
 }
 
@@ -69,7 +71,8 @@ impl Lines {
             longest,
             may_read: false,
             has_ended: false,
-            error: None,
+            failure: None,
+            has_met_failure: false,
             cancel,
         }
     }
@@ -114,7 +117,7 @@ impl Lines {
                 Ok(0) => self.has_ended = true,
                 Ok(count) => self.unread.end += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => (self.has_ended, self.error) = (true, Some(error)),
+                Err(error) => (self.has_ended, self.failure) = (true, Some(Failing(error))),
             }
         }
     }
@@ -132,7 +135,7 @@ impl Lines {
                 }
                 [] if self.has_ended => return (start, Next::End),
                 _ => {
-                    let is_last = self.has_ended && self.error.is_none();
+                    let is_last = self.has_ended && self.failure.is_none();
                     let line_break = memchr::memchr(b'\n', unread);
                     if let Some(length) = line_break.or(is_last.then_some(unread.len())) {
                         let range = self.unread.start..self.unread.start + length;
@@ -163,14 +166,13 @@ impl Lines {
     /// Discards what a check left of a streamed line.
     pub fn skip_line(&mut self) {
         self.may_read = false;
-        if let Err(error) = io::copy(self, &mut io::sink()) {
-            self.error = Some(error);
-        }
+        // A failure is kept, and gets a row of its own.
+        drop(io::copy(self, &mut io::sink()));
     }
 
-    /// A reader with the error that ended the input, unless a streamed line has met it.
+    /// A reader with the error that ended the input.
     pub fn take_failure(&mut self) -> Option<Failing> {
-        self.error.take().map(Failing)
+        self.failure.take()
     }
 }
 
@@ -180,7 +182,8 @@ impl Read for Lines {
             self.refill();
         }
         if self.unread.is_empty() {
-            return self.error.take().map_or(Ok(0), Err);
+            self.has_met_failure = self.failure.is_some();
+            return self.failure.as_mut().map_or(Ok(0), |failure| failure.read(out));
         }
         let bytes = &self.unread()[..self.unread.len().min(out.len())];
         let count = memchr::memchr(b'\n', bytes).unwrap_or(bytes.len());
