@@ -7,7 +7,7 @@ use ocpcheck_benches::{Log, Order, Shape};
 use std::time::Duration;
 
 const STAGES: [Stage; 6] =
-    [Stage::Framing, Stage::Tape, Stage::Schema, Stage::Interning, Stage::Commit, Stage::FinalPass];
+    [Stage::Framing, Stage::Scanning, Stage::Tape, Stage::Interning, Stage::Commit, Stage::FinalPass];
 
 fn pipeline(criterion: &mut Criterion) {
     let mut options = Options::default();

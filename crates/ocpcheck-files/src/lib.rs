@@ -22,16 +22,20 @@
 
 #![warn(missing_docs)]
 
+pub mod baseline;
 mod blocking;
 mod content;
 mod document;
 mod hint;
 mod identity;
 mod input;
+pub mod journal;
 mod progress;
+pub mod rewrite;
 mod row;
 mod run;
 mod target;
+pub mod task;
 
 pub use blocking::Blocking;
 pub use content::Content;

@@ -3,8 +3,10 @@
 use crate::limits::{BATCH, LARGE_RECORD, MAX_THREADS, MIB, MIN_BUDGET};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// Code, stacks, the read window and the allocator's slack.
-const BASE: usize = 8 * MIB;
+/// The code of the process, its main stack, and the allocator's slack. A guest leaves these to its host.
+const PROCESS: usize = 5 * MIB;
+/// The read window, the workers' stacks, and the causes.
+const BASE: usize = 3 * MIB;
 /// Findings are sorted in memory up to this size.
 const FINDINGS: usize = 2 * MIB;
 /// Spools move to disk past this size.
@@ -21,6 +23,8 @@ pub struct Tuning {
     pub batch: Option<usize>,
     /// Findings, spools and joins get this many bytes of memory, and the ids leave memory past it.
     pub spill_past: Option<usize>,
+    /// Every record gets a tape.
+    pub without_scanner: bool,
     /// Checking the batch that holds this offset panics.
     pub panic_at: Option<u64>,
 }
@@ -29,7 +33,7 @@ pub struct Tuning {
 pub(crate) struct Budget {
     pub threads: usize,
     pub batch: usize,
-    /// No batch is longer. A longer record is checked alone, out of `state`.
+    /// A longer record that needs a tape is checked alone, out of `state`.
     pub large_record: usize,
     pub findings: usize,
     pub spools: usize,
@@ -39,17 +43,26 @@ pub(crate) struct Budget {
     pub eviction: usize,
     /// A join that needs more is done in parts.
     pub join: usize,
-    total: usize,
-    reserved: usize,
-    wanted_threads: usize,
+    request: Request,
+}
+
+/// What the caller allows.
+#[derive(Clone, Copy)]
+pub(crate) struct Request {
+    pub max_memory: u64,
+    pub reserved_memory: u64,
+    pub own_memory_only: bool,
+    pub threads: usize,
 }
 
 impl Budget {
-    pub fn new(total: u64, reserved: u64, wanted_threads: usize, tuning: Tuning) -> Self {
-        let [total, reserved] = [total, reserved].map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
-        let threads = wanted_threads.min(total / 4 / (THREAD_PER_BYTE * BATCH)).clamp(1, MAX_THREADS);
+    pub fn new(request: Request, tuning: Tuning) -> Self {
+        let [total, reserved] =
+            [request.max_memory, request.reserved_memory].map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
+        let process = if request.own_memory_only { 0 } else { PROCESS };
+        let threads = request.threads.min(total / 4 / (THREAD_PER_BYTE * BATCH)).clamp(1, MAX_THREADS);
         let large_record = (total / 8 / threads / THREAD_PER_BYTE).clamp(BATCH, LARGE_RECORD);
-        let fixed = BASE + FINDINGS * 3 / 2 + threads * THREAD_PER_BYTE * large_record;
+        let fixed = process + BASE + FINDINGS * 3 / 2 + threads * THREAD_PER_BYTE * large_record;
         let state = total.saturating_sub(fixed).saturating_sub(reserved);
         Self {
             threads,
@@ -61,21 +74,19 @@ impl Budget {
             // Batches in flight still add ids, and growing tables leave holes in the heap.
             eviction: tuning.spill_past.unwrap_or(state / 4 * 3),
             join: tuning.spill_past.unwrap_or(state),
-            total,
-            reserved,
-            wanted_threads,
+            request,
         }
     }
 
     pub fn is_workable(&self) -> bool {
-        self.total >= MIN_BUDGET && self.state >= MIN_STATE
+        self.request.max_memory >= MIN_BUDGET as u64 && self.state >= MIN_STATE
     }
 
     /// A larger `max_memory`, in whole MiB, that leaves `room` bytes beside the spools.
     pub fn that_leaves(&self, room: usize) -> u64 {
-        let mut total = (self.total / MIB + 1).max(MIN_BUDGET / MIB) as u64;
+        let mut total = ((self.request.max_memory >> 20) + 1).max((MIN_BUDGET / MIB) as u64);
         loop {
-            let larger = Self::new(total << 20, self.reserved as u64, self.wanted_threads, Tuning::default());
+            let larger = Self::new(Request { max_memory: total << 20, ..self.request }, Tuning::default());
             // The margin is for what a longer run adds: sets of ids, and the spools' lists of blocks.
             if larger.is_workable() && larger.state >= room + room / 8 + larger.spools {
                 return total << 20;

@@ -1,8 +1,10 @@
 //! Why reading ended before the document did.
 
-use crate::json::Position;
+use crate::json::{Fault, Position, text};
+use crate::limits::SHOWN_KEY;
 use serde::Serialize;
-use std::{io, path::PathBuf};
+use std::io;
+use std::path::{Path, PathBuf};
 
 /// Why a document has no verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -57,24 +59,12 @@ pub enum Advice {
 
 #[derive(Debug)]
 pub(crate) enum Halt {
-    /// The bytes are not JSON.
-    Malformed {
-        position: Position,
-        cause: String,
-    },
-    /// The input ends inside the document, or the reader failed: the source knows which.
-    Cut,
+    /// The input is no JSON document. If it is cut, its reader may have failed.
+    Json(Fault),
     /// One of OCP's top-level members comes for the second time.
     RepeatedMember {
         position: Position,
         name: &'static str,
-    },
-    /// Another document follows the first.
-    SecondDocument(Position),
-    /// A limit of `limits.rs`.
-    Limit {
-        position: Position,
-        cause: String,
     },
     /// There are more of these than can be numbered.
     TooMany(&'static str),
@@ -83,11 +73,6 @@ pub(crate) enum Halt {
         position: Option<Position>,
         what: String,
         room: usize,
-    },
-    /// The keys that a streamed member has open exceed their allowance by this much.
-    Keys {
-        position: Position,
-        shortfall: usize,
     },
     Spill {
         folder: PathBuf,
@@ -99,6 +84,20 @@ pub(crate) enum Halt {
     Stopped,
     /// The watcher asked to stop.
     Abandoned,
+}
+
+impl From<Box<Fault>> for Box<Halt> {
+    fn from(fault: Box<Fault>) -> Self {
+        Halt::Json(*fault).into()
+    }
+}
+
+/// The message of an E001 for a spill folder that is missing or full.
+pub(crate) fn cannot_spill(folder: &Path, error: &io::Error) -> String {
+    let folder = text::Quoted { text: folder.as_os_str().as_encoded_bytes(), limit: SHOWN_KEY };
+    // The temporary file's random name would only mislead.
+    let cause = error.raw_os_error().map_or(error.kind().into(), io::Error::from_raw_os_error);
+    format!("cannot spill to {folder}: {cause}")
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Box<Halt>>;

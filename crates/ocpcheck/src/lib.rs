@@ -59,6 +59,7 @@ mod index;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;
+pub mod journal;
 mod json;
 mod limits;
 mod machine;
@@ -66,6 +67,7 @@ mod options;
 mod pending;
 mod pipeline;
 mod report;
+pub mod rewrite;
 mod rules;
 mod schema;
 mod slates;
@@ -74,7 +76,7 @@ mod stage;
 mod validator;
 
 pub use cancel::Cancel;
-pub use finding::{Code, Finding, Level, ParseCodeError};
+pub use finding::{Cause, Code, Finding, KnownCause, Level, ParseCodeError, ParsePatternError, Pattern};
 pub use halt::{Advice, Flaw, Reason};
 pub use json::Position;
 pub use options::Options;

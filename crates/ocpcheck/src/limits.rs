@@ -16,13 +16,21 @@ pub(crate) const MAX_THREADS: usize = 64;
 /// Ids of one kind, and dependency edges, are numbered in 31 bits.
 pub(crate) const MAX_NUMBERED: usize = (1 << 31) - 1;
 
-/// Records are parsed in batches of about this size, so that a batch and its tape stay in the cache.
+/// Records are checked in batches of about this size, so that a batch and its facts stay in the cache.
 pub(crate) const BATCH: usize = 64 * KIB;
-/// A record that outgrows this has its syntax checked while it arrives: a torn write looks like an endless record.
+/// A longer record gets a tape only once it has been measured against the budget.
 pub(crate) const LARGE_RECORD: usize = MIB;
+
+/// The longest string that passes for metadata, in code points.
+pub(crate) const METADATA: usize = 500;
+/// A document keeps this many causes apart, as long as their patterns take no more than [`CAUSE_BYTES`].
+pub(crate) const MAX_CAUSES: usize = 1000;
+pub(crate) const CAUSE_BYTES: usize = 256 * KIB;
 
 /// A message shows this many code points of a value.
 pub(crate) const SHOWN_VALUE: usize = 80;
+/// A finding shows this many code points of its record's id: all that the schema allows.
+pub(crate) const SHOWN_ID: usize = 200;
 /// A path shows this many code points of a key.
 pub(crate) const SHOWN_KEY: usize = 2048;
 /// A path is cut at the first step that ends past this many bytes.

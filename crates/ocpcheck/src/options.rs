@@ -1,5 +1,9 @@
 use crate::budget::Tuning;
-use crate::{Cancel, Catalog, Code, Version, machine};
+use crate::cancel::Cancel;
+use crate::finding::{Code, KnownCause, Pattern, Policy};
+use crate::machine;
+use crate::rules::{Catalog, RuleOptions};
+use crate::schema::Version;
 use std::path::PathBuf;
 
 /// How to check. Start from [`Options::default`] and set what differs.
@@ -11,7 +15,7 @@ pub struct Options {
     /// How many threads may work on one document, the caller's included. Default: the cores available.
     pub threads: usize,
     /// The bound on the process's peak resident memory, in bytes, while it checks one document at a time.
-    /// Default: half of the container's or machine's limit.
+    /// Default: half of the tightest limit among the machine's memory, the cgroups' and the address space.
     pub max_memory: u64,
     /// The part of `max_memory` that the caller uses for itself, such as a decompressor's window. Default: 0.
     pub reserved_memory: u64,
@@ -31,6 +35,11 @@ pub struct Options {
     pub deny_warnings: bool,
     /// Codes to drop from findings, counts and verdict. E001 is never dropped.
     pub ignore: Vec<Code>,
+    /// Causes to drop likewise: the findings of a code whose path has a pattern, whatever their constraint.
+    pub ignore_patterns: Vec<(Code, Pattern)>,
+    /// Leaves the first so many findings of each cause, by offset, out of findings, counts, causes and verdict.
+    /// It acts after `ignore` and before `max_findings`, and never on E001.
+    pub baseline: Vec<KnownCause>,
     /// Adds the warnings X001 to X006.
     pub strict: bool,
     /// The workflows that a `workflow.ref` can name. Default: the built-in ones.
@@ -53,6 +62,8 @@ impl Default for Options {
             fail_fast: false,
             deny_warnings: false,
             ignore: Vec::new(),
+            ignore_patterns: Vec::new(),
+            baseline: Vec::new(),
             strict: false,
             catalog: Catalog::default(),
             tuning: Tuning::default(),
@@ -61,7 +72,30 @@ impl Default for Options {
 }
 
 impl Options {
+    /// Lowers `max_memory` and `threads` to what the limits of this process allow, as every check does for itself.
+    /// For a caller that starts threads or divides the budget on its own.
+    ///
+    /// Checks that ask for no more than the result are not lowered again, since what the caller maps from now on is
+    /// taken to be part of it. Call this again after mapping much for other ends.
+    pub fn fit_to_machine(&mut self) {
+        (self.max_memory, self.threads) = machine::grant(self.max_memory, self.threads);
+    }
+
     pub(crate) fn reports(&self, code: Code) -> bool {
         code == Code::E001 || !self.ignore.contains(&code) && (self.strict || !code.is_strict())
+    }
+
+    pub(crate) fn for_findings(&self) -> Policy {
+        Policy {
+            cap: self.max_findings.unwrap_or(u64::MAX),
+            fail_fast: self.fail_fast,
+            expected: self.expect_ocp,
+            codes: Code::ALL.iter().filter(|&&code| self.reports(code)).map(|&code| 1 << code as u8).sum(),
+            ignored: self.ignore_patterns.clone(),
+        }
+    }
+
+    pub(crate) fn for_rules(&self) -> RuleOptions {
+        RuleOptions { strict: self.strict, expect_ocp: self.expect_ocp, catalog: self.catalog.clone() }
     }
 }

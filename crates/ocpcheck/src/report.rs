@@ -1,6 +1,6 @@
 //! The outcome of checking one document.
 
-use crate::finding::{Code, Finding, Level, Listing};
+use crate::finding::{Cause, Code, Finding, Level, Listing};
 use crate::halt::{Advice, Flaw, Halt, Reason};
 use crate::pending::Pending;
 use crate::rules::Declared;
@@ -68,15 +68,13 @@ pub struct Report {
     pub(crate) ending: Ending,
     pub(crate) declared: Declared,
     pub(crate) listing: Listing,
-    stats: Stats,
-    deny_warnings: bool,
+    pub(crate) stats: Stats,
+    /// The offset just after the last whole record or member that was read.
+    pub(crate) whole_until: u64,
+    pub(crate) deny_warnings: bool,
 }
 
 impl Report {
-    pub(crate) fn new(ending: Ending, declared: Declared, listing: Listing, stats: Stats, deny_warnings: bool) -> Self {
-        Self { ending, declared, listing, stats, deny_warnings }
-    }
-
     /// The verdict.
     pub fn status(&self) -> Status {
         match self.ending {
@@ -159,6 +157,24 @@ impl Report {
                 other => io::Error::other(format!("{other:?}")),
             })
         })
+    }
+
+    /// The causes of the findings, largest first, then by code, pattern and constraint. No cap applies to them.
+    pub fn causes(&self) -> &[Cause] {
+        &self.listing.causes
+    }
+
+    /// How many findings [`Options::baseline`](crate::Options::baseline) has left out.
+    pub fn baselined(&self) -> u64 {
+        self.listing.baselined()
+    }
+
+    /// For an input that is cut off or has a syntax error, the offset just after the last whole record or top-level
+    /// member before that. It is 0 if there is none.
+    pub fn whole_until(&self) -> Option<u64> {
+        let is_broken =
+            matches!(self.ending, Ending::Cut { .. }) || self.flaw().is_some_and(|flaw| flaw != Flaw::Empty);
+        is_broken.then_some(self.whole_until)
     }
 
     /// How much the check took in.

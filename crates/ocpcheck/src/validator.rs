@@ -1,5 +1,7 @@
-use crate::budget::Budget;
-use crate::{Finding, Options, Report, machine, pipeline};
+use crate::finding::Finding;
+use crate::options::Options;
+use crate::pipeline::{self, Input, Setup};
+use crate::report::Report;
 use std::fs::File;
 use std::io::Read;
 use std::ops::ControlFlow;
@@ -9,25 +11,31 @@ use std::ops::ControlFlow;
 /// A reader needs no buffering. If it fails, the report has one E001, and the kind of the error gives the status:
 /// [`UnexpectedEof`](std::io::ErrorKind::UnexpectedEof) is input that is cut off,
 /// [`InvalidData`](std::io::ErrorKind::InvalidData) fails the document, and any other leaves it unchecked.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Validator {
-    options: Options,
+    setup: Setup,
+}
+
+impl Default for Validator {
+    fn default() -> Self {
+        Self::new(Options::default())
+    }
 }
 
 impl Validator {
     /// A validator with these options.
     pub fn new(options: Options) -> Self {
-        Self { options }
+        Self { setup: Setup::new(options) }
     }
 
     /// The options that it was made with.
     pub fn options(&self) -> &Options {
-        &self.options
+        &self.setup.options
     }
 
     /// Checks one document.
     pub fn validate(&self, mut reader: impl Read) -> Report {
-        pipeline::run(&self.options, self.budget(), &mut reader, None)
+        pipeline::run(&self.setup, Input::stream(&mut reader), None)
     }
 
     /// Like [`validate`](Self::validate), and also hands over each finding as soon as it is certain, up to
@@ -36,23 +44,20 @@ impl Validator {
     /// A finding is certain when it holds provided that the rest is well-formed and declares a known version, or the
     /// expected one. Findings that need every id may wait for the end. The report has the last word.
     pub fn watch(&self, mut reader: impl Read, mut watcher: impl FnMut(&Finding) -> ControlFlow<()>) -> Report {
-        pipeline::run(&self.options, self.budget(), &mut reader, Some(&mut watcher))
+        pipeline::run(&self.setup, Input::stream(&mut reader), Some(&mut watcher))
     }
 
     /// Like [`validate`](Self::validate), for a file from its current offset. It is faster for a regular file, of
-    /// which each thread reads its own part.
+    /// which each thread reads its own part. The file's offset follows the check, for whoever shows its progress.
     pub fn validate_file(&self, file: &File) -> Report {
-        self.validate(file)
+        Input::file(file).map_or_else(|| self.validate(file), |input| pipeline::run(&self.setup, input, None))
     }
 
     /// Like [`watch`](Self::watch), for a file as in [`validate_file`](Self::validate_file).
-    pub fn watch_file(&self, file: &File, watcher: impl FnMut(&Finding) -> ControlFlow<()>) -> Report {
-        self.watch(file, watcher)
-    }
-
-    fn budget(&self) -> Budget {
-        let Options { max_memory, reserved_memory, threads, tuning, .. } = self.options;
-        let (max_memory, threads) = machine::allows(max_memory, threads);
-        Budget::new(max_memory, reserved_memory, threads, tuning)
+    pub fn watch_file(&self, file: &File, mut watcher: impl FnMut(&Finding) -> ControlFlow<()>) -> Report {
+        match Input::file(file) {
+            Some(input) => pipeline::run(&self.setup, input, Some(&mut watcher)),
+            None => self.watch(file, watcher),
+        }
     }
 }

@@ -2,9 +2,12 @@
 
 mod archives;
 mod arguments;
+mod baselines;
+mod causes;
 mod folders;
 mod hints;
 mod inputs;
+mod journals;
 mod limits;
 #[cfg(target_os = "linux")]
 mod many;
@@ -14,5 +17,6 @@ mod pipes;
 #[cfg(target_os = "linux")]
 mod process;
 mod reports;
+mod rewrite;
 mod slates;
 mod support;

@@ -1,10 +1,15 @@
 //! Counts every finding, keeps those that may be listed, and announces those that are certain.
 
+use super::baseline::{Age, Baseline};
+use super::causes::{self, Causes};
+use super::marks::Mark;
 use super::sorter::{Entry, Sorter};
-use super::{Bucket, Code, Condition, Filter, Finding, Knowledge, Level, Listing, Sink};
-use crate::Options;
+use super::{
+    Breach, Bucket, Code, Condition, Filter, Finding, Knowledge, KnownCause, Level, Listing, Marks, Place, Policy, Sink,
+};
 use crate::halt::{Halt, Result};
-use crate::json::{Path, Position};
+use crate::json::text;
+use crate::limits::SHOWN_ID;
 use crate::spill::Store;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -13,67 +18,92 @@ use std::sync::Arc;
 
 pub(crate) type Watcher<'w> = &'w mut dyn FnMut(&Finding) -> ControlFlow<()>;
 
+/// The findings of one bucket.
 struct Tally {
     bucket: Bucket,
     count: u64,
+    /// How many of them went to the sorter.
     kept: u64,
     /// Once `kept` reaches the cap, no finding past this offset can be among the first.
     horizon: u64,
-    certain: bool,
+    is_certain: bool,
+    causes: Causes,
+}
+
+impl Tally {
+    fn may_list(&self, offset: u64, cap: u64) -> bool {
+        cap > 0 && (self.kept < cap || offset <= self.horizon)
+    }
+
+    fn is_certain_error(&self) -> bool {
+        self.is_certain && self.bucket.code.level() == Level::Error
+    }
 }
 
 struct Announcer<'w> {
     watcher: Option<Watcher<'w>>,
     announced: [u64; Code::ALL.len()],
+    /// Findings of this code are arriving out of order, and are announced once all have.
+    postponed: Option<Code>,
 }
 
 impl Announcer<'_> {
-    fn wants(&self, code: Code, cap: u64) -> bool {
-        self.watcher.is_some() && self.announced[code as usize] < cap
-    }
-
-    fn announce(&mut self, finding: &Finding) -> Result<()> {
-        self.announced[finding.code as usize] += 1;
-        match self.watcher.as_mut().map(|watcher| watcher(finding)) {
-            Some(ControlFlow::Break(())) => Err(Halt::Abandoned.into()),
-            _ => Ok(()),
-        }
+    fn announce(&mut self, finding: &Finding, cap: u64) -> Result<()> {
+        let announced = &mut self.announced[finding.code as usize];
+        let is_wanted = *announced < cap && self.postponed != Some(finding.code);
+        let Some(watcher) = self.watcher.as_mut().filter(|_| is_wanted) else { return Ok(()) };
+        *announced += 1;
+        if watcher(finding).is_break() { Err(Halt::Abandoned.into()) } else { Ok(()) }
     }
 }
 
 pub(crate) struct Collector<'w> {
-    tallies: Vec<Tally>,
-    codes: u128,
+    policy: Arc<Policy>,
     cap: u64,
     fail_fast: bool,
     knowledge: Knowledge,
+    tallies: Vec<Tally>,
     sorter: Sorter,
-    /// For the sorter's buffer.
+    baseline: Baseline,
+    /// The findings of which the baseline cannot say yet whether they are new.
+    undecided: Sorter,
+    /// For the sorters' buffers.
     allowance: usize,
     store: Arc<Store>,
     announcer: Announcer<'w>,
+    /// Scratch space for the key of a cause.
+    key: String,
     /// Once set, nothing more is collected.
     halt: Option<Box<Halt>>,
 }
 
 impl<'w> Collector<'w> {
-    pub fn new(options: &Options, allowance: usize, store: Arc<Store>, watcher: Option<Watcher<'w>>) -> Self {
+    pub fn new(
+        policy: Arc<Policy>,
+        known: &[KnownCause],
+        allowance: usize,
+        store: Arc<Store>,
+        watcher: Option<Watcher<'w>>,
+    ) -> Self {
         Self {
+            cap: policy.cap,
+            fail_fast: policy.fail_fast,
+            knowledge: Knowledge::new(policy.expected),
+            policy,
             tallies: Vec::new(),
-            codes: Code::ALL.iter().filter(|&&code| options.reports(code)).map(|&code| 1 << code as u8).sum(),
-            cap: options.max_findings.unwrap_or(u64::MAX),
-            fail_fast: options.fail_fast,
-            knowledge: Knowledge::new(options.expect_ocp),
             sorter: Sorter::default(),
+            baseline: Baseline::new(known),
+            undecided: Sorter::default(),
             allowance,
             store,
-            announcer: Announcer { watcher, announced: [0; Code::ALL.len()] },
+            announcer: Announcer { watcher, announced: [0; Code::ALL.len()], postponed: None },
+            key: String::new(),
             halt: None,
         }
     }
 
     pub fn filter(&self) -> Filter {
-        Filter { codes: self.codes, possible: self.knowledge.possible }
+        Filter { codes: self.policy.codes, possible: self.knowledge.possible }
     }
 
     /// Whether somebody waits for findings while the input is still arriving.
@@ -81,49 +111,106 @@ impl<'w> Collector<'w> {
         self.fail_fast || self.announcer.watcher.is_some()
     }
 
-    /// The buckets in which a finding further on in the document is only counted.
-    pub fn full_buckets(&self) -> impl Iterator<Item = Bucket> {
-        self.tallies.iter().filter(|tally| tally.kept >= self.cap && !self.fail_fast).map(|tally| tally.bucket)
-    }
-
     /// Ends the reading if fail-fast has met an error, or if findings could not be kept.
     pub fn proceed(&mut self) -> Result<()> {
         self.halt.take().map_or(Ok(()), Err)
     }
 
-    /// From here on the rest is checked anyway, so fail-fast has nothing to save.
-    pub fn collect_all(&mut self) {
-        self.fail_fast = false;
+    /// From here on the rest is checked anyway, so fail-fast has nothing to save. Returns whether it was on.
+    pub fn collect_all(&mut self) -> bool {
+        std::mem::take(&mut self.fail_fast)
     }
 
-    /// Counts findings in one of the [`full_buckets`](Self::full_buckets).
-    pub fn count(&mut self, bucket: Bucket, count: u64) {
-        self.tally(bucket).count += count;
-    }
-
-    /// `texts` gives the path and the message. It is called only if the finding may be listed.
-    pub fn add(&mut self, bucket: Bucket, position: Position, texts: impl FnOnce() -> (String, String)) {
-        if self.halt.is_none() && self.filter().admits(bucket) {
-            self.halt = self.keep(bucket, position, texts).err();
+    /// Takes in a finding. Its message is formatted only if it may be listed, or be the first of its cause.
+    pub fn add(&mut self, place: Place<'_>, breach: Breach<'_>, message: impl fmt::Display) {
+        if self.halt.is_some() || !self.filter().admits(breach.bucket) {
+            return;
         }
+        let (bucket, mut key) = (breach.bucket, std::mem::take(&mut self.key));
+        breach.write_key(place.record.map(|(list, _)| list), &mut key);
+        let word = || {
+            let record = place.record.map_or(String::new(), |(list, index)| format!("['{list}'][{index}]"));
+            let finding = Finding::new(
+                bucket.code,
+                place.position,
+                format!("${record}{}", breach.path.steps()),
+                message.to_string(),
+            );
+            Finding { record_id: (place.id)().map(|id| text::shortened(&id, SHOWN_ID)), ..finding }
+        };
+        if !self.policy.ignores(bucket.code, &key) {
+            let age = self.baseline.age(bucket, &key, 1, self.knowledge.possible);
+            self.baseline.note(age, bucket.condition, 1);
+            self.halt = match age {
+                Age::Known(_) => None,
+                Age::New => self.keep(bucket, &key, place.position.offset, word).err(),
+                Age::Undecided(_) => self
+                    .postpone(Entry { condition: bucket.condition, finding: word(), key: key.as_str().into() })
+                    .err(),
+            };
+        }
+        self.key = key;
     }
 
-    fn keep(&mut self, bucket: Bucket, position: Position, texts: impl FnOnce() -> (String, String)) -> Result<()> {
-        let cap = self.cap;
-        let tally = self.tally(bucket);
-        let certain = tally.certain;
-        tally.count += 1;
-        if tally.kept < cap {
-            tally.horizon = tally.horizon.max(position.offset);
-        }
-        if cap > 0 && position.offset <= tally.horizon {
-            tally.kept += 1;
-            let (path, message) = texts();
-            let finding = Finding::new(bucket.code, position, path, message);
-            if certain && self.announcer.wants(bucket.code, cap) {
-                self.announcer.announce(&finding)?;
+    /// Counts all the findings that a worker has marked in a batch from `offset` on, if none of them needs words.
+    pub fn count_batch(&mut self, marks: &Marks, offset: u64) -> bool {
+        // Fail-fast may stop in the middle of the batch.
+        let totals = marks.totals().filter(|_| !self.fail_fast);
+        totals.is_some_and(|totals| self.count(totals, marks.marks.len() as u64, offset))
+    }
+
+    /// Counts the marked findings of the record at `offset`, if none of them needs words.
+    pub fn count_record(&mut self, marks: &Marks, record: &[Mark], offset: u64) -> bool {
+        let causes = record.iter().filter_map(|&mark| marks.cause(mark)).map(|(bucket, key)| (bucket, key, 1));
+        causes.clone().count() == record.len() && self.count(causes, record.len() as u64, offset)
+    }
+
+    /// Does what [`add`](Self::add) would with `total` findings from `offset` on, if that is only to count them.
+    fn count<'k>(
+        &mut self,
+        causes: impl Iterator<Item = (Bucket, &'k str, u64)> + Clone,
+        total: u64,
+        offset: u64,
+    ) -> bool {
+        let (policy, possible) = (self.policy.clone(), self.knowledge.possible);
+        let causes = causes.filter(|&(bucket, key, _)| !policy.ignores(bucket.code, key));
+        let is_only_counted = |(bucket, key, _)| match self.baseline.age(bucket, key, total, possible) {
+            Age::Known(_) => true,
+            Age::Undecided(_) => false,
+            Age::New => self.tallies.iter().find(|tally| tally.bucket == bucket).is_some_and(|tally| {
+                let stops = self.fail_fast && tally.is_certain_error();
+                let is_later = tally.causes.get(key).is_some_and(|group| !group.may_start_at(offset));
+                !stops && !tally.may_list(offset, self.cap) && is_later
+            }),
+        };
+        let is_counted = causes.clone().all(is_only_counted);
+        for (bucket, key, count) in causes.filter(|_| is_counted && self.halt.is_none()) {
+            let age = self.baseline.age(bucket, key, count, possible);
+            self.baseline.note(age, bucket.condition, count);
+            if let Some(tally) = self.tallies.iter_mut().find(|tally| age == Age::New && tally.bucket == bucket) {
+                tally.count += count;
+                tally.causes.update(key, |group| group.count += count);
             }
-            self.sorter.push(Entry { condition: bucket.condition, finding });
+        }
+        is_counted
+    }
+
+    /// Counts a finding that is neither ignored nor known, and keeps it if it may be listed.
+    fn keep(&mut self, bucket: Bucket, key: &str, offset: u64, word: impl FnOnce() -> Finding) -> Result<()> {
+        let (cap, tally) = (self.cap, self.tally(bucket));
+        let (may_list, is_certain, is_certain_error) =
+            (tally.may_list(offset, cap), tally.is_certain, tally.is_certain_error());
+        tally.count += 1;
+        let finding = tally.causes.update(key, |group| {
+            group.count += 1;
+            (may_list || group.may_start_at(offset)).then(word).inspect(|finding| group.offer(finding))
+        });
+        if let Some(finding) = finding.filter(|_| may_list) {
+            (tally.kept, tally.horizon) = (tally.kept + 1, tally.horizon.max(offset));
+            if is_certain {
+                self.announcer.announce(&finding, cap)?;
+            }
+            self.sorter.push(Entry { condition: bucket.condition, finding, key: Box::default() });
             if self.sorter.weight > self.allowance {
                 self.prune();
                 if self.sorter.weight > self.allowance / 2 {
@@ -131,17 +218,44 @@ impl<'w> Collector<'w> {
                 }
             }
         }
-        self.stop_if(certain && bucket.code.level() == Level::Error)
+        self.stop_if(is_certain_error)
     }
 
-    fn stop_if(&self, certain_error: bool) -> Result<()> {
-        if self.fail_fast && certain_error { Err(Halt::Stopped.into()) } else { Ok(()) }
+    fn postpone(&mut self, entry: Entry) -> Result<()> {
+        self.undecided.push(entry);
+        if self.undecided.weight > self.allowance / 4 {
+            self.undecided.sort(|_| true);
+            self.undecided.spill(&self.store)?;
+        }
+        Ok(())
+    }
+
+    /// No more findings will come. Decides which of the postponed ones are new.
+    pub fn settle(&mut self) -> Result<()> {
+        self.proceed()?;
+        let (mut undecided, store) = (std::mem::take(&mut self.undecided), self.store.clone());
+        undecided.sort(|_| true);
+        for entry in undecided.entries(&store) {
+            let Entry { condition, finding, key } = entry?;
+            match self.baseline.final_age(finding.code, &key, self.knowledge) {
+                _ if !self.knowledge.is_certain(condition) => {}
+                Age::New => {
+                    self.keep(Bucket { code: finding.code, condition }, &key, finding.position.offset, || finding)?
+                }
+                known => self.baseline.note(known, condition, 1),
+            }
+        }
+        Ok(())
+    }
+
+    fn stop_if(&self, is_certain_error: bool) -> Result<()> {
+        if self.fail_fast && is_certain_error { Err(Halt::Stopped.into()) } else { Ok(()) }
     }
 
     fn tally(&mut self, bucket: Bucket) -> &mut Tally {
         let index = self.tallies.iter().position(|tally| tally.bucket == bucket).unwrap_or_else(|| {
-            let certain = self.knowledge.is_certain(bucket.condition);
-            self.tallies.push(Tally { bucket, count: 0, kept: 0, horizon: 0, certain });
+            let is_certain = self.knowledge.is_certain(bucket.condition);
+            self.tallies.push(Tally { bucket, count: 0, kept: 0, horizon: 0, is_certain, causes: Causes::default() });
             self.tallies.len() - 1
         });
         &mut self.tallies[index]
@@ -150,7 +264,7 @@ impl<'w> Collector<'w> {
     /// Sorts the buffered findings, and drops those that can no longer be listed.
     fn prune(&mut self) {
         let mut seen = vec![0; self.tallies.len()];
-        self.sorter.sort(|Entry { condition, finding }| {
+        self.sorter.sort(|Entry { condition, finding, .. }| {
             let bucket = Bucket { code: finding.code, condition: *condition };
             let Some(index) = self.tallies.iter().position(|tally| tally.bucket == bucket) else { return false };
             seen[index] += 1;
@@ -164,6 +278,7 @@ impl<'w> Collector<'w> {
     /// Takes in what `ocp`, `producer` or `privacy` says, or that it is absent.
     pub fn learn(&mut self, fact: Condition) {
         self.knowledge.learn(fact);
+        self.tallies.retain(|tally| tally.bucket.condition.overlaps(self.knowledge.possible));
         if self.halt.is_none() {
             self.halt = self.confirm().err();
         }
@@ -171,60 +286,89 @@ impl<'w> Collector<'w> {
 
     fn confirm(&mut self) -> Result<()> {
         let mut confirmed = Vec::new();
-        for tally in self.tallies.iter_mut().filter(|tally| !tally.certain) {
-            tally.certain = self.knowledge.is_certain(tally.bucket.condition);
-            confirmed.extend(tally.certain.then_some(tally.bucket));
+        for tally in self.tallies.iter_mut().filter(|tally| !tally.is_certain) {
+            tally.is_certain = self.knowledge.is_certain(tally.bucket.condition);
+            confirmed.extend(tally.is_certain.then_some(tally.bucket));
         }
-        if self.announcer.watcher.is_some() && !confirmed.is_empty() {
-            self.prune();
-            for entry in self.sorter.entries(&self.store) {
-                let Entry { condition, finding } = entry?;
-                let code = finding.code;
-                if confirmed.contains(&Bucket { code, condition }) && self.announcer.wants(code, self.cap) {
-                    self.announcer.announce(&finding)?;
-                }
-            }
-        }
+        self.announce_kept(&confirmed)?;
         self.stop_if(confirmed.iter().any(|bucket| bucket.code.level() == Level::Error))
     }
 
+    /// Announces, in order, the findings of these buckets that have been kept.
+    fn announce_kept(&mut self, buckets: &[Bucket]) -> Result<()> {
+        if self.announcer.watcher.is_none() || buckets.is_empty() {
+            return Ok(());
+        }
+        self.prune();
+        for entry in self.sorter.entries(&self.store) {
+            let Entry { condition, finding, .. } = entry?;
+            if buckets.contains(&Bucket { code: finding.code, condition }) {
+                self.announcer.announce(&finding, self.cap)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs the one check that finds `code`, in any order, and then announces the first of its findings.
+    pub fn in_order(&mut self, code: Code, check: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.announcer.postponed = Some(code);
+        let checked = check(self);
+        self.announcer.postponed = None;
+        let certain = self.tallies.iter().filter(|tally| tally.is_certain && tally.bucket.code == code);
+        let certain: Vec<_> = certain.map(|tally| tally.bucket).collect();
+        checked.and_then(|()| self.proceed()).and_then(|()| self.announce_kept(&certain))
+    }
+
     pub fn has_certain_error(&self) -> bool {
-        self.tallies.iter().any(|tally| tally.certain && tally.bucket.code.level() == Level::Error)
+        self.tallies.iter().any(Tally::is_certain_error)
     }
 
     /// Forgets every finding, so that an E001 stands alone.
     pub fn clear(&mut self) {
-        (self.tallies, self.sorter, self.halt) = Default::default();
-        // With no spilling, E001 is kept even when the spill folder is what it is about.
-        (self.fail_fast, self.allowance, self.cap) = (false, usize::MAX, self.cap.max(1));
+        self.tallies.clear();
+        self.sorter = Sorter::default();
+        self.baseline = Baseline::default();
+        self.halt = None;
+        self.fail_fast = false;
+        // E001 is listed under any cap. It never spills, since the spill folder may be what it is about.
+        self.cap = self.cap.max(1);
+        self.allowance = usize::MAX;
     }
 
     pub fn finish(mut self) -> Listing {
         self.prune();
+        self.tallies.retain(|tally| self.knowledge.is_certain(tally.bucket.condition));
         let mut counts = BTreeMap::new();
-        for tally in self.tallies.iter().filter(|tally| self.knowledge.is_certain(tally.bucket.condition)) {
-            *counts.entry(tally.bucket.code).or_default() += tally.count;
+        self.tallies.iter().for_each(|tally| *counts.entry(tally.bucket.code).or_default() += tally.count);
+        Listing {
+            counts,
+            causes: causes::list(self.tallies.into_iter().map(|tally| (tally.bucket.code, tally.causes))),
+            cap: self.cap,
+            policy: self.policy,
+            baseline: self.baseline,
+            knowledge: self.knowledge,
+            sorter: self.sorter,
+            store: self.store,
         }
-        Listing { counts, cap: self.cap, knowledge: self.knowledge, sorter: self.sorter, store: self.store }
     }
 
-    /// A sink for findings that share one position, and whose paths start at the document.
-    pub fn at(&mut self, position: Position) -> Placed<'_, 'w> {
-        Placed { collector: self, position }
+    /// A sink for the findings of one record or top-level member.
+    pub fn at<'c>(&'c mut self, place: Place<'c>) -> impl Sink + use<'c, 'w> {
+        Placed { collector: self, place }
     }
 }
 
-pub(crate) struct Placed<'c, 'w> {
+struct Placed<'c, 'w> {
     collector: &'c mut Collector<'w>,
-    position: Position,
+    place: Place<'c>,
 }
 
 impl Sink for Placed<'_, '_> {
-    fn add(&mut self, _record: u32, bucket: Bucket, path: &Path<'_>, message: fmt::Arguments<'_>) {
-        self.collector.add(bucket, self.position, || (format!("${}", path.steps()), message.to_string()));
+    fn add(&mut self, _record: u32, breach: Breach<'_>, message: fmt::Arguments<'_>) {
+        self.collector.add(self.place, breach, message);
     }
 
-    fn proceed(&mut self) -> Result<()> {
-        self.collector.proceed()
+    fn has_halted(&self) -> bool {
+        self.collector.halt.is_some()
     }
 }

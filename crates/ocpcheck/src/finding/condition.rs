@@ -12,7 +12,7 @@ pub(crate) enum Producer {
 }
 
 /// A set of cases. A case is a version's rules, whether that version is known, a producer and a privacy profile.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Condition(pub(super) u64);
 
 /// The bits of one producer under one profile: the known versions, then the unknown ones by their rules.

@@ -14,37 +14,40 @@ const FAN_IN: usize = 16;
 pub(super) struct Entry {
     pub condition: Condition,
     pub finding: Finding,
+    /// Of its cause. Empty once it has been counted.
+    pub key: Box<str>,
 }
 
 impl Entry {
     fn weight(&self) -> usize {
-        size_of::<Self>() + self.finding.path.capacity() + self.finding.message.capacity() + 32
+        let Finding { path, message, record_id, .. } = &self.finding;
+        let texts = path.capacity() + message.capacity() + record_id.as_ref().map_or(0, String::capacity);
+        size_of::<Self>() + texts + self.key.len() + 48
     }
 
     fn pack(&self, out: &mut Vec<u8>) {
+        let Finding { code, position, path, message, record_id, .. } = &self.finding;
         out.pack(self.condition.0);
-        out.pack(self.finding.code as u8);
-        out.pack_position(self.finding.position, Position::START);
-        out.pack_bytes(self.finding.path.as_bytes());
-        out.pack_bytes(self.finding.message.as_bytes());
+        out.pack(*code as u8);
+        out.pack_position(*position, Position::START);
+        out.pack(record_id.is_some());
+        for text in [path, message, &*self.key].into_iter().chain(record_id.as_deref()) {
+            out.pack_bytes(text.as_bytes());
+        }
     }
 
     fn unpack(packed: &mut Unpacker<'_>) -> Self {
         let (condition, code) = (Condition(packed.number()), Code::ALL[packed.number() as usize]);
-        let position = packed.position(Position::START);
-        let [path, message] = [(); 2].map(|()| String::from_utf8_lossy(packed.bytes()).into_owned());
-        Self { condition, finding: Finding::new(code, position, path, message) }
-    }
-
-    fn key(&self) -> (u64, Code, &str, &str, Condition) {
-        let Finding { position, code, path, message, .. } = &self.finding;
-        (position.offset, *code, path, message, self.condition)
+        let (position, has_id) = (packed.position(Position::START), packed.number() == 1);
+        let mut text = || String::from_utf8_lossy(packed.bytes()).into_owned();
+        let (finding, key) = (Finding::new(code, position, text(), text()), text().into());
+        Self { condition, finding: Finding { record_id: has_id.then(text), ..finding }, key }
     }
 }
 
 impl Ord for Entry {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.key().cmp(&other.key())
+        (self.finding.order(), self.condition).cmp(&(other.finding.order(), other.condition))
     }
 }
 

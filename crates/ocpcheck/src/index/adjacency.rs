@@ -2,7 +2,11 @@
 
 use crate::halt::Result;
 use crate::limits::SHOWN_CYCLE;
+use crate::spill::Store;
 use fixedbitset::FixedBitSet;
+
+/// A long loop asks whether to go on after this many steps.
+const STEPS: usize = 1 << 16;
 
 /// For each key below a bound, its values in the order in which they were given.
 pub(crate) struct Adjacency {
@@ -14,6 +18,11 @@ pub(crate) struct Adjacency {
 /// Pairs that can be read more than once.
 pub(crate) trait Pairs {
     fn each(&self, visit: impl FnMut(u32, u32)) -> Result<()>;
+
+    /// Fails once the work should end.
+    fn proceed(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl Pairs for [(u32, u32)] {
@@ -23,8 +32,9 @@ impl Pairs for [(u32, u32)] {
     }
 }
 
-/// False proves that there is no cycle. The last pair of a cycle joins a vertex that has been entered to one that has
-/// been left, which never happens in a log that writes each vertex's links as the vertex appears.
+/// A quick test, of which false proves that there is no cycle. The pair of a cycle that comes last starts at a vertex
+/// where an earlier pair ends, and ends at one where an earlier pair starts. A log that writes each vertex's links as
+/// the vertex appears has no such pair.
 pub(super) fn may_have_cycle(keys: usize, pairs: &impl Pairs) -> Result<bool> {
     let (mut entered, mut left) = (FixedBitSet::with_capacity(keys), FixedBitSet::with_capacity(keys));
     let mut may = false;
@@ -93,29 +103,43 @@ impl Adjacency {
         }
     }
 
-    pub fn each_row(&mut self, mut change: impl FnMut(&mut [u32])) {
-        for bounds in self.starts.windows(2).filter(|bounds| bounds[1] - bounds[0] > 1) {
+    pub fn each_row(&mut self, store: &Store, mut change: impl FnMut(&mut [u32])) -> Result<()> {
+        for (bounds, step) in self.starts.windows(2).filter(|bounds| bounds[1] - bounds[0] > 1).zip(1usize..) {
             change(&mut self.values[bounds[0] as usize..bounds[1] as usize]);
+            if step.is_multiple_of(STEPS) {
+                store.proceed()?;
+            }
         }
+        Ok(())
     }
 
     /// A depth-first search from each pair's key in turn, so that the cycle found does not depend on the numbering.
     pub fn cycle(&self, pairs: &(impl Pairs + ?Sized)) -> Result<Option<Cycle>> {
         let mut visits = vec![Visit::Unseen; self.starts.len() - 1];
-        let (mut path, mut cycle) = (Vec::new(), None);
+        let (mut path, mut found) = (Vec::new(), Ok(None));
         pairs.each(|root, _| {
-            if cycle.is_none() && visits[root as usize] == Visit::Unseen {
-                cycle = self.search(root, &mut visits, &mut path);
+            if matches!(found, Ok(None)) && visits[root as usize] == Visit::Unseen {
+                found = self.search(root, &mut visits, &mut path, pairs);
             }
         })?;
-        Ok(cycle)
+        found
     }
 
     /// `path` holds each vertex with how many of its successors have been tried.
-    fn search(&self, root: u32, visits: &mut [Visit], path: &mut Vec<(u32, u32)>) -> Option<Cycle> {
+    fn search(
+        &self,
+        root: u32,
+        visits: &mut [Visit],
+        path: &mut Vec<(u32, u32)>,
+        pairs: &(impl Pairs + ?Sized),
+    ) -> Result<Option<Cycle>> {
         visits[root as usize] = Visit::OnPath;
         path.push((root, 0));
-        while let Some((vertex, tried)) = path.last_mut() {
+        for step in 1usize.. {
+            if step.is_multiple_of(STEPS) {
+                pairs.proceed()?;
+            }
+            let Some((vertex, tried)) = path.last_mut() else { break };
             let Some(&next) = self.row(*vertex).get(*tried as usize) else {
                 visits[*vertex as usize] = Visit::Done;
                 path.pop();
@@ -128,13 +152,13 @@ impl Adjacency {
                     path.push((next, 0));
                 }
                 Visit::OnPath => {
-                    let cycle = &path[path.iter().position(|&(vertex, _)| vertex == next)?..];
+                    let cycle = &path[path.iter().position(|&(vertex, _)| vertex == next).unwrap_or(0)..];
                     let members = cycle.iter().take(SHOWN_CYCLE).map(|&(vertex, _)| vertex).collect();
-                    return Some(Cycle { members, length: cycle.len() });
+                    return Ok(Some(Cycle { members, length: cycle.len() }));
                 }
                 Visit::Done => {}
             }
         }
-        None
+        Ok(None)
     }
 }

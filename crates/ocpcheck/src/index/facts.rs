@@ -1,230 +1,201 @@
 //! What one batch says about ids.
 
-use super::ids::Probe;
-use super::journal::{self, Origin, Site};
-use super::keys::{Key, Keys};
-use super::{Ids, Namespace, Phase};
+use super::mentions::Mentions;
+use super::sites::{Encoder, Noted};
+use super::{Id, LINK_KINDS, Link, Mention, Namespace};
 use crate::json::Position;
-use crate::spill::{Pack, Unpacker};
-use strum::{EnumCount, VariantArray};
+use foldhash::fast::RandomState;
+use strum::EnumCount;
 
-/// The number of an id that is not in its closed namespace.
-pub(super) const UNKNOWN: u32 = u32::MAX;
-/// The number of [`Key::NONE`].
-pub(super) const NOTHING: u32 = u32::MAX - 1;
-
-/// Pairs of ids, kept for the final pass.
-#[derive(Clone, Copy, EnumCount, VariantArray)]
-pub(crate) enum Relation {
-    /// An edge's `from` and `to`.
-    Dependency,
-    /// A group and its parent.
-    Parent,
-    /// An edge's `to` and `from`, in that order because one node may launch millions.
-    Launch,
-    /// An attempt and its node.
-    AttemptNode,
-    /// An artifact and its producer.
-    Producer,
-    /// An artifact and one of its consumers. [`Key::NONE`] starts a new list.
-    Consumer,
+/// What a worker must know of the index. It changes only while no batch is in flight.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Phase {
+    /// For each namespace, whether all its ids have been defined.
+    pub(super) closed: [bool; Namespace::COUNT],
+    /// The ids have left memory, and are numbered only at the end.
+    pub(super) is_spilled: bool,
 }
 
-impl Relation {
-    /// The namespace of a pair's first id.
-    pub(super) fn namespace(self) -> Namespace {
-        match self {
-            Relation::Dependency | Relation::Launch => Namespace::Node,
-            Relation::Parent => Namespace::Group,
-            Relation::AttemptNode => Namespace::Attempt,
-            Relation::Producer | Relation::Consumer => Namespace::Artifact,
-        }
-    }
-}
-
-/// Pairs of ids that the final pass compares with a [`Relation`]. Each keeps its site.
-#[derive(Clone, Copy, EnumCount)]
-pub(crate) enum Claim {
-    /// An attempt ran at a node.
-    RanAt,
-    /// An attempt launched one at a node.
-    Launched,
-    /// An artifact has this producer.
-    ProducedBy,
-    /// An artifact has this consumer.
-    ConsumedBy,
-}
-
-/// `first` is a key. `second` is a key too, but in a reference it is the caller's own.
+/// A record has this id. Records are counted from the start of the batch.
 #[derive(Clone, Copy)]
-pub(crate) struct Fact {
+pub(crate) struct Definition {
     pub record: u32,
-    pub tag: u8,
-    pub first: u32,
-    pub second: u32,
+    pub id: Mention,
+}
+
+/// A member of a record names an id.
+#[derive(Clone, Copy)]
+pub(crate) struct Reference {
+    pub record: u32,
+    pub id: Mention,
+    /// The caller's number for the member, below 32, and the place in it if it is a list.
+    pub member: u8,
+    pub item: u32,
+}
+
+/// A member of a record expects a link.
+#[derive(Clone, Copy)]
+pub(super) struct Expectation {
+    pub record: u32,
+    pub member: u8,
+    pub ends: [Mention; 2],
 }
 
 /// A batch's facts with their ids numbered, in the form in which the index keeps them.
 #[derive(Default)]
-pub(super) struct Digest {
-    /// The ids that are named while their namespace is open.
-    pub awaited: Vec<(Namespace, u32)>,
-    pub references: Vec<u8>,
-    pub claims: [Vec<u8>; Claim::COUNT],
-    pub relations: [Vec<u8>; Relation::COUNT],
+pub(super) struct Numbered {
+    /// The ids that are named while their namespace is open, and the references to them.
+    pub awaited: Vec<(Namespace, Id)>,
+    pub forward: Vec<u8>,
+    pub links: [Vec<u8>; LINK_KINDS],
+    pub expected: [Vec<u8>; LINK_KINDS],
 }
 
-pub(crate) struct Facts {
-    pub keys: Keys,
-    /// The record that is being checked, counted from the start of the batch.
+/// A batch's facts in the form in which they wait while the ids are spilled.
+#[derive(Default)]
+pub(super) struct Packed {
+    /// The ids that are mentioned, for each shard.
+    pub mentions: Vec<Vec<u8>>,
+    pub rest: Vec<u8>,
+}
+
+#[derive(Default)]
+pub(crate) struct IdFacts {
+    pub mentions: Mentions,
+    /// The record that is being checked.
     pub record: u32,
-    /// Of each record. Empty until somebody needs them.
+    /// Of each record, as if the input started with the batch. Empty until somebody needs them.
     pub positions: Vec<Position>,
     /// The references into a closed namespace that name nothing.
-    pub dangling: Vec<Fact>,
-    pub(super) definitions: Vec<Fact>,
-    references: Vec<Fact>,
-    claims: [Vec<Fact>; Claim::COUNT],
-    relations: [Vec<Fact>; Relation::COUNT],
-    /// Of each key.
-    pub(super) numbers: Vec<u32>,
-    /// Scratch space for numbering, by stripe.
-    pub(super) probes: Vec<Vec<Probe>>,
-    pub(super) digest: Digest,
+    pub dangling: Vec<Reference>,
+    pub(super) definitions: Vec<Definition>,
+    pub(super) references: Vec<Reference>,
+    pub(super) links: [Vec<[Mention; 2]>; LINK_KINDS],
+    pub(super) expected: [Vec<Expectation>; LINK_KINDS],
+    /// Of each mention.
+    pub(super) ids: Vec<Id>,
+    /// Scratch space for numbering: the mentions of each stripe.
+    pub(super) by_stripe: Vec<Vec<Mention>>,
+    pub(super) numbered: Numbered,
+    pub(super) packed: Packed,
 }
 
-impl Facts {
-    pub fn new(ids: &Ids<'_>) -> Self {
-        let (record, positions, dangling, definitions, references, claims, relations, numbers, probes, digest) =
-            Default::default();
-        let keys = Keys::new(ids.hasher.clone());
-        Self { keys, record, positions, dangling, definitions, references, claims, relations, numbers, probes, digest }
-    }
-
-    pub fn clear(&mut self) {
-        self.keys.clear();
+impl IdFacts {
+    pub(super) fn reset(&mut self, hasher: &RandomState) {
+        self.mentions.reset(hasher);
         self.positions.clear();
         self.dangling.clear();
-        self.numbers.clear();
-        self.lists_mut().for_each(Vec::clear);
+        self.definitions.clear();
+        self.references.clear();
+        self.links.iter_mut().for_each(Vec::clear);
+        self.expected.iter_mut().for_each(Vec::clear);
+        self.ids.clear();
     }
 
-    fn lists(&self) -> impl Iterator<Item = &Vec<Fact>> {
-        [&self.definitions, &self.references].into_iter().chain(&self.claims).chain(&self.relations)
-    }
-
-    fn lists_mut(&mut self) -> impl Iterator<Item = &mut Vec<Fact>> {
-        [&mut self.definitions, &mut self.references].into_iter().chain(&mut self.claims).chain(&mut self.relations)
-    }
-
-    #[inline]
-    pub fn define(&mut self, namespace: Namespace, id: &[u8]) -> Key {
-        let key = self.keys.add(namespace, id);
-        self.definitions.push(Fact { record: self.record, tag: 0, first: key.0, second: 0 });
-        key
-    }
-
-    /// `tag` and `item` come back with the reference if it dangles.
     #[inline(always)]
-    pub fn refer(&mut self, namespace: Namespace, id: &[u8], tag: u8, item: u32) -> Key {
-        let key = self.keys.add(namespace, id);
-        self.references.push(Fact { record: self.record, tag, first: key.0, second: item });
-        key
+    pub fn define(&mut self, namespace: Namespace, id: &[u8]) -> Mention {
+        let id = self.mentions.add(namespace, id);
+        self.definitions.push(Definition { record: self.record, id });
+        id
     }
 
-    #[inline]
-    pub fn claim(&mut self, claim: Claim, tag: u8, first: Key, second: Key) {
-        self.claims[claim as usize].push(Fact { record: self.record, tag, first: first.0, second: second.0 });
+    /// `member` and `item` come back with the reference if it dangles.
+    #[inline(always)]
+    pub fn refer(&mut self, namespace: Namespace, id: &[u8], member: u8, item: u32) -> Mention {
+        let id = self.mentions.add(namespace, id);
+        self.mentions.entry_mut(id).is_referenced = true;
+        self.references.push(Reference { record: self.record, id, member, item });
+        id
     }
 
-    #[inline]
-    pub fn relate(&mut self, relation: Relation, first: Key, second: Key) {
-        self.relations[relation as usize].push(Fact { record: 0, tag: 0, first: first.0, second: second.0 });
+    /// Mentions an id that neither is defined here nor needs to exist.
+    pub fn mention(&mut self, namespace: Namespace, id: &[u8]) -> Mention {
+        self.mentions.add(namespace, id)
+    }
+
+    /// Makes a mention comparable with others even if it names nothing.
+    #[inline(always)]
+    pub fn pin(&mut self, id: Mention) -> Mention {
+        self.mentions.entry_mut(id).is_pinned = true;
+        id
+    }
+
+    #[inline(always)]
+    pub fn state<L: Link<End = Mention>>(&mut self, link: L) {
+        self.links[L::KIND.number].push(link.into_ends());
+    }
+
+    /// Keeps a link with the site of the record, for the final pass to compare with those that are stated.
+    #[inline(always)]
+    pub fn expect<L: Link<End = Mention>>(&mut self, link: L, member: u8) {
+        self.expected[L::KIND.number].push(Expectation { record: self.record, member, ends: link.into_ends() });
     }
 
     /// Whether some fact will outlive the batch's bytes together with its site.
     pub fn needs_positions(&self, phase: Phase) -> bool {
-        let is_open = |fact: &Fact| !phase.closed[self.keys.namespace(Key(fact.first)) as usize];
-        let has_claims = self.claims.iter().any(|claims| !claims.is_empty());
-        let has_open_keys = || self.keys.entries.iter().any(|entry| !phase.closed[entry.namespace as usize]);
-        phase.evicted || has_claims || has_open_keys() && self.references.iter().any(is_open)
+        let entries = &self.mentions.entries;
+        phase.is_spilled
+            || self.expected.iter().any(|expected| !expected.is_empty())
+            || entries.iter().any(|entry| entry.is_referenced && !phase.closed[entry.namespace as usize])
     }
 
-    pub(super) fn site(&self, fact: &Fact, origin: Origin) -> Site {
-        let (index, position) = (origin.first + u64::from(fact.record), self.positions[fact.record as usize]);
-        Site { list: origin.list, index, position, tag: fact.tag, first: self.numbers[fact.first as usize], second: 0 }
+    #[inline(always)]
+    pub(super) fn id(&self, mention: Mention) -> Id {
+        self.ids.get(mention.0 as usize).copied().unwrap_or(Id::NONE)
     }
 
-    /// Fills the digest, once the keys have their numbers. `dangles` knows the answer for a closed namespace.
-    pub(super) fn digest(&mut self, dangles: impl Fn(Namespace, u32) -> Option<bool>) {
-        let Self { keys, numbers, positions, digest, .. } = self;
-        let number = |key: u32| numbers.get(key as usize).copied().unwrap_or(NOTHING);
-
+    /// Puts numbers in place of the mentions. `dangles` knows the answer for a closed namespace.
+    pub(super) fn renumber(&mut self, dangles: impl Fn(Namespace, Id) -> Option<bool>) {
+        let (mut numbered, mut dangling) = (std::mem::take(&mut self.numbered), std::mem::take(&mut self.dangling));
         let mut any_dangles = false;
-        digest.awaited.clear();
-        for (entry, &number) in keys.entries.iter().zip(&*numbers) {
-            match dangles(entry.namespace, number) {
-                None => digest.awaited.push((entry.namespace, number)),
+        numbered.awaited.clear();
+        for (entry, &id) in self.mentions.entries.iter().zip(&self.ids).filter(|(entry, _)| entry.is_referenced) {
+            match dangles(entry.namespace, id) {
+                None => numbered.awaited.push((entry.namespace, id)),
                 Some(dangles) => any_dangles |= dangles,
             }
         }
 
-        let unsettled = if any_dangles || !digest.awaited.is_empty() { &self.references[..] } else { &[] };
-        let forward = unsettled.iter().filter_map(|fact| {
-            match dangles(keys.namespace(Key(fact.first)), number(fact.first)) {
-                None => return Some(Fact { first: number(fact.first), ..*fact }),
-                Some(true) => self.dangling.push(*fact),
+        let mut forward = Encoder::new(self, &mut numbered.forward);
+        for reference in if any_dangles || !numbered.awaited.is_empty() { &self.references[..] } else { &[] } {
+            let (Reference { record, member, item, .. }, id) = (*reference, self.id(reference.id));
+            match dangles(self.mentions.namespace(reference.id), id) {
+                None => forward.push(record, Noted { member, numbers: [id.0, item] }),
+                Some(true) => dangling.push(*reference),
                 Some(false) => {}
             }
-            None
-        });
-        journal::encode(forward, positions, &mut digest.references);
-
-        let renumber = |fact: &Fact| {
-            Some(Fact { first: number(fact.first), second: number(fact.second), ..*fact })
-                .filter(|fact| fact.first != UNKNOWN)
-        };
-        for (claims, out) in self.claims.iter().zip(&mut digest.claims) {
-            journal::encode(claims.iter().filter_map(renumber), positions, out);
         }
-        for (pairs, out) in self.relations.iter().zip(&mut digest.relations) {
+
+        // A link whose subject does not exist is never asked about.
+        let ends = |ends: [Mention; 2]| Some(ends.map(|end| self.id(end).0)).filter(|ends| ends[0] != Id::UNKNOWN.0);
+        for (expected, out) in self.expected.iter().zip(&mut numbered.expected) {
+            let mut encoder = Encoder::new(self, out);
+            for (expected, numbers) in expected.iter().filter_map(|expected| Some((expected, ends(expected.ends)?))) {
+                encoder.push(expected.record, Noted { member: expected.member, numbers });
+            }
+        }
+        for (links, out) in self.links.iter().zip(&mut numbered.links) {
             out.clear();
-            for pair in pairs.iter().filter_map(renumber) {
-                out.extend_from_slice([pair.first.to_ne_bytes(), pair.second.to_ne_bytes()].as_flattened());
+            for ends in links.iter().copied().filter_map(ends) {
+                out.extend_from_slice(ends.map(u32::to_ne_bytes).as_flattened());
             }
         }
+        (self.numbered, self.dangling) = (numbered, dangling);
     }
 
-    /// Writes all but the keys.
-    pub(super) fn pack(&self, out: &mut Vec<u8>) {
-        out.pack(self.positions.len() as u64);
-        self.positions.iter().fold(Position::START, |previous, &position| {
-            out.pack_position(position, previous);
-            position
-        });
-        for list in self.lists() {
-            out.pack(list.len() as u64);
-            list.iter().fold(0, |previous, fact| {
-                for number in [fact.record - previous, fact.tag.into(), fact.first, fact.second] {
-                    out.pack(number);
-                }
-                fact.record
-            });
-        }
-    }
-
-    pub(super) fn unpack(&mut self, packed: &mut Unpacker<'_>) {
-        let mut position = Position::START;
-        for _ in 0..packed.number() {
-            position = packed.position(position);
-            self.positions.push(position);
-        }
-        for list in self.lists_mut() {
-            let mut record = 0;
-            for _ in 0..packed.number() {
-                record += packed.small();
-                list.push(Fact { record, tag: packed.small() as u8, first: packed.small(), second: packed.small() });
-            }
-        }
+    /// The facts in words, with each id as its text, for comparing two ways of gathering them.
+    #[cfg(feature = "internals")]
+    pub fn describe(&self) -> String {
+        let show = |id: Mention| {
+            let entry = self.mentions.entries.get(id.0 as usize);
+            entry.map(|entry| (entry.namespace, self.mentions.text_of(entry)))
+        };
+        let definitions: Vec<_> = self.definitions.iter().map(|it| (it.record, show(it.id))).collect();
+        let references: Vec<_> =
+            self.references.iter().map(|it| (it.record, show(it.id), it.member, it.item)).collect();
+        let links = self.links.each_ref().map(|all| all.iter().map(|ends| ends.map(show)).collect::<Vec<_>>());
+        let expected = (self.expected.each_ref())
+            .map(|all| all.iter().map(|it| (it.record, it.member, it.ends.map(show))).collect::<Vec<_>>());
+        format!("{definitions:?} {references:?} {links:?} {expected:?}")
     }
 }

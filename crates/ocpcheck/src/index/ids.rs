@@ -1,40 +1,25 @@
 //! The tables of ids, which all threads share. They are sharded by hash, so threads seldom meet.
 
-use super::facts::UNKNOWN;
-use super::keys::Keys;
+use super::mentions::Mentions;
 use super::table::Table;
-use super::{Fact, Facts, Key, Namespace, Phase};
+use super::{Definition, Id, IdFacts, Mention, Namespace, Phase, spilled};
 use crate::budget::Meter;
 use crate::halt::{Halt, Result};
-use crate::json::text;
 use crate::limits::MAX_NUMBERED;
 use fixedbitset::FixedBitSet;
 use foldhash::fast::RandomState;
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
 use strum::{EnumCount, VariantArray};
 
-pub(super) const SHARDS: usize = 64;
+/// Once the ids have spilled, one shard at a time must fit in memory.
+pub(super) const MAX_SHARDS: usize = 64;
+/// A look-up's bucket is asked for twice this many look-ups ahead, and its entry this many.
+const AHEAD: usize = 8;
 
-/// Uses bits of the hash that a table does not.
+/// Adds an id to a set. Returns whether it was there already.
 #[inline]
-pub(super) fn shard_of(hash: u64) -> usize {
-    (hash >> 32) as usize % SHARDS
-}
-
-/// An id's shard, and its number within that.
-pub(super) fn split(number: u32) -> (usize, u32) {
-    (number as usize % SHARDS, number / SHARDS as u32)
-}
-
-#[inline]
-pub(super) fn join(shard: usize, local: u32) -> u32 {
-    local * SHARDS as u32 + shard as u32
-}
-
-/// Adds a number to a set. Returns whether it was there already.
-#[inline]
-pub(super) fn insert(set: &mut FixedBitSet, number: u32, meter: &Meter) -> bool {
-    let number = number as usize;
+pub(super) fn insert(set: &mut FixedBitSet, id: Id, meter: &Meter) -> bool {
+    let number = id.0 as usize;
     if number >= set.len() {
         let length = (number + number / 4 + 1).next_multiple_of(512);
         meter.change(set.len() / 8, length / 8);
@@ -43,6 +28,7 @@ pub(super) fn insert(set: &mut FixedBitSet, number: u32, meter: &Meter) -> bool 
     set.put(number)
 }
 
+/// A table for each namespace.
 #[derive(Default)]
 pub(super) struct Shard(pub [Table; Namespace::COUNT]);
 
@@ -52,20 +38,13 @@ impl Shard {
     }
 }
 
-/// Gives a number to an id that its shard's `table` lacks.
-#[inline]
-pub(super) fn add(table: &mut Table, hash: u64, id: &[u8], ids: &Ids<'_>) -> Result<u32> {
-    let local = table.insert(hash, id, &ids.hasher).filter(|&local| (local as usize) < MAX_NUMBERED / SHARDS);
-    local.ok_or_else(|| Halt::TooMany("distinct ids of one kind").into())
-}
-
-/// Neighbouring shards under one lock. Empty until an id falls into it.
-type Stripe = Vec<Shard>;
-
 pub(crate) struct Ids<'m> {
     pub(super) hasher: RandomState,
-    stripes: Vec<Mutex<Stripe>>,
-    /// A stripe has 2 to this power of shards.
+    /// Neighbouring shards under one lock. A stripe is empty until an id falls into it.
+    stripes: Vec<Mutex<Vec<Shard>>>,
+    /// There are 2 to this power of shards.
+    shard_bits: u32,
+    /// A stripe has 2 to this power of them.
     stripe_bits: u32,
     /// Workers read only those of closed namespaces, and the index writes only those of open ones.
     defined: [RwLock<FixedBitSet>; Namespace::COUNT],
@@ -73,21 +52,49 @@ pub(crate) struct Ids<'m> {
 }
 
 impl<'m> Ids<'m> {
-    /// Taking a lock costs a cache miss, so there are only enough of them to keep `threads` apart.
-    pub fn new(meter: &'m Meter, threads: usize) -> Self {
-        let count = (2 * threads).next_power_of_two().min(SHARDS);
-        let (stripes, stripe_bits) = ((0..count).map(|_| Mutex::default()).collect(), (SHARDS / count).ilog2());
-        Self { hasher: RandomState::default(), stripes, stripe_bits, defined: Default::default(), meter }
+    /// A document that `is_small` gets one shard, which is quicker to set up.
+    pub fn new(meter: &'m Meter, threads: usize, is_small: bool) -> Self {
+        let shards = if is_small { 1 } else { MAX_SHARDS };
+        // Taking a lock costs a cache miss, so there are only enough of them to keep the threads apart.
+        let stripes = (2 * threads - 1).next_power_of_two().min(shards);
+        Self {
+            hasher: RandomState::default(),
+            stripes: (0..stripes).map(|_| Mutex::default()).collect(),
+            shard_bits: shards.ilog2(),
+            stripe_bits: (shards / stripes).ilog2(),
+            defined: Default::default(),
+            meter,
+        }
     }
 
-    fn stripe(&self, stripe: usize) -> MutexGuard<'_, Stripe> {
-        self.stripes[stripe].lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn shards(&self) -> usize {
+        1 << self.shard_bits
+    }
+
+    /// Uses bits of the hash that a table does not.
+    #[inline(always)]
+    pub(super) fn shard_of(&self, hash: u64) -> usize {
+        (hash >> 32) as usize & (self.shards() - 1)
+    }
+
+    /// An id's shard, and its number within that.
+    pub(super) fn split(&self, id: Id) -> (usize, u32) {
+        (id.0 as usize & (self.shards() - 1), id.0 >> self.shard_bits)
+    }
+
+    #[inline(always)]
+    pub(super) fn join(&self, shard: usize, number: u32) -> Id {
+        Id(number << self.shard_bits | shard as u32)
     }
 
     /// A shard's stripe, and its place in that.
-    #[inline]
+    #[inline(always)]
     fn locate(&self, shard: usize) -> (usize, usize) {
         (shard >> self.stripe_bits, shard & ((1 << self.stripe_bits) - 1))
+    }
+
+    fn stripe(&self, stripe: usize) -> MutexGuard<'_, Vec<Shard>> {
+        self.stripes[stripe].lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn defined(&self, namespace: Namespace) -> RwLockReadGuard<'_, FixedBitSet> {
@@ -99,95 +106,114 @@ impl<'m> Ids<'m> {
         Namespace::VARIANTS.iter().map(|&namespace| self.defined(namespace).count_ones(..) as u64).sum()
     }
 
-    /// Numbers a batch's ids and digests its facts, unless the ids have been evicted.
-    pub fn digest(&self, facts: &mut Facts, phase: Phase) -> Result<()> {
-        if phase.evicted {
+    /// Empties `facts`, to gather those of another batch.
+    pub fn reset(&self, facts: &mut IdFacts) {
+        facts.reset(&self.hasher);
+    }
+
+    /// Does for a batch's facts all that can be done out of order: numbers their ids, or packs them if the ids have spilled.
+    pub fn prepare(&self, facts: &mut IdFacts, phase: Phase) -> Result<()> {
+        if phase.is_spilled {
+            spilled::pack(facts, self);
             return Ok(());
         }
         self.number(facts, phase)?;
         let closed: [_; Namespace::COUNT] =
             std::array::from_fn(|index| phase.closed[index].then(|| self.defined(Namespace::VARIANTS[index])));
-        facts.digest(|namespace, number| Some(!closed[namespace as usize].as_ref()?.contains(number as usize)));
+        facts.renumber(|namespace, id| Some(!closed[namespace as usize].as_ref()?.contains(id.0 as usize)));
         Ok(())
     }
 
-    /// Takes each stripe's lock once, and leaves one that is taken for later.
-    fn number(&self, facts: &mut Facts, phase: Phase) -> Result<()> {
-        let Facts { keys, numbers, probes, .. } = facts;
-        numbers.resize(keys.entries.len(), UNKNOWN);
-        probes.resize_with(self.stripes.len(), Vec::new);
-        for (entry, key) in keys.entries.iter().zip(0..) {
-            let (stripe, shard) = self.locate(shard_of(entry.hash));
-            let (hash, shard, namespace) = (entry.hash, shard as u8, entry.namespace);
-            probes[stripe].push(Probe { hash, key, shard, namespace, guess: None });
+    /// Takes each stripe's lock once. One that another thread holds is left for later.
+    fn number(&self, facts: &mut IdFacts, phase: Phase) -> Result<()> {
+        let IdFacts { mentions, ids, by_stripe, .. } = facts;
+        ids.resize(mentions.entries.len(), Id::UNKNOWN);
+        by_stripe.resize_with(self.stripes.len(), Vec::new);
+        by_stripe.iter_mut().for_each(Vec::clear);
+        for (entry, index) in mentions.entries.iter().zip(0..) {
+            by_stripe[self.locate(self.shard_of(entry.hash)).0].push(Mention(index));
         }
-        for patient in [false, true] {
-            for (stripe, probes) in probes.iter_mut().enumerate().filter(|(_, probes)| !probes.is_empty()) {
-                let guard = if patient { Some(self.stripe(stripe)) } else { self.stripes[stripe].try_lock().ok() };
+        for is_patient in [false, true] {
+            for (stripe, due) in by_stripe.iter_mut().enumerate().filter(|(_, due)| !due.is_empty()) {
+                let guard = if is_patient { Some(self.stripe(stripe)) } else { self.stripes[stripe].try_lock().ok() };
                 if let Some(mut shards) = guard {
                     shards.resize_with(1 << self.stripe_bits, Shard::default);
-                    self.probe(&mut shards, probes, keys, numbers, phase)?;
+                    self.look_up(&mut shards, due, mentions, ids, phase)?;
+                    due.clear();
                 }
             }
         }
         Ok(())
     }
 
-    /// A look-up is a chain of cache misses. Taking each step for all keys at once lets the misses overlap.
+    /// A look-up is two cache misses in a row. Asking for the memory of later ones early lets the misses overlap.
     #[inline(never)]
-    fn probe(
+    fn look_up(
         &self,
         shards: &mut [Shard],
-        probes: &mut Vec<Probe>,
-        keys: &Keys,
-        numbers: &mut [u32],
+        due: &[Mention],
+        mentions: &Mentions,
+        ids: &mut [Id],
         phase: Phase,
     ) -> Result<()> {
-        std::hint::black_box(probes.iter().filter(|probe| probe.table(shards).touch(probe.hash)).count());
-        for probe in probes.iter_mut() {
-            probe.guess = probe.table(shards).seek_bucket(probe.hash);
-        }
-        for probe in probes.iter_mut() {
-            probe.guess = probe.guess.and_then(|bucket| probe.table(shards).seek_number(bucket));
-        }
-        for probe in probes.iter() {
-            probe.guess.inspect(|&local| probe.table(shards).seek_text(local));
-        }
-        for probe in probes.drain(..) {
-            let (table, entry) = (probe.table(shards), &keys.entries[probe.key as usize]);
-            let id = keys.text_of(entry);
-            // A guess may be wrong, and a missing id may have been added for an earlier key.
-            let found = probe.guess.filter(|&local| text::same(table.get(local), id));
-            let local = match found.or_else(|| table.find(probe.hash, id)) {
-                Some(local) => local,
-                None if phase.closed[entry.namespace as usize] && !entry.pinned => continue,
+        let target = |at: usize| {
+            let entry = &mentions.entries[due.get(at)?.0 as usize];
+            Some((entry, self.locate(self.shard_of(entry.hash)).1))
+        };
+        let mut grown = 0isize;
+        for lead in 0..due.len() + 2 * AHEAD {
+            if let Some((entry, shard)) = target(lead) {
+                shards[shard].0[entry.namespace as usize].prefetch_bucket(entry.hash);
+            }
+            if let Some((entry, shard)) = target(lead.wrapping_sub(AHEAD)) {
+                shards[shard].0[entry.namespace as usize].prefetch_entry(entry.hash);
+            }
+            let at = lead.wrapping_sub(2 * AHEAD);
+            let Some((entry, shard)) = target(at) else { continue };
+            let (table, text) = (&mut shards[shard].0[entry.namespace as usize], mentions.text_of(entry));
+            let number = match table.find(entry.hash, text) {
+                Some(number) => number,
+                None if phase.closed[entry.namespace as usize] && !entry.is_pinned => continue,
                 None => {
-                    let (before, local) = (table.bytes(), add(table, probe.hash, id, self)?);
-                    self.meter.change(before, table.bytes());
-                    local
+                    let (before, number) = (table.bytes(), self.add(table, entry.hash, text)?);
+                    grown += table.bytes().wrapping_sub(before).cast_signed();
+                    number
                 }
             };
-            numbers[probe.key as usize] = join(shard_of(probe.hash), local);
+            ids[due[at].0 as usize] = self.join(self.shard_of(entry.hash), number);
         }
+        self.meter.change(0, grown.cast_unsigned());
         Ok(())
     }
 
-    pub(super) fn define(&self, facts: &Facts, mut duplicate: impl FnMut(&Fact)) {
+    /// Gives a number to an id that its shard's `table` lacks.
+    #[inline(always)]
+    pub(super) fn add(&self, table: &mut Table, hash: u64, id: &[u8]) -> Result<u32> {
+        let number =
+            table.insert(hash, id, &self.hasher).filter(|&number| (number as usize) < MAX_NUMBERED / MAX_SHARDS);
+        number.ok_or_else(|| Halt::TooMany("distinct ids of one kind").into())
+    }
+
+    pub(super) fn define(&self, facts: &IdFacts, mut duplicate: impl FnMut(Definition)) {
         // A batch comes from one list, so all its definitions share a namespace.
         let Some(first) = facts.definitions.first() else { return };
-        let defined = &self.defined[facts.keys.namespace(Key(first.first)) as usize];
+        let defined = &self.defined[facts.mentions.namespace(first.id) as usize];
         let mut defined = defined.write().unwrap_or_else(PoisonError::into_inner);
-        for fact in &facts.definitions {
-            if insert(&mut defined, facts.numbers[fact.first as usize], self.meter) {
-                duplicate(fact);
+        for &definition in &facts.definitions {
+            if insert(&mut defined, facts.id(definition.id), self.meter) {
+                duplicate(definition);
             }
         }
     }
 
-    pub(super) fn name(&self, namespace: Namespace, number: u32) -> Vec<u8> {
-        let (shard, local) = split(number);
+    pub(super) fn name(&self, namespace: Namespace, id: Id) -> Vec<u8> {
+        let (shard, number) = self.split(id);
         let (stripe, shard) = self.locate(shard);
-        self.stripe(stripe).get(shard).map_or(Vec::new(), |shard| shard.0[namespace as usize].get(local).to_vec())
+        self.stripe(stripe)
+            .get(shard)
+            .and_then(|shard| shard.0[namespace as usize].get(number))
+            .unwrap_or_default()
+            .to_vec()
     }
 
     pub(super) fn take_shard(&self, shard: usize) -> Shard {
@@ -195,21 +221,5 @@ impl<'m> Ids<'m> {
         let shard = self.stripe(stripe).get_mut(shard).map(std::mem::take).unwrap_or_default();
         self.meter.change(shard.bytes(), 0);
         shard
-    }
-}
-
-/// A key on its way through a stripe.
-pub(super) struct Probe {
-    hash: u64,
-    key: u32,
-    shard: u8,
-    namespace: Namespace,
-    guess: Option<u32>,
-}
-
-impl Probe {
-    #[inline]
-    fn table<'s>(&self, shards: &'s mut [Shard]) -> &'s mut Table {
-        &mut shards[usize::from(self.shard)].0[self.namespace as usize]
     }
 }

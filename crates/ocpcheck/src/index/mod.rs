@@ -1,49 +1,37 @@
-//! What is remembered across records: ids as numbers, and spooled facts about them. Knows no rule.
+//! What is remembered across records: ids as numbers, and spooled facts about them. It knows no rule: the rules say
+//! which kinds of [`Link`] there are, and what it means when one is missing.
 //!
-//! A worker gathers a batch's [`Facts`] and has [`Ids`] number them. [`Index`] then takes the batches in document
+//! A worker gathers a batch's [`IdFacts`] and has [`Ids`] number them. [`Index`] then takes the batches in document
 //! order. Numbers depend on thread timing and on the hash seed, so nothing that is reported may depend on them.
 
 mod adjacency;
-mod backlog;
 mod facts;
 mod ids;
-mod journal;
-mod keys;
+mod link;
+mod mentions;
+mod namespace;
 mod prefetch;
 mod resolved;
+mod sites;
+mod spilled;
 mod table;
 
 pub(crate) use adjacency::{Adjacency, Cycle};
-pub(crate) use facts::{Claim, Fact, Facts, Relation};
+pub(crate) use facts::{Definition, IdFacts, Phase, Reference};
 pub(crate) use ids::Ids;
-pub(crate) use journal::{Journal, Origin, Site};
-pub(crate) use keys::Key;
-pub(crate) use resolved::{Resolved, Row};
+pub(crate) use link::{LINK_KINDS, Link, LinkKind, Row};
+pub(crate) use mentions::Mention;
+pub(crate) use namespace::{Id, Namespace};
+pub(crate) use resolved::{Expected, Resolved};
+pub(crate) use sites::{Origin, Site};
 
 use crate::budget::{self, Budget};
 use crate::halt::{Halt, Result};
 use crate::spill::{Spool, Store};
-use backlog::Backlog;
 use fixedbitset::FixedBitSet;
-use strum::{EnumCount, VariantArray};
-
-/// Ids are unique within their namespace.
-#[derive(Clone, Copy, PartialEq, Eq, EnumCount, VariantArray)]
-pub(crate) enum Namespace {
-    Node,
-    Attempt,
-    Group,
-    Artifact,
-}
-
-/// What a worker must know of the index. It changes only while no batch is in flight.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Phase {
-    /// For each namespace, whether all its ids have been defined.
-    closed: [bool; Namespace::COUNT],
-    /// The ids have left memory, and are numbered only at the end.
-    evicted: bool,
-}
+use sites::Sites;
+use spilled::SpilledIds;
+use strum::EnumCount;
 
 pub(crate) struct Index<'i> {
     ids: &'i Ids<'i>,
@@ -51,23 +39,35 @@ pub(crate) struct Index<'i> {
     budget: Budget,
     closed: [bool; Namespace::COUNT],
     /// The ids that were named while their namespace was open.
-    referenced: [FixedBitSet; Namespace::COUNT],
-    references: Journal,
-    claims: [Journal; Claim::COUNT],
-    relations: [Spool; Relation::COUNT],
-    backlog: Option<Backlog>,
+    awaited: [FixedBitSet; Namespace::COUNT],
+    /// The references to those.
+    forward: Sites,
+    links: [Spool; LINK_KINDS],
+    expected: [Sites; LINK_KINDS],
+    /// Set once the ids have left memory.
+    spilled: Option<SpilledIds>,
 }
 
 impl<'i> Index<'i> {
     pub fn new(ids: &'i Ids<'i>, store: &'i Store, budget: Budget) -> Self {
-        let (closed, referenced, references, claims, relations) = Default::default();
-        Self { ids, store, budget, closed, referenced, references, claims, relations, backlog: None }
+        Self {
+            ids,
+            store,
+            budget,
+            closed: Default::default(),
+            awaited: Default::default(),
+            forward: Sites::default(),
+            links: Default::default(),
+            expected: Default::default(),
+            spilled: None,
+        }
     }
 
     pub fn phase(&self) -> Phase {
-        Phase { closed: self.closed, evicted: self.backlog.is_some() }
+        Phase { closed: self.closed, is_spilled: self.spilled.is_some() }
     }
 
+    /// No more ids of this namespace will be defined.
     pub fn close(&mut self, namespace: Namespace) {
         self.closed[namespace as usize] = true;
     }
@@ -77,70 +77,72 @@ impl<'i> Index<'i> {
         self.budget.state.saturating_sub(self.store.meter.used())
     }
 
-    pub fn should_evict(&self) -> bool {
-        // With no folder to spill to, evicting gains nothing but the refusal.
-        let limit = if self.store.has_no_folder() { self.budget.state } else { self.budget.eviction };
-        self.backlog.is_none() && self.store.meter.used() > limit
+    pub fn should_spill(&self) -> bool {
+        // With no folder to spill to, spilling gains nothing but the refusal.
+        let is_past = |limit| self.store.meter.used() > limit;
+        self.spilled.is_none()
+            && is_past(self.budget.eviction)
+            && (is_past(self.budget.state) || !self.store.has_no_folder())
     }
 
     /// Moves the ids to the store. No batch may be in flight.
-    pub fn evict(&mut self) -> Result<()> {
-        if self.backlog.is_none() {
-            self.backlog = Some(Backlog::evict(self.ids, self.store)?);
+    pub fn spill(&mut self) -> Result<()> {
+        if self.spilled.is_none() {
+            self.spilled = Some(SpilledIds::new(self.ids, self.store)?);
             budget::release_freed_memory();
         }
         Ok(())
     }
 
     /// Takes in the next batch, and calls `duplicate` with each definition of an id that was defined before.
-    pub fn commit(&mut self, facts: &Facts, origin: Origin, duplicate: impl FnMut(&Fact)) -> Result<()> {
-        match &mut self.backlog {
-            Some(backlog) => backlog.push(facts, origin, self.store).and_then(|()| self.stay_within_budget()),
+    pub fn commit(&mut self, facts: &IdFacts, origin: Origin, duplicate: impl FnMut(Definition)) -> Result<()> {
+        match &mut self.spilled {
+            Some(spilled) => spilled.push(facts, origin, self.store).and_then(|()| self.stay_within_budget()),
             None => self.take(facts, origin, duplicate),
         }
     }
 
-    /// Even with the ids evicted, their sets and the spools' lists of blocks grow a little.
+    /// Even with the ids spilled, their sets and the spools' lists of blocks grow a little.
     fn stay_within_budget(&self) -> Result<()> {
-        match self.room() {
-            0 => {
-                Err(Halt::Memory { position: None, what: "the index so far".into(), room: 4 * self.budget.state }
-                    .into())
-            }
-            _ => Ok(()),
+        if self.room() == 0 {
+            let what = "the index so far".into();
+            return Err(Halt::Memory { position: None, what, room: 4 * self.budget.state }.into());
         }
+        Ok(())
     }
 
-    fn take(&mut self, facts: &Facts, origin: Origin, duplicate: impl FnMut(&Fact)) -> Result<()> {
+    fn take(&mut self, facts: &IdFacts, origin: Origin, duplicate: impl FnMut(Definition)) -> Result<()> {
+        let numbered = &facts.numbered;
         self.ids.define(facts, duplicate);
-        for &(namespace, number) in &facts.digest.awaited {
-            ids::insert(&mut self.referenced[namespace as usize], number, &self.store.meter);
+        for &(namespace, id) in &numbered.awaited {
+            ids::insert(&mut self.awaited[namespace as usize], id, &self.store.meter);
         }
-        self.references.append(self.store, origin, &facts.digest.references)?;
-        for (journal, sites) in self.claims.iter_mut().zip(&facts.digest.claims) {
-            journal.append(self.store, origin, sites)?;
+        self.forward.append(self.store, origin, &numbered.forward)?;
+        for (sites, encoded) in self.expected.iter_mut().zip(&numbered.expected) {
+            sites.append(self.store, origin, encoded)?;
         }
-        for (spool, pairs) in self.relations.iter_mut().zip(&facts.digest.relations) {
+        for (spool, pairs) in self.links.iter_mut().zip(&numbered.links).filter(|(_, pairs)| !pairs.is_empty()) {
             spool.append(self.store, |out| out.extend_from_slice(pairs))?;
         }
         Ok(())
     }
 
-    /// Ends the reading. If the ids were evicted, numbers the backlog, and calls `duplicate` as `commit` would have.
-    pub fn resolve(mut self, mut duplicate: impl FnMut(&Site, &[u8])) -> Result<Resolved<'i>> {
+    /// Ends the reading. If the ids were spilled, numbers them, and calls `duplicate` with the site of each definition
+    /// that `commit` would have reported, and a way to read that id back.
+    pub fn resolve(mut self, mut duplicate: impl FnMut(&Site, &dyn Fn() -> Vec<u8>)) -> Result<Resolved<'i>> {
         let (ids, store) = (self.ids, self.store);
-        let mut names = None;
-        if let Some(backlog) = self.backlog.take() {
-            let numbered = backlog.number(ids, store, self.room())?;
-            numbered.replay(ids, store, |facts, origin| {
-                self.take(facts, origin, |fact| {
-                    let site = facts.site(fact, origin);
-                    duplicate(&site, &numbered.names.get(facts.keys.namespace(Key(fact.first)), site.first, store));
-                })?;
-                self.stay_within_budget()
+        let Some(spilled) = self.spilled.take() else { return Ok(Resolved::new(self, None)) };
+        let numbered = spilled.number(ids, store, self.room(), self.budget.threads)?;
+        numbered.replay(ids, store, self.budget.threads, |facts, origin| {
+            self.take(facts, origin, |definition| {
+                let (namespace, id) = (facts.mentions.namespace(definition.id), facts.id(definition.id));
+                let site = origin.site(definition.record, facts.positions[definition.record as usize], Some(id));
+                duplicate(&site, &|| numbered.names.get(ids, namespace, id, store));
             })?;
-            names = Some(numbered.names);
-        }
-        Resolved::new(self, names)
+            self.stay_within_budget()
+        })?;
+        let names = numbered.into_names();
+        budget::release_freed_memory();
+        Ok(Resolved::new(self, Some(names)))
     }
 }

@@ -1,47 +1,39 @@
 //! The questions that the final pass asks, once every id has its number.
 
 use super::adjacency::{self, Adjacency, Cycle, Pairs};
-use super::backlog::Names;
-use super::facts::NOTHING;
-use super::{Claim, Index, Journal, Namespace, Relation, Site};
+use super::sites::{Noted, Sites};
+use super::spilled::Names;
+use super::{Id, Index, Link, LinkKind, Namespace, Row, Site};
 use crate::budget;
 use crate::halt::{Halt, Result};
 use crate::limits::MAX_NUMBERED;
 use crate::spill::{Spool, Store};
 use fixedbitset::FixedBitSet;
 use roaring::RoaringBitmap;
+use std::cell::OnceCell;
+use std::marker::PhantomData;
 use std::sync::RwLockReadGuard;
 use strum::{EnumCount, VariantArray};
 
-/// The bytes of a spooled pair.
+/// The bytes of a spooled link.
 const PAIR: usize = 8;
 
-/// How to read the values that a relation has for one id.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Row {
-    /// Every value, in document order.
-    All,
-    /// Only the last value counts, and it stands first.
-    Last,
-    /// The values since the last [`Key::NONE`](super::Key::NONE), sorted.
-    Set,
-}
-
 impl Row {
-    fn arrange(self, adjacency: &mut Adjacency) {
+    /// Leaves in each row the objects that count. For [`Row::Last`] that is the row's first.
+    fn arrange(self, adjacency: &mut Adjacency, store: &Store) -> Result<()> {
         match self {
-            Row::All => {}
-            Row::Last => adjacency.each_row(|row| row.fill(row[row.len() - 1])),
-            Row::Set => adjacency.each_row(|row| {
-                let outdated = row.iter().rposition(|&value| value == NOTHING).unwrap_or(0);
-                row[..outdated].fill(NOTHING);
+            Row::All => Ok(()),
+            Row::Last => adjacency.each_row(store, |row| row.fill(row[row.len() - 1])),
+            Row::Set => adjacency.each_row(store, |row| {
+                let outdated = row.iter().rposition(|&object| object == Id::NONE.0).unwrap_or(0);
+                row[..outdated].fill(Id::NONE.0);
                 row.sort_unstable();
             }),
         }
     }
 }
 
-/// The pairs of a spool that `select` keeps, with the key that it gives them.
+/// The links of a spool that `select` keeps, with the key that it gives them.
 struct Selection<'s, F> {
     spool: &'s Spool,
     store: &'s Store,
@@ -53,142 +45,192 @@ impl<F: Fn(u32, u32) -> Option<u32>> Pairs for Selection<'_, F> {
     fn each(&self, mut visit: impl FnMut(u32, u32)) -> Result<()> {
         self.spool.read(self.store, |block| {
             for pair in block.as_chunks::<4>().0.as_chunks::<2>().0 {
-                let [key, value] = pair.map(u32::from_ne_bytes);
-                if let Some(key) = (self.select)(key, value) {
-                    visit(key, value);
+                let [subject, object] = pair.map(u32::from_ne_bytes);
+                if let Some(key) = (self.select)(subject, object) {
+                    visit(key, object);
                 }
             }
             Ok(())
         })
+    }
+
+    fn proceed(&self) -> Result<()> {
+        self.store.proceed()
+    }
+}
+
+/// Links that records expect, and that the final pass has worked out.
+pub(crate) struct Expected<L>(Sites, PhantomData<L>);
+
+impl<L> Default for Expected<L> {
+    fn default() -> Self {
+        Self(Sites::default(), PhantomData)
+    }
+}
+
+impl<L: Link<End = Id>> Expected<L> {
+    pub fn push(&mut self, index: &Resolved<'_>, site: &Site, link: L) -> Result<()> {
+        self.0.push(index.index.store, site, Noted { member: 0, numbers: link.into_ends().map(|end| end.0) })
+    }
+}
+
+/// The objects that count among those stated for one subject.
+#[derive(Clone, Copy)]
+pub(crate) struct Stated<'s>(&'s [u32]);
+
+impl Stated<'_> {
+    pub fn is_empty(self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Of a kind of link of which the last counts.
+    pub fn only(self) -> Option<Id> {
+        self.0.first().copied().map(Id)
+    }
+
+    /// Of a kind of link whose objects form a set, or of which the last counts.
+    pub fn contains(self, object: Id) -> bool {
+        self.0.binary_search(&object.0).is_ok()
     }
 }
 
 pub(crate) struct Resolved<'i> {
     index: Index<'i>,
     defined: [RwLockReadGuard<'i, FixedBitSet>; Namespace::COUNT],
-    /// Set if the ids have left memory.
-    names: Option<Names>,
+    /// Set once the ids have left memory.
+    names: OnceCell<Names>,
 }
 
 impl<'i> Resolved<'i> {
-    pub(super) fn new(index: Index<'i>, names: Option<Names>) -> Result<Self> {
+    pub(super) fn new(index: Index<'i>, names: Option<Names>) -> Self {
         let defined = std::array::from_fn(|namespace| index.ids.defined(Namespace::VARIANTS[namespace]));
-        let mut resolved = Self { index, defined, names };
-        let mut need = 0;
-        for &relation in Relation::VARIANTS {
-            let (keys, pairs) = resolved.size(relation);
-            if pairs > MAX_NUMBERED {
-                return Err(Halt::TooMany("links of one kind").into());
-            }
-            need = need.max(Adjacency::bytes(keys, pairs) + Adjacency::search_bytes(keys, pairs));
-        }
-        // From here on the tables only word messages, which the store can do too.
-        if resolved.names.is_none() && need > resolved.index.room() / 4 * 3 {
-            resolved.names = Some(Names::evict(resolved.index.ids, resolved.index.store)?);
-        }
-        if resolved.names.is_some() {
-            budget::release_freed_memory();
-        }
-        Ok(resolved)
-    }
-
-    pub fn store(&self) -> &'i Store {
-        self.index.store
+        Self { index, defined, names: names.map_or_else(OnceCell::new, OnceCell::from) }
     }
 
     #[inline]
-    pub fn is_defined(&self, namespace: Namespace, number: u32) -> bool {
-        self.defined[namespace as usize].contains(number as usize)
+    pub fn is_defined(&self, namespace: Namespace, id: Id) -> bool {
+        self.defined[namespace as usize].contains(id.0 as usize)
     }
 
-    pub fn name(&self, namespace: Namespace, number: u32) -> Vec<u8> {
-        match &self.names {
-            Some(names) => names.get(namespace, number, self.index.store),
-            None => self.index.ids.name(namespace, number),
+    pub fn name(&self, namespace: Namespace, id: Id) -> Vec<u8> {
+        match self.names.get() {
+            Some(names) => names.get(self.index.ids, namespace, id, self.index.store),
+            None => self.index.ids.name(namespace, id),
         }
     }
 
-    pub fn claims(&self, claim: Claim) -> &Journal {
-        &self.index.claims[claim as usize]
-    }
-
-    /// Calls `each` with the forward references to ids that their closed namespace, given by `target`, never defined.
-    pub fn dangling(&self, target: impl Fn(&Site) -> Namespace, mut each: impl FnMut(&Site)) -> Result<()> {
+    /// Calls `each` with the site, member, item and id of the forward references that name nothing in a closed namespace.
+    /// `target` gives the namespace that a member names.
+    pub fn dangling(&self, target: impl Fn(u8) -> Namespace, mut each: impl FnMut(&Site, u8, u32, Id)) -> Result<()> {
         let missing: [RoaringBitmap; Namespace::COUNT] = std::array::from_fn(|namespace| {
-            let difference = self.index.referenced[namespace].difference(&self.defined[namespace]);
+            let difference = self.index.awaited[namespace].difference(&self.defined[namespace]);
             difference.take_while(|_| self.index.closed[namespace]).map(|number| number as u32).collect()
         });
         if missing.iter().all(RoaringBitmap::is_empty) {
             return Ok(());
         }
-        self.index.references.read(self.index.store, |site| {
-            if missing[target(site) as usize].contains(site.first) {
-                each(site);
+        self.index.forward.read(self.index.store, |site, Noted { member, numbers: [id, item] }| {
+            if missing[target(member) as usize].contains(id) {
+                each(site, member, item, Id(id));
             }
             Ok(())
         })
     }
 
-    /// The bound on a relation's defined keys, and its number of pairs.
-    fn size(&self, relation: Relation) -> (usize, usize) {
-        match self.index.relations[relation as usize].len() / PAIR {
-            0 => (0, 0),
-            pairs => (self.defined[relation.namespace() as usize].maximum().map_or(0, |number| number + 1), pairs),
+    /// The bound on the subjects that are defined, and the number of links.
+    fn size(&self, kind: LinkKind) -> Result<(usize, usize)> {
+        match self.index.links[kind.number].len() / PAIR {
+            0 => Ok((0, 0)),
+            pairs if pairs > MAX_NUMBERED => Err(Halt::TooMany("links of one kind").into()),
+            pairs => Ok((self.defined[kind.subject as usize].maximum().map_or(0, |number| number + 1), pairs)),
         }
     }
 
-    fn fit(&self, bytes: usize, what: &str) -> Result<()> {
-        if bytes > self.index.room() {
-            return Err(Halt::Memory { position: None, what: what.into(), room: bytes }.into());
+    /// By now the tables only word messages, which the store can do too. They go there if `bytes` are needed.
+    fn make_room(&self, bytes: usize) -> Result<()> {
+        if self.names.get().is_none() && bytes > self.index.room() / 4 * 3 {
+            let names = Names::store(self.index.ids, self.index.store)?;
+            self.names.get_or_init(|| names);
+            budget::release_freed_memory();
         }
         Ok(())
     }
 
-    /// Calls `each` with every claim, and the relation's row for its first id. An id that is not defined has no values.
-    pub fn join(
+    fn fit(&self, bytes: usize, what: &str) -> Result<()> {
+        if bytes > self.index.room() {
+            return Err(Halt::Memory {
+                position: None,
+                what: what.into(),
+                room: bytes + self.index.store.meter.used(),
+            }
+            .into());
+        }
+        Ok(())
+    }
+
+    /// Calls `each` with the site and the member of every link `L` that a record expects, the link, and the objects that
+    /// links `S` state for its subject. A subject that is not defined has none. The order is not the document's.
+    pub fn join<L: Link<End = Id>, S: Link>(
         &self,
-        claims: &Journal,
-        relation: Relation,
-        row: Row,
-        mut each: impl FnMut(&Site, &[u32]) -> Result<()>,
+        each: impl FnMut(&Site, u8, L, Stated<'_>) -> Result<()>,
     ) -> Result<()> {
-        if claims.is_empty() {
+        self.join_sites(&self.index.expected[L::KIND.number], S::KIND, each)
+    }
+
+    /// Like [`join`](Self::join), for links that the final pass has worked out.
+    pub fn join_expected<L: Link<End = Id>>(
+        &self,
+        expected: &Expected<L>,
+        each: impl FnMut(&Site, u8, L, Stated<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.join_sites(&expected.0, L::KIND, each)
+    }
+
+    fn join_sites<L: Link<End = Id>>(
+        &self,
+        expected: &Sites,
+        stated: LinkKind,
+        mut each: impl FnMut(&Site, u8, L, Stated<'_>) -> Result<()>,
+    ) -> Result<()> {
+        if expected.is_empty() {
             return Ok(());
         }
-        let (spool, store) = (&self.index.relations[relation as usize], self.index.store);
-        let (keys, pairs) = self.size(relation);
+        let (spool, store) = (&self.index.links[stated.number], self.index.store);
+        let (keys, pairs) = self.size(stated)?;
+        self.make_room(Adjacency::bytes(keys, pairs))?;
         // Half the room is aimed at, because parts are uneven.
         let aim = self.index.room().min(self.index.budget.join) / 2;
         let parts = Adjacency::bytes(keys, pairs).div_ceil(aim.max(1)).next_power_of_two().min(64) as u32;
         let (mask, shift) = (parts - 1, parts.ilog2());
         for part in 0..parts {
             let select =
-                |key, _| (key & mask == part && self.is_defined(relation.namespace(), key)).then(|| key >> shift);
+                |key, _| (key & mask == part && self.is_defined(stated.subject, Id(key))).then(|| key >> shift);
             let keys = keys.div_ceil(parts as usize);
             let admit = |pairs| self.fit(Adjacency::bytes(keys, pairs), "the links of one id");
             let mut adjacency = Adjacency::new(keys, &Selection { spool, store, select }, admit)?;
-            row.arrange(&mut adjacency);
-            claims.read(store, |site| match site.first & mask == part {
-                true => each(site, adjacency.row(site.first >> shift)),
+            stated.row.arrange(&mut adjacency, store)?;
+            expected.read(store, |site, Noted { member, numbers }| match numbers[0] & mask == part {
+                true => each(site, member, L::from_ends(numbers.map(Id)), Stated(adjacency.row(numbers[0] >> shift))),
                 false => Ok(()),
             })?;
         }
         Ok(())
     }
 
-    /// A cycle among the pairs whose ids are both defined.
-    pub fn cycle(&self, relation: Relation, row: Row) -> Result<Option<Cycle>> {
-        let (keys, pairs) = self.size(relation);
+    /// A cycle among the links whose ends are both defined, in one namespace.
+    pub fn cycle<L: Link>(&self) -> Result<Option<Cycle>> {
+        let (keys, pairs) = self.size(L::KIND)?;
         let bytes = Adjacency::bytes(keys, pairs) + Adjacency::search_bytes(keys, pairs);
-        let defined = &*self.defined[relation.namespace() as usize];
-        let select = |key, value| (defined.contains(key as usize) && defined.contains(value as usize)).then_some(key);
-        let pairs = Selection { spool: &self.index.relations[relation as usize], store: self.index.store, select };
-        if !adjacency::may_have_cycle(keys, &pairs)? {
+        let (defined, store) = (&*self.defined[L::KIND.subject as usize], self.index.store);
+        let select = |from, to| (defined.contains(from as usize) && defined.contains(to as usize)).then_some(from);
+        let links = Selection { spool: &self.index.links[L::KIND.number], store, select };
+        if pairs == 0 || !adjacency::may_have_cycle(keys, &links)? {
             return Ok(None);
         }
+        self.make_room(bytes)?;
         self.fit(bytes, "the search for cycles")?;
-        let mut adjacency = Adjacency::new(keys, &pairs, |_| Ok(()))?;
-        row.arrange(&mut adjacency);
-        adjacency.cycle(&pairs)
+        let mut adjacency = Adjacency::new(keys, &links, |_| Ok(()))?;
+        L::KIND.row.arrange(&mut adjacency, store)?;
+        adjacency.cycle(&links)
     }
 }

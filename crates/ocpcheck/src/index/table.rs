@@ -1,142 +1,270 @@
 //! One shard of one namespace: each id's text stored once, and numbered in the order of arrival.
+//!
+//! A look-up touches two cache lines: a bucket, and the entry that the bucket points to. Entries stand in chunks that
+//! never move, so a table grows without copying them.
 
-use super::keys;
+use super::mentions;
 use super::prefetch::prefetch;
 use crate::halt::Result;
 use crate::json::text;
+use crate::json::token::lanes;
+use crate::limits::KIB;
 use crate::spill::{Block, Store};
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use wide::i8x16;
+
+const SLOTS: usize = 12;
+/// A table doubles when its buckets hold this many ids on average. Few of them are full then.
+const MAX_LOAD: usize = 9;
+/// No entry starts later than this in its chunk.
+const CHUNK: usize = 8 * KIB;
+/// An entry starts with its number within the chunk and its length, in two bytes each.
+const HEAD: usize = 4;
+/// In place of a length: the id is all the rest of its chunk.
+const LONG: u16 = u16::MAX;
+
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(64))]
+struct Bucket {
+    /// A byte of the hash for each slot. The last byte is the number of slots in use.
+    tags: [u8; 16],
+    /// For each slot, its chunk's index times [`CHUNK`], plus its entry's place in that.
+    places: [u32; SLOTS],
+}
+
+impl Bucket {
+    #[inline(always)]
+    fn used(&self) -> usize {
+        usize::from(self.tags[15])
+    }
+
+    /// A bit for each slot that may hold an id with this hash.
+    #[inline(always)]
+    fn candidates(&self, hash: u64) -> u32 {
+        lanes(&self.tags).simd_eq(i8x16::splat(tag(hash).cast_signed())).to_bitmask() & ((1 << self.used()) - 1)
+    }
+}
+
+#[inline(always)]
+fn tag(hash: u64) -> u8 {
+    (hash >> 56) as u8
+}
+
+struct Chunk {
+    /// The number of its first id.
+    first: u32,
+    bytes: Vec<u8>,
+}
+
+/// The number within its chunk, and the text, of the entry that starts `bytes`.
+#[inline(always)]
+fn entry(bytes: &[u8]) -> Option<(u32, &[u8])> {
+    let ([a, b, c, d], rest) = bytes.split_first_chunk::<HEAD>()?;
+    let length = u16::from_ne_bytes([*c, *d]);
+    Some((u16::from_ne_bytes([*a, *b]).into(), if length == LONG { rest } else { rest.get(..length.into())? }))
+}
+
+/// The text of each entry of a chunk.
+fn texts(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let (_, text) = entry(bytes)?;
+        bytes = &bytes[HEAD + text.len()..];
+        Some(text)
+    })
+}
 
 #[derive(Default)]
 pub(super) struct Table {
-    by_hash: HashTable<u32>,
-    text: Vec<u8>,
-    /// Where each id ends in `text`.
-    ends: Vec<u32>,
-}
-
-/// A table's ids in a store.
-pub(super) struct Stored {
-    text: Block,
-    ends: Block,
-}
-
-/// Grows by a quarter, where `Vec` would double.
-#[inline]
-fn make_room<T>(vector: &mut Vec<T>, additional: usize) {
-    if vector.capacity() - vector.len() < additional {
-        vector.reserve_exact(additional.max(vector.len() / 4).max(16));
-    }
+    /// None, or a power of two. An id that finds its bucket full goes to the next.
+    buckets: Vec<Bucket>,
+    chunks: Vec<Chunk>,
+    len: u32,
+    /// The capacity of all chunks.
+    chunk_bytes: usize,
 }
 
 impl Table {
-    pub fn len(&self) -> usize {
-        self.ends.len()
-    }
-
     pub fn bytes(&self) -> usize {
-        self.by_hash.allocation_size() + self.text.capacity() + 4 * self.ends.capacity()
+        size_of_val(&self.buckets[..]) + self.chunks.capacity() * size_of::<Chunk>() + self.chunk_bytes
     }
 
-    #[inline]
-    pub fn get(&self, local: u32) -> &[u8] {
-        let start = local.checked_sub(1).map_or(0, |previous| self.ends[previous as usize]);
-        &self.text[start as usize..self.ends[local as usize] as usize]
+    pub fn get(&self, number: u32) -> Option<&[u8]> {
+        let chunk = &self.chunks[self.chunks.partition_point(|chunk| chunk.first <= number).checked_sub(1)?];
+        texts(&chunk.bytes).nth((number - chunk.first) as usize)
     }
 
-    #[inline]
+    #[inline(always)]
+    fn home(&self, hash: u64) -> usize {
+        hash as usize & self.buckets.len().wrapping_sub(1)
+    }
+
+    /// Starts loading the bucket at which a look-up begins.
+    #[inline(always)]
+    pub fn prefetch_bucket(&self, hash: u64) {
+        self.buckets.get(self.home(hash)).map(prefetch);
+    }
+
+    /// Starts loading the entry that a look-up will most likely compare, once its bucket has arrived.
+    #[inline(always)]
+    pub fn prefetch_entry(&self, hash: u64) -> Option<()> {
+        let bucket = self.buckets.get(self.home(hash))?;
+        let place = *bucket.places.get(bucket.candidates(hash).trailing_zeros() as usize)? as usize;
+        let bytes = &self.chunks.get(place / CHUNK)?.bytes;
+        prefetch(bytes.get(place % CHUNK)?);
+        bytes.get(place % CHUNK + 28).map(prefetch)
+    }
+
+    #[inline(always)]
     pub fn find(&self, hash: u64, id: &[u8]) -> Option<u32> {
-        self.by_hash.find(hash, |&local| text::same(self.get(local), id)).copied()
-    }
-
-    /// Loads the control byte at which a look-up starts. Unlike the look-up, it makes no branch wait for the load.
-    #[inline]
-    pub fn touch(&self, hash: u64) -> bool {
-        self.by_hash.get_bucket(hash as usize & (self.by_hash.num_buckets() - 1)).is_some()
-    }
-
-    /// The first of three steps toward the id that most likely has this hash, each of which prefetches for the next.
-    /// Gives a bucket, or `None` if no id has the hash.
-    #[inline]
-    pub fn seek_bucket(&self, hash: u64) -> Option<u32> {
-        let bucket = self.by_hash.find_bucket_index(hash, |_| true)?;
-        prefetch(self.by_hash.get_bucket(bucket)?);
-        Some(bucket as u32)
-    }
-
-    /// Gives the number in a bucket.
-    #[inline]
-    pub fn seek_number(&self, bucket: u32) -> Option<u32> {
-        let local = *self.by_hash.get_bucket(bucket as usize)?;
-        prefetch(&self.ends[local as usize]);
-        Some(local)
-    }
-
-    #[inline]
-    pub fn seek_text(&self, local: u32) {
-        if let [first, .., last] = self.get(local) {
-            prefetch(first);
-            prefetch(last);
+        let mut at = self.home(hash);
+        loop {
+            let bucket = self.buckets.get(at)?;
+            let mut candidates = bucket.candidates(hash);
+            while let Some(&place) = bucket.places.get(candidates.trailing_zeros() as usize) {
+                let chunk = &self.chunks[place as usize / CHUNK];
+                match entry(&chunk.bytes[place as usize % CHUNK..]) {
+                    Some((number, text)) if text::same(text, id) => return Some(chunk.first + number),
+                    _ => candidates &= candidates - 1,
+                }
+            }
+            if bucket.used() < SLOTS {
+                return None;
+            }
+            at = self.home(at as u64 + 1);
         }
     }
 
-    /// Adds an id that is not there yet. Returns `None` if the text would outgrow its 32-bit offsets.
-    #[inline]
+    /// Adds an id that is not there yet. Returns `None` if the entries would outgrow their 32-bit places.
+    #[inline(always)]
     pub fn insert(&mut self, hash: u64, id: &[u8], hasher: &RandomState) -> Option<u32> {
-        let (local, end) = (self.len() as u32, u32::try_from(self.text.len() + id.len()).ok()?);
-        if self.len() >= self.by_hash.capacity() {
+        if self.len as usize >= MAX_LOAD * self.buckets.len() {
             self.rehash(hasher);
         }
-        make_room(&mut self.text, id.len());
-        make_room(&mut self.ends, 1);
-        self.text.extend_from_slice(id);
-        self.ends.push(end);
-        self.text.spare_capacity_mut().get(64).map(prefetch);
-        self.by_hash.insert_unique(hash, local, |_| unreachable!("there is room"));
-        Some(local)
+        if self.chunks.last().is_none_or(|chunk| chunk.bytes.capacity() - chunk.bytes.len() < HEAD + id.len()) {
+            self.add_chunk(HEAD + id.len());
+        }
+        let (index, chunk) = (self.chunks.len() - 1, self.chunks.last_mut()?);
+        let place = u32::try_from(index * CHUNK + chunk.bytes.len()).ok()?;
+        let head = [(self.len - chunk.first) as u16, u16::try_from(id.len()).unwrap_or(LONG)];
+        chunk.bytes.extend_from_slice(head.map(u16::to_ne_bytes).as_flattened());
+        chunk.bytes.extend_from_slice(id);
+        chunk.bytes.spare_capacity_mut().get(64).map(prefetch);
+        self.occupy(hash, place);
+        self.len += 1;
+        Some(self.len - 1)
     }
 
-    /// Rebuilds the table from the text, which is read in order, after the old table has been freed.
-    #[cold]
-    fn rehash(&mut self, hasher: &RandomState) {
-        self.by_hash = HashTable::new();
-        let mut by_hash = HashTable::with_capacity(self.len() + 1);
-        for local in 0..self.len() as u32 {
-            by_hash.insert_unique(keys::hash(hasher, self.get(local)), local, |_| unreachable!("there is room"));
+    #[inline(always)]
+    fn occupy(&mut self, hash: u64, place: u32) {
+        let mut at = self.home(hash);
+        while self.buckets[at].used() >= SLOTS {
+            at = self.home(at as u64 + 1);
         }
-        self.by_hash = by_hash;
+        let bucket = &mut self.buckets[at];
+        let slot = bucket.used();
+        (bucket.tags[slot], bucket.places[slot], bucket.tags[15]) = (tag(hash), place, slot as u8 + 1);
+    }
+
+    /// Chunks start small, as most tables stay so. An entry that is longer than a chunk fills one of its own.
+    #[inline(never)]
+    fn add_chunk(&mut self, needed: usize) {
+        if let Some(full) = self.chunks.last_mut().filter(|full| full.bytes.capacity() - full.bytes.len() > KIB / 4) {
+            self.chunk_bytes -= full.bytes.capacity();
+            full.bytes.shrink_to_fit();
+            self.chunk_bytes += full.bytes.capacity();
+        }
+        let bytes = Vec::with_capacity((self.chunk_bytes / 2).clamp(KIB / 4, CHUNK).max(needed));
+        self.chunk_bytes += bytes.capacity();
+        self.chunks.push(Chunk { first: self.len, bytes });
+    }
+
+    /// Makes buckets with room to spare from the entries, after the old ones have been freed.
+    #[inline(never)]
+    fn rehash(&mut self, hasher: &RandomState) {
+        self.buckets = Vec::new();
+        self.buckets = vec![Bucket::default(); (self.len as usize / MAX_LOAD + 1).next_power_of_two()];
+        let chunks = std::mem::take(&mut self.chunks);
+        for (index, chunk) in chunks.iter().enumerate() {
+            let mut place = index * CHUNK;
+            for text in texts(&chunk.bytes) {
+                self.occupy(mentions::hash(hasher, text), place as u32);
+                place += HEAD + text.len();
+            }
+        }
+        self.chunks = chunks;
     }
 
     pub fn store(self, store: &Store) -> Result<Stored> {
-        drop(self.by_hash);
-        let ends: Vec<u8> = [0].iter().chain(&self.ends).flat_map(|end| end.to_ne_bytes()).collect();
-        Ok(Stored { text: store.put(&self.text)?, ends: store.put(&ends)? })
+        drop(self.buckets);
+        let (mut bytes, mut chunks) = (Vec::with_capacity(self.chunk_bytes), Vec::with_capacity(self.chunks.len()));
+        for chunk in self.chunks {
+            chunks.push(StoredChunk { first: chunk.first, start: bytes.len() });
+            bytes.extend_from_slice(&chunk.bytes);
+        }
+        store.meter.change(0, size_of_val(&chunks[..]));
+        Ok(Stored { entries: store.put(&bytes)?, chunks, len: self.len })
     }
+}
+
+struct StoredChunk {
+    first: u32,
+    start: usize,
+}
+
+/// A table's entries in a store.
+pub(super) struct Stored {
+    entries: Block,
+    chunks: Vec<StoredChunk>,
+    len: u32,
 }
 
 impl Stored {
     /// At most what the table takes in memory.
     pub fn bytes(&self) -> usize {
-        self.text.len() + 4 * self.ends.len()
+        self.entries.len() + 2 * size_of::<Bucket>() * (self.len as usize / MAX_LOAD + 1)
     }
 
-    fn ends(&self, range: std::ops::Range<usize>, store: &Store) -> Result<Vec<u32>> {
-        let mut bytes = Vec::new();
-        store.read(&self.ends, range, &mut bytes)?;
-        Ok(bytes.as_chunks().0.iter().map(|&end| u32::from_ne_bytes(end)).collect())
+    fn chunk(&self, index: usize, store: &Store) -> Result<Chunk> {
+        let StoredChunk { first, start } = self.chunks[index];
+        let end = self.chunks.get(index + 1).map_or(self.entries.len(), |next| next.start);
+        let mut bytes = Vec::with_capacity(end - start);
+        store.read(&self.entries, start..end, &mut bytes)?;
+        Ok(Chunk { first, bytes })
     }
 
-    pub fn load(&self, store: &Store, hasher: &RandomState) -> Result<Table> {
-        let mut table = Table { ends: self.ends(4..self.ends.len(), store)?, ..Table::default() };
-        store.read(&self.text, 0..self.text.len(), &mut table.text)?;
+    pub fn load(self, store: &Store, hasher: &RandomState) -> Result<Table> {
+        let chunks = (0..self.chunks.len()).map(|index| self.chunk(index, store)).collect::<Result<_>>()?;
+        let mut table = Table { buckets: Vec::new(), chunks, len: self.len, chunk_bytes: self.entries.len() };
         table.rehash(hasher);
+        store.meter.change(size_of_val(&self.chunks[..]), 0);
         Ok(table)
     }
 
-    pub fn get(&self, local: u32, store: &Store) -> Result<Vec<u8>> {
-        let (ends, mut id) = (self.ends(4 * local as usize..4 * local as usize + 8, store)?, Vec::new());
-        store.read(&self.text, ends[0] as usize..ends[1] as usize, &mut id)?;
-        Ok(id)
+    pub fn get(&self, number: u32, store: &Store) -> Option<Vec<u8>> {
+        let index = self.chunks.partition_point(|chunk| chunk.first <= number).checked_sub(1)?;
+        let chunk = self.chunk(index, store).ok()?;
+        texts(&chunk.bytes).nth((number - chunk.first) as usize).map(<[u8]>::to_vec)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_of_any_length_keep_their_numbers() {
+        let lengths = [0, 1, 300, CHUNK - HEAD, CHUNK, 65_534, 65_535, 65_536, 100_000];
+        let long = lengths.into_iter().map(|length| "x".repeat(length));
+        let ids: Vec<_> =
+            (0..3000).map(|at| format!("a{at}")).chain(long).chain((0..3000).map(|at| format!("{at:040}"))).collect();
+        let (hasher, mut table) = (RandomState::default(), Table::default());
+        let hash = |id: &String| mentions::hash(&hasher, id.as_bytes());
+        for (id, number) in ids.iter().zip(0..) {
+            assert_eq!(table.find(hash(id), id.as_bytes()), None);
+            assert_eq!(table.insert(hash(id), id.as_bytes(), &hasher), Some(number));
+        }
+        for (id, number) in ids.iter().zip(0..) {
+            assert_eq!((table.find(hash(id), id.as_bytes()), table.get(number)), (Some(number), Some(id.as_bytes())));
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Canonical JSON: keys sorted by code point, no white space, the fewest escapes.
 
-use super::{Kind, Number, Value, text};
+use super::{Json, Kind, Number, Value, text};
 use crate::limits::SHOWN_VALUE;
 
 /// Where canonical JSON goes.
@@ -84,10 +84,10 @@ impl Output for Identity {
 pub(crate) const IDENTITY_MARK: u8 = 0xFF;
 
 /// Bytes that are equal when two values are. `1` equals `1.0`, and an absent value equals null.
-pub(crate) fn identity(value: Option<Value<'_>>) -> Vec<u8> {
+pub(crate) fn identity<'t>(value: Option<impl Json<'t>>) -> Vec<u8> {
     let mut out = Identity(vec![IDENTITY_MARK]);
     match value {
-        Some(value) => out.value(value),
+        Some(value) => value.on_tape(|value| out.value(value)),
         None => out.put(b"null"),
     }
     out.0
@@ -105,24 +105,22 @@ pub(crate) fn show(text: &[u8]) -> String {
 
 /// Whether two values are equal in the sense of [`identity`].
 #[inline]
-pub(crate) fn equal(left: Option<Value<'_>>, right: Option<Value<'_>>) -> bool {
-    match (left.and_then(Value::text), right.and_then(Value::text)) {
+pub(crate) fn equal<'t, J: Json<'t>>(left: Option<J>, right: Option<J>) -> bool {
+    match (left.and_then(J::text), right.and_then(J::text)) {
         (None, None) => identity(left) == identity(right),
-        (Some(left), Some(right)) => text::same(left, right),
+        (Some(left), Some(right)) => text::same(&left, &right),
         _ => false,
     }
 }
 
 /// The items of an array that equal an earlier one, with their indexes.
-pub(crate) fn repeats(array: Value<'_>) -> impl Iterator<Item = (usize, Value<'_>)> {
+pub(crate) fn repeats<'t, J: Json<'t>>(array: J) -> impl Iterator<Item = (usize, J)> {
     const FEW: usize = 8;
-    let mut seen = hashbrown::HashSet::new();
-    let few = array.items().nth(FEW).is_none();
-    array.items().enumerate().filter(move |&(index, item)| {
-        if few {
-            array.items().take(index).any(|earlier| equal(Some(earlier), Some(item)))
-        } else {
-            !seen.insert(item.text().map_or_else(|| identity(Some(item)).into(), std::borrow::Cow::Borrowed))
-        }
+    let count = array.items().count();
+    // Sized at once, because a table that grows is held twice for a moment.
+    let mut seen = (count > FEW).then(|| hashbrown::HashSet::with_capacity(count));
+    array.items().enumerate().filter(move |&(index, item)| match &mut seen {
+        Some(seen) => !seen.insert(item.text().unwrap_or_else(|| identity(Some(item)).into())),
+        None => array.items().take(index).any(|earlier| equal(Some(earlier), Some(item))),
     })
 }

@@ -1,29 +1,31 @@
-//! From bytes to records. Knows nothing of OCP.
+//! From bytes to values. It does no I/O, and knows nothing of OCP.
 
 pub(crate) mod canonical;
-pub(crate) mod cause;
-pub(crate) mod frame;
+mod fault;
+mod framer;
 mod number;
 mod odd;
 mod path;
 mod position;
-mod source;
-mod stream;
+mod raw;
+mod syntax;
 mod tape;
 pub(crate) mod text;
+pub(crate) mod token;
 mod value;
+mod view;
+mod window;
 
+pub(crate) use fault::Fault;
+pub(crate) use framer::{Extent, Frame, Framer, Spelling};
 pub(crate) use number::Number;
 pub(crate) use path::Path;
 pub use position::Position;
-pub(crate) use source::{Chunk, Source};
-pub(crate) use stream::{Stream, Token};
-pub(crate) use tape::{Layout, Parser, Starts, Tape};
-pub(crate) use value::{Kind, Place, Shown, Value};
+pub(crate) use raw::Raw;
+pub(crate) use syntax::{Syntax, Token};
+pub(crate) use tape::Parser;
+pub(crate) use value::{Handle, Kind, Value};
+pub(crate) use view::{Json, Shown};
+pub(crate) use window::PADDING;
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
-
-#[inline]
-pub(crate) fn is_space(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\n' | b'\r' | b'\t')
-}

@@ -25,10 +25,19 @@ impl<'a> Number<'a> {
         !matches!(self, Number::Float(float) if float.fract() != 0.0)
     }
 
+    #[inline]
+    pub fn is_negative(self) -> bool {
+        match self {
+            Number::Integer(integer) => integer < 0,
+            other => other.approximate() < 0.0,
+        }
+    }
+
     /// Near enough to compare with a small bound or a count.
     pub fn approximate(self) -> f64 {
         match self {
-            Number::Integer(integer) => integer as f64,
+            // Converting 64 bits takes one instruction, and 128 a call.
+            Number::Integer(integer) => i64::try_from(integer).map_or_else(|_| integer as f64, |small| small as f64),
             Number::Huge(token) if token.starts_with('-') => f64::MIN,
             Number::Huge(_) => f64::MAX,
             Number::Float(float) => float,

@@ -3,7 +3,8 @@
 //! Each is overwritten by a harmless token of the same length. After parsing, its node becomes a NaN that carries
 //! an index into a side table. No JSON text parses to NaN.
 
-use super::{frame, is_space, text};
+use super::text;
+use super::token::{self, NumberPart, StringEnd};
 use simd_json::{Node, StaticNode};
 
 pub(super) enum Odd {
@@ -54,64 +55,25 @@ impl Oddities {
     }
 }
 
-/// Turns `\uD…` escapes into `\u0…`, one byte at a time, so that a parser still checks the rest of the string.
-#[derive(Default)]
-pub(super) enum SurrogateMender {
-    #[default]
-    Plain,
-    Backslash,
-    U,
-}
-
-impl SurrogateMender {
-    /// Returns whether it changed the byte.
-    #[inline]
-    pub fn feed(&mut self, byte: &mut u8) -> bool {
-        let surrogate = matches!((&*self, *byte), (Self::U, b'd' | b'D'));
-        *self = match (&*self, *byte) {
-            (Self::Backslash, b'u') => Self::U,
-            (Self::Plain, b'\\') => Self::Backslash,
-            _ => Self::Plain,
-        };
-        if surrogate {
-            *byte = b'0';
-        }
-        surrogate
-    }
-}
-
 fn mend_string(token: &mut [u8]) -> Option<Odd> {
     if token[0] != b'"' || !token.windows(3).any(|three| three.eq_ignore_ascii_case(b"\\ud")) {
         return None;
     }
-    let text = text::unescape(&token[1..frame::closing_quote(token, 0)]);
-    let mut mender = SurrogateMender::default();
-    for byte in token {
-        mender.feed(byte);
-    }
+    let StringEnd::Closed { end, .. } = token::string(token, 1) else { return None };
+    let text = text::unescape(&token[1..end - 1]);
+    token[1..end - 1].fill(b' ');
     Some(Odd::Text(text))
 }
 
 fn mend_number(token: &mut [u8]) -> Option<Odd> {
-    let length = token.iter().rposition(|&byte| !is_space(byte))? + 1;
+    let (length, part) = token::number(token, 0, NumberPart::Nothing);
+    let is_number = part.is_last() && token::skip_space(token, length) == token.len();
     let token = &mut token[..length];
-    let ordinary = length < 19 && !token.iter().any(|byte| byte.eq_ignore_ascii_case(&b'e'));
-    if ordinary || !is_number(token) {
+    if !is_number || length < 19 && !token.iter().any(|byte| byte.eq_ignore_ascii_case(&b'e')) {
         return None;
     }
     let odd = Odd::Number(String::from_utf8_lossy(token).into_owned());
     token.fill(b' ');
     token[0] = b'0';
     Some(odd)
-}
-
-fn is_number(token: &[u8]) -> bool {
-    let digits = |part: &[u8]| !part.is_empty() && part.iter().all(u8::is_ascii_digit);
-    let mut parts = token.strip_prefix(b"-").unwrap_or(token).splitn(2, |byte| byte.eq_ignore_ascii_case(&b'e'));
-    let mut mantissa = parts.next().unwrap_or_default().splitn(2, |&byte| byte == b'.');
-    mantissa.next().is_some_and(|whole| digits(whole) && (whole[0] != b'0' || whole.len() == 1))
-        && mantissa.next().is_none_or(digits)
-        && parts.next().is_none_or(|exponent| match exponent {
-            [b'+' | b'-', unsigned @ ..] | unsigned => digits(unsigned),
-        })
 }

@@ -22,24 +22,48 @@ impl<'a> Path<'a> {
     /// The steps as `['nodes'][3]`, with no leading `$`.
     pub fn steps(&self) -> String {
         let mut steps = String::new();
-        self.write(&mut steps);
+        self.write(&mut steps, &|step, out| match step {
+            Path::Key(_, key) => write_quoted(key, out),
+            Path::Index(_, index) => write!(out, "[{index}]").expect("a string takes any text"),
+            Path::Root => {}
+        });
         steps
     }
 
-    /// Returns false once the text has been cut.
-    fn write(&self, out: &mut String) -> bool {
-        let (Path::Key(parent, _) | Path::Index(parent, _)) = self else { return true };
-        if !parent.write(out) {
-            return false;
-        }
-        if out.len() > SHOWN_PATH {
-            out.push('…');
-            return false;
-        }
-        match self {
-            Path::Key(_, key) => write!(out, "[{}]", text::Quoted { text: key, limit: SHOWN_KEY }).is_ok(),
-            Path::Index(_, index) => write!(out, "[{index}]").is_ok(),
-            Path::Root => true,
-        }
+    /// Appends the steps as a pattern has them: `nodes[*].ext['dagr.x']`.
+    #[inline]
+    pub fn write_pattern(&self, out: &mut String) {
+        let is_name = |key: &[u8]| {
+            key.len() <= SHOWN_KEY
+                && key.first().is_some_and(|first| !first.is_ascii_digit())
+                && key.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        };
+        self.write(out, &|step, out| match step {
+            Path::Key(_, key) if is_name(key) => {
+                out.push_str(if out.is_empty() { "" } else { "." });
+                out.push_str(str::from_utf8(key).unwrap_or_default());
+            }
+            Path::Key(_, key) => write_quoted(key, out),
+            _ => out.push_str("[*]"),
+        });
     }
+
+    /// Returns false once the text has been cut.
+    fn write(&self, out: &mut String, write_step: &impl Fn(&Self, &mut String)) -> bool {
+        let (Path::Key(parent, _) | Path::Index(parent, _)) = self else { return true };
+        if !parent.write(out, write_step) {
+            return false;
+        }
+        let has_room = out.len() <= SHOWN_PATH;
+        if has_room {
+            write_step(self, out)
+        } else {
+            out.push('…')
+        }
+        has_room
+    }
+}
+
+fn write_quoted(key: &[u8], out: &mut String) {
+    write!(out, "[{}]", text::Quoted { text: key, limit: SHOWN_KEY }).expect("a string takes any text");
 }

@@ -1,4 +1,5 @@
 use serde::Serialize;
+use std::ops::Range;
 
 /// A place in the input, after any decompression.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -20,7 +21,7 @@ impl Position {
     pub(crate) fn after(self, bytes: &[u8]) -> Self {
         let offset = self.offset + bytes.len() as u64;
         match memchr::memrchr(b'\n', bytes) {
-            None => Self { line: self.line, column: self.column + bytes.len() as u64, offset },
+            None => self.along(bytes.len()),
             Some(last) => {
                 let breaks = 1 + memchr::memchr_iter(b'\n', &bytes[..last]).count();
                 Self { line: self.line + breaks as u64, column: (bytes.len() - last) as u64, offset }
@@ -28,16 +29,44 @@ impl Position {
         }
     }
 
-    /// Appends the position of each of the ascending `starts` in `bytes`, which start here.
-    pub(crate) fn each_after(self, bytes: &[u8], starts: impl Iterator<Item = usize>, positions: &mut Vec<Self>) {
-        let mut breaks = memchr::memchr_iter(b'\n', bytes).peekable();
-        let (mut line, mut line_start) = (self.line, self.offset + 1 - self.column);
-        positions.extend(starts.map(|start| {
-            while let Some(at) = breaks.next_if(|&at| at < start) {
-                (line, line_start) = (line + 1, self.offset + at as u64 + 1);
+    /// The place that would be `relative` if the input started here.
+    #[inline]
+    pub(crate) fn join(self, relative: Self) -> Self {
+        let column = if relative.line == 1 { self.column + relative.column - 1 } else { relative.column };
+        Self { line: self.line + relative.line - 1, column, offset: self.offset + relative.offset }
+    }
+
+    /// Appends the position of each of the `values` in `bytes`, which start here. Up to the end of the last value there
+    /// are so many line `breaks`.
+    pub(crate) fn each_after(self, bytes: &[u8], values: &[Range<usize>], breaks: u64, positions: &mut Vec<Self>) {
+        let count = positions.len();
+        // Most logs have line breaks only between their records, where a short loop finds them.
+        let (mut position, mut end) = (self, 0);
+        positions.extend(values.iter().map(|value| {
+            for &byte in &bytes[end..value.start] {
+                position = if byte == b'\n' {
+                    Self { line: position.line + 1, column: 1, offset: position.offset + 1 }
+                } else {
+                    position.along(1)
+                };
             }
-            let offset = self.offset + start as u64;
-            Self { line, column: offset - line_start + 1, offset }
+            end = value.end;
+            let start = position;
+            position = start.along(value.len());
+            start
         }));
+        if position.line != self.line + breaks {
+            let mut start = (self, 0);
+            for (position, value) in positions[count..].iter_mut().zip(values) {
+                start = (start.0.after(&bytes[start.1..value.start]), value.start);
+                *position = start.0;
+            }
+        }
+    }
+
+    /// So many bytes further on the same line.
+    #[inline(always)]
+    fn along(self, count: usize) -> Self {
+        Self { line: self.line, column: self.column + count as u64, offset: self.offset + count as u64 }
     }
 }

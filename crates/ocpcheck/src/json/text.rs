@@ -1,6 +1,6 @@
 //! Strings are held as WTF-8: UTF-8 that also encodes lone surrogates, which JSON's escapes can spell.
 
-use crate::limits::SHOWN_VALUE;
+use crate::limits::{METADATA, SHOWN_VALUE};
 use std::fmt::{self, Write};
 use unicode_general_category::{GeneralCategory as Category, get_general_category};
 
@@ -42,19 +42,30 @@ pub(crate) fn code_points(text: &[u8]) -> impl Iterator<Item = u32> {
 }
 
 /// Decodes what stands between the quotes of a well-formed string.
-pub(crate) fn unescape(mut raw: &[u8]) -> Vec<u8> {
+pub(crate) fn unescape(raw: &[u8]) -> Vec<u8> {
     let mut text = Vec::with_capacity(raw.len());
+    unescape_into(raw, &mut text);
+    text
+}
+
+/// Like [`unescape`], replacing the contents of `text`.
+pub(crate) fn unescape_into(mut raw: &[u8], text: &mut Vec<u8>) {
+    text.clear();
     while let Some(at) = memchr::memchr(b'\\', raw) {
         text.extend_from_slice(&raw[..at]);
         let (point, length) = escape(&raw[at..]);
-        match char::from_u32(point) {
-            Some(scalar) => text.extend_from_slice(scalar.encode_utf8(&mut [0; 4]).as_bytes()),
-            None => text.extend([0xED, 0x80 | (point >> 6 & 0x3F) as u8, 0x80 | (point & 0x3F) as u8]),
-        }
+        push_code_point(point, text);
         raw = &raw[at + length..];
     }
     text.extend_from_slice(raw);
-    text
+}
+
+/// Appends a code point, which may be a lone surrogate.
+pub(crate) fn push_code_point(point: u32, text: &mut Vec<u8>) {
+    match char::from_u32(point) {
+        Some(scalar) => text.extend_from_slice(scalar.encode_utf8(&mut [0; 4]).as_bytes()),
+        None => text.extend([0xED, 0x80 | (point >> 6 & 0x3F) as u8, 0x80 | (point & 0x3F) as u8]),
+    }
 }
 
 /// The code point of the escape that starts `raw`, and how many bytes spell it.
@@ -85,9 +96,15 @@ pub(crate) struct Quoted<'a> {
     pub limit: usize,
 }
 
-/// Quotes a value for a message.
+/// Whether a string is too long to pass for metadata.
+pub(crate) fn is_long(text: &[u8]) -> bool {
+    text.len() > METADATA && (text.len() > 4 * METADATA || length(text) > METADATA)
+}
+
+/// Quotes a value for a message. Nothing of a long one is shown, since it may be a prompt or a transcript.
 pub(crate) fn quoted(text: &(impl AsRef<[u8]> + ?Sized)) -> Quoted<'_> {
-    Quoted { text: text.as_ref(), limit: SHOWN_VALUE }
+    let text = text.as_ref();
+    Quoted { text, limit: if is_long(text) { 0 } else { SHOWN_VALUE } }
 }
 
 impl fmt::Display for Quoted<'_> {
@@ -113,6 +130,14 @@ impl fmt::Display for Quoted<'_> {
         }
         out.write_char(quote)
     }
+}
+
+/// Up to `limit` code points of a string, or none of a long one. A lone surrogate becomes U+FFFD.
+pub(crate) fn shortened(text: &[u8], limit: usize) -> String {
+    let mut scalars = code_points(text).map(|point| char::from_u32(point).unwrap_or(char::REPLACEMENT_CHARACTER));
+    let mut shown: String = scalars.by_ref().take(if is_long(text) { 0 } else { limit }).collect();
+    shown.extend(scalars.next().map(|_| '…'));
+    shown
 }
 
 /// Text from elsewhere, such as an error, on one line and with nothing that could act on a terminal.

@@ -1,5 +1,6 @@
 use super::odd::Odd;
-use super::{Number, Tape, text};
+use super::tape::Tape;
+use super::{Number, text};
 use crate::limits::SHOWN_VALUE;
 use simd_json::{Node, StaticNode};
 use std::fmt;
@@ -13,7 +14,7 @@ pub(crate) struct Value<'t> {
 
 /// A [`Value`] without its tape, at half the size.
 #[derive(Clone, Copy)]
-pub(crate) struct Place<'t>(&'t Node<'t>);
+pub(crate) struct Handle<'t>(&'t Node<'t>);
 
 /// The nodes that follow a node and belong to it.
 #[inline(always)]
@@ -37,9 +38,13 @@ pub(crate) enum Kind<'t> {
 }
 
 impl<'t> Value<'t> {
+    pub(super) fn root(tape: &'t Tape<'t>) -> Self {
+        Self { tape, node: &tape.nodes[0] }
+    }
+
     /// The values that stand side by side in `nodes`.
     #[inline(always)]
-    pub(super) fn run(tape: &'t Tape<'t>, mut nodes: &'t [Node<'t>]) -> impl Iterator<Item = Self> + Clone {
+    fn run(tape: &'t Tape<'t>, mut nodes: &'t [Node<'t>]) -> impl Iterator<Item = Self> + Clone {
         std::iter::from_fn(move || {
             let (node, rest) = nodes.split_first()?;
             nodes = &rest[descendants(node)..];
@@ -48,13 +53,13 @@ impl<'t> Value<'t> {
     }
 
     #[inline]
-    pub fn place(self) -> Place<'t> {
-        Place(self.node)
+    pub fn handle(self) -> Handle<'t> {
+        Handle(self.node)
     }
 
-    /// The value of the same tape that has this place.
+    /// The value of the same tape that has this handle.
     #[inline]
-    pub fn at_place(self, Place(node): Place<'t>) -> Self {
+    pub fn with_handle(self, Handle(node): Handle<'t>) -> Self {
         Self { node, ..self }
     }
 
@@ -104,7 +109,7 @@ impl<'t> Value<'t> {
 
     /// Like [`text`](Self::text), but `None` for some strings with a `\u` escape in them, none of which spells a word.
     #[inline(always)]
-    pub fn plain_text(self) -> Option<&'t [u8]> {
+    fn plain_text(self) -> Option<&'t [u8]> {
         if let Node::String(text) = self.node { Some(text.as_bytes()) } else { None }
     }
 
@@ -117,12 +122,6 @@ impl<'t> Value<'t> {
     #[inline]
     pub fn number(self) -> Option<Number<'t>> {
         if let Kind::Number(number) = self.kind() { Some(number) } else { None }
-    }
-
-    /// The value of an integer that is not negative and fits 64 bits, as nearly all do.
-    #[inline]
-    pub fn unsigned(self) -> Option<u64> {
-        if let Node::Static(StaticNode::U64(integer)) = self.node { Some(*integer) } else { None }
     }
 
     #[inline]
@@ -156,11 +155,6 @@ impl<'t> Value<'t> {
         matches!(self.node, Node::Array { .. })
     }
 
-    #[inline]
-    pub fn is_container(self) -> bool {
-        self.is_object() || self.is_array()
-    }
-
     /// False for null, false, 0 and what is empty.
     pub fn is_truthy(self) -> bool {
         match self.kind() {
@@ -181,12 +175,6 @@ impl<'t> Value<'t> {
     /// An object's members as written, repeated keys included. Any other value has none.
     #[inline(always)]
     pub fn written_members(self) -> impl Iterator<Item = (&'t [u8], Self)> + Clone {
-        self.pairs().map(|(key, value)| (key.text().unwrap_or_default(), value))
-    }
-
-    /// Like [`written_members`](Self::written_members), with each key as a value.
-    #[inline(always)]
-    pub fn pairs(self) -> impl Iterator<Item = (Self, Self)> + Clone {
         let mut nodes = if self.is_object() { self.inside() } else { &[] };
         std::iter::from_fn(move || {
             let [key, node, rest @ ..] = nodes else { return None };
@@ -194,7 +182,7 @@ impl<'t> Value<'t> {
                 Node::Object { count, .. } | Node::Array { count, .. } => rest.get(*count..)?,
                 _ => rest,
             };
-            Some((Self { node: key, ..self }, Self { node, ..self }))
+            Some((Self { node: key, ..self }.text().unwrap_or_default(), Self { node, ..self }))
         })
     }
 
@@ -210,7 +198,7 @@ impl<'t> Value<'t> {
     pub fn get(self, key: &str) -> Option<Self> {
         let mut last = None;
         for (name, value) in self.written_members() {
-            if name == key.as_bytes() {
+            if text::same(name, key.as_bytes()) {
                 last = Some(value);
             }
         }
@@ -227,12 +215,6 @@ impl<'t> Value<'t> {
     pub fn get_items(self, key: &str) -> impl Iterator<Item = Self> + Clone + use<'t> {
         self.get(key).into_iter().flat_map(Self::items)
     }
-
-    /// Every key and string at any depth, in this value.
-    #[inline]
-    pub fn texts(self) -> impl Iterator<Item = &'t [u8]> {
-        std::iter::once(self.node).chain(self.inside()).filter_map(move |node| Self { node, ..self }.text())
-    }
 }
 
 /// Shows a value in a message, briefly.
@@ -246,18 +228,6 @@ impl fmt::Display for Value<'_> {
             Kind::Text(text) => write!(out, "{}", text::quoted(text)),
             Kind::Array(_) => out.write_str("an array"),
             Kind::Object(_) => out.write_str("an object"),
-        }
-    }
-}
-
-/// Shows a member that may be absent.
-pub(crate) struct Shown<'t>(pub Option<Value<'t>>);
-
-impl fmt::Display for Shown<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            Some(value) => value.fmt(out),
-            None => out.write_str("missing"),
         }
     }
 }

@@ -43,7 +43,7 @@ pub(crate) fn allows(max_memory: u64, threads: usize) -> (u64, usize) {
 }
 
 /// Like [`allows`], and remembers the result for the checks that follow.
-pub(super) fn grant(max_memory: u64, threads: usize) -> (u64, usize) {
+pub(crate) fn grant(max_memory: u64, threads: usize) -> (u64, usize) {
     let Some(limit) = limit() else { return (max_memory, threads) };
     let (max_memory, threads) = divide(limit.saturating_sub(mapped()), max_memory, threads);
     *GRANTED.write().unwrap_or_else(PoisonError::into_inner) = Some(Grant { limit, max_memory, threads });

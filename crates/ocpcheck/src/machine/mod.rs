@@ -8,23 +8,13 @@ mod memory;
 #[cfg(not(target_os = "linux"))]
 use elsewhere::{address_space, memory};
 
-use crate::Options;
 use crate::limits::MIN_BUDGET;
 use std::sync::LazyLock;
 
 /// The budget and the threads that a check really gets, of those that were asked for.
 pub(crate) use address_space::allows;
-
-impl Options {
-    /// Lowers `max_memory` and `threads` to what the limits of this process allow, as every check does for itself.
-    /// For a caller that starts threads or divides the budget on its own.
-    ///
-    /// Checks that ask for no more than the result are not lowered again, since what the caller maps from now on is
-    /// taken to be part of it. Call this again after mapping much for other ends.
-    pub fn fit_to_machine(&mut self) {
-        (self.max_memory, self.threads) = address_space::grant(self.max_memory, self.threads);
-    }
-}
+/// Like [`allows`], and sets that much aside for the checks to come.
+pub(crate) use address_space::grant;
 
 pub(crate) fn cores() -> usize {
     static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));

@@ -1,86 +1,197 @@
-//! A run of whole records, with all that checking them yields.
+//! Checks a run of records, on any thread. Each goes to the scanner, and to a tape if the scanner declines it.
 
-use crate::Options;
-use crate::finding::{Drafts, Filter, Sink};
+use crate::budget::{Budget, Tuning};
+use crate::finding::{Filter, Marks};
 use crate::halt::{Halt, Result};
 use crate::index::{Ids, Phase};
-use crate::json::{Chunk, Layout, Parser, Starts};
-use crate::rules::{Check, List, Notes};
+use crate::json::token::skip_space;
+use crate::json::{PADDING, Parser, Position, Syntax};
+use crate::rules::{Check, Facts, List, RuleOptions};
+use crate::schema::Scanner;
 use crate::stage::Stage;
+use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
+
+/// A record stands inside the document and its list.
+const RECORD_DEPTH: usize = 2;
+
+/// What all threads share for one document.
+pub(super) struct Shared<'s> {
+    pub ids: &'s Ids<'s>,
+    pub rules: &'s RuleOptions,
+    pub budget: Budget,
+    pub tuning: Tuning,
+}
 
 /// What the document's state means for a batch.
 #[derive(Clone, Copy)]
 pub(super) struct Task {
     pub list: List,
-    pub layout: Layout,
     pub filter: Filter,
     pub phase: Phase,
-    /// The chunk's end is a guess, so failing to parse proves nothing about the input.
-    pub guessed: bool,
 }
 
-pub(super) struct Batch {
-    pub task: Task,
-    pub chunk: Chunk,
-    pub notes: Notes,
-    pub drafts: Drafts,
-    /// Of each record, in the chunk.
-    starts: Starts,
-    /// Whether the chunk parsed.
-    pub outcome: Result<bool>,
+/// What one thread reads records with.
+#[derive(Default)]
+pub(super) struct Tools {
+    pub scanner: Box<Scanner>,
+    pub parser: Parser,
 }
 
-impl Batch {
-    pub fn new(task: Task, ids: &Ids<'_>) -> Self {
-        let (chunk, drafts, starts) = Default::default();
-        Self { task, chunk, notes: Notes::new(ids), drafts, starts, outcome: Ok(false) }
-    }
+/// Bytes that start between two items of a list, if the guess is right by which they were cut.
+#[derive(Clone, Copy)]
+pub(super) struct Items<'b> {
+    /// The first `length` are input. At least [`PADDING`] follow.
+    pub bytes: &'b [u8],
+    pub length: usize,
+    /// Of the first byte, in the input.
+    pub offset: u64,
+    pub start: Start,
+    /// No record is begun from this index on.
+    pub until: usize,
+    /// A longer record gets no tape.
+    pub longest_tape: usize,
+}
 
-    pub fn records(&self) -> u64 {
-        self.starts.len() as u64
-    }
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Start {
+    /// No comma comes before the first record.
+    AfterBracket,
+    AfterRecord,
+    /// The bytes are one record, whose syntax the framer has checked.
+    OneRecord,
+}
 
-    /// A panic becomes the outcome, so that the thread that waits for the batch always gets it.
-    pub fn check(&mut self, parser: &mut Parser, ids: &Ids<'_>, options: &Options) {
-        self.outcome =
-            panic::catch_unwind(AssertUnwindSafe(|| Stage::Tape.run(|| self.try_check(parser, ids, options))))
-                .unwrap_or_else(|_| Err(Halt::Internal("a worker panicked".into()).into()));
-    }
-
-    fn try_check(&mut self, parser: &mut Parser, ids: &Ids<'_>, options: &Options) -> Result<bool> {
-        let Self { task, chunk, notes, drafts, starts, .. } = self;
-        assert!(
-            options.tuning.panic_at.is_none_or(|offset| !chunk.offsets().contains(&offset)),
-            "a test asked for this"
-        );
-        notes.clear();
-        let parsed = parser.parse(chunk.bytes(), task.layout, |tape| {
-            Stage::Schema.run(|| task.list.check(tape.values(), &mut Check::new(drafts, task.filter, options), notes));
-            tape.locate(chunk.bytes(), starts);
-        });
-        if parsed.is_none() {
-            return Ok(false);
+impl Items<'_> {
+    /// Where the record after index `at` starts, unless the list or the bytes end first.
+    #[inline(always)]
+    pub fn next_record(&self, at: usize) -> Option<usize> {
+        let bytes = &self.bytes[..self.length];
+        let mut next = skip_space(bytes, at);
+        if at > 0 || self.start == Start::AfterRecord {
+            bytes.get(next).filter(|&&byte| byte == b',')?;
+            next = skip_space(bytes, next + 1);
         }
-        if !self.drafts.written.is_empty() || self.notes.facts.needs_positions(self.task.phase) {
-            self.locate();
+        bytes.get(next).filter(|&&byte| byte != b']').map(|_| next)
+    }
+}
+
+/// All that checking the whole records at the front of some [`Items`] yields.
+#[derive(Default)]
+pub(super) struct Checked {
+    /// Where each stands among the bytes.
+    pub records: Vec<Range<usize>>,
+    /// How many of them the scanner accepted.
+    pub scanned: u64,
+    /// Where the last ends, as if the input started with the batch.
+    pub end: Option<Position>,
+    pub facts: Facts,
+    pub marks: Marks,
+}
+
+/// simd-json refused what the framer accepts.
+#[cold]
+pub(super) fn disagreement(offset: u64) -> Box<Halt> {
+    Halt::Internal(format!("its two parsers disagree on the value at offset {offset}")).into()
+}
+
+impl Checked {
+    /// How many bytes the records take, with what stands between them.
+    pub fn consumed(&self) -> usize {
+        self.records.last().map_or(0, |record| record.end)
+    }
+
+    /// Checks records until the list ends, or one is cut off, malformed or too long. The framer deals with those.
+    /// A panic becomes an error, so that the thread that waits for the batch always gets it.
+    pub fn fill(&mut self, items: Items<'_>, task: Task, tools: &mut Tools, shared: &Shared<'_>) -> Result<()> {
+        let fill = || {
+            Stage::Scanning.run(|| self.check(items, task, tools, shared))?;
+            if tools.parser.capacity() > 2 * shared.budget.large_record + 2 * PADDING {
+                // A large tape makes way for the ids of its record.
+                tools.parser = Parser::default();
+            }
+            self.end = Some(Position::START.after(&items.bytes[..self.consumed()]));
+            if self.facts.ids.needs_positions(task.phase) {
+                self.locate(items.bytes);
+            }
+            Stage::Interning.run(|| shared.ids.prepare(&mut self.facts.ids, task.phase))
+        };
+        panic::catch_unwind(AssertUnwindSafe(fill))
+            .unwrap_or_else(|_| Err(Halt::Internal("a worker panicked".into()).into()))
+    }
+
+    #[inline(never)]
+    pub fn check(&mut self, items: Items<'_>, task: Task, tools: &mut Tools, shared: &Shared<'_>) -> Result<()> {
+        self.records.clear();
+        self.scanned = 0;
+        self.facts.reset(shared.ids);
+        self.marks.reset(task.list.name());
+        let mut check = Check::new(&mut self.marks, task.filter, shared.rules);
+        task.list.prepare(&mut tools.scanner, &check);
+        let mut at = 0;
+        while at < items.until
+            && let Some(start) = items.next_record(at)
+        {
+            let record = Record { items: &items, list: task.list, start, index: self.records.len() as u32 };
+            let Some((end, is_scanned)) = record.check(tools, shared, &mut check, &mut self.facts)? else { break };
+            self.records.push(start..end);
+            self.scanned += u64::from(is_scanned);
+            at = end;
         }
-        Stage::Interning.run(|| ids.digest(&mut self.notes.facts, self.task.phase))?;
-        Ok(true)
+        let offsets = items.offset..items.offset + at as u64;
+        assert!(shared.tuning.panic_at.is_none_or(|offset| !offsets.contains(&offset)), "a test asked for this");
+        Ok(())
     }
 
     /// Works out the position of each record, unless that has been done.
-    pub fn locate(&mut self) {
-        let (json, positions) = (self.chunk.bytes(), &mut self.notes.facts.positions);
+    pub fn locate(&mut self, bytes: &[u8]) {
+        let positions = &mut self.facts.ids.positions;
         if positions.is_empty() {
-            self.chunk.position.each_after(json, self.starts.offsets(json), positions);
+            Position::START.each_after(bytes, &self.records, self.end.map_or(0, |end| end.line - 1), positions);
         }
     }
+}
 
-    /// Checks the records again, for the findings that did not fit among the drafts.
-    pub fn replay(&self, sink: &mut dyn Sink, parser: &mut Parser, ids: &Ids<'_>, options: &Options) {
-        parser.parse(self.chunk.bytes(), self.task.layout, |tape| {
-            self.task.list.check(tape.values(), &mut Check::new(sink, self.task.filter, options), &mut Notes::new(ids));
-        });
+/// A record of which only the start is known.
+pub(super) struct Record<'r, 'b> {
+    pub items: &'r Items<'b>,
+    pub list: List,
+    pub start: usize,
+    /// Counted from the start of the batch.
+    pub index: u32,
+}
+
+impl Record<'_, '_> {
+    /// Returns where it ends and whether the scanner accepted it, or `None` if it is cut off, malformed or too long.
+    /// The scanner must have been prepared for its list.
+    #[inline(always)]
+    pub fn check(
+        &self,
+        tools: &mut Tools,
+        shared: &Shared<'_>,
+        check: &mut Check<'_>,
+        facts: &mut Facts,
+    ) -> Result<Option<(usize, bool)>> {
+        let Items { bytes, length, .. } = *self.items;
+        if !shared.tuning.without_scanner
+            && let Some((record, end)) = tools.scanner.scan(&bytes[..length + PADDING], self.start)
+            && end <= length
+        {
+            self.list.check_scanned(&record, self.index, &mut tools.parser, check, facts);
+            return Ok(Some((end, true)));
+        }
+        Ok(Stage::Tape.run(|| self.check_on_tape(&mut tools.parser, check, facts))?.map(|end| (end, false)))
+    }
+
+    #[inline(never)]
+    fn check_on_tape(&self, parser: &mut Parser, check: &mut Check<'_>, facts: &mut Facts) -> Result<Option<usize>> {
+        let rest = &self.items.bytes[self.start..self.items.length];
+        let length = match self.items.start {
+            Start::OneRecord => Some(rest.len()).filter(|&length| length <= self.items.longest_tape),
+            _ => Syntax::measure(&rest[..rest.len().min(self.items.longest_tape)], RECORD_DEPTH, false).ok(),
+        };
+        let Some(length) = length else { return Ok(None) };
+        let checked = parser.parse(&rest[..length], |record| self.list.check_taped(record, self.index, check, facts));
+        checked.map(|()| Some(self.start + length)).ok_or_else(|| disagreement(self.items.offset + self.start as u64))
     }
 }

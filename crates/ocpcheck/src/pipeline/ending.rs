@@ -1,12 +1,15 @@
 //! Turns a halt into the document's status and its one E001.
 
-use super::Ledger;
+use super::document::Document;
+use super::source::{MEMORY_PER_BYTE, Source};
 use crate::budget::Budget;
 use crate::finding::Code;
-use crate::halt::{Advice, Flaw, Halt, Reason};
-use crate::json::{Position, Source, text};
-use crate::limits::{MAX_NUMBERED, MIB};
+use crate::halt::{self, Advice, Flaw, Halt, Reason};
+use crate::json::{Fault, Path, Position, text};
+use crate::limits::MAX_NUMBERED;
+use crate::machine;
 use crate::report::Ending;
+use crate::rules::Declared;
 use std::io::{self, ErrorKind};
 
 /// Whether a reader says that its own input ends early, as a decompressor does.
@@ -17,90 +20,99 @@ pub(super) fn is_cut(error: &io::Error) -> bool {
 struct Refusal {
     position: Position,
     message: String,
-    reason: Option<Reason>,
+    /// Whether the input is at fault, or has no verdict.
+    blame: Result<Flaw, Reason>,
     advice: Option<Advice>,
 }
 
-pub(super) fn of(halt: Halt, source: &mut Source<'_>, ledger: &mut Ledger<'_>, budget: &Budget) -> Ending {
-    let flaw = match (&halt, source.error().map(io::Error::kind)) {
-        (Halt::Malformed { .. }, _) => Some(Flaw::Syntax),
-        (Halt::RepeatedMember { .. }, _) => Some(Flaw::RepeatedMember),
-        (Halt::SecondDocument(_), _) => Some(Flaw::SecondDocument),
-        (Halt::Cut, None) if source.frontier().offset == 0 => Some(Flaw::Empty),
-        (Halt::Cut, None | Some(ErrorKind::UnexpectedEof)) => Some(Flaw::Cut),
-        (Halt::Cut, Some(ErrorKind::InvalidData)) => Some(Flaw::Corrupt),
-        _ => None,
-    };
-    let halt = if ledger.options.cancel.is_cancelled() { Halt::Cancelled } else { halt };
-    let Some(Refusal { position, message, reason, advice }) = refusal(halt, source, budget) else {
+impl Refusal {
+    fn flawed(flaw: Flaw, position: Position, message: impl Into<String>) -> Self {
+        Self { position, message: message.into(), blame: Ok(flaw), advice: None }
+    }
+
+    fn unchecked(reason: Reason, position: Position, message: impl Into<String>) -> Self {
+        Self { position, message: message.into(), blame: Err(reason), advice: None }
+    }
+
+    fn advising(self, advice: Advice) -> Self {
+        Self { advice: Some(advice), ..self }
+    }
+}
+
+pub(super) fn of(halt: Halt, source: &Source<'_>, document: &mut Document<'_>, budget: &Budget) -> Ending {
+    let Some(Refusal { position, message, blame, advice }) = refusal(halt, source, budget) else {
         return Ending::Stopped;
     };
-    ledger.declared = Default::default();
-    ledger.findings.clear();
-    ledger.findings.add(Code::E001.bucket(), position, || ("$".into(), message));
-    Ending::Refused { reason, advice, flaw: flaw.filter(|_| reason.is_none()) }
+    document.declared = Declared::default();
+    document.findings.clear();
+    document.findings.add(position.into(), Code::E001.bucket().at(&Path::Root), message);
+    Ending::Refused { reason: blame.err(), advice, flaw: blame.ok() }
 }
 
 fn refusal(halt: Halt, source: &Source<'_>, budget: &Budget) -> Option<Refusal> {
-    let refuse = |position, message, reason, advice| Some(Refusal { position, message, reason, advice });
-    let too_small = |position: Option<Position>, what: &str, room| {
-        let enough = budget.that_leaves(room);
-        let message = format!(
-            "the memory budget is too small for {what}; {} MiB would do for that, but is a floor: the rest may need more",
-            enough / MIB as u64
-        );
-        refuse(position.unwrap_or(Position::START), message, Some(Reason::Memory), Some(Advice::MaxMemory(enough)))
-    };
-    let end = source.frontier();
-    match halt {
-        Halt::Stopped | Halt::Abandoned => None,
-        Halt::Malformed { position, cause } => refuse(position, format!("not JSON: {cause}"), None, None),
+    let start = Position::START;
+    Some(match halt {
+        Halt::Stopped | Halt::Abandoned => return None,
+        Halt::Json(Fault::Malformed { position, cause }) => {
+            Refusal::flawed(Flaw::Syntax, position, format!("not JSON: {cause}"))
+        }
+        Halt::Json(Fault::SecondDocument(position)) => {
+            Refusal::flawed(Flaw::SecondDocument, position, "a second document follows the first")
+                .advising(Advice::SplitDocuments)
+        }
+        Halt::Json(Fault::Cut) => cut(source.framer.frontier(), source.input.error()),
+        Halt::Json(Fault::Limit { position, cause }) => Refusal::unchecked(Reason::Limit, position, cause),
+        Halt::Json(Fault::LongKey { position, length }) => {
+            too_small(position, &format!("a key of {length} bytes"), MEMORY_PER_BYTE * length, budget)
+        }
         Halt::RepeatedMember { position, name } => {
-            refuse(position, format!("the top-level member '{name}' appears twice"), None, None)
+            Refusal::flawed(Flaw::RepeatedMember, position, format!("the top-level member '{name}' appears twice"))
         }
-        Halt::Cancelled => refuse(Position::START, "the check was cancelled".into(), Some(Reason::Cancelled), None),
-        Halt::SecondDocument(position) => {
-            refuse(position, "a second document follows the first".into(), None, Some(Advice::SplitDocuments))
+        Halt::TooMany(what) => {
+            Refusal::unchecked(Reason::Limit, start, format!("there are more {what} than the limit of {MAX_NUMBERED}"))
         }
-        Halt::Cut => match source.error().map(|error| (error.kind(), text::plain(error))) {
-            None if end.offset == 0 => refuse(end, "the input is empty".into(), None, None),
-            None => refuse(end, "the input ends before the document does".into(), None, Some(Advice::Partial)),
-            Some((ErrorKind::UnexpectedEof, error)) => {
-                refuse(end, format!("the input is cut off: {error}"), None, Some(Advice::Partial))
-            }
-            Some((ErrorKind::InvalidData, error)) => refuse(end, format!("the input is corrupt: {error}"), None, None),
-            Some((kind, error)) => {
-                let reason = if kind == ErrorKind::OutOfMemory { Reason::Memory } else { Reason::Unreadable };
-                refuse(end, format!("cannot read the input: {error}"), Some(reason), None)
-            }
-        },
-        Halt::Limit { position, cause } => refuse(position, cause, Some(Reason::Limit), None),
-        Halt::TooMany(what) => refuse(
-            Position::START,
-            format!("there are more {what} than the limit of {MAX_NUMBERED}"),
-            Some(Reason::Limit),
-            None,
-        ),
-        Halt::Memory { position, what, room } => too_small(position, &what, room),
-        Halt::Keys { position, shortfall } => {
-            too_small(Some(position), "the keys read so far in this member", 2 * (budget.state + shortfall))
-        }
+        Halt::Memory { position, what, room } => too_small(position.unwrap_or(start), &what, room, budget),
         Halt::Spill { folder, error } => {
-            let folder = text::Quoted { text: folder.as_os_str().as_encoded_bytes(), limit: crate::limits::SHOWN_KEY };
-            // The temporary file's random name would only mislead.
-            let cause = error.raw_os_error().map_or(error.kind().into(), io::Error::from_raw_os_error);
-            refuse(
-                Position::START,
-                format!("cannot spill to {folder}: {cause}"),
-                Some(Reason::Spill),
-                Some(Advice::TempDir),
-            )
+            Refusal::unchecked(Reason::Spill, start, halt::cannot_spill(&folder, &error)).advising(Advice::TempDir)
         }
-        Halt::Internal(cause) => refuse(
-            Position::START,
-            format!("a fault in ocpcheck: {}", text::plain(cause)),
-            Some(Reason::Internal),
-            None,
+        Halt::Internal(cause) => {
+            Refusal::unchecked(Reason::Internal, start, format!("a fault in ocpcheck: {}", text::plain(cause)))
+        }
+        Halt::Cancelled => Refusal::unchecked(Reason::Cancelled, start, "the check was cancelled"),
+    })
+}
+
+/// The input ends at `end`, inside the document or because its reader failed.
+fn cut(end: Position, error: Option<&io::Error>) -> Refusal {
+    match error.map(|error| (error.kind(), text::plain(error))) {
+        None if end.offset == 0 => Refusal::flawed(Flaw::Empty, end, "the input is empty"),
+        None => Refusal::flawed(Flaw::Cut, end, "the input ends before the document does").advising(Advice::Partial),
+        Some((ErrorKind::UnexpectedEof, error)) => {
+            Refusal::flawed(Flaw::Cut, end, format!("the input is cut off: {error}")).advising(Advice::Partial)
+        }
+        Some((ErrorKind::InvalidData, error)) => {
+            Refusal::flawed(Flaw::Corrupt, end, format!("the input is corrupt: {error}"))
+        }
+        Some((kind, error)) => {
+            let reason = if kind == ErrorKind::OutOfMemory { Reason::Memory } else { Reason::Unreadable };
+            Refusal::unchecked(reason, end, format!("cannot read the input: {error}"))
+        }
+    }
+}
+
+/// `what` takes `room` bytes, which the budget does not leave.
+fn too_small(position: Position, what: &str, room: usize, budget: &Budget) -> Refusal {
+    let enough = budget.that_leaves(room);
+    let message = format!(
+        "the memory budget is too small for {what}; {} MiB would do for that, but is a floor: the rest may need more",
+        enough >> 20
+    );
+    match machine::allows(enough, 1) {
+        (allowed, _) if allowed < enough => Refusal::unchecked(
+            Reason::Memory,
+            position,
+            message + "; first raise the limit on address space, ulimit -v",
         ),
+        _ => Refusal::unchecked(Reason::Memory, position, message).advising(Advice::MaxMemory(enough)),
     }
 }

@@ -1,158 +1,220 @@
-//! Cuts a list into batches. Where that fails, reads it one record at a time with struson, which finds the cause.
+//! Reads a list, in the quickest of three ways that works for the bytes at hand.
+//!
+//! - A *run* of batches that are cut by guessing, and checked on all threads.
+//! - The records that stand in the framer's window, on the caller's thread. A list starts so, which teaches the guess.
+//! - One record through the framer, which waits for all of it, and places its syntax error if it has one.
 
-use super::batch::{Batch, Task};
-use super::document::{Document, disagreement};
+use super::batch::{Items, Start, Task};
+use super::commit::Commit;
+use super::pool::{Batch, Bytes, Done, Job};
+use super::reading::Reading;
+use super::scratch::Scratch;
+use super::separator::Separator;
+use super::source::unexpected;
 use crate::halt::Result;
-use crate::json::{Layout, frame, is_space};
-use crate::limits::KIB;
+use crate::json::{Extent, Frame};
+use crate::limits::MIB;
 use crate::rules::List;
 use crate::stage::Stage;
+use std::sync::Arc;
 
-/// How a list is being cut.
-struct Cutter {
-    list: List,
-    /// The offset of the opening bracket.
-    opening: u64,
-    /// Up to this offset cuts are scanned for, not guessed.
-    exact_until: u64,
-    /// Up to this offset records are read one by one, because there is an error among them.
-    careful_until: u64,
-    /// See [`frame::guess`]. It grows with each wrong guess.
-    margin: usize,
+/// A run of fewer batches has cost more than it saved.
+const GOOD_RUN: u64 = 16;
+/// The window is not filled further ahead than this for the sake of long records.
+const FARTHEST_AHEAD: usize = 8 * MIB;
+
+/// What the list so far suggests about its rest.
+#[derive(Default)]
+struct Habits {
+    separator: Option<Arc<Separator>>,
+    /// About the length of the longest of the latest records.
+    longest: usize,
+    /// No run starts before this offset.
+    pause_until: u64,
+    /// The length of that pause. It doubles with each run that breaks off early.
+    pause: u64,
 }
 
-struct Cut {
-    length: usize,
-    guessed: bool,
-}
-
-impl Cutter {
-    /// Where the whole records at the front of `window` end. It starts at `offset`, before a separator.
-    fn cut(&self, window: &[u8], offset: u64) -> Option<Cut> {
-        let separator = window.iter().position(|&byte| !is_space(byte))?;
-        if window[separator] != if offset == self.opening { b'[' } else { b',' } {
-            return None;
-        }
-        let items = &window[separator + 1..];
-        let guess = (offset >= self.exact_until).then(|| frame::guess(items, self.margin)).flatten();
-        let end =
-            guess.or_else(|| frame::scan(items)).filter(|&end| !items[..end].iter().all(|&byte| is_space(byte)))?;
-        Some(Cut { length: separator + 1 + end, guessed: guess.is_some() })
-    }
-}
-
-impl Document<'_, '_, '_> {
-    /// Reads the array at the front of the source.
+impl Reading<'_, '_, '_, '_, '_, '_> {
+    /// Reads the array whose [`Frame::Member`] has just come.
     pub(super) fn list(&mut self, list: List) -> Result<()> {
-        let opening = self.source.position().offset;
-        // Most lists are short, and a guess would land in the next one.
-        let margin = KIB.min(self.budget.batch / 8 + 1);
-        let mut cutter = Cutter { list, opening, exact_until: opening + 1, careful_until: 0, margin };
+        self.source.framer.split();
+        let mut habits = Habits::default();
         loop {
-            if self.index.should_evict() {
-                self.drain(&mut cutter)?;
-                self.index.evict()?;
+            let frame = self.source.next()?;
+            if self.index.should_spill() {
+                self.index.spill()?;
             }
-            if let Some(Cut { length, guessed }) = self.next_cut(&cutter) {
-                let batch = self.take(list, Layout::Items, length, guessed);
-                self.pool.submit(batch);
-                if self.pool.is_full() {
-                    self.commit_next(&mut cutter)?;
+            match frame {
+                Frame::Between { is_first: true } => self.in_window(list, Start::AfterBracket, &mut habits)?,
+                Frame::Between { is_first: false } => {
+                    if !self.run(list, &mut habits)? {
+                        self.in_window(list, Start::AfterRecord, &mut habits)?;
+                    }
                 }
-            } else if !self.drain(&mut cutter)? && !self.single_record(&cutter)? {
-                self.source.advance(1);
-                return Ok(());
+                Frame::Value(extent) => {
+                    habits.longest = habits.longest.max(extent.length);
+                    self.one_record(list, extent)?;
+                }
+                Frame::MemberEnd => return Ok(()),
+                frame => return Err(unexpected(frame)),
             }
         }
     }
 
-    /// A live check never reads here: a stalled producer must not hold up the findings of batches in flight.
-    fn next_cut(&mut self, cutter: &Cutter) -> Option<Cut> {
-        let offset = self.source.position().offset;
-        if offset < cutter.careful_until {
-            return None;
-        }
-        let mut size = self.budget.batch;
-        loop {
-            if !self.ledger.findings.is_live() {
-                self.source.fill_to(size);
-            }
-            let window = self.source.bytes();
-            let cut = cutter.cut(&window[..window.len().min(size)], offset);
-            let is_closed = || window.iter().find(|&&byte| !is_space(byte)) == Some(&b']');
-            if cut.is_some() || window.len() < size || size == self.budget.large_record || is_closed() {
-                return cut;
-            }
-            size = self.budget.large_record.min(2 * size);
-        }
+    fn task(&self, list: List) -> Task {
+        Task { list, filter: self.document.findings.filter(), phase: self.index.phase() }
     }
 
-    fn take(&mut self, list: List, layout: Layout, length: usize, guessed: bool) -> Box<Batch> {
-        let task = Task { list, layout, filter: self.ledger.findings.filter(), phase: self.index.phase(), guessed };
-        let mut batch = self.pool.batch(task);
-        batch.drafts.reset(self.ledger.findings.full_buckets());
-        self.source.take(length, &mut batch.chunk);
-        batch
-    }
-
-    /// Commits the oldest batch in flight. Returns false if there is none.
-    ///
-    /// If it did not parse, its bytes and those of all later batches go back to the source, to be cut more carefully.
-    fn commit_next(&mut self, cutter: &mut Cutter) -> Result<bool> {
-        let Some(mut batch) = self.pool.next() else { return Ok(false) };
-        if self.commit(&mut batch)? {
-            self.pool.recycle(batch);
-            return Ok(true);
+    /// Checks the whole records at the front of the framer's unread bytes, if there are any.
+    fn in_window(&mut self, list: List, start: Start, habits: &mut Habits) -> Result<()> {
+        let (budget, task) = (self.shared.budget, self.task(list));
+        let ahead =
+            (budget.batch / 2 + habits.longest / 4 * 5).min(FARTHEST_AHEAD.min(self.source.framer.allowance) / 2);
+        if self.source.framer.unread().len() <= ahead {
+            self.source.fill_to(2 * ahead + 1);
         }
-        if batch.task.guessed {
-            (cutter.exact_until, cutter.margin) = (batch.chunk.offsets().end, cutter.margin.saturating_mul(4));
-        } else {
-            cutter.careful_until = batch.chunk.offsets().end;
-        }
-        let undone: Vec<_> = std::iter::once(batch).chain(std::iter::from_fn(|| self.pool.next())).collect();
-        self.source.put_back(&undone.iter().map(|batch| &batch.chunk).collect::<Vec<_>>());
-        undone.into_iter().for_each(|batch| self.pool.recycle(batch));
-        Ok(true)
-    }
-
-    /// Returns false if the batch did not parse.
-    fn commit(&mut self, batch: &mut Batch) -> Result<bool> {
-        let parsed = std::mem::replace(&mut batch.outcome, Ok(false))?;
-        if parsed {
-            Stage::Commit.run(|| self.ledger.commit(batch, self.index, &mut self.pool.parser, self.pool.ids))?;
-        }
-        Ok(parsed)
-    }
-
-    /// Leaves no batch in flight. Returns whether there was any.
-    fn drain(&mut self, cutter: &mut Cutter) -> Result<bool> {
-        let any = self.commit_next(cutter)?;
-        while self.commit_next(cutter)? {}
-        Ok(any)
-    }
-
-    /// Reads a separator and one record. Returns false, before the closing bracket, if the list has no more.
-    fn single_record(&mut self, cutter: &Cutter) -> Result<bool> {
-        let more = if self.source.position().offset == cutter.opening {
-            self.source.advance(1);
-            self.peek()? != b']'
-        } else {
-            self.separator(b']')?
+        let (framer, Scratch { tools, checked, unused, .. }) = (&mut self.source.framer, &mut *self.scratch);
+        let (position, bytes, length) = (framer.position(), framer.unread_padded(), framer.unread().len());
+        let items = Items {
+            bytes,
+            length,
+            offset: position.offset,
+            start,
+            until: budget.batch,
+            longest_tape: budget.large_record,
         };
-        if more {
-            let length = self.measure(2)?;
-            let mut batch = self.take(cutter.list, Layout::Value, length, false);
-            batch.check(&mut self.pool.parser, self.pool.ids, self.ledger.options);
-            if !self.commit(&mut batch)? {
-                return Err(disagreement(batch.chunk.position));
-            }
-            if length <= self.budget.large_record {
-                self.pool.recycle(batch);
-            } else {
-                drop(batch);
-                self.release_if_large(length);
-            }
+        if items.next_record(0).is_none() {
+            return Ok(());
         }
-        Ok(more)
+        checked.fill(items, task, tools, self.shared)?;
+        let Some(longest) = checked.records.iter().map(|record| record.len()).max() else { return Ok(()) };
+        habits.longest = longest.max(habits.longest / 8 * 7);
+        if !framer.has_ended() && position.offset + length as u64 >= habits.pause_until {
+            habits.separator = Separator::learn(&bytes[..length], &checked.records).map(Arc::new);
+        }
+        let commit = Commit { checked, bytes, position, task, tools, unused, shared: self.shared };
+        let end = Stage::Commit.run(|| commit.run(self.document, self.index))?;
+        framer.skip_to(end);
+        Ok(())
+    }
+
+    /// Checks the record that the framer holds. One that the scanner accepts needs no room for a tape.
+    fn one_record(&mut self, list: List, extent: Extent) -> Result<()> {
+        if !self.try_one_record(list, extent, self.shared.budget.large_record)? {
+            self.make_room(extent)?;
+            self.try_one_record(list, extent, usize::MAX)?;
+            self.release(extent);
+        } else if extent.length > FARTHEST_AHEAD / 2 {
+            self.release(extent);
+        }
+        Ok(())
+    }
+
+    /// Returns false if the record was not kept, or needs a longer tape.
+    fn try_one_record(
+        &mut self,
+        list: List,
+        Extent { position, length, .. }: Extent,
+        longest_tape: usize,
+    ) -> Result<bool> {
+        let (task, Scratch { tools, checked, unused, .. }) = (self.task(list), &mut *self.scratch);
+        let Some(bytes) = self.source.framer.value() else { return Ok(false) };
+        let items =
+            Items { bytes, length, offset: position.offset, start: Start::OneRecord, until: length, longest_tape };
+        checked.fill(items, task, tools, self.shared)?;
+        if checked.records.is_empty() {
+            return Ok(false);
+        }
+        let commit = Commit { checked, bytes, position, task, tools, unused, shared: self.shared };
+        Stage::Commit.run(|| commit.run(self.document, self.index)).map(|_| true)
+    }
+
+    /// Checks batches on all threads until one is not what it was guessed to be. Returns whether any record was checked.
+    fn run(&mut self, list: List, habits: &mut Habits) -> Result<bool> {
+        let (size, start) = (self.shared.budget.batch, self.source.framer.position().offset);
+        let at_hand = self.source.framer.unread().len() + self.source.input.returned();
+        let has_input = if self.source.is_live { at_hand >= 2 * size } else { !self.source.framer.has_ended() };
+        let is_promising = has_input && start >= habits.pause_until && habits.longest <= size / 2;
+        let Some(separator) = habits.separator.clone().filter(|_| is_promising) else { return Ok(false) };
+
+        self.source.put_back_unread();
+        let broken = self.commit_batches(self.task(list), &separator);
+        let later = self.pool.abandon();
+        let (broken, end) = (broken?, self.source.framer.position().offset);
+        for batch in later.into_iter().rev().chain(broken) {
+            if self.source.input.ranges().is_none() {
+                self.source.input.put_back(&batch.buffer[batch.range.clone()]);
+            }
+            self.pool.recycle(batch);
+        }
+        if !self.source.is_live || self.source.input.returned() >= size {
+            let is_good = end - start >= GOOD_RUN * size as u64;
+            habits.pause = if is_good { 0 } else { (2 * habits.pause).clamp(size as u64, 256 * size as u64) };
+            (habits.pause_until, habits.separator) = (end + habits.pause, None);
+        }
+        Ok(end > start)
+    }
+
+    /// Returns the batch that broke the run, if one did, without the records that were taken from it.
+    fn commit_batches(&mut self, task: Task, separator: &Arc<Separator>) -> Result<Option<Box<Batch>>> {
+        let start = self.source.framer.position().offset;
+        let mut next = Some(start);
+        loop {
+            while let Some(offset) = next.filter(|_| !self.pool.is_full()) {
+                next = self.submit(offset, offset == start, task, separator);
+            }
+            let Some(Done { mut batch, outcome }) = self.pool.next(&mut self.scratch.tools) else { return Ok(None) };
+            let position = self.source.framer.position();
+            if batch.offset + batch.range.start as u64 != position.offset {
+                return Ok(Some(batch));
+            }
+            outcome.and_then(|()| self.source.cancel.proceed())?;
+            if batch.checked.records.is_empty() {
+                return Ok(Some(batch));
+            }
+            let (Scratch { tools, unused, .. }, bytes) = (&mut *self.scratch, &batch.buffer[batch.range.start..]);
+            let commit =
+                Commit { checked: &mut batch.checked, bytes, position, task, tools, unused, shared: self.shared };
+            let end = Stage::Commit.run(|| commit.run(self.document, self.index))?;
+            self.source.framer.skip_to(end);
+            if self.source.input.ranges().is_some() {
+                self.source.input.advance_to(end.offset);
+            }
+            batch.range.start += batch.checked.consumed();
+            if !batch.range.is_empty() {
+                return Ok(Some(batch));
+            }
+            self.pool.recycle(batch);
+            next = next.filter(|_| !self.index.should_spill());
+        }
+    }
+
+    /// Sends out the batch at `offset`, and returns the offset of the next, unless no more can be cut.
+    fn submit(&mut self, offset: u64, is_first: bool, task: Task, separator: &Arc<Separator>) -> Option<u64> {
+        let (mut batch, size, source) = (self.pool.batch(), self.shared.budget.batch, &mut *self.source);
+        batch.offset = offset;
+        if source.input.ranges().is_some() {
+            self.pool.submit(Job { batch, bytes: Bytes::InFile { separator: separator.clone(), is_first }, task });
+            return Some(offset + size as u64);
+        }
+        batch.reserve(size);
+        let mut filled = 0;
+        while filled < size
+            && (!source.is_live || source.input.returned() > 0)
+            && !source.cancel.is_cancelled()
+            && let count @ 1.. = source.input.read(&mut batch.buffer[filled..size])
+        {
+            filled += count;
+        }
+        let end = separator.last(&batch.buffer[..filled]);
+        source.input.put_back(&batch.buffer[end.unwrap_or(0)..filled]);
+        let Some(end) = end else {
+            self.pool.recycle(batch);
+            return None;
+        };
+        batch.range = 0..end;
+        self.pool.submit(Job { batch, bytes: Bytes::Read, task });
+        Some(offset + end as u64)
     }
 }

@@ -1,89 +1,118 @@
-//! Takes one document from a reader to a report.
+//! Takes one document from its bytes to a report.
 //!
-//! The caller's thread reads, cuts lists into batches, and commits checked batches in document order. Any thread,
-//! the caller's included, may check a batch.
+//! The caller's thread drives the framer, and commits checked batches in document order. Any thread, the caller's
+//! included, may read and check a batch.
 
 mod batch;
+mod commit;
+#[cfg(feature = "internals")]
+mod describe;
 mod document;
 mod ending;
-mod ledger;
+mod input;
 mod list;
 mod pool;
+mod reading;
+mod scratch;
+mod separator;
+mod setup;
+mod source;
 
-use crate::Options;
+#[cfg(feature = "internals")]
+pub use describe::describe_records;
+pub(crate) use input::Input;
+pub(crate) use setup::Setup;
+
 use crate::budget::Budget;
-use crate::finding::{Collector, Watcher};
+use crate::finding::{Collector, Place, Watcher};
 use crate::halt::{Halt, Result};
 use crate::index::{Ids, Index};
-use crate::json::Source;
+use crate::json::{Fault, Frame};
 use crate::report::{Ending, Report, Stats};
-use crate::rules::{self, Record};
+use crate::rules::{self, List};
 use crate::spill::Store;
 use crate::stage::Stage;
+use batch::Shared;
 use document::Document;
-use ledger::Ledger;
-use std::io::Read;
+use pool::Pool;
+use reading::Reading;
+use scratch::Scratch;
+use source::Source;
 use std::sync::Arc;
 
-pub(crate) fn run(options: &Options, budget: Budget, reader: &mut dyn Read, watcher: Option<Watcher<'_>>) -> Report {
-    let store = Arc::new(Store::new(options.temp_dir.clone(), &budget));
-    let ids = Ids::new(&store.meter, budget.threads);
+pub(crate) fn run<'r>(setup: &'r Setup, input: Input<'r>, watcher: Option<Watcher<'_>>) -> Report {
+    let (options, budget) = (&setup.options, setup.budget());
+    let store = Arc::new(Store::new(options.temp_dir.clone(), &budget, options.cancel.clone()));
     let watcher = watcher.map(|watcher| watcher as Watcher<'_>);
-    let mut ledger = Ledger::new(options, Collector::new(options, budget.findings, store.clone(), watcher));
-    let mut source = Source::new(reader, ledger.findings.is_live());
+    let findings = Collector::new(setup.policy.clone(), &options.baseline, budget.findings, store.clone(), watcher);
+    let mut scratch = Scratch::take();
+    let mut source =
+        Source::new(input, std::mem::take(&mut scratch.window), &budget, findings.is_live(), &options.cancel);
+    let mut document = Document::new(&setup.rules, findings);
 
-    let checked = check(&mut source, &mut ledger, Index::new(&ids, &store, budget), &ids, budget);
-    let ending = checked.unwrap_or_else(|halt| ending::of(*halt, &mut source, &mut ledger, &budget));
-    let stats = Stats {
-        bytes: source.offset_read(),
-        records: ledger.records,
-        scanned: 0,
-        ids: ids.count(),
-        spilled: store.spilled(),
-    };
-    Report::new(ending, ledger.declared, ledger.findings.finish(), stats, options.deny_warnings)
+    let is_small = budget.is_workable() && source.is_shorter_than(budget.batch);
+    let ids = Ids::new(&store.meter, budget.threads, is_small && options.tuning.spill_past.is_none());
+    let shared = Shared { ids: &ids, rules: &setup.rules, budget, tuning: options.tuning };
+    let checked =
+        check(&mut source, &mut document, Index::new(&ids, &store, budget), &mut scratch, &shared, options.partial);
+    store.end_check();
+    let ending = checked.unwrap_or_else(|halt| ending::of(*halt, &source, &mut document, &budget));
+
+    let (records, scanned) = (document.records, document.scanned);
+    let stats = Stats { bytes: source.bytes_read(), records, scanned, ids: ids.count(), spilled: store.spilled() };
+    let whole_until = source.framer.whole_until();
+    scratch.window = source.finish();
+    scratch.give_back(stats.bytes);
+    let listing = document.findings.finish();
+    Report { ending, declared: document.declared, listing, stats, whole_until, deny_warnings: options.deny_warnings }
 }
 
-fn check<'env>(
-    source: &mut Source<'env>,
-    ledger: &mut Ledger<'env>,
-    mut index: Index<'env>,
-    ids: &'env Ids<'env>,
-    budget: Budget,
+fn check<'env, 's: 'env>(
+    source: &mut Source<'s>,
+    document: &mut Document<'_>,
+    mut index: Index<'_>,
+    scratch: &mut Scratch,
+    shared: &'env Shared<'env>,
+    is_partial: bool,
 ) -> Result<Ending> {
+    let budget: Budget = shared.budget;
     if !budget.is_workable() {
         return Err(Halt::Memory { position: None, what: "the pipeline".into(), room: 0 }.into());
     }
-    let options = ledger.options;
-    options.cancel.proceed()?;
+    let file = source.input.ranges();
     let read = std::thread::scope(|scope| {
-        let pool = pool::Pool::new(scope, ids, options, budget.threads);
-        Document { source, ledger, index: &mut index, pool, budget }.read()
+        Reading { source, document, index: &mut index, scratch, pool: Pool::new(scope, shared, file), shared }.root()
     });
-    let is_cut = excuse_cut(read, source, options)?;
+    let is_cut = excuse_cut(read, source, is_partial)?;
 
-    ledger.findings.collect_all();
-    if !is_cut {
-        ledger.close(&mut index);
-    }
+    let was_failing_fast = document.findings.collect_all();
+    document.end(is_cut, &mut index);
     Stage::FinalPass.run(|| {
-        let resolved = index.resolve(|site, id| Record::from(site).report_duplicate(id, &mut ledger.findings))?;
-        rules::final_pass(&resolved, &ledger.lists, &mut ledger.findings)
+        let resolved = index.resolve(|site, id| {
+            let list = List::numbered(site.list);
+            let place = Place { position: site.position, record: Some((list.name(), site.index)), id: &|| Some(id()) };
+            list.report_duplicate(place, &mut document.findings);
+        })?;
+        rules::final_pass(&resolved, &document.lists, &mut document.findings)?;
+        document.findings.settle()
     })?;
-    ledger.findings.proceed()?;
 
     // The verdict is as good as known, and a producer may hold the pipe open.
-    if options.fail_fast && !is_cut && ledger.findings.has_certain_error() {
+    if was_failing_fast && !is_cut && document.findings.has_certain_error() {
         return Ok(Ending::Stopped);
     }
-    let is_cut = is_cut || excuse_cut(document::expect_end(source, ledger.is_object), source, options)?;
-    Ok(if is_cut { Ending::cut(ledger.pending()) } else { Ending::Complete })
+    let is_cut = is_cut || excuse_cut(source.expect(Frame::End), source, is_partial)?;
+    Ok(if is_cut { Ending::cut(document.pending()) } else { Ending::Complete })
 }
 
-/// Under `partial`, turns an early end of the input into `Ok(true)`.
-fn excuse_cut(read: Result<()>, source: &Source<'_>, options: &Options) -> Result<bool> {
+/// If the log `is_partial`, turns an early end of the input into `Ok(true)`.
+fn excuse_cut(read: Result<()>, source: &Source<'_>, is_partial: bool) -> Result<bool> {
     match read {
-        Err(halt) if matches!(*halt, Halt::Cut) && options.partial && source.error().is_none_or(ending::is_cut) => {
+        Err(halt)
+            if matches!(*halt, Halt::Json(Fault::Cut))
+                && is_partial
+                && source.input.error().is_none_or(ending::is_cut) =>
+        {
             Ok(true)
         }
         other => other.map(|()| false),

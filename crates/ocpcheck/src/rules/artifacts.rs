@@ -1,16 +1,18 @@
 //! Artifacts, and the edges that carry them.
 
-use super::attempts::comparable;
+use super::attempts::{RanAt, comparable};
+use super::link::define_link;
 use super::lists::define;
 use super::rule::{ATTEMPTS, Rule};
-use super::{Check, Notes, Reference};
+use super::{Check, Facts, Reference};
 use crate::finding::{Code, Collector};
 use crate::halt::Result;
-use crate::index::{Claim, Key, Namespace, Relation, Resolved, Row};
-use crate::json::{Kind, Path, Shown, Value, canonical};
+use crate::index::{Id, Link, Mention, Namespace, Resolved};
+use crate::json::{Json, Path, Shown, canonical};
 use crate::schema::Version::V0_2;
 use crate::schema::document::{ARTIFACT, EDGE};
-use crate::schema::{Members, Slot};
+use crate::schema::{Fields, Slot};
+use std::fmt;
 
 /// The `artifacts` of an example, given the members that matter to it.
 macro_rules! patch {
@@ -156,14 +158,24 @@ pub(super) static E167: Rule = Rule {
     ],
 };
 
-#[inline]
-pub(super) fn artifact(artifact: &Members<'_>, check: &mut Check<'_>, notes: &mut Notes) {
-    let id = define(Namespace::Artifact, artifact, const { ARTIFACT.slot("id") }, notes);
+define_link! {
+    /// An artifact has this producer. Of artifacts with one id, the last counts.
+    Produced { artifact in Artifact, attempt }, Last
+}
+
+define_link! {
+    /// An artifact has this consumer. Each artifact starts its list afresh with [`Mention::NONE`].
+    Consumed { artifact in Artifact, attempt }, Set
+}
+
+#[inline(never)]
+pub(super) fn artifact<'t>(artifact: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
+    let id = define(Namespace::Artifact, artifact.get(const { ARTIFACT.slot("id") }), facts);
     let producer = artifact.get(const { ARTIFACT.slot("producer") });
-    let key = Reference::Producer.follow(producer, check, notes);
-    if let Some(id) = id {
-        notes.facts.relate(Relation::Producer, id, key.unwrap_or(Key::NONE));
-        notes.facts.relate(Relation::Consumer, id, Key::NONE);
+    let attempt = Reference::Producer.follow(producer, check, facts).unwrap_or(Mention::NONE);
+    if let Some(artifact) = id {
+        facts.ids.state(Produced { artifact, attempt });
+        facts.ids.state(Consumed { artifact, attempt: Mention::NONE });
     }
     let writers = attempt_list(artifact, const { [ARTIFACT.slot("writers"), ARTIFACT.slot("n_writes")] }, check);
     let consumers = attempt_list(artifact, const { [ARTIFACT.slot("consumers"), ARTIFACT.slot("n_reads")] }, check);
@@ -177,27 +189,30 @@ pub(super) fn artifact(artifact: &Members<'_>, check: &mut Check<'_>, notes: &mu
         }
         _ => {}
     }
-    for (writer, item) in writers.into_iter().flat_map(Value::items).zip(0..) {
-        Reference::Writer.follow_item(Some(writer), item, check, notes);
+    for (writer, item) in writers.into_iter().flat_map(Json::items).zip(0..) {
+        Reference::Writer.follow_item(Some(writer), item, check, facts);
     }
-    for (consumer, item) in consumers.into_iter().flat_map(Value::items).zip(0..) {
-        if let (Some(id), Some(consumer)) = (id, Reference::Consumer.follow_item(Some(consumer), item, check, notes)) {
-            notes.facts.relate(Relation::Consumer, id, consumer);
+    for (consumer, item) in consumers.into_iter().flat_map(Json::items).zip(0..) {
+        if let (Some(artifact), Some(attempt)) =
+            (id, Reference::Consumer.follow_item(Some(consumer), item, check, facts))
+        {
+            facts.ids.state(Consumed { artifact, attempt });
         }
     }
 }
 
 /// Checks `writers` or `consumers`, and its count. Returns the list if it is an array.
 #[inline]
-fn attempt_list<'t>(artifact: &Members<'t>, [list, count]: [Slot; 2], check: &mut Check<'_>) -> Option<Value<'t>> {
+fn attempt_list<'t, F: Fields<'t>>(artifact: &F, [list, count]: [Slot; 2], check: &mut Check<'_>) -> Option<F::Value> {
     let (name, list) = (ARTIFACT.field(list).name, artifact.get(list)?);
     let path = Path::Root.key(name);
-    let Kind::Array(length) = list.kind() else {
+    if !list.is_array() {
         check.report(Code::E167, &path, format_args!("expected an array of attempt ids, found {list}"));
         return None;
-    };
+    }
+    let length = list.items().count();
     if length > 1 {
-        for (index, item) in canonical::repeats(list).filter(|(_, item)| !item.is_container()) {
+        for (index, item) in canonical::repeats(list).filter(|(_, item)| !item.is_array() && !item.is_object()) {
             check.report(Code::E166, &path.index(index), format_args!("{item} is already among the {name}"));
         }
     }
@@ -210,48 +225,52 @@ fn attempt_list<'t>(artifact: &Members<'t>, [list, count]: [Slot; 2], check: &mu
     Some(list)
 }
 
-/// Checks an edge's attempts, and what it carries if it `is_artifact`. `nodes` are the keys of `from` and `to`.
-#[inline]
-pub(super) fn edge(
-    edge: &Members<'_>,
+/// Checks an edge's attempts, and what it carries if it `is_artifact`. `nodes` are its `from` and `to`.
+#[inline(never)]
+pub(super) fn edge<'t>(
+    edge: &impl Fields<'t>,
     is_artifact: bool,
-    nodes: [Option<Key>; 2],
+    nodes: [Option<Mention>; 2],
     check: &mut Check<'_>,
-    notes: &mut Notes,
+    facts: &mut Facts,
 ) {
     let named = edge.get(const { EDGE.slot("artifact") });
-    let artifact = if is_artifact { Reference::Artifact.follow(named, check, notes) } else { None };
+    let artifact = if is_artifact { Reference::Artifact.follow(named, check, facts) } else { None };
     if is_artifact && artifact.is_none() {
         let message = format_args!("expected an artifact edge to name its artifact, but that is {}", Shown(named));
         check.report(Code::E116, &Path::Root, message);
     }
-    let mut end = |reference: Reference, claim, [attempt, node]: [Slot; 2], node_key| {
+    let mut end = |reference: Reference, [attempt, node]: [Slot; 2], node_id| {
         let value = edge.get(attempt);
-        if is_artifact && value.is_none_or(Value::is_null) {
+        if is_artifact && value.is_none_or(Json::is_null) {
             let name = EDGE.field(attempt).name;
             check.report(Code::E125, &Path::Root, format_args!("expected an artifact edge to have a '{name}'"));
         }
-        if let Some(attempt) = value.and_then(|value| reference.follow(Some(value), check, notes)) {
-            let node = comparable(node_key, edge.get(node), notes);
-            notes.facts.claim(Claim::RanAt, reference as u8, attempt, node);
-            if let Some(artifact) = artifact {
-                notes.facts.claim(claim, reference as u8, artifact, attempt);
-            }
-        }
+        let attempt = reference.follow(Some(value?), check, facts)?;
+        let node = comparable(node_id, edge.get(node), facts);
+        facts.ids.expect(RanAt { attempt, node }, reference as u8);
+        Some(attempt)
     };
-    end(Reference::FromAttempt, Claim::ProducedBy, const { [EDGE.slot("from_attempt"), EDGE.slot("from")] }, nodes[0]);
-    end(Reference::ToAttempt, Claim::ConsumedBy, const { [EDGE.slot("to_attempt"), EDGE.slot("to")] }, nodes[1]);
+    let producer = end(Reference::FromAttempt, const { [EDGE.slot("from_attempt"), EDGE.slot("from")] }, nodes[0]);
+    let consumer = end(Reference::ToAttempt, const { [EDGE.slot("to_attempt"), EDGE.slot("to")] }, nodes[1]);
+    if let Some((artifact, attempt)) = artifact.zip(producer) {
+        facts.ids.expect(Produced { artifact, attempt }, Reference::FromAttempt as u8);
+    }
+    if let Some((artifact, attempt)) = artifact.zip(consumer) {
+        facts.ids.expect(Consumed { artifact, attempt }, Reference::ToAttempt as u8);
+    }
 }
 
 /// E124.
 pub(super) fn edge_ends(index: &Resolved<'_>, findings: &mut Collector<'_>) -> Result<()> {
-    index.join(index.claims(Claim::RanAt), Relation::AttemptNode, Row::Last, |site, nodes| {
-        if let Some(&node) = nodes.first().filter(|&&node| node != site.second) {
-            Reference::tagged(site.tag).report(Code::E124, site.into(), 0, findings, || {
-                let attempt = canonical::show(&index.name(Namespace::Attempt, site.first));
-                let [end, node] = [site.second, node].map(|node| canonical::show(&index.name(Namespace::Node, node)));
-                format!("expected an attempt at node {end}, but {attempt} ran at {node}")
+    index.join::<RanAt, RanAt>(|site, member, expected, nodes| {
+        if let Some(node) = nodes.only().filter(|&node| node != expected.node) {
+            let message = fmt::from_fn(|out| {
+                let attempt = canonical::show(&index.name(Namespace::Attempt, expected.attempt));
+                let [end, node] = [expected.node, node].map(|node| canonical::show(&index.name(Namespace::Node, node)));
+                write!(out, "expected an attempt at node {end}, but {attempt} ran at {node}")
             });
+            Reference::numbered(member).report_at(site, Code::E124, message, index, findings);
         }
         Ok(())
     })
@@ -259,21 +278,22 @@ pub(super) fn edge_ends(index: &Resolved<'_>, findings: &mut Collector<'_>) -> R
 
 /// E164.
 pub(super) fn flow(index: &Resolved<'_>, findings: &mut Collector<'_>) -> Result<()> {
-    let ends = [
-        (Claim::ProducedBy, Relation::Producer, Row::Last, "the producer"),
-        (Claim::ConsumedBy, Relation::Consumer, Row::Set, "a consumer"),
-    ];
-    ends.into_iter().try_for_each(|(claim, relation, row, role)| {
-        index.join(index.claims(claim), relation, row, |site, attempts| {
-            let both_exist = !attempts.is_empty() && index.is_defined(Namespace::Attempt, site.second);
-            if both_exist && attempts.binary_search(&site.second).is_err() {
-                Reference::tagged(site.tag).report(Code::E164, site.into(), 0, findings, || {
-                    let artifact = canonical::show(&index.name(Namespace::Artifact, site.first));
-                    let attempt = canonical::show(&index.name(Namespace::Attempt, site.second));
-                    format!("expected {role} of artifact {artifact}, but {attempt} is not")
-                });
-            }
-            Ok(())
-        })
+    flow_end::<Produced>("the producer", index, findings)?;
+    flow_end::<Consumed>("a consumer", index, findings)
+}
+
+fn flow_end<L: Link<End = Id>>(role: &str, index: &Resolved<'_>, findings: &mut Collector<'_>) -> Result<()> {
+    index.join::<L, L>(|site, member, expected, attempts| {
+        let [artifact, attempt] = expected.into_ends();
+        let both_exist = !attempts.is_empty() && index.is_defined(Namespace::Attempt, attempt);
+        if both_exist && !attempts.contains(attempt) {
+            let message = fmt::from_fn(|out| {
+                let artifact = canonical::show(&index.name(Namespace::Artifact, artifact));
+                let attempt = canonical::show(&index.name(Namespace::Attempt, attempt));
+                write!(out, "expected {role} of artifact {artifact}, but {attempt} is not")
+            });
+            Reference::numbered(member).report_at(site, Code::E164, message, index, findings);
+        }
+        Ok(())
     })
 }

@@ -1,15 +1,17 @@
 //! Attempts and outcomes.
 
+use super::link::define_link;
 use super::lists::define;
 use super::rule::Rule;
-use super::{Check, Element, Notes, Reference, cost};
+use super::{Check, Element, Facts, Reference, cost};
 use crate::finding::{Code, Collector};
 use crate::halt::Result;
-use crate::index::{Claim, Journal, Key, Namespace, Relation, Resolved, Row, Site};
-use crate::json::{Path, Shown, Value, canonical};
-use crate::schema::Members;
+use crate::index::{Expected, Mention, Namespace, Resolved};
+use crate::json::{Json, Path, Shown, canonical};
+use crate::schema::Fields;
 use crate::schema::Version::{V0_1, V0_2};
-use crate::schema::document::{ATTEMPT, TERMINAL_STATUSES};
+use crate::schema::document::{ATTEMPT, CAUSE, ORIGIN, OUTCOME, TERMINAL_STATUSES};
+use std::fmt;
 
 pub(super) static E112: Rule = Rule {
     since: V0_1,
@@ -108,61 +110,72 @@ pub(super) static E165: Rule = Rule {
     ],
 };
 
-#[inline]
-pub(super) fn attempt(attempt: &Members<'_>, check: &mut Check<'_>, notes: &mut Notes) {
-    let id = define(Namespace::Attempt, attempt, const { ATTEMPT.slot("id") }, notes);
-    let node = attempt.get(const { ATTEMPT.slot("node") });
-    let node = comparable(Reference::AttemptNode.follow(node, check, notes), node, notes);
-    if let Some(id) = id {
-        notes.facts.relate(Relation::AttemptNode, id, node);
+define_link! {
+    /// An attempt ran at a node. Of attempts with one id, the last counts.
+    RanAt { attempt in Attempt, node }, Last
+}
+
+define_link! {
+    /// An attempt launched one that ran at `node`.
+    LaunchedBy { launcher in Attempt, node }, All
+}
+
+define_link! {
+    /// A `launch` edge. Its subject is `to`, because one node may launch millions.
+    Launch { to in Node, from }, Set
+}
+
+#[inline(never)]
+pub(super) fn attempt<'t>(attempt: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
+    let (own_id, node) = (attempt.get(const { ATTEMPT.slot("id") }), attempt.get(const { ATTEMPT.slot("node") }));
+    let id = define(Namespace::Attempt, own_id, facts);
+    let node = comparable(Reference::AttemptNode.follow(node, check, facts), node, facts);
+    if let Some(attempt) = id {
+        facts.ids.state(RanAt { attempt, node });
     }
-    outcome(attempt, check, notes);
+    outcome(attempt, check, facts);
     if let Some(cause) = attempt.object(const { ATTEMPT.slot("cause") }) {
-        Reference::Cause.follow(cause.get("ref"), check, notes);
+        Reference::Cause.follow(cause.get(const { CAUSE.slot("ref") }), check, facts);
     }
     if let Some(origin) = attempt.object(const { ATTEMPT.slot("origin") })
-        && let Some(launcher) = origin.get("launched_by").filter(|launcher| !launcher.is_null())
+        && let Some(launcher) = origin.get(const { ORIGIN.slot("launched_by") }).filter(|launcher| !launcher.is_null())
     {
         let path = Path::Root.key("origin");
-        if origin.get("external").and_then(Value::boolean) == Some(true) {
+        if origin.get(const { ORIGIN.slot("external") }).and_then(Json::boolean) == Some(true) {
             check.report(Code::E165, &path, format_args!("the origin is external, yet launched by {launcher}"));
         }
-        if id.is_some() && launcher.text() == attempt.text(const { ATTEMPT.slot("id") }) {
+        if id.is_some() && launcher.text() == own_id.and_then(Json::text) {
             let message = format_args!("expected another attempt, but {launcher} is this one");
             check.report(Code::E119, &path.key("launched_by"), message);
-        } else if let Some(launcher) = Reference::LaunchedBy.follow(Some(launcher), check, notes) {
-            notes.facts.claim(Claim::Launched, 0, launcher, node);
+        } else if let Some(launcher) = Reference::LaunchedBy.follow(Some(launcher), check, facts) {
+            facts.ids.expect(LaunchedBy { launcher, node }, Reference::LaunchedBy as u8);
         }
     }
     if let Some(cost) = attempt.object(const { ATTEMPT.slot("cost") }) {
-        cost::check(cost, check, notes);
+        cost::check(&cost, check, facts);
     }
 }
 
-/// A key by which a member that should name a node can be compared with another, whatever either holds.
-#[inline]
-pub(super) fn comparable(key: Option<Key>, value: Option<Value<'_>>, notes: &mut Notes) -> Key {
-    let keys = &mut notes.facts.keys;
-    let key = key.unwrap_or_else(|| keys.add(Namespace::Node, &canonical::identity(value)));
-    keys.pin(key)
+/// An id by which a member that should name a node can be compared with another, whatever either holds.
+#[inline(always)]
+pub(super) fn comparable<'t>(id: Option<Mention>, value: Option<impl Json<'t>>, facts: &mut Facts) -> Mention {
+    let id = id.unwrap_or_else(|| facts.ids.mention(Namespace::Node, &canonical::identity(value)));
+    facts.ids.pin(id)
 }
 
-#[inline]
-fn outcome(attempt: &Members<'_>, check: &mut Check<'_>, notes: &mut Notes) {
+#[inline(always)]
+fn outcome<'t>(attempt: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
     let status = attempt.get(const { ATTEMPT.slot("status") });
     let is_terminal = status.is_some_and(|status| status.is_among(TERMINAL_STATUSES));
     let path = Path::Root.key("outcome");
     let Some(outcome) = attempt.object(const { ATTEMPT.slot("outcome") }) else {
         if is_terminal {
-            check.report(
-                Code::W131,
-                &Path::Root,
-                format_args!("expected an outcome, as the status is {}", Shown(status)),
-            );
+            let message = format_args!("expected an outcome, as the status is {}", Shown(status));
+            check.report(Code::W131, &Path::Root, message);
         }
         return;
     };
-    let result = outcome.get("result");
+    let result = outcome.get(const { OUTCOME.slot("result") });
     if !is_terminal {
         let message = format_args!("expected no outcome before the end, and the status is {}", Shown(status));
         check.report(Code::W132, &path, message);
@@ -170,26 +183,26 @@ fn outcome(attempt: &Members<'_>, check: &mut Check<'_>, notes: &mut Notes) {
         let message = format_args!("expected the status, {}, but the result is {}", Shown(status), Shown(result));
         check.report(Code::E130, &path.key("result"), message);
     }
-    Reference::Via.follow(outcome.get("via"), check, notes);
-    if notes.contents.lacks(Element::OutcomeEvidence) && outcome.get("evidence").is_some() {
-        notes.contents.insert(Element::OutcomeEvidence, check.record);
+    Reference::Via.follow(outcome.get(const { OUTCOME.slot("via") }), check, facts);
+    if outcome.get(const { OUTCOME.slot("evidence") }).is_some() {
+        facts.elements.insert(Element::OutcomeEvidence, check.record);
     }
 }
 
 /// E161 takes two joins: from the launcher to its node, then from the two nodes to an edge.
 pub(super) fn launches(index: &Resolved<'_>, findings: &mut Collector<'_>) -> Result<()> {
-    let mut between_nodes = Journal::default();
-    index.join(index.claims(Claim::Launched), Relation::AttemptNode, Row::Last, |site, nodes| match nodes.first() {
-        Some(&from) => between_nodes.push(index.store(), &Site { first: site.second, second: from, ..*site }),
+    let mut edges = Expected::default();
+    index.join::<LaunchedBy, RanAt>(|site, _, launched, nodes| match nodes.only() {
+        Some(from) => edges.push(index, site, Launch { to: launched.node, from }),
         None => Ok(()),
     })?;
-    index.join(&between_nodes, Relation::Launch, Row::Set, |site, launchers| {
-        if !index.is_defined(Namespace::Node, site.second) || launchers.binary_search(&site.second).is_err() {
-            Reference::LaunchedBy.report(Code::E161, site.into(), 0, findings, || {
-                let [from, to] =
-                    [site.second, site.first].map(|node| canonical::show(&index.name(Namespace::Node, node)));
-                format!("expected a launch edge from the launcher's node, {from}, to this attempt's node, {to}")
+    index.join_expected(&edges, |site, _, Launch { to, from }, launchers| {
+        if !index.is_defined(Namespace::Node, from) || !launchers.contains(from) {
+            let message = fmt::from_fn(|out| {
+                let [from, to] = [from, to].map(|node| canonical::show(&index.name(Namespace::Node, node)));
+                write!(out, "expected a launch edge from the launcher's node, {from}, to this attempt's node, {to}")
             });
+            Reference::LaunchedBy.report_at(site, Code::E161, message, index, findings);
         }
         Ok(())
     })

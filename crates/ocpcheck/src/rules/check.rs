@@ -1,52 +1,35 @@
 //! What a rule has in hand while it checks one record or top-level member.
 
-use super::producer::Contents;
-use super::{Order, extensions};
-use crate::Options;
-use crate::finding::{Bucket, Code, Filter, Sink};
-use crate::halt::Result;
-use crate::index::{Facts, Ids};
-use crate::json::{Path, Value};
-use crate::schema::{Members, Shape, Type, Versions, Walker};
+use super::Catalog;
+use crate::finding::{Breach, Bucket, Code, Filter, Sink};
+use crate::json::Path;
+use crate::schema::{Version, Versions};
 use std::fmt;
 
-/// What one batch leaves for the rules that span batches.
-pub(crate) struct Notes {
-    pub facts: Facts,
-    pub order: Order,
-    pub contents: Contents,
-}
-
-impl Notes {
-    pub fn new(ids: &Ids<'_>) -> Self {
-        Self { facts: Facts::new(ids), order: Order::default(), contents: Contents::default() }
-    }
-
-    pub fn clear(&mut self) {
-        self.facts.clear();
-        (self.order, self.contents) = Default::default();
-    }
+/// The options that rules read.
+#[derive(Clone, Debug)]
+pub(crate) struct RuleOptions {
+    pub strict: bool,
+    pub expect_ocp: Option<Version>,
+    pub catalog: Catalog,
 }
 
 pub(crate) struct Check<'c> {
     sink: &'c mut dyn Sink,
     filter: Filter,
-    pub(super) options: &'c Options,
+    pub(super) options: &'c RuleOptions,
     /// The versions that the document may yet turn out to have.
     pub(super) versions: Versions,
-    /// The versions whose schema describes the value in hand.
-    pub(super) described: Versions,
+    /// The record in hand, counted from the start of its batch.
     pub(super) record: u32,
-    /// The schema walk met text that may be a retired `ext` key.
-    pub(super) suspects_ext: bool,
 }
 
 impl<'c> Check<'c> {
-    pub fn new(sink: &'c mut dyn Sink, filter: Filter, options: &'c Options) -> Self {
-        let versions = filter.possible.versions();
-        Self { sink, filter, options, versions, described: versions, record: 0, suspects_ext: false }
+    pub fn new(sink: &'c mut dyn Sink, filter: Filter, options: &'c RuleOptions) -> Self {
+        Self { sink, filter, options, versions: filter.possible.versions(), record: 0 }
     }
 
+    /// Reports a finding that holds wherever its rule applies.
     #[cold]
     pub(super) fn report(&mut self, code: Code, path: &Path<'_>, message: fmt::Arguments<'_>) {
         self.report_in(code.bucket(), path, message);
@@ -54,42 +37,21 @@ impl<'c> Check<'c> {
 
     #[cold]
     pub(super) fn report_in(&mut self, bucket: Bucket, path: &Path<'_>, message: fmt::Arguments<'_>) {
-        if self.admits(bucket) {
-            self.sink.add(self.record, bucket, path, message);
-        }
+        self.report_breach(bucket.at(path), message);
     }
 
-    /// Fails once the reading should end.
-    pub(super) fn proceed(&mut self) -> Result<()> {
-        self.sink.proceed()
+    pub(super) fn report_breach(&mut self, breach: Breach<'_>, message: fmt::Arguments<'_>) {
+        if self.admits(breach.bucket) {
+            self.sink.add(self.record, breach, message);
+        }
     }
 
     pub(super) fn admits(&self, bucket: Bucket) -> bool {
         self.filter.admits(bucket)
     }
 
-    /// Checks an object against the schema and the rules for any value, and fills in its members.
-    #[inline(always)]
-    pub(super) fn object(&mut self, shape: &'static Shape, members: &mut Members<'_>) {
-        let versions = self.described;
-        Walker::new(self).object(shape, members, versions, &Path::Root);
-        self.any_value(&Type::Object(shape), members.object, &Path::Root);
-    }
-
-    /// Like [`object`](Self::object), for a value of any type. `root` describes where `path` starts.
-    pub(super) fn value(&mut self, root: &Type, of: &Type, value: Value<'_>, path: &Path<'_>) {
-        let versions = self.described;
-        Walker::new(self).value(of, value, versions, path);
-        self.any_value(root, value, path);
-    }
-
-    #[inline(always)]
-    fn any_value(&mut self, root: &Type, value: Value<'_>, path: &Path<'_>) {
-        if std::mem::take(&mut self.suspects_ext) {
-            extensions::check(value, path, self);
-        }
-        if self.options.strict {
-            super::strict::check(root, value, path, self);
-        }
+    /// Whether the reading should end.
+    pub(super) fn has_halted(&self) -> bool {
+        self.sink.has_halted()
     }
 }

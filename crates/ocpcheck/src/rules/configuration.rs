@@ -1,10 +1,11 @@
 //! A configuration: its id, and a setting for each piece.
 
+use super::canonical_workflow::{is_reference, pieces_with_settings, write_or, write_workflow};
 use super::rule::Rule;
 use super::{Catalog, Check, workflow};
 use crate::finding::Code;
 use crate::json::canonical::Output;
-use crate::json::{Number, Path, Value, text};
+use crate::json::{Path, Value, text};
 use crate::schema::Version::V0_3;
 use sha2::{Digest, Sha256};
 
@@ -34,7 +35,7 @@ pub(super) fn check(configuration: Value<'_>, path: &Path<'_>, check: &mut Check
 
     let catalog = &check.options.catalog;
     let settings = configuration.get("settings").map(Value::members).unwrap_or_default();
-    let pieces: Vec<&[u8]> = match workflow::is_reference(workflow).then(|| catalog.find(workflow)) {
+    let pieces: Vec<&[u8]> = match is_reference(workflow).then(|| catalog.find(workflow)) {
         Some(None) => return,
         Some(Some(entry)) => entry.pieces_with_settings.iter().map(Vec::as_slice).collect(),
         None => pieces_with_settings(workflow).collect(),
@@ -52,12 +53,6 @@ pub(super) fn check(configuration: Value<'_>, path: &Path<'_>, check: &mut Check
         let message = format_args!("expected '{expected}', the id of this workflow and these settings; found {found}");
         check.report(Code::E190, &path.key("id"), message);
     }
-}
-
-pub(super) fn pieces_with_settings(workflow: Value<'_>) -> impl Iterator<Item = &[u8]> {
-    let pieces =
-        workflow.get_items("pieces").filter(|piece| piece.get("workflow").is_none() || piece.get("role").is_some());
-    pieces.filter_map(|piece| piece.get_text("id"))
 }
 
 /// Hashes canonical JSON. Text with a lone surrogate has no UTF-8 form, and so no id.
@@ -92,27 +87,11 @@ fn id(workflow: Value<'_>, settings: Vec<(&[u8], Value<'_>)>, catalog: &Catalog)
         write_setting(setting, out);
     });
     out.put(br#","workflow":"#);
-    write_workflow(workflow, catalog, &mut out)?;
+    write_workflow(workflow, &|reference| catalog.canonical(reference), &mut out)?;
     out.put(b"}");
     out.flush();
     let head = u64::from_be_bytes(*out.sha?.finalize().first_chunk()?);
     Some(format!("cfg_{:012x}", head >> 16))
-}
-
-/// Writes `before`, then the value or else `default`.
-fn write_or(before: &str, value: Option<Value<'_>>, default: &str, out: &mut impl Output) {
-    out.put(before.as_bytes());
-    match value {
-        Some(value) => out.value(value),
-        None => out.put(default.as_bytes()),
-    }
-}
-
-/// Writes `before` and the value, if there is one.
-fn write_present(before: &str, value: Option<Value<'_>>, out: &mut impl Output) {
-    if value.is_some() {
-        write_or(before, value, "", out);
-    }
 }
 
 fn write_setting(setting: Value<'_>, out: &mut impl Output) {
@@ -124,68 +103,5 @@ fn write_setting(setting: Value<'_>, out: &mut impl Output) {
     write_or(r#","harness":"#, setting.get("harness"), "null", out);
     write_or(r#","model":"#, model, "null", out);
     write_or(r#","options":"#, setting.get("options"), "{}", out);
-    out.put(b"}");
-}
-
-fn sorted<'t, K: Ord>(object: Option<Value<'t>>, list: &str, key: impl Fn(Value<'t>) -> K) -> Vec<Value<'t>> {
-    let mut items: Vec<_> = object.into_iter().flat_map(|object| object.get_items(list)).collect();
-    items.sort_by_cached_key(|&item| key(item));
-    items
-}
-
-/// Writes the part of a workflow that its id covers. Returns `None` if a reference in it is not in the catalog.
-pub(super) fn write_workflow(workflow: Value<'_>, catalog: &Catalog, out: &mut impl Output) -> Option<()> {
-    if workflow::is_reference(workflow) {
-        out.put(&catalog.find(workflow)?.canonical);
-        return Some(());
-    }
-    out.put(br#"{"artifacts":"#);
-    out.list(b"[]", sorted(Some(workflow), "artifacts", |artifact| artifact.get_text("id")), |out, artifact| {
-        write_or(r#"{"id":"#, artifact.get("id"), "null", out);
-        write_present(r#","kind":"#, artifact.get("kind"), out);
-        out.put(b"}");
-    });
-    out.put(br#","control":"#);
-    write_control(workflow.get("control"), out);
-    out.put(br#","edges":"#);
-    let ends = |edge: Value<'_>, end| edge.items().nth(end).and_then(Value::text).map(<[u8]>::to_vec);
-    out.list(b"[]", sorted(Some(workflow), "edges", |edge| (ends(edge, 0), ends(edge, 1))), Output::value);
-    out.put(br#","pieces":"#);
-    let mut resolved = Some(());
-    out.list(b"[]", sorted(Some(workflow), "pieces", |piece| piece.get_text("id")), |out, piece| {
-        write_or(r#"{"id":"#, piece.get("id"), "null", out);
-        write_present(r#","role":"#, piece.get("role"), out);
-        write_or(r#","width":"#, piece.get("width"), "1", out);
-        if let Some(nested) = piece.get("workflow") {
-            out.put(br#","workflow":"#);
-            resolved = resolved.and_then(|()| write_workflow(nested, catalog, out));
-        }
-        out.put(b"}");
-    });
-    out.put(b"}");
-    resolved
-}
-
-fn write_control(control: Option<Value<'_>>, out: &mut impl Output) {
-    let member = |key| control?.get(key);
-    let counts = |number: Number<'_>| !matches!(number, Number::Float(_)) && number.approximate() >= 1.0;
-    let is_budget = |budget: &Value<'_>| budget.number().is_some_and(counts);
-    write_or(r#"{"budget":"#, member("budget").filter(is_budget), "1", out);
-    let gate_rules = member("ext").and_then(|ext| ext.get("dev.loopmath.gate_rules"));
-    write_present(r#","gate_rules":"#, gate_rules.filter(|rules| rules.is_truthy()), out);
-    out.put(br#","gates":"#);
-    out.list(b"[]", sorted(control, "gates", Value::text), Output::value);
-    write_or(r#","repair":"#, member("repair"), "{}", out);
-    if let Some(rescue) = member("rescue") {
-        out.put(br#","rescue":"#);
-        out.list(
-            b"{}",
-            ["kind", "ref"].into_iter().filter_map(|key| Some((key, rescue.get(key)?))),
-            |out, (key, value)| {
-                out.key(key.as_bytes());
-                out.value(value);
-            },
-        );
-    }
     out.put(b"}");
 }

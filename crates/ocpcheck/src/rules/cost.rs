@@ -1,10 +1,10 @@
 //! An attempt's cost.
 
 use super::rule::Rule;
-use super::{Check, Element, Notes};
+use super::{Check, Element, Facts};
 use crate::finding::{Code, Condition, Producer};
-use crate::json::{Number, Path, Shown, Value};
-use crate::schema::Members;
+use crate::json::{Json, Number, Path, Shown};
+use crate::schema::Fields;
 use crate::schema::Version::{V0_2, V0_3};
 use crate::schema::document::COST;
 
@@ -29,20 +29,17 @@ pub(super) static E171: Rule = Rule {
     ],
 };
 
-#[inline]
-pub(super) fn check(cost: Value<'_>, check: &mut Check<'_>, notes: &mut Notes) {
-    let cost = Members::of(&COST, cost);
+#[inline(always)]
+pub(super) fn check<'t>(cost: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
     let path = Path::Root.key("cost");
 
-    let count =
-        |slot| cost.get(slot)?.number().filter(|count: &Number<'_>| count.is_whole() && count.approximate() >= 0.0);
-    if let Some(total) = count(const { COST.slot("cache_creation_tokens") })
-        && let Some(short) = count(const { COST.slot("cache_creation_5m_tokens") })
-        && let Some(long) = count(const { COST.slot("cache_creation_1h_tokens") })
-        && !total.is_sum_of(short, long)
+    let is_count = |count: &Number<'_>| count.is_whole() && !count.is_negative();
+    if let Some(total) = cost.get(const { COST.slot("cache_creation_tokens") })
+        && let Some(short) = cost.get(const { COST.slot("cache_creation_5m_tokens") })
+        && let Some(long) = cost.get(const { COST.slot("cache_creation_1h_tokens") })
+        && let [Some(sum), Some(left), Some(right)] = [total, short, long].map(|count| count.number().filter(is_count))
+        && !sum.is_sum_of(left, right)
     {
-        let [total, short, long] =
-            ["", "_5m", "_1h"].map(|part| Shown(cost.object.get(&format!("cache_creation{part}_tokens"))));
         let message = format_args!("expected cache_creation_tokens to be {short} (5m) plus {long} (1h), found {total}");
         check.report(Code::E170, &path, message);
     }
@@ -50,29 +47,29 @@ pub(super) fn check(cost: Value<'_>, check: &mut Check<'_>, notes: &mut Notes) {
     let basis = cost.get(const { COST.slot("basis") });
     if !basis.is_some_and(|basis| basis.is("measured")) {
         let mut loopmath = Condition::produced_by(Producer::Loopmath);
-        if basis.is_some_and(|basis| basis.is("allocated")) && is_loosely_matched(cost.object) {
+        if basis.is_some_and(|basis| basis.is("allocated"))
+            && cost.get(const { COST.slot("ext") }).is_some_and(is_loosely_matched)
+        {
             loopmath = loopmath & !Condition::since(V0_3);
         }
+        let bucket = Code::E171.when(loopmath | Condition::produced_by(Producer::Dagr));
         let message = format_args!("expected 'measured' from this producer, but the basis is {}", Shown(basis));
-        check.report_in(
-            Code::E171.when(loopmath | Condition::produced_by(Producer::Dagr)),
-            &path.key("basis"),
-            message,
-        );
+        check.report_in(bucket, &path.key("basis"), message);
     }
 
     if cost.get(const { COST.slot("usd") }).is_some() {
-        notes.contents.insert(Element::CostUsd, check.record);
+        facts.elements.insert(Element::CostUsd, check.record);
     }
-    let is_tokens = |(key, _): (&[u8], _)| key.ends_with(b"_tokens") && COST.find(key).is_some();
-    if notes.contents.lacks(Element::CostTokens) && cost.object.written_members().any(is_tokens) {
-        notes.contents.insert(Element::CostTokens, check.record);
+    let has_tokens = |slot| cost.get(slot).is_some() && COST.field(slot).name.ends_with("_tokens");
+    if facts.elements.lacks(Element::CostTokens) && COST.slots().any(has_tokens) {
+        facts.elements.insert(Element::CostTokens, check.record);
     }
 }
 
-/// Whether loopmath says that it could not tie the usage records to this attempt alone.
-fn is_loosely_matched(cost: Value<'_>) -> bool {
-    let Some(logmatch) = cost.get("ext").and_then(|ext| ext.get("dev.loopmath.logmatch")) else { return false };
-    let is_shared = |session: Value<'_>| session.boolean() == Some(true) || session.is_object() && session.is_truthy();
-    logmatch.get_text("tier") == Some(b"heuristic") || logmatch.get("shared_session").is_some_and(is_shared)
+/// Whether a cost's `ext` says that loopmath could not tie the usage records to this attempt alone.
+fn is_loosely_matched<'t, J: Json<'t>>(ext: J) -> bool {
+    let Some(logmatch) = ext.get("dev.loopmath.logmatch") else { return false };
+    let is_shared = |session: J| session.boolean() == Some(true) || session.has_members();
+    logmatch.get("tier").is_some_and(|tier| tier.is("heuristic"))
+        || logmatch.get("shared_session").is_some_and(is_shared)
 }

@@ -1,10 +1,10 @@
 //! Events.
 
 use super::rule::{ATTEMPTS, Rule};
-use super::{Check, Notes, Record, Reference};
-use crate::finding::{Code, Collector};
-use crate::json::Path;
-use crate::schema::Members;
+use super::{Check, Early, Facts, Reference};
+use crate::finding::{Code, Collector, Place};
+use crate::json::{Json, Path, Raw, Shown};
+use crate::schema::Fields;
 use crate::schema::Version::V0_1;
 use crate::schema::document::EVENT;
 use crate::schema::timestamp::{Instant, Timestamp};
@@ -34,55 +34,47 @@ pub(super) static W150: Rule = Rule {
   ]"#],
 };
 
-/// The ends of a run of events, for comparing it with its neighbours.
+#[inline(never)]
+pub(super) fn event<'t>(event: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
+    Reference::EventNode.follow(event.get(const { EVENT.slot("node") }), check, facts);
+    Reference::EventAttempt.follow(event.get(const { EVENT.slot("attempt") }), check, facts);
+    let Some(at) = event.get(const { EVENT.slot("at") }).and_then(Json::text) else { return };
+    let Some(instant) = Timestamp::parse(&at).and_then(Timestamp::instant) else { return };
+    match facts.times.last.replace(instant) {
+        None => facts.times.first = Some((check.record, instant)),
+        previous => facts.times.early.extend(early(check.record, instant, previous)),
+    }
+}
+
+#[inline(always)]
+fn early(record: u32, instant: Instant, previous: Option<Instant>) -> Option<Early> {
+    previous.filter(|&previous| instant < previous).map(|previous| Early { record, by: previous.since(instant) })
+}
+
+/// The time of the latest event so far that has one.
 #[derive(Default)]
-pub(crate) struct Order {
-    /// The first usable timestamp: its record, its instant, and how a message shows it.
-    first: Option<(u32, Instant, String)>,
-    last: Option<Instant>,
-}
+pub(crate) struct Clock(Option<Instant>);
 
-struct Earlier<T> {
-    at: T,
-    instant: Instant,
-    previous: Instant,
-}
-
-impl<T: fmt::Display> fmt::Display for Earlier<T> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let gap = self.previous.since(self.instant);
-        write!(out, "expected ascending times, but {} is {gap:?} before the previous event", self.at)
+impl Clock {
+    /// Moves on past a batch, and returns its events that break W150.
+    pub fn advance<'f>(&mut self, facts: &'f Facts) -> impl Iterator<Item = Early> + use<'f> {
+        let first = facts.times.first.and_then(|(record, instant)| early(record, instant, self.0));
+        self.0 = facts.times.last.or(self.0);
+        first.into_iter().chain(facts.times.early.iter().copied())
     }
 }
 
-impl Order {
-    /// The record of the batch `next` that is earlier than the last event before that batch.
-    pub fn break_before(&self, next: &Order) -> Option<u32> {
-        next.first.as_ref().filter(|(_, instant, _)| Some(*instant) < self.last).map(|&(record, ..)| record)
-    }
-
-    pub fn report_break(&self, next: &Order, record: Record, findings: &mut Collector<'_>) {
-        let (Some(previous), Some((_, instant, at))) = (self.last, &next.first) else { return };
-        let message = Earlier { at, instant: *instant, previous };
-        record.report(Code::W150.bucket(), findings, || ("['at']", message.to_string()));
-    }
-
-    pub fn extend(&mut self, next: &Order) {
-        self.last = next.last.or(self.last);
-    }
-}
-
-#[inline]
-pub(super) fn event(event: &Members<'_>, check: &mut Check<'_>, notes: &mut Notes) {
-    Reference::EventNode.follow(event.get(const { EVENT.slot("node") }), check, notes);
-    Reference::EventAttempt.follow(event.get(const { EVENT.slot("attempt") }), check, notes);
-    let Some(at) = event.get(const { EVENT.slot("at") }) else { return };
-    let Some(instant) = at.text().and_then(Timestamp::parse).and_then(Timestamp::instant) else { return };
-    match notes.order.last.replace(instant) {
-        None => notes.order.first = Some((check.record, instant, at.to_string())),
-        Some(previous) if instant < previous => {
-            check.report(Code::W150, &Path::Root.key("at"), format_args!("{}", Earlier { at, instant, previous }));
-        }
-        Some(_) => {}
+impl Early {
+    /// Reports on the `event` at `place`.
+    pub fn report(self, event: Raw<'_>, place: Place<'_>, findings: &mut Collector<'_>) {
+        let message = fmt::from_fn(|out| {
+            write!(
+                out,
+                "expected ascending times, but {} is {:?} before the previous event",
+                Shown(event.get("at")),
+                self.by
+            )
+        });
+        findings.add(place, Code::W150.bucket().at(&Path::Root.key("at")), message);
     }
 }

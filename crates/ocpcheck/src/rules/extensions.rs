@@ -1,10 +1,9 @@
-//! The keys of every `ext`, in a value on a tape or in one that is streamed.
+//! The keys of every `ext`.
 
+use super::Check;
 use super::rule::Rule;
-use super::{Check, strict};
 use crate::finding::Code;
-use crate::halt::Result;
-use crate::json::{Path, Stream, Token, Value, text};
+use crate::json::{Path, text};
 use crate::schema::Version::{V0_1, V0_3};
 
 pub(super) static E181: Rule = Rule {
@@ -28,89 +27,27 @@ const RETIRED: [(&str, Code, &str); 3] = [
     ("dev.dagr.", Code::W182, "'dev.loopmath.'"),
 ];
 
+#[inline(always)]
+fn retired(key: &[u8]) -> Option<&'static (&'static str, Code, &'static str)> {
+    RETIRED.iter().find(|(prefix, ..)| key.starts_with(prefix.as_bytes()))
+}
+
+/// Tells the keys that may draw a finding in this document.
+pub(super) fn minded(check: &Check<'_>) -> fn(&[u8]) -> bool {
+    match check.admits(Code::W182.bucket()) {
+        true => |key| retired(key).is_some(),
+        false => |key| retired(key).is_some_and(|&(_, code, _)| code != Code::W182),
+    }
+}
+
 #[inline]
 pub(super) fn is_retired(key: &[u8]) -> bool {
-    RETIRED.iter().any(|(prefix, ..)| key.starts_with(prefix.as_bytes()))
+    retired(key).is_some()
 }
 
-fn check_key(key: &[u8], path: &Path<'_>, check: &mut Check<'_>) {
-    if let Some((prefix, code, successor)) = RETIRED.iter().find(|(prefix, ..)| key.starts_with(prefix.as_bytes())) {
+pub(super) fn check_key(key: &[u8], path: &Path<'_>, check: &mut Check<'_>) {
+    if let Some((prefix, code, successor)) = retired(key) {
         let message = format_args!("{} has the retired prefix '{prefix}'; expected {successor}", text::quoted(key));
         check.report(*code, path, message);
-    }
-}
-
-/// Where a walk stands.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Within {
-    Document,
-    /// In the value of an `ext` member, whose keys are checked.
-    Ext,
-    /// Below that, where an `ext` is somebody else's business.
-    Payload,
-}
-
-impl Within {
-    fn member(self, key: &[u8]) -> Self {
-        match self {
-            Within::Document if key == b"ext" => Within::Ext,
-            Within::Document => Within::Document,
-            Within::Ext | Within::Payload => Within::Payload,
-        }
-    }
-
-    fn item(self) -> Self {
-        if self == Within::Document { Within::Document } else { Within::Payload }
-    }
-}
-
-#[cold]
-pub(super) fn check(value: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
-    walk(value, Within::Document, path, check);
-}
-
-fn walk(value: Value<'_>, within: Within, path: &Path<'_>, check: &mut Check<'_>) {
-    if within == Within::Payload {
-        return;
-    }
-    for (index, item) in value.items().enumerate() {
-        walk(item, within.item(), &path.index(index), check);
-    }
-    for (key, member) in value.members() {
-        if within == Within::Ext {
-            check_key(key, &path.key(key), check);
-        }
-        walk(member, within.member(key), &path.key(key), check);
-    }
-}
-
-/// Reads the value of the top-level member `key`, of any size.
-pub(crate) fn check_streamed(stream: &mut Stream<'_, '_>, key: &[u8], check: &mut Check<'_>) -> Result<()> {
-    walk_streamed(stream, Within::Document.member(key), &Path::Root.key(key), check)
-}
-
-fn walk_streamed(stream: &mut Stream<'_, '_>, within: Within, path: &Path<'_>, check: &mut Check<'_>) -> Result<()> {
-    let strict = check.options.strict;
-    if within == Within::Payload && !strict {
-        return stream.skip();
-    }
-    match stream.peek()? {
-        Token::Array => stream.items(|stream, index| walk_streamed(stream, within.item(), &path.index(index), check)),
-        Token::Object => {
-            let mut keys = strict::StreamedKeys::default();
-            stream.members(|stream, key| {
-                let path = path.key(key);
-                if within == Within::Ext {
-                    check_key(key, &path, check);
-                }
-                stream.hold(keys.insert(key, &path, check))?;
-                check.proceed()?;
-                walk_streamed(stream, within.member(key), &path, check)
-            })?;
-            stream.release(keys.bytes);
-            Ok(())
-        }
-        Token::Text if strict => strict::streamed_text(stream, path, check),
-        Token::Text | Token::Other => stream.skip(),
     }
 }

@@ -1,13 +1,14 @@
 //! The run graph: groups, nodes and edges.
 
+use super::link::define_link;
 use super::lists::define;
 use super::rule::Rule;
-use super::{Check, Element, List, Lists, Notes, Reference, artifacts};
+use super::{Check, Element, Facts, List, Lists, Reference, artifacts, attempts};
 use crate::finding::{Code, Collector};
 use crate::halt::Result;
-use crate::index::{Cycle, Namespace, Relation, Resolved, Row};
-use crate::json::{Path, Shown, text};
-use crate::schema::Members;
+use crate::index::{Cycle, Id, Link, Namespace, Resolved};
+use crate::json::{Json, Path, Shown, text};
+use crate::schema::Fields;
 use crate::schema::Version::{V0_1, V0_2};
 use crate::schema::document::{EDGE, GROUP, NODE, TIERS};
 
@@ -68,31 +69,45 @@ pub(super) static E160: Rule = Rule {
     example: &[r#""edges": [{"from": "build", "to": "check"«|, "tier": "verified"»}]"#],
 };
 
-#[inline]
-pub(super) fn group(group: &Members<'_>, check: &mut Check<'_>, notes: &mut Notes) {
-    let id = define(Namespace::Group, group, const { GROUP.slot("id") }, notes);
-    let parent = Reference::Parent.follow(group.get(const { GROUP.slot("parent") }), check, notes);
-    if let (Some(id), Some(parent)) = (id, parent) {
-        notes.facts.relate(Relation::Parent, id, parent);
+define_link! {
+    /// A group has a parent. A later group with the same id replaces the link.
+    Parent { group in Group, parent }, Last
+}
+
+define_link! {
+    /// A `dep` or `fan_in` edge.
+    Dependency { from in Node, to }, All
+}
+
+#[inline(never)]
+pub(super) fn group<'t>(group: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
+    let id = define(Namespace::Group, group.get(const { GROUP.slot("id") }), facts);
+    let parent = Reference::Parent.follow(group.get(const { GROUP.slot("parent") }), check, facts);
+    if let (Some(group), Some(parent)) = (id, parent) {
+        facts.ids.state(Parent { group, parent });
     }
 }
 
-#[inline]
-pub(super) fn node(node: &Members<'_>, check: &mut Check<'_>, notes: &mut Notes) {
-    define(Namespace::Node, node, const { NODE.slot("id") }, notes);
-    Reference::Group.follow(node.get(const { NODE.slot("group") }), check, notes);
+#[inline(never)]
+pub(super) fn node<'t>(node: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
+    define(Namespace::Node, node.get(const { NODE.slot("id") }), facts);
+    Reference::Group.follow(node.get(const { NODE.slot("group") }), check, facts);
 }
 
-#[inline]
-pub(super) fn edge(edge: &Members<'_>, check: &mut Check<'_>, notes: &mut Notes) {
-    let from = Reference::From.follow(edge.get(const { EDGE.slot("from") }), check, notes);
-    let to = Reference::To.follow(edge.get(const { EDGE.slot("to") }), check, notes);
+#[inline(never)]
+pub(super) fn edge<'t>(edge: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
+    let from = Reference::From.follow(edge.get(const { EDGE.slot("from") }), check, facts);
+    let to = Reference::To.follow(edge.get(const { EDGE.slot("to") }), check, facts);
     let tier = edge.get(const { EDGE.slot("tier") });
     if !tier.is_some_and(|tier| tier.is_among(TIERS)) {
-        let message = format_args!("expected a tier, one of {}; but it is {}", TIERS.join(", "), Shown(tier));
-        check.report(Code::E160, &Path::Root, message);
+        let tiers = std::fmt::from_fn(|out| out.write_str(&TIERS.join(", ")));
+        check.report(
+            Code::E160,
+            &Path::Root,
+            format_args!("expected a tier, one of {tiers}; but it is {}", Shown(tier)),
+        );
     }
-    let element = match edge.get(const { EDGE.slot("kind") }).map(|kind| kind.text()) {
+    let element = match edge.get(const { EDGE.slot("kind") }).map(Json::text).as_ref().map(Option::as_deref) {
         None | Some(Some(b"dep" | b"fan_in")) => Some(Element::EdgesDep),
         Some(Some(b"spawn")) => Some(Element::EdgesSpawn),
         Some(Some(b"launch")) => Some(Element::EdgesLaunch),
@@ -100,35 +115,49 @@ pub(super) fn edge(edge: &Members<'_>, check: &mut Check<'_>, notes: &mut Notes)
         Some(_) => None,
     };
     if let Some(element) = element {
-        notes.contents.insert(element, check.record);
+        facts.elements.insert(element, check.record);
     }
     match (element, from, to) {
-        (Some(Element::EdgesDep), Some(from), Some(to)) => notes.facts.relate(Relation::Dependency, from, to),
-        (Some(Element::EdgesLaunch), Some(from), Some(to)) => notes.facts.relate(Relation::Launch, to, from),
+        (Some(Element::EdgesDep), Some(from), Some(to)) => facts.ids.state(Dependency { from, to }),
+        (Some(Element::EdgesLaunch), Some(from), Some(to)) => facts.ids.state(attempts::Launch { to, from }),
         _ => {}
     }
     let is_artifact = element == Some(Element::EdgesArtifact);
     let attempts = const { [EDGE.slot("from_attempt"), EDGE.slot("to_attempt")] };
     if is_artifact || attempts.iter().any(|&slot| edge.get(slot).is_some()) {
-        artifacts::edge(edge, is_artifact, [from, to], check, notes);
+        artifacts::edge(edge, is_artifact, [from, to], check, facts);
     }
 }
 
+/// E121 and E122.
 pub(super) fn cycles(index: &Resolved<'_>, lists: &Lists, findings: &mut Collector<'_>) -> Result<()> {
-    let mut search = |code: Code, list: List, relation, row, namespace, links: &str| -> Result<()> {
-        if findings.filter().admits(code.bucket())
-            && let Some(cycle) = index.cycle(relation, row)?
-        {
-            let message = format!("{links} form a cycle: {}", show(&cycle, |number| index.name(namespace, number)));
-            findings.add(code.bucket(), lists.position(list), || (format!("$['{}']", list.name()), message));
-        }
-        Ok(())
-    };
     // A later group with the same id would replace a link. A later edge cannot undo one.
     if lists.is_complete(List::Groups) {
-        search(Code::E121, List::Groups, Relation::Parent, Row::Last, Namespace::Group, "the groups' parents")?;
+        cycle::<Parent>(Code::E121, List::Groups, "the groups' parents", index, lists, findings)?;
     }
-    search(Code::E122, List::Edges, Relation::Dependency, Row::All, Namespace::Node, "dep and fan_in edges")
+    cycle::<Dependency>(Code::E122, List::Edges, "dep and fan_in edges", index, lists, findings)
+}
+
+fn cycle<L: Link>(
+    code: Code,
+    list: List,
+    links: &str,
+    index: &Resolved<'_>,
+    lists: &Lists,
+    findings: &mut Collector<'_>,
+) -> Result<()> {
+    if findings.filter().admits(code.bucket())
+        && let Some(cycle) = index.cycle::<L>()?
+    {
+        let cycle = show(&cycle, |number| index.name(L::KIND.subject, Id(number)));
+        let path = Path::Root.key(list.name());
+        findings.add(
+            lists.position(list).into(),
+            code.bucket().at(&path),
+            format_args!("{links} form a cycle: {cycle}"),
+        );
+    }
+    Ok(())
 }
 
 pub(super) fn show<T: AsRef<[u8]>>(cycle: &Cycle, name: impl Fn(u32) -> T) -> String {

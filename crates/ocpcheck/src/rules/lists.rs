@@ -1,13 +1,13 @@
 //! Ids and lists: the six arrays of records.
 
 use super::rule::{ATTEMPTS, Rule};
-use super::{Check, Element, Member, Notes, artifacts, attempts, events, graph};
-use crate::finding::{Bucket, Code, Collector, Condition};
-use crate::index::{Key, Namespace, Site};
-use crate::json::{Path, Position, Value, text};
+use super::{Check, Facts};
+use crate::finding::{Breach, Code, Collector, Condition, Place};
+use crate::index::{Mention, Namespace, Resolved, Site};
+use crate::json::{Json, Path, Position, text};
 use crate::schema::Version::{V0_1, V0_2};
-use crate::schema::document::{ARTIFACT, ATTEMPT, EDGE, EVENT, GROUP, NODE};
-use crate::schema::{Members, Shape, Slot, Type};
+use crate::schema::document::DOCUMENT;
+use crate::schema::{Shape, Type, Versions};
 use std::fmt;
 use strum::{EnumCount, VariantArray};
 
@@ -89,58 +89,53 @@ impl List {
         self.ids().map(|(namespace, _)| namespace)
     }
 
-    /// Checks a batch of the list's records.
-    pub fn check<'t>(self, records: impl Iterator<Item = Value<'t>>, check: &mut Check<'_>, notes: &mut Notes) {
-        check.described = check.versions & Member::List(self).field().versions;
-        match self {
-            List::Groups => notes.contents.insert(Element::Groups, 0),
-            List::Artifacts => notes.contents.insert(Element::Artifacts, 0),
-            List::Events => notes.contents.insert(Element::Events, 0),
-            _ => {}
-        }
-        match self {
-            List::Groups => each(records, &GROUP, graph::group, check, notes),
-            List::Nodes => each(records, &NODE, graph::node, check, notes),
-            List::Edges => each(records, &EDGE, graph::edge, check, notes),
-            List::Attempts => each(records, &ATTEMPT, attempts::attempt, check, notes),
-            List::Artifacts => each(records, &ARTIFACT, artifacts::artifact, check, notes),
-            List::Events => each(records, &EVENT, events::event, check, notes),
+    /// The list of a [`Site`].
+    pub fn numbered(number: u8) -> Self {
+        Self::VARIANTS[usize::from(number)]
+    }
+
+    /// The shape of its records, and the versions that have it.
+    pub(super) fn schema(self) -> (&'static Shape, Versions) {
+        let field = DOCUMENT.find(self.name().as_bytes()).map(|slot| DOCUMENT.field(slot));
+        match field.map(|field| (field.of, field.versions)) {
+            Some((Type::Array { items: &Type::Object(shape), .. }, versions)) => (shape, versions),
+            _ => unreachable!("every list is an array of objects in the document's shape"),
         }
     }
 
     pub(super) fn report_not_an_array(self, found: &str, check: &mut Check<'_>) {
-        let bucket = Code::E104.when(Condition::ruled_by(Member::List(self).field().versions));
+        let bucket = Code::E104.when(Condition::ruled_by(self.schema().1));
         let message = format_args!("expected '{}' to be an array, found {found}", self.name());
         check.report_in(bucket, &Path::Root.key(self.name()), message);
     }
-}
 
-/// Checks each record against its shape, and then by the `rules` of its list.
-#[inline(never)]
-fn each<'t>(
-    records: impl Iterator<Item = Value<'t>>,
-    shape: &'static Shape,
-    rules: impl Fn(&Members<'t>, &mut Check<'_>, &mut Notes),
-    check: &mut Check<'_>,
-    notes: &mut Notes,
-) {
-    let mut records = records.peekable();
-    let Some(mut members) = records.peek().copied().map(Members::none) else { return };
-    for (value, record) in records.zip(0..) {
-        (check.record, notes.facts.record, members.object) = (record, record, value);
-        if value.is_object() {
-            check.object(shape, &mut members);
-            rules(&members, check, notes);
-        } else {
-            check.value(&Type::Any, &Type::Object(shape), value, &Path::Root);
-        }
+    /// The record at `place` has the id of an earlier one.
+    pub fn report_duplicate(self, place: Place<'_>, findings: &mut Collector<'_>) {
+        let Some((namespace, code)) = self.ids() else { return };
+        let message = fmt::from_fn(|out| {
+            write!(out, "an earlier {namespace} already has the id {}", text::quoted(&(place.id)().unwrap_or_default()))
+        });
+        findings.add(place, code.bucket().at(&Path::Root), message);
     }
 }
 
 /// Defines a record's id, if that is a string.
 #[inline(always)]
-pub(super) fn define(namespace: Namespace, members: &Members<'_>, id: Slot, notes: &mut Notes) -> Option<Key> {
-    members.text(id).map(|id| notes.facts.define(namespace, id))
+pub(super) fn define<'t>(namespace: Namespace, id: Option<impl Json<'t>>, facts: &mut Facts) -> Option<Mention> {
+    Some(facts.ids.define(namespace, &id?.text()?))
+}
+
+/// Reports on a record that has left memory.
+pub(super) fn report_at(
+    site: &Site,
+    breach: Breach<'_>,
+    message: impl fmt::Display,
+    index: &Resolved<'_>,
+    findings: &mut Collector<'_>,
+) {
+    let list = List::numbered(site.list);
+    let id = || Some(index.name(list.namespace()?, site.id?));
+    findings.add(Place { position: site.position, record: Some((list.name(), site.index)), id: &id }, breach, message);
 }
 
 /// How far the document has come with each list.
@@ -165,41 +160,5 @@ impl Lists {
 
     pub(super) fn position(&self, list: List) -> Position {
         self.positions[list as usize].unwrap_or(Position::START)
-    }
-}
-
-/// A record whose index in its list is known.
-#[derive(Clone, Copy)]
-pub(crate) struct Record {
-    pub list: List,
-    pub index: u64,
-    pub position: Position,
-}
-
-impl From<&Site> for Record {
-    fn from(site: &Site) -> Self {
-        Self { list: List::VARIANTS[usize::from(site.list)], index: site.index, position: site.position }
-    }
-}
-
-impl Record {
-    /// `texts` gives the steps from the record, and the message.
-    #[inline]
-    pub fn report<S: fmt::Display>(
-        self,
-        bucket: Bucket,
-        findings: &mut Collector<'_>,
-        texts: impl FnOnce() -> (S, String),
-    ) {
-        findings.add(bucket, self.position, || {
-            let (steps, message) = texts();
-            (format!("$['{}'][{}]{steps}", self.list.name(), self.index), message)
-        });
-    }
-
-    pub fn report_duplicate(self, id: &[u8], findings: &mut Collector<'_>) {
-        let Some((namespace, code)) = self.list.ids() else { return };
-        let message = || ("", format!("an earlier {namespace} already has the id {}", text::quoted(id)));
-        self.report(code.bucket(), findings, message);
     }
 }

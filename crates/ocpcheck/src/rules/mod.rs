@@ -2,36 +2,42 @@
 
 mod artifacts;
 mod attempts;
+mod canonical_workflow;
 mod catalog;
 mod check;
 mod configuration;
 mod cost;
 mod events;
 mod extensions;
+mod facts;
 mod graph;
+mod link;
 mod lists;
+mod messages;
 mod producer;
 mod reading;
+mod records;
 mod references;
 mod rule;
 mod run;
 mod signals;
 mod slate;
+mod streamed;
 mod strict;
 mod timestamps;
 mod violations;
 mod workflow;
 
 pub use catalog::{Catalog, CatalogError};
-pub(crate) use check::{Check, Notes};
-pub(crate) use events::Order;
-pub(crate) use extensions::check_streamed;
-pub(crate) use lists::{List, Lists, Record};
-pub(crate) use producer::{Capabilities, Element};
+pub(crate) use check::{Check, RuleOptions};
+pub(crate) use events::Clock;
+pub(crate) use facts::{Early, Element, Facts};
+pub(crate) use lists::{List, Lists};
+pub(crate) use producer::Capabilities;
 pub(crate) use reading::{Declared, Member};
 pub(crate) use references::Reference;
-pub(crate) use slate::*;
-pub(crate) use strict::StreamedKeys;
+pub(crate) use slate::Membership;
+pub(crate) use streamed::Streamed;
 
 use crate::finding::{Code, Collector};
 use crate::halt::Result;
@@ -44,13 +50,13 @@ pub(crate) fn final_pass(index: &Resolved<'_>, lists: &Lists, findings: &mut Col
     references::dangling(index, findings)?;
     graph::cycles(index, lists, findings)?;
     if complete(List::Attempts) {
-        artifacts::edge_ends(index, findings)?;
+        findings.in_order(Code::E124, |findings| artifacts::edge_ends(index, findings))?;
     }
     if complete(List::Artifacts) {
-        artifacts::flow(index, findings)?;
+        findings.in_order(Code::E164, |findings| artifacts::flow(index, findings))?;
     }
     if [List::Nodes, List::Edges, List::Attempts].into_iter().all(complete) {
-        attempts::launches(index, findings)?;
+        findings.in_order(Code::E161, |findings| attempts::launches(index, findings))?;
     }
     Ok(())
 }

@@ -1,11 +1,11 @@
 //! The producer, and what it declares that it can write.
 
-use super::Check;
 use super::rule::Rule;
+use super::{Check, Element};
 use crate::finding::{Code, Collector, Condition, Producer};
 use crate::json::{Path, Position, Value, text};
 use crate::schema::Version::{V0_2, V0_3};
-use strum::{IntoStaticStr, VariantArray};
+use strum::VariantArray;
 
 pub(super) static W180: Rule = Rule {
     since: V0_2,
@@ -24,61 +24,6 @@ pub(super) static E180: Rule = Rule {
         r#""events": [{"at": "2026-03-01T09:00:00Z", "type": "note"}]"#,
     ],
 };
-
-/// What a capability speaks of. Its name in snake case is the capability's key.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
-#[strum(serialize_all = "snake_case")]
-pub(crate) enum Element {
-    Groups,
-    Events,
-    Artifacts,
-    EdgesDep,
-    EdgesSpawn,
-    EdgesLaunch,
-    EdgesArtifact,
-    CostUsd,
-    CostTokens,
-    OutcomeEvidence,
-    // From here on, since 0.3.
-    Task,
-    Configuration,
-    Signals,
-    Slate,
-    Receipt,
-}
-
-impl Element {
-    pub(super) fn name(self) -> &'static str {
-        self.into()
-    }
-
-    fn bit(self) -> u32 {
-        1 << self as u8
-    }
-}
-
-/// The elements in one batch.
-#[derive(Default)]
-pub(crate) struct Contents {
-    bits: u32,
-    /// Each with the first record that has it.
-    pub firsts: Vec<(u32, Element)>,
-}
-
-impl Contents {
-    #[inline]
-    pub(super) fn lacks(&self, element: Element) -> bool {
-        self.bits & element.bit() == 0
-    }
-
-    #[inline]
-    pub(super) fn insert(&mut self, element: Element, record: u32) {
-        if self.lacks(element) {
-            self.bits |= element.bit();
-            self.firsts.push((record, element));
-        }
-    }
-}
 
 /// The two sides of E180, which may come in either order.
 #[derive(Default)]
@@ -105,11 +50,12 @@ impl Capabilities {
         self.denied &= !contradicted;
         for element in Element::VARIANTS.iter().filter(|element| contradicted & element.bit() != 0) {
             let since = if *element < Element::Task { V0_2 } else { V0_3 };
-            findings.add(Code::E180.when(Condition::since(since)), self.position.unwrap_or(Position::START), || {
-                let name = element.name();
-                let message = format!("'{name}' is declared false, but the document has that element");
-                (format!("$['producer']['capabilities']['{name}']"), message)
-            });
+            let (name, producer) = (element.name(), Path::Root.key("producer"));
+            findings.add(
+                self.position.unwrap_or(Position::START).into(),
+                Code::E180.when(Condition::since(since)).at(&producer.key("capabilities").key(name)),
+                format_args!("'{name}' is declared false, but the document has that element"),
+            );
         }
     }
 }

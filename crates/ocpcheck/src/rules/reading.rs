@@ -2,13 +2,13 @@
 
 use super::rule::Rule;
 use super::{Capabilities, Check, List, Membership, producer, run};
-use crate::finding::{Code, Condition, Producer};
+use crate::finding::{Breach, Code, Condition, Constraint, Producer};
 use crate::json::canonical::Output;
-use crate::json::{Kind, Path, Position, Value};
+use crate::json::{Kind, Path, Position, Value, text};
 use crate::limits::SHOWN_VALUE;
 use crate::schema::Version::V0_1;
 use crate::schema::document::DOCUMENT;
-use crate::schema::{Field, Type, Version, Versions};
+use crate::schema::{Field, Type, Version, Versions, Walker};
 use strum::VariantArray;
 
 pub(super) static E001: Rule = Rule {
@@ -55,6 +55,10 @@ impl Member {
         [Member::Ocp, Member::Producer, Member::Privacy, Member::Run, Member::Ext].into_iter().chain(lists)
     }
 
+    pub fn named(key: &[u8]) -> Option<Self> {
+        Self::all().find(|member| member.name().as_bytes() == key)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Member::Ocp => "ocp",
@@ -67,7 +71,7 @@ impl Member {
     }
 
     pub(super) fn field(self) -> &'static Field {
-        DOCUMENT.field(DOCUMENT.slot(self.name()))
+        DOCUMENT.field(DOCUMENT.find(self.name().as_bytes()).expect("every member is a field of the document"))
     }
 
     /// Reports a list or an `ext` whose value, starting with `first`, is of the wrong type.
@@ -85,7 +89,8 @@ impl Member {
         };
         if found != field.of.name() {
             let message = format_args!("expected {}, found {found}", field.of.name());
-            check.report_in(Code::E010.when(Condition::declared(field.versions)), &path, message);
+            let bucket = Code::E010.when(Condition::declared(field.versions));
+            check.report_breach(Breach { bucket, constraint: Constraint::Keyword("type"), path: &path }, message);
             if let Member::List(list) = self {
                 list.report_not_an_array(found, check);
             }
@@ -107,7 +112,8 @@ impl Declared {
     /// Checks a member that is held whole. Returns what it settles about the document.
     pub fn read(&mut self, member: Member, value: Value<'_>, position: Position, check: &mut Check<'_>) -> Condition {
         let path = Path::Root.key(member.name());
-        check.value(&Type::Object(&DOCUMENT), &member.field().of, value, &path);
+        let versions = check.versions;
+        Walker::new(check, Type::Object(&DOCUMENT), versions).check(&member.field().of, value, &path);
         match member {
             Member::Ocp => self.read_version(value, &path, check),
             Member::Producer => producer::check(value, position, &mut self.capabilities, &path, check),
@@ -142,7 +148,8 @@ impl Declared {
             check.report(Code::E003, &Path::Root.key(name), format_args!("the version, 'ocp', is missing"));
         } else if member.field().required {
             let bucket = Code::E010.when(Condition::declared(member.field().versions));
-            check.report_in(bucket, &Path::Root, format_args!("the required member '{name}' is missing"));
+            let breach = Breach { bucket, constraint: Constraint::Required(name), path: &Path::Root };
+            check.report_breach(breach, format_args!("the required member '{name}' is missing"));
         }
         match member {
             Member::Ocp => unknown(V0_1),
@@ -167,6 +174,7 @@ fn as_json(value: Value<'_>) -> Option<String> {
     let mut json = Vec::new();
     match value.kind() {
         Kind::Null => return None,
+        Kind::Text(text) if text::is_long(text) => json.text("…".as_bytes()),
         Kind::Text(text) => json.text(String::from_utf8_lossy(&text[..text.len().min(SHOWN_VALUE)]).as_bytes()),
         _ => json.value(value),
     }

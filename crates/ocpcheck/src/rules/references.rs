@@ -1,10 +1,10 @@
 //! Every member that names another record, and the finding for when that record does not exist.
 
-use super::{Check, Notes, Record};
-use crate::finding::{Code, Collector};
+use super::{Check, Facts, lists};
+use crate::finding::{Code, Collector, Place};
 use crate::halt::Result;
-use crate::index::{Key, Namespace, Resolved};
-use crate::json::{Path, Shown, Value, text};
+use crate::index::{Mention, Namespace, Resolved, Site};
+use crate::json::{Json, Path, Shown, text};
 use std::fmt;
 use strum::VariantArray;
 
@@ -62,44 +62,50 @@ impl Reference {
         }
     }
 
-    pub fn tagged(tag: u8) -> Self {
-        Self::VARIANTS[usize::from(tag)]
+    /// The member that the index knows by this number.
+    pub fn numbered(number: u8) -> Self {
+        Self::VARIANTS[usize::from(number)]
     }
 
-    /// Notes the reference for the index. Returns its key if it is a string.
+    /// Notes the reference for the index. Returns its id if it is a string.
     #[inline(always)]
-    pub(super) fn follow(self, value: Option<Value<'_>>, check: &mut Check<'_>, notes: &mut Notes) -> Option<Key> {
-        self.follow_item(value, 0, check, notes)
-    }
-
-    #[inline(always)]
-    pub(super) fn follow_item(
+    pub(super) fn follow<'t>(
         self,
-        value: Option<Value<'_>>,
+        value: Option<impl Json<'t>>,
+        check: &mut Check<'_>,
+        facts: &mut Facts,
+    ) -> Option<Mention> {
+        self.follow_item(value, 0, check, facts)
+    }
+
+    #[inline(always)]
+    pub(super) fn follow_item<'t>(
+        self,
+        value: Option<impl Json<'t>>,
         item: u32,
         check: &mut Check<'_>,
-        notes: &mut Notes,
-    ) -> Option<Key> {
+        facts: &mut Facts,
+    ) -> Option<Mention> {
         let (_, namespace, _, otherwise) = self.describe();
-        if let Some(id) = value.and_then(Value::text) {
-            return Some(notes.facts.refer(namespace, id, self as u8, item));
+        if let Some(id) = value.and_then(Json::text) {
+            return Some(facts.ids.refer(namespace, &id, self as u8, item));
         }
         let is_set = || value.is_some_and(|value| !value.is_null());
         if otherwise == Otherwise::Dangles || otherwise == Otherwise::DanglesIfSet && is_set() {
-            self.report_no_id(value, item, check);
+            self.report_no_id(&Shown(value), item, check);
         }
         None
     }
 
     #[cold]
-    fn report_no_id(self, value: Option<Value<'_>>, item: u32, check: &mut Check<'_>) {
+    fn report_no_id(self, found: &dyn fmt::Display, item: u32, check: &mut Check<'_>) {
         let (code, namespace, ..) = self.describe();
-        let message = format_args!("expected the id of one of the {namespace}s, but this is {}", Shown(value));
+        let message = format_args!("expected the id of one of the {namespace}s, but this is {found}");
         self.with_path(item, |path| check.report(code, path, message));
     }
 
     /// Lends the path from the record to the member, or to its `item` if it is a list.
-    pub(super) fn with_path<T>(self, item: u32, then: impl FnOnce(&Path<'_>) -> T) -> T {
+    fn with_path<T>(self, item: u32, then: impl FnOnce(&Path<'_>) -> T) -> T {
         let (_, _, keys, _) = self.describe();
         let outer = Path::Root.key(keys[0]);
         match keys.get(1) {
@@ -109,44 +115,38 @@ impl Reference {
         }
     }
 
-    /// Reports, under `code`, on the member of a record that has left memory.
-    pub(super) fn report(
+    /// Reports, under `code`, on this member of a record that has left memory.
+    pub(super) fn report_at(
         self,
+        site: &Site,
         code: Code,
-        record: Record,
-        item: u32,
+        message: impl fmt::Display,
+        index: &Resolved<'_>,
         findings: &mut Collector<'_>,
-        message: impl FnOnce() -> String,
     ) {
-        record.report(code.bucket(), findings, || (self.with_path(item, |path| path.steps()), message()));
+        self.with_path(0, |path| lists::report_at(site, code.bucket().at(path), message, index, findings));
     }
 
-    pub fn report_dangling<T: AsRef<[u8]>>(
-        self,
-        record: Record,
-        item: u32,
-        id: impl FnOnce() -> T,
-        findings: &mut Collector<'_>,
-    ) {
+    /// This member of the record at `place` names an id that its closed namespace lacks.
+    pub fn report_dangling(self, place: Place<'_>, item: u32, id: &[u8], findings: &mut Collector<'_>) {
         let (code, namespace, ..) = self.describe();
-        self.report(code, record, item, findings, || format!("no {namespace} has the id {}", text::quoted(&id())));
+        self.with_path(item, |path| findings.add(place, code.bucket().at(path), no_such(namespace, || id)));
     }
 }
 
-impl fmt::Display for Namespace {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(["node", "attempt", "group", "artifact"][*self as usize])
-    }
+fn no_such<T: AsRef<[u8]>>(namespace: Namespace, id: impl Fn() -> T) -> impl fmt::Display {
+    fmt::from_fn(move |out| write!(out, "no {namespace} has the id {}", text::quoted(&id())))
 }
 
 /// Reports the references that came before their list, or within it, and name nothing.
 pub(super) fn dangling(index: &Resolved<'_>, findings: &mut Collector<'_>) -> Result<()> {
-    let target = |tag| Reference::tagged(tag).describe().1;
     index.dangling(
-        |site| target(site.tag),
-        |site| {
-            let id = || index.name(target(site.tag), site.first);
-            Reference::tagged(site.tag).report_dangling(site.into(), site.second, id, findings);
+        |member| Reference::numbered(member).describe().1,
+        |site, member, item, id| {
+            let reference = Reference::numbered(member);
+            let (code, namespace, ..) = reference.describe();
+            let message = no_such(namespace, || index.name(namespace, id));
+            reference.with_path(item, |path| lists::report_at(site, code.bucket().at(path), message, index, findings));
         },
     )
 }

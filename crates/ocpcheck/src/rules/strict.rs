@@ -2,15 +2,11 @@
 
 use super::Check;
 use super::rule::Rule;
-use crate::finding::{Code, Condition};
-use crate::halt::Result;
-use crate::json::{Kind, Path, Stream, Value, text};
+use crate::finding::{Bucket, Code, Condition};
+use crate::json::{Path, text};
+use crate::limits::METADATA;
 use crate::schema::Version::V0_1;
-use crate::schema::{Type, Version, Versions};
-use hashbrown::HashSet;
-
-/// The longest string that passes for metadata, in code points.
-const METADATA: usize = 500;
+use crate::schema::Versions;
 
 /// Makes the example of X004 without spelling out 500 characters.
 macro_rules! tenfold {
@@ -38,79 +34,21 @@ pub(super) static X006: Rule = Rule {
     example: &[r#""nodes": [{"id": "build", «"kind": "plan", |»"kind": "impl"}]"#],
 };
 
-/// `root` describes the value at which `path` starts.
-pub(super) fn check(root: &Type, value: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
-    match value.kind() {
-        Kind::Text(text) if text.len() > METADATA && text::length(text) > METADATA => {
-            let is_capped = |version| check.described.contains(version) && root.caps(path, version);
-            report_long(Version::ALL.into_iter().filter(|&version| !is_capped(version)).collect(), path, check);
-        }
-        Kind::Array(_) => {
-            for (index, item) in value.items().enumerate() {
-                self::check(root, item, &path.index(index), check);
-            }
-        }
-        Kind::Object(written) => {
-            let members = value.members();
-            if members.len() < written {
-                let is_last = |key, member: Value<'_>| {
-                    members
-                        .binary_search_by_key(&key, |&(key, _)| key)
-                        .is_ok_and(|at| members[at].1.index() == member.index())
-                };
-                for (key, _) in value.written_members().filter(|&(key, member)| !is_last(key, member)) {
-                    report_repeated(key, &path.key(key), check);
-                }
-            }
-            for (key, member) in members {
-                self::check(root, member, &path.key(key), check);
-            }
-        }
-        _ => {}
-    }
+fn long_text(uncapped: Versions) -> Bucket {
+    Code::X004.when(Condition::METADATA_ONLY & Condition::ruled_by(uncapped))
 }
 
-fn report_long(versions: Versions, path: &Path<'_>, check: &mut Check<'_>) {
-    let bucket = Code::X004.when(Condition::METADATA_ONLY & Condition::ruled_by(versions));
-    // The text itself is not shown: it may be what the profile promises to leave out.
-    check.report_in(
-        bucket,
-        path,
-        format_args!("expected at most {METADATA} characters under 'metadata_only', found more"),
-    );
+/// Whether a long string may draw a finding in this document.
+pub(super) fn minds_long_text(check: &Check<'_>) -> bool {
+    check.admits(long_text(Versions::ALL))
 }
 
-fn report_repeated(key: &[u8], path: &Path<'_>, check: &mut Check<'_>) {
+/// The text itself is not shown: it may be what the profile promises to leave out.
+pub(super) fn report_long_text(uncapped: Versions, path: &Path<'_>, check: &mut Check<'_>) {
+    let message = format_args!("expected at most {METADATA} characters under 'metadata_only', found more");
+    check.report_in(long_text(uncapped), path, message);
+}
+
+pub(super) fn report_repeated_key(key: &[u8], path: &Path<'_>, check: &mut Check<'_>) {
     check.report(Code::X006, path, format_args!("the object has the key {} more than once", text::quoted(key)));
-}
-
-pub(super) fn streamed_text(stream: &mut Stream<'_, '_>, path: &Path<'_>, check: &mut Check<'_>) -> Result<()> {
-    if stream.is_longer_than(METADATA)? {
-        report_long(Versions::ALL, path, check);
-    }
-    check.proceed()
-}
-
-/// The keys so far of an object that is streamed.
-#[derive(Default)]
-pub(crate) struct StreamedKeys {
-    keys: HashSet<Box<[u8]>>,
-    pub bytes: usize,
-}
-
-impl StreamedKeys {
-    /// Returns the bytes that remembering the key takes.
-    pub fn insert(&mut self, key: &[u8], path: &Path<'_>, check: &mut Check<'_>) -> usize {
-        if !check.options.strict || !check.admits(Code::X006.bucket()) {
-            return 0;
-        }
-        if !self.keys.insert(key.into()) {
-            report_repeated(key, path, check);
-            return 0;
-        }
-        // The allocation, and a slot in a table that is growing.
-        let bytes = key.len() + 96;
-        self.bytes += bytes;
-        bytes
-    }
 }

@@ -1,12 +1,11 @@
 //! Turns what the schema walk meets into findings.
 
 use super::rule::Rule;
-use super::{Check, extensions, timestamps, workflow};
-use crate::finding::{Code, Condition};
-use crate::json::{Kind, Path, Value, text};
+use super::{Check, extensions, messages, strict};
+use crate::finding::{Breach, Code, Condition, Constraint};
+use crate::json::{Path, Value};
 use crate::schema::Version::{V0_1, V0_2};
-use crate::schema::{Observer, Type, Versions, Violation, Walker};
-use std::fmt;
+use crate::schema::{Observer, Versions, Violation};
 
 pub(super) static E010: Rule = Rule {
     since: V0_1,
@@ -44,111 +43,42 @@ pub(super) static X003: Rule = Rule {
 };
 
 impl Observer for Check<'_> {
-    fn violation(&mut self, versions: Versions, path: &Path<'_>, value: Value<'_>, violation: Violation<'_>) {
-        let bucket = match violation {
-            Violation::NotRecommended(_) => Code::W200.when(Condition::ruled_by(versions)),
-            Violation::Unreal => Code::X003.when(Condition::ruled_by(versions)),
-            _ => Code::E010.when(Condition::declared(versions)),
+    fn violation(&mut self, versions: Versions, path: &Path<'_>, value: Option<Value<'_>>, violation: Violation<'_>) {
+        let error = |constraint| Breach { bucket: Code::E010.when(Condition::declared(versions)), constraint, path };
+        let keyword = |keyword| error(Constraint::Keyword(keyword));
+        let breach = match violation {
+            Violation::NotRecommended(_) => Code::W200.when(Condition::ruled_by(versions)).at(path),
+            Violation::Unreal => Code::X003.when(Condition::ruled_by(versions)).at(path),
+            Violation::Required(name) => error(Constraint::Required(name)),
+            Violation::WrongType { .. } => keyword("type"),
+            Violation::NotInEnum(_) => keyword("enum"),
+            Violation::Pattern(_) | Violation::TimestampPattern => keyword("pattern"),
+            Violation::Empty => keyword("minLength"),
+            Violation::MaxLength(_) => keyword("maxLength"),
+            Violation::Minimum(_) => keyword("minimum"),
+            Violation::Maximum(_) => keyword("maximum"),
+            Violation::MinItems(_) => keyword("minItems"),
+            Violation::MaxItems(_) => keyword("maxItems"),
+            Violation::UniqueItems(_) => keyword("uniqueItems"),
+            Violation::AnyOf { .. } => keyword("anyOf"),
         };
-        self.report_in(bucket, path, format_args!("{}", Message { value, violation, explains: true }));
+        self.report_breach(breach, format_args!("{}", messages::Message { value, violation, explains: true }));
+    }
+
+    fn extension(&mut self, key: &[u8], path: &Path<'_>) {
+        extensions::check_key(key, path, self);
     }
 
     #[inline]
-    fn undescribed(&mut self, value: Value<'_>) {
-        self.suspects_ext |= value.texts().any(extensions::is_retired);
-    }
-
-    #[inline]
-    fn wants_real_timestamps(&self) -> bool {
+    fn is_strict(&self) -> bool {
         self.options.strict
     }
-}
 
-const TIMESTAMP: &str = "a timestamp such as 2026-01-31T09:30:00Z";
-
-struct Message<'a> {
-    value: Value<'a>,
-    violation: Violation<'a>,
-    /// Whether to look inside a failed `anyOf`.
-    explains: bool,
-}
-
-impl fmt::Display for Message<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let value = self.value;
-        let count = if let Kind::Array(count) = value.kind() { count } else { 0 };
-        let faults = || timestamps::faults(value.text().unwrap_or_default());
-        match self.violation {
-            Violation::WrongType { expected, or_null } => {
-                write!(out, "expected {expected}{}, found {value}", if or_null { " or null" } else { "" })
-            }
-            Violation::Required(name) => write!(out, "the required member '{name}' is missing"),
-            Violation::NotInEnum(words) => write!(out, "expected one of {}; found {value}", words.join(", ")),
-            Violation::Pattern(form) => write!(out, "expected {form}; found {value}"),
-            Violation::TimestampPattern => write!(out, "expected {TIMESTAMP}; found {value} ({})", faults()),
-            Violation::AnyOf { alternatives: [Type::Timestamp, Type::Null], .. } if value.text().is_some() => {
-                write!(out, "expected {TIMESTAMP}, or null; found {value} ({})", faults())
-            }
-            Violation::Empty => write!(out, "expected at least one character, found an empty string"),
-            Violation::MaxLength(max) => {
-                let length = value.text().map_or(0, text::length);
-                write!(out, "expected at most {max} characters, found {length}: {value}")
-            }
-            Violation::Minimum(min) => write!(out, "expected at least {min}, found {value}"),
-            Violation::Maximum(max) => write!(out, "expected at most {max}, found {value}"),
-            Violation::MinItems(min) => write!(out, "expected {min} or more items, found {count}"),
-            Violation::MaxItems(max) => write!(out, "expected at most {max} items, found {count}"),
-            Violation::UniqueItems(item) => write!(out, "expected distinct items, found {item} twice"),
-            Violation::AnyOf { expected, alternatives } => {
-                write!(out, "expected {expected}; found {value}")?;
-                let meant = alternatives.iter().filter(|alternative| matches!(alternative, Type::Object(_)));
-                let meant = meant.take(1 + usize::from(workflow::is_reference(value))).last();
-                match meant.filter(|_| self.explains && value.is_object()).and_then(|of| first(of, value, &Path::Root))
-                {
-                    Some(violation) => write!(out, " ({violation})"),
-                    None => Ok(()),
-                }
-            }
-            Violation::NotRecommended(words) => match nearest(value.text().unwrap_or_default(), words) {
-                Some(word) => write!(out, "{value} is not a recommended word; did you mean '{word}'?"),
-                None => write!(out, "{value} is not one of the recommended words: {}", words.join(", ")),
-            },
-            Violation::Unreal => write!(out, "{value} names a date, a time or an offset that does not exist"),
-        }
-    }
-}
-
-/// The word of which `typed` looks like a typo.
-fn nearest(typed: &[u8], words: &[&'static str]) -> Option<&'static str> {
-    let typed = str::from_utf8(typed).ok().filter(|typed| typed.len() <= 64)?.to_lowercase();
-    let is_near = |distance, word: &str| distance <= word.len().div_ceil(4);
-    // The lengths alone rule out most words.
-    let length = typed.chars().count();
-    let similar = words.iter().copied().filter(|word| is_near(length.abs_diff(word.len()), word));
-    let distances = similar.map(|word| (strsim::osa_distance(&typed, word), word));
-    distances.filter(|&(distance, word)| is_near(distance, word)).min().map(|(_, word)| word)
-}
-
-/// The first way in which a value departs from a type, after the steps to its place.
-pub(super) fn first(of: &Type, value: Value<'_>, path: &Path<'_>) -> Option<String> {
-    let mut first = FirstViolation(None);
-    Walker::new(&mut first).value(of, value, Versions::ALL, path);
-    first.0
-}
-
-struct FirstViolation(Option<String>);
-
-impl Observer for FirstViolation {
-    fn violation(&mut self, _: Versions, path: &Path<'_>, value: Value<'_>, violation: Violation<'_>) {
-        self.0.get_or_insert_with(|| {
-            let place = if let Path::Root = path { String::new() } else { format!("{}: ", path.steps()) };
-            format!("{place}{}", Message { value, violation, explains: false })
-        });
+    fn repeated_key(&mut self, key: &[u8], path: &Path<'_>) {
+        strict::report_repeated_key(key, path, self);
     }
 
-    fn undescribed(&mut self, _: Value<'_>) {}
-
-    fn wants_real_timestamps(&self) -> bool {
-        false
+    fn long_text(&mut self, uncapped: Versions, path: &Path<'_>) {
+        strict::report_long_text(uncapped, path, self);
     }
 }

@@ -1,5 +1,6 @@
 //! The shape of an inline workflow.
 
+use super::canonical_workflow::is_reference;
 use super::rule::Rule;
 use super::{Check, graph};
 use crate::finding::Code;
@@ -28,11 +29,6 @@ pub(super) static E193: Rule = Rule {
     "control": {"gates": [«|"review"»], "repair": {"review": "write"}}
   }}}"#],
 };
-
-/// Whether a workflow is to be looked up in the catalog.
-pub(super) fn is_reference(workflow: Value<'_>) -> bool {
-    workflow.get("ref").is_some() && workflow.get("pieces").is_none()
-}
 
 /// Pieces and artifacts, numbered in that order.
 #[derive(Default)]

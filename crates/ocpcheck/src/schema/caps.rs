@@ -6,7 +6,7 @@ use crate::json::Path;
 
 impl Type {
     /// Whether the schema of `version` bounds the length of a string at `path` within this type.
-    pub fn caps(&self, path: &Path<'_>, version: Version) -> bool {
+    pub(super) fn caps(&self, path: &Path<'_>, version: Version) -> bool {
         self.at(path, version).iter().any(|of| match **of {
             Type::Text { max, .. } | Type::Vocabulary { max, .. } | Type::SignalValue { max } => max != UNCAPPED,
             Type::Enum(_) | Type::ConfigurationId => true,

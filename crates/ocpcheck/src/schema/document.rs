@@ -4,6 +4,8 @@ use super::Version::{V0_1, V0_2, V0_3};
 use super::observation as seen;
 use super::shape::{Conditional, UNCAPPED, Words, optional, required};
 use super::{Field, Shape, Slot, Type, Versions};
+use hashbrown::HashSet;
+use std::sync::LazyLock;
 
 pub(super) const fn text(max: usize) -> Type {
     Type::Text { min: 0, max }
@@ -55,6 +57,23 @@ pub(crate) static DOCUMENT: Shape = Shape::new(&[
     optional("events", array(&Type::Object(&EVENT))),
     EXT,
 ]);
+
+/// Whether some object of the schema has a field of this name.
+pub(crate) fn is_field_name(name: &str) -> bool {
+    static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+        let (mut names, mut seen) = (HashSet::new(), HashSet::new());
+        let mut due = vec![&const { Type::Object(&DOCUMENT) }];
+        while let Some(of) = due.pop() {
+            if let Type::Object(shape) = of {
+                names.extend(shape.fields.iter().map(|field| field.name));
+            }
+            // Workflows nest, so the types form a cycle.
+            due.extend(of.parts().into_iter().filter(|&part| seen.insert(std::ptr::from_ref(part))));
+        }
+        names
+    });
+    NAMES.contains(name)
+}
 
 static PRODUCER: Shape = Shape::new(&[
     required("name", text(200)),
@@ -200,7 +219,7 @@ const fn opened(words: Words) -> [(Versions, Type); 2] {
 
 const CAUSE_TYPES: Words = &["initial", "sent_back", "gate_failed", "followup", "superseded", "other"];
 
-static CAUSE: Shape = Shape::new(&[
+pub(crate) static CAUSE: Shape = Shape::new(&[
     required("type", Type::ByVersion(&opened(CAUSE_TYPES))),
     optional("ref", REFERENCE),
     optional("by", text(200)),
@@ -218,7 +237,7 @@ const ORIGIN_FIELDS: &[Field] = &[
     EXT,
 ];
 
-static ORIGIN: Shape = Shape::new(ORIGIN_FIELDS).conditional(
+pub(crate) static ORIGIN: Shape = Shape::new(ORIGIN_FIELDS).conditional(
     FROM_0_2,
     Conditional::Nulls {
         when: Slot::among(ORIGIN_FIELDS, "external"),
@@ -251,7 +270,7 @@ static PHASE: Shape = Shape::new(&[
 
 pub(super) const OUTCOME_TIERS: Words = &["verified", "reported", "heuristic", "asserted"];
 
-static OUTCOME: Shape = Shape::new(&[
+pub(crate) static OUTCOME: Shape = Shape::new(&[
     required("result", Type::Enum(TERMINAL_STATUSES)),
     optional("evidence", Type::ByVersion(&opened(OUTCOME_TIERS))),
     optional("via", REFERENCE),

@@ -1,15 +1,21 @@
-//! The JSON Schemas of 0.1, 0.2 and 0.3 as one set of tables, and their walker.
+//! The JSON Schemas of 0.1, 0.2 and 0.3 as one set of tables. The walker judges a value by them. The scanner, which is
+//! made from the same tables, accepts the raw bytes of a record in which the walker would find nothing.
 
 mod caps;
 pub(crate) mod document;
+mod fields;
 pub(crate) mod observation;
+mod scanner;
 mod shape;
-mod sure;
 pub(crate) mod timestamp;
 mod version;
 mod walk;
+mod within;
 
-pub(crate) use shape::{Field, Members, Shape, Slot, Type};
+pub(crate) use fields::{Fields, Members};
+pub(crate) use scanner::{Scanned, Scanner, Vigilance};
+pub(crate) use shape::{Field, Shape, Slot, Type};
 pub(crate) use version::Versions;
 pub use version::{ParseVersionError, Version};
 pub(crate) use walk::{Observer, Violation, Walker};
+pub(crate) use within::Within;

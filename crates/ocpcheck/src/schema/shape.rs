@@ -1,8 +1,6 @@
 //! The vocabulary in which the schema tables are written.
 
-use super::sure::Sure;
 use super::{Version, Versions};
-use crate::json::{Place, Value};
 
 pub(crate) type Words = &'static [&'static str];
 
@@ -69,13 +67,12 @@ pub(crate) struct Field {
     /// To the other versions this is an unknown member.
     pub versions: Versions,
     pub required: bool,
-    print: Print,
-    pub(super) sure: Sure,
+    ends: KeyEnds,
 }
 
 pub(crate) const fn optional(name: &'static str, of: Type) -> Field {
     assert!(name.len() <= 24, "`Shape::find` compares three words of 8 bytes");
-    Field { name, of, versions: Versions::ALL, required: false, print: Print::of(name.as_bytes()), sure: Sure::of(&of) }
+    Field { name, of, versions: Versions::ALL, required: false, ends: KeyEnds::of(name.as_bytes()) }
 }
 
 pub(crate) const fn required(name: &'static str, of: Type) -> Field {
@@ -90,9 +87,9 @@ impl Field {
 
 /// A key's length with its first and last bytes. It tells keys of up to 16 bytes apart without a loop.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Print(u64, u64, usize);
+struct KeyEnds(u64, u64, usize);
 
-impl Print {
+impl KeyEnds {
     #[inline(always)]
     const fn of(key: &[u8]) -> Self {
         if let (Some(head), Some(tail)) = (key.first_chunk(), key.last_chunk()) {
@@ -113,7 +110,7 @@ impl Print {
 }
 
 const BUCKETS: usize = 128;
-const MAX_FIELDS: usize = 24;
+pub(super) const MAX_FIELDS: usize = 24;
 const NO_FIELD: u8 = u8::MAX;
 
 /// An `if`/`then` of the schema.
@@ -161,7 +158,7 @@ impl Shape {
             multiplier = multiplier.wrapping_mul(0xD134_2543_DE82_EF95).wrapping_add(2);
             let (mut buckets, mut required, mut index) = ([NO_FIELD; BUCKETS], 0, 0);
             while index < fields.len() {
-                let bucket = fields[index].print.bucket(multiplier);
+                let bucket = fields[index].ends.bucket(multiplier);
                 if buckets[bucket] != NO_FIELD {
                     continue 'search;
                 }
@@ -188,11 +185,15 @@ impl Shape {
     #[inline(always)]
     pub fn find(&self, key: &[u8]) -> Option<Slot> {
         let middle = |key: &[u8]| key.get(8..)?.first_chunk::<8>().copied();
-        let print = Print::of(key);
-        let index = usize::from(self.buckets[print.bucket(self.multiplier)]);
+        let ends = KeyEnds::of(key);
+        let index = usize::from(self.buckets[ends.bucket(self.multiplier)]);
         let field = self.fields.get(index).filter(|_| index < MAX_FIELDS)?;
-        (field.print == print && (key.len() <= 16 || middle(field.name.as_bytes()) == middle(key)))
-            .then_some(Slot(index))
+        (field.ends == ends && (key.len() <= 16 || middle(field.name.as_bytes()) == middle(key))).then_some(Slot(index))
+    }
+
+    /// Every slot, in order.
+    pub fn slots(&self) -> impl Iterator<Item = Slot> + use<> {
+        (0..self.fields.len()).map(Slot)
     }
 
     pub fn field(&self, slot: Slot) -> &'static Field {
@@ -200,53 +201,41 @@ impl Shape {
     }
 }
 
-/// An object's members, by the fields of its shape.
-pub(crate) struct Members<'t> {
-    pub object: Value<'t>,
-    /// A bit for each field that is present.
-    pub(super) present: u32,
-    pub(super) places: [Place<'t>; MAX_FIELDS],
+/// The slots whose bits are set.
+#[inline]
+pub(super) fn slots(mut bits: u32) -> impl Iterator<Item = Slot> {
+    std::iter::from_fn(move || {
+        let slot = (bits != 0).then(|| Slot(bits.trailing_zeros() as usize));
+        bits &= bits.wrapping_sub(1);
+        slot
+    })
 }
 
-impl<'t> Members<'t> {
-    #[inline]
-    pub fn none(object: Value<'t>) -> Self {
-        Self { object, present: 0, places: [object.place(); MAX_FIELDS] }
-    }
-
-    /// Gathers an object's members without checking them.
-    #[inline]
-    pub fn of(shape: &Shape, object: Value<'t>) -> Self {
-        let mut members = Self::none(object);
-        for (key, value) in object.written_members() {
-            if let Some(slot) = shape.find(key) {
-                members.present |= 1 << slot.0;
-                members.places[slot.0] = value.place();
-            }
+impl Type {
+    /// The JSON type, for a message.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Type::Boolean => "true or false",
+            Type::Integer { .. } => "an integer",
+            Type::Number { .. } => "a number",
+            Type::Feature => "a string, a number or a boolean",
+            Type::SignalValue { .. } => "a string, a number or null",
+            Type::Object(_) | Type::Opaque => "an object",
+            Type::Array { .. } | Type::Pair(_) => "an array",
+            Type::Null => "null",
+            _ => "a string",
         }
-        members
     }
 
-    #[inline]
-    pub fn get(&self, slot: Slot) -> Option<Value<'t>> {
-        (self.present >> slot.0 & 1 == 1).then(|| self.at(slot))
-    }
-
-    /// A member that is known to be present.
-    #[inline]
-    pub(super) fn at(&self, slot: Slot) -> Value<'t> {
-        self.object.at_place(self.places[slot.0])
-    }
-
-    #[inline]
-    pub fn text(&self, slot: Slot) -> Option<&'t [u8]> {
-        self.get(slot)?.text()
-    }
-
-    /// A member that is an object.
-    #[inline]
-    pub fn object(&self, slot: Slot) -> Option<Value<'t>> {
-        self.get(slot).filter(|value| value.is_object())
+    /// The types that describe a value of this type in some version, or a part of such a value.
+    pub(super) fn parts(&self) -> Vec<&'static Type> {
+        match *self {
+            Type::Object(shape) => shape.fields.iter().map(|field| &field.of).chain(&shape.others).collect(),
+            Type::Array { items: part, .. } | Type::Pair(part) | Type::Nullable(part) => vec![part],
+            Type::AnyOf { alternatives, .. } => alternatives.iter().collect(),
+            Type::ByVersion(variants) => variants.iter().map(|(_, variant)| variant).collect(),
+            _ => Vec::new(),
+        }
     }
 }
 

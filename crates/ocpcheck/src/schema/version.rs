@@ -1,4 +1,5 @@
-use std::{fmt, ops::BitAnd, str::FromStr};
+use std::ops::{BitAnd, BitOr};
+use std::{fmt, str::FromStr};
 
 /// A version of OCP that ocpcheck knows. It parses from, and prints as, `"0.3"`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -72,6 +73,7 @@ impl FromStr for Version {
 pub(crate) struct Versions(u8);
 
 impl Versions {
+    pub const NONE: Self = Self(0);
     pub const ALL: Self = Self((1 << Version::ALL.len()) - 1);
 
     pub const fn only(version: Version) -> Self {
@@ -100,6 +102,14 @@ impl BitAnd for Versions {
 
     fn bitand(self, other: Self) -> Self {
         Self(self.0 & other.0)
+    }
+}
+
+impl BitOr for Versions {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
     }
 }
 

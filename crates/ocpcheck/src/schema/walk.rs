@@ -1,8 +1,9 @@
-//! Checks a value against the tables, for several versions at once.
+//! The one judge of a value on a tape. It checks the tables for several versions at once, and on the same walk shows
+//! its observer the keys of each `ext`, and what strict mode looks for.
 
-use super::shape::{Conditional, Words};
+use super::shape::{Conditional, Words, slots};
 use super::timestamp::Timestamp;
-use super::{Members, Shape, Slot, Type, Versions};
+use super::{Fields, Members, Shape, Type, Version, Versions, Within};
 use crate::json::{Kind, Path, Value, canonical, text};
 use crate::limits::STACK;
 
@@ -32,133 +33,163 @@ pub(crate) enum Violation<'a> {
     },
     /// No error: a word outside an open vocabulary.
     NotRecommended(Words),
-    /// No error: a timestamp of the right shape that names no real time.
+    /// No error, and only in strict mode: a timestamp of the right shape that names no real time.
     Unreal,
 }
 
 pub(crate) trait Observer {
-    fn violation(&mut self, versions: Versions, path: &Path<'_>, value: Value<'_>, violation: Violation<'_>);
+    /// `value` is absent only for [`Violation::Required`].
+    fn violation(&mut self, versions: Versions, path: &Path<'_>, value: Option<Value<'_>>, violation: Violation<'_>);
 
-    /// A key that the tables do not name, or an array or object that the walk does not enter.
-    fn undescribed(&mut self, value: Value<'_>);
+    /// A key of an `ext`.
+    fn extension(&mut self, _key: &[u8], _path: &Path<'_>) {}
 
-    /// Whether to look for [`Violation::Unreal`].
-    fn wants_real_timestamps(&self) -> bool;
+    fn is_strict(&self) -> bool {
+        false
+    }
+
+    /// In strict mode: a member that a later one with the same key hides.
+    fn repeated_key(&mut self, _key: &[u8], _path: &Path<'_>) {}
+
+    /// In strict mode: a string that is too long to pass for metadata, and the versions whose schema does not cap it.
+    fn long_text(&mut self, _uncapped: Versions, _path: &Path<'_>) {}
 }
+
+static NO_FIELDS: Shape = Shape::new(&[]);
 
 pub(crate) struct Walker<'o, O> {
     observer: &'o mut O,
+    /// The type of the value at which paths start, and the versions that give it that type.
+    root: Type,
+    versions: Versions,
     /// Set while an alternative of an `anyOf` is tried: whether it holds so far.
     trial: Option<bool>,
+    depth: usize,
 }
 
 impl<'o, O: Observer> Walker<'o, O> {
-    pub fn new(observer: &'o mut O) -> Self {
-        Self { observer, trial: None }
+    pub fn new(observer: &'o mut O, root: Type, versions: Versions) -> Self {
+        Self { observer, root, versions, trial: None, depth: 0 }
     }
 
-    /// Checks `members.object`, which must be an object, and fills in its members.
-    #[inline(always)]
-    pub fn object<'t>(&mut self, shape: &Shape, members: &mut Members<'t>, versions: Versions, path: &Path<'_>) {
-        // Of a repeated key only the last value counts, so nothing is reported before all have been seen.
-        let doubtful = gather(shape, members);
-        if doubtful.has_unknown {
-            self.unknown_members(shape, members.object, versions, path);
-        }
-        for slot in slots(doubtful.slots) {
-            let (field, value) = (shape.field(slot), members.at(slot));
-            let versions = versions & field.versions;
-            match field.of {
-                Type::Object(shape) if value.is_object() && !versions.is_empty() => {
-                    self.nested(shape, value, versions, &path.key(field.name));
+    /// Checks a value that is not inside an `ext`.
+    pub fn check(&mut self, of: &Type, value: Value<'_>, path: &Path<'_>) {
+        self.value(of, value, self.versions, Within::Document, path);
+    }
+
+    /// Checks the object at which paths start.
+    pub fn check_members(&mut self, members: &Members<'_>) {
+        self.object(members, self.versions, Within::Document, &Path::Root);
+    }
+
+    pub(super) fn value(&mut self, of: &Type, value: Value<'_>, versions: Versions, within: Within, path: &Path<'_>) {
+        let contents = self.judge(of, false, value, versions, path);
+        match value.kind() {
+            Kind::Text(text) if self.is_strict() && text::is_long(text) => {
+                let is_capped = |version| self.versions.contains(version) && self.root.caps(path, version);
+                self.observer
+                    .long_text(Version::ALL.into_iter().filter(|&version| !is_capped(version)).collect(), path);
+            }
+            Kind::Array(_) | Kind::Object(_)
+                if contents.is_some() || self.is_strict() || self.trial.is_none() && within != Within::Payload =>
+            {
+                self.depth += 1;
+                match self.depth % 32 {
+                    0 => {
+                        stacker::maybe_grow(STACK, 4 * STACK, || self.contents(contents, value, versions, within, path))
+                    }
+                    _ => self.contents(contents, value, versions, within, path),
                 }
-                _ if self.is_plainly_valid(&field.of, value, versions) => {}
-                _ => self.value(&field.of, value, versions, &path.key(field.name)),
-            }
-        }
-        for field in slots(shape.required & !members.present).map(|slot| shape.field(slot)) {
-            self.report(versions & field.versions, path, members.object, Violation::Required(field.name));
-        }
-        if let Some((applies, conditional)) = &shape.conditional {
-            self.conditional(shape, conditional, members, versions & *applies, path);
-        }
-    }
-
-    #[inline(never)]
-    fn nested(&mut self, shape: &Shape, object: Value<'_>, versions: Versions, path: &Path<'_>) {
-        self.object(shape, &mut Members::none(object), versions, path);
-    }
-
-    #[inline(never)]
-    fn unknown_members(&mut self, shape: &Shape, object: Value<'_>, versions: Versions, path: &Path<'_>) {
-        for (key, value) in object.pairs().filter(|(key, _)| key.plain_text().and_then(|key| shape.find(key)).is_none())
-        {
-            self.observer.undescribed(key);
-            self.observer.undescribed(value);
-        }
-        if let Some(others) = &shape.others {
-            for (key, value) in object.members() {
-                self.value(others, value, versions, &path.key(key));
-            }
-        }
-    }
-
-    /// Settles the commonest cases without a call or a path. False means only that [`value`](Self::value) must look.
-    #[inline(always)]
-    fn is_plainly_valid(&self, of: &Type, value: Value<'_>, versions: Versions) -> bool {
-        let of = match of {
-            Type::Nullable(_) | Type::AnyOf { alternatives: [_, Type::Null], .. } if value.is_null() => return true,
-            &Type::Nullable(inner) | &Type::AnyOf { alternatives: [inner, Type::Null], .. } => inner,
-            _ => of,
-        };
-        match *of {
-            Type::Boolean => value.boolean().is_some(),
-            Type::Timestamp => {
-                !self.observer.wants_real_timestamps() && value.text().and_then(Timestamp::parse).is_some()
-            }
-            Type::ByVersion(variants) => variants
-                .iter()
-                .all(|(applies, variant)| (versions & *applies).is_empty() || is_valid_text(variant, value)),
-            _ => is_valid_text(of, value),
-        }
-    }
-
-    #[inline(always)]
-    fn conditional(
-        &mut self,
-        shape: &Shape,
-        rule: &Conditional,
-        members: &Members<'_>,
-        versions: Versions,
-        path: &Path<'_>,
-    ) {
-        match *rule {
-            Conditional::Requires { when, is, then } if members.get(when).is_some_and(|value| value.is(is)) => {
-                for &slot in then.iter().filter(|&&slot| members.get(slot).is_none()) {
-                    self.report(versions, path, members.object, Violation::Required(shape.field(slot).name));
-                }
-            }
-            Conditional::Nulls { when, then } if members.get(when).and_then(Value::boolean) == Some(true) => {
-                if let Some(value) = members.get(then) {
-                    self.value(&Type::Null, value, versions, &path.key(shape.field(then).name));
-                }
+                self.depth -= 1;
             }
             _ => {}
         }
     }
 
-    pub fn value(&mut self, of: &Type, value: Value<'_>, versions: Versions, path: &Path<'_>) {
-        self.check(of, false, value, versions, path);
+    fn is_strict(&self) -> bool {
+        self.observer.is_strict() && self.trial.is_none()
     }
 
-    fn check(&mut self, of: &Type, or_null: bool, value: Value<'_>, versions: Versions, path: &Path<'_>) {
-        if versions.is_empty() {
-            return self.observer.undescribed(value);
+    /// Walks an array or an object. `of` is its type, if it has one that describes its contents.
+    fn contents(&mut self, of: Option<&Type>, value: Value<'_>, versions: Versions, within: Within, path: &Path<'_>) {
+        if value.is_object() {
+            let shape = if let Some(&Type::Object(shape)) = of { shape } else { &NO_FIELDS };
+            return self.object(&Members::of(shape, value), versions, within, path);
         }
-        let mut report = |violation| self.report(versions, path, value, violation);
+        for (index, item) in value.items().enumerate() {
+            let of = match of {
+                Some(Type::Array { items, .. }) => items,
+                Some(Type::Pair(items)) if index < 2 => items,
+                _ => &Type::Any,
+            };
+            self.value(of, item, versions, within.item(), &path.index(index));
+        }
+    }
+
+    fn object(&mut self, members: &Members<'_>, versions: Versions, within: Within, path: &Path<'_>) {
+        let shape = members.shape;
+        if matches!(members.object.kind(), Kind::Object(written) if written > members.present.count_ones() as usize) {
+            self.other_members(shape, members.object, versions, within, path);
+        }
+        for (field, value) in slots(members.present).filter_map(|slot| Some((shape.field(slot), members.get(slot)?))) {
+            let within = within.member(field.name.as_bytes());
+            self.value(&field.of, value, versions & field.versions, within, &path.key(field.name));
+        }
+        self.required(shape, members.present, versions, path);
+        let Some((applies, conditional)) = &shape.conditional else { return };
+        for slot in conditional.breaches(members) {
+            let (name, versions) = (shape.field(slot).name, versions & *applies);
+            match (conditional, members.get(slot)) {
+                (Conditional::Nulls { .. }, Some(value)) => {
+                    self.judge(&Type::Null, false, value, versions, &path.key(name));
+                }
+                _ => self.report(versions, path, None, Violation::Required(name)),
+            }
+        }
+    }
+
+    /// Reports the required fields whose bits are not among `present`.
+    pub(super) fn required(&mut self, shape: &Shape, present: u32, versions: Versions, path: &Path<'_>) {
+        for field in slots(shape.required & !present).map(|slot| shape.field(slot)) {
+            self.report(versions & field.versions, path, None, Violation::Required(field.name));
+        }
+    }
+
+    /// The members that are not fields of the shape, and those that a later one hides.
+    fn other_members(&mut self, shape: &Shape, object: Value<'_>, versions: Versions, within: Within, path: &Path<'_>) {
+        let members = object.members();
+        if self.is_strict() {
+            let last = |key| members.binary_search_by_key(&key, |&(key, _)| key).map(|at| members[at].1.index());
+            for (key, _) in object.written_members().filter(|&(key, value)| last(key) != Ok(value.index())) {
+                self.observer.repeated_key(key, &path.key(key));
+            }
+        }
+        for (key, value) in members.into_iter().filter(|(key, _)| shape.find(key).is_none()) {
+            let path = path.key(key);
+            if within == Within::Ext && self.trial.is_none() {
+                self.observer.extension(key, &path);
+            }
+            self.value(shape.others.as_ref().unwrap_or(&Type::Any), value, versions, within.member(key), &path);
+        }
+    }
+
+    /// Checks a value against its type without entering it. Returns the type that describes its contents, if one does.
+    fn judge<'y>(
+        &mut self,
+        of: &'y Type,
+        or_null: bool,
+        value: Value<'_>,
+        versions: Versions,
+        path: &Path<'_>,
+    ) -> Option<&'y Type> {
+        if versions.is_empty() {
+            return None;
+        }
+        let mut report = |violation| self.report(versions, path, Some(value), violation);
         match (*of, value.kind()) {
-            (Type::Any, _) | (Type::Opaque, Kind::Object(_)) => self.observer.undescribed(value),
-            (Type::Boolean | Type::Feature, Kind::Bool(_))
+            (Type::Any, _)
+            | (Type::Opaque, Kind::Object(_))
+            | (Type::Boolean | Type::Feature, Kind::Bool(_))
             | (Type::Null | Type::Nullable(_) | Type::SignalValue { .. }, Kind::Null)
             | (Type::Feature, Kind::Text(_))
             | (Type::Feature | Type::SignalValue { .. }, Kind::Number(_)) => {}
@@ -177,8 +208,8 @@ impl<'o, O: Observer> Walker<'o, O> {
             }
             (Type::Timestamp, Kind::Text(text)) => match Timestamp::parse(text) {
                 None => report(Violation::TimestampPattern),
-                Some(timestamp) if self.observer.wants_real_timestamps() && !timestamp.is_real() => {
-                    self.observer.violation(versions, path, value, Violation::Unreal);
+                Some(timestamp) if self.observer.is_strict() && !timestamp.is_real() => {
+                    self.observer.violation(versions, path, Some(value), Violation::Unreal);
                 }
                 Some(_) => {}
             },
@@ -195,118 +226,53 @@ impl<'o, O: Observer> Walker<'o, O> {
                 check_range(number.approximate(), min as f64, f64::INFINITY, report);
             }
             (Type::Number { min, max }, Kind::Number(number)) => check_range(number.approximate(), min, max, report),
-            (Type::Object(shape), Kind::Object(_)) => self.nested(shape, value, versions, path),
-            (Type::Array { items, min, unique }, Kind::Array(length)) => {
+            (Type::Object(_), Kind::Object(_)) => return Some(of),
+            (Type::Array { min, unique, .. }, Kind::Array(length)) => {
                 if length < min {
                     report(Violation::MinItems(min));
                 }
-                if unique
-                    && length > 1
-                    && let Some((_, item)) = canonical::repeats(value).next()
-                {
+                if unique && let Some((_, item)) = canonical::repeats(value).next() {
                     report(Violation::UniqueItems(item));
                 }
-                self.items(items, value, length, versions, path);
+                return Some(of);
             }
-            (Type::Pair(items), Kind::Array(length)) => {
+            (Type::Pair(_), Kind::Array(length)) => {
                 if length != 2 {
                     report(if length < 2 { Violation::MinItems(2) } else { Violation::MaxItems(2) });
                 }
-                self.items(items, value, 2, versions, path);
+                return Some(of);
             }
-            (Type::Nullable(inner), _) => self.check(inner, true, value, versions, path),
+            (Type::Nullable(inner), _) => return self.judge(inner, true, value, versions, path),
             (Type::AnyOf { alternatives, expected }, _) => {
                 if !alternatives.iter().any(|alternative| self.holds(alternative, value, versions, path)) {
-                    self.report(versions, path, value, Violation::AnyOf { expected, alternatives });
+                    self.report(versions, path, Some(value), Violation::AnyOf { expected, alternatives });
                 }
             }
             (Type::ByVersion(variants), _) => {
-                for (applies, variant) in variants.iter().filter(|(applies, _)| !(versions & *applies).is_empty()) {
-                    if !self.is_plainly_valid(variant, value, versions) {
-                        self.check(variant, or_null, value, versions & *applies, path);
-                    }
+                for (applies, variant) in variants {
+                    let contents = self.judge(variant, or_null, value, versions & *applies, path);
+                    debug_assert!(contents.is_none(), "versions differ only in strings");
                 }
             }
             _ => report(Violation::WrongType { expected: of.name(), or_null }),
         }
-    }
-
-    fn items(&mut self, of: &Type, array: Value<'_>, count: usize, versions: Versions, path: &Path<'_>) {
-        for (index, item) in array.items().take(count).enumerate() {
-            if !self.is_plainly_valid(of, item, versions) {
-                self.value(of, item, versions, &path.index(index));
-            }
-        }
+        None
     }
 
     fn holds(&mut self, of: &Type, value: Value<'_>, versions: Versions, path: &Path<'_>) -> bool {
         let outer = self.trial.replace(true);
-        // Workflows nest through here, at some KiB of stack a level.
-        stacker::maybe_grow(STACK, 4 * STACK, || self.value(of, value, versions, path));
+        self.value(of, value, versions, Within::Payload, path);
         std::mem::replace(&mut self.trial, outer) == Some(true)
     }
 
     #[cold]
-    fn report(&mut self, versions: Versions, path: &Path<'_>, value: Value<'_>, violation: Violation<'_>) {
-        if versions.is_empty() {
-            return;
-        }
+    fn report(&mut self, versions: Versions, path: &Path<'_>, value: Option<Value<'_>>, violation: Violation<'_>) {
         match &mut self.trial {
+            _ if versions.is_empty() => {}
             Some(holds) => *holds = false,
-            None => {
-                // The walk may not enter a value that is of the wrong kind.
-                if !matches!(violation, Violation::Required(_)) {
-                    self.observer.undescribed(value);
-                }
-                self.observer.violation(versions, path, value, violation);
-            }
+            None => self.observer.violation(versions, path, value, violation),
         }
     }
-}
-
-#[inline(always)]
-fn is_valid_text(of: &Type, value: Value<'_>) -> bool {
-    match *of {
-        Type::Text { min, max } => value.plain_text().is_some_and(|text| (min..=max).contains(&text.len())),
-        Type::Enum(words) | Type::Vocabulary { recommended: words, .. } => value.is_among(words),
-        _ => false,
-    }
-}
-
-/// What a first look at an object's members leaves open.
-struct Doubtful {
-    slots: u32,
-    has_unknown: bool,
-}
-
-/// Fills in the members, and settles those that are surely valid. The hottest loop of the walk.
-#[inline(never)]
-fn gather(shape: &Shape, members: &mut Members<'_>) -> Doubtful {
-    let (mut settled, mut doubtful) = (0, Doubtful { slots: 0, has_unknown: false });
-    for (key, value) in members.object.pairs() {
-        let Some(slot) = key.plain_text().and_then(|key| shape.find(key)) else {
-            doubtful.has_unknown = true;
-            continue;
-        };
-        members.places[slot.0] = value.place();
-        if shape.field(slot).sure.accepts(value) {
-            settled |= 1 << slot.0;
-        } else {
-            doubtful.slots |= 1 << slot.0;
-        }
-    }
-    members.present = settled | doubtful.slots;
-    doubtful
-}
-
-/// The slots whose bits are set.
-#[inline]
-fn slots(mut bits: u32) -> impl Iterator<Item = Slot> {
-    std::iter::from_fn(move || {
-        let slot = (bits != 0).then(|| Slot(bits.trailing_zeros() as usize));
-        bits &= bits.wrapping_sub(1);
-        slot
-    })
 }
 
 fn check_length<'a>(text: &[u8], max: usize, mut report: impl FnMut(Violation<'a>)) {
@@ -320,22 +286,5 @@ fn check_range<'a>(number: f64, min: f64, max: f64, mut report: impl FnMut(Viola
         report(Violation::Minimum(min));
     } else if number > max {
         report(Violation::Maximum(max));
-    }
-}
-
-impl Type {
-    /// The JSON type, for a message.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Type::Boolean => "true or false",
-            Type::Integer { .. } => "an integer",
-            Type::Number { .. } => "a number",
-            Type::Feature => "a string, a number or a boolean",
-            Type::SignalValue { .. } => "a string, a number or null",
-            Type::Object(_) | Type::Opaque => "an object",
-            Type::Array { .. } | Type::Pair(_) => "an array",
-            Type::Null => "null",
-            _ => "a string",
-        }
     }
 }

@@ -1,6 +1,6 @@
 //! The first document of a slate, and how a later one may differ from it (E194, X002).
 
-use crate::json::{canonical, text};
+use crate::json::{Path, canonical, text};
 use crate::rules::Membership;
 use crate::spill::{Pack, Unpacker};
 use crate::{Code, Finding};
@@ -33,7 +33,14 @@ impl<'a> First<'a> {
         Self { task: fields.bytes(), base_commit: fields.bytes(), digest: fields.bytes(), name: fields.bytes() }
     }
 
-    pub fn differences(&self, later: &Membership) -> Vec<Finding> {
+    /// Each finding, with the pattern of its path.
+    pub fn differences(&self, later: &Membership) -> Vec<(Finding, String)> {
+        let finding = |code, path: &Path<'_>, message| {
+            let mut pattern = String::new();
+            path.write_pattern(&mut pattern);
+            (Finding::new(code, later.position, format!("${}", path.steps()), message), pattern)
+        };
+        let run = Path::Root.key("run");
         let slate = || canonical::show(&later.slate);
         let name = || match self.name {
             [] => String::new(),
@@ -47,12 +54,12 @@ impl<'a> First<'a> {
                 let (expected, found) = (canonical::show(expected), canonical::show(found));
                 let first = format!("the first document of slate {}{}", slate(), name());
                 let message = format!("expected {expected}, as in {first}; found {found}");
-                findings.push(Finding::new(Code::E194, later.position, format!("$['run']['task']['{key}']"), message));
+                findings.push(finding(Code::E194, &run.key("task").key(key), message));
             }
         }
         if self.digest != digest(later) {
             let message = format!("expected slate {} to be the same as in its first document{}", slate(), name());
-            findings.push(Finding::new(Code::X002, later.position, "$['run']['slate']".into(), message));
+            findings.push(finding(Code::X002, &run.key("slate"), message));
         }
         findings
     }

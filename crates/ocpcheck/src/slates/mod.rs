@@ -4,9 +4,8 @@ mod first;
 mod scratch;
 mod table;
 
-use crate::halt::{Advice, Reason};
-use crate::json::{Position, text};
-use crate::limits::SHOWN_KEY;
+use crate::halt::{self, Advice, Reason};
+use crate::json::Position;
 use crate::report::Ending;
 use crate::rules::Membership;
 use crate::{Code, Finding, Options, Report, machine};
@@ -64,13 +63,15 @@ impl Slates {
         let is_compared = report.listing.is_certain(Code::E194.bucket())
             && (self.options.reports(Code::E194) || self.options.reports(Code::X002));
         let Some(membership) = report.declared.membership.take().filter(|_| is_compared) else { return Vec::new() };
-        let mut findings = self.differences(&membership, name).unwrap_or_else(|message| {
+        let findings = self.differences(&membership, name).unwrap_or_else(|message| {
             report.ending = Ending::Refused { reason: Some(Reason::Spill), advice: Some(Advice::TempDir), flaw: None };
             report.listing.clear();
-            vec![Finding::new(Code::E001, Position::START, "$".into(), message)]
+            vec![(Finding::new(Code::E001, Position::START, "$".into(), message), "$".into())]
         });
-        findings.retain(|finding| self.options.reports(finding.code) && report.listing.add(finding.clone()));
-        findings
+        let is_listed = |(finding, pattern): &(Finding, String)| {
+            self.options.reports(finding.code) && report.listing.add(finding.clone(), pattern)
+        };
+        findings.into_iter().filter(is_listed).map(|(finding, _)| finding).collect()
     }
 
     /// The bytes in use, which belong in [`Options::reserved_memory`] if the budget is tight.
@@ -79,7 +80,7 @@ impl Slates {
     }
 
     /// Compares a document with the first of its slate, or keeps it as the first. An error is the message of an E001.
-    fn differences(&mut self, membership: &Membership, name: &str) -> Result<Vec<Finding>, String> {
+    fn differences(&mut self, membership: &Membership, name: &str) -> Result<Vec<(Finding, String)>, String> {
         match self.firsts.find(&membership.slate).map_err(|error| self.cannot_spill(&error))? {
             Lookup::Found(packed) => return Ok(First::unpack(&packed).differences(membership)),
             Lookup::Missing(vacancy) if self.failure.is_none() => {
@@ -92,10 +93,7 @@ impl Slates {
     }
 
     fn cannot_spill(&self, error: &io::Error) -> String {
-        let folder = text::Quoted { text: self.firsts.room.folder.as_os_str().as_encoded_bytes(), limit: SHOWN_KEY };
-        // The temporary file's random name would only mislead.
-        let cause = error.raw_os_error().map_or(error.kind().into(), io::Error::from_raw_os_error);
-        format!("cannot spill to {folder}: {cause}")
+        halt::cannot_spill(&self.firsts.room.folder, error)
     }
 }
 

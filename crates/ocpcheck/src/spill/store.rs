@@ -1,4 +1,5 @@
 use crate::budget::{Budget, Meter};
+use crate::cancel::Cancel;
 use crate::halt::{Halt, Result};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -39,6 +40,14 @@ struct State {
     file: Option<File>,
     /// The default folder could not be written to.
     has_no_folder: bool,
+    /// Every long loop of a check reads or writes blocks, so this is where it notices a cancellation.
+    cancel: Option<Cancel>,
+}
+
+impl State {
+    fn proceed(&self) -> Result<()> {
+        self.cancel.as_ref().map_or(Ok(()), Cancel::proceed)
+    }
 }
 
 fn private_file(folder: &Path) -> io::Result<File> {
@@ -50,8 +59,19 @@ fn private_file(folder: &Path) -> io::Result<File> {
 }
 
 impl Store {
-    pub fn new(folder: Option<PathBuf>, budget: &Budget) -> Self {
-        Self { meter: Meter::default(), folder, allowance: budget.spools, limit: budget.state, state: Mutex::default() }
+    pub fn new(folder: Option<PathBuf>, budget: &Budget, cancel: Cancel) -> Self {
+        let state = Mutex::new(State { cancel: Some(cancel), ..State::default() });
+        Self { meter: Meter::default(), folder, allowance: budget.spools, limit: budget.state, state }
+    }
+
+    /// Fails once the check has been cancelled.
+    pub fn proceed(&self) -> Result<()> {
+        self.state().proceed()
+    }
+
+    /// The check has ended. Its findings stay readable even if later checks are cancelled.
+    pub fn end_check(&self) {
+        self.state().cancel = None;
     }
 
     pub fn spilled(&self) -> u64 {
@@ -64,6 +84,7 @@ impl Store {
 
     pub fn put(&self, bytes: &[u8]) -> Result<Block> {
         let state = &mut *self.state();
+        state.proceed()?;
         // Twice, because the vector that lists the blocks grows by doubling.
         self.meter.change(0, 2 * size_of::<Block>());
         let wants_disk = state.in_memory + bytes.len() > self.allowance;
@@ -90,7 +111,9 @@ impl Store {
     /// Replaces the contents of `out` with a range of a block.
     pub fn read(&self, block: &Block, range: Range<usize>, out: &mut Vec<u8>) -> Result<()> {
         out.resize(range.len(), 0);
-        let read = match (block, &mut self.state().file) {
+        let state = &mut *self.state();
+        state.proceed()?;
+        let read = match (block, &mut state.file) {
             (Block::Memory(bytes), _) => (&bytes[range]).read_exact(out),
             (Block::Disk { offset, .. }, Some(file)) => {
                 file.seek(SeekFrom::Start(offset + range.start as u64)).and_then(|_| file.read_exact(out))

@@ -6,14 +6,14 @@ pub mod clock;
 /// In the order in which bytes pass through them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::VariantArray)]
 pub enum Stage {
-    /// Inside the reader.
+    /// Inside the reader, or reading a range of a file.
     Reading,
     /// Cutting batches, and whatever no other stage claims.
     Framing,
-    /// Parsing a batch, and locating its records.
+    /// The scanner, and the record rules on what it accepts.
+    Scanning,
+    /// Parsing and checking the records that the scanner declines.
     Tape,
-    /// The schema, and the rules that need only the record.
-    Schema,
     /// Numbering a batch's ids.
     Interning,
     /// Taking batches in, in document order.

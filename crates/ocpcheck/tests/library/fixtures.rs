@@ -71,7 +71,7 @@ fn a_rule_applies_from_its_version_on() {
 #[test]
 fn fixtures_give_the_same_report_byte_by_byte_and_spilled() {
     let strict = options(|options| options.strict = true);
-    let spilling = tuned(strict.clone(), Tuning { batch: Some(32), spill_past: Some(0), panic_at: None });
+    let spilling = tuned(strict.clone(), Tuning { batch: Some(32), spill_past: Some(0), ..Tuning::default() });
     let plain = Validator::new(strict);
     for (name, json) in fixtures() {
         let expected = Outcome::of(&plain.validate(&json[..]));

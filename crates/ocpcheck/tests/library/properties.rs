@@ -14,6 +14,12 @@ fn generated_documents_get_the_findings_of_the_model() {
 }
 
 #[test]
+fn the_scanner_gives_the_facts_and_findings_of_the_tape() {
+    let scanned: u64 = (0..12_000).map(|seed| oracle::scanner_agrees(&noise(seed)[..200])).sum();
+    assert!(scanned > 20_000, "only {scanned} records were scanned");
+}
+
+#[test]
 fn the_generator_reaches_every_join_and_cycle() {
     let outcomes = (0..1500).map(|seed| check(oracle::document(&mut Choices::new(&noise(seed))).to_string()));
     let codes: Vec<_> = outcomes.flat_map(|outcome| outcome.counts).map(|(code, _)| code.as_str()).collect();

@@ -200,7 +200,8 @@ fn the_declared_version_is_reported_as_json() {
         assert_eq!(check(format!(r#"{{"ocp":{ocp}}}"#)).ocp.as_deref(), Some(shown));
     }
     assert_eq!(check(r#"{"ocp":null}"#).ocp, None);
-    assert_eq!(check(format!(r#"{{"ocp":"{}"}}"#, "x".repeat(999))).ocp, Some(format!("\"{}\"", "x".repeat(80))));
+    assert_eq!(check(format!(r#"{{"ocp":"{}"}}"#, "x".repeat(500))).ocp, Some(format!("\"{}\"", "x".repeat(80))));
+    assert_eq!(check(format!(r#"{{"ocp":"{}"}}"#, "x".repeat(501))).ocp.as_deref(), Some("\"…\""));
     assert_eq!(Validator::default().validate(document(PLAIN).as_bytes()).version(), Some(Version::V0_3));
 }
 

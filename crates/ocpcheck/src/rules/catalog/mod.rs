@@ -1,8 +1,9 @@
 //! The workflows that a `workflow.ref` can name.
 
-use super::configuration::{pieces_with_settings, write_workflow};
+use super::canonical_workflow::{is_reference, pieces_with_settings, write_workflow};
+use super::messages;
 use crate::json::canonical::{self, Output};
-use crate::json::{Layout, Parser, Path, Source, Stream, Value, text};
+use crate::json::{Fault, Parser, Path, Syntax, Value, text};
 use crate::limits::{MAX_CATALOG_WORKFLOW, MIB};
 use crate::schema::Type;
 use crate::schema::observation::WORKFLOW;
@@ -22,7 +23,7 @@ pub(super) struct Entry {
     /// Its [`canonical::identity`].
     version: Vec<u8>,
     /// What the configuration id covers.
-    pub canonical: Vec<u8>,
+    canonical: Vec<u8>,
     pub pieces_with_settings: Vec<Vec<u8>>,
 }
 
@@ -66,7 +67,7 @@ impl Catalog {
     pub fn add_json(&mut self, json: &[u8]) -> Result<(), CatalogError> {
         let json = json.strip_prefix(crate::json::BYTE_ORDER_MARK).unwrap_or(json);
         let mut extended = self.clone();
-        let added = Parser::default().parse(json, Layout::Value, |tape| extended.add(tape.first()));
+        let added = Parser::default().parse(json, |workflows| extended.add(workflows));
         added.unwrap_or_else(|| Err(syntax_error(json))).map_err(CatalogError)?;
         *self = extended;
         Ok(())
@@ -78,7 +79,7 @@ impl Catalog {
         }
         let mut waiting = workflows.members();
         for &(id, workflow) in &waiting {
-            if let Some(violation) = super::violations::first(&Type::Object(&WORKFLOW), workflow, &Path::Root.key(id)) {
+            if let Some(violation) = messages::first(&Type::Object(&WORKFLOW), workflow, &Path::Root.key(id)) {
                 return Err(format!("${violation}"));
             }
         }
@@ -98,7 +99,7 @@ impl Catalog {
 
     fn add_workflow(&mut self, id: &[u8], workflow: Value<'_>) -> Result<(), String> {
         let (name, mut out) = (text::quoted(id), Bounded(Some(Vec::new())));
-        write_workflow(workflow, self, &mut out)
+        write_workflow(workflow, &|reference| self.canonical(reference), &mut out)
             .ok_or_else(|| format!("workflow {name} refers to one that is unknown"))?;
         let canonical =
             out.0.ok_or_else(|| format!("workflow {name} is longer than {} MiB", MAX_CATALOG_WORKFLOW / MIB))?;
@@ -109,6 +110,11 @@ impl Catalog {
         let entry = Arc::new(Entry { version, canonical, pieces_with_settings });
         Arc::make_mut(&mut self.added).entry(id.to_vec()).or_default().push(entry);
         Ok(())
+    }
+
+    /// The canonical form of the workflow that a reference names.
+    pub(super) fn canonical(&self, reference: Value<'_>) -> Option<&[u8]> {
+        self.find(reference).map(|entry| &entry.canonical[..])
     }
 
     pub(super) fn find(&self, reference: Value<'_>) -> Option<&Entry> {
@@ -125,17 +131,16 @@ impl Catalog {
 
 /// Whether a workflow refers, at any depth, to an id that is `wanted`.
 fn names(workflow: Value<'_>, wanted: &impl Fn(&[u8]) -> bool) -> bool {
-    super::workflow::is_reference(workflow) && workflow.get_text("ref").is_some_and(wanted)
+    is_reference(workflow) && workflow.get_text("ref").is_some_and(wanted)
         || workflow.get_items("pieces").filter_map(|piece| piece.get("workflow")).any(|nested| names(nested, wanted))
 }
 
-fn syntax_error(mut json: &[u8]) -> String {
-    let mut source = Source::new(&mut json, false);
-    match Stream::new(&mut source, 1, 0).skip().map_err(|halt| *halt) {
-        Err(crate::halt::Halt::Malformed { position, cause } | crate::halt::Halt::Limit { position, cause }) => {
+fn syntax_error(json: &[u8]) -> String {
+    match Syntax::measure(json, 1, true).map_err(|fault| *fault) {
+        Err(Fault::Malformed { position, cause } | Fault::Limit { position, cause }) => {
             format!("line {}, column {}: {cause}", position.line, position.column)
         }
         Err(_) => "the JSON ends early".into(),
-        Ok(()) => "something follows the JSON".into(),
+        Ok(_) => "something follows the JSON".into(),
     }
 }

@@ -1,19 +1,23 @@
-//! The three properties, each a function of arbitrary bytes. The fuzz targets and the seeded tests both call them.
+//! The properties, each a function of arbitrary bytes. The fuzz targets and the seeded tests both call them.
 
 mod choices;
 mod generator;
 mod model;
 mod outcome;
+pub mod records;
+mod scanner;
 mod spelling;
 mod syntax;
 
 pub use choices::Choices;
 pub use generator::document;
 pub use outcome::{Outcome, Trickle, tuned};
+pub use scanner::scanner_agrees;
 pub use spelling::spell;
 
 use ocpcheck::internals::Tuning;
 use ocpcheck::{Code, Options, Status, Validator, Version};
+use std::io::{Seek, SeekFrom, Write};
 use std::ops::ControlFlow;
 
 fn all_findings() -> Options {
@@ -42,7 +46,7 @@ pub fn syntax_agrees(bytes: &[u8]) {
 
 /// Read size, batch size, threads and memory do not show in a report. The bytes are the document, or choose one.
 pub fn report_is_invariant(bytes: &[u8]) {
-    let (settings, rest) = bytes.split_at(bytes.len().min(12));
+    let (settings, rest) = bytes.split_at(bytes.len().min(13));
     let choices = &mut Choices::new(settings);
     let mut options = all_findings();
     options.max_findings = choices.pick(&[None, Some(1), Some(3), Some(0)]);
@@ -60,13 +64,18 @@ pub fn report_is_invariant(bytes: &[u8]) {
 
     options.threads = 1 + choices.below(3);
     options.max_memory = choices.pick(&[1 << 30, 24 << 20]);
-    let batch = choices.pick(&[None, Some(1), Some(24), Some(100), Some(300), Some(1000)]);
+    let batch = choices.pick(&[None, Some(1), Some(24), Some(100), Some(160), Some(300), Some(1000)]);
     let spill_past = choices.pick(&[None, None, Some(0), Some(300), Some(3000)]);
-    let validator = tuned(options, Tuning { batch, spill_past, panic_at: None });
+    let validator = tuned(options, Tuning { batch, spill_past, ..Tuning::default() });
     let reader = Trickle::new(&json, choices.pick(&[usize::MAX, 1, 7, 200]));
-    let report = match choices.one_in(2) {
-        true => validator.watch(reader, |_| ControlFlow::Continue(())),
-        false => validator.validate(reader),
+    let report = match choices.below(5) {
+        0 | 1 => validator.validate(reader),
+        2 | 3 => validator.watch(reader, |_| ControlFlow::Continue(())),
+        _ => {
+            let mut file = tempfile::tempfile().unwrap();
+            file.write_all(&[b"skipped", &json[..]].concat()).and_then(|()| file.seek(SeekFrom::Start(7))).unwrap();
+            validator.validate_file(&file)
+        }
     };
     assert_eq!(Outcome::of(&report), expected, "{}", String::from_utf8_lossy(&json));
 }
@@ -85,7 +94,8 @@ pub fn model_agrees(bytes: &[u8]) {
     let spill_past = choices.pick(&[None, None, None, Some(200)]);
     let document = document(choices);
     let json = spell(&document, choices);
-    let outcome = Outcome::of(&tuned(all_findings(), Tuning { batch, spill_past, panic_at: None }).validate(&json[..]));
+    let outcome =
+        Outcome::of(&tuned(all_findings(), Tuning { batch, spill_past, ..Tuning::default() }).validate(&json[..]));
     let plain = Outcome::of(&Validator::new(all_findings()).validate(document.to_string().as_bytes()));
     let json = String::from_utf8_lossy(&json);
 

@@ -1,5 +1,5 @@
 use ocpcheck::internals::{self, Tuning};
-use ocpcheck::{Code, Finding, Options, Reason, Report, Status, Validator};
+use ocpcheck::{Cause, Code, Finding, Options, Reason, Report, Status, Validator};
 use std::io::{self, Read};
 
 /// All that a report says, in a form that can be compared.
@@ -11,6 +11,8 @@ pub struct Outcome {
     pub counts: Vec<(Code, u64)>,
     pub pending: Vec<String>,
     pub findings: Vec<Finding>,
+    pub causes: Vec<Cause>,
+    pub whole_until: Option<u64>,
 }
 
 impl Outcome {
@@ -22,6 +24,8 @@ impl Outcome {
             counts: report.counts().collect(),
             pending: report.pending().to_vec(),
             findings: report.findings().collect::<io::Result<_>>().unwrap(),
+            causes: report.causes().to_vec(),
+            whole_until: report.whole_until(),
         }
     }
 

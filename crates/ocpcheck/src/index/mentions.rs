@@ -5,28 +5,31 @@ use crate::json::text;
 use foldhash::fast::RandomState;
 use std::hash::{BuildHasher, Hasher};
 
-/// A mention of an id, valid within its batch.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Key(pub u32);
+/// An id as a batch knows it, before it has a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Mention(pub(super) u32);
 
-impl Key {
+impl Mention {
     /// Stands for no id.
     pub const NONE: Self = Self(u32::MAX);
 }
 
 pub(super) struct Entry {
     pub hash: u64,
+    /// Where its text stands in that of all entries.
     start: u32,
     end: u32,
     pub namespace: Namespace,
+    /// A reference names it.
+    pub is_referenced: bool,
     /// It needs a number even if it is never defined.
-    pub pinned: bool,
+    pub is_pinned: bool,
 }
 
-/// Neighbouring records name the same ids, so a small cache saves most probes of the large tables.
+/// Neighbouring records name the same ids, so a small cache saves most look-ups in the large tables.
 const CACHE: usize = 512;
 
-pub(crate) struct Keys {
+pub(crate) struct Mentions {
     hasher: RandomState,
     pub(super) entries: Vec<Entry>,
     text: Vec<u8>,
@@ -34,66 +37,69 @@ pub(crate) struct Keys {
     cache: [u32; CACHE],
 }
 
+impl Default for Mentions {
+    fn default() -> Self {
+        Self { hasher: RandomState::default(), entries: Vec::new(), text: Vec::new(), cache: [0; CACHE] }
+    }
+}
+
 #[inline(always)]
 pub(super) fn hash(hasher: &RandomState, text: &[u8]) -> u64 {
     let mut state = hasher.build_hasher();
     match (text.len(), text.first_chunk(), text.last_chunk()) {
-        // The usual length of an id, for which the hasher would make a call.
+        // The usual length of an id, for which the hasher would make a call. At most 17 ids share both ends, so the
+        // length need not be hashed.
         (..=32, Some(&head), Some(&tail)) => {
             state.write_u128(u128::from_ne_bytes(head));
             state.write_u128(u128::from_ne_bytes(tail));
-            // At most 17 ids share both ends, so leaving the length out costs little even then.
         }
         _ => state.write(text),
     }
     state.finish()
 }
 
-impl Keys {
-    pub(super) fn new(hasher: RandomState) -> Self {
-        Self { hasher, entries: Vec::new(), text: Vec::new(), cache: [0; CACHE] }
-    }
-
-    pub(super) fn clear(&mut self) {
+impl Mentions {
+    /// Forgets all, and hashes as the tables of the document in hand do.
+    pub(super) fn reset(&mut self, hasher: &RandomState) {
+        self.hasher = hasher.clone();
         self.entries.clear();
         self.text.clear();
     }
 
     #[inline(always)]
-    pub fn add(&mut self, namespace: Namespace, text: &[u8]) -> Key {
+    pub(super) fn add(&mut self, namespace: Namespace, text: &[u8]) -> Mention {
         let hash = hash(&self.hasher, text);
         let line = ((hash >> 40) as usize + namespace as usize) % CACHE;
         if let Some(entry) = self.entries.get(self.cache[line] as usize)
             && (entry.hash == hash && entry.namespace == namespace && text::same(self.text_of(entry), text))
         {
-            return Key(self.cache[line]);
+            return Mention(self.cache[line]);
         }
         self.cache[line] = self.entries.len() as u32;
         self.push(namespace, hash, text)
     }
 
     #[inline(never)]
-    pub(super) fn push(&mut self, namespace: Namespace, hash: u64, text: &[u8]) -> Key {
+    pub(super) fn push(&mut self, namespace: Namespace, hash: u64, text: &[u8]) -> Mention {
         let start = self.text.len() as u32;
         self.text.extend_from_slice(text);
-        self.entries.push(Entry { hash, start, end: self.text.len() as u32, namespace, pinned: false });
-        Key(self.entries.len() as u32 - 1)
+        let end = self.text.len() as u32;
+        self.entries.push(Entry { hash, start, end, namespace, is_referenced: false, is_pinned: false });
+        Mention(self.entries.len() as u32 - 1)
     }
 
-    /// Makes the key comparable with others even if it names nothing.
+    #[inline(always)]
+    pub(super) fn entry_mut(&mut self, mention: Mention) -> &mut Entry {
+        &mut self.entries[mention.0 as usize]
+    }
+
+    pub fn text(&self, mention: Mention) -> &[u8] {
+        self.text_of(&self.entries[mention.0 as usize])
+    }
+
     #[inline]
-    pub fn pin(&mut self, key: Key) -> Key {
-        self.entries[key.0 as usize].pinned = true;
-        key
-    }
-
-    pub fn text(&self, key: Key) -> &[u8] {
-        self.text_of(&self.entries[key.0 as usize])
-    }
-
-    #[inline]
-    pub(super) fn namespace(&self, key: Key) -> Namespace {
-        self.entries[key.0 as usize].namespace
+    pub(super) fn namespace(&self, mention: Mention) -> Namespace {
+        self.entries[mention.0 as usize].namespace
     }
 
     #[inline]

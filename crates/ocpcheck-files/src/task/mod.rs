@@ -1,0 +1,1 @@
+//! One run as tasks for other processes.

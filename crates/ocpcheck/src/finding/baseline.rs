@@ -1,0 +1,111 @@
+//! Leaves out the first so many findings of each known cause.
+//!
+//! Most findings arrive in the order of their offsets, so counting them says whether one is among the first. The others
+//! wait in a sorter until the end.
+
+use super::pattern::ANY;
+use super::types::CONSTRAINT_MARK;
+use super::{Bucket, Code, Condition, Knowledge};
+
+/// A cause of which a document is known to have so many findings. See [`Options::baseline`](crate::Options::baseline).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KnownCause {
+    code: Code,
+    key: Box<str>,
+    count: u64,
+}
+
+impl KnownCause {
+    /// From the members of a [`Cause`](crate::Cause). The pattern `*` covers the causes of its code that no other names.
+    pub fn new(code: Code, pattern: &str, constraint: Option<&str>, count: u64) -> Self {
+        let key = constraint.map_or(pattern.into(), |constraint| format!("{pattern}{CONSTRAINT_MARK}{constraint}"));
+        Self { code, key: key.into(), count }
+    }
+}
+
+/// Whether a finding is among the known ones.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Age {
+    /// With the index of its cause.
+    Known(usize),
+    New,
+    /// Findings before it may still arrive, or turn out not to hold.
+    Undecided(usize),
+}
+
+struct Allowance {
+    cause: KnownCause,
+    /// How many findings have arrived that were not new, under any condition.
+    arrived: u64,
+    /// How many have been left out, by their condition.
+    left_out: Vec<(Condition, u64)>,
+}
+
+impl Allowance {
+    fn left_out(&self, holds: impl Fn(Condition) -> bool) -> u64 {
+        self.left_out.iter().filter(|&&(condition, _)| holds(condition)).map(|&(_, count)| count).sum()
+    }
+}
+
+/// Sorted by code and key.
+#[derive(Default)]
+pub(super) struct Baseline(Vec<Allowance>);
+
+/// Whether findings of one cause may come from the records and from the final pass, or from a join in parts.
+fn may_arrive_out_of_order(code: Code) -> bool {
+    use Code::*;
+    matches!(code, E110 | E111 | E112 | E118 | E119 | E120 | E123 | E124 | E161 | E164)
+}
+
+impl Baseline {
+    pub fn new(known: &[KnownCause]) -> Self {
+        let known = known.iter().filter(|cause| cause.code != Code::E001);
+        let mut all: Vec<_> =
+            known.map(|cause| Allowance { cause: cause.clone(), arrived: 0, left_out: Vec::new() }).collect();
+        all.sort_by(|left, right| (left.cause.code, &left.cause.key).cmp(&(right.cause.code, &right.cause.key)));
+        Self(all)
+    }
+
+    fn find(&self, code: Code, key: &str) -> Option<usize> {
+        let find = |key| self.0.binary_search_by_key(&(code, key), |it| (it.cause.code, &*it.cause.key)).ok();
+        find(key).or_else(|| find(ANY))
+    }
+
+    /// Of each of the next `count` findings of a cause.
+    #[inline]
+    pub fn age(&self, bucket: Bucket, key: &str, count: u64, possible: Condition) -> Age {
+        let Some(index) = self.find(bucket.code, key) else { return Age::New };
+        let allowance = &self.0[index];
+        let holds_too = |condition: Condition| !(bucket.condition & possible).overlaps(!condition);
+        match () {
+            () if may_arrive_out_of_order(bucket.code) => Age::Undecided(index),
+            () if allowance.arrived + count <= allowance.cause.count => Age::Known(index),
+            () if allowance.left_out(holds_too) >= allowance.cause.count => Age::New,
+            () => Age::Undecided(index),
+        }
+    }
+
+    /// Of a finding that holds, once all before it have been decided.
+    pub fn final_age(&self, code: Code, key: &str, knowledge: Knowledge) -> Age {
+        let has_room =
+            |&index: &usize| self.0[index].left_out(|it| knowledge.is_certain(it)) < self.0[index].cause.count;
+        self.find(code, key).filter(has_room).map_or(Age::New, Age::Known)
+    }
+
+    /// Notes findings of this age.
+    pub fn note(&mut self, age: Age, condition: Condition, count: u64) {
+        let (Age::Known(index) | Age::Undecided(index)) = age else { return };
+        let allowance = &mut self.0[index];
+        allowance.arrived += count;
+        match allowance.left_out.iter_mut().find(|(earlier, _)| *earlier == condition) {
+            _ if age == Age::Undecided(index) => {}
+            Some((_, left_out)) => *left_out += count,
+            None => allowance.left_out.push((condition, count)),
+        }
+    }
+
+    /// How many findings that hold have been left out.
+    pub fn left_out(&self, knowledge: Knowledge) -> u64 {
+        self.0.iter().map(|allowance| allowance.left_out(|condition| knowledge.is_certain(condition))).sum()
+    }
+}

@@ -1,0 +1,111 @@
+//! The pattern of a cause, as a user writes it.
+
+use crate::json::{Path, text};
+use std::{fmt, str::FromStr};
+
+/// A path with each index as `*`, such as `events[*].at` or `run.ext['dagr.x']`. The document itself is `$`, and `*`
+/// alone stands for every pattern. It parses from what a [`Cause`](crate::Cause) has, and prints as that.
+///
+/// ```
+/// let pattern: ocpcheck::Pattern = r#"$["run"].ext["dagr.x"]"#.parse()?;
+/// assert_eq!(pattern.to_string(), "run.ext['dagr.x']");
+/// # Ok::<(), ocpcheck::ParsePatternError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pattern(String);
+
+/// Stands for the causes of a code that are not kept apart.
+pub(super) const ANY: &str = "*";
+
+impl Pattern {
+    pub(super) fn matches(&self, pattern: &str) -> bool {
+        self.0 == pattern || self.0 == ANY
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(&self.0)
+    }
+}
+
+/// The text is no [`Pattern`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ParsePatternError(String);
+
+impl fmt::Display for ParsePatternError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}; a pattern looks like events[*].at or run.ext['dagr.x']", self.0)
+    }
+}
+
+impl std::error::Error for ParsePatternError {}
+
+impl FromStr for Pattern {
+    type Err = ParsePatternError;
+
+    fn from_str(whole: &str) -> Result<Self, Self::Err> {
+        if matches!(whole, ANY | "$") {
+            return Ok(Self(whole.into()));
+        }
+        let (mut rest, mut out) = (whole.strip_prefix('$').unwrap_or(whole), String::new());
+        loop {
+            let place = if rest.is_empty() { "the end".into() } else { text::quoted(rest).to_string() };
+            let expected = |what: &str| ParsePatternError(format!("expected {what} at {place}"));
+            if let Some(after) = rest.strip_prefix("[*]") {
+                Path::Root.index(0).write_pattern(&mut out);
+                rest = after;
+            } else if let Some(inside) = rest.strip_prefix('[') {
+                let (key, after) = quoted(inside).ok_or_else(|| expected("[*], or a quoted key in brackets,"))?;
+                // A key that was shortened has lost the quotes that decided which kind it is written in.
+                let spelling = &rest[..rest.len() - after.len()];
+                if text::length(&key) > crate::limits::SHOWN_KEY && key.ends_with("…".as_bytes()) {
+                    out += spelling;
+                } else {
+                    Path::Root.key(&key).write_pattern(&mut out);
+                }
+                rest = after;
+            } else if rest == "…" && !out.is_empty() {
+                return Ok(Self(out + rest));
+            } else {
+                let name = rest
+                    .strip_prefix('.')
+                    .or(Some(rest).filter(|_| rest == whole))
+                    .ok_or_else(|| expected("'.' or '['"))?;
+                let length = name.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
+                if length == 0 || name.as_bytes()[0].is_ascii_digit() {
+                    return Err(expected("a name, or ['key'] for any other key,"));
+                }
+                Path::Root.key(&name[..length]).write_pattern(&mut out);
+                rest = &name[length..];
+            }
+            if rest.is_empty() {
+                return Ok(Self(out));
+            }
+        }
+    }
+}
+
+/// Reads a key as [`text::Quoted`] writes it, and the bracket after it. Returns the key and what follows.
+fn quoted(text: &str) -> Option<(Vec<u8>, &str)> {
+    let (mut chars, mut key) = (text.chars(), Vec::new());
+    let quote = chars.next().filter(|quote| matches!(quote, '\'' | '"'))?;
+    loop {
+        let point = match chars.next()? {
+            end if end == quote => return Some((key, chars.as_str().strip_prefix(']')?)),
+            '\\' => match chars.next()? {
+                't' => 0x09,
+                'n' => 0x0A,
+                'r' => 0x0D,
+                itself @ ('\\' | '\'' | '"') => itself.into(),
+                kind => {
+                    let digits = [('x', 2), ('u', 4), ('U', 8)].into_iter().find(|&(letter, _)| letter == kind)?.1;
+                    let point = (0..digits).try_fold(0, |point, _| Some(point << 4 | chars.next()?.to_digit(16)?))?;
+                    Some(point).filter(|&point| point <= char::MAX.into())?
+                }
+            },
+            plain => plain.into(),
+        };
+        text::push_code_point(point, &mut key);
+    }
+}

@@ -1,0 +1,39 @@
+//! Which findings the caller wants.
+
+use super::types::split_key;
+use super::{Bucket, Code, Condition, Pattern};
+use crate::schema::Version;
+
+/// The options that concern the collection of findings.
+#[derive(Debug)]
+pub(crate) struct Policy {
+    /// How many findings of each code are listed.
+    pub cap: u64,
+    pub fail_fast: bool,
+    pub expected: Option<Version>,
+    /// A bit for each code that is reported.
+    pub codes: u128,
+    pub ignored: Vec<(Code, Pattern)>,
+}
+
+impl Policy {
+    pub(super) fn ignores(&self, code: Code, key: &str) -> bool {
+        let matches = |(ignored, pattern): &(Code, Pattern)| *ignored == code && pattern.matches(split_key(key).0);
+        code != Code::E001 && self.ignored.iter().any(matches)
+    }
+}
+
+/// Which findings can still matter.
+#[derive(Clone, Copy)]
+pub(crate) struct Filter {
+    /// A bit for each code that is reported.
+    pub codes: u128,
+    pub possible: Condition,
+}
+
+impl Filter {
+    #[inline]
+    pub fn admits(self, bucket: Bucket) -> bool {
+        self.codes >> bucket.code as u8 & 1 == 1 && bucket.condition.overlaps(self.possible)
+    }
+}

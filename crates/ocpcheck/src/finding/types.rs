@@ -1,0 +1,124 @@
+//! A finding, and the parts from which the collector makes one.
+
+use super::{Code, Condition, Level};
+use crate::json::{Path, Position};
+use serde::Serialize;
+use std::fmt;
+
+/// One breach of one rule. Its path and message hold no control character, and long values in them are shortened.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The level of `code`.
+    pub level: Level,
+    /// The rule.
+    pub code: Code,
+    /// Such as `$['nodes'][3]['group']`.
+    pub path: String,
+    /// For people: its wording may change in any release.
+    pub message: String,
+    /// The start of the record, else of the top-level member, or the place of a syntax error.
+    #[serde(flatten)]
+    pub position: Position,
+    /// The id of the group, node, attempt or artifact that it is in, if that is a string. It may hold any character.
+    /// One that is longer than the schema allows is shortened.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub record_id: Option<String>,
+}
+
+impl Finding {
+    pub(crate) fn new(code: Code, position: Position, path: String, message: String) -> Self {
+        Self { level: code.level(), code, path, message, position, record_id: None }
+    }
+
+    /// Findings are listed in the order of this.
+    pub(super) fn order(&self) -> (u64, Code, &str, &str) {
+        (self.position.offset, self.code, &self.path, &self.message)
+    }
+}
+
+/// Findings that are counted together: whether they hold is settled for all of them at once.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Bucket {
+    pub code: Code,
+    pub condition: Condition,
+}
+
+/// Which of the schema's constraints an E010 is about.
+#[derive(Clone, Copy)]
+pub(crate) enum Constraint {
+    None,
+    Keyword(&'static str),
+    /// With the name of the member.
+    Required(&'static str),
+}
+
+/// A finding without its place and its message.
+#[derive(Clone, Copy)]
+pub(crate) struct Breach<'a> {
+    pub bucket: Bucket,
+    pub constraint: Constraint,
+    /// From the record, or else from the document.
+    pub path: &'a Path<'a>,
+}
+
+impl Bucket {
+    /// A finding of this bucket that is not about the schema.
+    pub fn at<'a>(self, path: &'a Path<'a>) -> Breach<'a> {
+        Breach { bucket: self, constraint: Constraint::None, path }
+    }
+}
+
+/// Separates the pattern from the constraint in the key of a cause. No pattern holds it.
+pub(super) const CONSTRAINT_MARK: char = '\0';
+
+impl Breach<'_> {
+    /// Replaces `key` with the text that tells its cause from others of its code: the pattern, then any constraint.
+    #[inline]
+    pub(super) fn write_key(&self, list: Option<&str>, key: &mut String) {
+        key.clear();
+        key.extend(list.into_iter().flat_map(|list| [list, "[*]"]));
+        self.path.write_pattern(key);
+        if key.is_empty() {
+            key.push('$');
+        }
+        match self.constraint {
+            Constraint::None => {}
+            Constraint::Keyword(keyword) => key.extend([CONSTRAINT_MARK.encode_utf8(&mut [0]), keyword]),
+            Constraint::Required(name) => key.extend([CONSTRAINT_MARK.encode_utf8(&mut [0]), "required:", name]),
+        }
+    }
+}
+
+/// The pattern and the constraint in the key of a cause.
+pub(super) fn split_key(key: &str) -> (&str, Option<&str>) {
+    key.split_once(CONSTRAINT_MARK).map_or((key, None), |(pattern, constraint)| (pattern, Some(constraint)))
+}
+
+/// Where a finding stands.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'a> {
+    pub position: Position,
+    /// The name of its record's list, and the record's index.
+    pub record: Option<(&'static str, u64)>,
+    /// Reads the record's id. It is called only for a finding that may be listed.
+    pub id: &'a dyn Fn() -> Option<Vec<u8>>,
+}
+
+impl From<Position> for Place<'_> {
+    /// Outside the lists' records.
+    fn from(position: Position) -> Self {
+        Self { position, record: None, id: &|| None }
+    }
+}
+
+/// Where a rule puts what it finds in the record or member in hand.
+pub(crate) trait Sink {
+    /// `record` counts from the start of the batch.
+    fn add(&mut self, record: u32, breach: Breach<'_>, message: fmt::Arguments<'_>);
+
+    /// Whether more findings are of no use.
+    fn has_halted(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,166 @@
+//! A packed spool of facts with the places of their records, for findings that only the end of the document can settle.
+
+use super::{Definition, Id, IdFacts};
+use crate::halt::Result;
+use crate::json::Position;
+use crate::spill::{Pack, Spool, Store, Unpacker};
+
+/// Where a batch stands in the document.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin {
+    /// The caller's number for its list.
+    pub list: u8,
+    /// The index of its first record.
+    pub first: u64,
+    /// Of its first byte.
+    pub position: Position,
+}
+
+/// Where a record stands in the document.
+#[derive(Clone, Copy)]
+pub(crate) struct Site {
+    pub list: u8,
+    pub index: u64,
+    pub position: Position,
+    /// The id that it defines.
+    pub id: Option<Id>,
+}
+
+impl Origin {
+    /// `record` and `position` count from the start of the batch.
+    #[inline]
+    pub fn site(self, record: u32, position: Position, id: Option<Id>) -> Site {
+        Site { list: self.list, index: self.first + u64::from(record), position: self.position.join(position), id }
+    }
+
+    pub(super) fn pack(self, out: &mut Vec<u8>) {
+        out.pack(self.list);
+        out.pack(self.first);
+        out.pack_position(self.position, Position::START);
+    }
+
+    pub(super) fn unpack(packed: &mut Unpacker<'_>) -> Self {
+        Self { list: packed.small() as u8, first: packed.number(), position: packed.position(Position::START) }
+    }
+}
+
+/// A reference or an expected link, as it is spooled: its member, and its id and item or its two ends.
+#[derive(Clone, Copy)]
+pub(super) struct Noted {
+    pub member: u8,
+    pub numbers: [u32; 2],
+}
+
+/// The member takes the low bits of an entry's first byte. The others say what follows.
+const HAS_RECORD: u8 = 0x80;
+const HAS_RECORD_ID: u8 = 0x40;
+const HAS_SECOND_NUMBER: u8 = 0x20;
+
+/// Packs the entries of one batch, in the order of their records.
+pub(super) struct Encoder<'e> {
+    facts: &'e IdFacts,
+    /// Those of the records that have not been passed yet.
+    definitions: &'e [Definition],
+    out: &'e mut Vec<u8>,
+    /// Of the latest entry.
+    record: u32,
+    position: Position,
+}
+
+impl<'e> Encoder<'e> {
+    pub fn new(facts: &'e IdFacts, out: &'e mut Vec<u8>) -> Self {
+        out.clear();
+        Self { facts, definitions: &facts.definitions, out, record: 0, position: Position::START }
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, record: u32, noted: Noted) {
+        if !self.out.is_empty() && record == self.record {
+            return encode(noted, None, self.out);
+        }
+        while let [passed, rest @ ..] = self.definitions
+            && passed.record < record
+        {
+            self.definitions = rest;
+        }
+        let id = self.definitions.first().filter(|it| it.record == record).map(|it| self.facts.id(it.id));
+        let position = self.facts.positions[record as usize];
+        encode(noted, Some(Move { records: record - self.record, from: self.position, to: position, id }), self.out);
+        (self.record, self.position) = (record, position);
+    }
+}
+
+/// The way from the record of one entry to that of the next.
+struct Move {
+    records: u32,
+    from: Position,
+    to: Position,
+    id: Option<Id>,
+}
+
+#[inline(always)]
+fn encode(Noted { member, numbers: [first, second] }: Noted, moved: Option<Move>, out: &mut Vec<u8>) {
+    debug_assert!(member < HAS_SECOND_NUMBER);
+    let head = member | if second != 0 { HAS_SECOND_NUMBER } else { 0 };
+    match moved {
+        None => out.push(head),
+        Some(Move { records, from, to, id }) => {
+            out.push(head | HAS_RECORD | if id.is_some() { HAS_RECORD_ID } else { 0 });
+            out.pack(records);
+            out.pack_position(to, from);
+            id.inspect(|id| out.pack(id.0));
+        }
+    }
+    out.pack(first);
+    if second != 0 {
+        out.pack(second);
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Sites(Spool);
+
+impl Sites {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Appends what an [`Encoder`] wrote.
+    #[inline]
+    pub fn append(&mut self, store: &Store, origin: Origin, encoded: &[u8]) -> Result<()> {
+        if encoded.is_empty() {
+            return Ok(());
+        }
+        self.0.append(store, |out| {
+            origin.pack(out);
+            out.pack_bytes(encoded);
+        })
+    }
+
+    /// Appends one entry, as a batch of its own.
+    pub fn push(&mut self, store: &Store, site: &Site, noted: Noted) -> Result<()> {
+        let mut encoded = Vec::with_capacity(32);
+        encode(noted, Some(Move { records: 0, from: Position::START, to: Position::START, id: site.id }), &mut encoded);
+        self.append(store, Origin { list: site.list, first: site.index, position: site.position }, &encoded)
+    }
+
+    #[inline]
+    pub fn read(&self, store: &Store, mut each: impl FnMut(&Site, Noted) -> Result<()>) -> Result<()> {
+        self.0.read(store, |block| {
+            let mut batches = Unpacker(block);
+            while !batches.is_empty() {
+                let (origin, mut packed) = (Origin::unpack(&mut batches), Unpacker(batches.bytes()));
+                let (mut record, mut position, mut id) = (0, Position::START, None);
+                while let Some(&head) = packed.0.split_off_first() {
+                    if head & HAS_RECORD != 0 {
+                        (record, position) = (record + packed.small(), packed.position(position));
+                        id = (head & HAS_RECORD_ID != 0).then(|| Id(packed.small()));
+                    }
+                    let numbers = [packed.small(), if head & HAS_SECOND_NUMBER != 0 { packed.small() } else { 0 }];
+                    each(&origin.site(record, position, id), Noted { member: head % HAS_SECOND_NUMBER, numbers })?;
+                }
+            }
+            Ok(())
+        })
+    }
+}

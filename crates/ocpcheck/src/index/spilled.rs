@@ -1,0 +1,265 @@
+//! How ids get their numbers once the tables have left memory.
+//!
+//! Each batch's mentions go to a spool for their shard, and its other facts to a common one. At the end the shards are
+//! loaded, a few at a time, to number their mentions. The batches are then replayed as if they had been numbered on
+//! arrival.
+
+use super::facts::Expectation;
+use super::ids::{MAX_SHARDS, Shard};
+use super::table::Stored;
+use super::{Definition, Id, IdFacts, Ids, Mention, Namespace, Origin, Reference, mentions};
+use crate::halt::{Halt, Result};
+use crate::json::Position;
+use crate::spill::{Cursor, Pack, Spool, Store, Unpacker};
+use std::sync::{Mutex, mpsc};
+use std::thread;
+use strum::{EnumCount, VariantArray};
+
+type StoredShard = Vec<Stored>;
+
+fn store_shard(shard: Shard, store: &Store) -> Result<StoredShard> {
+    shard.0.into_iter().map(|table| table.store(store)).collect()
+}
+
+/// The text of every id, in the store.
+pub(super) struct Names(Vec<StoredShard>);
+
+impl Names {
+    /// Empties the tables.
+    pub fn store(ids: &Ids<'_>, store: &Store) -> Result<Self> {
+        (0..ids.shards()).map(|shard| store_shard(ids.take_shard(shard), store)).collect::<Result<_>>().map(Self)
+    }
+
+    /// A name only words a message, so one that cannot be read back changes no verdict.
+    pub fn get(&self, ids: &Ids<'_>, namespace: Namespace, id: Id, store: &Store) -> Vec<u8> {
+        let (shard, number) = ids.split(id);
+        self.0[shard][namespace as usize].get(number, store).unwrap_or_else(|| b"?".to_vec())
+    }
+}
+
+/// Fills [`IdFacts::packed`].
+pub(super) fn pack(facts: &mut IdFacts, ids: &Ids<'_>) {
+    let (by_shard, out) = (&mut facts.packed.mentions, &mut facts.packed.rest);
+    by_shard.resize_with(ids.shards(), Vec::new);
+    by_shard.iter_mut().for_each(Vec::clear);
+    out.clear();
+    out.pack(facts.mentions.entries.len() as u64);
+    for entry in &facts.mentions.entries {
+        let shard = ids.shard_of(entry.hash);
+        by_shard[shard].push(entry.namespace as u8);
+        by_shard[shard].pack_bytes(facts.mentions.text_of(entry));
+        const { assert!(MAX_SHARDS * Namespace::COUNT <= 256) };
+        out.push((shard * Namespace::COUNT + entry.namespace as usize) as u8);
+    }
+    out.pack(facts.positions.len() as u64);
+    facts.positions.iter().fold(Position::START, |previous, &position| {
+        out.pack_position(position, previous);
+        position
+    });
+    pack_all(&facts.definitions, out, |it| (it.record, [it.id.0]));
+    pack_all(&facts.references, out, |it| (it.record, [it.id.0, it.member.into(), it.item]));
+    for (links, expected) in facts.links.iter().zip(&facts.expected) {
+        pack_all(links, out, |ends| (ends[0].0, [ends[1].0]));
+        pack_all(expected, out, |it| (it.record, [it.member.into(), it.ends[0].0, it.ends[1].0]));
+    }
+}
+
+/// `numbers` gives one that changes little from item to item, and others.
+#[inline]
+fn pack_all<T, const N: usize>(items: &[T], out: &mut Vec<u8>, numbers: impl Fn(&T) -> (u32, [u32; N])) {
+    out.pack(items.len() as u64);
+    items.iter().map(numbers).fold(0, |previous, (first, others)| {
+        out.pack(first.wrapping_sub(previous));
+        others.into_iter().for_each(|number| out.pack(number));
+        first
+    });
+}
+
+#[inline]
+fn unpack_all<T, const N: usize>(items: &mut Vec<T>, packed: &mut Unpacker<'_>, item: impl Fn(u32, [u32; N]) -> T) {
+    let mut first = 0u32;
+    items.extend((0..packed.small()).map(|_| {
+        first = first.wrapping_add(packed.small());
+        item(first, std::array::from_fn(|_| packed.small()))
+    }));
+}
+
+/// Undoes [`pack`], but for the text of the ids. `numbers` has the next ones for each shard.
+fn unpack(facts: &mut IdFacts, packed: &mut Unpacker<'_>, numbers: &mut [Cursor<'_>], ids: &Ids<'_>) -> Result<()> {
+    for route in packed.bytes().iter().map(|&route| usize::from(route)) {
+        let shard = route / Namespace::COUNT;
+        let number = numbers[shard].next(|packed| packed.small())?;
+        facts.ids.push(ids.join(shard, number.ok_or_else(|| Halt::Internal("an id has no number".into()))?));
+        facts.mentions.push(Namespace::VARIANTS[route % Namespace::COUNT], 0, b"");
+    }
+    let mut position = Position::START;
+    facts.positions.extend((0..packed.small()).map(|_| {
+        position = packed.position(position);
+        position
+    }));
+    unpack_all(&mut facts.definitions, packed, |record, [id]| Definition { record, id: Mention(id) });
+    unpack_all(&mut facts.references, packed, |record, [id, member, item]| Reference {
+        record,
+        id: Mention(id),
+        member: member as u8,
+        item,
+    });
+    for (links, expected) in facts.links.iter_mut().zip(&mut facts.expected) {
+        unpack_all(links, packed, |subject, [object]| [subject, object].map(Mention));
+        unpack_all(expected, packed, |record, [member, ends @ ..]: [u32; 3]| Expectation {
+            record,
+            member: member as u8,
+            ends: ends.map(Mention),
+        });
+    }
+    facts.references.iter().for_each(|reference| facts.mentions.entry_mut(reference.id).is_referenced = true);
+    Ok(())
+}
+
+pub(super) struct SpilledIds {
+    names: Names,
+    /// For each shard.
+    mentions: Vec<Spool>,
+    batches: Spool,
+}
+
+impl SpilledIds {
+    pub fn new(ids: &Ids<'_>, store: &Store) -> Result<Self> {
+        let mentions = std::iter::repeat_with(Spool::default).take(ids.shards()).collect();
+        Ok(Self { names: Names::store(ids, store)?, mentions, batches: Spool::default() })
+    }
+
+    pub fn push(&mut self, facts: &IdFacts, origin: Origin, store: &Store) -> Result<()> {
+        for (spool, packed) in self.mentions.iter_mut().zip(&facts.packed.mentions) {
+            spool.append(store, |out| out.extend_from_slice(packed))?;
+        }
+        self.batches.append(store, |out| {
+            origin.pack(out);
+            out.extend_from_slice(&facts.packed.rest);
+        })
+    }
+
+    /// Numbers every mention, with as many shards at a time as there are `threads` and `room` is sure to hold.
+    pub fn number(self, ids: &Ids<'_>, store: &Store, room: usize, threads: usize) -> Result<NumberedIds> {
+        let shards: Vec<_> = self.names.0.into_iter().zip(self.mentions).collect();
+        let largest = shards.iter().map(|(stored, mentions)| most_bytes(stored, mentions)).max().unwrap_or(0);
+        let due = Mutex::new(shards.into_iter().enumerate());
+        let work = || {
+            let shards = std::iter::from_fn(|| due.lock().ok()?.next());
+            let number = |(shard, (stored, mentions))| Ok((shard, number_shard(stored, &mentions, ids, store, room)?));
+            shards.map(number).collect::<Result<Vec<_>>>()
+        };
+        let mut done = thread::scope(|scope| {
+            let start = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
+            let helpers: Vec<_> = (1..threads.min(room / largest.max(1))).filter_map(start).collect();
+            let mut done = work();
+            for helper in helpers {
+                let theirs = helper.join().unwrap_or_else(|_| Err(Halt::Internal("a worker panicked".into()).into()));
+                done = done.and_then(|ours| Ok(ours.into_iter().chain(theirs?).collect()));
+            }
+            done
+        })?;
+        done.sort_unstable_by_key(|&(shard, _)| shard);
+        let (names, numbers) = done.into_iter().map(|(_, numbered)| numbered).unzip();
+        Ok(NumberedIds { names: Names(names), numbers, batches: self.batches })
+    }
+}
+
+/// What a shard takes while it is numbered and stored, if every mention is a new id of a usual length.
+fn most_bytes(stored: &[Stored], mentions: &Spool) -> usize {
+    2 * stored.iter().map(Stored::bytes).sum::<usize>() + 3 * mentions.len()
+}
+
+/// Returns the shard with its new ids, and the number of each mention.
+fn number_shard(
+    stored: StoredShard,
+    mentions: &Spool,
+    ids: &Ids<'_>,
+    store: &Store,
+    room: usize,
+) -> Result<(StoredShard, Spool)> {
+    let (mut shard, mut numbers, most) = (Shard::default(), Spool::default(), most_bytes(&stored, mentions));
+    for (table, stored) in shard.0.iter_mut().zip(stored) {
+        *table = stored.load(store, &ids.hasher)?;
+    }
+    mentions.read(store, |block| {
+        let mut packed = Unpacker(block);
+        while !packed.is_empty() {
+            let (table, id) = (&mut shard.0[packed.number() as usize], packed.bytes());
+            let hash = mentions::hash(&ids.hasher, id);
+            let number = table.find(hash, id).map_or_else(|| ids.add(table, hash, id), Ok)?;
+            numbers.append(store, |out| out.pack(number))?;
+        }
+        if shard.bytes() > room {
+            return Err(Halt::Memory { position: None, what: "one shard of the ids".into(), room: 2 * most }.into());
+        }
+        Ok(())
+    })?;
+    Ok((store_shard(shard, store)?, numbers.close(store)?))
+}
+
+pub(super) struct NumberedIds {
+    pub names: Names,
+    /// For each shard, the numbers of its mentions in order.
+    numbers: Vec<Spool>,
+    batches: Spool,
+}
+
+impl NumberedIds {
+    pub fn into_names(self) -> Names {
+        self.names
+    }
+
+    /// Calls `each` with every batch, numbered. Given two `threads`, another one unpacks the batches meanwhile.
+    pub fn replay(
+        &self,
+        ids: &Ids<'_>,
+        store: &Store,
+        threads: usize,
+        mut each: impl FnMut(&IdFacts, Origin) -> Result<()>,
+    ) -> Result<()> {
+        const IN_FLIGHT: usize = 4;
+        let mut take = |facts: &mut IdFacts, origin| {
+            facts.renumber(|_, _| None);
+            each(facts, origin)
+        };
+        thread::scope(|scope| {
+            let ((send_full, full), (send_spare, spare)) = (mpsc::sync_channel(IN_FLIGHT), mpsc::channel());
+            let unpack = move || {
+                self.each_batch(ids, store, |facts, origin| {
+                    let facts = std::mem::replace(facts, spare.try_recv().unwrap_or_default());
+                    send_full.send((facts, origin)).map_err(|_| Halt::Abandoned.into())
+                })
+            };
+            let Some(helper) = (threads > 1).then(|| thread::Builder::new().spawn_scoped(scope, unpack).ok()).flatten()
+            else {
+                return self.each_batch(ids, store, |facts, origin| take(facts, origin));
+            };
+            for (mut facts, origin) in full {
+                take(&mut facts, origin)?;
+                drop(send_spare.send(facts));
+            }
+            helper.join().unwrap_or_else(|_| Err(Halt::Internal("a worker panicked".into()).into()))
+        })
+    }
+
+    fn each_batch(
+        &self,
+        ids: &Ids<'_>,
+        store: &Store,
+        mut each: impl FnMut(&mut Box<IdFacts>, Origin) -> Result<()>,
+    ) -> Result<()> {
+        let mut numbers: Vec<_> = self.numbers.iter().map(|spool| spool.cursor(store)).collect();
+        let mut facts = Box::default();
+        self.batches.read(store, |block| {
+            let mut packed = Unpacker(block);
+            while !packed.is_empty() {
+                let origin = Origin::unpack(&mut packed);
+                ids.reset(&mut facts);
+                unpack(&mut facts, &mut packed, &mut numbers, ids)?;
+                each(&mut facts, origin)?;
+            }
+            Ok(())
+        })
+    }
+}

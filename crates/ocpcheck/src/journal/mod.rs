@@ -1,0 +1,1 @@
+//! Journals: logs of which each line is a piece of one document.

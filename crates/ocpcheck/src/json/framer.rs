@@ -1,0 +1,392 @@
+//! Divides a document into top-level members, and lists into items. It is a value that is fed bytes: whoever has them,
+//! from a file, a pipe or a line, calls [`Framer::next`] until it says [`Frame::More`], and then supplies more.
+
+use super::fault::{self, Fault};
+use super::syntax::{Expects, Syntax, Token};
+use super::window::{PADDING, Window};
+use super::{BYTE_ORDER_MARK, Position, text};
+use crate::limits::{KIB, MAX_RECORD};
+
+/// A streamed string keeps its spelling up to this length.
+const KEPT_TEXT: usize = 8 * KIB;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Frame {
+    /// Fill [`Framer::spare`], or call [`Framer::end_input`].
+    More,
+    /// The root value starts with the byte `first`. Unless it is an object, only its syntax is checked.
+    Root {
+        first: u8,
+        position: Position,
+    },
+    /// The member [`Framer::key`], whose key stands at `position`, has a value that starts with the byte `first`.
+    /// The value is streamed, unless [`Framer::hold`] or [`Framer::split`] is called now.
+    Member {
+        first: u8,
+        position: Position,
+    },
+    /// In a list that is split, after the opening bracket or an item.
+    /// Whoever can prove that the next bytes are whole items may [`Framer::skip_to`] their end.
+    Between {
+        is_first: bool,
+    },
+    /// An item, or a member's value that was held. It is [`Framer::value`].
+    Value(Extent),
+    /// The visitor of a streamed value asked for a pause.
+    Paused,
+    MemberEnd,
+    RootEnd,
+    /// Only white space followed the root value.
+    End,
+}
+
+/// The place and the size of a whole value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Extent {
+    pub position: Position,
+    pub length: usize,
+    /// The number of values and keys in it.
+    pub tokens: usize,
+}
+
+/// How a token of a streamed value was written, quotes included.
+#[derive(Clone, Copy)]
+pub(crate) struct Spelling<'b> {
+    pub length: usize,
+    /// Sure to be there for a key within [`Framer::allowance`], and for a string of up to 8 KiB.
+    pub bytes: Option<&'b [u8]>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    ByteOrderMark,
+    Root,
+    Key,
+    AfterKey,
+    /// In a value that stands inside this many containers.
+    Streamed(usize),
+    Held(usize),
+    List,
+    AfterItem,
+    Item,
+    AfterMember,
+    AfterRoot,
+}
+
+pub(crate) struct Framer {
+    window: Window,
+    syntax: Syntax,
+    state: State,
+    /// The first byte of the root value.
+    root: u8,
+    key: Vec<u8>,
+    /// Of the top-level key, then of the value that is being held.
+    extent: Extent,
+    /// A held value or a key that outgrows this is still checked, but its bytes are dropped.
+    pub allowance: usize,
+    whole_until: u64,
+}
+
+type Result<T> = std::result::Result<T, Box<Fault>>;
+
+impl Framer {
+    /// `buffer` is scratch space, such as that of an earlier framer.
+    pub fn new(mut buffer: Vec<u8>, allowance: usize) -> Self {
+        buffer.resize(buffer.len().max(PADDING), 0);
+        Self {
+            window: Window { buffer, ..Window::default() },
+            syntax: Syntax::new(0),
+            state: State::ByteOrderMark,
+            root: b'{',
+            key: Vec::new(),
+            extent: Extent { position: Position::START, length: 0, tokens: 0 },
+            allowance,
+            whole_until: 0,
+        }
+    }
+
+    pub fn into_buffer(self) -> Vec<u8> {
+        self.window.buffer
+    }
+
+    /// Room for up to `count` more bytes of input. Say with [`filled`](Self::filled) how many were written.
+    pub fn spare(&mut self, count: usize) -> &mut [u8] {
+        let (start, limit) = match (self.state, self.syntax.expects) {
+            (State::Held(_), _) => (self.extent.position.offset, self.allowance),
+            (_, Expects::RestOfKey) => (self.syntax.start, self.allowance),
+            (_, Expects::RestOfText) => (self.syntax.start, KEPT_TEXT),
+            _ => (0, 0),
+        };
+        let offset = self.window.offset();
+        self.window.spare(count, if offset - start <= limit as u64 { start } else { offset })
+    }
+
+    pub fn filled(&mut self, count: usize) {
+        self.window.end += count;
+    }
+
+    pub fn end_input(&mut self) {
+        self.window.has_ended = true;
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.window.has_ended
+    }
+
+    /// Of the next byte to be read.
+    pub fn position(&self) -> Position {
+        self.syntax.position(self.window.offset())
+    }
+
+    /// The position after the last byte that it was given.
+    pub fn frontier(&self) -> Position {
+        self.position().after(self.window.unread())
+    }
+
+    /// The offset just after the last whole item or member.
+    pub fn whole_until(&self) -> u64 {
+        self.whole_until
+    }
+
+    pub fn unread(&self) -> &[u8] {
+        self.window.unread()
+    }
+
+    /// The unread bytes, and at least [`PADDING`] more that mean nothing.
+    pub fn unread_padded(&self) -> &[u8] {
+        &self.window.buffer[self.window.at..]
+    }
+
+    /// The key of the latest [`Frame::Member`], unescaped.
+    pub fn key(&self) -> &[u8] {
+        &self.key
+    }
+
+    /// The bytes of the latest [`Frame::Value`] and at least [`PADDING`] more, unless it outgrew the allowance.
+    pub fn value(&self) -> Option<&[u8]> {
+        let start = self.extent.position.offset.checked_sub(self.window.base)?;
+        (self.extent.length <= self.allowance).then(|| &self.window.buffer[start as usize..])
+    }
+
+    /// After [`Frame::Member`]: asks for the value as one [`Frame::Value`].
+    pub fn hold(&mut self) {
+        self.extent = Extent { position: self.position(), length: 0, tokens: 0 };
+        self.state = State::Held(self.syntax.depth);
+    }
+
+    /// After the [`Frame::Member`] of an array: asks for each item as a [`Frame::Value`].
+    pub fn split(&mut self) {
+        self.state = State::List;
+    }
+
+    /// After [`Frame::Between`]: goes on at `end`, where a later item ends. If that is past the unread bytes, the next
+    /// bytes that it is given must be those from there on.
+    pub fn skip_to(&mut self, end: Position) {
+        let window = &mut self.window;
+        match usize::try_from(end.offset - window.base) {
+            Ok(at) if at <= window.end => window.at = at,
+            _ => (window.base, window.at, window.end) = (end.offset, 0, 0),
+        }
+        self.syntax.resume(end);
+        (self.state, self.whole_until) = (State::AfterItem, end.offset);
+    }
+
+    /// Forgets the unread bytes, which it must then be given again.
+    pub fn drop_unread(&mut self) {
+        (self.window.end, self.window.has_ended) = (self.window.at, false);
+    }
+
+    /// Gives back the memory that a long value took.
+    pub fn shrink(&mut self) {
+        self.window.shrink();
+    }
+
+    /// Shows each token of a streamed value to `visit`, which returns false to ask for a pause.
+    pub fn next(&mut self, mut visit: impl FnMut(Token, Spelling<'_>) -> bool) -> Result<Frame> {
+        loop {
+            let state = self.state;
+            let frame = match state {
+                State::ByteOrderMark => self.byte_order_mark(),
+                State::Root => self.root(),
+                State::Key => self.top_level_key(),
+                State::AfterKey => self.member(),
+                State::Streamed(depth) => self.streamed(depth, &mut visit),
+                State::Held(depth) => self.held(depth),
+                State::List => self.token().map(|_| self.enter(State::Item, Frame::Between { is_first: true })),
+                State::AfterItem => Ok(self.enter(State::Item, Frame::Between { is_first: false })),
+                State::Item => self.item(),
+                State::AfterMember => Ok(self.enter(State::Key, Frame::MemberEnd)),
+                State::AfterRoot => self.after_root(),
+            };
+            match frame.map_err(|fault| self.blame_preamble(fault))? {
+                Some(frame) => return Ok(frame),
+                None if self.state == state => return self.starved(),
+                None => {}
+            }
+        }
+    }
+
+    fn enter(&mut self, state: State, frame: Frame) -> Option<Frame> {
+        self.state = state;
+        Some(frame)
+    }
+
+    fn starved(&self) -> Result<Frame> {
+        let start = match (self.state, self.syntax.expects) {
+            (State::Held(_), _) => self.extent.position,
+            (_, Expects::RestOfKey) => self.syntax.position(self.syntax.start),
+            _ => self.position(),
+        };
+        if self.window.offset() - start.offset > MAX_RECORD as u64 {
+            return Err(Fault::too_long(start));
+        }
+        if self.window.has_ended { Err(Fault::Cut.into()) } else { Ok(Frame::More) }
+    }
+
+    #[inline(never)]
+    fn token(&mut self) -> Result<Option<Token>> {
+        self.window.read(|cursor| self.syntax.next(cursor))
+    }
+
+    fn approach(&mut self) -> Option<u8> {
+        self.window.read(|cursor| self.syntax.approach(cursor))
+    }
+
+    // Each of the states below returns no frame when it needs more bytes, or has only moved on to another state.
+
+    fn byte_order_mark(&mut self) -> Result<Option<Frame>> {
+        if self.unread().starts_with(BYTE_ORDER_MARK) {
+            self.window.at += BYTE_ORDER_MARK.len();
+        } else if BYTE_ORDER_MARK.starts_with(self.unread()) {
+            return Ok(None);
+        }
+        self.state = State::Root;
+        Ok(None)
+    }
+
+    fn root(&mut self) -> Result<Option<Frame>> {
+        let Some(first) = self.approach() else { return Ok(None) };
+        let frame = Frame::Root { first, position: self.position() };
+        self.root = first;
+        if first != b'{' {
+            return Ok(self.enter(State::Streamed(0), frame));
+        }
+        self.token().map(|_| self.enter(State::Key, frame))
+    }
+
+    fn top_level_key(&mut self) -> Result<Option<Frame>> {
+        match self.token()? {
+            None => return Ok(None),
+            Some(Token::Close) => return Ok(self.enter(State::AfterRoot, Frame::RootEnd)),
+            Some(_) => {}
+        }
+        let position = self.syntax.position(self.syntax.start);
+        let length = (self.window.offset() - position.offset) as usize;
+        let Some([_, key @ .., _]) = self.window.since(position.offset).filter(|_| length <= self.allowance) else {
+            return Err(Fault::LongKey { position, length }.into());
+        };
+        text::unescape_into(key, &mut self.key);
+        (self.extent.position, self.state) = (position, State::AfterKey);
+        Ok(None)
+    }
+
+    fn member(&mut self) -> Result<Option<Frame>> {
+        let Some(first) = self.approach() else { return Ok(None) };
+        if self.syntax.expects == Expects::Colon {
+            self.token()?;
+        }
+        Ok(self.enter(State::Streamed(1), Frame::Member { first, position: self.extent.position }))
+    }
+
+    fn item(&mut self) -> Result<Option<Frame>> {
+        let Some(first) = self.approach() else { return Ok(None) };
+        if first == b']' || self.syntax.expects == Expects::Separator {
+            self.token()?;
+            self.end_value(State::AfterMember);
+        } else {
+            self.hold();
+        }
+        Ok(None)
+    }
+
+    fn end_value(&mut self, next: State) {
+        // A number at the end of the input may have been cut.
+        let is_cut =
+            self.unread().is_empty() && self.window.buffer[..self.window.at].last().is_none_or(u8::is_ascii_digit);
+        if !is_cut {
+            self.whole_until = self.window.offset();
+        }
+        self.state = next;
+    }
+
+    #[inline(always)]
+    fn streamed(&mut self, depth: usize, visit: &mut impl FnMut(Token, Spelling<'_>) -> bool) -> Result<Option<Frame>> {
+        let syntax = &mut self.syntax;
+        let has_paused = self.window.read(|cursor| -> Result<_> {
+            while let Some(token) = syntax.next(cursor)? {
+                let bytes =
+                    syntax.start.checked_sub(cursor.base).and_then(|at| cursor.bytes.get(at as usize..cursor.at));
+                let goes_on = visit(token, Spelling { length: (cursor.offset() - syntax.start) as usize, bytes });
+                if syntax.depth == depth || !goes_on {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        })?;
+        match (has_paused, self.syntax.depth == depth, depth) {
+            (false, ..) => Ok(None),
+            (true, false, _) => Ok(Some(Frame::Paused)),
+            (true, true, 0) => Ok(self.enter(State::AfterRoot, Frame::RootEnd)),
+            (true, true, _) => {
+                self.end_value(State::AfterMember);
+                Ok(None)
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn held(&mut self, depth: usize) -> Result<Option<Frame>> {
+        let (syntax, mut tokens) = (&mut self.syntax, 0);
+        let is_whole = self.window.read(|cursor| -> Result<_> {
+            while let Some(token) = syntax.next(cursor)? {
+                tokens += usize::from(token != Token::Close);
+                if syntax.depth == depth {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        })?;
+        self.extent.tokens += tokens;
+        self.extent.length = (self.window.offset() - self.extent.position.offset) as usize;
+        if self.extent.length > MAX_RECORD {
+            return Err(Fault::too_long(self.extent.position));
+        }
+        if is_whole {
+            self.end_value(if depth == 1 { State::AfterMember } else { State::AfterItem });
+        }
+        Ok(is_whole.then_some(Frame::Value(self.extent)))
+    }
+
+    fn after_root(&mut self) -> Result<Option<Frame>> {
+        match self.window.read(|cursor| self.syntax.skip_space(cursor)) {
+            None => Ok(self.window.has_ended.then_some(Frame::End)),
+            Some(b'{') if self.root == b'{' => Err(Fault::SecondDocument(self.position()).into()),
+            Some(byte) => Err(Fault::malformed(self.position(), fault::unexpected(byte, "the end of the input"))),
+        }
+    }
+
+    /// Input that does not start as an object does is often a document with a log line before it.
+    #[cold]
+    fn blame_preamble(&self, mut fault: Box<Fault>) -> Box<Fault> {
+        let may_be_text = self.root.is_ascii_alphanumeric() || self.root == b'[';
+        if let Fault::Malformed { cause, .. } = &mut *fault
+            && (may_be_text || self.root != b'{' && self.state == State::AfterRoot)
+        {
+            *cause += "; if a log line or other text comes before the document, remove it";
+        }
+        fault
+    }
+}
+
+#[cfg(test)]
+mod tests;

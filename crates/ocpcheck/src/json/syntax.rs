@@ -1,0 +1,275 @@
+//! JSON's grammar as a value that reads token after token, and can stop and go on at any byte.
+//! It is the judge of syntax: every syntax error that a report shows is found and placed here.
+
+use super::Position;
+use super::fault::{self, Fault};
+use super::token::{self, NumberPart, StringEnd};
+use crate::limits::MAX_DEPTH;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Token {
+    OpenObject,
+    OpenArray,
+    /// Either closing bracket.
+    Close,
+    Key,
+    /// A string that is no key.
+    Text,
+    /// A number, `true`, `false` or `null`.
+    Scalar,
+}
+
+/// What must come next.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Expects {
+    Value,
+    /// After `[`.
+    FirstItem,
+    /// After a comma in an array.
+    Item,
+    /// After `{`.
+    FirstKey,
+    /// After a comma in an object.
+    Key,
+    Colon,
+    /// A comma or a closing bracket.
+    Separator,
+    RestOfKey,
+    RestOfText,
+    RestOfNumber,
+}
+
+/// The part of the input that is at hand.
+pub(super) struct Cursor<'b> {
+    pub bytes: &'b [u8],
+    /// The next byte to read.
+    pub at: usize,
+    /// The offset of `bytes[0]` in the input.
+    pub base: u64,
+    /// Nothing follows `bytes`.
+    pub is_last: bool,
+}
+
+impl Cursor<'_> {
+    #[inline(always)]
+    pub fn offset(&self) -> u64 {
+        self.base + self.at as u64
+    }
+}
+
+/// `None` asks for more bytes.
+type Step<T> = Result<Option<T>, Box<Fault>>;
+
+pub(crate) struct Syntax {
+    pub(super) expects: Expects,
+    /// How many arrays and objects are open.
+    pub(super) depth: usize,
+    /// For each of them, a bit that says whether it is an object.
+    objects: [u64; MAX_DEPTH.div_ceil(64)],
+    /// The same, of the innermost.
+    in_object: bool,
+    /// The offset of the latest token.
+    pub(super) start: u64,
+    number: NumberPart,
+    /// The latest comma, for blaming it if a bracket follows.
+    comma: Position,
+    line: u64,
+    /// The offset at which that line starts.
+    line_start: u64,
+}
+
+impl Syntax {
+    /// Before a value that stands inside `depth` arrays and objects.
+    pub(super) fn new(depth: usize) -> Self {
+        Self {
+            expects: Expects::Value,
+            depth,
+            objects: Default::default(),
+            in_object: false,
+            start: 0,
+            number: NumberPart::Nothing,
+            comma: Position::START,
+            line: 1,
+            line_start: 0,
+        }
+    }
+
+    /// The length of the value that starts `bytes` and stands inside `depth` arrays and objects.
+    /// With `is_last`, nothing follows the bytes. Otherwise a number that reaches their end is [`Fault::Cut`].
+    pub fn measure(bytes: &[u8], depth: usize, is_last: bool) -> Result<usize, Box<Fault>> {
+        let (mut syntax, mut cursor) = (Self::new(depth), Cursor { bytes, at: 0, base: 0, is_last });
+        loop {
+            syntax.next(&mut cursor)?.ok_or(Fault::Cut)?;
+            if syntax.depth == depth {
+                return Ok(cursor.at);
+            }
+        }
+    }
+
+    /// The position of an offset on the line that is being read.
+    #[inline(always)]
+    pub(super) fn position(&self, offset: u64) -> Position {
+        Position { line: self.line, column: offset - self.line_start + 1, offset }
+    }
+
+    /// Goes on after a value that ends at `position`, and that somebody else has read.
+    pub(super) fn resume(&mut self, position: Position) {
+        (self.line, self.line_start) = (position.line, position.offset + 1 - position.column);
+        self.expects = Expects::Separator;
+    }
+
+    /// Skips white space, and returns the byte after it.
+    #[inline(always)]
+    pub(super) fn skip_space(&mut self, cursor: &mut Cursor<'_>) -> Option<u8> {
+        loop {
+            let byte = *cursor.bytes.get(cursor.at)?;
+            if !token::is_space(byte) {
+                return Some(byte);
+            }
+            cursor.at += 1;
+            if byte == b'\n' {
+                (self.line, self.line_start) = (self.line + 1, cursor.offset());
+            }
+        }
+    }
+
+    /// Skips white space and the comma or colon that is due, and returns the first byte of the next token.
+    #[inline(always)]
+    pub(super) fn approach(&mut self, cursor: &mut Cursor<'_>) -> Option<u8> {
+        self.expects = match (self.skip_space(cursor)?, self.expects) {
+            (b':', Expects::Colon) => Expects::Value,
+            (b',', Expects::Separator) => {
+                self.comma = self.position(cursor.offset());
+                if self.in_object { Expects::Key } else { Expects::Item }
+            }
+            (byte, _) => return Some(byte),
+        };
+        cursor.at += 1;
+        self.skip_space(cursor)
+    }
+
+    /// Reads up to the end of the next token.
+    #[inline(always)]
+    pub(super) fn next(&mut self, cursor: &mut Cursor<'_>) -> Step<Token> {
+        use Expects::*;
+        if matches!(self.expects, RestOfKey | RestOfText | RestOfNumber) {
+            return self.rest(cursor);
+        }
+        let Some(byte) = self.approach(cursor) else { return Ok(None) };
+        self.start = cursor.offset();
+        match (byte, self.expects) {
+            (b'"', FirstKey | Key) => self.string(cursor, cursor.at + 1, Token::Key),
+            (b'"', Value | FirstItem | Item) => self.string(cursor, cursor.at + 1, Token::Text),
+            (b'{' | b'[', Value | FirstItem | Item) => self.open(cursor, byte == b'{'),
+            (b'}', FirstKey | Separator) if self.in_object => Ok(Some(self.close(cursor))),
+            (b']', FirstItem | Separator) if !self.in_object => Ok(Some(self.close(cursor))),
+            (b'-' | b'0'..=b'9', Value | FirstItem | Item) => self.number(cursor, NumberPart::Nothing),
+            (_, Value | FirstItem | Item) if let Some(word) = token::literal(byte) => self.literal(cursor, word),
+            _ => Err(self.unexpected(byte)),
+        }
+    }
+
+    /// Goes on with the token in which the bytes ran out.
+    #[inline(always)]
+    fn rest(&mut self, cursor: &mut Cursor<'_>) -> Step<Token> {
+        match self.expects {
+            Expects::RestOfNumber => self.number(cursor, self.number),
+            expects => {
+                self.string(cursor, cursor.at, if expects == Expects::RestOfKey { Token::Key } else { Token::Text })
+            }
+        }
+    }
+
+    #[cold]
+    fn unexpected(&self, byte: u8) -> Box<Fault> {
+        let cause = match (self.expects, byte) {
+            (Expects::Key, b'}') | (Expects::Item, b']') => return Fault::malformed(self.comma, fault::TRAILING_COMMA),
+            (Expects::FirstKey | Expects::Key, _) => fault::unexpected(byte, "a key in double quotes"),
+            (Expects::Colon, _) => fault::unexpected(byte, "':' after the key"),
+            (Expects::Separator, _) => {
+                fault::unexpected(byte, if self.in_object { "',' or '}'" } else { "',' or ']'" })
+            }
+            _ => fault::no_value(byte),
+        };
+        Fault::malformed(self.position(self.start), cause)
+    }
+
+    #[inline(always)]
+    fn open(&mut self, cursor: &mut Cursor<'_>, is_object: bool) -> Step<Token> {
+        if self.depth == MAX_DEPTH {
+            return Err(Fault::too_deep(self.position(self.start)));
+        }
+        let (word, bit) = (&mut self.objects[self.depth / 64], self.depth % 64);
+        *word = *word & !(1 << bit) | u64::from(is_object) << bit;
+        (self.depth, self.in_object) = (self.depth + 1, is_object);
+        cursor.at += 1;
+        self.expects = if is_object { Expects::FirstKey } else { Expects::FirstItem };
+        Ok(Some(if is_object { Token::OpenObject } else { Token::OpenArray }))
+    }
+
+    #[inline(always)]
+    fn close(&mut self, cursor: &mut Cursor<'_>) -> Token {
+        self.depth -= 1;
+        self.in_object =
+            self.depth.checked_sub(1).is_some_and(|outer| self.objects[outer / 64] >> (outer % 64) & 1 == 1);
+        cursor.at += 1;
+        self.expects = Expects::Separator;
+        Token::Close
+    }
+
+    #[inline(always)]
+    fn string(&mut self, cursor: &mut Cursor<'_>, from: usize, token: Token) -> Step<Token> {
+        let is_key = token == Token::Key;
+        match token::string(cursor.bytes, from) {
+            StringEnd::Closed { end, .. } => {
+                (cursor.at, self.expects) = (end, if is_key { Expects::Colon } else { Expects::Separator });
+                Ok(Some(token))
+            }
+            StringEnd::Open(at) => {
+                (cursor.at, self.expects) = (at, if is_key { Expects::RestOfKey } else { Expects::RestOfText });
+                Ok(None)
+            }
+            StringEnd::Invalid(at) => {
+                Err(Fault::malformed(self.position(cursor.base + at as u64), fault::in_string(cursor.bytes[at])))
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn number(&mut self, cursor: &mut Cursor<'_>, part: NumberPart) -> Step<Token> {
+        (cursor.at, self.number) = token::number(cursor.bytes, cursor.at, part);
+        let blamed = match (cursor.bytes.get(cursor.at).copied(), self.number.is_last()) {
+            (next, true) if next.map_or(cursor.is_last, may_follow_scalar) => {
+                self.expects = Expects::Separator;
+                return Ok(Some(Token::Scalar));
+            }
+            (None, _) => {
+                self.expects = Expects::RestOfNumber;
+                return Ok(None);
+            }
+            (Some(b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E'), _) | (_, false) => self.start,
+            (Some(_), true) => cursor.offset(),
+        };
+        Err(Fault::malformed(self.position(blamed), fault::BAD_NUMBER))
+    }
+
+    #[inline(always)]
+    fn literal(&mut self, cursor: &mut Cursor<'_>, word: &[u8]) -> Step<Token> {
+        let rest = &cursor.bytes[cursor.at..];
+        if rest.strip_prefix(word).is_some_and(|rest| rest.first().copied().map_or(cursor.is_last, may_follow_scalar)) {
+            (cursor.at, self.expects) = (cursor.at + word.len(), Expects::Separator);
+            return Ok(Some(Token::Scalar));
+        }
+        if word.starts_with(rest) {
+            Ok(None)
+        } else {
+            Err(Fault::malformed(self.position(self.start), fault::BAD_WORD))
+        }
+    }
+}
+
+/// Whether a byte ends a number or a word. A colon and a comment do, and are then blamed themselves.
+#[inline(always)]
+fn may_follow_scalar(byte: u8) -> bool {
+    matches!(byte, b',' | b']' | b'}' | b':' | b'/') || token::is_space(byte)
+}

@@ -1,0 +1,101 @@
+//! What a record rule may ask of a value, whether it is on a tape or still raw bytes.
+
+use super::{Number, Value};
+use std::borrow::Cow;
+use std::fmt;
+
+/// It prints briefly, as a message shows it.
+pub(crate) trait Json<'t>: Copy + fmt::Display {
+    /// A string, unescaped.
+    fn text(self) -> Option<Cow<'t, [u8]>>;
+
+    /// Whether it is a string among `words`, which are letters, digits and `_`.
+    fn is_among(self, words: &[&str]) -> bool;
+
+    fn number(self) -> Option<Number<'t>>;
+
+    fn boolean(self) -> Option<bool>;
+
+    fn is_null(self) -> bool;
+
+    fn is_array(self) -> bool;
+
+    fn is_object(self) -> bool;
+
+    /// Whether it is an object with a member.
+    fn has_members(self) -> bool;
+
+    /// An array's items. Any other value has none.
+    fn items(self) -> impl Iterator<Item = Self> + Clone;
+
+    /// An object's last member of this name.
+    fn get(self, key: &str) -> Option<Self>;
+
+    /// Lends the value on a tape, which may take parsing it.
+    fn on_tape<T>(self, read: impl FnMut(Value<'_>) -> T) -> T;
+
+    #[inline(always)]
+    fn is(self, word: &str) -> bool {
+        self.is_among(&[word])
+    }
+}
+
+/// Shows a member that may be absent.
+pub(crate) struct Shown<T>(pub Option<T>);
+
+impl<T: fmt::Display> fmt::Display for Shown<T> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Some(value) => value.fmt(out),
+            None => out.write_str("missing"),
+        }
+    }
+}
+
+impl<'t> Json<'t> for Value<'t> {
+    #[inline]
+    fn text(self) -> Option<Cow<'t, [u8]>> {
+        self.text().map(Cow::Borrowed)
+    }
+
+    #[inline]
+    fn is_among(self, words: &[&str]) -> bool {
+        self.is_among(words)
+    }
+
+    fn number(self) -> Option<Number<'t>> {
+        self.number()
+    }
+
+    fn boolean(self) -> Option<bool> {
+        self.boolean()
+    }
+
+    fn is_null(self) -> bool {
+        self.is_null()
+    }
+
+    fn is_array(self) -> bool {
+        self.is_array()
+    }
+
+    fn is_object(self) -> bool {
+        self.is_object()
+    }
+
+    fn has_members(self) -> bool {
+        self.is_object() && self.is_truthy()
+    }
+
+    fn items(self) -> impl Iterator<Item = Self> + Clone {
+        self.items()
+    }
+
+    fn get(self, key: &str) -> Option<Self> {
+        self.get(key)
+    }
+
+    fn on_tape<T>(self, mut read: impl FnMut(Value<'_>) -> T) -> T {
+        read(self)
+    }
+}

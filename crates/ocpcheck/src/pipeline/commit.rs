@@ -1,0 +1,126 @@
+//! Takes a checked batch into the document. Batches come here one by one, in document order.
+
+use super::batch::{Checked, Items, Record, Shared, Start, Task, Tools};
+use super::document::Document;
+use crate::finding::Place;
+use crate::halt::Result;
+use crate::index::{self, Index, Origin};
+use crate::json::{Json, Position, Raw};
+use crate::rules::{Check, Early, Element, Facts, Reference};
+use std::cell::LazyCell;
+
+/// What a record turns out to mean once the records before it are known.
+enum Late {
+    Early(Early),
+    Contains(Element),
+    Duplicate,
+    Dangling(index::Reference),
+}
+
+/// A checked batch, and what it takes to check one of its records again.
+pub(super) struct Commit<'c> {
+    pub checked: &'c mut Checked,
+    /// Those that were checked, and what followed them.
+    pub bytes: &'c [u8],
+    /// Of the first byte.
+    pub position: Position,
+    pub task: Task,
+    pub tools: &'c mut Tools,
+    pub unused: &'c mut Facts,
+    pub shared: &'c Shared<'c>,
+}
+
+impl Commit<'_> {
+    /// Returns where the batch's last record ends.
+    pub fn run(mut self, document: &mut Document<'_>, index: &mut Index<'_>) -> Result<Position> {
+        let Checked { facts, marks, .. } = &*self.checked;
+        let origin = Origin { list: self.task.list as u8, first: document.next_index, position: self.position };
+        let mut late = Vec::from_iter(document.clock.advance(facts).map(|early| (early.record, Late::Early(early))));
+        let is_new = |&&(_, element): &&(u32, Element)| !document.declared.capabilities.has(element);
+        late.extend(
+            facts.elements.firsts.iter().filter(is_new).map(|&(record, element)| (record, Late::Contains(element))),
+        );
+        index.commit(&facts.ids, origin, |definition| late.push((definition.record, Late::Duplicate)))?;
+        late.extend(facts.ids.dangling.iter().map(|&reference| (reference.record, Late::Dangling(reference))));
+
+        let is_counted = marks.marks.is_empty() || document.findings.count_batch(marks, self.position.offset);
+        if !is_counted || !late.is_empty() {
+            self.checked.locate(self.bytes);
+            late.sort_by_key(|&(record, _)| record);
+            self.report(is_counted, &late, origin, document)?;
+        }
+        document.next_index += self.checked.records.len() as u64;
+        document.records += self.checked.records.len() as u64;
+        document.scanned += self.checked.scanned;
+        document.findings.proceed()?;
+        Ok(self.position.join(self.checked.end.unwrap_or(Position::START)))
+    }
+
+    /// Goes record by record, so that a live report does not show where batches were cut.
+    fn report(
+        &mut self,
+        is_counted: bool,
+        late: &[(u32, Late)],
+        origin: Origin,
+        document: &mut Document<'_>,
+    ) -> Result<()> {
+        let (Checked { records, facts, marks, .. }, list) = (&*self.checked, self.task.list);
+        let marked = if is_counted { &[] } else { &marks.marks[..] };
+        let mut marked = marked.chunk_by(|left, right| left.record == right.record).peekable();
+        let mut late = late.iter().peekable();
+        while let Some(index) =
+            marked.peek().map(|marks| marks[0].record).into_iter().chain(late.peek().map(|late| late.0)).min()
+        {
+            let range = records[index as usize].clone();
+            let (site, raw) = (
+                origin.site(index, facts.ids.positions[index as usize], None),
+                Raw::object(&self.bytes[range.clone()]),
+            );
+            let id = LazyCell::new(|| list.namespace().and_then(|_| raw.get("id")?.text()));
+            let place = Place {
+                position: site.position,
+                record: Some((list.name(), site.index)),
+                id: &|| id.as_deref().map(<[u8]>::to_vec),
+            };
+
+            let findings = &mut document.findings;
+            if marked
+                .next_if(|marks| marks[0].record == index)
+                .is_some_and(|its| !findings.count_record(marks, its, site.position.offset))
+            {
+                let items = Items {
+                    bytes: self.bytes,
+                    length: range.end,
+                    offset: self.position.offset,
+                    start: Start::OneRecord,
+                    until: range.end,
+                    longest_tape: usize::MAX,
+                };
+                let mut sink = findings.at(place);
+                let mut check = Check::new(&mut sink, self.task.filter, self.shared.rules);
+                list.prepare(&mut self.tools.scanner, &check);
+                self.unused.reset(self.shared.ids);
+                Record { items: &items, list, start: range.start, index }.check(
+                    self.tools,
+                    self.shared,
+                    &mut check,
+                    self.unused,
+                )?;
+            }
+            while let Some((_, late)) = late.next_if(|late| late.0 == index) {
+                match *late {
+                    Late::Early(early) => early.report(raw, place, findings),
+                    Late::Contains(element) => {
+                        document.declared.capabilities.note(element);
+                        document.declared.capabilities.report(findings);
+                    }
+                    Late::Duplicate => list.report_duplicate(place, findings),
+                    Late::Dangling(index::Reference { id, member, item, .. }) => {
+                        Reference::numbered(member).report_dangling(place, item, facts.ids.mentions.text(id), findings);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,129 @@
+//! Reads the root value, member by member.
+
+use super::batch::{Shared, disagreement};
+use super::document::{Document, Root};
+use super::pool::Pool;
+use super::scratch::Scratch;
+use super::source::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, Source, unexpected};
+use crate::budget;
+use crate::halt::{Halt, Result};
+use crate::index::Index;
+use crate::json::{Extent, Frame, Position};
+use crate::rules::{Member, Streamed};
+
+/// All that the caller's thread works with while it reads.
+pub(super) struct Reading<'r, 's, 'd, 'i, 'scope, 'env> {
+    pub source: &'r mut Source<'s>,
+    pub document: &'r mut Document<'d>,
+    pub index: &'r mut Index<'i>,
+    pub scratch: &'r mut Scratch,
+    pub pool: Pool<'scope, 'env>,
+    pub shared: &'env Shared<'env>,
+}
+
+impl Reading<'_, '_, '_, '_, '_, '_> {
+    /// Reads up to the end of the root value.
+    pub fn root(mut self) -> Result<()> {
+        let mut streamed = None;
+        loop {
+            match self.source.next()? {
+                Frame::Root { first, position } => self.document.root = Some(Root { first, position }),
+                Frame::Member { first, position } => self.member(first, position, &mut streamed)?,
+                Frame::RootEnd => return Ok(()),
+                frame => return Err(unexpected(frame)),
+            }
+            self.document.findings.proceed()?;
+        }
+    }
+
+    fn member(&mut self, first: u8, position: Position, streamed: &mut Option<Streamed>) -> Result<()> {
+        let Some(member) = Member::named(self.source.framer.key()) else { return self.streamed(position, streamed) };
+        if self.document.members.contains(&member) {
+            return Err(Halt::RepeatedMember { position, name: member.name() }.into());
+        }
+        match member {
+            Member::List(list) if first == b'[' => {
+                self.document.lists.begin(list, position);
+                self.list(list)?;
+            }
+            Member::List(_) | Member::Ext => {
+                self.document.check(position, |check, _| member.check_type(first, check));
+                self.streamed(position, streamed)?;
+            }
+            _ => self.held(member, position)?,
+        }
+        if let Member::List(list) = member {
+            self.document.end_list(list, self.index);
+        }
+        self.document.members.push(member);
+        Ok(())
+    }
+
+    /// Checks a member of any size, token by token.
+    fn streamed(&mut self, position: Position, streamed: &mut Option<Streamed>) -> Result<()> {
+        self.document.findings.proceed()?;
+        let (source, allowance) = (&mut *self.source, self.index.room() / 2);
+        let usual = std::mem::replace(&mut source.framer.allowance, allowance);
+        let (read, excess) = self.document.check(position, |check, _| {
+            let streamed = streamed.get_or_insert_with(|| Streamed::new(check));
+            let goes_on = streamed.begin(source.framer.key(), allowance, check);
+            let read = goes_on.then(|| source.next_with(|token, spelling| streamed.visit(token, spelling, check)));
+            (read, streamed.excess())
+        });
+        source.framer.allowance = usual;
+        self.document.findings.proceed()?;
+        if let Some(bytes) = excess {
+            // Top-level keys are measured only up to here, so the advice is at least twice as much.
+            let state = self.shared.budget.state;
+            let room = (2 * bytes + (state - self.index.room())).max(2 * state);
+            return Err(Halt::Memory { position: Some(position), what: "the keys of this member".into(), room }.into());
+        }
+        match read.transpose()? {
+            Some(Frame::MemberEnd) => Ok(()),
+            frame => Err(unexpected(frame.unwrap_or(Frame::Paused))),
+        }
+    }
+
+    /// Checks a member on a tape.
+    fn held(&mut self, member: Member, position: Position) -> Result<()> {
+        self.source.framer.hold();
+        let extent = match self.source.next()? {
+            Frame::Value(extent) => extent,
+            frame => return Err(unexpected(frame)),
+        };
+        self.make_room(extent)?;
+        let json = self.source.framer.value().unwrap_or_default();
+        let fact = self.scratch.tools.parser.parse(&json[..extent.length], |value| {
+            self.document.check(position, |check, declared| declared.read(member, value, position, check))
+        });
+        self.document.learn(fact.ok_or_else(|| disagreement(extent.position.offset))?);
+        self.release(extent);
+        self.source.expect(Frame::MemberEnd)
+    }
+
+    /// Makes sure that the value in hand has been kept, and that the budget holds its tape. No batch may be in flight.
+    pub(super) fn make_room(&mut self, extent: Extent) -> Result<()> {
+        if extent.length <= self.shared.budget.large_record {
+            return Ok(());
+        }
+        let is_kept = self.source.framer.value().is_some();
+        let room = (MEMORY_PER_BYTE * extent.length).saturating_add(MEMORY_PER_TOKEN.saturating_mul(extent.tokens));
+        if is_kept && room > self.index.room() && room <= self.shared.budget.state {
+            self.index.spill()?;
+        }
+        if !is_kept || room > self.index.room() {
+            let what = format!("a record of {} bytes", extent.length);
+            return Err(Halt::Memory { position: Some(extent.position), what, room }.into());
+        }
+        Ok(())
+    }
+
+    /// Gives back the scratch space that a value has grown on a tape, if it was large.
+    pub(super) fn release(&mut self, extent: Extent) {
+        if extent.length > self.shared.budget.large_record {
+            *self.scratch = Scratch::default();
+            self.source.framer.shrink();
+            budget::release_freed_memory();
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! The buffers of the caller's thread. They outlive a small document, since making them would be much of its time.
+
+use super::batch::{Checked, Tools};
+use crate::limits::BATCH;
+use crate::rules::Facts;
+use std::cell::Cell;
+
+#[derive(Default)]
+pub(super) struct Scratch {
+    /// The framer's.
+    pub window: Vec<u8>,
+    pub tools: Tools,
+    /// For records that are checked where they stand in the window.
+    pub checked: Checked,
+    /// Takes the facts of a record that is checked again, which are not needed twice.
+    pub unused: Facts,
+}
+
+thread_local!(static SPARE: Cell<Option<Box<Scratch>>> = const { Cell::new(None) });
+
+impl Scratch {
+    pub fn take() -> Box<Self> {
+        SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default()
+    }
+
+    /// Keeps it for this thread's next document, if it has not grown with a large one.
+    pub fn give_back(self: Box<Self>, bytes_read: u64) {
+        if bytes_read <= BATCH as u64 {
+            // A thread that is ending has no use for it.
+            SPARE.try_with(|spare| spare.set(Some(self))).ok();
+        }
+    }
+}

@@ -1,0 +1,27 @@
+use crate::budget::{Budget, Request};
+use crate::finding::Policy;
+use crate::machine;
+use crate::options::Options;
+use crate::rules::RuleOptions;
+use std::sync::Arc;
+
+/// The options, and the parts of them that lower layers read, worked out once for any number of documents.
+#[derive(Clone, Debug)]
+pub(crate) struct Setup {
+    pub options: Options,
+    pub(super) rules: RuleOptions,
+    pub(super) policy: Arc<Policy>,
+}
+
+impl Setup {
+    pub fn new(options: Options) -> Self {
+        Self { rules: options.for_rules(), policy: Arc::new(options.for_findings()), options }
+    }
+
+    /// For a check that starts now.
+    pub fn budget(&self) -> Budget {
+        let Options { max_memory, reserved_memory, own_memory_only, threads, tuning, .. } = self.options;
+        let (max_memory, threads) = machine::allows(max_memory, threads);
+        Budget::new(Request { max_memory, reserved_memory, own_memory_only, threads }, tuning)
+    }
+}

@@ -1,0 +1,80 @@
+//! Takes a record through the schema and the rules of its list, whether it is on a tape or has been scanned.
+
+use super::{Check, Element, Facts, List, artifacts, attempts, events, extensions, graph, strict};
+use crate::json::{Parser, Path, Value};
+use crate::schema::{Fields, Members, Scanned, Scanner, Type, Vigilance, Walker};
+
+impl List {
+    /// Turns a scanner to this list, and tells it what may still draw a finding.
+    pub fn prepare(self, scanner: &mut Scanner, check: &Check<'_>) {
+        let (shape, versions) = self.schema();
+        let vigilance = Vigilance {
+            versions: versions & check.versions,
+            is_strict: check.options.strict,
+            minds_long_text: strict::minds_long_text(check),
+            minds_extension: extensions::minded(check),
+        };
+        scanner.prepare(shape, vigilance);
+    }
+
+    /// `index` counts from the start of the batch.
+    #[inline(always)]
+    pub fn check_scanned(
+        self,
+        record: &Scanned<'_>,
+        index: u32,
+        parser: &mut Parser,
+        check: &mut Check<'_>,
+        facts: &mut Facts,
+    ) {
+        self.begin(index, check, facts);
+        if !record.is_sure() {
+            self.walk_unsure(record, parser, check);
+        }
+        self.rules(record, check, facts);
+    }
+
+    #[inline(never)]
+    fn walk_unsure(self, record: &Scanned<'_>, parser: &mut Parser, check: &mut Check<'_>) {
+        let (shape, versions) = self.schema();
+        let versions = versions & check.versions;
+        record.walk_unsure(&mut Walker::new(check, Type::Object(shape), versions), parser, versions, &Path::Root);
+    }
+
+    #[inline(never)]
+    pub fn check_taped(self, record: Value<'_>, index: u32, check: &mut Check<'_>, facts: &mut Facts) {
+        self.begin(index, check, facts);
+        let (shape, versions) = self.schema();
+        let versions = versions & check.versions;
+        if !record.is_object() {
+            return Walker::new(check, Type::Any, versions).check(&Type::Object(shape), record, &Path::Root);
+        }
+        let members = Members::of(shape, record);
+        Walker::new(check, Type::Object(shape), versions).check_members(&members);
+        self.rules(&members, check, facts);
+    }
+
+    #[inline(always)]
+    fn begin(self, index: u32, check: &mut Check<'_>, facts: &mut Facts) {
+        (check.record, facts.ids.record) = (index, index);
+        match self {
+            _ if index > 0 => {}
+            List::Groups => facts.elements.insert(Element::Groups, index),
+            List::Artifacts => facts.elements.insert(Element::Artifacts, index),
+            List::Events => facts.elements.insert(Element::Events, index),
+            _ => {}
+        }
+    }
+
+    #[inline(always)]
+    fn rules<'t>(self, record: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
+        match self {
+            List::Groups => graph::group(record, check, facts),
+            List::Nodes => graph::node(record, check, facts),
+            List::Edges => graph::edge(record, check, facts),
+            List::Attempts => attempts::attempt(record, check, facts),
+            List::Artifacts => artifacts::artifact(record, check, facts),
+            List::Events => events::event(record, check, facts),
+        }
+    }
+}

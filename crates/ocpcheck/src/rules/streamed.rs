@@ -1,0 +1,160 @@
+//! The rules for the top-level `ext` and unknown members. Those may have any size, so they are met token by token.
+
+use super::{Check, extensions, strict};
+use crate::finding::Code;
+use crate::json::{Path, Spelling, Token, text};
+use crate::limits::METADATA;
+use crate::schema::{Versions, Within};
+use hashbrown::HashSet;
+
+/// What remembering a key takes besides its text: the allocation, and a slot in a table that is growing.
+const BYTES_PER_KEY: usize = 96;
+
+/// An array or an object that is open.
+struct Level {
+    within: Within,
+    /// In an array, how many items have begun.
+    items: Option<usize>,
+    /// In an object, the key in hand; and in strict mode those so far.
+    key: Vec<u8>,
+    keys: HashSet<Box<[u8]>>,
+    /// What `key` and `keys` take.
+    key_bytes: usize,
+    keys_bytes: usize,
+}
+
+impl Level {
+    fn new(within: Within, is_array: bool) -> Self {
+        Self {
+            within,
+            items: is_array.then_some(0),
+            key: Vec::new(),
+            keys: HashSet::new(),
+            key_bytes: 0,
+            keys_bytes: 0,
+        }
+    }
+}
+
+pub(crate) struct Streamed {
+    /// The document is the first.
+    levels: Vec<Level>,
+    /// How many more are open, in which no rule can find anything.
+    unwatched: usize,
+    minds_repeats: bool,
+    /// What the keys of all levels take, and the most that they have taken.
+    bytes: usize,
+    peak: usize,
+    /// Once the peak is past this, keys are only measured, so that the budget which would hold them can be named.
+    allowance: usize,
+}
+
+impl Streamed {
+    pub fn new(check: &Check<'_>) -> Self {
+        let (levels, minds_repeats) = (vec![Level::new(Within::Document, false)], check.admits(Code::X006.bucket()));
+        Self { levels, unwatched: 0, minds_repeats, bytes: 0, peak: 0, allowance: 0 }
+    }
+
+    /// Begins a top-level member, whose keys may take `allowance` bytes together with those of the earlier ones.
+    /// Returns false if the reading should end.
+    pub fn begin(&mut self, key: &[u8], allowance: usize, check: &mut Check<'_>) -> bool {
+        (self.peak, self.allowance) = (self.bytes, allowance);
+        self.key(key.len(), |out| key.clone_into(out), check);
+        !check.has_halted()
+    }
+
+    /// What the keys take, if that is more than the allowance. The member has then not been checked.
+    pub fn excess(&self) -> Option<usize> {
+        Some(self.peak).filter(|&peak| peak > self.allowance)
+    }
+
+    /// Returns false if the reading should end.
+    #[inline(always)]
+    pub fn visit(&mut self, token: Token, spelling: Spelling<'_>, check: &mut Check<'_>) -> bool {
+        if self.unwatched == 0 {
+            return self.watched(token, spelling, check);
+        }
+        self.unwatched += usize::from(matches!(token, Token::OpenArray | Token::OpenObject));
+        self.unwatched -= usize::from(token == Token::Close);
+        true
+    }
+
+    #[inline(never)]
+    fn watched(&mut self, token: Token, spelling: Spelling<'_>, check: &mut Check<'_>) -> bool {
+        let inside = spelling.bytes.and_then(|bytes| bytes.get(1..bytes.len() - 1));
+        match token {
+            Token::Key => self.key(spelling.length, |out| text::unescape_into(inside.unwrap_or_default(), out), check),
+            Token::Close => self.bytes -= self.levels.pop().map_or(0, |level| level.key_bytes + level.keys_bytes),
+            Token::OpenArray | Token::OpenObject => match self.begin_value() {
+                Within::Payload if !check.options.strict => self.unwatched = 1,
+                within => self.levels.push(Level::new(within, token == Token::OpenArray)),
+            },
+            Token::Text | Token::Scalar => {
+                self.begin_value();
+                // An escaped surrogate pair is the longest spelling of one code point.
+                let is_long = || {
+                    spelling.length > 12 * METADATA + 2 || inside.is_some_and(|it| text::is_long(&text::unescape(it)))
+                };
+                if token == Token::Text
+                    && spelling.length > METADATA
+                    && check.options.strict
+                    && self.excess().is_none()
+                    && is_long()
+                {
+                    with_path(&self.levels, &Path::Root, &mut |path| {
+                        strict::report_long_text(Versions::ALL, path, check)
+                    });
+                }
+            }
+        }
+        !check.has_halted()
+    }
+
+    fn innermost(&mut self) -> &mut Level {
+        self.levels.last_mut().expect("the document stays open")
+    }
+
+    /// Returns where the value stands.
+    fn begin_value(&mut self) -> Within {
+        let level = self.innermost();
+        level.items = level.items.map(|items| items + 1);
+        if level.items.is_some() { level.within.item() } else { level.within.member(&level.key) }
+    }
+
+    /// `write` gives the key, which has at most `length` bytes.
+    #[inline]
+    fn key(&mut self, length: usize, write: impl FnOnce(&mut Vec<u8>), check: &mut Check<'_>) {
+        let remembered = if self.minds_repeats { length + BYTES_PER_KEY } else { 0 };
+        let level = self.innermost();
+        let grown = length.saturating_sub(level.key_bytes);
+        (level.key_bytes, level.keys_bytes) = (level.key_bytes + grown, level.keys_bytes + remembered);
+        self.bytes += grown + remembered;
+        self.peak = self.peak.max(self.bytes);
+        if self.excess().is_some() {
+            return;
+        }
+        let level = self.innermost();
+        write(&mut level.key);
+        let is_repeated = remembered > 0 && !level.keys.insert(level.key.as_slice().into());
+        if is_repeated {
+            level.keys_bytes -= remembered;
+            self.bytes -= remembered;
+        }
+        let level = &self.levels[self.levels.len() - 1];
+        if level.within == Within::Ext && extensions::is_retired(&level.key) {
+            with_path(&self.levels, &Path::Root, &mut |path| extensions::check_key(&level.key, path, check));
+        }
+        if is_repeated {
+            with_path(&self.levels, &Path::Root, &mut |path| strict::report_repeated_key(&level.key, path, check));
+        }
+    }
+}
+
+/// Lends the path to the value in hand.
+fn with_path(levels: &[Level], path: &Path<'_>, then: &mut dyn FnMut(&Path<'_>)) {
+    match levels {
+        [] => then(path),
+        [Level { items: Some(items), .. }, inner @ ..] => with_path(inner, &path.index(items - 1), then),
+        [level, inner @ ..] => with_path(inner, &path.key(&level.key), then),
+    }
+}

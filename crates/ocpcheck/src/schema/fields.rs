@@ -1,0 +1,69 @@
+//! An object's members by the fields of its shape: how the record rules read a record.
+
+use super::shape::{Conditional, MAX_FIELDS};
+use super::{Shape, Slot, Type};
+use crate::json::{Handle, Json, Value};
+
+/// An object on a tape, or one that the scanner has accepted. Of a repeated key, the last counts.
+pub(crate) trait Fields<'t>: Sized {
+    type Value: Json<'t>;
+
+    fn get(&self, slot: Slot) -> Option<Self::Value>;
+
+    /// A member that is an object, of a field whose keys the schema names.
+    fn object(&self, slot: Slot) -> Option<Self>;
+}
+
+impl Conditional {
+    /// The fields that break it.
+    #[inline]
+    pub(super) fn breaches<'t>(&self, object: &impl Fields<'t>) -> impl Iterator<Item = Slot> {
+        let (applies, slots) = match self {
+            Conditional::Requires { when, is, then } => (object.get(*when).is_some_and(|value| value.is(is)), *then),
+            Conditional::Nulls { when, then } => {
+                (object.get(*when).and_then(Json::boolean) == Some(true), std::slice::from_ref(then))
+            }
+        };
+        slots[..if applies { slots.len() } else { 0 }].iter().copied().filter(move |&slot| match self {
+            Conditional::Requires { .. } => object.get(slot).is_none(),
+            Conditional::Nulls { .. } => object.get(slot).is_some_and(|value| !value.is_null()),
+        })
+    }
+}
+
+/// The [`Fields`] of an object on a tape.
+pub(crate) struct Members<'t> {
+    pub(super) shape: &'static Shape,
+    pub(super) object: Value<'t>,
+    /// A bit for each field that is present.
+    pub(super) present: u32,
+    values: [Handle<'t>; MAX_FIELDS],
+}
+
+impl<'t> Members<'t> {
+    #[inline]
+    pub fn of(shape: &'static Shape, object: Value<'t>) -> Self {
+        let mut members = Self { shape, object, present: 0, values: [object.handle(); MAX_FIELDS] };
+        for (key, value) in object.written_members() {
+            if let Some(slot) = shape.find(key) {
+                members.present |= 1 << slot.0;
+                members.values[slot.0] = value.handle();
+            }
+        }
+        members
+    }
+}
+
+impl<'t> Fields<'t> for Members<'t> {
+    type Value = Value<'t>;
+
+    #[inline]
+    fn get(&self, slot: Slot) -> Option<Value<'t>> {
+        (self.present >> slot.0 & 1 == 1).then(|| self.object.with_handle(self.values[slot.0]))
+    }
+
+    fn object(&self, slot: Slot) -> Option<Self> {
+        let Type::Object(shape @ Shape { others: None, .. }) = self.shape.field(slot).of else { return None };
+        self.get(slot).filter(|value| value.is_object()).map(|object| Self::of(shape, object))
+    }
+}

@@ -1,0 +1,156 @@
+//! The schema's tables, flattened for the scanner: each field of each object in each list's records has a number.
+
+use super::words::{self, Words};
+use crate::json::Parser;
+use crate::schema::document::DOCUMENT;
+use crate::schema::{Field, Shape, Type};
+use std::sync::LazyLock;
+
+/// Fields and objects are numbered in one byte, so that arrays of this length need no bounds check.
+pub(super) const NUMBERS: usize = 256;
+
+/// The values that the scanner accepts for a field, as the walker does in every version.
+#[derive(Clone, Copy, Default)]
+pub(super) enum Accepts {
+    #[default]
+    Nothing,
+    /// A string whose spelling has `min` to `max` bytes. It has no more code points than that.
+    Text {
+        min: u8,
+        max: u16,
+    },
+    /// A word of this table.
+    Word(u8),
+    Timestamp,
+    /// Up to 15 digits.
+    Integer {
+        allows_zero: bool,
+    },
+    /// A number without a minus sign.
+    Amount,
+    Boolean,
+    /// The object of this number.
+    Object(u8),
+    /// An object with any keys, each of whose values is accepted for the field of this number.
+    Map(u8),
+    /// A few distinct strings, each of which is accepted for the field of this number.
+    Set {
+        items: u8,
+        min: u8,
+    },
+    /// Any object.
+    Opaque {
+        is_ext: bool,
+    },
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Step {
+    pub accepts: Accepts,
+    pub or_null: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Object {
+    pub shape: &'static Shape,
+    /// The number of its first field. The two numbers before it are its own and [`Object::after_other`].
+    pub first: u8,
+}
+
+impl Object {
+    /// The number under which the scanner remembers what follows a member that is not a field.
+    pub fn after_other(&self) -> u8 {
+        self.first - 1
+    }
+}
+
+pub(super) struct Plan {
+    pub steps: [Step; NUMBERS],
+    pub objects: [Object; NUMBERS],
+    pub words: Vec<Words>,
+    /// The numbers of the lists' records.
+    records: Vec<u8>,
+    count: usize,
+}
+
+pub(super) static PLAN: LazyLock<Plan> = LazyLock::new(|| {
+    let mut plan = Plan {
+        steps: [Step::default(); NUMBERS],
+        objects: [Object { shape: &DOCUMENT, first: 0 }; NUMBERS],
+        words: Vec::new(),
+        records: Vec::new(),
+        count: 0,
+    };
+    let parser = &mut Parser::default();
+    for field in DOCUMENT.fields {
+        if let Type::Array { items: &Type::Object(shape), .. } = field.of {
+            let number = plan.add_object(shape, parser);
+            plan.records.push(number);
+        }
+    }
+    plan
+});
+
+impl Plan {
+    /// The number of a list's records.
+    pub fn record(&self, shape: &Shape) -> u8 {
+        let has_shape = |&number: &u8| std::ptr::eq(self.objects[usize::from(number)].shape, shape);
+        self.records.iter().copied().find(has_shape).expect("it is the shape of a list's records")
+    }
+
+    fn take_numbers(&mut self, count: usize) -> u8 {
+        self.count += count;
+        // The scanner keeps the last two numbers for its own use.
+        assert!(self.count <= NUMBERS - 2, "the records have more fields than one byte can number");
+        (self.count - count) as u8
+    }
+
+    fn add_object(&mut self, shape: &'static Shape, parser: &mut Parser) -> u8 {
+        let number = self.take_numbers(2 + shape.fields.len());
+        self.objects[usize::from(number)] = Object { shape, first: number + 2 };
+        for (field, index) in shape.fields.iter().zip(usize::from(number) + 2..) {
+            self.steps[index] = self.step(field, parser);
+        }
+        number
+    }
+
+    /// Numbers the items of an array, or the values of a map.
+    fn add_part(&mut self, whole: &Field, of: Type, parser: &mut Parser) -> u8 {
+        let (number, mut part) = (self.take_numbers(1), *whole);
+        part.of = of;
+        self.steps[usize::from(number)] = self.step(&part, parser);
+        number
+    }
+
+    fn step(&mut self, field: &Field, parser: &mut Parser) -> Step {
+        let (of, or_null) = match field.of {
+            Type::Nullable(&inner) | Type::AnyOf { alternatives: &[inner, Type::Null], .. } => (inner, true),
+            of => (of, false),
+        };
+        let accepts = match of {
+            _ if !words::of(&of).is_empty() => {
+                self.words.push(Words::new(field, parser));
+                Accepts::Word(self.words.len() as u8 - 1)
+            }
+            Type::Text { min: min @ ..=1, max } => {
+                Accepts::Text { min: min as u8, max: max.min(u16::MAX.into()) as u16 }
+            }
+            Type::Timestamp => Accepts::Timestamp,
+            Type::Integer { min: min @ ..=1 } => Accepts::Integer { allows_zero: min == 0 },
+            Type::Number { min: ..=0.0, max: f64::INFINITY } => Accepts::Amount,
+            Type::Boolean => Accepts::Boolean,
+            Type::Object(shape @ Shape { others: None, .. }) if !or_null => {
+                Accepts::Object(self.add_object(shape, parser))
+            }
+            Type::Object(Shape { others: Some(values), fields: [], .. }) => {
+                Accepts::Map(self.add_part(field, *values, parser))
+            }
+            Type::Array { items: items @ Type::Text { .. }, min: min @ ..=1, .. } => {
+                Accepts::Set { items: self.add_part(field, *items, parser), min: min as u8 }
+            }
+            Type::Opaque => Accepts::Opaque { is_ext: field.name == "ext" },
+            _ => Accepts::Nothing,
+        };
+        Step { accepts, or_null }
+    }
+}

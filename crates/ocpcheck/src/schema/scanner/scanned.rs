@@ -1,0 +1,76 @@
+//! A record that the scanner has accepted, as the record rules and the walker see it.
+
+use super::plan::{Accepts, Object};
+use super::{Found, Scanner};
+use crate::json::{Json, Parser, Path, Raw};
+use crate::schema::shape::slots;
+use crate::schema::{Fields, Observer, Slot, Versions, Walker, Within};
+
+/// The record, or an object inside it.
+pub(crate) struct Scanned<'t> {
+    scanner: &'t Scanner,
+    bytes: &'t [u8],
+    object: Object,
+    found: Found,
+}
+
+impl<'t> Scanned<'t> {
+    #[inline(always)]
+    pub(super) fn new(scanner: &'t Scanner, bytes: &'t [u8], number: u8) -> Self {
+        let number = usize::from(number);
+        Self { scanner, bytes, object: scanner.plan.objects[number], found: scanner.found[number] }
+    }
+
+    /// Whether the walker has nothing to judge.
+    #[inline(always)]
+    pub fn is_sure(&self) -> bool {
+        self.found.unsure | self.object.shape.required & !self.found.present == 0
+    }
+
+    /// Has the walker judge the scalars that the scanner was not sure of, and the required fields that are missing.
+    pub fn walk_unsure<O: Observer>(
+        &self,
+        walker: &mut Walker<'_, O>,
+        parser: &mut Parser,
+        versions: Versions,
+        path: &Path<'_>,
+    ) {
+        for slot in slots(self.found.unsure) {
+            let field = self.object.shape.field(slot);
+            let (versions, path) = (versions & field.versions, path.key(field.name));
+            if let Some(object) = self.object(slot) {
+                object.walk_unsure(walker, parser, versions, &path);
+            } else {
+                let judge = |raw: Raw<'_>| {
+                    parser.parse(raw.bytes, |value| walker.value(&field.of, value, versions, Within::Payload, &path))
+                };
+                self.get(slot).and_then(judge).expect("the scanner has read the scalar");
+            }
+        }
+        walker.required(self.object.shape, self.found.present, versions, path);
+    }
+
+    #[inline(always)]
+    fn number(&self, slot: Slot) -> usize {
+        usize::from(self.object.first.wrapping_add(slot.0 as u8))
+    }
+}
+
+impl<'t> Fields<'t> for Scanned<'t> {
+    type Value = Raw<'t>;
+
+    #[inline(always)]
+    fn get(&self, slot: Slot) -> Option<Raw<'t>> {
+        (self.found.present >> slot.0 & 1 == 1).then(|| {
+            let span = self.scanner.spans[self.number(slot)];
+            Raw { bytes: &self.bytes[span.start as usize..span.end as usize], has_escapes: span.has_escapes }
+        })
+    }
+
+    #[inline(always)]
+    fn object(&self, slot: Slot) -> Option<Self> {
+        self.get(slot).filter(|value| value.is_object())?;
+        let Accepts::Object(number) = self.scanner.plan.steps[self.number(slot)].accepts else { return None };
+        Some(Self::new(self.scanner, self.bytes, number))
+    }
+}

@@ -1,0 +1,153 @@
+//! The scanner in values that the tables do not describe: `ext` payloads and unknown members.
+
+use super::{Scanner, bare_scalar, string};
+use crate::json::text;
+use crate::json::token::skip_space;
+use crate::schema::Within;
+use foldhash::fast::RandomState;
+use std::borrow::Cow;
+use std::hash::BuildHasher;
+
+/// Deeper values get a tape, which keeps the scanner's recursion small and far from the limit on nesting.
+const DEEPEST: u32 = 64;
+
+/// In strict mode, the hashes of the keys of the objects that are open, other than their fields.
+#[derive(Default)]
+pub(super) struct Untyped {
+    hashes: Vec<u64>,
+    hasher: RandomState,
+}
+
+impl Untyped {
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        self.hashes.clear();
+    }
+
+    /// Call when an object opens, and give the result to [`close_keys`](Self::close_keys).
+    #[inline(always)]
+    pub fn open_keys(&self) -> usize {
+        self.hashes.len()
+    }
+
+    /// Declines if the object may have had a key twice.
+    #[inline(always)]
+    pub fn close_keys(&mut self, opened: usize) -> Option<()> {
+        let is_distinct = self.hashes.len() <= opened + 1 || are_distinct(&mut self.hashes[opened..]);
+        self.hashes.truncate(opened);
+        is_distinct.then_some(())
+    }
+}
+
+#[inline(never)]
+fn are_distinct(hashes: &mut [u64]) -> bool {
+    if hashes.len() <= 8 {
+        return (1..hashes.len()).all(|at| !hashes[..at].contains(&hashes[at]));
+    }
+    hashes.sort_unstable();
+    hashes.is_sorted_by(|left, right| left < right)
+}
+
+/// Reads from the brace that `opens` an object, or else from the end of a member, to the next value.
+/// Returns its index and its key; or the index after the object, and no key.
+#[inline(always)]
+pub(super) fn gap(bytes: &[u8], at: usize, opens: bool) -> Option<(usize, Option<Cow<'_, [u8]>>)> {
+    let before = if opens { at } else { skip_space(bytes, at) };
+    let key = match (*bytes.get(before)?, opens) {
+        (b'{', true) | (b',', false) => skip_space(bytes, before + 1),
+        (b'}', false) => return Some((before + 1, None)),
+        _ => return None,
+    };
+    let read = match (*bytes.get(key)?, opens) {
+        (b'"', _) => string(bytes, key)?,
+        (b'}', true) => return Some((key + 1, None)),
+        _ => return None,
+    };
+    let (spelling, colon) = (&bytes[key + 1..read.end - 1], skip_space(bytes, read.end));
+    let key = if read.has_escapes { Cow::Owned(text::unescape(spelling)) } else { Cow::Borrowed(spelling) };
+    (*bytes.get(colon)? == b':').then(|| (skip_space(bytes, colon + 1), Some(key)))
+}
+
+impl Scanner {
+    /// Reads an object. `member` gets each key and the index of its value, and reads that.
+    #[inline(always)]
+    pub(super) fn members(
+        &mut self,
+        bytes: &[u8],
+        at: usize,
+        mut member: impl FnMut(&mut Self, &[u8], usize) -> Option<usize>,
+    ) -> Option<usize> {
+        let keys = self.untyped.open_keys();
+        let mut next = gap(bytes, at, true)?;
+        while let (value, Some(key)) = next {
+            next = gap(bytes, member(self, &key, value)?, false)?;
+        }
+        self.untyped.close_keys(keys).map(|()| next.0)
+    }
+
+    /// Reads an array. `item` gets the index of each item, and reads it.
+    #[inline(always)]
+    pub(super) fn items(
+        &mut self,
+        bytes: &[u8],
+        at: usize,
+        mut item: impl FnMut(&mut Self, usize) -> Option<usize>,
+    ) -> Option<usize> {
+        let mut at = skip_space(bytes, at + 1);
+        if *bytes.get(at)? == b']' {
+            return Some(at + 1);
+        }
+        loop {
+            let after = skip_space(bytes, item(self, at)?);
+            match *bytes.get(after)? {
+                b',' => at = skip_space(bytes, after + 1),
+                last => return (last == b']').then_some(after + 1),
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn note_key(&mut self, key: &[u8]) {
+        if self.vigilance.is_strict {
+            self.untyped.hashes.push(self.untyped.hasher.hash_one(key));
+        }
+    }
+
+    /// The value of a member that is no field, in an object that stands `within`.
+    #[inline(always)]
+    pub(super) fn other_member(
+        &mut self,
+        bytes: &[u8],
+        at: usize,
+        key: &[u8],
+        within: Within,
+        depth: u32,
+    ) -> Option<usize> {
+        if within == Within::Ext && (self.vigilance.minds_extension)(key) {
+            return None;
+        }
+        self.note_key(key);
+        self.any(bytes, at, within.member(key), depth)
+    }
+
+    #[inline(always)]
+    fn any(&mut self, bytes: &[u8], at: usize, within: Within, depth: u32) -> Option<usize> {
+        match *bytes.get(at)? {
+            b'"' => Some(string(bytes, at)?.end).filter(|end| end - at - 2 <= self.longest_text),
+            b'{' | b'[' if depth == DEEPEST => None,
+            b'{' => self.any_object(bytes, at, within, depth + 1),
+            b'[' => self.any_array(bytes, at, within.item(), depth + 1),
+            first => bare_scalar(bytes, at, first),
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn any_object(&mut self, bytes: &[u8], at: usize, within: Within, depth: u32) -> Option<usize> {
+        self.members(bytes, at, |scanner, key, at| scanner.other_member(bytes, at, key, within, depth))
+    }
+
+    #[inline(never)]
+    fn any_array(&mut self, bytes: &[u8], at: usize, within: Within, depth: u32) -> Option<usize> {
+        self.items(bytes, at, |scanner, at| scanner.any(bytes, at, within, depth))
+    }
+}

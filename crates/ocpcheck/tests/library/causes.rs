@@ -1,0 +1,1 @@
+//! Causes, patterns and baselines.

@@ -1,0 +1,59 @@
+//! The scanner against the tape, on the same bytes.
+
+use super::records::{LISTS, STYLES, clean};
+use super::{Choices, Outcome, tuned};
+use ocpcheck::internals::{self, Tuning};
+use ocpcheck::{Options, Version};
+
+/// Clean records, from which the scanner learns, with changed ones among them.
+fn items(list: usize, choices: &mut Choices<'_>) -> Vec<u8> {
+    let (mut out, usual) = (String::new(), choices.pick(&STYLES));
+    for index in 0..2 + choices.below(4) {
+        let mut record = clean(list);
+        (0..if index == 0 { 0 } else { choices.pick(&[1, 1, 1, 2, 3, 0]) }).for_each(|_| record.mutate(choices));
+        out += if index == 0 { "" } else { ",\n" };
+        record.write(if choices.one_in(6) { choices.pick(&STYLES) } else { usual }, &mut out);
+    }
+    let mut bytes = out.into_bytes();
+    if choices.one_in(4) {
+        let at = bytes.len() - 1 - (choices.below(256) * 256 + choices.below(256)) % bytes.len();
+        match choices.below(4) {
+            0 => bytes[at] = choices.below(256) as u8,
+            1 => bytes.insert(at, choices.pick(b" \"\\,:{}[]0.e-\n\x7F\xC3\0")),
+            2 => drop(bytes.remove(at)),
+            _ => bytes.truncate(at),
+        }
+    }
+    bytes
+}
+
+/// With and without the scanner, records have the same ends, facts and causes, and documents the same report.
+/// The bytes are the items of a list, or choose them. Returns how many records the scanner accepted.
+pub fn scanner_agrees(bytes: &[u8]) -> u64 {
+    let (settings, rest) = bytes.split_at(bytes.len().min(6));
+    let choices = &mut Choices::new(settings);
+    let (list, mut options) = (choices.below(LISTS.len()), Options::default());
+    options.threads = 1;
+    options.strict = choices.one_in(2);
+    options.expect_ocp = choices.pick(&[None, None, Some(Version::V0_3), Some(Version::V0_2), Some(Version::V0_1)]);
+    options.max_findings = choices.pick(&[None, Some(0)]);
+    let items = if choices.one_in(8) { rest.to_vec() } else { items(list, &mut Choices::new(rest)) };
+    let shown = String::from_utf8_lossy(&items);
+
+    let head = r#""producer":{"name":"loopmath"},"privacy":{"profile":"metadata_only"}"#;
+    let (version, list_name) =
+        (options.expect_ocp.map_or(choices.pick(&["0.3", "0.2", "0.1"]).into(), |it| it.to_string()), LISTS[list]);
+    let ocp = format!(r#""ocp":"{version}""#);
+    let (before, after) = if options.expect_ocp.is_some() { (&*ocp, head) } else { (head, &*ocp) };
+    let json =
+        [format!(r#"{{{before},"{list_name}":["#).as_bytes(), &items, format!("],{after}}}").as_bytes()].concat();
+
+    let [(scanned, count, report), (taped, none, expected)] = [false, true].map(|without_scanner| {
+        let validator = tuned(options.clone(), Tuning { without_scanner, ..Tuning::default() });
+        let (records, count) = internals::describe_records(list, &items, validator.options());
+        (records, count, Outcome::of(&validator.validate(&json[..])))
+    });
+    assert_eq!((scanned, none), (taped, 0), "{shown}");
+    assert_eq!(report, expected, "{shown}");
+    count
+}

@@ -1,0 +1,67 @@
+//! Which records take the fast path. That its verdicts are the tape's is a property.
+
+use crate::oracle::records::{LISTS, STYLES, clean};
+use crate::support::*;
+use ocpcheck::Validator;
+
+/// How many of the items of a list the scanner accepts. `ocp` comes last, as when keys are sorted.
+fn scanned(list: &str, items: &str, strict: bool) -> u64 {
+    let json = format!(r#"{{"{list}":[{items}],{HEAD}}}"#);
+    Validator::new(options(|options| options.strict = strict)).validate(json.as_bytes()).stats().scanned
+}
+
+#[test]
+fn records_with_every_field_are_scanned_in_any_style() {
+    for (list, name) in LISTS.iter().enumerate() {
+        let spelled = STYLES.iter().chain(STYLES.iter().rev()).map(|&style| {
+            let mut out = String::new();
+            clean(list).write(style, &mut out);
+            out
+        });
+        let items = spelled.collect::<Vec<_>>().join(",");
+        assert_eq!([false, true].map(|strict| scanned(name, &items, strict)), [12, 12], "{name}");
+    }
+}
+
+#[test]
+fn odd_tokens_wrong_scalars_and_conditional_findings_stay_on_the_fast_path() {
+    let nested = |depth| format!(r#""x":{}1{}"#, "[".repeat(depth), "]".repeat(depth));
+    let text = |length| format!(r#""title":"{}""#, "x".repeat(length));
+    let set = |count| format!(r#""writers":{}"#, list(count, |at| format!("\"{at}\"")));
+    let keys =
+        format!(r#""ext":{{{}}}"#, list(20, |at| format!(r#""k{at}":{{"a":1,"b":2}}"#)).trim_matches(['[', ']']));
+    for (name, members, expected) in [
+        ("nodes", r#""x":123456789012345678901234567890,"y":"\ud83d","z":1e400"#, 1),
+        ("nodes", r#""id":"\u00e9","k\u0069nd":"imlp","group":7,"gate":null,"labels":{},"ext":{}"#, 1),
+        ("attempts", r#""role":{"value":"implementer"},"cost":{"basis":"allocated"}"#, 1),
+        ("nodes", &nested(64), 1),
+        ("nodes", &nested(65), 0),
+        ("nodes", &text(4094), 1),
+        ("nodes", &text(4095), 0),
+        ("artifacts", &set(64), 1),
+        ("artifacts", &set(65), 0),
+        ("nodes", &keys, 1),
+        ("nodes", r#""id":"a","id":"b""#, 0),
+        ("nodes", r#""id":[]"#, 0),
+        ("nodes", r#""ext":{"ocp.x":1}"#, 0),
+    ] {
+        for strict in [false, true] {
+            assert_eq!(scanned(name, &format!("{{{members}}}"), strict), expected, "{members}");
+        }
+    }
+}
+
+#[test]
+fn a_clean_record_allocates_nothing() {
+    let allocations = |count| {
+        let event = |at| {
+            format!(r#"{{"at":"2026-03-01T09:00:00Z","type":"note","node":"n{}","ext":{{"a":[{at:e}]}}}}"#, at % 10)
+        };
+        let json = document(&format!(r#""nodes":{},"events":{}"#, nodes(10), list(count, event)));
+        let validator = Validator::new(options(|options| options.threads = 1));
+        allocation_counter::measure(|| assert!(validator.validate(json.as_bytes()).is_ok())).count_total
+    };
+    // The first check builds the scanner's tables. A queue allocates once for every few dozen batches.
+    let [_, few, many] = [10_000, 10_000, 110_000].map(allocations);
+    assert!(many < few + 20, "{few} allocations, and {many} with 100,000 more records");
+}
