@@ -54,7 +54,7 @@ fn a_cut_list_says_what_it_left_out() {
 #[test]
 fn json_has_the_references_fields_and_ours() {
     let finding = json!({"level": "error", "code": "E115", "path": "$['nodes'][0]['group']",
-        "message": "no group has the id 'nobody'", "line": 2, "column": 3, "offset": HEAD.len() + 14});
+        "message": "no group has the id 'nobody'", "line": 2, "column": 3, "offset": HEAD.len() + 14, "record_id": "a"});
     let row = json!({"path": "a.json", "ocp": "0.3", "ok": false, "errors": 1, "warnings": 0, "status": "fail",
         "counts": {"E115": 1}, "omitted": 0, "findings": [finding]});
     let expected = json!({"schema": "loopmath.ocp.validate/1", "ok": false, "passed": 0, "failed": 1, "files": [row]});

@@ -89,9 +89,11 @@ impl Job {
 }
 
 /// Each job and result travels with its place in the order.
+type Channel<T> = (Sender<(usize, T)>, Receiver<(usize, T)>);
+
 struct Channels {
-    jobs: (Sender<(usize, Job)>, Receiver<(usize, Job)>),
-    done: (Sender<(usize, Done)>, Receiver<(usize, Done)>),
+    jobs: Channel<Job>,
+    done: Channel<Done>,
 }
 
 pub(super) struct Pool<'scope, 'env> {
@@ -167,6 +169,7 @@ impl<'scope, 'env> Pool<'scope, 'env> {
     }
 
     /// Every batch in flight, in order. Those that no thread has begun are not checked.
+    #[expect(clippy::vec_box, reason = "batches travel boxed")]
     pub fn abandon(&mut self) -> Vec<Box<Batch>> {
         let Some(Channels { jobs, done }) = &self.channels else { return Vec::new() };
         let mut batches: Vec<_> = self.in_flight.drain(..).map(|done| done.map(|done| done.batch)).collect();
