@@ -17,6 +17,8 @@ pub struct Document {
     /// False for a line that has ended.
     pub may_grow: bool,
     pub(crate) hint: Option<Hint>,
+    /// False if `path` is only a name that was given to a stream.
+    pub(crate) has_path: bool,
 }
 
 /// Where a document starts in a JSON Lines file.
@@ -33,7 +35,7 @@ pub struct Start {
 
 impl Document {
     pub(crate) fn whole(path: Arc<Path>, is_plain_file: bool) -> Self {
-        Self { path, start: None, is_plain_file, may_grow: true, hint: None }
+        Self { path, start: None, is_plain_file, may_grow: true, hint: None, has_path: true }
     }
 
     /// The path as text.

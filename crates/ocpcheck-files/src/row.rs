@@ -2,7 +2,7 @@
 
 use crate::Document;
 use crate::hint::Hint;
-use ocpcheck::{Advice, Code, Finding, Flaw, Pending, Reason, Report, Status};
+use ocpcheck::{Advice, Cause, Code, Finding, Flaw, Pending, Reason, Report, Status};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use std::borrow::Cow;
@@ -31,8 +31,12 @@ struct Json<'a> {
     reason: Option<Reason>,
     counts: BTreeMap<Code, u64>,
     omitted: u64,
+    baselined: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    whole_until: Option<u64>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pending: &'a [String],
+    causes: Vec<Cause>,
     #[serde(skip_serializing_if = "Option::is_none")]
     findings: Option<Vec<Finding>>,
 }
@@ -50,15 +54,34 @@ impl<'a> Row<'a> {
                 .as_ref()
                 .map_or(true, |finding| *seen.entry(finding.code).and_modify(|seen| *seen += 1).or_insert(1) <= cap)
         };
-        self.report.findings().filter(within_cap).map(|finding| {
-            let mut finding = finding?;
-            match (self.document.hint, self.report.flaw()) {
-                // What the syntax error says would only mislead.
-                (Some(Hint::Foreign(what)), Some(Flaw::Syntax)) => finding.message = format!("not JSON: {what}"),
-                _ => finding.message.extend(self.advice(&finding).map(|advice| format!(" ({advice})"))),
-            }
-            Ok(self.document.place(finding))
+        self.report.findings().filter(within_cap).map(|finding| Ok(self.present(finding?)))
+    }
+
+    /// The causes, largest first, each with its [`first`](Self::first) finding.
+    pub fn causes(&self) -> impl Iterator<Item = Cause> {
+        self.report.causes().iter().cloned().map(|mut cause| {
+            cause.first = self.present(cause.first);
+            cause
         })
+    }
+
+    /// The first finding of one of the report's causes, placed and advised like the [`findings`](Self::findings).
+    pub fn first(&self, cause: &Cause) -> Finding {
+        self.present(cause.first.clone())
+    }
+
+    /// [`Report::whole_until`], counted from the start of the file.
+    pub fn whole_until(&self) -> Option<u64> {
+        Some(self.report.whole_until()? + self.document.start.map_or(0, |start| start.offset))
+    }
+
+    fn present(&self, mut finding: Finding) -> Finding {
+        match (self.document.hint, self.report.flaw()) {
+            // What the syntax error says would only mislead.
+            (Some(Hint::Foreign(what)), Some(Flaw::Syntax)) => finding.message = format!("not JSON: {what}"),
+            _ => finding.message.extend(self.advice(&finding).map(|advice| format!(" ({advice})"))),
+        }
+        self.document.place(finding)
     }
 
     /// What might get past a finding about the input as a whole.
@@ -158,7 +181,10 @@ impl<'a> Row<'a> {
             reason: report.reason(),
             counts: report.counts().collect(),
             omitted: self.omitted(cap),
+            baselined: report.baselined(),
+            whole_until: self.whole_until(),
             pending: report.pending(),
+            causes: self.causes().collect(),
             findings,
         }
     }

@@ -42,6 +42,8 @@ pub struct Options {
     pub baseline: Vec<KnownCause>,
     /// Adds the warnings X001 to X006.
     pub strict: bool,
+    /// Adds those of `strict` and the other `X` warnings, of which any release may have more.
+    pub pedantic: bool,
     /// The workflows that a `workflow.ref` can name. Default: the built-in ones.
     pub catalog: Catalog,
     pub(crate) tuning: Tuning,
@@ -65,6 +67,7 @@ impl Default for Options {
             ignore_patterns: Vec::new(),
             baseline: Vec::new(),
             strict: false,
+            pedantic: false,
             catalog: Catalog::default(),
             tuning: Tuning::default(),
         }
@@ -82,7 +85,8 @@ impl Options {
     }
 
     pub(crate) fn reports(&self, code: Code) -> bool {
-        code == Code::E001 || !self.ignore.contains(&code) && (self.strict || !code.is_strict())
+        let is_on = self.pedantic || !code.is_pedantic() && (self.strict || !code.is_strict());
+        code == Code::E001 || is_on && !self.ignore.contains(&code)
     }
 
     pub(crate) fn for_findings(&self) -> Policy {
@@ -96,6 +100,11 @@ impl Options {
     }
 
     pub(crate) fn for_rules(&self) -> RuleOptions {
-        RuleOptions { strict: self.strict, expect_ocp: self.expect_ocp, catalog: self.catalog.clone() }
+        RuleOptions {
+            strict: self.strict || self.pedantic,
+            pedantic: self.pedantic,
+            expect_ocp: self.expect_ocp,
+            catalog: self.catalog.clone(),
+        }
     }
 }

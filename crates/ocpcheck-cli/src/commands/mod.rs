@@ -2,6 +2,7 @@
 
 mod completions;
 pub mod explain;
+mod ignore;
 mod resources;
 pub mod validate;
 

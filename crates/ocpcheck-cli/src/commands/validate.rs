@@ -1,6 +1,6 @@
 //! `ocpcheck validate`.
 
-use super::explain::code;
+use super::ignore::Ignored;
 use super::resources::Resources;
 use crate::progress::Bar;
 use crate::report::{Format, Reports};
@@ -9,7 +9,8 @@ use anyhow::{Context, Result, bail};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, ValueEnum, ValueHint};
 use clap_lex::OsStrExt;
-use ocpcheck::{Code, Options, Version};
+use ocpcheck::{Options, Version};
+use ocpcheck_files::baseline::{Baseline, Recorder};
 use ocpcheck_files::{Inputs, Kind, Run};
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
@@ -56,7 +57,8 @@ pub struct Validate {
     /// One more report from the same pass; repeatable
     #[arg(long, value_name = "FORMAT=FILE", value_parser = OsStringValueParser::new().try_map(output), help_heading = "Reports")]
     pub output: Vec<(Format, PathBuf)>,
-    /// List the first N findings of each code in each document; counts stay exact [default: 1000, and 10 in text]
+    /// List the first N findings of each code in each document, or N causes in summary; counts stay exact
+    /// [default: 1000; 10 in text; 20 in summary]
     #[arg(long, value_name = "N|all", value_parser = cap, help_heading = "Reports")]
     pub max_findings: Option<u64>,
     /// Leave passing documents out of text reports
@@ -69,15 +71,26 @@ pub struct Validate {
     /// A warning fails the document
     #[arg(long, help_heading = "Rules")]
     pub deny_warnings: bool,
-    /// Drop a code from findings, counts and verdict; repeatable, or comma-separated
-    #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = ignorable, help_heading = "Rules")]
-    pub ignore: Vec<Code>,
+    /// Drop a code, or a cause such as 'E010:events[*].at', from findings, counts and verdict; repeatable, or
+    /// comma-separated
+    #[arg(long, value_name = "CODE[:PATTERN]", value_parser = Ignored::parse, help_heading = "Rules")]
+    pub ignore: Vec<Ignored>,
+    /// Leave out the findings that FILE knows of, so that only new ones count
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Rules")]
+    pub baseline: Option<PathBuf>,
+    /// Store the count of each cause in each document as a baseline, and exit 0
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Rules")]
+    #[arg(conflicts_with_all = ["baseline", "fail_fast"])]
+    pub write_baseline: Option<PathBuf>,
     /// More workflows for `workflow.ref`: a JSON object that maps ids to workflows; repeatable
     #[arg(long, value_name = "FILE", help_heading = "Rules")]
     pub catalog: Vec<PathBuf>,
     /// Add the warnings X001 to X006
     #[arg(long, help_heading = "Rules")]
     pub strict: bool,
+    /// Add every X warning; any release may have more of them
+    #[arg(long, help_heading = "Rules")]
+    pub pedantic: bool,
 
     #[command(flatten)]
     pub resources: Resources,
@@ -88,11 +101,16 @@ impl Validate {
         let mut options = self.options()?;
         let mut inputs = self.take_inputs(&options)?;
         self.guard(&mut inputs)?;
+        let baseline = self.baseline.as_deref().map(|path| read_baseline(path, &options)).transpose()?;
+        let recorder = self.write_baseline.as_deref().map(|path| record(path, &mut inputs, &options)).transpose()?;
 
         let bar = Bar::new(|| inputs.iter().ok()?.map(|input| input.size()).sum());
-        let mut reports = Reports::create(&self, &bar)?;
+        let mut reports = Reports::create(&self, &bar, recorder)?;
         options.max_findings = Some(reports.cap());
         let (mut run, found) = (Run::new(options), inputs.iter()?);
+        if let Some(baseline) = baseline {
+            run = run.with_baseline(baseline);
+        }
         let progress = bar.is_wanted().then(|| run.progress());
         bar.show_while(progress, || run.check(found, &mut reports))?;
 
@@ -114,8 +132,9 @@ impl Validate {
         options.expect_ocp = self.expect_ocp;
         options.fail_fast = self.fail_fast;
         options.deny_warnings = self.deny_warnings;
-        options.ignore.clone_from(&self.ignore);
+        self.ignore.iter().for_each(|ignored| ignored.add_to(&mut options));
         options.strict = self.strict;
+        options.pedantic = self.pedantic;
         for path in &self.catalog {
             let mut add = || Ok::<_, anyhow::Error>(options.catalog.add_json(&std::fs::read(path)?)?);
             add().with_context(|| format!("cannot use the catalog {}", path.display()))?;
@@ -151,8 +170,12 @@ impl Validate {
 
     /// Refuses every report that would damage an input.
     fn guard(&self, inputs: &mut Inputs) -> Result<()> {
-        self.catalog.iter().for_each(|path| inputs.protect(path));
-        inputs.refuse_as_targets(self.output.iter().map(|(_, path)| path.as_path())).context("cannot use --output")?;
+        self.catalog.iter().chain(&self.baseline).for_each(|path| inputs.protect(path));
+        // A baseline guards itself against the inputs, but knows nothing of the reports.
+        let baseline = self.write_baseline.as_deref().filter(|_| !self.output.is_empty());
+        let flags = if baseline.is_some() { "--output and --write-baseline" } else { "--output" };
+        let targets = self.output.iter().map(|(_, path)| path.as_path()).chain(baseline);
+        inputs.refuse_as_targets(targets).with_context(|| format!("cannot use {flags}"))?;
         // The shell may have opened an input as standard output. An empty file of another name is not worth a walk.
         let stdout = Path::new("/dev/stdout");
         let could_be_input = |file: std::fs::Metadata| {
@@ -167,11 +190,15 @@ impl Validate {
     }
 }
 
-fn ignorable(text: &str) -> Result<Code, String> {
-    match code(text)? {
-        Code::E001 => Err("E001 cannot be ignored: it means that the document was not checked".into()),
-        code => Ok(code),
+fn read_baseline(path: &Path, options: &Options) -> Result<Baseline> {
+    Baseline::read(path, options).with_context(|| format!("cannot use the baseline {}", path.display()))
+}
+
+fn record(path: &Path, inputs: &mut Inputs, options: &Options) -> Result<Recorder> {
+    if path == "-" {
+        bail!("--write-baseline needs a file, since a baseline's paths start from its folder");
     }
+    Recorder::create(path, inputs, options).with_context(|| format!("cannot write the baseline {}", path.display()))
 }
 
 fn cap(text: &str) -> Result<u64, &'static str> {

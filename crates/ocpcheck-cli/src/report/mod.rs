@@ -9,6 +9,7 @@ mod junit;
 mod out;
 mod row;
 mod sarif;
+mod summary;
 mod text;
 
 pub use ocpcheck_files::{Document, Row};
@@ -16,15 +17,18 @@ pub use ocpcheck_files::{Document, Row};
 use crate::commands::validate::Validate;
 use crate::progress::Bar;
 use crate::stats::Stats;
+use crate::streams;
 use anyhow::{Context, Result};
 use ocpcheck::{Finding, Status};
 use ocpcheck_files::Reporter;
+use ocpcheck_files::baseline::Recorder;
 use out::Out;
 use std::io::{self, Write};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     Text,
+    Summary,
     Concise,
     Json,
     Jsonl,
@@ -41,6 +45,17 @@ struct Totals {
     partial: u64,
     /// Among the failed.
     unchecked: u64,
+    /// Findings that the baseline has left out.
+    baselined: u64,
+}
+
+impl Totals {
+    fn note_baselined(&self, out: &mut dyn Write) -> io::Result<()> {
+        match self.baselined {
+            0 => Ok(()),
+            count => writeln!(out, "note: {} left out (--baseline)", row::plural(count, "known finding")),
+        }
+    }
 }
 
 impl std::fmt::Display for Totals {
@@ -65,6 +80,11 @@ trait Writer {
     fn end(&mut self, _out: &mut dyn Write, _totals: &Totals) -> io::Result<()> {
         Ok(())
     }
+
+    /// The bytes that it keeps from row to row, if they can be many.
+    fn memory(&self) -> u64 {
+        0
+    }
 }
 
 struct Output {
@@ -82,6 +102,7 @@ impl Output {
     fn new(format: Format, out: Out, name: String, has_colour: bool, args: &Validate) -> Self {
         let writer: Box<dyn Writer> = match format {
             Format::Text => Box::new(text::Text::new(has_colour)),
+            Format::Summary => Box::new(summary::Summary::new(args.max_findings.unwrap_or(summary::SCREEN))),
             Format::Concise => Box::new(concise::Concise),
             Format::Json => Box::new(json::Json::default()),
             Format::Jsonl => Box::new(jsonl::Jsonl),
@@ -89,7 +110,11 @@ impl Output {
             Format::Junit => Box::new(junit::Junit::new(args.resources.temp_dir.as_deref())),
             Format::Github => Box::new(github::Github::new(args.max_findings.is_none())),
         };
-        let cap = args.max_findings.unwrap_or(if format == Format::Text { 10 } else { 1000 });
+        let cap = match format {
+            Format::Summary => 0,
+            Format::Text => args.max_findings.unwrap_or(10),
+            _ => args.max_findings.unwrap_or(1000),
+        };
         Self { format, writer, out, name, cap, is_quiet: args.quiet && format == Format::Text }
     }
 
@@ -102,15 +127,18 @@ fn cannot_write(name: &str) -> String {
     format!("cannot write the report to {name}")
 }
 
-/// Every report of one run.
+const CANNOT_RECORD: &str = "cannot write the baseline";
+
+/// Every report of one run, and the baseline that it writes.
 pub struct Reports {
     outputs: Vec<Output>,
+    recorder: Option<Recorder>,
     totals: Totals,
     pub stats: Stats,
 }
 
 impl Reports {
-    pub fn create(args: &Validate, bar: &Bar) -> Result<Self> {
+    pub fn create(args: &Validate, bar: &Bar, recorder: Option<Recorder>) -> Result<Self> {
         let has_colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
         let format = if args.json { Format::Json } else { args.format };
         let mut outputs = vec![Output::new(format, Out::stdout(bar), "standard output".into(), has_colour, args)];
@@ -123,7 +151,7 @@ impl Reports {
             let out = Out::file(path, is_live(*format)).with_context(|| cannot_write(&name))?;
             outputs.push(Output::new(*format, out, name, false, args));
         }
-        let mut reports = Self { outputs, totals: Totals::default(), stats: Stats::start() };
+        let mut reports = Self { outputs, recorder, totals: Totals::default(), stats: Stats::start() };
         reports.each(|writer, out, _| writer.begin(out))?;
         Ok(reports)
     }
@@ -144,6 +172,12 @@ impl Reports {
         for Output { out, name, .. } in self.outputs.drain(..) {
             out.commit().with_context(|| cannot_write(&name))?;
         }
+        if let Some(recorder) = self.recorder.take() {
+            if recorder.commit().context(CANNOT_RECORD)? {
+                return Ok(0);
+            }
+            streams::complain("the baseline was not written, since an input has E001");
+        }
         Ok(if totals.unchecked > 0 { crate::TROUBLE } else { u8::from(totals.failed > 0) })
     }
 }
@@ -156,7 +190,11 @@ impl Reporter for Reports {
         *(if row.report.is_ok() { &mut self.totals.passed } else { &mut self.totals.failed }) += 1;
         self.totals.partial += u64::from(status == Status::Partial);
         self.totals.unchecked += u64::from(status == Status::Unchecked);
+        self.totals.baselined += row.report.baselined();
         self.stats.add(row.report.stats());
+        if let Some(recorder) = &mut self.recorder {
+            recorder.row(row).context(CANNOT_RECORD)?;
+        }
         let mut outputs = self.outputs.iter_mut().filter(|output| !(output.is_quiet && row.passes()));
         outputs.try_for_each(|output| output.write(|writer, out, cap| writer.row(out, row, cap)))
     }
@@ -171,5 +209,10 @@ impl Reporter for Reports {
 
     fn flush(&mut self) -> Result<()> {
         self.each(|_, out, _| out.flush())
+    }
+
+    fn memory(&self) -> u64 {
+        let writers = self.outputs.iter().map(|output| output.writer.memory());
+        writers.chain(self.recorder.as_ref().map(Recorder::memory)).sum()
     }
 }

@@ -1,10 +1,11 @@
 //! For people. A document's line, a finding's line and the last line keep the reference's form.
 
 use super::excerpt::Excerpts;
+use super::row::{cause_name, plural};
 use super::{Row, Totals, Writer};
 use crate::safe;
 use anstyle::{AnsiColor, Style};
-use ocpcheck::{Flaw, Level, Reason, Status};
+use ocpcheck::{Cause, Finding, Flaw, Level, Reason, Status};
 use std::io::{self, Write};
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -24,6 +25,33 @@ impl Text {
     fn style(&self, style: Style) -> Style {
         if self.has_colour { style } else { Style::new() }
     }
+
+    /// Writes a finding after `head`, and its excerpt.
+    fn finding(
+        &self,
+        out: &mut dyn Write,
+        head: &str,
+        finding: &Finding,
+        row: &Row<'_>,
+        excerpts: &mut Excerpts<'_>,
+    ) -> io::Result<()> {
+        let (style, faint) =
+            (self.style(if finding.level == Level::Error { BAD } else { DOUBTFUL }), self.style(FAINT));
+        write!(out, "  {style}{head}{style:#} {}: {}", safe::line(&finding.path), safe::line(&finding.message))?;
+        if row.report.reason().is_none() || finding.position.offset > 0 {
+            write!(out, " {faint}[line {}, column {}]{faint:#}", finding.position.line, finding.position.column)?;
+        }
+        writeln!(out)?;
+        let mut lines = excerpts.lines(finding).into_iter().filter(|_| row.report.reason().is_none());
+        lines.try_for_each(|line| writeln!(out, "    {faint}| {line}{faint:#}"))
+    }
+}
+
+/// What stands before the first finding of a cause.
+fn heading(cause: &Cause) -> String {
+    let constraint = cause.constraint.as_ref().map(|constraint| format!(" ({constraint})")).unwrap_or_default();
+    let count = plural(cause.count, &cause.code.level().to_string());
+    format!("cause {}{constraint}, {count}, first at", cause_name(cause.code, &cause.pattern))
 }
 
 fn version(row: &Row<'_>) -> String {
@@ -44,27 +72,27 @@ impl Writer for Text {
             Status::Partial => ("PARTIAL", DOUBTFUL),
             _ => ("FAIL", BAD),
         };
-        let (style, faint) = (self.style(style), self.style(FAINT));
+        let style = self.style(style);
         let (name, version) = (row.document.name(), version(row));
         writeln!(out, "{style}{verdict}{style:#}  {}  ({}; {})", safe::line(&name), safe::line(&version), row.tally())?;
         let mut excerpts = Excerpts::of(row.document);
         for finding in row.findings(cap) {
             let finding = finding?;
-            let style = self.style(if finding.level == Level::Error { BAD } else { DOUBTFUL });
-            let (path, message) = (safe::line(&finding.path), safe::line(&finding.message));
-            write!(out, "  {style}{} {}{style:#} {path}: {message}", finding.level, finding.code)?;
-            if row.report.reason().is_none() || finding.position.offset > 0 {
-                write!(out, " {faint}[line {}, column {}]{faint:#}", finding.position.line, finding.position.column)?;
-            }
-            writeln!(out)?;
-            for line in excerpts.lines(&finding).into_iter().filter(|_| row.report.reason().is_none()) {
-                writeln!(out, "    {faint}| {line}{faint:#}")?;
-            }
+            self.finding(out, &format!("{} {}", finding.level, finding.code), &finding, row, &mut excerpts)?;
         }
-        row.notes(cap).iter().try_for_each(|note| writeln!(out, "  note: {note}"))
+        let is_cut = row.omitted(cap) > 0;
+        for cause in row.causes().take_while(|_| is_cut && cap > 0) {
+            self.finding(out, &heading(&cause), &cause.first, row, &mut excerpts)?;
+        }
+        row.notes(cap).iter().try_for_each(|note| writeln!(out, "  note: {note}"))?;
+        if is_cut {
+            writeln!(out, "  note: for one table of the causes, use --format summary")?;
+        }
+        Ok(())
     }
 
     fn end(&mut self, out: &mut dyn Write, totals: &Totals) -> io::Result<()> {
+        totals.note_baselined(out)?;
         writeln!(out, "{totals}")
     }
 }

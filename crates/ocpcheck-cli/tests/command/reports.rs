@@ -56,7 +56,8 @@ fn json_has_the_references_fields_and_ours() {
     let finding = json!({"level": "error", "code": "E115", "path": "$['nodes'][0]['group']",
         "message": "no group has the id 'nobody'", "line": 2, "column": 3, "offset": HEAD.len() + 14, "record_id": "a"});
     let row = json!({"path": "a.json", "ocp": "0.3", "ok": false, "errors": 1, "warnings": 0, "status": "fail",
-        "counts": {"E115": 1}, "omitted": 0, "findings": [finding]});
+        "counts": {"E115": 1}, "omitted": 0, "baselined": 0, "findings": [finding],
+        "causes": [{"code": "E115", "pattern": "nodes[*].group", "constraint": null, "count": 1, "first": finding}]});
     let expected = json!({"schema": "loopmath.ocp.validate/1", "ok": false, "passed": 0, "failed": 1, "files": [row]});
     assert_eq!(sample().validate("--json a.json --ignore W200").json(), expected);
 }
@@ -97,7 +98,7 @@ fn junit_has_a_test_case_for_each_document() {
     assert_eq!(cases, [("a.json", Some("failure")), ("b.json", None), ("missing", Some("error"))]);
 }
 
-const FORMATS: [&str; 7] = ["text", "concise", "json", "jsonl", "sarif", "junit", "github"];
+const FORMATS: [&str; 8] = ["text", "summary", "concise", "json", "jsonl", "sarif", "junit", "github"];
 
 fn all_outputs() -> String {
     FORMATS.map(|format| format!("--output {format}={format}.out")).join(" ")
@@ -126,7 +127,8 @@ fn no_cap_hides_why_a_document_has_e001() {
         assert_eq!(folder.validate(&format!("{name} --max-findings 0 {}", all_outputs())).code, code);
         for format in FORMATS {
             let report = folder.read(&format!("{format}.out"));
-            assert_eq!(report.matches(cause).count(), 1, "{report}");
+            // Rows of JSON have it once more, as the first finding of its cause.
+            assert_eq!(report.matches(cause).count(), if format.starts_with("json") { 2 } else { 1 }, "{report}");
             assert!(!report.contains("not listed") && !report.contains(r#""omitted":1"#), "{report}");
         }
     }

@@ -8,7 +8,7 @@ use super::small::{self, Checked, Job};
 use super::{Reporter, Run};
 use crate::hint::{HEAD, Hint};
 use crate::input::Source;
-use crate::{Content, Document, Input, Kind, Start};
+use crate::{Content, Document, Input, Kind, Start, baseline};
 use ocpcheck::{Flaw, Slates, Validator};
 use std::io;
 use std::thread::Scope;
@@ -33,7 +33,7 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
         let options = &run.options;
         Self {
             run,
-            queue: Queue::new(scope, options, reporter.is_live()),
+            queue: Queue::new(scope, run, reporter.is_live()),
             rows: Rows { reporter, slates: Slates::new(options), fail_fast: options.fail_fast, is_over: false },
             validator: Validator::new(options.clone()),
             reserved_by_inputs: 0,
@@ -101,7 +101,7 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
                 None => match checker.load(&job, &mut buffer) {
                     Some((mut document, json)) => {
                         let validator = checker.validator(&document);
-                        let report = self.rows.watch(validator, &document, Bytes::Reader(&mut &*json))?;
+                        let report = self.rows.watch(&validator, &document, Bytes::Reader(&mut &*json))?;
                         small::add_hint(&mut document, &report, json);
                         Some(Checked { document, report, announced: Vec::new() })
                     }
@@ -131,13 +131,15 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
 
     fn open(&self, input: Input) -> (Document, Content) {
         let (path, is_file) = (input.path.clone(), matches!(input.source, Source::File { .. }));
+        let has_path = !matches!(input.source, Source::Stdin | Source::Reader(_));
         let content = input.open_with(self.run.options.max_memory, self.run.progress.as_ref());
-        (Document::whole(path, is_file && content.as_file().is_some()), content)
+        (Document { has_path, ..Document::whole(path, is_file && content.as_file().is_some()) }, content)
     }
 
     /// Leaves the validator the budget less all that is held beside it.
     fn reserve(&mut self, more: u64) {
-        let held = more + self.reserved_by_inputs + self.reserved_by_lines + self.rows.slates.memory();
+        let by_rows = self.rows.slates.memory() + self.rows.reporter.memory();
+        let held = more + self.reserved_by_inputs + self.reserved_by_lines + by_rows;
         let reserved = self.run.options.reserved_memory + held.next_multiple_of(RESERVE_STEP);
         if reserved != self.validator.options().reserved_memory {
             let mut options = self.run.options.clone();
@@ -150,9 +152,10 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
     fn stream(&mut self, input: Input, reserved: u64) -> Result<(), R::Error> {
         let (mut document, mut content) = self.open(input);
         self.reserve(reserved + content.memory());
+        let validator = baseline::apply(self.run.baseline.as_deref(), &self.validator, &document);
         let report = match content.as_file() {
-            Some(file) => self.rows.watch(&self.validator, &document, Bytes::File(file))?,
-            None => self.rows.watch(&self.validator, &document, Bytes::Reader(&mut content))?,
+            Some(file) => self.rows.watch(&validator, &document, Bytes::File(file))?,
+            None => self.rows.watch(&validator, &document, Bytes::Reader(&mut content))?,
         };
         document.hint = Hint::could_explain(&report).then(|| content.into_hint()).flatten();
         self.rows.add(&document, Vec::new(), report)
@@ -217,12 +220,13 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
         self.reserve(0);
         let mut document = Document { start: Some(start), ..file.clone() };
         let mut line = Replay::new(&mut *lines, &document, &self.run.options);
-        let mut report = self.rows.watch(&self.validator, &document, Bytes::Reader(&mut line))?;
+        let validator = baseline::apply(self.run.baseline.as_deref(), &self.validator, &document);
+        let mut report = self.rows.watch(&validator, &document, Bytes::Reader(&mut line))?;
         let line = line.finish();
         document.may_grow = !lines.is_at_line_break();
         if !document.may_grow && !report.pending_checks().is_empty() {
             drop(report);
-            let mut options = self.validator.options().clone();
+            let mut options = validator.options().clone();
             options.partial = false;
             let bytes = line.open(&document, start, &options);
             report = Validator::new(options).validate(bytes);

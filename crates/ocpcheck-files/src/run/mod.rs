@@ -7,8 +7,10 @@ mod replay;
 mod rows;
 mod small;
 
+use crate::baseline::Baseline;
 use crate::{Document, Input, Progress, Row};
 use ocpcheck::{Finding, Options};
+use std::sync::Arc;
 
 /// Receives the results of a [`Run`], on the caller's thread. An error ends the run.
 ///
@@ -34,6 +36,11 @@ pub trait Reporter {
     fn flush(&mut self) -> Result<(), Self::Error> {
         Ok(())
     }
+
+    /// The bytes that it keeps from row to row. They are taken out of the budget for a large document.
+    fn memory(&self) -> u64 {
+        0
+    }
 }
 
 impl<E, F: FnMut(&Row<'_>) -> Result<(), E>> Reporter for F {
@@ -49,13 +56,22 @@ impl<E, F: FnMut(&Row<'_>) -> Result<(), E>> Reporter for F {
 pub struct Run {
     options: Options,
     progress: Option<Progress>,
+    baseline: Option<Arc<Baseline>>,
 }
 
 impl Run {
     /// A run with these options, lowered to what the machine allows.
     pub fn new(mut options: Options) -> Self {
         options.fit_to_machine();
-        Self { options, progress: None }
+        Self { options, progress: None, baseline: None }
+    }
+
+    /// Leaves out of each document's row the findings that the baseline knows of. Its memory counts in the budget.
+    pub fn with_baseline(mut self, baseline: Baseline) -> Self {
+        self.options.reserved_memory += baseline.memory();
+        let replaced = self.baseline.replace(Arc::new(baseline));
+        self.options.reserved_memory -= replaced.map_or(0, |baseline| baseline.memory());
+        self
     }
 
     /// Starts to count the bytes that are read, and returns the count.

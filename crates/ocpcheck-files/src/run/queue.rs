@@ -1,9 +1,9 @@
 //! Small documents wait here in batches, to be checked side by side while the caller's thread reads and reports.
 
+use super::Run;
 use super::small::{Checked, Checker, Job};
 use crate::Input;
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
-use ocpcheck::Options;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::thread::Scope;
@@ -72,7 +72,8 @@ pub(super) struct Queue<'scope, 'env> {
 }
 
 impl<'scope, 'env> Queue<'scope, 'env> {
-    pub fn new(scope: &'scope Scope<'scope, 'env>, options: &Options, is_live: bool) -> Self {
+    pub fn new(scope: &'scope Scope<'scope, 'env>, run: &Run, is_live: bool) -> Self {
+        let options = &run.options;
         let budget = options.max_memory.saturating_sub(options.reserved_memory);
         let threads = (options.threads as u64).min(budget / BUDGET_PER_THREAD).clamp(1, MAX_THREADS);
         let largest = (budget / BUDGET_PER_BYTE / threads).clamp(4 << 10, 1 << 20) as usize;
@@ -80,7 +81,7 @@ impl<'scope, 'env> Queue<'scope, 'env> {
         let (sender, tasks) = unbounded();
         Self {
             scope,
-            checker: Arc::new(Checker::new(options, is_live, largest)),
+            checker: Arc::new(Checker::new(run, is_live, largest)),
             threads: threads as usize,
             workers: 0,
             room_per_batch: room.min(8 << 20) as usize,

@@ -1,16 +1,22 @@
 //! Checks a small document whole, on one thread.
 
+use super::Run;
 use super::lines::Line;
+use crate::baseline::{self, Baseline};
 use crate::content::Archive;
 use crate::hint::Hint;
 use crate::{Document, Input};
-use ocpcheck::{Finding, Options, Report, Validator};
+use ocpcheck::{Cause, Finding, Report, Validator};
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 /// What a report holds beside its findings.
 const REPORT: usize = 2 << 10;
+/// What it holds for each cause that its baseline names, if the pattern is of ordinary length.
+const KNOWN_CAUSE: usize = 256;
 
 pub(super) enum Job {
     File { input: Input, size: u64 },
@@ -30,6 +36,7 @@ pub(super) struct Checker {
     growing: Validator,
     /// A line that has ended cannot be partial.
     ended: Validator,
+    baseline: Option<Arc<Baseline>>,
     is_live: bool,
     /// No small document is longer.
     pub largest: usize,
@@ -37,20 +44,33 @@ pub(super) struct Checker {
 
 /// A list that grows by doubling may have as much room again.
 fn memory(finding: &Finding) -> usize {
-    2 * (size_of::<Finding>() + finding.path.len() + finding.message.len())
+    let id = finding.record_id.as_ref().map_or(0, String::len);
+    2 * (size_of::<Finding>() + finding.path.len() + finding.message.len() + id)
+}
+
+fn memory_of_cause(cause: &Cause) -> usize {
+    let constraint = cause.constraint.as_ref().map_or(0, String::len);
+    size_of::<Cause>() + cause.pattern.len() + constraint + memory(&cause.first)
 }
 
 impl Checker {
-    pub fn new(options: &Options, is_live: bool, largest: usize) -> Self {
-        let mut growing = options.clone();
+    pub fn new(run: &Run, is_live: bool, largest: usize) -> Self {
+        let mut growing = run.options.clone();
         growing.threads = 1;
         let mut ended = growing.clone();
         ended.partial = false;
-        Self { growing: Validator::new(growing), ended: Validator::new(ended), is_live, largest }
+        Self {
+            growing: Validator::new(growing),
+            ended: Validator::new(ended),
+            baseline: run.baseline.clone(),
+            is_live,
+            largest,
+        }
     }
 
-    pub fn validator(&self, document: &Document) -> &Validator {
-        if document.may_grow { &self.growing } else { &self.ended }
+    pub fn validator(&self, document: &Document) -> Cow<'_, Validator> {
+        let validator = if document.may_grow { &self.growing } else { &self.ended };
+        baseline::apply(self.baseline.as_deref(), validator, document)
     }
 
     /// The job's document and bytes. `None` if a file is not small after all, or fails: streaming it will say why.
@@ -90,7 +110,8 @@ impl Checker {
 
     /// Takes the outcome's memory out of `room`. `None` if it does not fit, as findings can outweigh their document.
     pub fn check(&self, mut document: Document, json: &[u8], room: &mut usize) -> Option<Checked> {
-        let (validator, mut announced, mut used) = (self.validator(&document), Vec::new(), REPORT);
+        let (validator, mut announced) = (self.validator(&document), Vec::new());
+        let mut used = REPORT + validator.options().baseline.len() * KNOWN_CAUSE;
         let keep = |finding: &Finding| {
             used += memory(finding);
             announced.push(finding.clone());
@@ -99,6 +120,7 @@ impl Checker {
         let report = if self.is_live { validator.watch(json, keep) } else { validator.validate(json) };
         if report.counts().next().is_some() {
             used += report.findings().flatten().map(|finding| memory(&finding)).sum::<usize>();
+            used += report.causes().iter().map(memory_of_cause).sum::<usize>();
         }
         *room = room.checked_sub(used)?;
         add_hint(&mut document, &report, json);

@@ -20,7 +20,8 @@ impl fmt::Display for Level {
 }
 
 /// A numbered rule: `E` and `W` codes are the specification's, `X` codes those of
-/// [`Options::strict`](crate::Options::strict). It parses from its name in any letter case, and sorts as its name does.
+/// [`Options::strict`](crate::Options::strict) and [`Options::pedantic`](crate::Options::pedantic). It parses from its
+/// name in any letter case, and sorts as its name does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "`Code::summary` describes each")]
@@ -54,9 +55,14 @@ impl Code {
         if self.as_str().starts_with('E') { Level::Error } else { Level::Warning }
     }
 
-    /// Whether only [`Options::strict`](crate::Options::strict) reports it.
+    /// Whether it is one of X001 to X006, which [`Options::strict`](crate::Options::strict) adds.
     pub fn is_strict(self) -> bool {
-        self.as_str().starts_with('X')
+        (Code::X001..=Code::X006).contains(&self)
+    }
+
+    /// Whether only [`Options::pedantic`](crate::Options::pedantic) reports it.
+    pub fn is_pedantic(self) -> bool {
+        self > Code::X006
     }
 }
 

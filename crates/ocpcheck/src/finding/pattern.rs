@@ -60,7 +60,8 @@ impl FromStr for Pattern {
                 // A key that was shortened has lost the quotes that decided which kind it is written in.
                 let spelling = &rest[..rest.len() - after.len()];
                 if text::length(&key) > crate::limits::SHOWN_KEY && key.ends_with("…".as_bytes()) {
-                    out += spelling;
+                    // Reports for people escape what a CI runner would take for a command.
+                    out += &spelling.replace(r"##\x5b", "##[");
                 } else {
                     Path::Root.key(&key).write_pattern(&mut out);
                 }

@@ -1,0 +1,75 @@
+//! A document's key: its path from the baseline's folder, with `/` between names on every system.
+
+use crate::Document;
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::io;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+/// Documents come folder by folder, so the threads are at work in only a few.
+const REMEMBERED_FOLDERS: usize = 256;
+
+#[derive(Debug)]
+pub(super) struct Keys {
+    /// The baseline's folder, without links.
+    base: PathBuf,
+    /// What the keys in a folder start with. Finding that takes system calls.
+    prefixes: Mutex<HashMap<PathBuf, String>>,
+}
+
+impl Keys {
+    pub fn beside(baseline: &Path) -> io::Result<Self> {
+        let baseline = std::path::absolute(baseline)?;
+        Ok(Self { base: baseline.parent().unwrap_or(&baseline).canonicalize()?, prefixes: Mutex::default() })
+    }
+
+    pub fn of(&self, document: &Document) -> String {
+        let mut key = String::new();
+        match document.path.parent().zip(document.path.file_name()).filter(|_| document.has_path) {
+            Some((folder, name)) => {
+                let mut prefixes = self.prefixes.lock().unwrap_or_else(PoisonError::into_inner);
+                if !prefixes.contains_key(folder) {
+                    if prefixes.len() == REMEMBERED_FOLDERS {
+                        prefixes.clear();
+                    }
+                    prefixes.insert(folder.into(), self.prefix(folder));
+                }
+                key += &prefixes[folder];
+                push_name(name, &mut key);
+            }
+            None => push_name(document.path.as_os_str(), &mut key),
+        }
+        key.extend(document.start.map(|start| format!(":{}", start.line)));
+        key
+    }
+
+    /// Links are resolved only as far as that leads closer to the baseline. So a project may be reached through a link,
+    /// and may link to logs that lie elsewhere, and its keys still do not depend on where it is.
+    fn prefix(&self, folder: &Path) -> String {
+        let folder = Path::new(".").join(folder);
+        let folder = std::path::absolute(&folder).unwrap_or(folder);
+        let ways = folder.ancestors().filter_map(|ancestor| {
+            let rest = folder.strip_prefix(ancestor).ok()?;
+            let is_downward = rest.components().all(|step| matches!(step, Component::Normal(_)));
+            Some(is_downward.then(|| ancestor.canonicalize().ok())??.join(rest))
+        });
+        let shared = |way: &PathBuf| way.components().zip(self.base.components()).take_while(|(a, b)| a == b).count();
+        // Of equals this takes the last, which has the fewest links resolved.
+        let way = ways.max_by_key(shared).unwrap_or_else(|| folder.clone());
+        let mut prefix = "../".repeat(self.base.components().count() - shared(&way));
+        for step in way.components().skip(shared(&way)) {
+            push_name(step.as_os_str(), &mut prefix);
+            prefix.push('/');
+        }
+        prefix
+    }
+}
+
+/// Bytes that are not UTF-8 are spelled out, so that two such names do not share a key.
+fn push_name(name: &OsStr, key: &mut String) {
+    for chunk in name.as_encoded_bytes().utf8_chunks() {
+        key.push_str(chunk.valid());
+        key.extend(chunk.invalid().iter().map(|byte| format!("\\x{byte:02x}")));
+    }
+}

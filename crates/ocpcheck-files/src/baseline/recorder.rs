@@ -1,0 +1,72 @@
+use super::counts::{Counts, Kind};
+use super::format;
+use super::keys::Keys;
+use crate::{Inputs, Reporter, Row, Target};
+use ocpcheck::{Options, Status};
+use std::fs::File;
+use std::io::{self, BufWriter};
+use std::path::Path;
+
+/// Writes a baseline from the rows that it is given as a [`Reporter`].
+///
+/// The file stays as it was until [`commit`](Self::commit).
+#[derive(Debug)]
+pub struct Recorder {
+    target: Target,
+    keys: Keys,
+    counts: Counts,
+    /// Every row so far has counted all of its document's findings.
+    is_complete: bool,
+}
+
+impl Recorder {
+    /// Fails if `path` is one of the inputs, cannot be written, or holds anything but a baseline. Also fails under
+    /// [`Options::fail_fast`] or [`Options::baseline`], which leave findings uncounted.
+    pub fn create(path: impl AsRef<Path>, inputs: &mut Inputs, options: &Options) -> io::Result<Self> {
+        let path = path.as_ref();
+        let refuse = |cause: &str| Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
+        if options.fail_fast || !options.baseline.is_empty() {
+            return refuse("a baseline needs every finding, so it cannot be written with fail-fast or a baseline");
+        }
+        inputs.refuse_as_targets([path])?;
+        // In `--write-baseline *.json`, the first document has become the target and is no input any more.
+        if path.is_file() && !format::is_replaceable(File::open(path)?)? {
+            return refuse("the file exists and is no baseline; remove it, or choose another name");
+        }
+        let keys = Keys::beside(path)?;
+        Ok(Self { target: Target::create(path)?, keys, counts: Counts::new(options), is_complete: true })
+    }
+
+    /// Writes the file, and returns true. If a row had E001, was stopped or had findings left out by a baseline, it
+    /// writes nothing and returns false.
+    pub fn commit(self) -> io::Result<bool> {
+        if self.is_complete {
+            let mut out = BufWriter::new(self.target);
+            format::write(&self.counts, &mut out)?;
+            out.into_inner()?.commit()?;
+        }
+        Ok(self.is_complete)
+    }
+}
+
+impl Reporter for Recorder {
+    type Error = io::Error;
+
+    /// Fails once the baseline needs more than a quarter of [`Options::max_memory`].
+    fn row(&mut self, row: &Row<'_>) -> io::Result<()> {
+        let report = row.report;
+        self.is_complete &= !row.is_refused() && report.status() != Status::Stopped && report.baselined() == 0;
+        if !self.is_complete || report.causes().is_empty() {
+            return Ok(());
+        }
+        let causes = report.causes().iter().map(|cause| {
+            let (pattern, constraint) = (cause.pattern.clone(), cause.constraint.clone());
+            (Kind { code: cause.code, pattern, constraint }, cause.count)
+        });
+        self.counts.add(&self.keys.of(row.document), causes).inspect_err(|_| self.is_complete = false)
+    }
+
+    fn memory(&self) -> u64 {
+        self.counts.memory()
+    }
+}
