@@ -2,15 +2,23 @@
 
 import gzip
 import json
+import random
 import subprocess
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 RELEASE = Path("target/release")
 BENCH = Path("target/bench")
 SORTED = "--order sorted"
 HEAD = '"ocp":"0.3","producer":{"name":"x","capabilities":{}},"privacy":{"profile":"full"},"run":{"id":"r"}'
+RETIRED = ',"ext":{"dev.dagr.x":1}}'
+# The members that hold an id, at any depth of a record.
+ID_MEMBERS = {
+    *("id", "parent", "group", "from", "to", "from_attempt", "to_attempt", "artifact", "node", "attempt"),
+    *("ref", "via", "launched_by", "producer", "writers", "consumers", "supersedes"),
+}
 
 
 def packaged(pattern: str) -> list[Path]:
@@ -56,6 +64,54 @@ def sprinkled(shape: str, name: str, token: str) -> Path:
     return rewritten(shape, name, lambda at, line: member + line[1:] if at % 1000 == 999 and line[0] == "{" else line)
 
 
+def with_records(shape: str, name: str, change: Callable[[int, str], str]) -> Path:
+    """The plain log, with each record changed that stands alone on its line."""
+
+    def change_line(at: int, line: str) -> str:
+        is_record = at > 0 and line.startswith("{") and line.endswith("},\n")
+        return change(at, line[:-2]) + ",\n" if is_record else line
+
+    return rewritten(shape, name, change_line)
+
+
+def warned(shape: str) -> Path:
+    """With a warning, W182, in every hundredth record. The scanner leaves those to the tape."""
+
+    def change(at: int, record: str) -> str:
+        if at % 100 != 99:
+            return record
+        return record.replace('"ext":{', '"ext":{"dev.dagr.x":1,') if '"ext"' in record else record[:-1] + RETIRED
+
+    return with_records(shape, "warned", change)
+
+
+def erring(shape: str) -> Path:
+    """With an error, E010, in every record: a string that the schema describes is a number."""
+    names = {'{"at"': "actor", '{"fr': "evidence"}
+
+    def change(_: int, record: str) -> str:
+        name = names.get(record[:5]) or names.get(record[:4]) or ("cwd" if '"status"' in record else "vertex")
+        return f'{record[:-1]},"{name}":7}}'
+
+    return with_records(shape, "erring", change)
+
+
+def erring_on_tape(shape: str) -> Path:
+    """With an error in every record that the scanner leaves to the tape: `ext` is an array."""
+    return with_records(shape, "erring-taped", lambda _, record: record[:-1] + ',"ext":[]}')
+
+
+def reordered(shape: str) -> Path:
+    """With each record's keys in a random order."""
+    shuffle = random.Random(1).sample
+
+    def change(_: int, record: str) -> str:
+        members = json.loads(record, object_pairs_hook=lambda pairs: dict(shuffle(pairs, len(pairs))))
+        return json.dumps(members, separators=(",", ":"), ensure_ascii=False)
+
+    return with_records(shape, "reordered", change)
+
+
 def pretty(shape: str) -> Path:
     def text() -> Iterator[str]:
         yield from json.JSONEncoder(indent=2, ensure_ascii=False).iterencode(json.loads(log(shape).read_bytes()))
@@ -88,16 +144,87 @@ def dangling(name: str, nodes_first: bool) -> Path:
     return written(name, text())
 
 
-def large_ext() -> Path:
+def large_member(name: str) -> Path:
+    """A top-level member of 200 MB that is no list."""
     members = (f'"com.example.k{at}":{{"span":"{at:064x}","n":[1,2,3]}},' for at in range(1_900_000))
-    return written("ext", chain([f'{{{HEAD},"nodes":[],"ext":{{'], members, ['"z":0}}']))
+    return written(name, chain([f'{{{HEAD},"nodes":[],"{name}":{{'], members, ['"z":0}}']))
+
+
+def long_records() -> Path:
+    """Nodes of 100 KB to 2 MB, each with an `ext` of many small objects."""
+
+    def text() -> Iterator[str]:
+        steps = [f'{{"step":{at},"tool":"read","ok":true,"ms":{at % 977}}}' for at in range(45_000)]
+        lengths = random.Random(1).choices(range(2_250, len(steps)), k=240)
+        yield f'{{{HEAD},"nodes":['
+        for at, length in enumerate(lengths):
+            yield ",\n" * (at > 0) + f'{{"id":"n{at}","kind":"impl","ext":{{"a.b":[{",".join(steps[:length])}]}}}}'
+        yield "]}"
+
+    return written("long-records", text())
+
+
+def duplicates() -> Path:
+    """Three million nodes, and then the same again."""
+    nodes = (",\n" * (at > 0) + f'{{"id":"node-{at % 3_000_000:020}","kind":"impl"}}' for at in range(6_000_000))
+    return written("duplicates", chain([f'{{{HEAD},"nodes":['], nodes, ["]}"]))
+
+
+def recorded_lines() -> list[bytes]:
+    bundles = (gzip.decompress(path.read_bytes()) for path in packaged("priors/bundle/*.jsonl.gz"))
+    return [line for bundle in bundles for line in bundle.splitlines()]
 
 
 def recorded_runs() -> list[Path]:
     def write(folder: Path) -> None:
         folder.mkdir(exist_ok=True)
-        bundles = (gzip.decompress(path.read_bytes()) for path in packaged("priors/bundle/*.jsonl.gz"))
-        for number, line in enumerate(line for bundle in bundles for line in bundle.splitlines()):
+        for number, line in enumerate(recorded_lines()):
             (folder / f"{number:04}.ocp.json").write_bytes(line)
 
     return sorted(made("runs", write).iterdir())
+
+
+def recorded_json_lines() -> Path:
+    """The recorded runs, over and over, as 250 MB of JSON Lines."""
+
+    def write(path: Path) -> None:
+        once = b"\n".join(recorded_lines()) + b"\n"
+        path.write_bytes(once * round(250e6 / len(once)))
+
+    return made("runs.ocp.jsonl", write)
+
+
+def renamed(value: Any, suffix: str, is_id: bool = False) -> Any:
+    """With a suffix on every id that a record defines or names."""
+    if isinstance(value, dict):
+        kept = ("ext", "model", "setting", "tariff")
+        return {key: part if key in kept else renamed(part, suffix, key in ID_MEMBERS) for key, part in value.items()}
+    if isinstance(value, list):
+        return [renamed(item, suffix, is_id) for item in value]
+    return value + suffix if is_id and isinstance(value, str) else value
+
+
+def real() -> Path:
+    """The records of the recorded runs, repeated under new ids, with sorted keys and one record a line."""
+
+    def text() -> Iterator[str]:
+        runs = [json.loads(line) for line in recorded_lines()]
+        names = sorted({name for run in runs for name, value in run.items() if isinstance(value, list)})
+        once = {
+            name: ",\n".join(
+                json.dumps(renamed(record, f"-{at}-ROUND"), sort_keys=True)
+                for at, run in enumerate(runs)
+                for record in run.get(name, [])
+            )
+            for name in names
+        }
+        rounds = round(250e6 / sum(map(len, once.values())))
+        yield "{"
+        for name in names:
+            yield f'\n"{name}": [\n'
+            yield from (",\n" * (at > 0) + once[name].replace("ROUND", f"{at:05}") for at in range(rounds))
+            yield "\n],"
+        rest = {name: runs[0][name] for name in ("ocp", "privacy", "producer", "run")}
+        yield "\n" + json.dumps(rest, sort_keys=True)[1:] + "\n"
+
+    return written("real", text())

@@ -40,7 +40,7 @@ def main() -> None:
         "1 GB events, sorted": log("events", 1000, SORTED),
         "5 GB events": log("events", 5000),
         "5 GB events, sorted": log("events", 5000, SORTED),
-        "a 200 MB `ext`": logs.large_ext(),
+        "a 200 MB `ext`": logs.large_member("ext"),
     }
     failing = {
         "2 million dangling references, after `nodes`": logs.dangling("dangling", nodes_first=True),
