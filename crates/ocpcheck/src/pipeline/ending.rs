@@ -1,16 +1,19 @@
 //! Turns a halt into the document's status and its one E001.
 
+use super::Setup;
 use super::document::Document;
 use super::source::{MEMORY_PER_BYTE, Source};
 use crate::budget::Budget;
-use crate::finding::Code;
+use crate::finding::{Code, Collector};
 use crate::halt::{self, Advice, Flaw, Halt, Reason};
 use crate::json::{Fault, Path, Position, text};
 use crate::limits::MAX_NUMBERED;
 use crate::machine;
-use crate::report::Ending;
+use crate::report::{Ending, Report, Stats};
 use crate::rules::Declared;
+use crate::spill::Store;
 use std::io::{self, ErrorKind};
+use std::sync::Arc;
 
 /// Whether a reader says that its own input ends early, as a decompressor does.
 pub(super) fn is_cut(error: &io::Error) -> bool {
@@ -37,19 +40,33 @@ impl Refusal {
     fn advising(self, advice: Advice) -> Self {
         Self { advice: Some(advice), ..self }
     }
+
+    fn report(self, findings: &mut Collector<'_>) -> Ending {
+        findings.add(self.position.into(), Code::E001.bucket().at(&Path::Root), self.message);
+        Ending::Refused { reason: self.blame.err(), advice: self.advice, flaw: self.blame.ok() }
+    }
 }
 
 pub(super) fn of(halt: Halt, source: &Source<'_>, document: &mut Document<'_>, budget: &Budget) -> Ending {
-    let Some(Refusal { position, message, blame, advice }) = refusal(halt, source, budget) else {
+    let Some(refusal) = refusal(halt, source.framer.frontier(), source.input.error(), budget) else {
         return Ending::Stopped;
     };
     document.declared = Declared::default();
     document.findings.clear();
-    document.findings.add(position.into(), Code::E001.bucket().at(&Path::Root), message);
-    Ending::Refused { reason: blame.err(), advice, flaw: blame.ok() }
+    refusal.report(&mut document.findings)
 }
 
-fn refusal(halt: Halt, source: &Source<'_>, budget: &Budget) -> Option<Refusal> {
+/// The report on an input that halted outside the pipeline. It was read up to `end`, where its reader gave `error`.
+pub(crate) fn refused(setup: &Setup, halt: Halt, end: Position, error: Option<&io::Error>) -> Report {
+    let budget = setup.budget();
+    let store = Arc::new(Store::new(setup.options.temp_dir.clone(), &budget, Default::default()));
+    let mut findings = Collector::new(setup.policy.clone(), &[], budget.findings, store, None);
+    let ending = refusal(halt, end, error, &budget).map_or(Ending::Stopped, |refusal| refusal.report(&mut findings));
+    let (listing, stats) = (findings.finish(), Stats { bytes: end.offset, ..Stats::default() });
+    Report { ending, declared: Declared::default(), listing, stats, whole_until: 0, deny_warnings: false }
+}
+
+fn refusal(halt: Halt, end: Position, error: Option<&io::Error>, budget: &Budget) -> Option<Refusal> {
     let start = Position::START;
     Some(match halt {
         Halt::Stopped | Halt::Abandoned => return None,
@@ -60,7 +77,7 @@ fn refusal(halt: Halt, source: &Source<'_>, budget: &Budget) -> Option<Refusal> 
             Refusal::flawed(Flaw::SecondDocument, position, "a second document follows the first")
                 .advising(Advice::SplitDocuments)
         }
-        Halt::Json(Fault::Cut) => cut(source.framer.frontier(), source.input.error()),
+        Halt::Json(Fault::Cut) => cut(end, error),
         Halt::Json(Fault::Limit { position, cause }) => Refusal::unchecked(Reason::Limit, position, cause),
         Halt::Json(Fault::LongKey { position, length }) => {
             too_small(position, &format!("a key of {length} bytes"), MEMORY_PER_BYTE * length, budget)

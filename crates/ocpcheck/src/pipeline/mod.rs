@@ -20,6 +20,7 @@ mod source;
 
 #[cfg(feature = "internals")]
 pub use describe::describe_records;
+pub(crate) use ending::refused;
 pub(crate) use input::Input;
 pub(crate) use setup::Setup;
 
