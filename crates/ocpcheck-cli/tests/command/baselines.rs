@@ -3,7 +3,7 @@
 use crate::support::*;
 use serde_json::json;
 
-const STORED: &str = include_str!("../../../../testdata/baseline-1.json");
+const STORED: &str = include_str!("../../../../testdata/baselines/version-1.json");
 const DANGLING: &str = r#","group":"g""#;
 
 /// The documents of which [`STORED`] was made.
