@@ -41,6 +41,15 @@ pub(super) struct Expectation {
     pub ends: [Mention; 2],
 }
 
+/// A mention on its way to its number.
+#[derive(Clone, Copy)]
+pub(super) struct LookUp {
+    pub hash: u64,
+    /// An index into the tables of its stripe.
+    pub table: u32,
+    pub mention: u32,
+}
+
 /// A batch's facts with their ids numbered, in the form in which the index keeps them.
 #[derive(Default)]
 pub(super) struct Numbered {
@@ -75,7 +84,7 @@ pub(crate) struct IdFacts {
     /// Of each mention.
     pub(super) ids: Vec<Id>,
     /// Scratch space for numbering: the mentions of each stripe.
-    pub(super) by_stripe: Vec<Vec<Mention>>,
+    pub(super) by_stripe: Vec<Vec<LookUp>>,
     pub(super) numbered: Numbered,
     pub(super) packed: Packed,
 }

@@ -1,8 +1,9 @@
 //! The tables of ids, which all threads share. They are sharded by hash, so threads seldom meet.
 
+use super::facts::LookUp;
 use super::mentions::Mentions;
 use super::table::Table;
-use super::{Definition, Id, IdFacts, Mention, Namespace, Phase, spilled};
+use super::{Definition, Id, IdFacts, Namespace, Phase, spilled};
 use crate::budget::Meter;
 use crate::halt::{Halt, Result};
 use crate::limits::MAX_NUMBERED;
@@ -13,8 +14,8 @@ use strum::{EnumCount, VariantArray};
 
 /// Once the ids have spilled, one shard at a time must fit in memory.
 pub(super) const MAX_SHARDS: usize = 64;
-/// A look-up's bucket is asked for twice this many look-ups ahead, and its entry this many.
-const AHEAD: usize = 8;
+/// Look-ups take each of their steps in groups of this many, about as many misses as a core keeps in flight.
+const GROUP: usize = 12;
 
 /// Adds an id to a set. Returns whether it was there already.
 #[inline]
@@ -29,13 +30,10 @@ pub(super) fn insert(set: &mut FixedBitSet, id: Id, meter: &Meter) -> bool {
 }
 
 /// A table for each namespace.
-#[derive(Default)]
-pub(super) struct Shard(pub [Table; Namespace::COUNT]);
+pub(super) type Shard = [Table; Namespace::COUNT];
 
-impl Shard {
-    pub fn bytes(&self) -> usize {
-        self.0.iter().map(Table::bytes).sum()
-    }
+pub(super) fn bytes(shard: &Shard) -> usize {
+    shard.iter().map(Table::bytes).sum()
 }
 
 pub(crate) struct Ids<'m> {
@@ -130,15 +128,17 @@ impl<'m> Ids<'m> {
         ids.resize(mentions.entries.len(), Id::UNKNOWN);
         by_stripe.resize_with(self.stripes.len(), Vec::new);
         by_stripe.iter_mut().for_each(Vec::clear);
-        for (entry, index) in mentions.entries.iter().zip(0..) {
-            by_stripe[self.locate(self.shard_of(entry.hash)).0].push(Mention(index));
+        for (entry, mention) in mentions.entries.iter().zip(0..) {
+            let (stripe, shard) = self.locate(self.shard_of(entry.hash));
+            let table = (shard * Namespace::COUNT + entry.namespace as usize) as u32;
+            by_stripe[stripe].push(LookUp { hash: entry.hash, table, mention });
         }
         for is_patient in [false, true] {
             for (stripe, due) in by_stripe.iter_mut().enumerate().filter(|(_, due)| !due.is_empty()) {
                 let guard = if is_patient { Some(self.stripe(stripe)) } else { self.stripes[stripe].try_lock().ok() };
                 if let Some(mut shards) = guard {
                     shards.resize_with(1 << self.stripe_bits, Shard::default);
-                    self.look_up(&mut shards, due, mentions, ids, phase)?;
+                    self.look_up(shards.as_flattened_mut(), due, mentions, ids, phase)?;
                     due.clear();
                 }
             }
@@ -150,47 +150,41 @@ impl<'m> Ids<'m> {
     #[inline(never)]
     fn look_up(
         &self,
-        shards: &mut [Shard],
-        due: &[Mention],
+        tables: &mut [Table],
+        due: &[LookUp],
         mentions: &Mentions,
         ids: &mut [Id],
         phase: Phase,
     ) -> Result<()> {
-        let target = |at: usize| {
-            let entry = &mentions.entries[due.get(at)?.0 as usize];
-            Some((entry, self.locate(self.shard_of(entry.hash)).1))
-        };
-        let mut grown = 0isize;
-        for lead in 0..due.len() + 2 * AHEAD {
-            if let Some((entry, shard)) = target(lead) {
-                shards[shard].0[entry.namespace as usize].prefetch_bucket(entry.hash);
+        let mut groups = due.chunks(GROUP);
+        let (mut with_entries, mut with_buckets): (&[LookUp], &[LookUp]) = (&[], &[]);
+        for _ in 0..groups.len() + 2 {
+            let next = groups.next().unwrap_or_default();
+            for look_up in next {
+                tables[look_up.table as usize].prefetch_bucket(look_up.hash);
             }
-            if let Some((entry, shard)) = target(lead.wrapping_sub(AHEAD)) {
-                shards[shard].0[entry.namespace as usize].prefetch_entry(entry.hash);
+            for &LookUp { hash, table, mention } in with_entries {
+                let (table, entry) = (&mut tables[table as usize], &mentions.entries[mention as usize]);
+                let number = match table.find(hash, mentions.text_of(entry)) {
+                    Some(number) => number,
+                    None if phase.closed[entry.namespace as usize] && !entry.is_pinned => continue,
+                    None => self.add(table, hash, mentions.text_of(entry), self.meter)?,
+                };
+                ids[mention as usize] = self.join(self.shard_of(hash), number);
             }
-            let at = lead.wrapping_sub(2 * AHEAD);
-            let Some((entry, shard)) = target(at) else { continue };
-            let (table, text) = (&mut shards[shard].0[entry.namespace as usize], mentions.text_of(entry));
-            let number = match table.find(entry.hash, text) {
-                Some(number) => number,
-                None if phase.closed[entry.namespace as usize] && !entry.is_pinned => continue,
-                None => {
-                    let (before, number) = (table.bytes(), self.add(table, entry.hash, text)?);
-                    grown += table.bytes().wrapping_sub(before).cast_signed();
-                    number
-                }
-            };
-            ids[due[at].0 as usize] = self.join(self.shard_of(entry.hash), number);
+            for look_up in with_buckets {
+                tables[look_up.table as usize].prefetch_entry(look_up.hash);
+            }
+            (with_entries, with_buckets) = (with_buckets, next);
         }
-        self.meter.change(0, grown.cast_unsigned());
         Ok(())
     }
 
     /// Gives a number to an id that its shard's `table` lacks.
-    #[inline(always)]
-    pub(super) fn add(&self, table: &mut Table, hash: u64, id: &[u8]) -> Result<u32> {
+    #[inline(never)]
+    pub(super) fn add(&self, table: &mut Table, hash: u64, id: &[u8], meter: &Meter) -> Result<u32> {
         let number =
-            table.insert(hash, id, &self.hasher).filter(|&number| (number as usize) < MAX_NUMBERED / MAX_SHARDS);
+            table.insert(hash, id, &self.hasher, meter).filter(|&number| (number as usize) < MAX_NUMBERED / MAX_SHARDS);
         number.ok_or_else(|| Halt::TooMany("distinct ids of one kind").into())
     }
 
@@ -211,7 +205,7 @@ impl<'m> Ids<'m> {
         let (stripe, shard) = self.locate(shard);
         self.stripe(stripe)
             .get(shard)
-            .and_then(|shard| shard.0[namespace as usize].get(number))
+            .and_then(|shard| shard[namespace as usize].get(number))
             .unwrap_or_default()
             .to_vec()
     }
@@ -219,7 +213,7 @@ impl<'m> Ids<'m> {
     pub(super) fn take_shard(&self, shard: usize) -> Shard {
         let (stripe, shard) = self.locate(shard);
         let shard = self.stripe(stripe).get_mut(shard).map(std::mem::take).unwrap_or_default();
-        self.meter.change(shard.bytes(), 0);
+        self.meter.change(bytes(&shard), 0);
         shard
     }
 }

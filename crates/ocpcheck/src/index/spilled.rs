@@ -5,9 +5,10 @@
 //! arrival.
 
 use super::facts::Expectation;
-use super::ids::{MAX_SHARDS, Shard};
+use super::ids::{self, MAX_SHARDS, Shard};
 use super::table::Stored;
 use super::{Definition, Id, IdFacts, Ids, Mention, Namespace, Origin, Reference, mentions};
+use crate::budget::Meter;
 use crate::halt::{Halt, Result};
 use crate::json::Position;
 use crate::spill::{Cursor, Pack, Spool, Store, Unpacker};
@@ -18,7 +19,7 @@ use strum::{EnumCount, VariantArray};
 type StoredShard = Vec<Stored>;
 
 fn store_shard(shard: Shard, store: &Store) -> Result<StoredShard> {
-    shard.0.into_iter().map(|table| table.store(store)).collect()
+    shard.into_iter().map(|table| table.store(store)).collect()
 }
 
 /// The text of every id, in the store.
@@ -179,18 +180,20 @@ fn number_shard(
     room: usize,
 ) -> Result<(StoredShard, Spool)> {
     let (mut shard, mut numbers, most) = (Shard::default(), Spool::default(), most_bytes(&stored, mentions));
-    for (table, stored) in shard.0.iter_mut().zip(stored) {
+    for (table, stored) in shard.iter_mut().zip(stored) {
         *table = stored.load(store, &ids.hasher)?;
     }
+    // The shard is measured against `room` instead.
+    let unmetered = Meter::default();
     mentions.read(store, |block| {
         let mut packed = Unpacker(block);
         while !packed.is_empty() {
-            let (table, id) = (&mut shard.0[packed.number() as usize], packed.bytes());
+            let (table, id) = (&mut shard[packed.number() as usize], packed.bytes());
             let hash = mentions::hash(&ids.hasher, id);
-            let number = table.find(hash, id).map_or_else(|| ids.add(table, hash, id), Ok)?;
+            let number = table.find(hash, id).map_or_else(|| ids.add(table, hash, id, &unmetered), Ok)?;
             numbers.append(store, |out| out.pack(number))?;
         }
-        if shard.bytes() > room {
+        if ids::bytes(&shard) > room {
             return Err(Halt::Memory { position: None, what: "one shard of the ids".into(), room: 2 * most }.into());
         }
         Ok(())

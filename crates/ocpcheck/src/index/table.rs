@@ -5,6 +5,7 @@
 
 use super::mentions;
 use super::prefetch::prefetch;
+use crate::budget::Meter;
 use crate::halt::Result;
 use crate::json::text;
 use crate::json::token::lanes;
@@ -136,12 +137,15 @@ impl Table {
 
     /// Adds an id that is not there yet. Returns `None` if the entries would outgrow their 32-bit places.
     #[inline(always)]
-    pub fn insert(&mut self, hash: u64, id: &[u8], hasher: &RandomState) -> Option<u32> {
-        if self.len as usize >= MAX_LOAD * self.buckets.len() {
-            self.rehash(hasher);
-        }
-        if self.chunks.last().is_none_or(|chunk| chunk.bytes.capacity() - chunk.bytes.len() < HEAD + id.len()) {
-            self.add_chunk(HEAD + id.len());
+    pub fn insert(&mut self, hash: u64, id: &[u8], hasher: &RandomState, meter: &Meter) -> Option<u32> {
+        let is_crowded = self.len as usize >= MAX_LOAD * self.buckets.len();
+        let is_full =
+            self.chunks.last().is_none_or(|chunk| chunk.bytes.capacity() - chunk.bytes.len() < HEAD + id.len());
+        if is_crowded || is_full {
+            let before = self.bytes();
+            is_crowded.then(|| self.rehash(hasher));
+            is_full.then(|| self.add_chunk(HEAD + id.len()));
+            meter.change(before, self.bytes());
         }
         let (index, chunk) = (self.chunks.len() - 1, self.chunks.last_mut()?);
         let place = u32::try_from(index * CHUNK + chunk.bytes.len()).ok()?;
@@ -261,7 +265,7 @@ mod tests {
         let hash = |id: &String| mentions::hash(&hasher, id.as_bytes());
         for (id, number) in ids.iter().zip(0..) {
             assert_eq!(table.find(hash(id), id.as_bytes()), None);
-            assert_eq!(table.insert(hash(id), id.as_bytes(), &hasher), Some(number));
+            assert_eq!(table.insert(hash(id), id.as_bytes(), &hasher, &Meter::default()), Some(number));
         }
         for (id, number) in ids.iter().zip(0..) {
             assert_eq!((table.find(hash(id), id.as_bytes()), table.get(number)), (Some(number), Some(id.as_bytes())));

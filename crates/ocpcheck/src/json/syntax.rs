@@ -256,7 +256,8 @@ impl Syntax {
     #[inline(always)]
     fn literal(&mut self, cursor: &mut Cursor<'_>, word: &[u8]) -> Step<Token> {
         let rest = &cursor.bytes[cursor.at..];
-        if rest.strip_prefix(word).is_some_and(|rest| rest.first().copied().map_or(cursor.is_last, may_follow_scalar)) {
+        let is_ended = |length| rest.get(length).copied().map_or(cursor.is_last, may_follow_scalar);
+        if token::literal_length(rest).is_some_and(is_ended) {
             (cursor.at, self.expects) = (cursor.at + word.len(), Expects::Separator);
             return Ok(Some(Token::Scalar));
         }

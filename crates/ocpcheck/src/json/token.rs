@@ -43,19 +43,28 @@ pub(crate) fn string(bytes: &[u8], at: usize) -> StringEnd {
     }
 }
 
-/// Skips printable ASCII other than the quote and the backslash. It may stop early within 16 bytes of the end.
+/// A bit for each byte that is a quote or a backslash, or is not printable ASCII.
+#[inline(always)]
+pub(crate) fn stops(bytes: &[u8; 16]) -> u32 {
+    // Flipping one bit moves the quote just above the control characters. The comparison is signed, so bytes past ASCII
+    // are below it too.
+    let low = (lanes(bytes) ^ i8x16::splat(2)).simd_lt(i8x16::splat((b'"' ^ 2) as i8 + 1));
+    (low | lanes(bytes).simd_eq(i8x16::splat(b'\\' as i8))).to_bitmask()
+}
+
+/// Skips to the first of the [`stops`]. It may stop early if there are fewer than 16 bytes in all.
 #[inline(always)]
 fn skip_plain(bytes: &[u8], mut at: usize) -> usize {
-    while let Some(chunk) = bytes.get(at..at + 16).and_then(<[u8]>::first_chunk).map(lanes) {
-        // The comparison is signed, so bytes past ASCII are below the space too.
-        let unprintable = chunk.simd_lt(i8x16::splat(b' ' as i8));
-        let stops = chunk.simd_eq(i8x16::splat(b'"' as i8)) | chunk.simd_eq(i8x16::splat(b'\\' as i8)) | unprintable;
-        match stops.to_bitmask() {
+    while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
+        match stops(chunk) {
             0 => at += 16,
             stops => return at + stops.trailing_zeros() as usize,
         }
     }
-    at
+    match (bytes.last_chunk(), bytes.len().checked_sub(at)) {
+        (Some(last), Some(left)) => at + ((stops(last) | 1 << 16) >> (16 - left)).trailing_zeros() as usize,
+        _ => at,
+    }
 }
 
 #[inline(never)]
@@ -112,8 +121,23 @@ impl NumberPart {
 }
 
 /// Reads a number on from `at` for as long as the grammar allows.
-#[inline]
+#[inline(always)]
 pub(crate) fn number(bytes: &[u8], mut at: usize, mut part: NumberPart) -> (usize, NumberPart) {
+    // Most numbers are positive integers.
+    if part == NumberPart::Nothing && matches!(bytes.get(at), Some(b'1'..=b'9')) {
+        (at, part) = (at + 1, NumberPart::Whole);
+        while bytes.get(at).is_some_and(u8::is_ascii_digit) {
+            at += 1;
+        }
+        if !matches!(bytes.get(at), Some(b'.' | b'e' | b'E')) {
+            return (at, part);
+        }
+    }
+    any_number(bytes, at, part)
+}
+
+#[inline(never)]
+fn any_number(bytes: &[u8], mut at: usize, mut part: NumberPart) -> (usize, NumberPart) {
     use NumberPart::*;
     while let Some(&byte) = bytes.get(at) {
         part = match (part, byte) {
@@ -131,6 +155,16 @@ pub(crate) fn number(bytes: &[u8], mut at: usize, mut part: NumberPart) -> (usiz
         at += 1;
     }
     (at, part)
+}
+
+/// The length of the `true`, `false` or `null` that starts `bytes`.
+#[inline(always)]
+pub(crate) fn literal_length(bytes: &[u8]) -> Option<usize> {
+    match bytes.first_chunk()? {
+        b"true" | b"null" => Some(4),
+        b"fals" if bytes.get(4) == Some(&b'e') => Some(5),
+        _ => None,
+    }
 }
 
 /// The one of `true`, `false` and `null` that starts with this byte.

@@ -67,6 +67,12 @@ impl Items<'_> {
     #[inline(always)]
     pub fn next_record(&self, at: usize) -> Option<usize> {
         let bytes = &self.bytes[..self.length];
+        match bytes.get(at..) {
+            _ if at == 0 => {}
+            Some([b',', b'\n' | b' ', b'{', ..]) => return Some(at + 2),
+            Some([b',', b'{', ..]) => return Some(at + 1),
+            _ => {}
+        }
         let mut next = skip_space(bytes, at);
         if at > 0 || self.start == Start::AfterRecord {
             bytes.get(next).filter(|&&byte| byte == b',')?;

@@ -8,23 +8,18 @@ mod literal;
 mod plan;
 mod scanned;
 mod untyped;
+mod values;
 mod words;
 
 pub(crate) use scanned::Scanned;
 
-use super::timestamp::Timestamp;
+use super::shape::Conditional;
 use super::{Shape, Versions, Within};
-use crate::json::token::{self, NumberPart, StringEnd, lanes};
-use crate::limits::{KIB, METADATA};
-use literal::{Literal, ahead};
-use plan::{Accepts, NUMBERS, Object, PLAN, Plan};
-use untyped::Untyped;
-use wide::i8x16;
-
-/// A scalar that the walker must judge may be this long. A longer one needs a tape within the budget.
-const LONGEST_UNSURE: usize = 4 * KIB;
-/// A set may have this many items, since they are compared pair by pair.
-const LARGEST_SET: usize = 64;
+use crate::json::token::{self, NumberPart, StringEnd};
+use crate::limits::METADATA;
+use literal::{Literal, Template, ahead};
+use plan::{Accepts, NUMBERS, Object, PLAN, Plan, Step};
+use untyped::{Untyped, with_key};
 
 /// What the scanner must look out for, besides the schema.
 #[derive(Clone, Copy)]
@@ -42,17 +37,32 @@ pub(crate) struct Vigilance {
 /// nearly always replaces skipping white space, reading the key and looking it up.
 #[derive(Clone, Copy)]
 struct Gap {
-    spelling: Literal,
+    spelling: Literal<2>,
     length: u8,
-    /// The number of the field whose value follows, or [`CLOSED`].
-    next: u8,
+    next: Next,
+}
+
+/// What follows a gap.
+#[derive(Clone, Copy)]
+struct Next {
+    /// The number of the field whose value it is, or [`CLOSED`] or [`OTHER`].
+    field: u8,
+    /// The field's bit in its object.
+    bit: u32,
+    step: Step,
+}
+
+impl Next {
+    const fn of(field: u8) -> Self {
+        Self { field, bit: 0, step: Step { accepts: Accepts::Nothing, or_null: false } }
+    }
 }
 
 /// In place of a field's number: the object has ended.
 const CLOSED: u8 = u8::MAX;
 /// In place of a field's number: a member that is no field has been read, with its value.
 const OTHER: u8 = u8::MAX - 1;
-const NO_GAPS: [Gap; 2] = [Gap { spelling: Literal::NEVER, length: 0, next: CLOSED }; 2];
+const NO_GAPS: [Gap; 2] = [Gap { spelling: Literal::NEVER, length: 0, next: Next::of(CLOSED) }; 2];
 
 /// Where a field's value stands.
 #[derive(Clone, Copy, Default)]
@@ -95,6 +105,8 @@ pub(crate) struct Scanner {
     longest_text: usize,
     /// The two latest gaps that followed each field, or opened each object.
     gaps: [[Gap; 2]; NUMBERS],
+    /// The latest timestamp that was accepted for its form alone, in its quotes.
+    timestamp: Template,
     spans: [Span; NUMBERS],
     found: [Found; NUMBERS],
     /// Where the items of the set in hand stand.
@@ -115,6 +127,7 @@ impl Default for Scanner {
             },
             longest_text: 0,
             gaps: [NO_GAPS; NUMBERS],
+            timestamp: Template::NEVER,
             spans: [Span::default(); NUMBERS],
             found: [Found::default(); NUMBERS],
             items: Vec::new(),
@@ -133,29 +146,21 @@ fn string(bytes: &[u8], at: usize) -> Option<Read> {
 
 /// A number or a word. The gap that must follow shows whether it really ends there.
 #[inline(always)]
-fn bare_scalar(bytes: &[u8], at: usize, first: u8) -> Option<usize> {
-    if let Some(word) = token::literal(first) {
-        return bytes[at..].starts_with(word).then_some(at + word.len());
+fn bare_scalar(bytes: &[u8], at: usize) -> Option<usize> {
+    if *bytes.get(at)? > b'9' {
+        return token::literal_length(&bytes[at..]).map(|length| at + length);
     }
     let (end, part) = token::number(bytes, at, NumberPart::Nothing);
     part.is_last().then_some(end)
-}
-
-/// Up to 15 digits, with no fraction or exponent.
-#[inline(always)]
-fn integer(bytes: &[u8], at: usize, allows_zero: bool) -> Option<usize> {
-    let ahead = bytes.get(at..at + 16)?.first_chunk::<16>()?;
-    let digits =
-        i8x16::splat(b'0' as i8 - 1).simd_lt(lanes(ahead)) & lanes(ahead).simd_lt(i8x16::splat(b'9' as i8 + 1));
-    let count = digits.to_bitmask().trailing_ones() as usize;
-    let starts_well = if ahead[0] == b'0' { allows_zero && count == 1 } else { count > 0 };
-    (starts_well && !matches!(ahead.get(count)?, b'.' | b'e' | b'E')).then_some(at + count)
 }
 
 impl Scanner {
     /// Turns to the records of a list. What it has learned of the producer's habits is kept.
     pub fn prepare(&mut self, shape: &Shape, vigilance: Vigilance) {
         (self.record, self.vigilance) = (self.plan.record(shape), vigilance);
+        if vigilance.is_strict {
+            self.timestamp = Template::NEVER;
+        }
         self.longest_text = if vigilance.minds_long_text { METADATA } else { usize::MAX };
     }
 
@@ -164,63 +169,72 @@ impl Scanner {
     #[inline(always)]
     pub fn scan<'t>(&'t mut self, bytes: &'t [u8], at: usize) -> Option<(Scanned<'t>, usize)> {
         self.untyped.clear();
-        let end = self.object(bytes, at, self.record)?.end;
+        let end = self.object(bytes, at, self.record)?;
         u32::try_from(end).ok()?;
         Some((Scanned::new(self, bytes, self.record), end))
     }
 
+    /// The hottest loop of a check. All that is rare stands in other functions, so that this one's state fits in registers.
     #[inline(never)]
-    fn object(&mut self, bytes: &[u8], mut at: usize, number: u8) -> Option<Read> {
-        let (plan, keys) = (self.plan, self.untyped.open_keys());
-        let object = &plan.objects[usize::from(number)];
-        let (mut after, mut found) = (number, Found::default());
+    fn object(&mut self, bytes: &[u8], mut at: usize, number: u8) -> Option<usize> {
+        let keys = self.untyped.open_keys();
+        let (mut after, mut present) = (number, 0);
+        self.found[usize::from(number)].unsure = 0;
         loop {
-            let ahead = ahead(bytes, at)?;
-            let (start, field) = match &self.gaps[usize::from(after)] {
-                [gap, _] | [_, gap] if gap.spelling.starts(ahead) => (at + usize::from(gap.length), gap.next),
-                _ => self.learn_gap(bytes, at, object, after, after == number)?,
+            let (here, [latest, earlier]) = (ahead(bytes, at)?, &self.gaps[usize::from(after)]);
+            let (start, next) = if latest.spelling.starts(here) {
+                (at + usize::from(latest.length), latest.next)
+            } else if earlier.spelling.starts(here) {
+                (at + usize::from(earlier.length), earlier.next)
+            } else {
+                self.learn_gap(bytes, at, number, after)?
             };
-            if field >= OTHER {
-                (at, after) = (start, object.after_other());
-                if field == CLOSED {
+            if next.field >= OTHER {
+                (at, after) = (start, Object::after_other(number));
+                if next.field == CLOSED {
                     break;
                 }
                 continue;
             }
-            let Some(read) = self.value(bytes, start, field) else {
-                // The gap may have matched one that has more white space at its end.
-                bytes.get(start).filter(|&&byte| token::is_space(byte))?;
-                self.gaps[usize::from(after)] = NO_GAPS;
-                continue;
-            };
-            let slot = field - object.first;
-            if found.present >> slot & 1 == 1 {
+            if present & next.bit != 0 {
                 return None;
             }
-            found.present |= 1 << slot;
-            found.unsure |= u32::from(!read.is_sure) << slot;
-            self.spans[usize::from(field)] =
-                Span { start: start as u32, end: read.end as u32, has_escapes: read.has_escapes };
-            (at, after) = (read.end, field);
+            let value = ahead(bytes, start)?;
+            if let Some(length) = self.usual_value(value, next.step) {
+                at = start + length;
+                self.spans[usize::from(next.field)] = Span { start: start as u32, end: at as u32, has_escapes: false };
+            } else if token::is_space(value[0]) {
+                // The gap has more white space at its end than the one that was learned.
+                self.gaps[usize::from(after)] = NO_GAPS;
+                continue;
+            } else {
+                at = self.unusual_field(bytes, start, number, next.field, next.bit)?;
+            }
+            (after, present) = (next.field, present | next.bit);
         }
         self.untyped.close_keys(keys)?;
-        self.found[usize::from(number)] = found;
-        if let Some((_, conditional)) = &object.shape.conditional
-            && conditional.breaches(&Scanned::new(self, bytes, number)).next().is_some()
-        {
-            return None;
+        self.found[usize::from(number)].present = present;
+        match &self.plan.objects[usize::from(number)].shape.conditional {
+            Some((_, conditional)) if self.breaks(conditional, bytes, number) => None,
+            _ => Some(at),
         }
-        Some(Read { is_sure: found.unsure | object.shape.required & !found.present == 0, ..Read::sure(at) })
     }
 
     /// Reads a gap byte by byte, and remembers it. Returns the index after it, and what follows.
     #[inline(never)]
-    fn learn_gap(&mut self, bytes: &[u8], at: usize, object: &Object, after: u8, opens: bool) -> Option<(usize, u8)> {
-        let (end, next) = match untyped::gap(bytes, at, opens)? {
-            (end, None) => (end, CLOSED),
-            (end, Some(key)) => match object.shape.find(&key) {
-                Some(slot) => (end, object.first + slot.0 as u8),
-                None => return Some((self.other_member(bytes, end, &key, Within::Document, 0)?, OTHER)),
+    fn learn_gap(&mut self, bytes: &[u8], at: usize, number: u8, after: u8) -> Option<(usize, Next)> {
+        let object = &self.plan.objects[usize::from(number)];
+        let (end, next) = match untyped::gap(bytes, at, after == number)? {
+            (end, None) => (end, Next::of(CLOSED)),
+            (end, Some(key)) => match with_key(bytes, key, |key| object.shape.find(key)) {
+                Some(slot) => {
+                    let field = object.first + slot.0 as u8;
+                    (end, Next { field, bit: 1 << slot.0, step: self.plan.steps[usize::from(field)] })
+                }
+                None => {
+                    let end = with_key(bytes, key, |key| self.other_member(bytes, end, key, Within::Document, 0))?;
+                    return Some((end, Next::of(OTHER)));
+                }
             },
         };
         if let Some(spelling) = Literal::new(ahead(bytes, at)?, end - at) {
@@ -230,77 +244,25 @@ impl Scanner {
         Some((end, next))
     }
 
-    #[inline(always)]
-    fn value(&mut self, bytes: &[u8], at: usize, field: u8) -> Option<Read> {
-        let (step, first) = (self.plan.steps[usize::from(field)], *bytes.get(at)?);
-        let read = match (step.accepts, first) {
-            (Accepts::Text { min, max }, b'"') => {
-                let (read, lengths) = (string(bytes, at)?, usize::from(min)..=usize::from(max).min(self.longest_text));
-                Some(read).filter(|read| lengths.contains(&(read.end - at - 2)))
-            }
-            (Accepts::Word(table), b'"') => {
-                let words = &self.plan.words[usize::from(table)];
-                Some(string(bytes, at)?).filter(|read| words.accept(bytes, at, read.end, self.vigilance.versions))
-            }
-            (Accepts::Timestamp, b'"') => Some(string(bytes, at)?).filter(|read| {
-                let text = &bytes[at + 1..read.end - 1];
-                let is_real = |timestamp: Timestamp<'_>| timestamp.is_real() && text.len() <= METADATA;
-                Timestamp::parse(text).is_some_and(|timestamp| !self.vigilance.is_strict || is_real(timestamp))
-            }),
-            (Accepts::Integer { allows_zero }, _) => integer(bytes, at, allows_zero).map(Read::sure),
-            (Accepts::Amount, b'0'..=b'9') | (Accepts::Boolean, b't' | b'f') => {
-                bare_scalar(bytes, at, first).map(Read::sure)
-            }
-            (Accepts::Object(number), b'{') => return self.object(bytes, at, number),
-            (Accepts::Map(values), b'{') => return self.map(bytes, at, values).map(Read::sure),
-            (Accepts::Set { items, min }, b'[') => return self.set(bytes, at, items, min).map(Read::sure),
-            (Accepts::Opaque { is_ext }, b'{') => {
-                let within = if is_ext { Within::Ext } else { Within::Document };
-                return self.any_object(bytes, at, within, 0).map(Read::sure);
-            }
-            _ => None,
-        };
-        match read {
-            None if step.or_null && bytes[at..].starts_with(b"null") => Some(Read::sure(at + 4)),
-            None => unsure_scalar(bytes, at),
-            read => read,
+    /// Reads the value of a field of the object with this number, and notes where it stands and whether it is sure.
+    #[inline(never)]
+    fn unusual_field(&mut self, bytes: &[u8], at: usize, number: u8, field: u8, bit: u32) -> Option<usize> {
+        let read = self.unusual_value(bytes, at, self.plan.steps[usize::from(field)])?;
+        self.spans[usize::from(field)] = Span { start: at as u32, end: read.end as u32, has_escapes: read.has_escapes };
+        if !read.is_sure {
+            self.found[usize::from(number)].unsure |= bit;
         }
+        Some(read.end)
     }
 
-    /// A value that has no slot in which the walker could be asked about it.
-    #[inline(never)]
-    fn sure_value(&mut self, bytes: &[u8], at: usize, field: u8) -> Option<Read> {
-        self.value(bytes, at, field).filter(|read| read.is_sure)
-    }
-
-    #[inline(never)]
-    fn map(&mut self, bytes: &[u8], at: usize, values: u8) -> Option<usize> {
-        self.members(bytes, at, |scanner, key, at| {
-            scanner.note_key(key);
-            // The keys inside a member named `ext` are extensions, whatever else the schema says of it.
-            Some(scanner.sure_value(bytes, at, values).filter(|_| Within::Document.member(key) != Within::Ext)?.end)
-        })
+    /// Whether the walker has nothing to judge in the latest object with this number.
+    #[inline(always)]
+    fn is_sure(&self, number: u8) -> bool {
+        Scanned::new(self, &[], number).is_sure()
     }
 
     #[inline(never)]
-    fn set(&mut self, bytes: &[u8], at: usize, items: u8, min: u8) -> Option<usize> {
-        self.items.clear();
-        let end = self.items(bytes, at, |scanner, at| {
-            // Without escapes, strings are equal only if their spellings are.
-            let end = scanner.sure_value(bytes, at, items).filter(|read| !read.has_escapes)?.end;
-            let is_new = scanner.items.iter().all(|earlier| bytes[earlier.clone()] != bytes[at..end]);
-            scanner.items.push(at..end);
-            (is_new && scanner.items.len() <= LARGEST_SET).then_some(end)
-        })?;
-        (self.items.len() >= usize::from(min)).then_some(end)
+    fn breaks(&self, conditional: &Conditional, bytes: &[u8], number: u8) -> bool {
+        conditional.breaches(&Scanned::new(self, bytes, number)).next().is_some()
     }
-}
-
-#[inline(never)]
-fn unsure_scalar(bytes: &[u8], at: usize) -> Option<Read> {
-    let read = match bytes[at] {
-        b'"' => string(bytes, at)?,
-        first => Read::sure(bare_scalar(bytes, at, first)?),
-    };
-    (read.end - at <= LONGEST_UNSURE).then_some(Read { is_sure: false, ..read })
 }

@@ -59,8 +59,9 @@ pub(super) struct Object {
 
 impl Object {
     /// The number under which the scanner remembers what follows a member that is not a field.
-    pub fn after_other(&self) -> u8 {
-        self.first - 1
+    #[inline(always)]
+    pub fn after_other(number: u8) -> u8 {
+        number + 1
     }
 }
 

@@ -10,7 +10,7 @@ use crate::schema::{Fields, Observer, Slot, Versions, Walker, Within};
 pub(crate) struct Scanned<'t> {
     scanner: &'t Scanner,
     bytes: &'t [u8],
-    object: Object,
+    object: &'t Object,
     found: Found,
 }
 
@@ -18,7 +18,7 @@ impl<'t> Scanned<'t> {
     #[inline(always)]
     pub(super) fn new(scanner: &'t Scanner, bytes: &'t [u8], number: u8) -> Self {
         let number = usize::from(number);
-        Self { scanner, bytes, object: scanner.plan.objects[number], found: scanner.found[number] }
+        Self { scanner, bytes, object: &scanner.plan.objects[number], found: scanner.found[number] }
     }
 
     /// Whether the walker has nothing to judge.

@@ -2,10 +2,9 @@
 
 use super::{Scanner, bare_scalar, string};
 use crate::json::text;
-use crate::json::token::skip_space;
+use crate::json::token::is_space;
 use crate::schema::Within;
 use foldhash::fast::RandomState;
-use std::borrow::Cow;
 use std::hash::BuildHasher;
 
 /// Deeper values get a tape, which keeps the scanner's recursion small and far from the limit on nesting.
@@ -48,24 +47,54 @@ fn are_distinct(hashes: &mut [u64]) -> bool {
     hashes.is_sorted_by(|left, right| left < right)
 }
 
+/// Where a key stands, without its quotes.
+#[derive(Clone, Copy)]
+pub(super) struct Key {
+    start: usize,
+    end: usize,
+    has_escapes: bool,
+}
+
+/// Lends a key, unescaped.
+#[inline(always)]
+pub(super) fn with_key<T>(bytes: &[u8], key: Key, mut then: impl FnMut(&[u8]) -> T) -> T {
+    #[cold]
+    #[inline(never)]
+    fn unescaped<T>(spelling: &[u8], then: &mut dyn FnMut(&[u8]) -> T) -> T {
+        then(&text::unescape(spelling))
+    }
+    let spelling = &bytes[key.start..key.end];
+    if key.has_escapes { unescaped(spelling, &mut then) } else { then(spelling) }
+}
+
+/// The index of the first byte from `at` on that is no white space, and that byte.
+#[inline(always)]
+fn next_byte(bytes: &[u8], mut at: usize) -> Option<(usize, u8)> {
+    loop {
+        let byte = *bytes.get(at)?;
+        if !is_space(byte) {
+            return Some((at, byte));
+        }
+        at += 1;
+    }
+}
+
 /// Reads from the brace that `opens` an object, or else from the end of a member, to the next value.
 /// Returns its index and its key; or the index after the object, and no key.
 #[inline(always)]
-pub(super) fn gap(bytes: &[u8], at: usize, opens: bool) -> Option<(usize, Option<Cow<'_, [u8]>>)> {
-    let before = if opens { at } else { skip_space(bytes, at) };
-    let key = match (*bytes.get(before)?, opens) {
-        (b'{', true) | (b',', false) => skip_space(bytes, before + 1),
-        (b'}', false) => return Some((before + 1, None)),
+pub(super) fn gap(bytes: &[u8], at: usize, opens: bool) -> Option<(usize, Option<Key>)> {
+    let key = match (if opens { (at, *bytes.get(at)?) } else { next_byte(bytes, at)? }, opens) {
+        ((at, b'{'), true) | ((at, b','), false) => next_byte(bytes, at + 1)?,
+        ((at, b'}'), false) => return Some((at + 1, None)),
         _ => return None,
     };
-    let read = match (*bytes.get(key)?, opens) {
-        (b'"', _) => string(bytes, key)?,
-        (b'}', true) => return Some((key + 1, None)),
+    let (start, read) = match (key, opens) {
+        ((at, b'"'), _) => (at + 1, string(bytes, at)?),
+        ((at, b'}'), true) => return Some((at + 1, None)),
         _ => return None,
     };
-    let (spelling, colon) = (&bytes[key + 1..read.end - 1], skip_space(bytes, read.end));
-    let key = if read.has_escapes { Cow::Owned(text::unescape(spelling)) } else { Cow::Borrowed(spelling) };
-    (*bytes.get(colon)? == b':').then(|| (skip_space(bytes, colon + 1), Some(key)))
+    let (colon, b':') = next_byte(bytes, read.end)? else { return None };
+    Some((next_byte(bytes, colon + 1)?.0, Some(Key { start, end: read.end - 1, has_escapes: read.has_escapes })))
 }
 
 impl Scanner {
@@ -80,7 +109,16 @@ impl Scanner {
         let keys = self.untyped.open_keys();
         let mut next = gap(bytes, at, true)?;
         while let (value, Some(key)) = next {
-            next = gap(bytes, member(self, &key, value)?, false)?;
+            next = gap(
+                bytes,
+                with_key(
+                    bytes,
+                    key,
+                    #[inline(always)]
+                    |key| member(self, key, value),
+                )?,
+                false,
+            )?;
         }
         self.untyped.close_keys(keys).map(|()| next.0)
     }
@@ -93,15 +131,14 @@ impl Scanner {
         at: usize,
         mut item: impl FnMut(&mut Self, usize) -> Option<usize>,
     ) -> Option<usize> {
-        let mut at = skip_space(bytes, at + 1);
-        if *bytes.get(at)? == b']' {
+        let (mut at, first) = next_byte(bytes, at + 1)?;
+        if first == b']' {
             return Some(at + 1);
         }
         loop {
-            let after = skip_space(bytes, item(self, at)?);
-            match *bytes.get(after)? {
-                b',' => at = skip_space(bytes, after + 1),
-                last => return (last == b']').then_some(after + 1),
+            match next_byte(bytes, item(self, at)?)? {
+                (comma, b',') => at = next_byte(bytes, comma + 1)?.0,
+                (after, last) => return (last == b']').then_some(after + 1),
             }
         }
     }
@@ -137,13 +174,18 @@ impl Scanner {
             b'{' | b'[' if depth == DEEPEST => None,
             b'{' => self.any_object(bytes, at, within, depth + 1),
             b'[' => self.any_array(bytes, at, within.item(), depth + 1),
-            first => bare_scalar(bytes, at, first),
+            _ => bare_scalar(bytes, at),
         }
     }
 
     #[inline(never)]
     pub(super) fn any_object(&mut self, bytes: &[u8], at: usize, within: Within, depth: u32) -> Option<usize> {
-        self.members(bytes, at, |scanner, key, at| scanner.other_member(bytes, at, key, within, depth))
+        self.members(
+            bytes,
+            at,
+            #[inline(always)]
+            |scanner, key, at| scanner.other_member(bytes, at, key, within, depth),
+        )
     }
 
     #[inline(never)]

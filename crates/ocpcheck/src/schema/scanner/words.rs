@@ -1,6 +1,6 @@
 //! The words of one field, found without a loop.
 
-use super::literal::{Ahead, Literal, ahead};
+use super::literal::{Ahead, Literal};
 use crate::json::{Parser, Path, Value};
 use crate::schema::{Field, Observer, Type, Versions, Violation, Walker};
 
@@ -14,7 +14,7 @@ pub(super) struct Words {
 
 #[derive(Clone, Copy)]
 struct Word {
-    spelling: Literal,
+    spelling: Literal<2>,
     /// The versions in which the walker finds fault with it.
     faulty: Versions,
 }
@@ -36,12 +36,12 @@ pub(super) fn of(of: &Type) -> Vec<&'static str> {
     }
 }
 
-/// Mixes a spelling's length with its last 8 bytes, or all of a shorter one.
+/// Mixes a spelling's length with its first four bytes, and with the four before its closing quote.
 #[inline(always)]
-fn bucket(spelling: &Ahead, length: usize, multiplier: u64) -> Option<usize> {
-    let tail = u64::from_le_bytes(*spelling.get(length.saturating_sub(8)..)?.first_chunk()?);
-    let mixed = (tail << (8 * 8usize.saturating_sub(length))).wrapping_add(length as u64).wrapping_mul(multiplier);
-    Some((mixed >> (64 - BUCKETS.ilog2())) as usize)
+fn bucket(spelling: &Ahead, length: usize, multiplier: u64) -> usize {
+    let four = |at: usize| spelling[at..].first_chunk().map_or(0, |&bytes| u64::from(u32::from_le_bytes(bytes)));
+    let mixed = (four(0) << 32 | four(length.wrapping_sub(5) % 32)).wrapping_add(length as u64);
+    (mixed.wrapping_mul(multiplier) >> (64 - BUCKETS.ilog2())) as usize
 }
 
 impl Words {
@@ -50,14 +50,14 @@ impl Words {
         words.sort_unstable();
         words.dedup();
         let judged = words.iter().map(|word| {
-            let (quoted, mut padded, mut faulty) = (format!("\"{word}\""), Ahead::default(), Faulty(Versions::NONE));
+            let (quoted, mut padded, mut faulty) =
+                (format!("\"{word}\""), [0; size_of::<Ahead>()], Faulty(Versions::NONE));
             padded[..quoted.len()].copy_from_slice(quoted.as_bytes());
             let mut walker = Walker::new(&mut faulty, field.of, field.versions);
             parser.parse(quoted.as_bytes(), |word| walker.check(&field.of, word, &Path::Root)).expect("it is JSON");
             (padded, quoted.len(), faulty.0)
         });
         let judged: Vec<_> = judged.collect();
-        let bucket = |spelling, length, multiplier| bucket(spelling, length, multiplier).expect("it was padded");
         let is_perfect = |&multiplier: &u64| {
             let taken =
                 judged.iter().fold(0u64, |taken, (word, length, _)| taken | 1 << bucket(word, *length, multiplier));
@@ -73,12 +73,10 @@ impl Words {
         Self { multiplier, buckets }
     }
 
-    /// Whether the string `bytes[start..end]` is a word with which none of the `versions` finds fault.
+    /// Whether the string of this `length` is a word with which none of the `versions` finds fault.
     #[inline(always)]
-    pub fn accept(&self, bytes: &[u8], start: usize, end: usize, versions: Versions) -> bool {
-        let Some(spelling) = ahead(bytes, start) else { return false };
-        let Some(bucket) = bucket(spelling, end - start, self.multiplier) else { return false };
-        let word = &self.buckets[bucket];
+    pub fn accept(&self, spelling: &Ahead, length: usize, versions: Versions) -> bool {
+        let word = &self.buckets[bucket(spelling, length, self.multiplier)];
         word.spelling.starts(spelling) & (word.faulty & versions).is_empty()
     }
 }
