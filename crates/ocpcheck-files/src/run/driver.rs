@@ -29,12 +29,17 @@ pub(super) struct Driver<'scope, 'env, R> {
 }
 
 impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
-    pub fn new(scope: &'scope Scope<'scope, 'env>, run: &'env Run, reporter: &'env mut R) -> Self {
+    pub fn new(
+        scope: &'scope Scope<'scope, 'env>,
+        run: &'env Run,
+        slates: &'env mut Slates,
+        reporter: &'env mut R,
+    ) -> Self {
         let options = &run.options;
         Self {
             run,
             queue: Queue::new(scope, run, reporter.is_live()),
-            rows: Rows { reporter, slates: Slates::new(options), fail_fast: options.fail_fast, is_over: false },
+            rows: Rows { reporter, slates, fail_fast: options.fail_fast, is_over: false },
             validator: Validator::new(options.clone()),
             reserved_by_inputs: 0,
             reserved_by_lines: 0,

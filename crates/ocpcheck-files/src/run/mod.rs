@@ -9,7 +9,7 @@ mod small;
 
 use crate::baseline::Baseline;
 use crate::{Document, Input, Progress, Row};
-use ocpcheck::{Finding, Options};
+use ocpcheck::{Finding, Options, Slates};
 use std::sync::Arc;
 
 /// Receives the results of a [`Run`], on the caller's thread. An error ends the run.
@@ -88,6 +88,16 @@ impl Run {
         inputs: impl IntoIterator<Item = Input>,
         reporter: &mut R,
     ) -> Result<(), R::Error> {
-        std::thread::scope(|scope| driver::Driver::new(scope, self, reporter).all(inputs))
+        self.check_with(&mut Slates::new(&self.options), inputs, reporter)
+    }
+
+    /// Like [`check`](Self::check), with the caller's slates.
+    pub(crate) fn check_with<R: Reporter>(
+        &self,
+        slates: &mut Slates,
+        inputs: impl IntoIterator<Item = Input>,
+        reporter: &mut R,
+    ) -> Result<(), R::Error> {
+        std::thread::scope(|scope| driver::Driver::new(scope, self, slates, reporter).all(inputs))
     }
 }

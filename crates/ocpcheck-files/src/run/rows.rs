@@ -14,7 +14,7 @@ pub(super) enum Bytes<'a> {
 
 pub(super) struct Rows<'a, R> {
     pub reporter: &'a mut R,
-    pub slates: Slates,
+    pub slates: &'a mut Slates,
     pub fail_fast: bool,
     /// Fail-fast has met an error, or the run was cancelled.
     pub is_over: bool,

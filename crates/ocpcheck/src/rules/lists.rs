@@ -95,7 +95,7 @@ impl List {
     }
 
     /// The shape of its records, and the versions that have it.
-    pub(super) fn schema(self) -> (&'static Shape, Versions) {
+    pub fn schema(self) -> (&'static Shape, Versions) {
         let field = DOCUMENT.find(self.name().as_bytes()).map(|slot| DOCUMENT.field(slot));
         match field.map(|field| (field.of, field.versions)) {
             Some((Type::Array { items: &Type::Object(shape), .. }, versions)) => (shape, versions),
