@@ -1,7 +1,7 @@
 //! Whatever goes wrong around the check, the document does not pass.
 
 use crate::support::*;
-use ocpcheck::{Code, Reason, Status, Validator};
+use ocpcheck::{Cancel, Code, Reason, Status, Validator};
 use std::io::{self, ErrorKind, Read};
 
 struct Broken(ErrorKind);
@@ -61,4 +61,38 @@ fn a_panic_in_a_worker_leaves_the_document_unchecked() {
         let report = tuned(options(|options| options.threads = threads), tuning).validate(log().as_bytes());
         assert_eq!((report.status(), report.reason()), (Status::Unchecked, Some(Reason::Internal)));
     }
+}
+
+#[test]
+fn a_cancelled_check_ends_wherever_it_is() {
+    /// Repeats its text for ever, and cancels the check once it has given a megabyte.
+    struct Endless(&'static str, usize, Cancel);
+
+    impl Read for Endless {
+        fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+            assert!(self.1 < 4 << 20, "the check went on");
+            (self.1 > 1 << 20).then(|| self.2.cancel());
+            let count = (&self.0.as_bytes()[self.1 % self.0.len()..]).read(out)?;
+            self.1 += count;
+            Ok(count)
+        }
+    }
+
+    for (head, body) in
+        [("{", " "), (r#"{"nodes":["#, r#"{"id":"a"},"#), (r#"{"ext":["#, "1,"), (r#"{"run":""#, "x"), ("{}", " ")]
+    {
+        let options = options(|options| (options.threads, options.partial) = (3, true));
+        let endless = Endless(body, 0, options.cancel.clone());
+        let report = Validator::new(options).validate(head.as_bytes().chain(endless));
+        assert_eq!((report.status(), report.reason()), (Status::Unchecked, Some(Reason::Cancelled)), "{head}");
+    }
+}
+
+#[test]
+fn a_report_stays_readable_when_later_checks_are_cancelled() {
+    let validator = tuned(options(|_| {}), Tuning { spill_past: Some(0), ..Tuning::default() });
+    let report = validator.validate(&b"{}"[..]);
+    validator.options().cancel.cancel();
+    assert_eq!((Outcome::of(&report).findings.len(), report.stats().spilled > 0), (1, true));
+    assert_eq!(validator.validate(&b"{}"[..]).reason(), Some(Reason::Cancelled));
 }

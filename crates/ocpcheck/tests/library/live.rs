@@ -90,3 +90,18 @@ fn a_check_that_the_watcher_ends_is_no_pass() {
     let json = document(r#""nodes":[{"id":"a","kind":"odd"}]"#);
     assert_eq!(Validator::default().watch(json.as_bytes(), |_| ControlFlow::Break(())).status(), Status::Stopped);
 }
+
+#[test]
+fn a_join_in_parts_announces_the_first_findings() {
+    let attempts = list(300, |at| format!(r#"{{"id":"t{at}","node":"n0","status":"working"}}"#));
+    let edges = list(300, |at| format!(r#"{{"from":"n1","to":"n2","tier":"verified","from_attempt":"t{at}"}}"#));
+    let json = document(&format!(r#""nodes":{},"attempts":{attempts},"edges":{edges}"#, nodes(3)));
+    let tuning = Tuning { spill_past: Some(200), ..Tuning::default() };
+    let mut announced = Vec::new();
+    let report = tuned(options(|options| options.max_findings = Some(20)), tuning).watch(json.as_bytes(), |finding| {
+        announced.push(finding.clone());
+        ControlFlow::Continue(())
+    });
+    assert_eq!((report.errors(), &announced[19].path[..]), (300, "$['edges'][19]['from_attempt']"));
+    assert_eq!(announced, Outcome::of(&report).findings);
+}

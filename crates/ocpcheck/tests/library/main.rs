@@ -4,6 +4,7 @@ mod causes;
 mod faults;
 mod fixtures;
 mod journals;
+mod layers;
 mod live;
 mod memory;
 mod observation;

@@ -96,3 +96,39 @@ fn an_endless_record_is_refused_at_the_limit() {
     assert_eq!((outcome.reason, outcome.only().position.offset), (Some(Reason::Limit), 21));
     assert!(outcome.only().message.contains("256 MiB"));
 }
+
+#[test]
+fn the_budget_that_is_named_for_many_keys_does() {
+    let keys = list(400_000, |at| format!(r#""k{at}":0"#));
+    let json = document(&format!(r#""nodes":[],"ext":{{{}}}"#, keys.trim_matches(['[', ']'])));
+    let check =
+        |budget| Validator::new(options(|it| (it.strict, it.max_memory) = (true, budget))).validate(json.as_bytes());
+    let report = check(24 * MIB);
+    let Some(Advice::MaxMemory(enough)) = report.advice() else { panic!("{report:?}") };
+    assert!(Outcome::of(&report).only().message.contains("floor"));
+    assert_eq!(check(enough).status(), Status::Pass);
+}
+
+#[test]
+fn a_guest_sets_nothing_aside_for_the_process() {
+    let reason = |own_memory_only| {
+        let options = options(|it| {
+            (it.max_memory, it.reserved_memory, it.own_memory_only) = (24 * MIB, 7 * MIB, own_memory_only)
+        });
+        Validator::new(options).validate(document(r#""nodes":[]"#).as_bytes()).reason()
+    };
+    assert_eq!([reason(false), reason(true)], [Some(Reason::Memory), None]);
+}
+
+#[test]
+fn a_long_record_allocates_no_more_than_the_budget_that_was_named_for_it() {
+    for consumer in [|at| format!("\"c{at}\""), |at| format!("{at}"), |_| "\"c\"".into()] as [fn(usize) -> String; 3] {
+        let json =
+            document(&format!(r#""artifacts":[{{"id":"f","consumers":{}}}],"nodes":[]"#, list(66_000, consumer)));
+        let check =
+            |budget| Validator::new(options(|it| (it.threads, it.max_memory) = (1, budget))).validate(json.as_bytes());
+        let Some(Advice::MaxMemory(enough)) = check(24 * MIB).advice() else { panic!("it was not refused") };
+        let peak = allocation_counter::measure(|| assert_eq!(check(enough).status(), Status::Fail)).bytes_max;
+        assert!(peak + 5 * MIB < enough, "{peak} of {enough}");
+    }
+}

@@ -59,3 +59,13 @@ fn the_keys_of_a_streamed_object_count_against_the_budget_only_while_it_is_open(
     };
     assert_eq!([reason(10, 10_000), reason(1, 100_000)], [None, Some(ocpcheck::Reason::Memory)]);
 }
+
+#[test]
+fn no_message_or_id_shows_the_start_of_a_long_string() {
+    let long = "secret ".repeat(72);
+    let members = r#""ocp":"@","nodes":["@",{"id":"@","kind":"@","group":"@"},{"id":"@"}],"events":[{"at":"@"}]"#;
+    for members in [members, &members[10..]] {
+        let outcome = check_with(completed(&members.replace('@', &long)), |options| options.strict = true);
+        assert!(outcome.findings.len() > 5 && !format!("{outcome:?}").contains("secret"), "{outcome:?}");
+    }
+}
