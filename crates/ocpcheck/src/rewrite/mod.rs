@@ -1,1 +1,199 @@
-//! Writing documents.
+//! Writes documents in a stream: migrates old ones, and salvages those that are cut off.
+//!
+//! Records are copied as their bytes, and the result is validated as it is written. Its verdict is therefore known only
+//! at the end: write to a temporary place, and keep the bytes if [`Outcome::is_usable`]. The crate `ocpcheck-files`
+//! does that for files.
+//!
+//! ```
+//! use ocpcheck::rewrite::{Header, Rewriter, Salvage};
+//!
+//! let cut = r#"{"nodes": [{"id": "build", "kind": "impl"}, {"id": "te"#;
+//! let mut salvage = Salvage::default();
+//! salvage.header = Header::parse(br#"{"ocp": "0.1", "producer": {"name": "me"}, "privacy": {"profile": "full"},
+//!                                     "run": {"id": "r1"}}"#)?;
+//! let (rewriter, mut old, mut new) = (Rewriter::default(), Vec::new(), Vec::new());
+//! let outcome = rewriter.salvage(cut.as_bytes(), &mut old, &salvage)?;
+//! assert_eq!(outcome.salvaged.map(|salvaged| salvaged.records), Some(1));
+//!
+//! let outcome = rewriter.migrate(&old[..], &mut new)?;
+//! assert_eq!(outcome.report.version(), Some(ocpcheck::Version::V0_3));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+// Each rewrite is a function that writes bytes to an `Output`, and is run by `Rewriter::write`.
+
+mod addition;
+mod dangling;
+mod foresight;
+mod header;
+mod migrate;
+mod output;
+mod salvage;
+mod source;
+mod waiting;
+
+pub use header::{Header, HeaderError};
+pub use salvage::{Loss, Salvage, Salvaged};
+
+use crate::halt::{Halt, Reason};
+use crate::json::Position;
+use crate::limits::{MAX_RECORD, MIB};
+use crate::pipeline::{self, Setup};
+use crate::{Options, Report, Validator, Version};
+use output::Output;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::sync::Arc;
+
+/// The buffers of a source, of the output, and of what waits in the spill file.
+const BUFFERS: u64 = 2 * MIB as u64;
+/// A value that must be held whole may take one part in so many of the budget.
+const HELD_SHARE: usize = 24;
+
+/// Rewrites documents, each in one pass over a reader. Several threads may share one.
+///
+/// The reader and the writer are used on the caller's thread only, and need no buffering. A reader's errors mean what
+/// they do to a [`Validator`], and are in the report. Only a writer's error is returned as one.
+#[derive(Clone, Debug)]
+pub struct Rewriter {
+    /// For the result, with what producing it leaves of the budget.
+    validator: Arc<Validator>,
+    /// The longest value that a producer may hold.
+    room: usize,
+    /// Only one thread may work at a time.
+    takes_turns: bool,
+}
+
+/// What a rewrite came to.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The report on the result. If the input could not be rewritten, it says why instead.
+    pub report: Report,
+    /// Whether the bytes that were written are the result. If not, discard them.
+    pub is_usable: bool,
+    /// After [`Rewriter::migrate`], the version that the input declared, if that is a known one.
+    pub from: Option<Version>,
+    /// After a [`Rewriter::salvage`] that is usable, what was kept and lost.
+    pub salvaged: Option<Salvaged>,
+}
+
+/// Which results are usable.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Keep {
+    IfOk,
+    Always,
+}
+
+/// Why a producer gave up.
+struct Stop {
+    halt: Halt,
+    /// How far its input was read.
+    end: Position,
+    /// What its reader failed with.
+    error: Option<io::Error>,
+}
+
+impl From<Box<Halt>> for Box<Stop> {
+    fn from(halt: Box<Halt>) -> Self {
+        Stop { halt: *halt, end: Position::START, error: None }.into()
+    }
+}
+
+type Produced<T> = Result<T, Box<Stop>>;
+
+impl Default for Rewriter {
+    fn default() -> Self {
+        Self::new(Options::default())
+    }
+}
+
+impl Rewriter {
+    /// The options judge the result, except for [`Options::partial`]. Their budget and threads cover the rewriting too.
+    pub fn new(mut options: Options) -> Self {
+        options.fit_to_machine();
+        let room = (options.max_memory / HELD_SHARE as u64).clamp(MIB as u64, 2 * MAX_RECORD as u64);
+        let takes_turns = options.threads <= 1;
+        options.partial = false;
+        options.threads = options.threads.saturating_sub(1).max(1);
+        options.reserved_memory = options.reserved_memory.saturating_add(BUFFERS + room);
+        Self { validator: Arc::new(Validator::new(options)), room: room as usize, takes_turns }
+    }
+
+    /// Brings a document of OCP 0.1 or 0.2 to 0.3, and copies one of 0.3 unchanged.
+    ///
+    /// It sets `ocp`, gives each edge of 0.1 that has no `tier` the tier `reported`, and notes the old version under
+    /// `dev.loopmath.migration` in `run.ext`. It adds no line, so the lines of findings are those of the input too.
+    /// A result that fails is not usable, nor is that of an input without a known version.
+    ///
+    /// If `run` or an edge without a tier comes before `ocp`, all up to `ocp` waits in [`Options::temp_dir`].
+    pub fn migrate(&self, mut reader: impl Read, mut writer: impl Write) -> io::Result<Outcome> {
+        self.migrate_foreseeing(&mut reader, &mut writer, None)
+    }
+
+    /// Like [`migrate`](Self::migrate), for a file from its current offset. It looks for `ocp` near the end of a regular
+    /// file first, so that a document with sorted keys need not wait for it.
+    pub fn migrate_file(&self, mut file: &File, mut writer: impl Write) -> io::Result<Outcome> {
+        match foresight::version(file) {
+            Ok(foreseen) => self.migrate_foreseeing(&mut file, &mut writer, foreseen),
+            Err(error) => Ok(self.refuse(source::unreadable(Position::START, error))),
+        }
+    }
+
+    fn migrate_foreseeing(
+        &self,
+        reader: &mut dyn Read,
+        writer: &mut dyn Write,
+        foreseen: Option<Version>,
+    ) -> io::Result<Outcome> {
+        let (outcome, from) = self.write(writer, Keep::IfOk, |output| migrate::run(self, reader, foreseen, output))?;
+        Ok(Outcome { from: from.flatten(), ..outcome })
+    }
+
+    /// Keeps every whole record and top-level member before the cut or the first syntax error, and closes the document.
+    /// A whole document is copied unchanged.
+    ///
+    /// The result is usable even if it has errors. There is none if the input starts as no object does, passes a limit,
+    /// or cannot be read for another cause than a cut or corruption.
+    pub fn salvage(&self, mut reader: impl Read, mut writer: impl Write, how: &Salvage) -> io::Result<Outcome> {
+        let (outcome, salvaged) =
+            self.write(&mut writer, Keep::Always, |output| salvage::run(self, &mut reader, how, output))?;
+        Ok(Outcome { salvaged: salvaged.filter(|_| outcome.is_usable), ..outcome })
+    }
+
+    /// Validates what `produce` writes, while it does. Also returns what that returns, unless it gave up.
+    fn write<T>(
+        &self,
+        writer: &mut dyn Write,
+        keep: Keep,
+        produce: impl FnOnce(&mut Output<'_>) -> Produced<T>,
+    ) -> io::Result<(Outcome, Option<T>)> {
+        let mut output = Output::new(self, writer, keep);
+        let value = match produce(&mut output) {
+            Ok(value) => Some(value),
+            // The output knows why it took no more.
+            Err(stop) if matches!(stop.halt, Halt::Abandoned) => None,
+            Err(stop) => {
+                drop(output);
+                return Ok((self.refuse(stop), None));
+            }
+        };
+        let is_whole = value.is_some() && !output.is_withheld();
+        let report = output.finish()?;
+        let is_kept = if keep == Keep::IfOk { report.is_ok() } else { report.reason() != Some(Reason::Cancelled) };
+        Ok((Outcome { report, is_usable: is_whole && is_kept, from: None, salvaged: None }, value))
+    }
+
+    fn refuse(&self, stop: Box<Stop>) -> Outcome {
+        let report = pipeline::refused(&self.setup(), stop.halt, stop.end, stop.error.as_ref());
+        Outcome { report, is_usable: false, from: None, salvaged: None }
+    }
+
+    fn options(&self) -> &Options {
+        self.validator.options()
+    }
+
+    fn setup(&self) -> Setup {
+        Setup::new(self.options().clone())
+    }
+}

@@ -1,0 +1,72 @@
+//! The members that a migration may add, and where they go.
+
+use super::output::Output;
+use crate::halt::Result;
+use crate::json::{Json, Raw};
+use crate::schema::Version;
+use strum::VariantArray;
+
+const NOTE: &str = "dev.loopmath.migration";
+
+#[derive(Clone, Copy, VariantArray)]
+enum Kind {
+    /// An edge's `tier`.
+    Tier,
+    /// The old version, in `run.ext`.
+    Note,
+    /// `run.ext`, with the note in it.
+    Ext,
+}
+
+/// A member that an object lacks, and gets if the document's version calls for it.
+#[derive(Clone, Copy)]
+pub(super) struct Addition {
+    kind: Kind,
+    /// The object has no other member.
+    is_alone: bool,
+}
+
+impl Addition {
+    /// Returns it with its offset: just after the last member of the `object`, which starts at `offset`.
+    #[inline]
+    fn last_in(object: &[u8], offset: u64, kind: Kind) -> (u64, Self) {
+        let length = object[..object.len() - 1].trim_ascii_end().len();
+        (offset + length as u64, Self { kind, is_alone: length == 1 })
+    }
+
+    /// For an edge that is an object without a tier.
+    #[inline]
+    pub fn for_edge(edge: &[u8], offset: u64) -> (u64, Self) {
+        Self::last_in(edge, offset, Kind::Tier)
+    }
+
+    /// For a `run` that is an object. One whose `ext` is no object gets nothing, and its report will say why.
+    pub fn for_run(run: &[u8], offset: u64) -> Option<(u64, Self)> {
+        let Some(ext) = Raw::object(run).get("ext") else { return Some(Self::last_in(run, offset, Kind::Ext)) };
+        let offset = offset + (ext.bytes.as_ptr().addr() - run.as_ptr().addr()) as u64;
+        (ext.is_object() && ext.get(NOTE).is_none()).then(|| Self::last_in(ext.bytes, offset, Kind::Note))
+    }
+
+    pub fn to_byte(self) -> u8 {
+        2 * self.kind as u8 + u8::from(self.is_alone)
+    }
+
+    pub fn from_byte(byte: u8) -> Self {
+        Self { kind: Kind::VARIANTS[usize::from(byte / 2)], is_alone: byte % 2 == 1 }
+    }
+
+    /// Writes it if a document of the version `from` gets it. With `is_spaced`, a space follows each comma and colon.
+    #[inline]
+    pub fn write(self, from: Version, is_spaced: bool, output: &mut Output<'_>) -> Result<()> {
+        let space = if is_spaced { " " } else { "" };
+        let note = || format!(r#""{NOTE}":{space}{{"from":{space}"{from}"}}"#);
+        let mut write = |text: &str| output.write(&text.as_bytes()[if self.is_alone { 1 + space.len() } else { 0 }..]);
+        match (self.kind, from) {
+            (Kind::Tier, Version::V0_1) if is_spaced => write(r#", "tier": "reported""#),
+            (Kind::Tier, Version::V0_1) => write(r#","tier":"reported""#),
+            (Kind::Tier, _) | (_, Version::V0_3) => Ok(()),
+            (Kind::Note, _) => write(&format!(",{space}{}", note())),
+            (Kind::Ext, _) => write(&format!(r#",{space}"ext":{space}{{{}}}"#, note())),
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The members that stand in for lost ones.
+
+use crate::json::{Fault, Frame, Framer, Position, text};
+use std::collections::HashMap;
+use std::fmt;
+
+/// Top-level members, such as `ocp` and `run`, for a salvaged document that has lost its own. The default has none.
+#[derive(Clone, Debug, Default)]
+pub struct Header {
+    /// Each from its key to the end of its value, as it was written.
+    pub(super) members: Vec<Box<[u8]>>,
+    /// The index of the member with each key.
+    pub(super) keys: HashMap<Vec<u8>, usize>,
+}
+
+/// Why some bytes are no [`Header`]. It prints as the cause and the place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HeaderError(String);
+
+impl HeaderError {
+    fn at(position: Position, cause: impl fmt::Display) -> Self {
+        Self(format!("{cause} [line {}, column {}]", position.line, position.column))
+    }
+
+    fn of(fault: Fault, end: Position) -> Self {
+        match fault {
+            Fault::Malformed { position, cause } => Self::at(position, format_args!("not JSON: {cause}")),
+            Fault::Limit { position, cause } => Self::at(position, cause),
+            Fault::LongKey { position, .. } => Self::at(position, "a key is too long"),
+            Fault::SecondDocument(position) => Self::at(position, "a second object follows the first"),
+            Fault::Cut => Self::at(end, "it ends before its object does"),
+        }
+    }
+}
+
+impl fmt::Display for HeaderError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for HeaderError {}
+
+impl Header {
+    /// Reads one JSON object, in which no key comes twice.
+    pub fn parse(json: &[u8]) -> Result<Self, HeaderError> {
+        let (mut header, mut framer) = (Self::default(), Framer::new(Vec::new(), usize::MAX));
+        framer.spare(json.len()).copy_from_slice(json);
+        framer.filled(json.len());
+        framer.end_input();
+        let mut start = 0;
+        loop {
+            match framer.next(|_, _| true).map_err(|fault| HeaderError::of(*fault, framer.frontier()))? {
+                Frame::Root { first, position } if first != b'{' => {
+                    return Err(HeaderError::at(position, "expected a JSON object, in UTF-8"));
+                }
+                Frame::Member { position, .. } => {
+                    if header.keys.insert(framer.key().to_vec(), header.members.len()).is_some() {
+                        let cause = format_args!("the member {} appears twice", text::quoted(framer.key()));
+                        return Err(HeaderError::at(position, cause));
+                    }
+                    start = position.offset as usize;
+                }
+                Frame::MemberEnd => header.members.push(json[start..framer.position().offset as usize].into()),
+                Frame::End => return Ok(header),
+                _ => {}
+            }
+        }
+    }
+}

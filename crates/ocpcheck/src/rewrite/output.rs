@@ -1,0 +1,144 @@
+//! Where a producer's bytes go: to the caller's writer, and to a thread that validates them.
+
+use super::{Keep, Rewriter};
+use crate::halt::{Halt, Result};
+use crate::limits::KIB;
+use crate::report::Report;
+use crossbeam_channel::{Receiver, Sender, bounded};
+use std::io::{self, Cursor, Read, Write};
+use std::thread::{self, JoinHandle};
+
+const CHUNK: usize = 128 * KIB;
+const CHUNKS: usize = 8;
+
+pub(super) struct Output<'o> {
+    rewriter: &'o Rewriter,
+    /// `None` once the result is withheld.
+    writer: Option<&'o mut dyn Write>,
+    keep: Keep,
+    chunk: Vec<u8>,
+    /// It starts with the first full chunk. A shorter result is not worth a thread.
+    checker: Option<Checker>,
+    failure: Option<io::Error>,
+}
+
+struct Checker {
+    filled: Sender<Vec<u8>>,
+    spent: Receiver<Vec<u8>>,
+    thread: JoinHandle<Report>,
+}
+
+/// The checker's end of the channels.
+struct Chunks {
+    filled: Receiver<Vec<u8>>,
+    spent: Sender<Vec<u8>>,
+    current: Option<Cursor<Vec<u8>>>,
+}
+
+impl Read for Chunks {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            if let Some(count @ 1..) = self.current.as_mut().map(|chunk| chunk.read(buffer)).transpose()? {
+                return Ok(count);
+            }
+            drop(self.current.take().map(|chunk| self.spent.send(chunk.into_inner())));
+            let Ok(chunk) = self.filled.recv() else { return Ok(0) };
+            self.current = Some(Cursor::new(chunk));
+        }
+    }
+}
+
+impl Checker {
+    fn start(rewriter: &Rewriter) -> io::Result<Self> {
+        let ((filled, to_check), (to_fill, spent)) = (bounded(CHUNKS), bounded(CHUNKS));
+        // With no chunk to spare, the producer waits while its only one is checked.
+        let spare = if rewriter.takes_turns { 0 } else { CHUNKS - 1 };
+        (0..spare).for_each(|_| drop(to_fill.send(Vec::with_capacity(CHUNK))));
+        let (validator, chunks) =
+            (rewriter.validator.clone(), Chunks { filled: to_check, spent: to_fill, current: None });
+        let thread = thread::Builder::new().name("ocpcheck checker".into()).spawn(move || validator.validate(chunks));
+        let thread = thread.map_err(|error| io::Error::new(error.kind(), format!("cannot start a thread: {error}")))?;
+        Ok(Self { filled, spent, thread })
+    }
+
+    /// Returns an empty chunk for a full one, unless the check has ended.
+    fn exchange(&self, chunk: Vec<u8>) -> Option<Vec<u8>> {
+        self.filled.send(chunk).ok()?;
+        let mut chunk = self.spent.recv().ok()?;
+        chunk.clear();
+        Some(chunk)
+    }
+
+    fn join(self) -> thread::Result<Report> {
+        drop(self.filled);
+        self.thread.join()
+    }
+}
+
+impl<'o> Output<'o> {
+    pub fn new(rewriter: &'o Rewriter, writer: &'o mut dyn Write, keep: Keep) -> Self {
+        Self { rewriter, writer: Some(writer), keep, chunk: Vec::new(), checker: None, failure: None }
+    }
+
+    /// Fails with [`Halt::Abandoned`] once more bytes are of no use. The producer must then return that.
+    #[inline]
+    pub fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
+        while let Some((fitting, rest)) = bytes.split_at_checked(CHUNK - self.chunk.len()) {
+            self.chunk.extend_from_slice(fitting);
+            self.hand_over()?;
+            bytes = rest;
+        }
+        self.chunk.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    /// There will be no result. The bytes are only validated from here on, so that the report says why.
+    pub fn withhold(&mut self) {
+        self.writer = None;
+    }
+
+    pub fn is_withheld(&self) -> bool {
+        self.writer.is_none()
+    }
+
+    fn hand_over(&mut self) -> Result<()> {
+        match self.send() {
+            Ok(is_checked) if is_checked || self.keep == Keep::Always && !self.is_withheld() => return Ok(()),
+            Ok(_) => {}
+            Err(error) => self.failure = Some(error),
+        }
+        Err(Halt::Abandoned.into())
+    }
+
+    /// Writes the chunk. Returns whether the check goes on.
+    fn send(&mut self) -> io::Result<bool> {
+        if let Some(writer) = &mut self.writer {
+            writer.write_all(&self.chunk)?;
+        }
+        let checker = match &mut self.checker {
+            Some(checker) => checker,
+            none => none.insert(Checker::start(self.rewriter)?),
+        };
+        let next = checker.exchange(std::mem::take(&mut self.chunk));
+        Ok(next.map(|next| self.chunk = next).is_some())
+    }
+
+    /// Writes what is left, and waits for the verdict. The error is the writer's.
+    pub fn finish(mut self) -> io::Result<Report> {
+        self.failure.take().map_or(Ok(()), Err)?;
+        if let Some(writer) = &mut self.writer {
+            writer.write_all(&self.chunk)?;
+            writer.flush()?;
+        }
+        let Some(checker) = self.checker.take() else { return Ok(self.rewriter.validator.validate(&self.chunk[..])) };
+        drop(checker.filled.send(std::mem::take(&mut self.chunk)));
+        Ok(checker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    }
+}
+
+impl Drop for Output<'_> {
+    /// The checker's memory is free by the time that the rewrite returns.
+    fn drop(&mut self) {
+        drop(self.checker.take().map(Checker::join));
+    }
+}

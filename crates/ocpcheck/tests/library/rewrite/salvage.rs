@@ -1,0 +1,215 @@
+use super::{Failing, ODD, counts, small_budget};
+use crate::support::*;
+use ocpcheck::rewrite::{Header, Outcome, Rewriter, Salvage};
+use ocpcheck::{Code, Reason};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+use std::io::{ErrorKind, Read};
+
+const LISTS: [&str; 6] = ["groups", "nodes", "edges", "attempts", "artifacts", "events"];
+
+fn how(header: &str, drop_dangling: bool) -> Salvage {
+    let mut how = Salvage::default();
+    (how.header, how.drop_dangling) = (Header::parse(format!("{{{header}}}").as_bytes()).unwrap(), drop_dangling);
+    how
+}
+
+fn salvage_with(rewriter: &Rewriter, reader: impl Read, how: &Salvage) -> (Outcome, String) {
+    let mut result = Vec::new();
+    (rewriter.salvage(reader, &mut result, how).unwrap(), String::from_utf8(result).unwrap())
+}
+
+fn salvage(json: impl AsRef<[u8]>, how: &Salvage) -> (Outcome, String) {
+    salvage_with(&Rewriter::default(), json.as_ref(), how)
+}
+
+/// The spelling of each member, or of each record if it is a list.
+fn parts(json: &str) -> BTreeMap<String, Vec<&str>> {
+    let members: BTreeMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_else(|_| panic!("{json}"));
+    let split = |raw| serde_json::from_str::<Vec<&RawValue>>(raw).unwrap().into_iter().map(RawValue::get).collect();
+    let parts = |(key, raw): (String, _)| {
+        let parts = if LISTS.contains(&&*key) { split(RawValue::get(raw)) } else { vec![RawValue::get(raw)] };
+        (key, parts)
+    };
+    members.into_iter().map(parts).filter(|(_, parts)| !parts.is_empty()).collect()
+}
+
+/// The [`parts`] that end within the first `length` bytes. A number that ends with them may have gone on.
+fn whole_parts(json: &str, length: usize) -> BTreeMap<String, Vec<&str>> {
+    let is_whole = |part: &&str| {
+        let end = part.as_ptr().addr() - json.as_ptr().addr() + part.len();
+        end + usize::from(part.ends_with(|last: char| last.is_ascii_digit())) <= length
+    };
+    let mut parts = parts(json);
+    parts.values_mut().for_each(|parts| parts.retain(is_whole));
+    parts.retain(|_, parts| !parts.is_empty());
+    parts
+}
+
+/// The example as it is written, with sorted keys on one line, and pretty-printed.
+fn examples() -> [String; 3] {
+    let written = std::fs::read_to_string(testdata("example.ocp.json")).unwrap();
+    let mut value: Value = serde_json::from_str(&written).unwrap();
+    let pretty = serde_json::to_string_pretty(&value).unwrap();
+    value.sort_all_objects();
+    [written, value.to_string(), pretty]
+}
+
+#[test]
+fn every_prefix_gives_exactly_what_was_whole() {
+    let odd =
+        format!(r#"{{"n":125,"yes":true,"edges":[],{ODD},"nodes":[{{{ODD}}},12,null,"é",[]],"events":[ {{}} ] }} "#);
+    let (rewriter, how) = (Rewriter::default(), Salvage::default());
+    for json in examples().into_iter().chain([odd]) {
+        for length in 0..json.trim_end().len() {
+            let (prefix, expected) = (&json.as_bytes()[..length], whole_parts(&json, length));
+            let padding = &[0; 5][..length % 2 * 5];
+            let reader = Trickle::new(prefix, [usize::MAX, 3, 100][length % 3]).chain(padding);
+            let (outcome, result) = salvage_with(&rewriter, reader, &how);
+            assert_eq!(parts(&result), expected, "{length}");
+            assert!(serde_json::from_str::<BTreeMap<String, &RawValue>>(&result).unwrap().contains_key("nodes"));
+
+            let salvaged = outcome.salvaged.unwrap();
+            let records = LISTS.iter().filter_map(|&list| expected.get(list)).map(Vec::len).sum::<usize>();
+            let [loss] = &salvaged.losses[..] else { panic!("{salvaged:?}") };
+            assert_eq!((salvaged.records, loss.damage.offset), (records as u64, length as u64));
+            assert_eq!(loss.offset + loss.length, (length + padding.len()) as u64);
+            assert!(result.as_bytes().starts_with(&prefix[..loss.offset as usize]));
+        }
+    }
+}
+
+#[test]
+fn a_whole_document_comes_out_unchanged() {
+    let how = how(r#""more":1"#, true);
+    let odd = format!("\u{feff}\n{{{ODD}}}\r\n\r\n").into_bytes();
+    for (name, json) in fixtures().into_iter().chain([("odd".into(), odd)]) {
+        if !name.contains("E001.fail") && !name.contains("E002.fail") {
+            let (outcome, result) = salvage(&json, &how);
+            assert!(result.as_bytes() == json && outcome.salvaged.unwrap().losses.is_empty(), "{name}");
+            assert_eq!(crate::support::Outcome::of(&outcome.report).findings, check(&json).findings, "{name}");
+        }
+    }
+}
+
+#[test]
+fn all_from_the_first_syntax_error_on_is_lost() {
+    for (json, expected, lost, cause) in [
+        (r#"{"nodes":[{},{"a":01},{}],"x":1}"#, "{\"nodes\":[{}]}\n", 20, "a malformed number"),
+        (r#"{"nodes":[{},],"x":1}"#, "{\"nodes\":[{}]}\n", 9, "a trailing comma"),
+        ("{\"nodes\":[{},\0\0\0{}]}", "{\"nodes\":[{}]}\n", 8, "a NUL byte"),
+        ("{\"a\":1}\n\0\0", "{\"a\":1}\n", 3, "a NUL byte"),
+        ("{\"a\":1}{\"b\":2}", "{\"a\":1}\n", 7, "a second document"),
+    ] {
+        let (outcome, result) = salvage(json, &Salvage::default());
+        let loss = &outcome.salvaged.unwrap().losses[0];
+        assert!((&*result, loss.length) == (expected, lost) && loss.cause.contains(cause), "{result} {loss:?}");
+    }
+}
+
+#[test]
+fn what_is_no_damaged_document_has_no_result() {
+    let deep = format!(r#"{{"nodes":[{}"#, "[".repeat(2000));
+    for (json, code) in [("[1]", Code::E002), ("[{", Code::E001), ("starting\n{}", Code::E001), (&deep, Code::E001)] {
+        let (outcome, result) = salvage(json, &Salvage::default());
+        assert_eq!((outcome.is_usable, counts(&outcome), &*result), (false, vec![(code, 1)], ""), "{json}");
+    }
+    for (kind, is_usable) in
+        [(ErrorKind::UnexpectedEof, true), (ErrorKind::InvalidData, true), (ErrorKind::Other, false)]
+    {
+        let reader = br#"{"nodes":[{}"#.chain(Failing(kind));
+        let (outcome, _) = salvage_with(&Rewriter::default(), reader, &Salvage::default());
+        assert_eq!(
+            (outcome.is_usable, outcome.report.reason()),
+            (is_usable, (!is_usable).then_some(Reason::Unreadable))
+        );
+    }
+}
+
+#[test]
+fn the_header_gives_only_what_was_lost() {
+    let how = how(r#""run": {"id": 1e400}, "\u006fcp":"0.3", "producer":2"#, false);
+    let (outcome, result) = salvage(r#"{"ocp":"0.2","run":{"id":"#, &how);
+    assert_eq!(result, "{\"ocp\":\"0.2\",\n\"run\": {\"id\": 1e400},\n\"producer\":2,\n\"nodes\":[]}\n");
+    assert_eq!(outcome.salvaged.unwrap().added, ["run", "producer", "nodes"]);
+    for (header, cause) in
+        [("", "ends before"), ("[]", "a JSON object"), (r#"{"a":1,"a":2}"#, "twice"), ("{,", "column 2")]
+    {
+        assert!(Header::parse(header.as_bytes()).unwrap_err().to_string().contains(cause), "{header}");
+    }
+}
+
+#[test]
+fn dropping_leaves_exactly_the_edges_and_events_that_name_nothing_lost() {
+    let (rewriter, how) = (Rewriter::default(), how(HEAD, true));
+    let [_, sorted, _] = examples();
+    let mut value: Value = serde_json::from_str(&sorted).unwrap();
+    // Edges and events come first, and each is in its turn the first to name what is lost.
+    for name in ["nodes", "attempts", "artifacts"] {
+        let mut list = value.as_object_mut().unwrap().shift_remove(name).unwrap();
+        list.as_array_mut().unwrap().reverse();
+        value[name] = list;
+    }
+    value["edges"].as_array_mut().unwrap().reverse();
+    for json in [sorted, serde_json::to_string_pretty(&value).unwrap()] {
+        for length in (0..json.len()).step_by(11) {
+            let mut expected = whole_parts(&json, length);
+            let has = |list: &str, id: &Value| {
+                let mut records = expected.get(list).into_iter().flatten();
+                id.is_null() || records.any(|record| serde_json::from_str::<Value>(record).unwrap()["id"] == *id)
+            };
+            let stays = |record: &&str| {
+                let record: Value = serde_json::from_str(record).unwrap();
+                ["from", "to", "node"].iter().all(|key| has("nodes", &record[key]))
+                    && ["attempt", "from_attempt", "to_attempt"].iter().all(|key| has("attempts", &record[key]))
+                    && has("artifacts", &record["artifact"])
+            };
+            let [edges, events]: [(Vec<&str>, Vec<&str>); 2] =
+                ["edges", "events"].map(|list| expected.get(list).into_iter().flatten().copied().partition(stays));
+            let (outcome, result) = salvage_with(&rewriter, &json.as_bytes()[..length], &how);
+            let salvaged = outcome.salvaged.unwrap();
+            assert_eq!(
+                [salvaged.dropped_edges, salvaged.dropped_events],
+                [edges.1.len(), events.1.len()].map(|n| n as u64)
+            );
+            expected.extend([("edges".into(), edges.0), ("events".into(), events.0)]);
+            let kept = parts(&result);
+            for list in LISTS {
+                assert_eq!(kept.get(list), expected.get(list).filter(|records| !records.is_empty()), "{length}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_mistake_that_the_cut_did_not_cause_is_not_dropped() {
+    let edges = json!([{"from": "a", "to": "typo", "tier": "verified"}, {"from": "a", "tier": "verified"}]);
+    let json = format!(r#"{{"edges":{edges},"nodes":[{{"id":"a","kind":"impl"}}],"#);
+    let dropped = |json: &str| salvage(json, &how(HEAD, true)).0.salvaged.unwrap().dropped_edges;
+    assert_eq!([dropped(&json), dropped(&json[..json.len() - 2])], [0, 1]);
+}
+
+#[test]
+fn long_lists_and_members_fit_a_small_budget() {
+    let edges = list(40_000, |at| format!(r#"{{"from":"n{at}","to":"n{}","tier":"reported"}}"#, at + 1));
+    let long = list(400_000, |at| at.to_string());
+    let json = format!(r#"{{"edges":{edges},"long":{long},"nodes":{},"more":{long}}}"#, nodes(40_001));
+    for (length, threads) in [(json.find(r#"{"id":"n30000""#).unwrap(), 1), (json.len() - 9, 2)] {
+        let (outcome, result) = salvage_with(&small_budget(threads), &json.as_bytes()[..length], &how(HEAD, true));
+        let (kept, mut expected) = (parts(&result), whole_parts(&json, length));
+        let edges = expected["nodes"].len() - 1;
+        expected.get_mut("edges").unwrap().truncate(edges);
+        assert!(outcome.report.is_ok() && !kept.contains_key("more"), "{:?}", outcome.report);
+        assert!(expected.iter().all(|(key, parts)| kept[key] == *parts));
+    }
+}
+
+#[test]
+fn the_result_is_whole_although_its_check_ends_early() {
+    let json = format!(r#"{{"ocp":"0.3","ocp":"0.3","nodes":{}}}"#, nodes(80_000));
+    for threads in [1, 2] {
+        let (outcome, result) = salvage_with(&small_budget(threads), json.as_bytes(), &Salvage::default());
+        assert!(outcome.is_usable && result == json && counts(&outcome) == [(Code::E001, 1)]);
+    }
+}
