@@ -18,11 +18,22 @@ pub struct Target {
 struct Staged {
     temporary: TempPath,
     destination: PathBuf,
+    /// A file that cannot be replaced may be written in place.
+    may_overwrite: bool,
 }
 
 impl Target {
     /// A link is followed, and an existing file keeps its permissions. A pipe or a device is written directly.
     pub fn create(path: &Path) -> io::Result<Self> {
+        Self::stage(path, true)
+    }
+
+    /// Like [`create`](Self::create), but a file that cannot be replaced in one step is an error.
+    pub(crate) fn atomic(path: &Path) -> io::Result<Self> {
+        Self::stage(path, false)
+    }
+
+    fn stage(path: &Path, may_overwrite: bool) -> io::Result<Self> {
         let old = path.metadata().ok();
         let is_special = old.as_ref().is_some_and(|old| !old.is_file());
         let Some(destination) = (if is_special { None } else { destination(path)? }) else {
@@ -40,11 +51,11 @@ impl Target {
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, if old.is_some() { 0o600 } else { 0o666 });
         let folder = destination.parent().expect("a destination is in a folder");
         let (file, temporary) = match builder.make_in(folder, |path| options.open(path)) {
-            Err(error) if old.is_some() && forbids_renaming(&error) => builder.tempfile()?,
+            Err(error) if may_overwrite && old.is_some() && forbids_renaming(&error) => builder.tempfile()?,
             made => made?,
         }
         .into_parts();
-        Ok(Self { file, staged: Some(Staged { temporary, destination }) })
+        Ok(Self { file, staged: Some(Staged { temporary, destination, may_overwrite }) })
     }
 
     /// Empties the file at once and writes it in place, for output that is read while it grows.
@@ -52,11 +63,16 @@ impl Target {
         Ok(Self { file: File::create(path)?, staged: None })
     }
 
+    /// Whether what is written can still be discarded.
+    pub(crate) fn is_staged(&self) -> bool {
+        self.staged.is_some()
+    }
+
     /// Syncs the file and gives it its name.
     ///
     /// A file that can be written but not replaced, such as one mounted into a container, is overwritten now.
     pub fn commit(mut self) -> io::Result<()> {
-        let Some(Staged { temporary, destination }) = self.staged else { return Ok(()) };
+        let Some(Staged { temporary, destination, may_overwrite }) = self.staged else { return Ok(()) };
         if let Ok(old) = destination.metadata() {
             // Some file systems have no permissions to set, and only root can give a file away.
             #[cfg(unix)]
@@ -69,13 +85,18 @@ impl Target {
         }
         self.file.sync_all()?;
         match temporary.persist(&destination) {
-            Err(refused) if forbids_renaming(&refused.error) => {
+            Err(refused) if may_overwrite && forbids_renaming(&refused.error) => {
                 self.file.rewind()?;
                 let mut old = File::create(destination)?;
                 io::copy(&mut self.file, &mut old)?;
                 old.sync_all()
             }
-            renamed => Ok(renamed?),
+            Err(refused) => Err(refused.error),
+            Ok(()) => {
+                // Makes the new name last through a power cut, where a folder can be synced.
+                drop(destination.parent().map(|folder| File::open(folder)?.sync_all()));
+                Ok(())
+            }
         }
     }
 }

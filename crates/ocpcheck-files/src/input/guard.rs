@@ -1,11 +1,13 @@
 //! Keeps outputs from replacing inputs.
 
 use super::walk::Found;
-use super::{Inputs, Source, stdin};
+use super::{Input, Inputs, Source, stdin};
 use crate::identity::{FileId, destination};
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
+
+const INPUT: &str = "would overwrite an input";
 
 /// The targets, by each way in which an input could turn out to be one.
 #[derive(Default)]
@@ -38,6 +40,35 @@ impl<'t> Targets<'t> {
         }
         Ok(())
     }
+
+    /// Fails if one of them is the input.
+    fn spare(&self, input: &Input) -> io::Result<()> {
+        let target = match input.source {
+            Source::Unreadable(_) => {
+                destination(&input.path).ok().flatten().and_then(|path| self.destinations.get(&path))
+            }
+            _ => input.id()?.and_then(|id| self.existing.get(&id)),
+        };
+        refuse(target, INPUT)
+    }
+}
+
+impl Input {
+    /// The file that it is read from, if that is known.
+    pub(crate) fn id(&self) -> io::Result<Option<FileId>> {
+        Ok(match self.source {
+            Source::File { id, .. } => Some(id),
+            Source::Stdin => Some(FileId::of("-".as_ref(), &stdin()?.metadata()?)),
+            // A reader may be named after the file that it reads.
+            Source::Reader(_) | Source::Unreadable(_) => FileId::at(&self.path),
+        })
+    }
+
+    /// Fails if writing this file would replace the input, under any name or link.
+    pub fn refuse_as_target(&self, path: &Path) -> io::Result<()> {
+        let mut targets = Targets::default();
+        targets.add(path).and_then(|()| targets.spare(self))
+    }
 }
 
 impl Inputs {
@@ -49,7 +80,6 @@ impl Inputs {
     /// Fails if writing these files would replace an input or each other, under any name or link, or would put a new
     /// input into one of the folders. Pipes and devices may be shared. It walks the folders once, and writes nothing.
     pub fn refuse_as_targets<'t>(&mut self, paths: impl IntoIterator<Item = &'t Path>) -> io::Result<()> {
-        const INPUT: &str = "would overwrite an input";
         let mut targets = Targets::default();
         paths.into_iter().try_for_each(|path| targets.add(path))?;
         if targets.existing.is_empty() && targets.destinations.is_empty() {
@@ -59,14 +89,7 @@ impl Inputs {
         let mut expansion = self.expand()?;
         while let Some(found) = expansion.next() {
             match found {
-                Found::Input(input) => {
-                    let target = match input.source {
-                        Source::File { id, .. } => targets.existing.get(&id),
-                        Source::Stdin => targets.existing.get(&FileId::of("-".as_ref(), &stdin()?.metadata()?)),
-                        _ => destination(&input.path).ok().flatten().and_then(|path| targets.destinations.get(&path)),
-                    };
-                    refuse(target, INPUT)?;
-                }
+                Found::Input(input) => targets.spare(&input)?,
                 Found::Folder(folder) => {
                     let walk = expansion.walk.as_ref().expect("only a walk finds folders");
                     let here = FileId::at(&folder).and_then(|id| targets.folders.get(&id));

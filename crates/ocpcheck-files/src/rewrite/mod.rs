@@ -1,1 +1,179 @@
-//! Writing documents to files.
+//! Migrates and salvages inputs into files or streams, so that nothing is lost.
+//!
+//! A file is written under a temporary name beside its target, synced, then renamed: a failure, a full disk or a kill
+//! leaves the target as it was. A target named `.gz` or `.zst` is compressed.
+//!
+//! ```
+//! use ocpcheck::Options;
+//! use ocpcheck_files::Input;
+//! use ocpcheck_files::rewrite::{Destination, Rewrite};
+//!
+//! let input = Input::reader("old.ocp.json", &br#"{"ocp": "0.1"}"#[..]);
+//! let mut bytes = Vec::new();
+//! let rewritten = Rewrite::new(Options::default()).migrate(input, Destination::Stream(&mut bytes))?;
+//! // A result with errors is not written.
+//! assert!(rewritten.outcome.report.errors() > 0 && !rewritten.is_written && bytes.is_empty());
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod lines;
+mod plan;
+mod sink;
+
+pub use plan::Plan;
+
+use crate::hint::Hint;
+use crate::{Content, Document, Input, Kind, Progress, Row};
+use ocpcheck::Options;
+use ocpcheck::rewrite::{Outcome, Rewriter, Salvage};
+use sink::{Release, Sink};
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+/// Where a result goes.
+#[non_exhaustive]
+pub enum Destination<'d> {
+    /// A file, which is replaced if it exists. It may not be the input, under any name or link.
+    File(&'d Path),
+    /// Such as standard output. A result that errors would forbid waits in [`Options::temp_dir`] for its verdict.
+    Stream(&'d mut dyn Write),
+}
+
+impl std::fmt::Debug for Destination<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::File(path) => out.debug_tuple("File").field(path).finish(),
+            Self::Stream(_) => out.write_str("Stream"),
+        }
+    }
+}
+
+/// A document that has been rewritten, or could not be.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Rewritten {
+    /// The input, or a line of it.
+    pub document: Document,
+    /// The report, and what the rewrite has to tell.
+    pub outcome: Outcome,
+    /// Whether the destination now holds the result. For a line of JSON Lines that is not known yet, and it is false.
+    pub is_written: bool,
+}
+
+impl Rewritten {
+    /// The report, under the input's name.
+    pub fn row(&self) -> Row<'_> {
+        Row { document: &self.document, report: &self.outcome.report }
+    }
+}
+
+/// Rewrites inputs one at a time, within the threads and the memory of one [`Options`].
+///
+/// A bad or unreadable input gets a report like any other. An error is one of the destination, or else has the kind
+/// [`InvalidInput`](ErrorKind::InvalidInput): the request was refused, and nothing was read or written.
+#[derive(Clone, Debug)]
+pub struct Rewrite {
+    options: Options,
+    progress: Option<Progress>,
+}
+
+/// An input and its destination, both open.
+struct Opened<'d> {
+    document: Document,
+    content: Content,
+    sink: Sink<'d>,
+    /// With what those two leave of the budget.
+    rewriter: Rewriter,
+}
+
+fn invalid(message: impl Into<String>) -> io::Error {
+    io::Error::new(ErrorKind::InvalidInput, message.into())
+}
+
+/// Refuses an input of another kind than the `expected` one.
+fn expect(expected: Kind, input: &Input) -> io::Result<()> {
+    let name = input.path().file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let cause = match input.kind() {
+        kind if name.contains(".ocp.journal") && kind != Kind::Lines => "is a journal; assemble it first",
+        kind if kind == expected => return Ok(()),
+        Kind::Lines => "is JSON Lines, not one document",
+        _ => "is not JSON Lines",
+    };
+    Err(invalid(format!("{} {cause}", input.path().display())))
+}
+
+impl Rewrite {
+    /// With these options, lowered to what the machine allows.
+    pub fn new(mut options: Options) -> Self {
+        options.fit_to_machine();
+        Self { options, progress: None }
+    }
+
+    /// Starts to count the bytes that are read, and returns the count.
+    pub fn progress(&mut self) -> Progress {
+        self.progress.get_or_insert_default().clone()
+    }
+
+    /// Brings one document to OCP 0.3, as [`Rewriter::migrate`] does. A result that fails is not written.
+    pub fn migrate(&self, input: Input, to: Destination<'_>) -> io::Result<Rewritten> {
+        expect(Kind::Document, &input)?;
+        self.write(input, to, Release::AfterVerdict, |rewriter, content, sink| match content.as_file() {
+            Some(file) => rewriter.migrate_file(file, sink),
+            None => rewriter.migrate(content, sink),
+        })
+    }
+
+    /// Migrates each document of JSON Lines, and shows it to `each`. An error of that ends the work.
+    ///
+    /// The result is written only if every line migrates. Returns whether it was.
+    pub fn migrate_lines(
+        &self,
+        input: Input,
+        to: Destination<'_>,
+        mut each: impl FnMut(&Rewritten) -> io::Result<()>,
+    ) -> io::Result<bool> {
+        expect(Kind::Lines, &input)?;
+        lines::migrate(self.open(input, to, Release::AfterVerdict)?, &mut each)
+    }
+
+    /// Keeps what is whole of one document, as [`Rewriter::salvage`] does. The result is written even if it has errors.
+    pub fn salvage(&self, input: Input, to: Destination<'_>, how: &Salvage) -> io::Result<Rewritten> {
+        expect(Kind::Document, &input)?;
+        self.write(input, to, Release::AtOnce, |rewriter, content, sink| match content.as_file() {
+            Some(file) => rewriter.salvage(file, sink, how),
+            None => rewriter.salvage(content, sink, how),
+        })
+    }
+
+    /// Runs one of the library's rewrites, and gives its result to the destination if it is usable.
+    fn write(
+        &self,
+        input: Input,
+        to: Destination<'_>,
+        release: Release,
+        rewrite: impl FnOnce(&Rewriter, &mut Content, &mut Sink<'_>) -> io::Result<Outcome>,
+    ) -> io::Result<Rewritten> {
+        let Opened { mut document, mut content, mut sink, rewriter } = self.open(input, to, release)?;
+        let outcome = rewrite(&rewriter, &mut content, &mut sink)?;
+        if outcome.is_usable {
+            sink.commit()?;
+        } else if Hint::could_explain(&outcome.report) {
+            document.hint = content.into_hint();
+        }
+        Ok(Rewritten { document, is_written: outcome.is_usable, outcome })
+    }
+
+    fn open<'d>(&self, input: Input, to: Destination<'d>, release: Release) -> io::Result<Opened<'d>> {
+        if let Destination::File(path) = to {
+            input.refuse_as_target(path)?;
+        }
+        let sink = Sink::open(to, release, &self.options)?;
+        // No advice may speak of `--partial`, which only checking has.
+        let document = Document { may_grow: false, ..Document::whole(input.path.clone(), false) };
+        let mut options = self.options.clone();
+        options.reserved_memory += input.reserved + sink.memory();
+        let content = input.open_with(options.max_memory, self.progress.as_ref());
+        options.reserved_memory += content.memory();
+        Ok(Opened { document, content, sink, rewriter: Rewriter::new(options) })
+    }
+}
