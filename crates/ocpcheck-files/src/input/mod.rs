@@ -22,6 +22,8 @@ pub struct Input {
     pub(crate) path: Arc<Path>,
     pub(crate) source: Source,
     pub(crate) name: Name,
+    /// Whether `path` leads to the bytes, and is not just a name for them.
+    pub(crate) has_path: bool,
     /// The memory that finding the inputs takes while this one is checked.
     pub(crate) reserved: u64,
 }
@@ -54,7 +56,8 @@ impl Input {
     }
 
     fn new(path: &Path, source: Source) -> Self {
-        Self { path: path.into(), source, name: Name::of(path), reserved: 0 }
+        let has_path = !matches!(source, Source::Stdin | Source::Reader(_));
+        Self { path: path.into(), source, name: Name::of(path), has_path, reserved: 0 }
     }
 
     fn found(path: &Path, metadata: io::Result<Metadata>) -> Self {

@@ -136,7 +136,7 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
 
     fn open(&self, input: Input) -> (Document, Content) {
         let (path, is_file) = (input.path.clone(), matches!(input.source, Source::File { .. }));
-        let has_path = !matches!(input.source, Source::Stdin | Source::Reader(_));
+        let has_path = input.has_path;
         let content = input.open_with(self.run.options.max_memory, self.run.progress.as_ref());
         (Document { has_path, ..Document::whole(path, is_file && content.as_file().is_some()) }, content)
     }

@@ -54,9 +54,9 @@ impl<E, F: FnMut(&Row<'_>) -> Result<(), E>> Reporter for F {
 /// Checks many inputs together, within the threads and the memory of one [`Options`].
 #[derive(Clone, Debug)]
 pub struct Run {
-    options: Options,
+    pub(crate) options: Options,
     progress: Option<Progress>,
-    baseline: Option<Arc<Baseline>>,
+    pub(crate) baseline: Option<Arc<Baseline>>,
 }
 
 impl Run {
