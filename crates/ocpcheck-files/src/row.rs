@@ -102,6 +102,10 @@ impl<'a> Row<'a> {
                 "the documents share a line; give each its own with `jq -c .`, and use --lines"
             }
             (_, Some(Advice::SplitDocuments)) if !is_line => "for one document a line, use --lines",
+            (_, Some(Advice::Partial)) if !is_line && self.document.may_grow => {
+                "`ocpcheck salvage` keeps what is whole; if it is still being written, use --partial"
+            }
+            (_, Some(Advice::Partial)) if !is_line => "`ocpcheck salvage` keeps what is whole",
             (_, Some(Advice::Partial)) if self.document.may_grow => "if it is still being written, use --partial",
             _ => return None,
         };

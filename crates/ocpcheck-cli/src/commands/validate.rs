@@ -201,7 +201,7 @@ fn record(path: &Path, inputs: &mut Inputs, options: &Options) -> Result<Recorde
     Recorder::create(path, inputs, options).with_context(|| format!("cannot write the baseline {}", path.display()))
 }
 
-fn cap(text: &str) -> Result<u64, &'static str> {
+pub fn cap(text: &str) -> Result<u64, &'static str> {
     if text == "all" { Ok(u64::MAX) } else { text.parse().map_err(|_| "expected a whole number, or all") }
 }
 

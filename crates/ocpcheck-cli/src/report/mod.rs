@@ -13,6 +13,8 @@ mod summary;
 mod text;
 
 pub use ocpcheck_files::{Document, Row};
+pub use row::plural;
+pub use text::Text;
 
 use crate::commands::validate::Validate;
 use crate::progress::Bar;

@@ -65,16 +65,17 @@ fn version(row: &Row<'_>) -> String {
     }
 }
 
-impl Writer for Text {
-    fn row(&mut self, out: &mut dyn Write, row: &Row<'_>, cap: u64) -> io::Result<()> {
+impl Text {
+    /// Writes a document's line under this name, with its findings and notes.
+    pub fn entry(&self, out: &mut dyn Write, name: &str, row: &Row<'_>, cap: u64) -> io::Result<()> {
         let (verdict, style) = match row.report.status() {
             Status::Pass => ("PASS", GOOD),
             Status::Partial => ("PARTIAL", DOUBTFUL),
             _ => ("FAIL", BAD),
         };
         let style = self.style(style);
-        let (name, version) = (row.document.name(), version(row));
-        writeln!(out, "{style}{verdict}{style:#}  {}  ({}; {})", safe::line(&name), safe::line(&version), row.tally())?;
+        let version = version(row);
+        writeln!(out, "{style}{verdict}{style:#}  {}  ({}; {})", safe::line(name), safe::line(&version), row.tally())?;
         let mut excerpts = Excerpts::of(row.document);
         for finding in row.findings(cap) {
             let finding = finding?;
@@ -84,8 +85,14 @@ impl Writer for Text {
         for cause in row.causes().take_while(|_| is_cut && cap > 0) {
             self.finding(out, &heading(&cause), &cause.first, row, &mut excerpts)?;
         }
-        row.notes(cap).iter().try_for_each(|note| writeln!(out, "  note: {note}"))?;
-        if is_cut {
+        row.notes(cap).iter().try_for_each(|note| writeln!(out, "  note: {note}"))
+    }
+}
+
+impl Writer for Text {
+    fn row(&mut self, out: &mut dyn Write, row: &Row<'_>, cap: u64) -> io::Result<()> {
+        self.entry(out, &row.document.name(), row, cap)?;
+        if row.omitted(cap) > 0 {
             writeln!(out, "  note: for one table of the causes, use --format summary")?;
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 mod archive;
 mod gzip;
+mod padding;
 mod pump;
 mod zstd;
 
@@ -95,7 +96,12 @@ impl Content {
     }
 
     fn of_archive(archive: Archive, reader: impl Read + Send + 'static, max_memory: u64, may_stall: bool) -> Self {
-        let pump = Pump::start(archive.decode(reader, max_memory), may_stall);
+        let pump = match archive {
+            Archive::Gzip | Archive::Xz => {
+                Pump::start(padding::guard(reader, move |reader| archive.decode(reader, max_memory)), may_stall)
+            }
+            Archive::Zstd | Archive::Bzip2 => Pump::start(archive.decode(reader, max_memory), may_stall),
+        };
         Self { memory: Pump::MEMORY + archive.memory(max_memory), ..Self::new(Bytes::Pumped(pump), may_stall) }
     }
 
