@@ -25,7 +25,12 @@ pub(super) fn code(text: &str) -> Result<Code, String> {
 }
 
 fn scope(code: Code) -> String {
-    format!("{}, since OCP {}{}", code.level(), code.since(), if code.is_strict() { ", under --strict" } else { "" })
+    let flag = match code {
+        _ if code.is_strict() => ", under --strict",
+        _ if code.is_pedantic() => ", under --pedantic",
+        _ => "",
+    };
+    format!("{}, since OCP {}{flag}", code.level(), code.since())
 }
 
 pub fn first_sentence(code: Code) -> &'static str {
@@ -41,7 +46,8 @@ pub fn list() -> String {
             textwrap::Options::new(WIDTH).initial_indent(&head).subsequent_indent(&indent),
         ) + "\n"
     };
-    Code::ALL.iter().map(row).collect::<String>() + "\nX codes need --strict. `ocpcheck explain CODE` gives examples.\n"
+    Code::ALL.iter().map(row).collect::<String>()
+        + "\nX001 to X006 need --strict, the other X codes --pedantic. `ocpcheck explain CODE` gives examples.\n"
 }
 
 pub fn rule(code: Code) -> String {

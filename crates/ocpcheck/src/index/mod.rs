@@ -27,6 +27,7 @@ pub(crate) use sites::{Origin, Site};
 
 use crate::budget::{self, Budget};
 use crate::halt::{Halt, Result};
+use crate::json::Position;
 use crate::spill::{Spool, Store};
 use fixedbitset::FixedBitSet;
 use sites::Sites;
@@ -100,6 +101,17 @@ impl<'i> Index<'i> {
             Some(spilled) => spilled.push(facts, origin, self.store).and_then(|()| self.stay_within_budget()),
             None => self.take(facts, origin, duplicate),
         }
+    }
+
+    /// Takes in the references and links of the top-level member at `position`. They are settled in the final pass,
+    /// where their site has only that position.
+    pub fn commit_member(&mut self, position: Position, gather: impl FnOnce(&mut IdFacts)) -> Result<()> {
+        let mut facts = IdFacts::default();
+        self.ids.reset(&mut facts);
+        gather(&mut facts);
+        facts.positions.push(Position::START);
+        self.ids.prepare(&mut facts, Phase { closed: Default::default(), ..self.phase() })?;
+        self.commit(&facts, Origin { list: u8::MAX, first: 0, position }, |_| {})
     }
 
     /// Even with the ids spilled, their sets and the spools' lists of blocks grow a little.

@@ -137,6 +137,21 @@ impl<'i> Resolved<'i> {
         })
     }
 
+    /// Calls `each` with every link `L` that is stated, in document order, whether or not its subject is defined.
+    pub fn each_stated<L: Link<End = Id>>(&self, mut each: impl FnMut(L)) -> Result<()> {
+        let (spool, store) = (&self.index.links[L::KIND.number], self.index.store);
+        let all = Selection { spool, store, select: |subject, _| Some(subject) };
+        all.each(|subject, object| each(L::from_ends([subject, object].map(Id))))
+    }
+
+    /// Calls `each` with every link `L` that a record expects, and its site, in document order.
+    pub fn each_expected<L: Link<End = Id>>(&self, mut each: impl FnMut(&Site, L)) -> Result<()> {
+        self.index.expected[L::KIND.number].read(self.index.store, |site, Noted { numbers, .. }| {
+            each(site, L::from_ends(numbers.map(Id)));
+            Ok(())
+        })
+    }
+
     /// The bound on the subjects that are defined, and the number of links.
     fn size(&self, kind: LinkKind) -> Result<(usize, usize)> {
         match self.index.links[kind.number].len() / PAIR {

@@ -120,6 +120,13 @@ impl<'t> Json<'t> for Raw<'t> {
         last
     }
 
+    fn keys(self) -> Vec<Cow<'t, [u8]>> {
+        let mut keys: Vec<_> = self.contents(b'{').step_by(2).filter_map(Self::text).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        keys
+    }
+
     #[cold]
     fn on_tape<T>(self, read: impl FnMut(Value<'_>) -> T) -> T {
         Parser::default().parse(self.bytes, read).expect("a raw value is well-formed")

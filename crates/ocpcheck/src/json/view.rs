@@ -31,6 +31,9 @@ pub(crate) trait Json<'t>: Copy + fmt::Display {
     /// An object's last member of this name.
     fn get(self, key: &str) -> Option<Self>;
 
+    /// An object's keys, unescaped and sorted, each once. Any other value has none.
+    fn keys(self) -> Vec<Cow<'t, [u8]>>;
+
     /// Lends the value on a tape, which may take parsing it.
     fn on_tape<T>(self, read: impl FnMut(Value<'_>) -> T) -> T;
 
@@ -93,6 +96,10 @@ impl<'t> Json<'t> for Value<'t> {
 
     fn get(self, key: &str) -> Option<Self> {
         self.get(key)
+    }
+
+    fn keys(self) -> Vec<Cow<'t, [u8]>> {
+        self.members().into_iter().map(|(key, _)| key.into()).collect()
     }
 
     fn on_tape<T>(self, mut read: impl FnMut(Value<'_>) -> T) -> T {

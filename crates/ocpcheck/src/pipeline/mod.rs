@@ -88,6 +88,7 @@ fn check<'env, 's: 'env>(
 
     let was_failing_fast = document.findings.collect_all();
     document.end(is_cut, &mut index);
+    document.declared.commit_run(&mut index)?;
     Stage::FinalPass.run(|| {
         let resolved = index.resolve(|site, id| {
             let list = List::numbered(site.list);

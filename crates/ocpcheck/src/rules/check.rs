@@ -10,7 +10,6 @@ use std::fmt;
 #[derive(Clone, Debug)]
 pub(crate) struct RuleOptions {
     pub strict: bool,
-    #[expect(dead_code, reason = "no rule is pedantic yet")]
     pub pedantic: bool,
     pub expect_ocp: Option<Version>,
     pub catalog: Catalog,

@@ -1,6 +1,6 @@
 //! Declares the kinds of link between ids that rules keep in the index. Each is defined in the file of its rule.
 
-use crate::index::LINK_KINDS;
+use crate::index::{IdFacts, LINK_KINDS, Mention, Namespace};
 use strum::EnumCount;
 
 /// Gives each kind its number.
@@ -13,9 +13,18 @@ pub(super) enum Kinds {
     Launch,
     Produced,
     Consumed,
+    Vertex,
+    Takes,
 }
 
 const _: () = assert!(Kinds::COUNT <= LINK_KINDS);
+
+/// Gets a number for a name that is no record's id. Being only mentioned, it cannot be taken for one. It stands among
+/// the artifacts' ids because no search for cycles, whose memory grows with the numbers, runs over those.
+pub(super) fn name(name: &[u8], facts: &mut IdFacts) -> Mention {
+    let mention = facts.mention(Namespace::Artifact, name);
+    facts.pin(mention)
+}
 
 /// `Name { subject in Namespace, object }, Row` defines a struct with those two fields, and makes it a
 /// [`Link`](crate::index::Link). The [`Row`](crate::index::Row) says which objects of one subject count.
@@ -31,7 +40,7 @@ macro_rules! define_link {
             type End = End;
 
             const KIND: $crate::index::LinkKind = $crate::index::LinkKind {
-                number: super::link::Kinds::$name as usize,
+                number: $crate::rules::link::Kinds::$name as usize,
                 subject: $crate::index::Namespace::$namespace,
                 row: $crate::index::Row::$row,
             };

@@ -14,6 +14,7 @@ mod graph;
 mod link;
 mod lists;
 mod messages;
+mod pedantic;
 mod producer;
 mod reading;
 mod records;
@@ -58,7 +59,7 @@ pub(crate) fn final_pass(index: &Resolved<'_>, lists: &Lists, findings: &mut Col
     if [List::Nodes, List::Edges, List::Attempts].into_iter().all(complete) {
         findings.in_order(Code::E161, |findings| attempts::launches(index, findings))?;
     }
-    Ok(())
+    pedantic::final_pass(index, findings)
 }
 
 impl Code {
@@ -125,6 +126,12 @@ impl Code {
             Code::X004 => &strict::X004,
             Code::X005 => &signals::X005,
             Code::X006 => &strict::X006,
+            Code::X007 => &pedantic::names::X007,
+            Code::X008 => &pedantic::vertices::X008,
+            Code::X009 => &pedantic::bounds::X009,
+            Code::X010 => &pedantic::bounds::X010,
+            Code::X011 => &pedantic::uniqueness::X011,
+            Code::X012 => &pedantic::bounds::X012,
         }
     }
 }

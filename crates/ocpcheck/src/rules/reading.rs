@@ -1,8 +1,11 @@
 //! Reading the document: its version, and its top-level members other than the lists.
 
+use super::pedantic::{self, RunFacts};
 use super::rule::Rule;
 use super::{Capabilities, Check, List, Membership, producer, run};
 use crate::finding::{Breach, Code, Condition, Constraint, Producer};
+use crate::halt::Result;
+use crate::index::Index;
 use crate::json::canonical::Output;
 use crate::json::{Kind, Path, Position, Value, text};
 use crate::limits::SHOWN_VALUE;
@@ -106,6 +109,8 @@ pub(crate) struct Declared {
     pub version: Option<Version>,
     pub capabilities: Capabilities,
     pub membership: Option<Membership>,
+    /// Only the pedantic rules have any.
+    run: Option<Box<RunFacts>>,
 }
 
 impl Declared {
@@ -121,9 +126,15 @@ impl Declared {
             Member::Privacy => !Condition::METADATA_ONLY,
             _ => {
                 self.membership = run::check(value, position, &mut self.capabilities, &path, check);
+                self.run = check.options.pedantic.then(|| Box::new(pedantic::run(value, position, &path, check)));
                 Condition::ALWAYS
             }
         }
+    }
+
+    /// Tells the index what `run` says of ids, once the reading has ended.
+    pub fn commit_run(&mut self, index: &mut Index<'_>) -> Result<()> {
+        self.run.take().map_or(Ok(()), |run| run.commit(index))
     }
 
     fn read_version(&mut self, value: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) -> Condition {

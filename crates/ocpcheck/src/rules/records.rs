@@ -1,6 +1,6 @@
 //! Takes a record through the schema and the rules of its list, whether it is on a tape or has been scanned.
 
-use super::{Check, Element, Facts, List, artifacts, attempts, events, extensions, graph, strict};
+use super::{Check, Element, Facts, List, artifacts, attempts, events, extensions, graph, pedantic, strict};
 use crate::json::{Parser, Path, Value};
 use crate::schema::{Fields, Members, Scanned, Scanner, Type, Vigilance, Walker};
 
@@ -75,6 +75,13 @@ impl List {
             List::Attempts => attempts::attempt(record, check, facts),
             List::Artifacts => artifacts::artifact(record, check, facts),
             List::Events => events::event(record, check, facts),
+        }
+        match self {
+            _ if !check.options.pedantic => {}
+            List::Nodes => pedantic::node(record, check, facts),
+            List::Attempts => pedantic::attempt(record, check, facts),
+            List::Artifacts => pedantic::artifact(record, check, facts),
+            List::Groups | List::Edges | List::Events => {}
         }
     }
 }

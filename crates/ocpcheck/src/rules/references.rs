@@ -3,7 +3,7 @@
 use super::{Check, Facts, lists};
 use crate::finding::{Code, Collector, Place};
 use crate::halt::Result;
-use crate::index::{Mention, Namespace, Resolved, Site};
+use crate::index::{IdFacts, Mention, Namespace, Resolved, Site};
 use crate::json::{Json, Path, Shown, text};
 use std::fmt;
 use strum::VariantArray;
@@ -26,6 +26,11 @@ pub(crate) enum Reference {
     ToAttempt,
     Cause,
     Via,
+    Supersedes,
+    /// A key of `transfer_tokens`.
+    Transfer,
+    /// In `run`, not in a record. Its item is the signal.
+    AtAttempt,
 }
 
 /// What a member that is no string means.
@@ -59,6 +64,9 @@ impl Reference {
             Self::ToAttempt => (Code::E123, Attempt, &["to_attempt"], DanglesIfSet),
             Self::Cause => (Code::W140, Attempt, &["cause", "ref"], Ignored),
             Self::Via => (Code::W141, Node, &["outcome", "via"], Ignored),
+            Self::Supersedes => (Code::X007, Artifact, &["supersedes"], Ignored),
+            Self::Transfer => (Code::X007, Attempt, &["transfer_tokens"], Ignored),
+            Self::AtAttempt => (Code::X007, Attempt, &["run", "signals", "at_attempt"], Ignored),
         }
     }
 
@@ -97,6 +105,11 @@ impl Reference {
         None
     }
 
+    /// Notes a reference that is known to be a string.
+    pub(super) fn note(self, id: &[u8], item: u32, facts: &mut IdFacts) {
+        facts.refer(self.describe().1, id, self as u8, item);
+    }
+
     #[cold]
     fn report_no_id(self, found: &dyn fmt::Display, item: u32, check: &mut Check<'_>) {
         let (code, namespace, ..) = self.describe();
@@ -109,10 +122,16 @@ impl Reference {
         let (_, _, keys, _) = self.describe();
         let outer = Path::Root.key(keys[0]);
         match keys.get(1) {
+            Some(list) if self == Self::AtAttempt => then(&outer.key(list).index(item as usize).key(keys[2])),
             Some(inner) => then(&outer.key(inner)),
             None if matches!(self, Self::Writer | Self::Consumer) => then(&outer.index(item as usize)),
             None => then(&outer),
         }
+    }
+
+    /// Like [`with_path`](Self::with_path), for a reference that may be a key. `id` reads it.
+    fn with_path_to<T: AsRef<[u8]>>(self, item: u32, id: impl FnOnce() -> T, then: impl FnOnce(&Path<'_>)) {
+        self.with_path(item, |path| if self == Self::Transfer { then(&path.key(&id())) } else { then(path) });
     }
 
     /// Reports, under `code`, on this member of a record that has left memory.
@@ -130,7 +149,7 @@ impl Reference {
     /// This member of the record at `place` names an id that its closed namespace lacks.
     pub fn report_dangling(self, place: Place<'_>, item: u32, id: &[u8], findings: &mut Collector<'_>) {
         let (code, namespace, ..) = self.describe();
-        self.with_path(item, |path| findings.add(place, code.bucket().at(path), no_such(namespace, || id)));
+        self.with_path_to(item, || id, |path| findings.add(place, code.bucket().at(path), no_such(namespace, || id)));
     }
 }
 
@@ -145,8 +164,12 @@ pub(super) fn dangling(index: &Resolved<'_>, findings: &mut Collector<'_>) -> Re
         |site, member, item, id| {
             let reference = Reference::numbered(member);
             let (code, namespace, ..) = reference.describe();
-            let message = no_such(namespace, || index.name(namespace, id));
-            reference.with_path(item, |path| lists::report_at(site, code.bucket().at(path), message, index, findings));
+            let name = || index.name(namespace, id);
+            let message = no_such(namespace, name);
+            reference.with_path_to(item, name, |path| match reference {
+                Reference::AtAttempt => findings.add(site.position.into(), code.bucket().at(path), message),
+                _ => lists::report_at(site, code.bucket().at(path), message, index, findings),
+            });
         },
     )
 }

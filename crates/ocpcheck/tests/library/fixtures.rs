@@ -10,7 +10,7 @@ const NEVER: [Code; 2] = [Code::E011, Code::W001];
 
 /// The findings of a document, or of one on each line if the rule is across documents.
 fn findings(code: Code, text: &str) -> Vec<ocpcheck::Finding> {
-    let validator = Validator::new(options(|options| options.strict = true));
+    let validator = Validator::new(options(|options| (options.strict, options.pedantic) = (true, code.is_pedantic())));
     let mut slates = Slates::new(validator.options());
     let documents = if code == Code::X002 { text.lines().collect() } else { vec![text] };
     let check = |document: &str| {
@@ -70,9 +70,9 @@ fn a_rule_applies_from_its_version_on() {
 
 #[test]
 fn fixtures_give_the_same_report_byte_by_byte_and_spilled() {
-    let strict = options(|options| options.strict = true);
-    let spilling = tuned(strict.clone(), Tuning { batch: Some(32), spill_past: Some(0), ..Tuning::default() });
-    let plain = Validator::new(strict);
+    let pedantic = options(|options| options.pedantic = true);
+    let spilling = tuned(pedantic.clone(), Tuning { batch: Some(32), spill_past: Some(0), ..Tuning::default() });
+    let plain = Validator::new(pedantic);
     for (name, json) in fixtures() {
         let expected = Outcome::of(&plain.validate(&json[..]));
         assert_eq!(Outcome::of(&plain.validate(Trickle::new(&json, 1))), expected, "{name}");
@@ -85,8 +85,12 @@ fn key_order_white_space_and_escaping_change_no_finding() {
     for (name, json) in fixtures() {
         let Ok(mut value) = serde_json::from_slice::<Value>(&json) else { continue };
         let messages = |json: &[u8]| {
-            let mut findings: Vec<_> =
-                check(json).findings.into_iter().map(|it| (it.code, it.path, it.message)).collect();
+            let mut findings: Vec<_> = check_with(json, |options| options.pedantic = true)
+                .findings
+                .into_iter()
+                .filter(|it| !it.code.is_strict())
+                .map(|it| (it.code, it.path, it.message))
+                .collect();
             findings.sort();
             findings
         };

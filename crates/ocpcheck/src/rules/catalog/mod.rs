@@ -2,6 +2,7 @@
 
 use super::canonical_workflow::{is_reference, pieces_with_settings, write_workflow};
 use super::messages;
+use super::pedantic::vertices::Vertices;
 use crate::json::canonical::{self, Output};
 use crate::json::{Fault, Parser, Path, Syntax, Value, text};
 use crate::limits::{MAX_CATALOG_WORKFLOW, MIB};
@@ -25,9 +26,10 @@ pub(super) struct Entry {
     /// What the configuration id covers.
     canonical: Vec<u8>,
     pub pieces_with_settings: Vec<Vec<u8>>,
+    pub vertices: Option<Vertices>,
 }
 
-/// The workflows that a `workflow.ref` can name, for E190 and E191. The default holds the six built-in ones.
+/// The workflows that a `workflow.ref` can name, for E190, E191 and X008. The default holds the six built-in ones.
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
     /// By id, then from the oldest addition to the latest. Clones share it, since options are cloned often.
@@ -107,7 +109,8 @@ impl Catalog {
             .get("version")
             .map_or(vec![canonical::IDENTITY_MARK, b'1'], |version| canonical::identity(Some(version)));
         let pieces_with_settings = pieces_with_settings(workflow).map(<[u8]>::to_vec).collect();
-        let entry = Arc::new(Entry { version, canonical, pieces_with_settings });
+        let entry =
+            Arc::new(Entry { version, canonical, pieces_with_settings, vertices: Vertices::of(workflow, self) });
         Arc::make_mut(&mut self.added).entry(id.to_vec()).or_default().push(entry);
         Ok(())
     }

@@ -1,0 +1,105 @@
+//! Ties nodes, attempts and artifacts to the run's workflow.
+
+use crate::finding::{Code, Collector};
+use crate::halt::Result;
+use crate::index::{IdFacts, Mention, Namespace, Resolved};
+use crate::json::{Json, Path, Value, text};
+use crate::rules::canonical_workflow::is_reference;
+use crate::rules::link::{self, define_link};
+use crate::rules::rule::Rule;
+use crate::rules::{Catalog, Check, Facts, lists};
+use crate::schema::Version::V0_3;
+use hashbrown::HashSet;
+use std::collections::BTreeSet;
+use std::fmt;
+
+pub(in crate::rules) static X008: Rule = Rule {
+    since: V0_3,
+    summary: "The `vertex` of a node or an attempt is a piece, and that of an artifact is an artifact, of the run's \
+              workflow or of one nested in it. The rule is skipped if the run has no workflow, or if the catalog lacks \
+              one of these.",
+    mend: "Write the id that the workflow gives the piece or the artifact, or drop `vertex`.",
+    example: &[
+        r#""run": {"id": "r1", "configuration": {"workflow": {"ref": "solo"}, "settings": {"implement": {}}}}"#,
+        r#""nodes": [{"id": "build", "kind": "impl", "vertex": "«build|implement»"}]"#,
+    ],
+};
+
+define_link! {
+    /// The workflow has a vertex of this name in this role.
+    Vertex { name in Artifact, role }, All
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Role {
+    Piece,
+    Artifact,
+}
+
+impl Role {
+    fn link(self, name: &[u8], facts: &mut IdFacts) -> Vertex<Mention> {
+        let role: &[u8] = if self == Role::Piece { b"piece" } else { b"artifact" };
+        Vertex { name: link::name(name, facts), role: link::name(role, facts) }
+    }
+}
+
+/// Those of a workflow and of all that are nested in it.
+#[derive(Debug, Default)]
+pub(in crate::rules) struct Vertices(BTreeSet<(Role, Box<[u8]>)>);
+
+impl Vertices {
+    /// `None` if one of the workflows is unknown, or its lists are not arrays.
+    pub fn of(workflow: Value<'_>, catalog: &Catalog) -> Option<Self> {
+        let mut vertices = Self::default();
+        vertices.add(workflow, catalog).map(|()| vertices)
+    }
+
+    fn add(&mut self, workflow: Value<'_>, catalog: &Catalog) -> Option<()> {
+        if is_reference(workflow) {
+            self.0.extend(catalog.find(workflow)?.vertices.as_ref()?.0.iter().cloned());
+            return Some(());
+        }
+        let pieces = workflow.get("pieces").filter(|pieces| pieces.is_array())?;
+        if workflow.get("artifacts").is_some_and(|artifacts| !artifacts.is_array()) {
+            return None;
+        }
+        for (role, list) in [(Role::Piece, "pieces"), (Role::Artifact, "artifacts")] {
+            self.0.extend(workflow.get_items(list).filter_map(|vertex| Some((role, vertex.get_text("id")?.into()))));
+        }
+        let mut nested = pieces.items().filter_map(|piece| piece.get("workflow")).filter(|nested| !nested.is_null());
+        nested.try_for_each(|nested| self.add(nested, catalog))
+    }
+
+    pub(super) fn state(&self, facts: &mut IdFacts) {
+        for (role, name) in &self.0 {
+            let link = role.link(name, facts);
+            facts.state(link);
+        }
+    }
+}
+
+pub(super) fn expect<'t>(role: Role, vertex: Option<impl Json<'t>>, check: &Check<'_>, facts: &mut Facts) {
+    if let Some(name) = vertex.and_then(Json::text).filter(|_| check.admits(Code::X008.bucket())) {
+        let link = role.link(&name, &mut facts.ids);
+        facts.ids.expect(link, 0);
+    }
+}
+
+pub(super) fn check(index: &Resolved<'_>, findings: &mut Collector<'_>) -> Result<()> {
+    let mut vertices = HashSet::new();
+    index.each_stated(|Vertex { name, role }| {
+        vertices.insert((name.0, role.0));
+    })?;
+    if vertices.is_empty() {
+        return Ok(());
+    }
+    index.each_expected(|site, Vertex { name, role }| {
+        if !vertices.contains(&(name.0, role.0)) {
+            let message = fmt::from_fn(|out| {
+                let [name, role] = [name, role].map(|id| index.name(Namespace::Artifact, id));
+                write!(out, "no {} of the workflow has the id {}", role.escape_ascii(), text::quoted(&name))
+            });
+            lists::report_at(site, Code::X008.bucket().at(&Path::Root.key("vertex")), message, index, findings);
+        }
+    })
+}
