@@ -13,7 +13,6 @@ RELEASE = Path("target/release")
 BENCH = Path("target/bench")
 SORTED = "--order sorted"
 HEAD = '"ocp":"0.3","producer":{"name":"x","capabilities":{}},"privacy":{"profile":"full"},"run":{"id":"r"}'
-RETIRED = ',"ext":{"dev.dagr.x":1}}'
 # The members that hold an id, at any depth of a record.
 ID_MEMBERS = {
     *("id", "parent", "group", "from", "to", "from_attempt", "to_attempt", "artifact", "node", "attempt"),
@@ -74,15 +73,19 @@ def with_records(shape: str, name: str, change: Callable[[int, str], str]) -> Pa
     return rewritten(shape, name, change_line)
 
 
+def retired(record: str, prefix: str) -> str:
+    member = f'"ext":{{"{prefix}x":1'
+    return record.replace('"ext":{', member + ",") if '"ext"' in record else f"{record[:-1]},{member}}}}}"
+
+
 def warned(shape: str) -> Path:
-    """With a warning, W182, in every hundredth record. The scanner leaves those to the tape."""
+    """With a warning, W182, in every hundredth record."""
+    return with_records(shape, "warned", lambda at, record: retired(record, "dev.dagr.") if at % 100 == 99 else record)
 
-    def change(at: int, record: str) -> str:
-        if at % 100 != 99:
-            return record
-        return record.replace('"ext":{', '"ext":{"dev.dagr.x":1,') if '"ext"' in record else record[:-1] + RETIRED
 
-    return with_records(shape, "warned", change)
+def erring_in_ext(shape: str) -> Path:
+    """With an error, E181, in every record."""
+    return with_records(shape, "erring-in-ext", lambda _, record: retired(record, "ocp."))
 
 
 def erring(shape: str) -> Path:
@@ -97,8 +100,8 @@ def erring(shape: str) -> Path:
 
 
 def erring_on_tape(shape: str) -> Path:
-    """With an error in every record that the scanner leaves to the tape: `ext` is an array."""
-    return with_records(shape, "erring-taped", lambda _, record: record[:-1] + ',"ext":[]}')
+    """With an error in every record, and a field twice, which the scanner leaves to the tape."""
+    return with_records(shape, "erring-on-tape", lambda _, record: record[:-1] + ',"ext":{},"ext":[]}')
 
 
 def reordered(shape: str) -> Path:

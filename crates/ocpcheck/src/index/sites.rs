@@ -98,20 +98,44 @@ struct Move {
     id: Option<Id>,
 }
 
+impl Move {
+    /// The length of the step, if it goes to the next record, at the same column of the next line or on the same line.
+    /// Its lowest bit says which. Nearly every step is such.
+    #[inline(always)]
+    fn usual(&self) -> Option<u16> {
+        let (bytes, lines) = (self.to.offset - self.from.offset, self.to.line - self.from.line);
+        let is_usual = self.records == 1 && (lines == 0 || lines == 1 && self.to.column == self.from.column);
+        u16::try_from(bytes << 1 | lines).ok().filter(|_| is_usual)
+    }
+}
+
+/// Undoes [`Move::usual`].
+#[inline(always)]
+fn after_usual(from: Position, step: u16) -> Position {
+    let (bytes, lines) = (u64::from(step >> 1), u64::from(step & 1));
+    Position { offset: from.offset + bytes, line: from.line + lines, column: from.column + bytes * (1 - lines) }
+}
+
+/// An entry is its first byte, its first number in four, any step and record id, and any second number. A step is two
+/// bytes: a usual one, or else zero with the records and the position after it.
 #[inline(always)]
 fn encode(Noted { member, numbers: [first, second] }: Noted, moved: Option<Move>, out: &mut Vec<u8>) {
     debug_assert!(member < HAS_SECOND_NUMBER);
     let head = member | if second != 0 { HAS_SECOND_NUMBER } else { 0 };
+    let [a, b, c, d] = first.to_ne_bytes();
     match moved {
-        None => out.push(head),
-        Some(Move { records, from, to, id }) => {
-            out.push(head | HAS_RECORD | if id.is_some() { HAS_RECORD_ID } else { 0 });
-            out.pack(records);
-            out.pack_position(to, from);
-            id.inspect(|id| out.pack(id.0));
+        None => out.extend_from_slice(&[head, a, b, c, d]),
+        Some(moved) => {
+            let (step, has_id) = (moved.usual(), if moved.id.is_some() { HAS_RECORD_ID } else { 0 });
+            let [low, high] = step.unwrap_or(0).to_ne_bytes();
+            out.extend_from_slice(&[head | HAS_RECORD | has_id, a, b, c, d, low, high]);
+            if step.is_none() {
+                out.pack(moved.records);
+                out.pack_position(moved.to, moved.from);
+            }
+            moved.id.inspect(|id| out.pack(id.0));
         }
     }
-    out.pack(first);
     if second != 0 {
         out.pack(second);
     }
@@ -151,12 +175,20 @@ impl Sites {
             while !batches.is_empty() {
                 let (origin, mut packed) = (Origin::unpack(&mut batches), Unpacker(batches.bytes()));
                 let (mut record, mut position, mut id) = (0, Position::START, None);
-                while let Some(&head) = packed.0.split_off_first() {
-                    if head & HAS_RECORD != 0 {
-                        (record, position) = (record + packed.small(), packed.position(position));
+                while let Some((&[head, a, b, c, d], rest)) = packed.0.split_first_chunk() {
+                    packed.0 = rest;
+                    if head & HAS_RECORD != 0
+                        && let Some((&step, rest)) = packed.0.split_first_chunk()
+                    {
+                        packed.0 = rest;
+                        (record, position) = match u16::from_ne_bytes(step) {
+                            0 => (record + packed.small(), packed.position(position)),
+                            step => (record + 1, after_usual(position, step)),
+                        };
                         id = (head & HAS_RECORD_ID != 0).then(|| Id(packed.small()));
                     }
-                    let numbers = [packed.small(), if head & HAS_SECOND_NUMBER != 0 { packed.small() } else { 0 }];
+                    let second = if head & HAS_SECOND_NUMBER != 0 { packed.small() } else { 0 };
+                    let numbers = [u32::from_ne_bytes([a, b, c, d]), second];
                     each(&origin.site(record, position, id), Noted { member: head % HAS_SECOND_NUMBER, numbers })?;
                 }
             }

@@ -2,8 +2,9 @@
 
 use super::Value;
 use super::odd::Oddities;
+use super::token::{self, StringEnd};
 use crate::limits::MAX_DEPTH;
-use simd_json::{Buffers, INPUT_PADDING, Node};
+use simd_json::{Buffers, INPUT_PADDING, Node, StaticNode};
 
 /// A parsed value, borrowed from the parser's scratch space.
 pub(super) struct Tape<'t> {
@@ -27,9 +28,25 @@ impl Default for Parser {
     }
 }
 
+/// The node of a word, a short integer or a string without escapes, for which setting simd-json going is not worth it.
+#[inline]
+fn plain_scalar(json: &[u8]) -> Option<Node<'_>> {
+    let is_plain = || token::string(json, 1) == StringEnd::Closed { end: json.len(), has_escapes: false };
+    Some(match json {
+        [b'"', text @ .., _] if is_plain() => Node::String(str::from_utf8(text).ok()?),
+        b"null" => Node::Static(StaticNode::Null),
+        b"true" | b"false" => Node::Static(StaticNode::Bool(json == b"true")),
+        b"0" | [b'1'..=b'9', ..] => Node::Static(StaticNode::U64(str::from_utf8(json).ok()?.parse().ok()?)),
+        _ => return None,
+    })
+}
+
 impl Parser {
     /// Parses one value and lends it to `read`. Returns `None` if the bytes are malformed or nest too deep.
     pub fn parse<T>(&mut self, json: &[u8], mut read: impl FnMut(Value<'_>) -> T) -> Option<T> {
+        if let Some(node) = plain_scalar(json) {
+            return Some(read(Value::root(&Tape { nodes: &[node], oddities: &Oddities::default() })));
+        }
         self.load(json);
         self.parse_copy(&Oddities::default(), &mut read).or_else(|| {
             self.load(json);

@@ -65,6 +65,7 @@ impl<'a> Timestamp<'a> {
         };
         let fraction = match rest {
             [] => rest,
+            [b'.', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9'] => &rest[1..],
             [b'.', digits @ ..] if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit) => digits,
             _ => return None,
         };
@@ -77,18 +78,23 @@ impl<'a> Timestamp<'a> {
         let ([year, month, day], [hour, minute, second]) = (three_pairs(self.head, 2), three_pairs(self.head, 11));
         let year = two_digits(self.head, 0) * 100 + year;
         let offset = self.offset.map_or(0, |offset| two_digits(offset, 1) * 60 + two_digits(offset, 4));
-        let exists = year > 0 && (1..=days_in(year, month)).contains(&day) && hour < 24 && minute < 60 && second < 60;
+        let is_day =
+            (1..=12).contains(&month) && ((1..=28).contains(&day) || (1..=days_in(year, month)).contains(&day));
+        let exists = year > 0 && is_day && hour < 24 && minute < 60 && second < 60;
         if !exists || offset >= 24 * 60 {
             return None;
         }
         // Counting years from March puts the leap day last.
-        let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
-        let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day;
+        const DAYS_FROM_MARCH: [u32; 16] = [0, 306, 337, 0, 31, 61, 92, 122, 153, 184, 214, 245, 275, 0, 0, 0];
+        let year = year - u32::from(month <= 2);
+        let days = year * 1461 / 4 - year / 100 + year / 400 + DAYS_FROM_MARCH[month as usize % 16] + day;
         let east = if matches!(self.offset, Some([b'-', ..])) { -i64::from(offset) } else { i64::from(offset) };
         let minutes = i64::from(days) * 24 * 60 + i64::from(hour * 60 + minute) - east;
-        const SCALES: [u32; 10] = [0, 100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1_000, 100, 10, 1];
-        let digits = &self.fraction[..self.fraction.len().min(9)];
-        let nanoseconds = digits.iter().fold(0, |sum, digit| sum * 10 + u32::from(digit & 0xF)) * SCALES[digits.len()];
+        let nanoseconds = match *self.fraction {
+            [] => 0,
+            [a, b, c] => (two_digits(&[a, b], 0) * 10 + u32::from(c & 0xF)) * 1_000_000,
+            _ => (0..9).fold(0, |sum, at| sum * 10 + self.fraction.get(at).map_or(0, |digit| u32::from(digit & 0xF))),
+        };
         Some(Instant(minutes * 60 + i64::from(second), nanoseconds))
     }
 
@@ -103,8 +109,7 @@ fn days_in(year: u32, month: u32) -> u32 {
     match month {
         2 => 28 + u32::from(year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400))),
         4 | 6 | 9 | 11 => 30,
-        1..=12 => 31,
-        _ => 0,
+        _ => 31,
     }
 }
 

@@ -24,10 +24,10 @@ fn records_with_every_field_are_scanned_in_any_style() {
 }
 
 #[test]
-fn odd_tokens_wrong_scalars_and_conditional_findings_stay_on_the_fast_path() {
+fn odd_tokens_wrong_values_and_conditional_findings_stay_on_the_fast_path() {
     let nested = |depth| format!(r#""x":{}1{}"#, "[".repeat(depth), "]".repeat(depth));
     let text = |length| format!(r#""title":"{}""#, "x".repeat(length));
-    let set = |count| format!(r#""writers":{}"#, list(count, |at| format!("\"{at}\"")));
+    let set = |count| format!(r#""writers":{}"#, list(count, |at| format!("\"{at:0100}\"")));
     let keys =
         format!(r#""ext":{{{}}}"#, list(20, |at| format!(r#""k{at}":{{"a":1,"b":2}}"#)).trim_matches(['[', ']']));
     for (name, members, expected) in [
@@ -42,8 +42,11 @@ fn odd_tokens_wrong_scalars_and_conditional_findings_stay_on_the_fast_path() {
         ("artifacts", &set(65), 0),
         ("nodes", &keys, 1),
         ("nodes", r#""id":"a","id":"b""#, 0),
-        ("nodes", r#""id":[]"#, 0),
-        ("nodes", r#""ext":{"ocp.x":1}"#, 0),
+        ("nodes", r#""id":[],"ext":{"ocp.x":1},"labels":{"a":1}"#, 1),
+        ("nodes", r#""x":{"ext":{"ocp.x":1}}"#, 0),
+        ("nodes", &format!(r#""id":[{}1]"#, "1,".repeat(2046)), 1),
+        ("nodes", &format!(r#""id":[{}1]"#, "1,".repeat(2047)), 0),
+        ("edges", r#""kind":"artifact""#, 0),
     ] {
         for strict in [false, true] {
             assert_eq!(scanned(name, &format!("{{{members}}}"), strict), expected, "{members}");

@@ -1,6 +1,6 @@
 //! Checks a record's syntax and schema in one pass over its bytes, with no tape.
 //!
-//! It reports nothing. It accepts a record, with the place of each field and a list of the scalars that it is not sure
+//! It reports nothing. It accepts a record, with the place of each field and a list of the values that it is not sure
 //! of, which the walker then judges; or it declines the record, which then gets a tape. Every function that reads takes
 //! the index of a value and returns the index after it, or `None` to decline.
 
@@ -76,7 +76,7 @@ struct Span {
 #[derive(Clone, Copy, Default)]
 struct Found {
     present: u32,
-    /// It is a scalar that the walker must judge, or an object that has one or lacks a required field.
+    /// It is a value that the walker must judge, or an object that has one or lacks a required field.
     unsure: u32,
 }
 
@@ -168,7 +168,7 @@ impl Scanner {
     /// one that is followed by fewer than [`PADDING`](crate::json::PADDING) may be declined.
     #[inline(always)]
     pub fn scan<'t>(&'t mut self, bytes: &'t [u8], at: usize) -> Option<(Scanned<'t>, usize)> {
-        self.untyped.clear();
+        self.untyped.forget_keys(0);
         let end = self.object(bytes, at, self.record)?;
         u32::try_from(end).ok()?;
         Some((Scanned::new(self, bytes, self.record), end))

@@ -27,7 +27,7 @@ impl<'t> Scanned<'t> {
         self.found.unsure | self.object.shape.required & !self.found.present == 0
     }
 
-    /// Has the walker judge the scalars that the scanner was not sure of, and the required fields that are missing.
+    /// Has the walker judge the values that the scanner was not sure of, and the required fields that are missing.
     pub fn walk_unsure<O: Observer>(
         &self,
         walker: &mut Walker<'_, O>,
@@ -41,10 +41,11 @@ impl<'t> Scanned<'t> {
             if let Some(object) = self.object(slot) {
                 object.walk_unsure(walker, parser, versions, &path);
             } else {
+                let within = Within::Document.member(field.name.as_bytes());
                 let judge = |raw: Raw<'_>| {
-                    parser.parse(raw.bytes, |value| walker.value(&field.of, value, versions, Within::Payload, &path))
+                    parser.parse(raw.bytes, |value| walker.value(&field.of, value, versions, within, &path))
                 };
-                self.get(slot).and_then(judge).expect("the scanner has read the scalar");
+                self.get(slot).and_then(judge).expect("the scanner has read the value");
             }
         }
         walker.required(self.object.shape, self.found.present, versions, path);

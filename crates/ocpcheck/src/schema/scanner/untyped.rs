@@ -18,9 +18,10 @@ pub(super) struct Untyped {
 }
 
 impl Untyped {
+    /// Forgets the keys from this one on, of objects that were not read to their end.
     #[inline(always)]
-    pub fn clear(&mut self) {
-        self.hashes.clear();
+    pub fn forget_keys(&mut self, opened: usize) {
+        self.hashes.truncate(opened);
     }
 
     /// Call when an object opens, and give the result to [`close_keys`](Self::close_keys).
@@ -33,7 +34,7 @@ impl Untyped {
     #[inline(always)]
     pub fn close_keys(&mut self, opened: usize) -> Option<()> {
         let is_distinct = self.hashes.len() <= opened + 1 || are_distinct(&mut self.hashes[opened..]);
-        self.hashes.truncate(opened);
+        self.forget_keys(opened);
         is_distinct.then_some(())
     }
 }

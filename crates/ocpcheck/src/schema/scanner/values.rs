@@ -3,13 +3,14 @@
 use super::literal::{Ahead, Template, ahead};
 use super::plan::{Accepts, Step};
 use super::{Read, Scanner, bare_scalar, string};
+use crate::json::Syntax;
 use crate::json::token::{self, lanes};
-use crate::limits::{KIB, METADATA};
+use crate::limits::{KIB, MAX_DEPTH, METADATA};
 use crate::schema::Within;
 use crate::schema::timestamp::Timestamp;
 use wide::i8x16;
 
-/// A scalar that the walker must judge may be this long. A longer one needs a tape within the budget.
+/// A value that the walker must judge may be this long. A longer one needs a tape within the budget.
 const LONGEST_UNSURE: usize = 4 * KIB;
 /// A set may have this many items, since they are compared pair by pair.
 const LARGEST_SET: usize = 64;
@@ -38,6 +39,18 @@ fn integer(ahead: &Ahead, allows_zero: bool) -> Option<usize> {
     (starts_well && !matches!(first.get(count)?, b'.' | b'e' | b'E')).then_some(count)
 }
 
+/// A short value other than a string, of which only the syntax is checked here.
+#[inline(never)]
+fn unsure_value(bytes: &[u8], at: usize) -> Option<Read> {
+    let short = &bytes[..bytes.len().min(at + LONGEST_UNSURE)];
+    let end = match short[at] {
+        // With this many containers around it, a value is far from the limit on nesting wherever it stands.
+        b'{' | b'[' => at + Syntax::measure(&short[at..], MAX_DEPTH / 2, false).ok()?,
+        _ => bare_scalar(short, at)?,
+    };
+    Some(Read { is_sure: false, ..Read::sure(end) })
+}
+
 impl Scanner {
     /// The length of a scalar of one of the commonest kinds that is surely valid, and has no escapes. It makes no call.
     #[inline(always)]
@@ -61,37 +74,36 @@ impl Scanner {
     /// Any value that [`usual_value`](Self::usual_value) has passed over.
     #[inline(always)]
     pub(super) fn unusual_value(&mut self, bytes: &[u8], at: usize, step: Step) -> Option<Read> {
-        let first = *bytes.get(at)?;
-        let end = match (step.accepts, first) {
+        let keys = self.untyped.open_keys();
+        let sure = match (step.accepts, *bytes.get(at)?) {
             (Accepts::Object(number), b'{') => {
                 let end = self.object(bytes, at, number)?;
                 return Some(Read { is_sure: self.is_sure(number), ..Read::sure(end) });
             }
+            (accepts, b'"') => return self.text(bytes, at, accepts),
             (Accepts::Map(values), b'{') => self.map(bytes, at, values),
             (Accepts::Set { items, min }, b'[') => self.set(bytes, at, items, min),
             (Accepts::Opaque { is_ext }, b'{') => {
                 self.any_object(bytes, at, if is_ext { Within::Ext } else { Within::Document }, 0)
             }
             (Accepts::Amount, b'0'..=b'9') => bare_scalar(bytes, at),
-            _ => return self.scalar(bytes, at, step.accepts),
+            _ => None,
         };
-        end.map(Read::sure)
+        sure.map(Read::sure).or_else(|| {
+            self.untyped.forget_keys(keys);
+            unsure_value(bytes, at)
+        })
     }
 
     #[inline(always)]
-    fn scalar(&mut self, bytes: &[u8], at: usize, accepts: Accepts) -> Option<Read> {
-        let (read, is_sure) = if bytes[at] == b'"' {
-            let read = string(bytes, at)?;
-            let text = &bytes[at + 1..read.end - 1];
-            let is_sure = match accepts {
-                _ if text.len() > self.longest_text => false,
-                Accepts::Text { min, max } => (usize::from(min)..=usize::from(max)).contains(&text.len()),
-                Accepts::Timestamp => self.accepts_timestamp(text, ahead(bytes, at)?),
-                _ => false,
-            };
-            (read, is_sure)
-        } else {
-            (Read::sure(bare_scalar(bytes, at)?), false)
+    fn text(&mut self, bytes: &[u8], at: usize, accepts: Accepts) -> Option<Read> {
+        let read = string(bytes, at)?;
+        let text = &bytes[at + 1..read.end - 1];
+        let is_sure = match accepts {
+            _ if text.len() > self.longest_text => false,
+            Accepts::Text { min, max } => (usize::from(min)..=usize::from(max)).contains(&text.len()),
+            Accepts::Timestamp => self.accepts_timestamp(text, ahead(bytes, at)?),
+            _ => false,
         };
         (is_sure || read.end - at <= LONGEST_UNSURE).then_some(Read { is_sure, ..read })
     }
