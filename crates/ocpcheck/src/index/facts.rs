@@ -28,6 +28,7 @@ pub(crate) struct Definition {
 pub(crate) struct Reference {
     pub record: u32,
     pub id: Mention,
+    pub namespace: Namespace,
     /// The caller's number for the member, below 32, and the place in it if it is a list.
     pub member: u8,
     pub item: u32,
@@ -113,7 +114,7 @@ impl IdFacts {
     pub fn refer(&mut self, namespace: Namespace, id: &[u8], member: u8, item: u32) -> Mention {
         let id = self.mentions.add(namespace, id);
         self.mentions.entry_mut(id).is_referenced = true;
-        self.references.push(Reference { record: self.record, id, member, item });
+        self.references.push(Reference { record: self.record, id, namespace, member, item });
         id
     }
 
@@ -156,23 +157,29 @@ impl IdFacts {
     /// Puts numbers in place of the mentions. `dangles` knows the answer for a closed namespace.
     pub(super) fn renumber(&mut self, dangles: impl Fn(Namespace, Id) -> Option<bool>) {
         let (mut numbered, mut dangling) = (std::mem::take(&mut self.numbered), std::mem::take(&mut self.dangling));
-        let mut any_dangles = false;
+        let (mut any_dangles, mut is_open) = (false, [false; Namespace::COUNT]);
         numbered.awaited.clear();
         for (entry, &id) in self.mentions.entries.iter().zip(&self.ids).filter(|(entry, _)| entry.is_referenced) {
             match dangles(entry.namespace, id) {
-                None => numbered.awaited.push((entry.namespace, id)),
+                None => {
+                    is_open[entry.namespace as usize] = true;
+                    numbered.awaited.push((entry.namespace, id));
+                }
                 Some(dangles) => any_dangles |= dangles,
             }
         }
 
         let mut forward = Encoder::new(self, &mut numbered.forward);
-        for reference in if any_dangles || !numbered.awaited.is_empty() { &self.references[..] } else { &[] } {
-            let (Reference { record, member, item, .. }, id) = (*reference, self.id(reference.id));
-            match dangles(self.mentions.namespace(reference.id), id) {
-                None => forward.push(record, Noted { member, numbers: [id.0, item] }),
-                Some(true) => dangling.push(*reference),
-                Some(false) => {}
+        for &Reference { record, id, member, item, namespace } in
+            if numbered.awaited.is_empty() { &[] } else { &self.references[..] }
+        {
+            if is_open[namespace as usize] {
+                forward.push(record, Noted { member, numbers: [self.id(id).0, item] });
             }
+        }
+        if any_dangles {
+            let is_dangling = |it: &&Reference| dangles(it.namespace, self.id(it.id)) == Some(true);
+            dangling.extend(self.references.iter().filter(is_dangling));
         }
 
         // A link whose subject does not exist is never asked about.

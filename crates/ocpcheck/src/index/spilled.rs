@@ -102,6 +102,7 @@ fn unpack(facts: &mut IdFacts, packed: &mut Unpacker<'_>, numbers: &mut [Cursor<
     unpack_all(&mut facts.references, packed, |record, [id, member, item]| Reference {
         record,
         id: Mention(id),
+        namespace: facts.mentions.namespace(Mention(id)),
         member: member as u8,
         item,
     });

@@ -43,13 +43,10 @@ impl Position {
         // Most logs have line breaks only between their records, where a short loop finds them.
         let (mut position, mut end) = (self, 0);
         positions.extend(values.iter().map(|value| {
-            for &byte in &bytes[end..value.start] {
-                position = if byte == b'\n' {
-                    Self { line: position.line + 1, column: 1, offset: position.offset + 1 }
-                } else {
-                    position.along(1)
-                };
-            }
+            position = match bytes[end..value.start] {
+                [b',', b'\n'] => Self { line: position.line + 1, column: 1, offset: position.offset + 2 },
+                ref between => between.iter().fold(position, Self::past),
+            };
             end = value.end;
             let start = position;
             position = start.along(value.len());
@@ -62,6 +59,11 @@ impl Position {
                 *position = start.0;
             }
         }
+    }
+
+    #[inline(always)]
+    fn past(self, &byte: &u8) -> Self {
+        if byte == b'\n' { Self { line: self.line + 1, column: 1, offset: self.offset + 1 } } else { self.along(1) }
     }
 
     /// So many bytes further on the same line.
