@@ -207,7 +207,7 @@ def renamed(value: Any, suffix: str, is_id: bool = False) -> Any:
     return value + suffix if is_id and isinstance(value, str) else value
 
 
-def real() -> Path:
+def real(megabytes: int = 250) -> Path:
     """The records of the recorded runs, repeated under new ids, with sorted keys and one record a line."""
 
     def text() -> Iterator[str]:
@@ -221,7 +221,7 @@ def real() -> Path:
             )
             for name in names
         }
-        rounds = round(250e6 / sum(map(len, once.values())))
+        rounds = max(1, round(megabytes * 1e6 / sum(map(len, once.values()))))
         yield "{"
         for name in names:
             yield f'\n"{name}": [\n'
@@ -230,4 +230,4 @@ def real() -> Path:
         rest = {name: runs[0][name] for name in ("ocp", "privacy", "producer", "run")}
         yield "\n" + json.dumps(rest, sort_keys=True)[1:] + "\n"
 
-    return written("real", text())
+    return written(f"real-{megabytes}", text())

@@ -1,7 +1,8 @@
-"""The tables of docs/performance.md."""
+"""The tables of docs/performance.md. Set OCPCHECK_RELEASED to an earlier binary to compare floods of errors with it."""
 
+import os
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from logs import BENCH, RELEASE, SORTED, log
 from measure import OCPCHECK, Command, Run, run, table
 
 SHAPES = ("mixed", "events", "graph")
+BARE: Command = (RELEASE / "bare-parse",)
 REFERENCE: Command = (BENCH / "reference/bin/loopmath", "ocp", "validate")
 
 
@@ -18,9 +20,11 @@ class Job:
     command: Command
     input: Path
     is_piped: bool = False
+    status: int = 0
 
     def once(self) -> Run:
-        return run([*self.command, "-"], self.input) if self.is_piped else run([*self.command, self.input])
+        source = "-" if self.is_piped else self.input
+        return run([*self.command, source], self.input if self.is_piped else None, self.status)
 
 
 @dataclass(frozen=True)
@@ -38,17 +42,25 @@ def race(jobs: Mapping[str, Job], rounds: int = 5) -> dict[str, Best]:
     return {name: Best(job.input.stat().st_size / 1e6 / best.seconds, best.mib) for (name, job), best in bests}
 
 
+def plain(shape: str) -> Path:
+    return logs.real() if shape == "real" else log(shape)
+
+
 def peers(shape: str) -> dict[str, Best]:
     [schema] = logs.packaged("**/ocp-v0.3.schema.json")
     commands: dict[str, Command] = {
         "ocpcheck": OCPCHECK,
         "ocpcheck, 1 thread": (*OCPCHECK, "--threads=1"),
-        "bare parse": (RELEASE / "bare-parse",),
+        "bare parse": BARE,
+    }
+    whole: dict[str, Command] = {
         "Blaze, schema only": (BENCH / "blaze/bin/jsonschema", "validate", "--fast", schema),
         "jsonschema crate, schema only": (BENCH / "peers/release/jsonschema-peer", schema),
     }
-    results = race({name: Job(command, log(shape)) for name, command in commands.items()})
-    return results | race({"reference, 10 MB, one run": Job(REFERENCE, log(shape, 10))}, rounds=1)
+    results = race({name: Job(command, plain(shape)) for name, command in commands.items()}, rounds=9)
+    results |= race({name: Job(command, plain(shape)) for name, command in whole.items()}, rounds=1)
+    small = logs.real(5) if shape == "real" else log(shape, 5)
+    return results | race({"reference, 5 MB": Job(REFERENCE, small)}, rounds=1)
 
 
 def variants(shape: str) -> dict[str, Job]:
@@ -60,13 +72,56 @@ def variants(shape: str) -> dict[str, Job]:
         "non-ASCII escaped": logs.rewritten(shape, "escaped", lambda _, line: line.replace("é", "\\u00e9")),
         "a big integer in every 1,000th record": logs.sprinkled(shape, "integers", "9" * 30),
         "a lone surrogate in every 1,000th record": logs.sprinkled(shape, "surrogates", '"\\ud83d"'),
+        "a warning in every 100th record": logs.warned(shape),
+        "each record's keys in a random order": logs.reordered(shape),
         "edges shuffled": logs.shuffled(shape),
     }
     jobs = {name: Job(OCPCHECK, path) for name, path in inputs.items()}
     return jobs | {
+        "`--strict`": Job((*OCPCHECK, "--strict"), log(shape)),
         "a pipe": Job(OCPCHECK, log(shape), is_piped=True),
-        "--strict": Job((*OCPCHECK, "--strict"), log(shape)),
+        "that pipe into `wc -l` instead": Job(("wc", "-l"), log(shape), is_piped=True),
     }
+
+
+def other_inputs() -> dict[str, Job]:
+    long, lines = logs.long_records(), logs.recorded_json_lines()
+    return {
+        "mixed": Job(OCPCHECK, log("mixed")),
+        "a top-level `ext` of 200 MB": Job(OCPCHECK, logs.large_member("ext")),
+        "an unknown member of 200 MB": Job(OCPCHECK, logs.large_member("unknown")),
+        "records of 100 KB to 2 MB, each an `ext` of small objects": Job(OCPCHECK, long),
+        "the same, `--max-memory 256MiB`": Job((*OCPCHECK, "--max-memory=256MiB"), long),
+        "the recorded runs as 250 MB of JSON Lines": Job(OCPCHECK, lines),
+    }
+
+
+def spilling() -> dict[str, tuple[Job, Job]]:
+    """Each input without a budget, and with one that its ids outgrow."""
+    cases = {
+        "graph": (log("graph"), 0),
+        "graph, sorted": (log("graph", flags=SORTED), 0),
+        "real": (logs.real(), 0),
+        "3 million nodes, each twice": (logs.duplicates(), 1),
+    }
+    bounded = (*OCPCHECK, "--max-memory=40MiB")
+    return {
+        name: (Job(OCPCHECK, path, status=status), Job(bounded, path, status=status))
+        for name, (path, status) in cases.items()
+    }
+
+
+def floods(shape: str) -> dict[str, Path]:
+    return {
+        "a wrong value": logs.erring(shape),
+        "a retired `ext` key": logs.erring_in_ext(shape),
+        "a wrong value in a repeated field, which takes a tape": logs.erring_on_tape(shape),
+    }
+
+
+def ratio(job: Job, base: Job) -> str:
+    result = race({"job": job, "base": base}, rounds=3)
+    return f"{result['job'].speed / result['base'].speed:.2f}"
 
 
 def ratios(results: list[dict[str, Best]], pairs: Mapping[str, tuple[str, str]]) -> Iterator[list[str]]:
@@ -75,25 +130,44 @@ def ratios(results: list[dict[str, Best]], pairs: Mapping[str, tuple[str, str]])
 
 
 def main() -> None:
-    jobs, files = [variants(shape) for shape in SHAPES], logs.recorded_runs()
+    jobs, others, spills, files = (
+        [variants(shape) for shape in SHAPES],
+        other_inputs(),
+        spilling(),
+        logs.recorded_runs(),
+    )
+    flooded = floods("mixed")
     # Writing the logs back to disk would compete with the first runs.
     subprocess.run(["sync"], check=True)
 
-    results = [peers(shape) for shape in SHAPES]
+    shapes = (*SHAPES, "real")
+    results = [peers(shape) for shape in shapes]
     cell = "{0.speed:,.{1}f} MB/s, {0.mib:,.0f} MiB".format
-    table(["", *SHAPES], ([name, *(cell(of[name], int(of[name].speed < 10)) for of in results)] for name in results[0]))
+    table(["", *shapes], ([name, *(cell(of[name], int(of[name].speed < 10)) for of in results)] for name in results[0]))
     bases = {"Blaze": "Blaze, schema only", "the bare parse": "bare parse", "1 thread": "ocpcheck, 1 thread"}
-    table(["ocpcheck against", *SHAPES], ratios(results, {title: ("ocpcheck", base) for title, base in bases.items()}))
+    table(["ocpcheck against", *shapes], ratios(results, {title: ("ocpcheck", base) for title, base in bases.items()}))
 
     forms = {name: (name, "plain") for name in jobs[0] if name != "plain"}
     table(["against the plain log", *SHAPES], ratios([race(each) for each in jobs], forms))
+    forms = {name: (name, "mixed") for name in others if name != "mixed"}
+    table(["against mixed", "share"], ratios([race(others, rounds=3)], forms))
+    table(["time under `--max-memory 40MiB`", "times"], ([name, ratio(*pair)] for name, pair in spills.items()))
 
-    ours, theirs = (min(run([*command, *files]) for _ in range(5)).seconds for command in (OCPCHECK, REFERENCE))
+    compared: dict[str, Callable[[Path], Job]] = {"the clean log": lambda _: Job(OCPCHECK, log("mixed"))}
+    if released := os.environ.get("OCPCHECK_RELEASED"):
+        compared["the earlier binary"] = lambda path: Job((released, "validate"), path, status=1)
+    rows = (
+        [name, *(ratio(Job(OCPCHECK, path, status=1), base(path)) for base in compared.values())]
+        for name, path in flooded.items()
+    )
+    table(["an error in every record of mixed, against", *compared], rows)
+
+    ours, theirs = min(run([*OCPCHECK, *files]) for _ in range(9)).seconds, run([*REFERENCE, *files]).seconds
     print(
         f"{len(files):,} recorded runs: {ours * 1000:.0f} ms against {theirs:.1f} s, {theirs / ours:.0f}x\n", flush=True
     )
 
-    shares = [log(shape, flags=flags) for shape in SHAPES for flags in ("", SORTED)]
+    shares = [*(log(shape, flags=flags) for shape in SHAPES for flags in ("", SORTED)), logs.real()]
     subprocess.run([RELEASE / "stage-shares", *shares], check=True)
 
 
