@@ -29,7 +29,7 @@ pub enum Reason {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Flaw {
-    /// It has no byte.
+    /// It has no byte, or is a journal of blank lines.
     Empty,
     /// It ends before the document does.
     Cut,
@@ -66,6 +66,15 @@ pub(crate) enum Halt {
         position: Position,
         name: &'static str,
     },
+    /// A journal has nothing but blank lines.
+    NoLines,
+    /// A journal's reader has failed.
+    Read {
+        position: Position,
+        error: io::Error,
+    },
+    /// What a journal is turned into could not be written.
+    Write(io::Error),
     /// There are more of these than can be numbered.
     TooMany(&'static str),
     /// `what` takes `room` bytes, which the budget does not leave.

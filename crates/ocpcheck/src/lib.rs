@@ -81,6 +81,7 @@ pub use halt::{Advice, Flaw, Reason};
 pub use json::Position;
 pub use options::Options;
 pub use pending::Pending;
+pub use pipeline::{Next, Reached};
 pub use report::{Report, Stats, Status};
 pub use rules::{Catalog, CatalogError};
 pub use schema::{ParseVersionError, Version};

@@ -58,6 +58,14 @@ pub(crate) enum Ending {
 }
 
 impl Ending {
+    /// Whether the input is cut off or has a syntax error.
+    pub fn is_broken(&self) -> bool {
+        match self {
+            Ending::Refused { flaw, .. } => flaw.is_some_and(|flaw| flaw != Flaw::Empty),
+            ending => matches!(ending, Ending::Cut { .. }),
+        }
+    }
+
     pub fn cut(pending: Vec<Pending>) -> Self {
         Ending::Cut { phrases: pending.iter().map(Pending::to_string).collect(), pending }
     }
@@ -69,8 +77,7 @@ pub struct Report {
     pub(crate) declared: Declared,
     pub(crate) listing: Listing,
     pub(crate) stats: Stats,
-    /// The offset just after the last whole record or member that was read.
-    pub(crate) whole_until: u64,
+    pub(crate) whole_until: Option<u64>,
     pub(crate) deny_warnings: bool,
 }
 
@@ -113,7 +120,7 @@ impl Report {
         if let Ending::Cut { pending, .. } = &self.ending { pending } else { &[] }
     }
 
-    /// What is wrong with the input, if it fails with E001.
+    /// What is wrong with the input, if it fails with E001 as a whole. A journal's lost line is no flaw.
     pub fn flaw(&self) -> Option<Flaw> {
         if let Ending::Refused { flaw, .. } = self.ending { flaw } else { None }
     }
@@ -170,11 +177,9 @@ impl Report {
     }
 
     /// For an input that is cut off or has a syntax error, the offset just after the last whole record or top-level
-    /// member before that. It is 0 if there is none.
+    /// member before that. It is 0 if there is none. For a journal, the offset of the first line that is lost or cut off.
     pub fn whole_until(&self) -> Option<u64> {
-        let is_broken =
-            matches!(self.ending, Ending::Cut { .. }) || self.flaw().is_some_and(|flaw| flaw != Flaw::Empty);
-        is_broken.then_some(self.whole_until)
+        self.whole_until.filter(|_| self.reason().is_none())
     }
 
     /// How much the check took in.

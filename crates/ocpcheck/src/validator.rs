@@ -1,9 +1,9 @@
 use crate::finding::Finding;
 use crate::options::Options;
-use crate::pipeline::{self, Input, Setup};
+use crate::pipeline::{self, Input, Next, Reached, Setup};
 use crate::report::Report;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::ops::ControlFlow;
 
 /// Checks documents, each in one pass over a reader. Several threads may share one.
@@ -33,6 +33,10 @@ impl Validator {
         &self.setup.options
     }
 
+    pub(crate) fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
     /// Checks one document.
     pub fn validate(&self, mut reader: impl Read) -> Report {
         pipeline::run(&self.setup, Input::stream(&mut reader), None)
@@ -59,5 +63,18 @@ impl Validator {
             Some(input) => pipeline::run(&self.setup, input, Some(&mut watcher)),
             None => self.watch(file, watcher),
         }
+    }
+
+    /// Like [`watch`](Self::watch), for a regular file that is still being written.
+    ///
+    /// `wait` is called at the start, and whenever all that it has announced is checked. It returns once it can say how
+    /// the check goes on. Its error counts as one of a reader.
+    pub fn follow(
+        &self,
+        file: &File,
+        mut wait: impl FnMut(Reached) -> io::Result<Next>,
+        mut watcher: impl FnMut(&Finding) -> ControlFlow<()>,
+    ) -> Report {
+        pipeline::follow(&self.setup, file, &mut wait, &mut watcher)
     }
 }

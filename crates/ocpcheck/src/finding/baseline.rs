@@ -21,6 +21,12 @@ impl KnownCause {
         let key = constraint.map_or(pattern.into(), |constraint| format!("{pattern}{CONSTRAINT_MARK}{constraint}"));
         Self { code, key: key.into(), count }
     }
+
+    /// For a journal's lines as they arrive. Counting them tells what is new only in the lists without replacements.
+    pub(crate) fn provisional(&self) -> Self {
+        let is_only_appended = ["edges[*]", "events[*]"].iter().any(|list| self.key.starts_with(list));
+        Self { count: if is_only_appended { self.count } else { u64::MAX }, ..self.clone() }
+    }
 }
 
 /// Whether a finding is among the known ones.
@@ -47,9 +53,13 @@ impl Allowance {
     }
 }
 
-/// Sorted by code and key.
 #[derive(Default)]
-pub(super) struct Baseline(Vec<Allowance>);
+pub(super) struct Baseline {
+    /// Sorted by code and key.
+    causes: Vec<Allowance>,
+    /// Findings of any code may arrive out of order, as a journal's do.
+    pub is_unordered: bool,
+}
 
 /// Whether findings of one cause may come from the records and from the final pass, or from a join in parts.
 fn may_arrive_out_of_order(code: Code) -> bool {
@@ -63,11 +73,11 @@ impl Baseline {
         let mut all: Vec<_> =
             known.map(|cause| Allowance { cause: cause.clone(), arrived: 0, left_out: Vec::new() }).collect();
         all.sort_by(|left, right| (left.cause.code, &left.cause.key).cmp(&(right.cause.code, &right.cause.key)));
-        Self(all)
+        Self { causes: all, is_unordered: false }
     }
 
     fn find(&self, code: Code, key: &str) -> Option<usize> {
-        let find = |key| self.0.binary_search_by_key(&(code, key), |it| (it.cause.code, &*it.cause.key)).ok();
+        let find = |key| self.causes.binary_search_by_key(&(code, key), |it| (it.cause.code, &*it.cause.key)).ok();
         find(key).or_else(|| find(ANY))
     }
 
@@ -75,10 +85,10 @@ impl Baseline {
     #[inline]
     pub fn age(&self, bucket: Bucket, key: &str, count: u64, possible: Condition) -> Age {
         let Some(index) = self.find(bucket.code, key) else { return Age::New };
-        let allowance = &self.0[index];
+        let allowance = &self.causes[index];
         let holds_too = |condition: Condition| !(bucket.condition & possible).overlaps(!condition);
         match () {
-            () if may_arrive_out_of_order(bucket.code) => Age::Undecided(index),
+            () if self.is_unordered || may_arrive_out_of_order(bucket.code) => Age::Undecided(index),
             () if allowance.arrived + count <= allowance.cause.count => Age::Known(index),
             () if allowance.left_out(holds_too) >= allowance.cause.count => Age::New,
             () => Age::Undecided(index),
@@ -88,14 +98,14 @@ impl Baseline {
     /// Of a finding that holds, once all before it have been decided.
     pub fn final_age(&self, code: Code, key: &str, knowledge: Knowledge) -> Age {
         let has_room =
-            |&index: &usize| self.0[index].left_out(|it| knowledge.is_certain(it)) < self.0[index].cause.count;
+            |&index: &usize| self.causes[index].left_out(|it| knowledge.is_certain(it)) < self.causes[index].cause.count;
         self.find(code, key).filter(has_room).map_or(Age::New, Age::Known)
     }
 
     /// Notes findings of this age.
     pub fn note(&mut self, age: Age, condition: Condition, count: u64) {
         let (Age::Known(index) | Age::Undecided(index)) = age else { return };
-        let allowance = &mut self.0[index];
+        let allowance = &mut self.causes[index];
         allowance.arrived += count;
         match allowance.left_out.iter_mut().find(|(earlier, _)| *earlier == condition) {
             _ if age == Age::Undecided(index) => {}
@@ -106,6 +116,6 @@ impl Baseline {
 
     /// How many findings that hold have been left out.
     pub fn left_out(&self, knowledge: Knowledge) -> u64 {
-        self.0.iter().map(|allowance| allowance.left_out(|condition| knowledge.is_certain(condition))).sum()
+        self.causes.iter().map(|allowance| allowance.left_out(|condition| knowledge.is_certain(condition))).sum()
     }
 }

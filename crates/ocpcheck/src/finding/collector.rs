@@ -8,7 +8,7 @@ use super::{
     Breach, Bucket, Code, Condition, Filter, Finding, Knowledge, KnownCause, Level, Listing, Marks, Place, Policy, Sink,
 };
 use crate::halt::{Halt, Result};
-use crate::json::text;
+use crate::json::{Position, text};
 use crate::limits::SHOWN_ID;
 use crate::spill::Store;
 use std::collections::BTreeMap;
@@ -17,6 +17,8 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 pub(crate) type Watcher<'w> = &'w mut dyn FnMut(&Finding) -> ControlFlow<()>;
+/// Turns an offset in a journal's assembled document into a position in the journal.
+pub(crate) type Locator<'l> = &'l mut dyn FnMut(u64) -> Result<Position>;
 
 /// The findings of one bucket.
 struct Tally {
@@ -71,6 +73,9 @@ pub(crate) struct Collector<'w> {
     allowance: usize,
     store: Arc<Store>,
     announcer: Announcer<'w>,
+    locator: Option<Locator<'w>>,
+    /// It only announces, and drops the findings that are not certain when they arrive.
+    is_provisional: bool,
     /// Scratch space for the key of a cause.
     key: String,
     /// Once set, nothing more is collected.
@@ -97,9 +102,33 @@ impl<'w> Collector<'w> {
             allowance,
             store,
             announcer: Announcer { watcher, announced: [0; Code::ALL.len()], postponed: None },
+            locator: None,
+            is_provisional: false,
             key: String::new(),
             halt: None,
         }
+    }
+
+    /// For a journal's lines as they arrive: a later line may void any of its findings, so it lists none.
+    pub fn provisional(self) -> Self {
+        Self { is_provisional: true, fail_fast: false, ..self }
+    }
+
+    /// Replaces all that a provisional collector has learned.
+    pub fn relearn(&mut self, facts: Condition) {
+        self.knowledge = Knowledge::new(self.policy.expected);
+        self.knowledge.learn(facts);
+    }
+
+    /// From here on, findings come from a journal's assembled document.
+    pub fn place_with(&mut self, locator: Locator<'w>) {
+        (self.locator, self.baseline.is_unordered) = (Some(locator), true);
+    }
+
+    /// Where a position of the document is in the input. `None` if that cannot be looked up, which halts the check.
+    pub fn locate(&mut self, position: Position) -> Option<Position> {
+        let Some(locator) = &mut self.locator else { return Some(position) };
+        locator(position.offset).map_err(|halt| self.halt = Some(halt)).ok()
     }
 
     pub fn filter(&self) -> Filter {
@@ -126,6 +155,9 @@ impl<'w> Collector<'w> {
         if self.halt.is_some() || !self.filter().admits(breach.bucket) {
             return;
         }
+        let is_wanted = !self.is_provisional || self.knowledge.is_certain(breach.bucket.condition);
+        let Some(position) = self.locate(place.position).filter(|_| is_wanted) else { return };
+        let place = Place { position, ..place };
         let (bucket, mut key) = (breach.bucket, std::mem::take(&mut self.key));
         breach.write_key(place.record.map(|(list, _)| list), &mut key);
         let word = || {
@@ -144,6 +176,7 @@ impl<'w> Collector<'w> {
             self.halt = match age {
                 Age::Known(_) => None,
                 Age::New => self.keep(bucket, &key, place.position.offset, word).err(),
+                Age::Undecided(_) if self.is_provisional => None,
                 Age::Undecided(_) => self
                     .postpone(Entry { condition: bucket.condition, finding: word(), key: key.as_str().into() })
                     .err(),
@@ -154,14 +187,15 @@ impl<'w> Collector<'w> {
 
     /// Counts all the findings that a worker has marked in a batch from `offset` on, if none of them needs words.
     pub fn count_batch(&mut self, marks: &Marks, offset: u64) -> bool {
-        // Fail-fast may stop in the middle of the batch.
-        let totals = marks.totals().filter(|_| !self.fail_fast);
+        // Fail-fast may stop in the middle of the batch, and a journal's records may stand anywhere.
+        let totals = marks.totals().filter(|_| !self.fail_fast && self.locator.is_none());
         totals.is_some_and(|totals| self.count(totals, marks.marks.len() as u64, offset))
     }
 
     /// Counts the marked findings of the record at `offset`, if none of them needs words.
     pub fn count_record(&mut self, marks: &Marks, record: &[Mark], offset: u64) -> bool {
         let causes = record.iter().filter_map(|&mark| marks.cause(mark)).map(|(bucket, key)| (bucket, key, 1));
+        let Some(Position { offset, .. }) = self.locate(Position { offset, ..Position::START }) else { return false };
         causes.clone().count() == record.len() && self.count(causes, record.len() as u64, offset)
     }
 
@@ -197,7 +231,8 @@ impl<'w> Collector<'w> {
 
     /// Counts a finding that is neither ignored nor known, and keeps it if it may be listed.
     fn keep(&mut self, bucket: Bucket, key: &str, offset: u64, word: impl FnOnce() -> Finding) -> Result<()> {
-        let (cap, tally) = (self.cap, self.tally(bucket));
+        // E001 is listed under any cap.
+        let (cap, tally) = (self.cap.max((bucket.code == Code::E001).into()), self.tally(bucket));
         let (may_list, is_certain, is_certain_error) =
             (tally.may_list(offset, cap), tally.is_certain, tally.is_certain_error());
         tally.count += 1;
@@ -210,7 +245,9 @@ impl<'w> Collector<'w> {
             if is_certain {
                 self.announcer.announce(&finding, cap)?;
             }
-            self.sorter.push(Entry { condition: bucket.condition, finding, key: Box::default() });
+            if !self.is_provisional {
+                self.sorter.push(Entry { condition: bucket.condition, finding, key: Box::default() });
+            }
             if self.sorter.weight > self.allowance {
                 self.prune();
                 if self.sorter.weight > self.allowance / 2 {
@@ -268,10 +305,11 @@ impl<'w> Collector<'w> {
             let bucket = Bucket { code: finding.code, condition: *condition };
             let Some(index) = self.tallies.iter().position(|tally| tally.bucket == bucket) else { return false };
             seen[index] += 1;
-            if seen[index] == self.cap {
+            let cap = self.cap.max((finding.code == Code::E001).into());
+            if seen[index] == cap {
                 self.tallies[index].horizon = finding.position.offset;
             }
-            seen[index] <= self.cap && condition.overlaps(self.knowledge.possible)
+            seen[index] <= cap && condition.overlaps(self.knowledge.possible)
         });
     }
 
@@ -328,10 +366,9 @@ impl<'w> Collector<'w> {
         self.tallies.clear();
         self.sorter = Sorter::default();
         self.baseline = Baseline::default();
-        self.halt = None;
+        (self.halt, self.locator) = (None, None);
         self.fail_fast = false;
-        // E001 is listed under any cap. It never spills, since the spill folder may be what it is about.
-        self.cap = self.cap.max(1);
+        // E001 never spills, since the spill folder may be what it is about.
         self.allowance = usize::MAX;
     }
 

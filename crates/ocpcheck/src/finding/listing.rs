@@ -68,7 +68,7 @@ impl Listing {
             let Ok(Entry { condition, finding, .. }) = entry else { return true };
             self.knowledge.is_certain(*condition) && {
                 listed[finding.code as usize] += 1;
-                listed[finding.code as usize] <= self.cap
+                listed[finding.code as usize] <= self.cap.max((finding.code == Code::E001).into())
             }
         };
         self.sorter.entries(&self.store).filter(within_cap).map(|entry| Ok(entry?.finding))

@@ -1,1 +1,79 @@
-//! Journals: logs of which each line is a piece of one document.
+//! Journals: logs in which each line is a piece of one document, so that a producer only ever appends.
+//!
+//! The six lists are appended to. A group, node, attempt or artifact whose `id` its list already has replaces that
+//! record and keeps its index, and any other member replaces the earlier one. A journal's findings are those of its
+//! assembled document, with that document's paths and the journal's positions. The format is ocpcheck's own, and no part
+//! of OCP.
+//!
+//! ```
+//! use ocpcheck::{Validator, journal::Journal};
+//!
+//! let lines = r#"{"ocp": "0.1", "producer": {"name": "me"}, "privacy": {"profile": "full"}, "run": {"id": "r1"}}
+//!     {"nodes": [{"id": "build", "kind": "impl", "group": "nobody"}]}
+//!     {"nodes": [{"id": "build", "kind": "impl"}]}"#;
+//! let mut document = Vec::new();
+//! let report = Journal::reader(lines.as_bytes()).assemble(&Validator::default(), &mut document)?;
+//! assert!(report.is_ok());
+//! assert!(!String::from_utf8_lossy(&document).contains("nobody"));
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+use crate::pipeline::journal::{self, Feed};
+use crate::{Finding, Next, Reached, Report, Validator};
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::ops::ControlFlow;
+
+/// A journal that has not been read yet.
+///
+/// A line that is no JSON object, has one of OCP's members twice, or has a list that is no array, is *lost*: it is E001,
+/// beside the findings of the other lines. Such a report has neither a [`flaw`](Report::flaw) nor a
+/// [`reason`](Report::reason).
+pub struct Journal<'j>(Feed<'j>);
+
+impl<'j> Journal<'j> {
+    /// Any bytes. They are needed twice, so all but the first few MiB are copied to
+    /// [`Options::temp_dir`](crate::Options::temp_dir).
+    pub fn reader(reader: impl Read + 'j) -> Self {
+        Self(Feed::Reader(Box::new(reader)))
+    }
+
+    /// A file from its current offset. A regular file is not copied, and may only be appended to meanwhile.
+    pub fn file(file: &'j File) -> Self {
+        Self(Feed::File(file))
+    }
+
+    /// A regular file that is still being written. For `wait`, see [`Validator::follow`].
+    pub fn followed(file: &'j File, wait: impl FnMut(Reached) -> io::Result<Next> + 'j) -> Self {
+        Self(Feed::Followed(file, Box::new(wait)))
+    }
+
+    /// Checks it.
+    pub fn validate(self, validator: &Validator) -> Report {
+        journal::run(validator.setup(), self.0, None, None).expect("nothing is written")
+    }
+
+    /// Like [`validate`](Self::validate), and also hands over each finding as soon as it is certain. `Break` ends the
+    /// check.
+    ///
+    /// A finding is certain when it holds provided that nothing is replaced later, so the report may lack some that were
+    /// handed over. Those that need every id wait for the end. Each that the report lists is handed over once, unless
+    /// the report has a flaw or a reason.
+    pub fn watch(self, validator: &Validator, mut watcher: impl FnMut(&Finding) -> ControlFlow<()>) -> Report {
+        journal::run(validator.setup(), self.0, Some(&mut watcher), None).expect("nothing is written")
+    }
+
+    /// Checks it, and meanwhile writes its document, in which each record has its bytes from the journal.
+    ///
+    /// What has been written may be incomplete unless the report [`is_ok`](Report::is_ok), and is nothing if a line is
+    /// lost. An error is one of `out`.
+    pub fn assemble(self, validator: &Validator, mut out: impl Write) -> io::Result<Report> {
+        journal::run(validator.setup(), self.0, None, Some(&mut out))
+    }
+}
+
+impl std::fmt::Debug for Journal<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Journal").finish_non_exhaustive()
+    }
+}

@@ -3,7 +3,9 @@
 use crate::finding::{Collector, Condition};
 use crate::index::Index;
 use crate::json::Position;
+use crate::options::Options;
 use crate::pending::Pending;
+use crate::report::{Ending, Report, Stats};
 use crate::rules::{Check, Clock, Declared, List, Lists, Member, RuleOptions};
 use strum::VariantArray;
 
@@ -28,6 +30,8 @@ pub(super) struct Document<'d> {
     pub records: u64,
     /// How many of them the scanner has accepted.
     pub scanned: u64,
+    /// It is that of a partial journal, so a list that has ended may still get records.
+    pub may_grow: bool,
 }
 
 impl<'d> Document<'d> {
@@ -43,6 +47,7 @@ impl<'d> Document<'d> {
             clock: Clock::default(),
             records: 0,
             scanned: 0,
+            may_grow: false,
         }
     }
 
@@ -59,8 +64,11 @@ impl<'d> Document<'d> {
     }
 
     pub fn end_list(&mut self, list: List, index: &mut Index<'_>) {
-        self.lists.end(list);
         self.next_index = 0;
+        if self.may_grow {
+            return;
+        }
+        self.lists.end(list);
         if let Some(namespace) = list.namespace() {
             index.close(namespace);
         }
@@ -83,13 +91,24 @@ impl<'d> Document<'d> {
         }
     }
 
+    /// In a journal only a replacement can change a record. So the rules that join records hold as soon as those exist.
+    pub fn trust_records(&mut self) {
+        [List::Groups, List::Attempts, List::Artifacts].into_iter().for_each(|list| self.lists.end(list));
+    }
+
+    pub fn into_report(self, ending: Ending, stats: Stats, whole_until: Option<u64>, options: &Options) -> Report {
+        let (declared, listing) = (self.declared, self.findings.finish());
+        Report { ending, declared, listing, stats, whole_until, deny_warnings: options.deny_warnings }
+    }
+
     /// What a document that is cut off leaves unchecked.
     pub fn pending(&self) -> Vec<Pending> {
         let mut pending = vec![Pending::Rest];
         if !self.members.contains(&Member::Ocp) && self.rules.expect_ocp.is_none() {
             pending.push(Pending::Version);
         }
-        let open = List::VARIANTS.iter().filter(|&&list| list.namespace().is_some() && !self.lists.is_complete(list));
+        let is_open = |list| self.may_grow || !self.lists.is_complete(list);
+        let open = List::VARIANTS.iter().filter(|&&list| list.namespace().is_some() && is_open(list));
         let open: Vec<_> = open.map(|list| list.name()).collect();
         if !open.is_empty() {
             pending.push(Pending::References(open));

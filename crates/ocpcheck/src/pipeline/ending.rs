@@ -48,10 +48,11 @@ impl Refusal {
 }
 
 pub(super) fn of(halt: Halt, source: &Source<'_>, document: &mut Document<'_>, budget: &Budget) -> Ending {
-    let Some(refusal) = refusal(halt, source.framer.frontier(), source.input.error(), budget) else {
+    let Some(mut refusal) = refusal(halt, source.framer.frontier(), source.input.error(), budget) else {
         return Ending::Stopped;
     };
     document.declared = Declared::default();
+    refusal.position = document.findings.locate(refusal.position).unwrap_or(Position::START);
     document.findings.clear();
     refusal.report(&mut document.findings)
 }
@@ -63,7 +64,7 @@ pub(crate) fn refused(setup: &Setup, halt: Halt, end: Position, error: Option<&i
     let mut findings = Collector::new(setup.policy.clone(), &[], budget.findings, store, None);
     let ending = refusal(halt, end, error, &budget).map_or(Ending::Stopped, |refusal| refusal.report(&mut findings));
     let (listing, stats) = (findings.finish(), Stats { bytes: end.offset, ..Stats::default() });
-    Report { ending, declared: Declared::default(), listing, stats, whole_until: 0, deny_warnings: false }
+    Report { ending, declared: Declared::default(), listing, stats, whole_until: None, deny_warnings: false }
 }
 
 fn refusal(halt: Halt, end: Position, error: Option<&io::Error>, budget: &Budget) -> Option<Refusal> {
@@ -78,6 +79,9 @@ fn refusal(halt: Halt, end: Position, error: Option<&io::Error>, budget: &Budget
                 .advising(Advice::SplitDocuments)
         }
         Halt::Json(Fault::Cut) => cut(end, error),
+        Halt::NoLines => Refusal::flawed(Flaw::Empty, start, "the journal is empty").advising(Advice::Partial),
+        Halt::Read { position, error } => cut(position, Some(&error)),
+        Halt::Write(error) => Refusal::unchecked(Reason::Internal, start, text::plain(error)),
         Halt::Json(Fault::Limit { position, cause }) => Refusal::unchecked(Reason::Limit, position, cause),
         Halt::Json(Fault::LongKey { position, length }) => {
             too_small(position, &format!("a key of {length} bytes"), MEMORY_PER_BYTE * length, budget)

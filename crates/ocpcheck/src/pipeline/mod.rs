@@ -9,7 +9,9 @@ mod commit;
 mod describe;
 mod document;
 mod ending;
+mod growth;
 mod input;
+pub(crate) mod journal;
 mod list;
 mod pool;
 mod reading;
@@ -21,6 +23,7 @@ mod source;
 #[cfg(feature = "internals")]
 pub use describe::describe_records;
 pub(crate) use ending::refused;
+pub use growth::{Next, Reached};
 pub(crate) use input::Input;
 pub(crate) use setup::Setup;
 
@@ -35,37 +38,69 @@ use crate::spill::Store;
 use crate::stage::Stage;
 use batch::Shared;
 use document::Document;
+use growth::{Following, Growth, Wait};
 use pool::Pool;
 use reading::Reading;
 use scratch::Scratch;
 use source::Source;
+use std::fs::File;
 use std::sync::Arc;
 
+/// What kind of input a document is.
+#[derive(Clone, Copy)]
+enum Manner<'m> {
+    Plain,
+    Followed(&'m Following),
+    /// The document of a journal.
+    Assembled { is_partial: bool },
+}
+
 pub(crate) fn run<'r>(setup: &'r Setup, input: Input<'r>, watcher: Option<Watcher<'_>>) -> Report {
+    start(setup, input, watcher, Manner::Plain)
+}
+
+pub(crate) fn follow(setup: &Setup, file: &File, wait: Wait<'_>, watcher: Watcher<'_>) -> Report {
+    let following = Following::default();
+    start(setup, Input::stream(&mut Growth::new(file, wait, &following)), Some(watcher), Manner::Followed(&following))
+}
+
+fn start<'r>(setup: &'r Setup, input: Input<'r>, watcher: Option<Watcher<'_>>, manner: Manner<'_>) -> Report {
     let (options, budget) = (&setup.options, setup.budget());
     let store = Arc::new(Store::new(options.temp_dir.clone(), &budget, options.cancel.clone()));
     let watcher = watcher.map(|watcher| watcher as Watcher<'_>);
     let findings = Collector::new(setup.policy.clone(), &options.baseline, budget.findings, store.clone(), watcher);
+    run_with(setup, budget, &store, input, findings, manner)
+}
+
+fn run_with<'s: 'r + 'd, 'r, 'd>(
+    setup: &'s Setup,
+    budget: Budget,
+    store: &Store,
+    input: Input<'r>,
+    findings: Collector<'d>,
+    manner: Manner<'_>,
+) -> Report {
+    let options = &setup.options;
     let mut scratch = Scratch::take();
     let mut source =
         Source::new(input, std::mem::take(&mut scratch.window), &budget, findings.is_live(), &options.cancel);
     let mut document = Document::new(&setup.rules, findings);
+    document.may_grow = matches!(manner, Manner::Assembled { is_partial: true });
 
     let is_small = budget.is_workable() && source.is_shorter_than(budget.batch);
     let ids = Ids::new(&store.meter, budget.threads, is_small && options.tuning.spill_past.is_none());
     let shared = Shared { ids: &ids, rules: &setup.rules, budget, tuning: options.tuning };
     let checked =
-        check(&mut source, &mut document, Index::new(&ids, &store, budget), &mut scratch, &shared, options.partial);
+        check(&mut source, &mut document, Index::new(&ids, store, budget), &mut scratch, &shared, manner, options.partial);
     store.end_check();
     let ending = checked.unwrap_or_else(|halt| ending::of(*halt, &source, &mut document, &budget));
 
     let (records, scanned) = (document.records, document.scanned);
     let stats = Stats { bytes: source.bytes_read(), records, scanned, ids: ids.count(), spilled: store.spilled() };
-    let whole_until = source.framer.whole_until();
+    let whole_until = ending.is_broken().then(|| source.framer.whole_until());
     scratch.window = source.finish();
     scratch.give_back(stats.bytes);
-    let listing = document.findings.finish();
-    Report { ending, declared: document.declared, listing, stats, whole_until, deny_warnings: options.deny_warnings }
+    document.into_report(ending, stats, whole_until, options)
 }
 
 fn check<'env, 's: 'env>(
@@ -74,8 +109,11 @@ fn check<'env, 's: 'env>(
     mut index: Index<'_>,
     scratch: &mut Scratch,
     shared: &'env Shared<'env>,
+    manner: Manner<'_>,
     is_partial: bool,
 ) -> Result<Ending> {
+    let following = if let Manner::Followed(following) = manner { Some(following) } else { None };
+    let is_partial = || is_partial || following.is_some_and(|following| following.is_interrupted.get());
     let budget: Budget = shared.budget;
     if !budget.is_workable() {
         return Err(Halt::Memory { position: None, what: "the pipeline".into(), room: 0 }.into());
@@ -84,11 +122,15 @@ fn check<'env, 's: 'env>(
     let read = std::thread::scope(|scope| {
         Reading { source, document, index: &mut index, scratch, pool: Pool::new(scope, shared, file), shared }.root()
     });
-    let is_cut = excuse_cut(read, source, is_partial)?;
+    let is_cut = excuse_cut(read, source, is_partial())? || document.may_grow;
+    following.inspect(|following| following.is_finished.set(true));
 
     let was_failing_fast = document.findings.collect_all();
     document.end(is_cut, &mut index);
     document.declared.commit_run(&mut index)?;
+    if document.may_grow {
+        document.trust_records();
+    }
     Stage::FinalPass.run(|| {
         let resolved = index.resolve(|site, id| {
             let list = List::numbered(site.list);
@@ -103,7 +145,7 @@ fn check<'env, 's: 'env>(
     if was_failing_fast && !is_cut && document.findings.has_certain_error() {
         return Ok(Ending::Stopped);
     }
-    let is_cut = is_cut || excuse_cut(source.expect(Frame::End), source, is_partial)?;
+    let is_cut = is_cut || excuse_cut(source.expect(Frame::End), source, is_partial())?;
     Ok(if is_cut { Ending::cut(document.pending()) } else { Ending::Complete })
 }
 

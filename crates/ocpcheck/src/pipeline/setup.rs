@@ -20,8 +20,14 @@ impl Setup {
 
     /// For a check that starts now.
     pub fn budget(&self) -> Budget {
+        self.budget_beside(0)
+    }
+
+    /// For a check that starts now, while so many more bytes are `held`.
+    pub fn budget_beside(&self, held: usize) -> Budget {
         let Options { max_memory, reserved_memory, own_memory_only, threads, tuning, .. } = self.options;
         let (max_memory, threads) = machine::allows(max_memory, threads);
+        let reserved_memory = reserved_memory.saturating_add(held as u64);
         Budget::new(Request { max_memory, reserved_memory, own_memory_only, threads }, tuning)
     }
 }

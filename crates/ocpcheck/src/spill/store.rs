@@ -111,12 +111,17 @@ impl Store {
     /// Replaces the contents of `out` with a range of a block.
     pub fn read(&self, block: &Block, range: Range<usize>, out: &mut Vec<u8>) -> Result<()> {
         out.resize(range.len(), 0);
+        self.read_into(block, range.start, out)
+    }
+
+    /// Fills `out` with the bytes of a block from `start` on.
+    pub fn read_into(&self, block: &Block, start: usize, out: &mut [u8]) -> Result<()> {
         let state = &mut *self.state();
         state.proceed()?;
         let read = match (block, &mut state.file) {
-            (Block::Memory(bytes), _) => (&bytes[range]).read_exact(out),
+            (Block::Memory(bytes), _) => (&bytes[start..]).read_exact(out),
             (Block::Disk { offset, .. }, Some(file)) => {
-                file.seek(SeekFrom::Start(offset + range.start as u64)).and_then(|_| file.read_exact(out))
+                file.seek(SeekFrom::Start(offset + start as u64)).and_then(|_| file.read_exact(out))
             }
             (Block::Disk { .. }, None) => Err(io::ErrorKind::NotFound.into()),
         };

@@ -1,0 +1,68 @@
+//! Remembers what a journal's watcher has been told, so that a later report can tell it the rest and nothing twice.
+
+use super::sorter::{Entry, Sorter};
+use super::{Condition, Finding, Listing, Watcher};
+use crate::halt::{Halt, Result};
+use crate::spill::Store;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+pub(crate) struct Announced<'w> {
+    watcher: Option<Watcher<'w>>,
+    told: Sorter,
+    allowance: usize,
+    store: Arc<Store>,
+    /// Why the watcher is told no more.
+    halt: Option<Box<Halt>>,
+}
+
+impl<'w> Announced<'w> {
+    pub fn new(watcher: Option<Watcher<'w>>, allowance: usize, store: Arc<Store>) -> Self {
+        Self { watcher, told: Sorter::default(), allowance, store, halt: None }
+    }
+
+    /// Whether the watcher has asked to stop, or what it was told could not be kept.
+    pub fn is_over(&self) -> bool {
+        self.halt.is_some()
+    }
+
+    pub fn announce(&mut self, finding: &Finding) -> ControlFlow<()> {
+        if let Some(watcher) = self.watcher.as_mut().filter(|_| self.halt.is_none()) {
+            let is_abandoned = watcher(finding).is_break();
+            self.halt = self.remember(finding.clone()).err().or(is_abandoned.then(|| Halt::Abandoned.into()));
+        }
+        if self.is_over() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn remember(&mut self, finding: Finding) -> Result<()> {
+        self.told.push(Entry { condition: Condition::ALWAYS, finding, key: Box::default() });
+        if self.told.weight > self.allowance {
+            self.told.sort(|_| true);
+            self.told.spill(&self.store)?;
+        }
+        Ok(())
+    }
+
+    /// Announces the listed findings that have not been announced.
+    pub fn catch_up(&mut self, listing: &Listing) -> Result<()> {
+        let (mut told, store) = (std::mem::take(&mut self.told), self.store.clone());
+        told.sort(|_| true);
+        let mut told = told.entries(&store).map(|entry| entry.map(|entry| entry.finding));
+        let mut earlier = told.next().transpose()?;
+        for finding in listing.findings().take(if self.watcher.is_some() { usize::MAX } else { 0 }) {
+            let (finding, mut is_new) = (finding?, true);
+            let place = |finding: &Finding| (finding.position.offset, finding.code);
+            let is_passed = |it: &mut Finding| (place(it), &it.path) <= (place(&finding), &finding.path);
+            while is_new && let Some(passed) = earlier.take_if(is_passed) {
+                is_new = (place(&passed), &passed.path) != (place(&finding), &finding.path);
+                self.remember(passed)?;
+                earlier = told.next().transpose()?;
+            }
+            if is_new && self.announce(&finding).is_break() {
+                break;
+            }
+        }
+        earlier.map(Ok).into_iter().chain(told).try_for_each(|finding| self.remember(finding?))?;
+        self.halt.take_if(|halt| !matches!(**halt, Halt::Abandoned)).map_or(Ok(()), Err)
+    }
+}

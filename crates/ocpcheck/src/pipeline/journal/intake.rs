@@ -1,0 +1,212 @@
+//! The first pass: reads a journal once, and hands over the pieces of its lines in order.
+
+use super::contents::Contents;
+use super::crew::{Chunk, Crew};
+use super::outline::{Outline, Part};
+use super::text::Span;
+use crate::budget::Budget;
+use crate::halt::{Halt, Result};
+use crate::json::{PADDING, Position, text};
+use crate::pipeline::source::MEMORY_PER_BYTE;
+use crate::pipeline::{Following, Input, ending};
+
+/// Sees each piece once it is among the contents.
+pub(super) trait Observer {
+    /// `bytes` start with the piece and are padded, if they are at hand.
+    fn piece(&mut self, contents: &Contents<'_>, part: Part, span: Span, text: Option<&[u8]>, bytes: Option<&[u8]>)
+    -> Result<()>;
+
+    /// A line that has pieces has ended.
+    fn line(&mut self, contents: &Contents<'_>) -> Result<()>;
+}
+
+pub(super) struct Intake<'i, 'c, 'r> {
+    input: Input<'r>,
+    pub contents: &'i mut Contents<'c>,
+    following: Option<&'i Following>,
+    pub budget: Budget,
+    is_partial: bool,
+    has_ended: bool,
+    /// The last line, if it is cut off and has not been taken in as lost.
+    cut_line: Option<Span>,
+}
+
+type Observing<'o> = Option<&'o mut dyn Observer>;
+
+impl<'i, 'c, 'r> Intake<'i, 'c, 'r> {
+    pub fn new(
+        input: Input<'r>,
+        contents: &'i mut Contents<'c>,
+        following: Option<&'i Following>,
+        budget: Budget,
+        is_partial: bool,
+    ) -> Self {
+        Self { input, contents, following, budget, is_partial, has_ended: false, cut_line: None }
+    }
+
+    /// Returns whether the journal counts as partial.
+    pub fn run(&mut self, mut observer: Observing<'_>) -> Result<bool> {
+        if !self.budget.is_workable() {
+            return Err(Halt::Memory { position: None, what: "the pipeline".into(), room: 0 }.into());
+        }
+        // A read may wait for the producer, so all that has arrived is dealt with before it.
+        let may_wait = self.following.is_some() || observer.is_some() && self.input.ranges().is_none();
+        let threads = if may_wait { 1 } else { self.budget.threads };
+        let read = std::thread::scope(|scope| self.lines(&mut Crew::new(scope, threads), &mut observer));
+        self.input.show_progress();
+        read.map(|()| self.is_partial)
+    }
+
+    fn lines(&mut self, crew: &mut Crew<'_, '_>, observer: &mut Observing<'_>) -> Result<()> {
+        let (mut chunk, mut position) = (crew.chunk(), Position::START);
+        // The chunk starts at `position`. So many of its bytes are filled, and so many are known to hold no line feed.
+        let (mut filled, mut searched) = (0, 0);
+        while !self.has_ended {
+            if filled == searched {
+                if let Some(following) = self.following {
+                    following.is_finished.set(self.contents.has_ended && filled == 0);
+                }
+                filled += self.read(&mut chunk, filled)?;
+            }
+            let last = memchr::memrchr(b'\n', &chunk.buffer[searched..filled]).map(|at| searched + at + 1);
+            if let Some(end) = last.or(self.has_ended.then_some(filled)) {
+                let mut next = crew.chunk();
+                next.buffer.resize(next.buffer.len().max(filled - end), 0);
+                next.buffer[..filled - end].copy_from_slice(&chunk.buffer[end..filled]);
+                (chunk.length, chunk.position) = (end, position);
+                (position, filled) = (position.after(&chunk.buffer[..end]), filled - end);
+                crew.submit(std::mem::replace(&mut chunk, next));
+                while crew.is_full() && self.commit_next(crew, observer)? {}
+            } else if filled >= self.budget.large_record {
+                while self.commit_next(crew, observer)? {}
+                (position, filled) = self.long_line(&mut chunk, position, filled, observer)?;
+                searched = 0;
+                continue;
+            }
+            searched = filled;
+        }
+        while self.commit_next(crew, observer)? {}
+        self.end(position)
+    }
+
+    /// Reads once, after the first `filled` bytes of the chunk.
+    fn read(&mut self, chunk: &mut Chunk, filled: usize) -> Result<usize> {
+        let end = filled + self.budget.batch;
+        chunk.buffer.resize(chunk.buffer.len().max(end + PADDING), 0);
+        let count = self.input.read(&mut chunk.buffer[filled..end]);
+        self.contents.store.proceed()?;
+        self.contents.text.keep(&chunk.buffer[filled..filled + count], self.contents.store)?;
+        self.contents.length += count as u64;
+        self.has_ended = count == 0;
+        self.is_partial |= self.following.is_some_and(|following| following.is_interrupted.get());
+        Ok(count)
+    }
+
+    /// Returns whether there was a chunk in flight.
+    fn commit_next(&mut self, crew: &mut Crew<'_, '_>, observer: &mut Observing<'_>) -> Result<bool> {
+        let Some(mut chunk) = crew.next() else { return Ok(false) };
+        let halt = chunk.halt.take();
+        if halt.is_none() {
+            self.commit(&chunk.outline, Some((chunk.position.offset, &chunk.buffer)), observer)?;
+        }
+        crew.recycle(chunk);
+        halt.map_or(Ok(true), Err)
+    }
+
+    /// With `lines`, the offset and the bytes of the whole lines that the outline is of.
+    fn commit(&mut self, outline: &Outline, lines: Option<(u64, &[u8])>, observer: &mut Observing<'_>) -> Result<()> {
+        self.contents.root = self.contents.root.or(outline.root);
+        for line in outline.pieces.chunk_by(|left, right| left.span.position.line == right.span.position.line) {
+            for piece in line {
+                let (part, span, text) = (piece.part, piece.span, outline.text(piece));
+                let is_last = self.has_ended && span.end() == self.contents.length;
+                // A reader that fails gets the blame for the line that it cuts off.
+                if is_last
+                    && matches!(part, Part::Lost { is_cut: true, .. })
+                    && (self.is_partial || self.input.error().is_some())
+                {
+                    self.contents.whole_until.get_or_insert(span.position.offset);
+                    self.cut_line = Some(span);
+                    continue;
+                }
+                self.contents.add(part, span, text)?;
+                if let Some(observer) = observer {
+                    let bytes = lines.map(|(offset, bytes)| &bytes[(span.position.offset - offset) as usize..]);
+                    observer.piece(self.contents, part, span, text, bytes)?;
+                }
+            }
+            if let Some(observer) = observer.as_mut().filter(|_| lines.is_some()) {
+                observer.line(self.contents)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes in a line that is too long to hold, of which `length` bytes have been read.
+    /// Returns where the next line starts, and how many bytes from there on are in the chunk.
+    #[cold]
+    fn long_line(&mut self, chunk: &mut Chunk, position: Position, length: usize, observer: &mut Observing<'_>) -> Result<(Position, usize)> {
+        let mut line = Span { position, length: length as u64 };
+        let next = loop {
+            if let Some(following) = self.following {
+                following.is_finished.set(false);
+            }
+            let count = self.read(chunk, 0)?;
+            let end = memchr::memchr(b'\n', &chunk.buffer[..count]);
+            line.length += end.unwrap_or(count) as u64;
+            if let Some(end) = end {
+                chunk.buffer.copy_within(end + 1..count, 0);
+                break (Position { line: position.line + 1, column: 1, offset: line.end() + 1 }, count - end - 1);
+            } else if self.has_ended {
+                break (line.at(line.length), 0);
+            }
+        };
+        // A line counts whole or not at all, so it is read once for its syntax, and again for its pieces.
+        let mut outline = Outline::default();
+        for is_trial in [true, false] {
+            let allowance = self.budget.large_record.max(self.budget.state / MEMORY_PER_BYTE / 2);
+            let (intake, mut offset) = (std::cell::RefCell::new(&mut *self), position.offset);
+            let read = |out: &mut [u8]| {
+                let count = (line.end() - offset).min(out.len() as u64) as usize;
+                intake.borrow().contents.read(offset, &mut out[..count])?;
+                offset += count as u64;
+                Ok(count)
+            };
+            let pass_on = |outline: &mut Outline| {
+                if outline.is_full() {
+                    if !is_trial {
+                        intake.borrow_mut().commit(outline, None, observer)?;
+                    }
+                    outline.clear();
+                }
+                Ok(())
+            };
+            let loss = outline.frame(line, allowance, read, pass_on)?;
+            if is_trial {
+                outline.clear();
+            }
+            if let Some(loss) = loss {
+                outline.lose(line, loss);
+                break;
+            }
+        }
+        self.commit(&outline, None, observer)?;
+        observer.as_mut().map_or(Ok(()), |observer| observer.line(self.contents))?;
+        Ok(next)
+    }
+
+    /// Deals with a reader that has failed at `position`.
+    fn end(&mut self, position: Position) -> Result<()> {
+        let Some(error) = self.input.error() else { return Ok(()) };
+        if !ending::is_cut(error) {
+            return Err(Halt::Read { position, error: std::io::Error::new(error.kind(), error.to_string()) }.into());
+        }
+        if self.is_partial {
+            return Ok(());
+        }
+        // The lines that an archive gave before it broke off are sound.
+        let message = format!("the input is cut off: {}", text::plain(error));
+        let line = self.cut_line.unwrap_or(Span { position, length: 0 });
+        self.contents.add(Part::Lost { distance: line.length, is_cut: true }, line, Some(message.as_bytes()))
+    }
+}

@@ -1,0 +1,308 @@
+//! Divides lines into their records and members, on any thread. It checks their syntax, and no rule.
+
+use super::text::Span;
+use crate::halt::{Halt, Result};
+use crate::json::token::{self, StringEnd, skip_space};
+use crate::json::{Fault, Frame, Framer, Json, Position, Raw, Syntax, text};
+use crate::limits::BATCH;
+use crate::pipeline::source::{MEMORY_PER_BYTE, unexpected};
+use crate::rules::{List, Member};
+use std::ops::Range;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Part {
+    /// Its text is its id, if its list has ids and that is a string.
+    Record(List),
+    /// The key of a list. Its span is empty.
+    Opening(List),
+    /// Any other member, from its key to the end of its value. Its text is its key.
+    Member {
+        known: Option<Member>,
+        /// It is a `run` that has `ended_at`.
+        ends_run: bool,
+    },
+    /// A line that is E001, without its line feed. Its text is the message.
+    Lost {
+        /// How many of its bytes come before the fault.
+        distance: u64,
+        /// More bytes could make it whole.
+        is_cut: bool,
+    },
+}
+
+pub(super) struct Piece {
+    pub part: Part,
+    pub span: Span,
+    text: Option<Range<u32>>,
+}
+
+/// Why a line is lost.
+pub(super) struct Loss {
+    distance: u64,
+    message: String,
+    is_cut: bool,
+}
+
+impl Loss {
+    fn at(position: Position, message: impl Into<String>) -> Self {
+        Self { distance: position.offset, message: message.into(), is_cut: false }
+    }
+}
+
+/// The pieces of some lines, in order.
+#[derive(Default)]
+pub(super) struct Outline {
+    pub pieces: Vec<Piece>,
+    texts: Vec<u8>,
+    /// The opening brace of the first line that is an object.
+    pub root: Option<Position>,
+    /// The framer's scratch space.
+    window: Vec<u8>,
+}
+
+/// The members of OCP that a line has had.
+#[derive(Default)]
+struct Seen(u16);
+
+impl Seen {
+    #[inline]
+    fn is_new(&mut self, member: Member) -> bool {
+        let bit = 1 << Member::all().position(|other| other == member).unwrap_or_default();
+        let before = self.0;
+        self.0 |= bit;
+        self.0 != before
+    }
+}
+
+fn has_ended(run: &[u8]) -> bool {
+    Raw::object(run).get("ended_at").is_some_and(|time| !time.is_null())
+}
+
+impl Outline {
+    pub fn clear(&mut self) {
+        self.pieces.clear();
+        self.texts.clear();
+        self.root = None;
+    }
+
+    pub fn is_full(&self) -> bool {
+        size_of_val(&self.pieces[..]) + self.texts.len() >= BATCH
+    }
+
+    #[inline]
+    pub fn text(&self, piece: &Piece) -> Option<&[u8]> {
+        piece.text.as_ref().map(|range| &self.texts[range.start as usize..range.end as usize])
+    }
+
+    #[inline]
+    fn push(&mut self, part: Part, span: Span, text: Option<&[u8]>) {
+        let start = self.texts.len() as u32;
+        self.texts.extend_from_slice(text.unwrap_or_default());
+        self.pieces.push(Piece { part, span, text: text.map(|_| start..self.texts.len() as u32) });
+    }
+
+    pub fn lose(&mut self, line: Span, Loss { distance, message, is_cut }: Loss) {
+        self.push(Part::Lost { distance, is_cut }, line, Some(message.as_bytes()));
+    }
+
+    /// Takes in lines that start at `position`. Only the last line of the journal may lack its line feed.
+    pub fn add_lines(&mut self, bytes: &[u8], mut position: Position) -> Result<()> {
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]) {
+            let (mut line, span) = (&bytes[start..end], Span { position, length: (end - start) as u64 });
+            let before = (self.pieces.len(), self.texts.len(), self.root);
+            let undo = |outline: &mut Self| {
+                outline.pieces.truncate(before.0);
+                outline.texts.truncate(before.1);
+                outline.root = before.2;
+            };
+            if !line.is_empty() && self.skim(line, span).is_none() {
+                undo(self);
+                let read = |out: &mut [u8]| Ok(std::io::Read::read(&mut line, out).unwrap_or_default());
+                if let Some(loss) = self.frame(span, usize::MAX, read, |_| Ok(()))? {
+                    undo(self);
+                    self.lose(span, loss);
+                }
+            }
+            (start, position) = (end + 1, Position { line: position.line + 1, column: 1, offset: span.end() + 1 });
+        }
+        Ok(())
+    }
+
+    /// The quick way, for a line that is sound. On any doubt it gives up, and leaves the line to the framer.
+    fn skim(&mut self, line: &[u8], whole: Span) -> Option<()> {
+        let span = |start: usize, end: usize| Span { position: whole.at(start as u64), length: (end - start) as u64 };
+        let (start, mut seen) = (skip_space(line, 0), Seen::default());
+        self.root.get_or_insert(whole.at(start as u64));
+        let end = members(line, start, |key, key_start, value| {
+            let known = Member::named(key);
+            if known.is_some_and(|member| !seen.is_new(member)) {
+                return None;
+            }
+            let Some(Member::List(list)) = known else {
+                let end = value_end(line, value, 1)?;
+                let ends_run = known == Some(Member::Run) && has_ended(&line[value..end]);
+                self.push(Part::Member { known, ends_run }, span(key_start, end), Some(key));
+                return Some(end);
+            };
+            self.push(Part::Opening(list), span(key_start, key_start), None);
+            sequence(line, value, *b"[]", |record| {
+                let mut id = None;
+                let end = members(line, record, |key, _, value| {
+                    let end = value_end(line, value, 3)?;
+                    id = if key == b"id" { Some(&line[value..end]) } else { id };
+                    Some(end)
+                })?;
+                match id.filter(|_| list.namespace().is_some()) {
+                    Some([b'"', id @ .., _]) if id.contains(&b'\\') => {
+                        self.push(Part::Record(list), span(record, end), Some(&text::unescape(id)));
+                    }
+                    Some([b'"', id @ .., _]) => self.push(Part::Record(list), span(record, end), Some(id)),
+                    _ => self.push(Part::Record(list), span(record, end), None),
+                }
+                Some(end)
+            })
+        })?;
+        (skip_space(line, end) == line.len()).then_some(())
+    }
+
+    /// Reads a line of any length, and says why it is lost if it is. Its pieces so far are then void.
+    /// `pass_on` is called between pieces, and may take them away. No record or key may outgrow the `allowance`.
+    #[cold]
+    pub fn frame(
+        &mut self,
+        line: Span,
+        allowance: usize,
+        mut read: impl FnMut(&mut [u8]) -> Result<usize>,
+        mut pass_on: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<Option<Loss>> {
+        let mut framer = Framer::new(std::mem::take(&mut self.window), allowance);
+        let (mut seen, mut is_blank, mut loss, mut too_large) = (Seen::default(), true, None, None);
+        let (mut member, mut key, mut ends_run) = (None, Position::START, false);
+        let span = |start: Position, length: u64| Span { position: line.at(start.offset), length };
+        let fault = loop {
+            match framer.next(|_, _| true) {
+                Err(fault) => break Some(*fault),
+                Ok(Frame::End) => break None,
+                Ok(Frame::More) => match read(framer.spare(BATCH.min(line.length as usize + 1)))? {
+                    0 => framer.end_input(),
+                    count => framer.filled(count),
+                },
+                Ok(Frame::Root { first, position }) => {
+                    is_blank = false;
+                    self.root.get_or_insert(line.at(position.offset));
+                    loss = (first != b'{').then(|| Loss::at(position, "expected each line to be a JSON object"));
+                }
+                Ok(Frame::Member { first, position }) => {
+                    (member, key, ends_run) = (Member::named(framer.key()), position, false);
+                    let mut lose = |message| loss = loss.take().or(Some(Loss::at(position, message)));
+                    match member {
+                        Some(member) if !seen.is_new(member) => {
+                            lose(format!("the member '{}' appears twice in one line", member.name()));
+                        }
+                        Some(Member::List(list)) if first == b'[' => {
+                            self.push(Part::Opening(list), span(key, 0), None);
+                            framer.split();
+                        }
+                        Some(Member::List(list)) => lose(format!("expected '{}' to be an array", list.name())),
+                        Some(Member::Run) => framer.hold(),
+                        _ => {}
+                    }
+                }
+                Ok(Frame::Value(extent)) => match (member, framer.value().map(|bytes| &bytes[..extent.length])) {
+                    (Some(Member::List(list)), bytes) => {
+                        let id = list.namespace().and_then(|_| {
+                            too_large = too_large.or(bytes.is_none().then_some(extent));
+                            Raw::object(bytes?).get("id")?.text()
+                        });
+                        self.push(Part::Record(list), span(extent.position, extent.length as u64), id.as_deref());
+                    }
+                    (_, run) => ends_run = run.is_some_and(has_ended),
+                },
+                Ok(Frame::MemberEnd) if !matches!(member, Some(Member::List(_))) => {
+                    let span = span(key, framer.position().offset - key.offset);
+                    self.push(Part::Member { known: member, ends_run }, span, Some(framer.key()));
+                }
+                Ok(Frame::MemberEnd | Frame::Between { .. } | Frame::RootEnd) => {}
+                Ok(frame @ Frame::Paused) => return Err(unexpected(frame)),
+            }
+            pass_on(self)?;
+        };
+        is_blank &= framer.unread().is_empty();
+        self.window = framer.into_buffer();
+        let halt = match (fault, too_large) {
+            (Some(Fault::Malformed { position, cause }), _) => {
+                return Ok(Some(Loss::at(position, format!("not JSON: {cause}"))));
+            }
+            _ if loss.is_some() || is_blank => return Ok(loss),
+            (None, None) => return Ok(None),
+            (Some(Fault::Cut), _) => {
+                let message = "the line ends before its object does".into();
+                return Ok(Some(Loss { distance: line.length, message, is_cut: true }));
+            }
+            (Some(Fault::SecondDocument(position)), _) => {
+                return Ok(Some(Loss::at(position, "a second object follows the first with no line feed between")));
+            }
+            (Some(Fault::Limit { position, cause }), _) => {
+                Halt::Json(Fault::Limit { position: line.at(position.offset), cause })
+            }
+            (Some(Fault::LongKey { position, length }), _) => {
+                Halt::Json(Fault::LongKey { position: line.at(position.offset), length })
+            }
+            (None, Some(extent)) => Halt::Memory {
+                position: Some(line.at(extent.position.offset)),
+                what: format!("a record of {} bytes", extent.length),
+                room: 2 * MEMORY_PER_BYTE * extent.length,
+            },
+        };
+        Err(halt.into())
+    }
+}
+
+/// Reads the array or object at `at`. `item` reads each item or member from its start. Both return where it ends.
+#[inline(always)]
+fn sequence(
+    bytes: &[u8],
+    at: usize,
+    [opening, closing]: [u8; 2],
+    mut item: impl FnMut(usize) -> Option<usize>,
+) -> Option<usize> {
+    bytes.get(at).filter(|&&byte| byte == opening)?;
+    let mut at = skip_space(bytes, at + 1);
+    if *bytes.get(at)? == closing {
+        return Some(at + 1);
+    }
+    loop {
+        at = skip_space(bytes, item(at)?);
+        match *bytes.get(at)? {
+            b',' => at = skip_space(bytes, at + 1),
+            byte => return (byte == closing).then_some(at + 1),
+        }
+    }
+}
+
+/// Reads an object whose keys have no escapes. `member` gets a key, its start, and the start of its value.
+#[inline(always)]
+fn members<'b>(
+    bytes: &'b [u8],
+    at: usize,
+    mut member: impl FnMut(&'b [u8], usize, usize) -> Option<usize>,
+) -> Option<usize> {
+    sequence(bytes, at, *b"{}", |start| {
+        bytes.get(start).filter(|&&byte| byte == b'"')?;
+        let StringEnd::Closed { end, has_escapes: false } = token::string(bytes, start + 1) else { return None };
+        let colon = skip_space(bytes, end);
+        bytes.get(colon).filter(|&&byte| byte == b':')?;
+        member(&bytes[start + 1..end - 1], start, skip_space(bytes, colon + 1))
+    })
+}
+
+/// Where the value ends that starts at `at`, inside `depth` arrays and objects.
+#[inline(always)]
+fn value_end(bytes: &[u8], at: usize, depth: usize) -> Option<usize> {
+    if *bytes.get(at)? != b'"' {
+        return Some(at + Syntax::measure(&bytes[at..], depth, false).ok()?);
+    }
+    let StringEnd::Closed { end, .. } = token::string(bytes, at + 1) else { return None };
+    Some(end)
+}
