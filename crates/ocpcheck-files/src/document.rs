@@ -16,6 +16,8 @@ pub struct Document {
     pub is_plain_file: bool,
     /// False for a line that has ended.
     pub may_grow: bool,
+    /// Whether it is the document of a journal, in whose lines its findings stand.
+    pub is_journal: bool,
     pub(crate) hint: Option<Hint>,
     /// False if `path` is only a name that was given to a stream.
     pub(crate) has_path: bool,
@@ -35,7 +37,7 @@ pub struct Start {
 
 impl Document {
     pub(crate) fn whole(path: Arc<Path>, is_plain_file: bool) -> Self {
-        Self { path, start: None, is_plain_file, may_grow: true, hint: None, has_path: true }
+        Self { path, start: None, is_plain_file, may_grow: true, is_journal: false, hint: None, has_path: true }
     }
 
     /// The path as text.

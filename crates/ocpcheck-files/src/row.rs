@@ -45,14 +45,19 @@ fn plural(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// No cap hides why a document has E001.
+fn cap_of(code: Code, cap: u64) -> u64 {
+    cap.max((code == Code::E001).into())
+}
+
 impl<'a> Row<'a> {
     /// The findings, placed in the file, with advice in the words of the command's flags.
     pub fn findings(&self, cap: u64) -> impl Iterator<Item = io::Result<Finding>> {
-        let (mut seen, cap) = (HashMap::new(), self.cap(cap));
+        let mut seen = HashMap::new();
         let within_cap = move |finding: &io::Result<Finding>| {
-            finding
-                .as_ref()
-                .map_or(true, |finding| *seen.entry(finding.code).and_modify(|seen| *seen += 1).or_insert(1) <= cap)
+            finding.as_ref().map_or(true, |finding| {
+                *seen.entry(finding.code).and_modify(|seen| *seen += 1).or_insert(1) <= cap_of(finding.code, cap)
+            })
         };
         self.report.findings().filter(within_cap).map(|finding| Ok(self.present(finding?)))
     }
@@ -92,6 +97,7 @@ impl<'a> Row<'a> {
         let advice = match (hint.filter(|_| flaw != Some(Flaw::Corrupt)), self.report.advice()) {
             (_, Some(Advice::MaxMemory(bytes))) => return Some(format!("use --max-memory {}MiB", bytes >> 20).into()),
             (_, Some(Advice::TempDir)) => "choose another folder with --temp-dir",
+            (_, None) if self.document.is_journal => return None,
             (Some(Hint::Array), _) if self.is_first_line() || !is_line && flaw.is_none() => {
                 "if this is an array of documents, make lines of it with `jq -c '.[]'`, and use --lines"
             }
@@ -101,7 +107,9 @@ impl<'a> Row<'a> {
             _ if is_second && finding.position.line == 1 => {
                 "the documents share a line; give each its own with `jq -c .`, and use --lines"
             }
-            (_, Some(Advice::SplitDocuments)) if !is_line => "for one document a line, use --lines",
+            (_, Some(Advice::SplitDocuments)) if !is_line => {
+                "for a journal, use --journal; for one document a line, use --lines"
+            }
             (_, Some(Advice::Partial)) if !is_line && self.document.may_grow => {
                 "`ocpcheck salvage` keeps what is whole; if it is still being written, use --partial"
             }
@@ -116,9 +124,18 @@ impl<'a> Row<'a> {
         self.document.start.is_some_and(|start| start.line == 1)
     }
 
-    /// Whether it has E001, which is then its only finding.
+    /// Whether it has E001 as a whole, which is then its only finding. A journal's lost lines are no refusal.
     pub fn is_refused(&self) -> bool {
-        self.report.counts().any(|(code, _)| code == Code::E001)
+        self.report.flaw().is_some() || self.report.reason().is_some()
+    }
+
+    /// How many lines of a journal are E001.
+    pub fn lost_lines(&self) -> u64 {
+        if self.is_refused() { 0 } else { self.e001() }
+    }
+
+    pub(crate) fn e001(&self) -> u64 {
+        self.report.counts().find(|&(code, _)| code == Code::E001).map_or(0, |(_, count)| count)
     }
 
     /// Whether it was checked whole and conforms. These are the rows that `--quiet` leaves out.
@@ -128,12 +145,7 @@ impl<'a> Row<'a> {
 
     /// How many findings are not listed.
     pub fn omitted(&self, cap: u64) -> u64 {
-        self.report.counts().map(|(_, count)| count.saturating_sub(self.cap(cap))).sum()
-    }
-
-    /// No cap hides why a document has E001.
-    fn cap(&self, cap: u64) -> u64 {
-        cap.max(self.is_refused().into())
+        self.report.counts().map(|(code, count)| count.saturating_sub(cap_of(code, cap))).sum()
     }
 
     /// Such as "1 error, 0 warnings".
@@ -149,6 +161,7 @@ impl<'a> Row<'a> {
             let omitted = plural(self.omitted(cap), "finding");
             notes.push(format!("{omitted} not listed (see --max-findings); in all: {}", counts.join(", ")));
         }
+        notes.extend((self.lost_lines() > 0).then(|| self.note_on_lost_lines()));
         if self.report.status() == Status::Stopped {
             notes.push("stopped at the first error (--fail-fast); the counts are those so far".into());
         }
@@ -161,6 +174,19 @@ impl<'a> Row<'a> {
             notes.push(format!("the check was partial; not checked yet: {}{hint}", self.report.pending().join("; ")));
         }
         notes
+    }
+
+    fn note_on_lost_lines(&self) -> String {
+        match self.document.hint {
+            Some(Hint::Foreign(what)) => what.into(),
+            Some(Hint::Pretty) => "the input is pretty-printed; make one line of each object with `jq -c .`".into(),
+            _ => {
+                let (lost, is_open) = (plural(self.lost_lines(), "line"), self.document.may_grow);
+                let partial =
+                    if is_open { ", and --partial forgives a last line that is still being written" } else { "" };
+                format!("{lost} lost; `ocpcheck salvage` writes the other lines as a journal{partial}")
+            }
+        }
     }
 
     /// The row of the `json` format without its findings, for `serde_json`.

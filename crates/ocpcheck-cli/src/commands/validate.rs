@@ -12,9 +12,13 @@ use clap_lex::OsStrExt;
 use ocpcheck::{Options, Version};
 use ocpcheck_files::baseline::{Baseline, Recorder};
 use ocpcheck_files::{Inputs, Kind, Run};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 #[derive(Args)]
 #[command(after_help = "Exit status: 0 if every document is ok, 1 if one fails, 2 if one could not be checked.")]
@@ -32,6 +36,12 @@ pub struct Validate {
     /// One document a line, as for .jsonl and .ndjson files
     #[arg(long, help_heading = "Input")]
     pub lines: bool,
+    /// One piece of a document a line, as for .ocp.journal files
+    #[arg(long, conflicts_with = "lines", help_heading = "Input")]
+    pub journal: bool,
+    /// Wait for more at the end of the one journal or document, until it is finished; findings are live in jsonl
+    #[arg(long, conflicts_with_all = ["lines", "files_from"], help_heading = "Input")]
+    pub follow: bool,
     /// The log is still being written: report only what no continuation could mend
     #[arg(long, help_heading = "Input")]
     pub partial: bool,
@@ -44,7 +54,7 @@ pub struct Validate {
     /// Read standard input to its end whatever happens, so that the producer never gets SIGPIPE
     #[arg(long, help_heading = "Input")]
     pub drain: bool,
-    /// What reports call standard input; a name such as x.jsonl implies --lines
+    /// What reports call standard input; a name such as x.jsonl implies --lines, and x.ocp.journal --journal
     #[arg(long, value_name = "NAME", default_value = "-", help_heading = "Input")]
     pub stdin_name: PathBuf,
 
@@ -99,6 +109,7 @@ pub struct Validate {
 impl Validate {
     pub fn run(mut self) -> Result<u8> {
         let mut options = self.options()?;
+        let interrupt = self.follow.then(|| self.prepare_following()).transpose()?;
         let mut inputs = self.take_inputs(&options)?;
         self.guard(&mut inputs)?;
         let baseline = self.baseline.as_deref().map(|path| read_baseline(path, &options)).transpose()?;
@@ -108,10 +119,11 @@ impl Validate {
         let mut reports = Reports::create(&self, &bar, recorder)?;
         options.max_findings = Some(reports.cap());
         let (mut run, found) = (Run::new(options), inputs.iter()?);
+        let found = found.map(|input| if let Some(flag) = &interrupt { input.followed(flag.clone()) } else { input });
         if let Some(baseline) = baseline {
             run = run.with_baseline(baseline);
         }
-        let progress = bar.is_wanted().then(|| run.progress());
+        let progress = (bar.is_wanted() && !self.follow).then(|| run.progress());
         bar.show_while(progress, || run.check(found, &mut reports))?;
 
         let code = reports.finish()?;
@@ -142,6 +154,18 @@ impl Validate {
         Ok(options)
     }
 
+    /// Returns the flag that SIGINT and SIGTERM set. A second one does not kill, since `timeout` sends two at once.
+    fn prepare_following(&self) -> Result<Arc<AtomicBool>> {
+        if !matches!(&self.inputs[..], [path] if path != "-" && !path.is_dir()) {
+            bail!("--follow takes exactly one file; a pipe needs no --follow");
+        }
+        let interrupt = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM] {
+            flag::register(signal, interrupt.clone())?;
+        }
+        Ok(interrupt)
+    }
+
     /// Takes the paths out of the arguments, so that their memory is free for checking.
     fn take_inputs(&mut self, options: &Options) -> Result<Inputs> {
         let (mut inputs, has_arguments) = (Inputs::new(options), !self.inputs.is_empty());
@@ -161,8 +185,8 @@ impl Validate {
         for glob in &self.exclude {
             inputs.exclude(glob).with_context(|| format!("cannot use --exclude {glob}"))?;
         }
-        if self.lines {
-            inputs.set_kind(Kind::Lines);
+        if self.lines || self.journal {
+            inputs.set_kind(if self.lines { Kind::Lines } else { Kind::Journal });
         }
         inputs.set_stdin_name(&self.stdin_name);
         Ok(inputs)

@@ -39,7 +39,7 @@ impl<'d> Excerpts<'d> {
             self.file = File::open(&self.document.path).ok();
         }
         let lines = if finding.code == Code::E001 {
-            let is_line = self.document.start.is_some();
+            let is_line = self.document.start.is_some() || self.document.is_journal;
             self.file.as_ref().and_then(|file| syntax::excerpt(file, finding.position, is_line))
         } else {
             self.record(finding).map(|line| vec![line])

@@ -55,7 +55,7 @@ impl Reporter for Recorder {
     /// Fails once the baseline needs more than a quarter of [`Options::max_memory`].
     fn row(&mut self, row: &Row<'_>) -> io::Result<()> {
         let report = row.report;
-        self.is_complete &= !row.is_refused() && report.status() != Status::Stopped && report.baselined() == 0;
+        self.is_complete &= row.e001() == 0 && report.status() != Status::Stopped && report.baselined() == 0;
         if !self.is_complete || report.causes().is_empty() {
             return Ok(());
         }

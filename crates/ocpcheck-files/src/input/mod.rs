@@ -16,6 +16,7 @@ use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 /// A file, standard input or a reader, not yet opened. One that cannot be read gets an `unchecked` row.
 pub struct Input {
@@ -26,6 +27,8 @@ pub struct Input {
     pub(crate) has_path: bool,
     /// The memory that finding the inputs takes while this one is checked.
     pub(crate) reserved: u64,
+    /// Set if it is followed.
+    pub(crate) interrupt: Option<Arc<AtomicBool>>,
 }
 
 pub(crate) enum Source {
@@ -57,7 +60,7 @@ impl Input {
 
     fn new(path: &Path, source: Source) -> Self {
         let has_path = !matches!(source, Source::Stdin | Source::Reader(_));
-        Self { path: path.into(), source, name: Name::of(path), has_path, reserved: 0 }
+        Self { path: path.into(), source, name: Name::of(path), has_path, reserved: 0, interrupt: None }
     }
 
     fn found(path: &Path, metadata: io::Result<Metadata>) -> Self {

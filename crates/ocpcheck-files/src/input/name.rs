@@ -3,7 +3,8 @@
 use std::path::Path;
 
 const ARCHIVES: [&str; 7] = [".gz", ".zst", ".xz", ".bz2", ".gzip", ".zstd", ".bzip2"];
-const EXTENSIONS: [(&str, Kind); 3] = [(".json", Kind::Document), (".jsonl", Kind::Lines), (".ndjson", Kind::Lines)];
+const EXTENSIONS: [(&str, Kind); 4] =
+    [(".json", Kind::Document), (".jsonl", Kind::Lines), (".ndjson", Kind::Lines), (".journal", Kind::Journal)];
 
 /// What an input holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +14,8 @@ pub enum Kind {
     Document,
     /// JSON Lines: one document a line.
     Lines,
+    /// A [journal](ocpcheck::journal): one piece of a document a line.
+    Journal,
 }
 
 #[derive(Clone, Copy)]
@@ -33,7 +36,9 @@ impl Name {
         let known = EXTENSIONS.iter().find_map(|&(extension, kind)| Some((plain.strip_suffix(extension)?, kind)));
         // logrotate's `extension` setting puts the number before the extension.
         let is_ocp = known.is_some_and(|(stem, _)| without_rotation(stem).ends_with(".ocp"));
-        Self { kind: known.map_or(Kind::Document, |(_, kind)| kind), is_ocp, looks_compressed }
+        // Other programs name their files `.journal` too.
+        let kind = known.map(|(_, kind)| kind).filter(|&kind| is_ocp || kind != Kind::Journal);
+        Self { kind: kind.unwrap_or(Kind::Document), is_ocp, looks_compressed }
     }
 }
 

@@ -125,7 +125,8 @@ impl<'a> Walk<'a> {
         }
         let but = if self.exclude.is_empty() { "" } else { ", but for those excluded" };
         (!std::mem::replace(&mut self.has_input, true)).then(|| {
-            let message = format!("the folder has no *.ocp.json or *.ocp.jsonl file, compressed or not{but}");
+            let message =
+                format!("the folder has no *.ocp.json, *.ocp.jsonl or *.ocp.journal file, compressed or not{but}");
             Found::Input(Input::unreadable(&self.root, io::Error::other(message)))
         })
     }

@@ -6,11 +6,16 @@ use super::replay::Replay;
 use super::rows::{Bytes, Rows};
 use super::small::{self, Checked, Job};
 use super::{Reporter, Run};
+use crate::content::Failing;
 use crate::hint::{HEAD, Hint};
 use crate::input::Source;
+use crate::journal::{self, Follower};
 use crate::{Content, Document, Input, Kind, Start, baseline};
+use ocpcheck::journal::Journal;
 use ocpcheck::{Flaw, Slates, Validator};
 use std::io;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::thread::Scope;
 
 /// The reserved memory is rounded up to this, so that one validator serves many streams.
@@ -54,6 +59,10 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
                 _ if self.run.options.cancel.is_cancelled() => {
                     self.drain()?;
                     self.unread(&Document::whole(input.path, false), io::empty())?;
+                }
+                _ if let Some(interrupt) = input.interrupt.clone() => {
+                    self.drain()?;
+                    self.follow(input, interrupt)?;
                 }
                 (Kind::Document, Some(size)) if self.queue.takes(&input, size) => {
                     self.enqueue(Job::File { input, size })?;
@@ -137,8 +146,9 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
     fn open(&self, input: Input) -> (Document, Content) {
         let (path, is_file) = (input.path.clone(), matches!(input.source, Source::File { .. }));
         let has_path = input.has_path;
+        let is_journal = input.kind() == Kind::Journal;
         let content = input.open_with(self.run.options.max_memory, self.run.progress.as_ref());
-        (Document { has_path, ..Document::whole(path, is_file && content.as_file().is_some()) }, content)
+        (Document { has_path, is_journal, ..Document::whole(path, is_file && content.as_file().is_some()) }, content)
     }
 
     /// Leaves the validator the budget less all that is held beside it.
@@ -159,10 +169,35 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
         self.reserve(reserved + content.memory());
         let validator = baseline::apply(self.run.baseline.as_deref(), &self.validator, &document);
         let report = match content.as_file() {
+            _ if document.is_journal => {
+                journal::with(&mut content, |journal| self.rows.watch(&validator, &document, Bytes::Journal(journal)))?
+            }
             Some(file) => self.rows.watch(&validator, &document, Bytes::File(file))?,
             None => self.rows.watch(&validator, &document, Bytes::Reader(&mut content))?,
         };
         document.hint = Hint::could_explain(&report).then(|| content.into_hint()).flatten();
+        self.rows.add(&document, Vec::new(), report)
+    }
+
+    /// Checks a journal or a document while it is written.
+    fn follow(&mut self, input: Input, interrupt: Arc<AtomicBool>) -> Result<(), R::Error> {
+        if self.rows.is_over {
+            return Ok(());
+        }
+        let is_journal = input.kind() == Kind::Journal;
+        let document = Document { is_journal, ..Document::whole(input.path.clone(), true) };
+        let mut follower = match Follower::open(input, interrupt, self.run.options.cancel.clone()) {
+            Ok(follower) => follower,
+            Err(error) => return self.unread(&document, Failing(error)),
+        };
+        self.reserve(0);
+        let validator = baseline::apply(self.run.baseline.as_deref(), &self.validator, &document);
+        let report = if is_journal {
+            let (file, wait) = follower.split();
+            self.rows.watch(&validator, &document, Bytes::Journal(Journal::followed(file, wait)))?
+        } else {
+            self.rows.watch(&validator, &document, Bytes::Followed(&mut follower))?
+        };
         self.rows.add(&document, Vec::new(), report)
     }
 

@@ -27,7 +27,8 @@ pub trait Reporter {
         false
     }
 
-    /// A finding has become certain, and is placed in the file. E001 comes only with the row.
+    /// A finding has become certain, and is placed in the file. An E001 comes only with the row, unless it is a
+    /// journal's lost line.
     fn finding(&mut self, _document: &Document, _finding: &Finding) -> Result<(), Self::Error> {
         Ok(())
     }

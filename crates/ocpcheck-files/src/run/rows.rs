@@ -1,7 +1,9 @@
 //! Takes checked documents in order: compares them with each other, and reports them.
 
 use super::Reporter;
+use crate::journal::Follower;
 use crate::{Document, Row};
+use ocpcheck::journal::Journal;
 use ocpcheck::{Code, Finding, Reason, Report, Slates, Validator};
 use std::fs::File;
 use std::io::Read;
@@ -10,6 +12,8 @@ use std::ops::ControlFlow;
 pub(super) enum Bytes<'a> {
     File(&'a File),
     Reader(&'a mut dyn Read),
+    Followed(&'a mut Follower),
+    Journal(Journal<'a>),
 }
 
 pub(super) struct Rows<'a, R> {
@@ -20,12 +24,18 @@ pub(super) struct Rows<'a, R> {
     pub is_over: bool,
 }
 
+/// The E001 of a refusal waits for the row, which knows what advice to add to it.
+fn is_timely(finding: &Finding) -> bool {
+    finding.code != Code::E001
+}
+
 impl<R: Reporter> Rows<'_, R> {
     /// Checks a document, and feeds a live reporter meanwhile.
     pub fn watch(&mut self, validator: &Validator, document: &Document, bytes: Bytes<'_>) -> Result<Report, R::Error> {
         let (is_live, mut written) = (self.reporter.is_live(), Ok(()));
-        let watcher = |finding: &Finding| {
-            written = self.announce(document, [finding.clone()]).and_then(|()| self.reporter.flush());
+        let mut watcher = |finding: &Finding| {
+            let finding = Some(finding.clone()).filter(|finding| document.is_journal || is_timely(finding));
+            written = self.announce(document, finding).and_then(|()| self.reporter.flush());
             if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
         let report = match bytes {
@@ -33,14 +43,22 @@ impl<R: Reporter> Rows<'_, R> {
             Bytes::File(file) => validator.validate_file(file),
             Bytes::Reader(reader) if is_live => validator.watch(reader, watcher),
             Bytes::Reader(reader) => validator.validate(reader),
+            Bytes::Followed(follower) => {
+                let (file, wait) = follower.split();
+                validator.follow(
+                    file,
+                    wait,
+                    |finding| if is_live { watcher(finding) } else { ControlFlow::Continue(()) },
+                )
+            }
+            Bytes::Journal(journal) if is_live => journal.watch(validator, watcher),
+            Bytes::Journal(journal) => journal.validate(validator),
         };
         written.map(|()| report)
     }
 
-    /// An E001 waits for the row, which knows what advice to add to it.
     fn announce(&mut self, document: &Document, findings: impl IntoIterator<Item = Finding>) -> Result<(), R::Error> {
-        let mut findings = findings.into_iter().filter(|finding| finding.code != Code::E001);
-        findings.try_for_each(|finding| self.reporter.finding(document, &document.place(finding)))
+        findings.into_iter().try_for_each(|finding| self.reporter.finding(document, &document.place(finding)))
     }
 
     /// `announced` are findings that a live reporter has not had yet.
@@ -50,7 +68,7 @@ impl<R: Reporter> Rows<'_, R> {
         }
         let across = self.slates.compare_named(&mut report, &document.name());
         if self.reporter.is_live() {
-            self.announce(document, announced.into_iter().chain(across))?;
+            self.announce(document, announced.into_iter().chain(across).filter(is_timely))?;
         }
         self.is_over = self.fail_fast && report.errors() > 0 || report.reason() == Some(Reason::Cancelled);
         self.reporter.row(&Row { document, report: &report })

@@ -1,7 +1,7 @@
 //! Remembers what a journal's watcher has been told, so that a later report can tell it the rest and nothing twice.
 
 use super::sorter::{Entry, Sorter};
-use super::{Condition, Finding, Listing, Watcher};
+use super::{Code, Condition, Finding, Listing, Watcher};
 use crate::halt::{Halt, Result};
 use crate::spill::Store;
 use std::ops::ControlFlow;
@@ -10,6 +10,8 @@ use std::sync::Arc;
 pub(crate) struct Announced<'w> {
     watcher: Option<Watcher<'w>>,
     told: Sorter,
+    /// The E180s told of the latest `producer`. They stand there, but any later line may bring one about again.
+    contradictions: Vec<Finding>,
     allowance: usize,
     store: Arc<Store>,
     /// Why the watcher is told no more.
@@ -18,7 +20,7 @@ pub(crate) struct Announced<'w> {
 
 impl<'w> Announced<'w> {
     pub fn new(watcher: Option<Watcher<'w>>, allowance: usize, store: Arc<Store>) -> Self {
-        Self { watcher, told: Sorter::default(), allowance, store, halt: None }
+        Self { watcher, told: Sorter::default(), contradictions: Vec::new(), allowance, store, halt: None }
     }
 
     /// Whether the watcher has asked to stop, or what it was told could not be kept.
@@ -27,7 +29,12 @@ impl<'w> Announced<'w> {
     }
 
     pub fn announce(&mut self, finding: &Finding) -> ControlFlow<()> {
-        if let Some(watcher) = self.watcher.as_mut().filter(|_| self.halt.is_none()) {
+        let is_due = self.halt.is_none() && !self.contradictions.contains(finding);
+        if let Some(watcher) = self.watcher.as_mut().filter(|_| is_due) {
+            if finding.code == Code::E180 {
+                self.contradictions.retain(|earlier| earlier.position == finding.position);
+                self.contradictions.push(finding.clone());
+            }
             let is_abandoned = watcher(finding).is_break();
             self.halt = self.remember(finding.clone()).err().or(is_abandoned.then(|| Halt::Abandoned.into()));
         }

@@ -97,8 +97,9 @@ impl Baseline {
 
     /// Of a finding that holds, once all before it have been decided.
     pub fn final_age(&self, code: Code, key: &str, knowledge: Knowledge) -> Age {
-        let has_room =
-            |&index: &usize| self.causes[index].left_out(|it| knowledge.is_certain(it)) < self.causes[index].cause.count;
+        let has_room = |&index: &usize| {
+            self.causes[index].left_out(|it| knowledge.is_certain(it)) < self.causes[index].cause.count
+        };
         self.find(code, key).filter(has_room).map_or(Age::New, Age::Known)
     }
 

@@ -52,7 +52,9 @@ enum Manner<'m> {
     Plain,
     Followed(&'m Following),
     /// The document of a journal.
-    Assembled { is_partial: bool },
+    Assembled {
+        is_partial: bool,
+    },
 }
 
 pub(crate) fn run<'r>(setup: &'r Setup, input: Input<'r>, watcher: Option<Watcher<'_>>) -> Report {
@@ -90,8 +92,15 @@ fn run_with<'s: 'r + 'd, 'r, 'd>(
     let is_small = budget.is_workable() && source.is_shorter_than(budget.batch);
     let ids = Ids::new(&store.meter, budget.threads, is_small && options.tuning.spill_past.is_none());
     let shared = Shared { ids: &ids, rules: &setup.rules, budget, tuning: options.tuning };
-    let checked =
-        check(&mut source, &mut document, Index::new(&ids, store, budget), &mut scratch, &shared, manner, options.partial);
+    let checked = check(
+        &mut source,
+        &mut document,
+        Index::new(&ids, store, budget),
+        &mut scratch,
+        &shared,
+        manner,
+        options.partial,
+    );
     store.end_check();
     let ending = checked.unwrap_or_else(|halt| ending::of(*halt, &source, &mut document, &budget));
 

@@ -15,7 +15,7 @@ const AROUND: usize = 50;
 /// How many are read on each side: enough to tell whether a string that reaches into the shown part is long.
 const READ: u64 = (AROUND + METADATA_BYTES + 2) as u64;
 
-/// `is_line` says that the document is one line of the file.
+/// `is_line` says that the error concerns one line of the file alone.
 pub fn excerpt(mut file: &File, position: Position, is_line: bool) -> Option<Vec<String>> {
     let in_line = position.column - 1;
     let in_document = if is_line { in_line.min(position.offset) } else { position.offset };

@@ -13,8 +13,14 @@ use crate::pipeline::{Following, Input, ending};
 /// Sees each piece once it is among the contents.
 pub(super) trait Observer {
     /// `bytes` start with the piece and are padded, if they are at hand.
-    fn piece(&mut self, contents: &Contents<'_>, part: Part, span: Span, text: Option<&[u8]>, bytes: Option<&[u8]>)
-    -> Result<()>;
+    fn piece(
+        &mut self,
+        contents: &Contents<'_>,
+        part: Part,
+        span: Span,
+        text: Option<&[u8]>,
+        bytes: Option<&[u8]>,
+    ) -> Result<()>;
 
     /// A line that has pieces has ended.
     fn line(&mut self, contents: &Contents<'_>) -> Result<()>;
@@ -145,7 +151,13 @@ impl<'i, 'c, 'r> Intake<'i, 'c, 'r> {
     /// Takes in a line that is too long to hold, of which `length` bytes have been read.
     /// Returns where the next line starts, and how many bytes from there on are in the chunk.
     #[cold]
-    fn long_line(&mut self, chunk: &mut Chunk, position: Position, length: usize, observer: &mut Observing<'_>) -> Result<(Position, usize)> {
+    fn long_line(
+        &mut self,
+        chunk: &mut Chunk,
+        position: Position,
+        length: usize,
+        observer: &mut Observing<'_>,
+    ) -> Result<(Position, usize)> {
         let mut line = Span { position, length: length as u64 };
         let next = loop {
             if let Some(following) = self.following {

@@ -19,7 +19,7 @@ mod watch;
 use super::batch::Shared;
 use super::growth::{Growth, Wait};
 use super::input::Ranges;
-use super::{Following, Input, Manner, Setup, ending};
+use super::{Following, Input, Manner, Setup, refused};
 use crate::budget::{self, Budget, Meter};
 use crate::finding::{Announced, Collector, Finding, KnownCause, Watcher};
 use crate::halt::{Halt, Result};
@@ -142,7 +142,7 @@ fn conclude(setup: &Setup, contents: &Contents<'_>, is_partial: bool, copy: Opti
 fn refuse(halt: Halt, setup: &Setup, contents: &Contents<'_>) -> io::Result<Report> {
     match halt {
         Halt::Write(error) => Err(error),
-        halt => Ok(ending::refused(setup, halt, Position { offset: contents.length, ..Position::START }, None)),
+        halt => Ok(refused(setup, halt, Position { offset: contents.length, ..Position::START }, None)),
     }
 }
 
