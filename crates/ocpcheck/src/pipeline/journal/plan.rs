@@ -112,7 +112,8 @@ impl<'p> Plan<'p> {
     pub fn locator(&self) -> impl FnMut(u64) -> Result<Position> {
         let (mut loaded, mut buffer, mut spans) = (None, Vec::new(), Vec::new());
         move |offset| {
-            let section = self.sections.partition_point(|section| section.offset <= offset) - 1;
+            // A section starts with punctuation, and the one before may end with the empty span of a list's key.
+            let section = self.sections.partition_point(|section| section.offset < offset).saturating_sub(1);
             if loaded.take() != Some(section) {
                 spans.clear();
                 let mut end = self.sections[section].offset;
