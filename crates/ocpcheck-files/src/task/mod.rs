@@ -1,1 +1,101 @@
 //! One run as tasks for other processes.
+//!
+//! A driver makes a [`Plan`] of its inputs, has each [`Task`] run anywhere, and hands the outcomes to a [`Gatherer`] in
+//! the plan's order. The rows are then those of one [`Run`](crate::Run), as the `json` format writes them. Tasks and
+//! outcomes travel through serde, between processes of the same release. A task changes nothing, so it may be retried.
+//!
+//! ```
+//! use ocpcheck::Options;
+//! use ocpcheck_files::task::{Gatherer, Plan};
+//! use ocpcheck_files::{Input, Run};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let path = folder.path().join("runs.jsonl");
+//! std::fs::write(&path, "{}\n\n{oops\n")?;
+//!
+//! let options = Options::default();
+//! let (run, mut gatherer, mut rows) = (Run::new(options.clone()), Gatherer::new(&options), Vec::new());
+//! // There is no reader among the inputs, so none has to be opened again.
+//! let reopen = |_: &_| unreachable!();
+//! for task in Plan::new([Input::file(&path)], &run, 4) {
+//!     let mut outcome = task.run(&run, reopen)?;
+//!     if let Some(again) = gatherer.compare(&task, &mut outcome) {
+//!         outcome = again.run(&run, reopen)?;
+//!     }
+//!     rows.extend(gatherer.rows(outcome)?);
+//! }
+//! assert!(rows.len() == 2 && rows[1].contains("runs.jsonl:3"));
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod gather;
+mod plan;
+mod range;
+mod renumber;
+mod work;
+
+pub use gather::Gatherer;
+pub use plan::Plan;
+
+use ocpcheck::{Firsts, Memberships};
+use range::Range;
+use serde::{Deserialize, Serialize};
+use std::ffi::OsString;
+
+/// A group of inputs, or a byte range of a plain JSON Lines file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Task {
+    /// The driver's working folder, from which relative paths start.
+    folder: OsString,
+    /// Only one, if there is a range.
+    pieces: Vec<Piece>,
+    range: Option<Range>,
+    /// Set when the task runs for a second time, to compare its slates.
+    again: Option<Again>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Again {
+    firsts: Firsts,
+    /// That of the first outcome.
+    shift: i64,
+}
+
+/// An [`Input`](crate::Input) that can travel.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Piece {
+    path: OsString,
+    /// An index into [`KINDS`].
+    kind: usize,
+    origin: Origin,
+}
+
+const KINDS: [crate::Kind; 2] = [crate::Kind::Document, crate::Kind::Lines];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+enum Origin {
+    File,
+    Reader,
+    /// With the cause.
+    Unreadable(String),
+}
+
+/// What a [`Task`] found, for a [`Gatherer`].
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Outcome {
+    rows: Vec<Checked>,
+    memberships: Memberships,
+    /// How many line feeds are in the task's range. `None` if it could not be read to its end.
+    line_feeds: Option<u64>,
+    /// What to add to a row's line to make it count from the start of the file.
+    shift: i64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Checked {
+    /// An index into the task's pieces.
+    piece: usize,
+    line: Option<u64>,
+    has_error: bool,
+    json: String,
+}

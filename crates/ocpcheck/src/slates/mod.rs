@@ -1,8 +1,11 @@
 //! The rules across documents, and the memory of each slate's first document that they need.
 
 mod first;
+mod parts;
 mod scratch;
 mod table;
+
+pub use parts::{Firsts, Memberships};
 
 use crate::halt::{self, Advice, Reason};
 use crate::json::Position;
@@ -38,6 +41,8 @@ pub struct Slates {
     firsts: Table,
     /// Why a first document could not be kept. From then on, a slate that looks new may not be.
     failure: Option<String>,
+    /// Set if another process does the comparing.
+    deferred: Option<Memberships>,
     options: Options,
 }
 
@@ -46,7 +51,7 @@ impl Slates {
     pub fn new(options: &Options) -> Self {
         let (max_memory, _) = machine::allows(options.max_memory, options.threads);
         let firsts = Table::new(Room::new(max_memory, options.temp_dir.clone()));
-        Self { firsts, failure: None, options: options.clone() }
+        Self { firsts, failure: None, deferred: None, options: options.clone() }
     }
 
     /// Adds to a report what comparing it finds, and returns the findings added, for a live report.
@@ -62,7 +67,12 @@ impl Slates {
         // A document that is cut off may yet declare another version, unless it has declared one or that is expected.
         let is_compared = report.listing.is_certain(Code::E194.bucket())
             && (self.options.reports(Code::E194) || self.options.reports(Code::X002));
-        let Some(membership) = report.declared.membership.take().filter(|_| is_compared) else { return Vec::new() };
+        let membership = report.declared.membership.take().filter(|_| is_compared);
+        if let Some(deferred) = &mut self.deferred {
+            deferred.push(membership);
+            return Vec::new();
+        }
+        let Some(membership) = membership else { return Vec::new() };
         let findings = self.differences(&membership, name).unwrap_or_else(|message| {
             report.ending = Ending::Refused { reason: Some(Reason::Spill), advice: Some(Advice::TempDir), flaw: None };
             report.listing.clear();

@@ -1,0 +1,130 @@
+//! Divides inputs into tasks of about one size.
+
+use super::range::{Range, count_line_feeds};
+use super::{KINDS, Origin, Piece, Task};
+use crate::content::Archive;
+use crate::hint::{BYTE_ORDER_MARK, HEAD};
+use crate::input::Source;
+use crate::{Input, Kind, Run};
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::iter::Peekable;
+
+const MAX_PIECES: usize = 1000;
+/// How many times its size an archive is assumed to hold.
+const EXPANSION: u64 = 16;
+/// Paths that mean something else in each process.
+const OF_THIS_PROCESS: [&str; 3] = ["/dev/stdin", "/dev/fd", "/proc/self"];
+const ONLY_HERE: &str = "a pipe or standard input cannot be sent to another process; save it as a file";
+
+/// The tasks of a run, in order: groups of small files, large files, and byte ranges of plain JSON Lines.
+///
+/// Of an [`Input::reader`] only the name travels, in a task of its own. A pipe cannot travel, and is `unchecked`.
+#[derive(Debug)]
+pub struct Plan<I: Iterator<Item = Input>> {
+    inputs: Peekable<I>,
+    task_size: u64,
+    folder: OsString,
+    /// A baseline knows documents by their line, so the workers must be told where their ranges start.
+    counts_lines: bool,
+    split: Option<Split>,
+}
+
+/// A file that is being divided into ranges.
+#[derive(Debug)]
+struct Split {
+    piece: Piece,
+    size: u64,
+    file: File,
+    /// Of the next range.
+    start: u64,
+    counted: u64,
+}
+
+impl<I: Iterator<Item = Input>> Plan<I> {
+    /// With about `task_size` bytes in a task.
+    pub fn new(inputs: impl IntoIterator<IntoIter = I>, run: &Run, task_size: u64) -> Self {
+        Self {
+            inputs: inputs.into_iter().peekable(),
+            task_size: task_size.max(1),
+            folder: std::env::current_dir().unwrap_or_default().into(),
+            counts_lines: run.baseline.is_some(),
+            split: None,
+        }
+    }
+
+    fn task(&self, pieces: Vec<Piece>, range: Option<Range>) -> Task {
+        Task { folder: self.folder.clone(), pieces, range, again: None }
+    }
+
+    fn next_range(&mut self, mut split: Split) -> Task {
+        let mut end = Some(split.start.saturating_add(self.task_size)).filter(|&end| end < split.size);
+        let Split { start, counted, .. } = split;
+        if self.counts_lines && end.is_some() {
+            match count_line_feeds(&split.file, self.task_size) {
+                Ok(count) => split.counted += count,
+                // This range takes the rest of the file, and reports the error if it meets it too.
+                Err(_) => end = None,
+            }
+        }
+        let task = self.task(vec![split.piece.clone()], Some(Range { start, end, counted }));
+        self.split = end.map(|start| Split { start, ..split });
+        task
+    }
+}
+
+impl<I: Iterator<Item = Input>> Iterator for Plan<I> {
+    type Item = Task;
+
+    fn next(&mut self) -> Option<Task> {
+        if let Some(split) = self.split.take() {
+            return Some(self.next_range(split));
+        }
+        let first = self.inputs.next()?;
+        if let Some(split) = Split::of(&first, self.task_size) {
+            return Some(self.next_range(split));
+        }
+        let (mut room, mut pieces) = (self.task_size.saturating_sub(weight(&first)), vec![Piece::of(&first)]);
+        while pieces.len() < MAX_PIECES
+            && let Some(input) = self.inputs.next_if(|input| weight(input) < room)
+        {
+            room -= weight(&input);
+            pieces.push(Piece::of(&input));
+        }
+        Some(self.task(pieces, None))
+    }
+}
+
+/// How many bytes there are likely to be to check.
+fn weight(input: &Input) -> u64 {
+    let size = input.size().unwrap_or(u64::MAX);
+    if input.name.looks_compressed { size.saturating_mul(EXPANSION) } else { size }
+}
+
+impl Split {
+    fn of(input: &Input, task_size: u64) -> Option<Self> {
+        let piece = Piece::of(input);
+        let is_file_of_lines = input.kind() == Kind::Lines && matches!(piece.origin, Origin::File);
+        let size = input.size().filter(|&size| is_file_of_lines && size > task_size)?;
+        let (mut file, mut head) = (File::open(input.path()).ok()?, Vec::new());
+        (&file).take(HEAD as u64).read_to_end(&mut head).and_then(|_| file.rewind()).ok()?;
+        // A file with no document has a row of its own, which no range could tell.
+        let has_document = !head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&head).trim_ascii().is_empty();
+        (has_document && Archive::of(&head).is_none()).then_some(Self { piece, size, file, start: 0, counted: 0 })
+    }
+}
+
+impl Piece {
+    fn of(input: &Input) -> Self {
+        let is_shared = || !OF_THIS_PROCESS.iter().any(|start| input.path().starts_with(start));
+        let origin = match &input.source {
+            Source::File { size: Some(_), .. } if is_shared() => Origin::File,
+            Source::File { .. } | Source::Stdin => Origin::Unreadable(ONLY_HERE.into()),
+            Source::Reader(_) => Origin::Reader,
+            Source::Unreadable(error) => Origin::Unreadable(error.to_string()),
+        };
+        let kind = KINDS.iter().position(|&kind| kind == input.kind()).expect("every kind is listed");
+        Self { path: input.path().into(), kind, origin }
+    }
+}

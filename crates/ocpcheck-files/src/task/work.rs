@@ -1,0 +1,98 @@
+//! Runs a task, in any process.
+
+use super::range::{Range, RangeReader};
+use super::{Checked, KINDS, Origin, Outcome, Piece, Task};
+use crate::content::Failing;
+use crate::hint::{HEAD, Hint};
+use crate::{Document, Input, Kind, Row, Run};
+use ocpcheck::{Slates, Status};
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+/// How the bytes that are checked for a range lie in its file.
+#[derive(Default)]
+struct Placement {
+    /// How many line feeds stand in for the lines before the range.
+    padding: u64,
+    /// In the file, of the first byte after the padding.
+    offset: u64,
+    /// What the start of the file shows it to be.
+    hint: Option<Hint>,
+    line_feeds: Arc<OnceLock<u64>>,
+}
+
+impl Task {
+    /// Checks the task's documents. `reopen` gives the bytes of an [`Input::reader`], from its name.
+    ///
+    /// A bad or unreadable input is a row. It fails only if findings cannot be read back from the spill file.
+    pub fn run(&self, run: &Run, mut reopen: impl FnMut(&Path) -> Box<dyn Read + Send>) -> io::Result<Outcome> {
+        let mut placement = None;
+        let open = |piece: &Piece| match (&piece.origin, self.range) {
+            (Origin::File, Some(range)) => {
+                let path = self.locate(piece);
+                let (reader, placed) = open_range(&path, range)
+                    .unwrap_or_else(|error| (Box::new(Failing(io::Error::other(error))), Placement::default()));
+                placement = Some(placed);
+                Input { has_path: true, ..Input::reader(path, reader).with_kind(Kind::Lines) }
+            }
+            (Origin::File, None) => Input::file(self.locate(piece)).with_kind(KINDS[piece.kind]),
+            (Origin::Reader, _) => Input::reader(&piece.path, reopen(piece.path.as_ref())).with_kind(KINDS[piece.kind]),
+            (Origin::Unreadable(cause), _) => Input::reader(&piece.path, Failing(io::Error::other(cause.clone()))),
+        };
+        let inputs: Vec<_> = self.pieces.iter().map(open).collect();
+        let opened: Vec<_> = inputs.iter().map(|input| input.path.clone()).collect();
+        let names: Vec<Arc<Path>> = self.pieces.iter().map(|piece| Path::new(&piece.path).into()).collect();
+
+        let (cap, mut piece, mut rows) = (run.options.max_findings.unwrap_or(u64::MAX), 0, Vec::new());
+        let mut keep = |row: &Row<'_>| {
+            while !Arc::ptr_eq(&opened[piece], &row.document.path) {
+                piece += 1;
+            }
+            let mut document = Document { path: names[piece].clone(), ..row.document.clone() };
+            match (&placement, &mut document.start) {
+                (Some(placement), Some(start)) => {
+                    start.offset = (start.offset + placement.offset).saturating_sub(placement.padding);
+                    document.hint = placement.hint;
+                }
+                // The range has no document, but its file has.
+                (Some(_), None) if row.report.status() != Status::Unchecked => return Ok(()),
+                _ => {}
+            }
+            let json = serde_json::to_string(&Row { document: &document, ..*row }.json(cap)?)?;
+            let (line, has_error) = (document.start.map(|start| start.line), row.report.errors() > 0);
+            rows.push(Checked { piece, line, has_error, json });
+            io::Result::Ok(())
+        };
+        let mut slates = match &self.again {
+            Some(again) => Slates::resumed(&run.options, &again.firsts),
+            None => Slates::deferred(&run.options),
+        };
+        run.check_with(&mut slates, inputs, &mut keep)?;
+        Ok(Outcome {
+            rows,
+            memberships: slates.into_memberships(),
+            line_feeds: placement.and_then(|placement| placement.line_feeds.get().copied()),
+            shift: self.again.as_ref().map_or(0, |again| again.shift),
+        })
+    }
+
+    /// The worker may have another working folder than the driver.
+    fn locate(&self, piece: &Piece) -> PathBuf {
+        Path::new(&self.folder).join(&piece.path)
+    }
+}
+
+fn open_range(path: &Path, range: Range) -> io::Result<(Box<dyn Read + Send>, Placement)> {
+    let (file, mut head) = (File::open(path)?, Vec::new());
+    (&file).take(HEAD as u64).read_to_end(&mut head)?;
+    let lines = RangeReader::new(file, range)?;
+    let placement = Placement {
+        padding: range.counted,
+        offset: lines.offset,
+        hint: Hint::of(&head),
+        line_feeds: lines.total.clone(),
+    };
+    Ok((Box::new(io::repeat(b'\n').take(range.counted).chain(lines)), placement))
+}
