@@ -1,0 +1,150 @@
+"""The tables of docs/python.md. It installs the package into an environment of its own, and runs again in that."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future
+from pathlib import Path
+from typing import Any
+
+import logs
+from measure import run, table
+
+HOME = logs.BENCH / "package"
+TASK_MEGABYTES = (64 << 20) / 1e6
+# The command from the same wheel as the module.
+COMMAND = (Path(sys.executable).with_name("ocpcheck"), "validate")
+
+
+def install() -> None:
+    subprocess.run([sys.executable, "-m", "venv", HOME], check=True)
+    pip = [str(HOME / "bin/pip"), "install", "--quiet", "--disable-pip-version-check"]
+    subprocess.run([*pip, "pip>=25.1"], check=True)
+    subprocess.run([*pip, "--group=test", "loopmath==0.3.2", "maturin>=1.9.4,<2"], check=True)
+    subprocess.run(
+        [*pip, "--no-build-isolation", "--force-reinstall", "-Cmaturin.build-args=--locked", "."], check=True
+    )
+
+
+def race(
+    jobs: Sequence[Callable[[], object]], rounds: int = 5, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
+    """Each job's best seconds. They take turns, so that a slow spell of the machine falls on all of them."""
+
+    def once(job: Callable[[], object]) -> float:
+        start = clock()
+        job()
+        return clock() - start
+
+    return [min(times) for times in zip(*([once(job) for job in jobs] for _ in range(rounds)), strict=True)]
+
+
+def passed(reports: Any) -> int:  # noqa: ANN401
+    """Looks at each verdict, as a caller would, and counts them."""
+    count = 0
+    for report in reports:
+        if not report.ok:
+            raise SystemExit(str(report))
+        count += 1
+    return count
+
+
+class Replay(Executor):
+    """Runs each task once and from then on answers at once, which leaves only the driver's own work."""
+
+    def __init__(self) -> None:
+        self.outcomes: dict[object, Any] = {}
+
+    def submit(self, function: Callable[..., Any], /, *arguments: object, **_: object) -> Future[Any]:
+        task, future = arguments[1], Future[Any]()
+        if task not in self.outcomes:
+            self.outcomes[task] = function(*arguments)
+        future.set_result(self.outcomes[task])
+        return future
+
+
+def in_process(log: Path, runs: list[bytes]) -> Iterator[list[str]]:
+    from loopmath.ocp.conformance import validate_doc
+
+    import ocpcheck
+
+    megabytes = log.stat().st_size / 1e6
+    ours, command = race([lambda: passed([ocpcheck.validate(log)]), lambda: run([*COMMAND, log])])
+    speeds = f"{megabytes / ours:,.0f} MB/s", f"the command: {megabytes / command:,.0f} MB/s"
+    yield [f"`validate`, a log of {megabytes:,.0f} MB", *speeds, f"{command / ours:.2f}"]
+
+    parsed = [json.loads(text) for text in runs]
+    ours, theirs = race([lambda: passed(map(ocpcheck.validate, runs)), lambda: list(map(validate_doc, parsed))], 3)
+    each = (
+        f"{ours / len(runs) * 1e6:,.0f} µs a call",
+        f"`validate_doc`, already parsed: {theirs / len(runs) * 1e6:,.0f} µs",
+    )
+    yield [f"`validate`, {len(runs):,} recorded runs as bytes", *each, f"{theirs / ours:.0f}"]
+
+
+def on_a_cluster(lines: Path, small: Path) -> tuple[list[str], list[list[str]]]:
+    """The row for the first table, and the driver's costs."""
+    from distributed import Client, LocalCluster
+
+    import ocpcheck
+
+    megabytes, replay, tasks = lines.stat().st_size / 1e6, Replay(), 500
+    documents = passed(ocpcheck.validate_all(lines, replay))
+    [driving] = race([lambda: passed(ocpcheck.validate_all(lines, replay))], 3, time.process_time)
+    [checking] = race([lambda: passed(ocpcheck.validate_all(lines, Replay()))], 1, time.process_time)
+
+    cluster: Any = LocalCluster
+    with cluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as local:
+        client: Any = Client
+        with client(local) as connected:
+            executor = connected.get_executor()
+            jobs = [
+                lambda: passed(ocpcheck.validate_all(lines, executor)),
+                lambda: run([*COMMAND, "--threads=2", "--quiet", lines]),
+            ]
+            ours, command = race(jobs, 3)
+            # This process is both the client and the scheduler.
+            tiny = [lambda: passed(ocpcheck.validate_all([small] * tasks, executor, task_size=1))]
+            [scheduling] = race(tiny, 3, time.process_time)
+
+    per_task = scheduling / tasks
+    driver = driving + per_task * megabytes / TASK_MEGABYTES
+    speeds = f"{megabytes / ours:,.0f} MB/s", f"the command, 2 threads: {megabytes / command:,.0f} MB/s"
+    return [f"two Dask workers, {megabytes:,.0f} MB of JSON Lines", *speeds, f"{command / ours:.2f}"], [
+        ["a document", f"{megabytes * 1000 / documents:.1f} kB"],
+        ["*w*, a worker's time for a document", f"{(checking - driving) / documents * 1e6:.1f} µs"],
+        ["*d*, the driver's time for a document", f"{driving / documents * 1e6:.1f} µs"],
+        ["*t*, the driver's and the scheduler's time for a task", f"{per_task * 1000:.1f} ms"],
+        ["one driver keeps up with", f"{(checking - driving) / driver:,.0f} worker threads"],
+        ["which check", f"{megabytes / driver / 1000:,.1f} GB/s"],
+    ]
+
+
+def report(log: Path, runs: list[bytes], lines: Path, small: Path) -> None:
+    rows = list(in_process(log, runs))
+    row, costs = on_a_cluster(lines, small)
+    table(["", "ocpcheck from Python", "against", "ratio"], [*rows, row])
+    table(["on the recorded runs as JSON Lines", ""], costs)
+
+
+def two_gigabytes(path: Path) -> None:
+    once = b"\n".join(logs.recorded_lines()) + b"\n"
+    with path.open("wb") as out:
+        out.writelines([once] * round(2e9 / len(once)))
+
+
+def main() -> None:
+    if Path(sys.prefix).resolve() != HOME.resolve():
+        install()
+        subprocess.run([HOME / "bin/python", __file__], check=True)
+        return
+    inputs = logs.log("mixed"), logs.recorded_lines(), logs.made("runs-2000.ocp.jsonl", two_gigabytes)
+    # Writing the logs back to disk would compete with the first runs.
+    subprocess.run(["sync"], check=True)
+    report(*inputs, logs.recorded_runs()[0])
+
+
+if __name__ == "__main__":
+    main()

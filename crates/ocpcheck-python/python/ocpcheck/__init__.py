@@ -1,0 +1,24 @@
+"""A streaming validator for OCP (Orchestration Context Protocol) documents.
+
+`validate` checks one document. `validate_all` checks files, folders, JSON Lines and URLs, here or on a cluster.
+`migrate` and `salvage` write a document.
+"""
+
+from ._native import VERSION as _VERSION
+from ._report import Cause, Finding, Report
+from ._rewrite import Loss, Rewritten, Salvaged, migrate, salvage
+from ._validate import validate, validate_all
+
+__all__ = [
+    "Cause",
+    "Finding",
+    "Loss",
+    "Report",
+    "Rewritten",
+    "Salvaged",
+    "migrate",
+    "salvage",
+    "validate",
+    "validate_all",
+]
+__version__: str = _VERSION

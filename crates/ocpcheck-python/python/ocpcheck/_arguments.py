@@ -1,0 +1,81 @@
+"""The arguments that the functions share, and their form for the native module."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict
+
+if TYPE_CHECKING:
+    from typing import TypeAlias
+
+    StrPath: TypeAlias = str | os.PathLike[str]
+    Source: TypeAlias = "StrPath | bytes | bytearray | memoryview | Mapping[str, Any] | BinaryFile"
+
+
+class BinaryFile(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+class Shared(TypedDict, total=False):
+    catalog: StrPath | Iterable[StrPath] | None
+    max_findings: int | Literal["all"] | None
+    stdin_name: StrPath
+    threads: int | None
+    max_memory: int | str | None
+    temp_dir: StrPath | None
+
+
+class RewriteKeywords(Shared, total=False):
+    storage_options: Mapping[str, Any] | None
+
+
+class Keywords(Shared, total=False):
+    """Each is the command's flag of that name."""
+
+    partial: bool
+    expect_ocp: str | None
+    fail_fast: bool
+    deny_warnings: bool
+    ignore: str | Iterable[str] | None
+    baseline: StrPath | None
+    strict: bool
+    pedantic: bool
+
+
+def several(value: object) -> Iterable[Any]:
+    """The items of an argument that may be given none, one or many."""
+    if value is None:
+        return ()
+    return value if isinstance(value, Iterable) and not isinstance(value, (str, bytes, os.PathLike)) else (value,)
+
+
+def portable(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords in a form that can be pickled, and that means the same in another working folder."""
+    result = dict(keywords)
+    if "ignore" in result:
+        result["ignore"] = list(several(result["ignore"]))
+    if "catalog" in result:
+        result["catalog"] = [absolute(path) for path in several(result["catalog"])]
+    if result.get("baseline") is not None:
+        result["baseline"] = absolute(result["baseline"])
+    return result
+
+
+def absolute(path: StrPath) -> str:
+    """Unlike `abspath`, it keeps a `..`, which may follow a link."""
+    return os.fspath(path) if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+
+
+def split(source: Source) -> tuple[bytes | str | None, BinaryFile | None]:
+    """What the native module can read by itself, or else the file object that must be read for it."""
+    if isinstance(source, (bytes, bytearray, memoryview)):
+        return bytes(source), None
+    if isinstance(source, (str, os.PathLike)):
+        return os.fsdecode(source), None
+    if isinstance(source, Mapping):
+        return json.dumps(dict(source)).encode(), None
+    if hasattr(source, "read"):
+        return None, source
+    raise TypeError(f"expected a path, bytes, a binary file or a dict, found {type(source).__name__}")

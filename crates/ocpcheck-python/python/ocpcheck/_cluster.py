@@ -1,0 +1,64 @@
+"""Sends the tasks of a run to an executor, and gathers their rows in order."""
+
+from __future__ import annotations
+
+import uuid
+from collections import deque
+from collections.abc import Generator, Iterator, Mapping
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from . import _native
+from ._jobs import results
+
+
+@dataclass(frozen=True)
+class Worker:
+    """What runs a task, wherever the executor puts it."""
+
+    keywords: dict[str, Any]
+    storage_options: Mapping[str, Any] | None
+    version: str = _native.VERSION
+
+
+def check(worker: Worker, task: bytes, _unique: str) -> bytes:
+    """The last argument keeps Dask from answering with what an equal call found before the files changed."""
+    if worker.version != _native.VERSION:
+        raise RuntimeError(f"the driver has ocpcheck {worker.version}, but this worker has {_native.VERSION}")
+    job = _native.run_task(_native.Settings(worker.keywords), task)
+    [outcome] = results(job, bytes, storage_options=worker.storage_options)
+    return outcome
+
+
+def rows(
+    executor: Executor, worker: Worker, gatherer: _native.Gatherer, tasks: Iterator[bytes], in_flight: int
+) -> Generator[str, None, None]:
+    """The rows of all tasks. At most `in_flight` tasks are running or waiting for their turn."""
+    # A task waits first to be compared with those before it, and then, if that makes it run again, for its rows.
+    sent: deque[tuple[bytes, Future[bytes]]] = deque()
+    compared: deque[_native.Outcome | Future[bytes]] = deque()
+
+    def submit(task: bytes) -> Future[bytes]:
+        return executor.submit(check, worker, task, uuid.uuid4().hex)
+
+    try:
+        while not gatherer.is_over:
+            for task in islice(tasks, in_flight - len(sent) - len(compared)):
+                sent.append((task, submit(task)))
+            if compared and (not sent or not isinstance(compared[0], Future) or compared[0].done()):
+                outcome = compared[0].result() if isinstance(compared[0], Future) else compared[0]
+                compared.popleft()
+                yield from gatherer.rows(outcome)
+            elif sent:
+                task, future = sent[0]
+                verdict = gatherer.compare(task, future.result())
+                compared.append(submit(verdict) if isinstance(verdict, bytes) else verdict)
+                sent.popleft()
+            else:
+                return
+    finally:
+        for pending in [*compared, *(future for _, future in sent)]:
+            if isinstance(pending, Future):
+                pending.cancel()

@@ -1,0 +1,85 @@
+import os
+from typing import Any, final
+
+from typing_extensions import Self, TypeAlias
+
+__all__ = [
+    "VERSION",
+    "Gatherer",
+    "Job",
+    "Notice",
+    "Outcome",
+    "Paths",
+    "Release",
+    "Request",
+    "Settings",
+    "check_all",
+    "check_one",
+    "check_small",
+    "migrate",
+    "panic_in_job",
+    "plan",
+    "run_task",
+    "salvage",
+]
+
+_Path: TypeAlias = str | os.PathLike[str]
+
+VERSION: str
+
+@final
+class Settings:
+    def __new__(cls, keywords: dict[str, Any]) -> Self: ...
+
+@final
+class Paths:
+    def __new__(cls, settings: Settings, exclude: list[str], lines: bool, files_from: _Path | None) -> Self: ...
+    def add(self, path: _Path) -> None: ...
+
+@final
+class Request:
+    @property
+    def stream(self) -> int: ...
+    @property
+    def url(self) -> str | None: ...
+    @property
+    def size(self) -> int: ...
+    def give(self, bytes: bytes) -> None: ...
+    def fail(self, cause: str) -> None: ...
+
+@final
+class Release:
+    @property
+    def stream(self) -> int: ...
+
+@final
+class Notice:
+    @property
+    def message(self) -> str: ...
+
+@final
+class Job:
+    def poll(self) -> list[str | bytes | Request | Release | Notice] | None: ...
+    def close(self) -> None: ...
+
+@final
+class Outcome: ...
+
+@final
+class Gatherer:
+    def __new__(cls, settings: Settings) -> Self: ...
+    def compare(self, task: bytes, outcome: bytes) -> Outcome | bytes: ...
+    def rows(self, outcome: Outcome | bytes) -> list[str]: ...
+    @property
+    def is_over(self) -> bool: ...
+
+def check_small(settings: Settings, bytes: bytes) -> str | None: ...
+def check_one(settings: Settings, source: bytes | _Path | None) -> Job: ...
+def check_all(settings: Settings, paths: Paths, write_baseline: _Path | None) -> Job: ...
+def plan(settings: Settings, paths: Paths, task_size: int | str) -> Job: ...
+def run_task(settings: Settings, task: bytes) -> Job: ...
+def migrate(settings: Settings, source: bytes | _Path | None, target: _Path | None) -> Job: ...
+def salvage(
+    settings: Settings, source: bytes | _Path | None, target: _Path | None, header: bytes | None, drop_dangling: bool
+) -> Job: ...
+def panic_in_job() -> Job: ...

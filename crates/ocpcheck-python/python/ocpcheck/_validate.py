@@ -1,0 +1,84 @@
+"""`validate` and `validate_all`."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Generator, Iterable, Mapping
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+from . import _cluster, _native
+from ._arguments import Keywords, portable, several, split
+from ._jobs import results
+from ._report import Report
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+    from typing import Unpack
+
+    from ._arguments import Source, StrPath
+
+
+def validate(
+    source: Source, *, storage_options: Mapping[str, Any] | None = None, **keywords: Unpack[Keywords]
+) -> Report:
+    """Checks one document: a path or URL, bytes, a binary file or a dict.
+
+    Keywords are the flags of `ocpcheck validate`, such as `strict=True` or `max_memory="256MiB"`. A bad or unreadable
+    document is a report. Only wrong arguments and the file object's own exceptions raise.
+    """
+    settings = _native.Settings(portable(keywords))
+    native, file = split(source)
+    row = _native.check_small(settings, native) if isinstance(native, bytes) else None
+    if row is None:
+        [row] = results(_native.check_one(settings, native), str, file, storage_options)
+    return Report(row)
+
+
+def validate_all(
+    paths: StrPath | Iterable[StrPath],
+    executor: Executor | None = None,
+    *,
+    lines: bool = False,
+    exclude: str | Iterable[str] | None = None,
+    files_from: StrPath | None = None,
+    write_baseline: StrPath | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    task_size: int | str = "64MiB",
+    in_flight: int = 64,
+    **keywords: Unpack[Keywords],
+) -> Generator[Report, None, None]:
+    """Yields the rows of one `ocpcheck validate` command for files, folders, JSON Lines and URLs, in its order.
+
+    An `executor` gets tasks of about `task_size` bytes, at most `in_flight` at a time. `max_memory` and `threads` then
+    hold for each task, and `threads` is 1 by default. Closing the iterator cancels what is left.
+    """
+    if operator.index(in_flight) < 1:
+        raise ValueError(f"in_flight: expected at least 1, found {in_flight}")
+    if executor is not None and write_baseline is not None:
+        raise ValueError("write_baseline cannot be used with an executor")
+    if executor is not None and keywords.get("threads") is None:
+        keywords["threads"] = 1
+    worker = _cluster.Worker(portable(keywords), storage_options)
+    settings = _native.Settings(worker.keywords)
+    inputs = _native.Paths(settings, list(several(exclude)), lines, files_from)
+    is_empty = files_from is None
+    for path in several(paths):
+        inputs.add(path)
+        is_empty = False
+    if is_empty:
+        # A pattern that matched no file must not look like a run in which all passed.
+        raise ValueError("nothing to check: paths is empty")
+
+    def here() -> Generator[Report, None, None]:
+        job = _native.check_all(settings, inputs, write_baseline)
+        with closing(results(job, str, storage_options=storage_options)) as rows:
+            yield from map(Report, rows)
+
+    def elsewhere(executor: Executor) -> Generator[Report, None, None]:
+        tasks = results(_native.plan(settings, inputs, task_size), bytes)
+        rows = _cluster.rows(executor, worker, _native.Gatherer(settings), tasks, in_flight)
+        with closing(tasks), closing(rows):
+            yield from map(Report, rows)
+
+    return here() if executor is None else elsewhere(executor)

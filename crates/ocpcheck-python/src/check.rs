@@ -1,0 +1,99 @@
+//! Checks in this process.
+
+use crate::job::{Event, Job, Notice, Outlet, guarded};
+use crate::paths::{Paths, exception, kind_of_url, url};
+use crate::settings::{Settings, unusable};
+use ocpcheck_files::baseline::Recorder;
+use ocpcheck_files::{Input, Kind, Reporter, Row};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use std::io::{self, Cursor};
+use std::path::PathBuf;
+
+/// Checking this many bytes takes far less than a second, whatever they hold, unless they are compressed.
+const SMALL: usize = 256 << 10;
+
+/// One document or journal. Python's `None` stands for the caller's file object.
+#[derive(FromPyObject)]
+pub enum Source {
+    Bytes(PyBackedBytes),
+    Path(PathBuf),
+}
+
+/// Makes the input once the job runs, since even looking at a path may block.
+pub fn input(source: Option<Source>, settings: &Settings, outlet: &Outlet) -> Input {
+    match source {
+        None => Input::reader(&settings.stdin_name, outlet.stream(None)),
+        Some(Source::Bytes(bytes)) => Input::reader(&settings.stdin_name, Cursor::new(bytes)),
+        Some(Source::Path(path)) => match url(&path) {
+            Some(url) => Input::reader(url, outlet.stream(Some(url.into()))).with_kind(kind_of_url(url)),
+            None => Input::file(path),
+        },
+    }
+}
+
+fn refuse_many(input: &Input, is_folder: bool) -> PyResult<()> {
+    let what = match input.kind() {
+        _ if is_folder => "a folder",
+        Kind::Lines => "JSON Lines",
+        _ => return Ok(()),
+    };
+    Err(PyValueError::new_err(format!("'{}' is {what}, not one document; use validate_all", input.path().display())))
+}
+
+pub fn text(row: &Row<'_>, settings: &Settings) -> io::Result<String> {
+    Ok(serde_json::to_string(&row.json(settings.options.max_findings.unwrap_or(u64::MAX))?)?)
+}
+
+fn only_row(input: Input, settings: &Settings) -> PyResult<String> {
+    let mut only = String::new();
+    settings.run.check([input], &mut |row: &Row<'_>| text(row, settings).map(|text| only = text))?;
+    Ok(only)
+}
+
+/// The row of a small document, checked on the caller's thread, which saves starting one. `None` for any other.
+#[pyfunction]
+pub fn check_small(py: Python<'_>, settings: &Settings, bytes: &[u8]) -> PyResult<Option<String>> {
+    if bytes.len() > SMALL || !bytes.trim_ascii_start().starts_with(b"{") {
+        return Ok(None);
+    }
+    let input = Input::reader(&settings.stdin_name, Cursor::new(bytes.to_vec()));
+    refuse_many(&input, false)?;
+    py.detach(|| guarded(|| only_row(input, settings))).map(Some)
+}
+
+#[pyfunction]
+pub fn check_one(settings: Settings, source: Option<Source>) -> PyResult<Job> {
+    Job::start(&settings.options.cancel.clone(), move |outlet| {
+        let is_folder = matches!(&source, Some(Source::Path(path)) if path.is_dir());
+        let input = input(source, &settings, outlet);
+        refuse_many(&input, is_folder)?;
+        Ok(outlet.send(Event::Row(only_row(input, &settings)?))?)
+    })
+}
+
+#[pyfunction]
+pub fn check_all(settings: Settings, paths: &mut Paths, write_baseline: Option<PathBuf>) -> PyResult<Job> {
+    let mut arguments = paths.take();
+    Job::start(&settings.options.cancel.clone(), move |outlet| {
+        arguments.read_list()?;
+        settings.files.iter().for_each(|path| arguments.inputs.protect(path));
+        let create = |path: PathBuf| {
+            Recorder::create(&path, &mut arguments.inputs, &settings.options)
+                .map_err(|error| unusable("write_baseline", &path, &error))
+        };
+        let mut recorder = write_baseline.map(create).transpose()?;
+        let mut report = |row: &Row<'_>| {
+            recorder.as_mut().map_or(Ok(()), |recorder| recorder.row(row))?;
+            outlet.send(Event::Row(text(row, &settings)?))
+        };
+        let open = |url: &str| outlet.stream(Some(url.into()));
+        arguments.expand(outlet, open, |inputs| settings.run.check(inputs, &mut report)).map_err(exception)?;
+        if recorder.map(Recorder::commit).transpose()? == Some(false) {
+            outlet
+                .send(Event::Notice(Notice { message: "no baseline was written, since an input has E001".into() }))?;
+        }
+        Ok(())
+    })
+}

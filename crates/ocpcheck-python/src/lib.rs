@@ -1,0 +1,27 @@
+//! `ocpcheck._native`, which only the Python package uses.
+//!
+//! No thread of ours ever calls Python. Work runs as a [`job::Job`], which the package polls, and which asks it for the
+//! bytes of file objects and URLs. So signals, exceptions and the interpreter's exit all stay on the caller's thread.
+
+mod check;
+mod job;
+mod paths;
+mod rewrite;
+mod settings;
+mod tasks;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        check::{check_all, check_one, check_small},
+        job::{Job, Notice, Release, Request, panic_in_job},
+        paths::Paths,
+        rewrite::{migrate, salvage},
+        settings::Settings,
+        tasks::{Gatherer, Outcome, plan, run_task},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,78 @@
+//! Writes a document, to a file or through Python.
+
+use crate::check::{Source, input, text};
+use crate::job::{Event, Job, Outlet};
+use crate::paths::exception;
+use crate::settings::{Settings, invalid};
+use ocpcheck::rewrite::{Header, Salvage, Salvaged};
+use ocpcheck_files::Input;
+use ocpcheck_files::rewrite::{Destination, Rewrite, Rewritten};
+use pyo3::prelude::*;
+use serde_json::{Value, json};
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+
+/// How many bytes the caller's file object gets at a time.
+const PIECE: usize = 32 << 10;
+
+struct ToPython<'o>(&'o Outlet);
+
+impl Write for ToPython<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let piece = &bytes[..bytes.len().min(PIECE)];
+        self.0.send(Event::Packed(piece.to_vec())).map(|()| piece.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// A job that gives the result's bytes if there is no `target`, then its row, then what else there is to tell.
+fn start(
+    settings: Settings,
+    source: Option<Source>,
+    target: Option<PathBuf>,
+    work: impl FnOnce(&Rewrite, Input, Destination<'_>) -> io::Result<Rewritten> + Send + 'static,
+) -> PyResult<Job> {
+    Job::start(&settings.options.cancel.clone(), move |outlet| {
+        let mut stream = BufWriter::with_capacity(PIECE, ToPython(outlet));
+        let to = target.as_deref().map_or(Destination::Stream(&mut stream), Destination::File);
+        let rewrite = Rewrite::new(settings.options.clone());
+        let rewritten = work(&rewrite, input(source, &settings, outlet), to).map_err(exception)?;
+        stream.flush()?;
+        outlet.send(Event::Row(text(&rewritten.row(), &settings)?))?;
+        let salvaged = rewritten.outcome.salvaged.as_ref().map(account);
+        Ok(outlet.send(Event::Row(json!({"written": rewritten.is_written, "salvaged": salvaged}).to_string()))?)
+    })
+}
+
+fn account(salvaged: &Salvaged) -> Value {
+    let losses = salvaged.losses.iter();
+    json!({
+        "records": salvaged.records,
+        "added": salvaged.added,
+        "dropped_edges": salvaged.dropped_edges,
+        "dropped_events": salvaged.dropped_events,
+        "losses": Value::from_iter(losses.map(|it| json!({"offset": it.offset, "length": it.length, "cause": it.cause}))),
+    })
+}
+
+#[pyfunction]
+pub fn migrate(settings: Settings, source: Option<Source>, target: Option<PathBuf>) -> PyResult<Job> {
+    start(settings, source, target, |rewrite, input, to| rewrite.migrate(input, to))
+}
+
+#[pyfunction]
+pub fn salvage(
+    settings: Settings,
+    source: Option<Source>,
+    target: Option<PathBuf>,
+    header: Option<&[u8]>,
+    drop_dangling: bool,
+) -> PyResult<Job> {
+    let mut how = Salvage::default();
+    how.header = header.map(Header::parse).transpose().map_err(|error| invalid("header", error))?.unwrap_or_default();
+    how.drop_dangling = drop_dangling;
+    start(settings, source, target, move |rewrite, input, to| rewrite.salvage(input, to, &how))
+}

@@ -1,0 +1,117 @@
+//! From keywords to options.
+
+use ocpcheck::{Code, Options};
+use ocpcheck_files::Run;
+use ocpcheck_files::baseline::Baseline;
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString};
+use std::fmt::Display;
+use std::io;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+/// The keywords of one call. Closing one of its jobs cancels them all.
+#[pyclass(frozen, from_py_object, module = "ocpcheck._native")]
+#[derive(Clone)]
+pub struct Settings {
+    pub options: Options,
+    pub run: Run,
+    /// What reports call bytes and file objects.
+    pub stdin_name: PathBuf,
+    /// The catalogs and the baseline, which nothing may overwrite.
+    pub files: Vec<PathBuf>,
+}
+
+#[pymethods]
+impl Settings {
+    #[new]
+    fn new(py: Python<'_>, keywords: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let (mut options, mut stdin_name) = (Options::default(), PathBuf::from("-"));
+        let (mut files, mut baseline) = (Vec::<PathBuf>::new(), None::<PathBuf>);
+        options.own_memory_only = true;
+        for (key, value) in keywords {
+            let (key, value) = (key.cast::<PyString>()?.to_cow()?, &value);
+            let key = &*key;
+            match key {
+                "partial" => options.partial = get(key, value)?,
+                "fail_fast" => options.fail_fast = get(key, value)?,
+                "deny_warnings" => options.deny_warnings = get(key, value)?,
+                "strict" => options.strict = get(key, value)?,
+                "pedantic" => options.pedantic = get(key, value)?,
+                "stdin_name" => stdin_name = get(key, value)?,
+                "temp_dir" => options.temp_dir = get(key, value)?,
+                "baseline" => baseline = get(key, value)?,
+                "catalog" => files = get(key, value)?,
+                "ignore" => get::<Vec<String>>(key, value)?.iter().try_for_each(|item| ignore(item, &mut options))?,
+                "expect_ocp" | "threads" | "max_memory" | "max_findings" if value.is_none() => {}
+                "expect_ocp" => {
+                    options.expect_ocp = Some(get::<String>(key, value)?.parse().map_err(|error| invalid(key, error))?);
+                }
+                "threads" => options.threads = get::<NonZeroUsize>(key, value)?.get(),
+                "max_memory" => options.max_memory = size(key, value)?,
+                "max_findings" if value.eq("all")? => options.max_findings = None,
+                "max_findings" => options.max_findings = Some(get(key, value)?),
+                _ => return Err(PyTypeError::new_err(format!("unexpected keyword argument '{key}'"))),
+            }
+        }
+        for path in &files {
+            let added = std::fs::read(path).and_then(|json| options.catalog.add_json(&json).map_err(io::Error::other));
+            added.map_err(|error| unusable("catalog", path, &error))?;
+        }
+        let mut run = Run::new(options.clone());
+        if let Some(path) = baseline {
+            let read = py.detach(|| Baseline::read(&path, &options));
+            run = run.with_baseline(read.map_err(|error| unusable("baseline", &path, &error))?);
+            files.push(path);
+        }
+        Ok(Self { options, run, stdin_name, files })
+    }
+}
+
+/// Converts a keyword's value, and names the keyword if that fails.
+fn get<'py, T: FromPyObjectOwned<'py>>(key: &str, value: &Bound<'py, PyAny>) -> PyResult<T> {
+    value.extract::<T>().map_err(Into::into).map_err(|error: PyErr| {
+        let (py, cause) = (value.py(), error.value(value.py()).to_string());
+        if error.is_instance_of::<PyTypeError>(py) {
+            PyTypeError::new_err(format!("{key}: {cause}"))
+        } else {
+            invalid(key, cause)
+        }
+    })
+}
+
+pub fn invalid(key: &str, cause: impl Display) -> PyErr {
+    PyValueError::new_err(format!("{key}: {cause}"))
+}
+
+/// For a keyword that names a file: the system's error, or a `ValueError` about the content.
+pub fn unusable(key: &str, path: &Path, error: &io::Error) -> PyErr {
+    let cause = format!("cannot use '{}': {error}", path.display());
+    match error.kind() {
+        kind @ (io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied | io::ErrorKind::IsADirectory) => {
+            io::Error::new(kind, format!("{key}: {cause}")).into()
+        }
+        _ => invalid(key, cause),
+    }
+}
+
+/// A number of bytes, or a size as the command takes it: `MB` is 10^6, and `MiB`, `Mi` and `M` are 2^20.
+pub fn size(key: &str, value: &Bound<'_, PyAny>) -> PyResult<u64> {
+    let Ok(text) = value.extract::<String>() else { return get(key, value) };
+    let is_decimal = text.to_ascii_lowercase().ends_with('b');
+    let units = if is_decimal { parse_size::Config::new() } else { parse_size::Config::new().with_binary() };
+    units.parse_size(&text).map_err(|_| invalid(key, format!("expected a size such as 64MiB or 2GB, found '{text}'")))
+}
+
+/// Adds one `CODE` or `CODE:PATTERN`.
+fn ignore(item: &str, options: &mut Options) -> PyResult<()> {
+    let wrong = |cause: &dyn Display| invalid("ignore", format!("'{item}': {cause}"));
+    let (code, pattern) = item.split_once(':').unwrap_or((item, "*"));
+    match (code.trim().parse().map_err(|error| wrong(&error))?, pattern.trim()) {
+        (Code::E001, _) => return Err(wrong(&"E001 cannot be ignored: it means that the document was not checked")),
+        (code, "*") => options.ignore.push(code),
+        (code, pattern) => options.ignore_patterns.push((code, pattern.parse().map_err(|error| wrong(&error))?)),
+    }
+    Ok(())
+}

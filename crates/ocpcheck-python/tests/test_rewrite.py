@@ -1,0 +1,81 @@
+import gzip
+import io
+import json
+import pickle
+
+import pytest
+from support import document
+
+import ocpcheck
+
+NODES = [{"id": f"n{at}", "kind": "impl"} for at in range(5000)]
+OLD = document(ocp="0.2", nodes=NODES)
+NEW = document(nodes=NODES) | {"run": {"id": "r", "ext": {"dev.loopmath.migration": {"from": "0.2"}}}}
+
+
+def test_migrate_writes_a_file_or_a_file_object(tmp_path):
+    report = ocpcheck.migrate(OLD, tmp_path / "a.json.gz")
+    assert (report.ok, report.ocp, report.written, report.salvaged) == (True, "0.3", True, None)
+    assert json.loads(gzip.decompress((tmp_path / "a.json.gz").read_bytes())) == NEW
+
+    class Slow(io.BytesIO):
+        def write(self, data):
+            return super().write(data[:1000])
+
+    assert ocpcheck.migrate(io.BytesIO(json.dumps(OLD).encode()), target := Slow()).written
+    assert json.loads(target.getvalue()) == NEW
+
+
+def test_a_result_with_errors_is_not_written(tmp_path):
+    for target in (tmp_path / "a.json", stream := io.BytesIO()):
+        report = ocpcheck.migrate(OLD | {"nodes": NODES * 2}, target)
+        assert (report.ok, report.written) == (False, False)
+    assert not list(tmp_path.iterdir())
+    assert not stream.getvalue()
+
+
+def test_salvage_says_what_it_kept_and_lost():
+    edges = [{"from": "n0", "to": to, "kind": "dep", "tier": "reported"} for to in ("n1", "n2")]
+    text = json.dumps({"edges": edges, "nodes": NODES[:3]}).encode()
+    report = ocpcheck.salvage(text[:-9], target := io.BytesIO(), header=document(), drop_dangling=True)
+    assert report.ok
+    assert json.loads(target.getvalue()) == document(edges=edges[:1], nodes=NODES[:2])
+    assert (report.salvaged["records"], report.salvaged["dropped_edges"]) == (3, 1)
+    [loss] = report.salvaged["losses"]
+    assert loss["offset"] + loss["length"] == len(text) - 9
+    assert pickle.loads(pickle.dumps(report)).salvaged == report.salvaged
+
+
+def test_an_input_is_never_the_target(tmp_path):
+    (path := tmp_path / "a.json").write_text(text := json.dumps(OLD))
+    (link := tmp_path / "link").symlink_to(path)
+    with path.open("r+b") as file:
+        for source, target in [(path, link), (file, path), (path, file), (file, file)]:
+            with pytest.raises(ValueError, match="input"):
+                ocpcheck.migrate(source, target)
+    with pytest.raises(ValueError, match="input"):
+        ocpcheck.salvage(b"{", link, header=path)
+    assert path.read_text() == text
+
+
+@pytest.mark.parametrize("function", [ocpcheck.migrate, ocpcheck.salvage])
+def test_a_source_that_raises_leaves_the_target_as_it_was(function, tmp_path):
+    class Failing(io.BytesIO):
+        def read(self, size):
+            return super().read(size) or 1 / 0
+
+    (target := tmp_path / "a.json").write_text("before")
+    with pytest.raises(ZeroDivisionError):
+        function(Failing(json.dumps(OLD).encode()[:-99]), target)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["before"]
+
+
+def test_wrong_arguments_raise(tmp_path):
+    with pytest.raises(TypeError, match="partial"):
+        ocpcheck.migrate(OLD, tmp_path / "a.json", partial=True)
+    with pytest.raises(ValueError, match="header"):
+        ocpcheck.salvage(b"{", tmp_path / "a.json", header=b"[]")
+    with pytest.raises(FileNotFoundError):
+        ocpcheck.migrate(OLD, tmp_path / "missing/a.json")
+    with pytest.raises(TypeError):
+        ocpcheck.migrate(OLD, io.StringIO())

@@ -1,0 +1,122 @@
+import gzip
+import io
+import json
+import pickle
+import subprocess
+
+import pytest
+from support import COMMAND, EXAMPLE, TESTDATA, command_rows, document, line
+
+import ocpcheck
+
+BAD = document(nodes=[{"id": "a", "kind": "impl", "group": "nobody"}, {"id": "b"}, {"id": "c"}])
+
+
+def test_the_command_is_native_and_of_the_same_release():
+    assert not COMMAND.read_bytes().startswith(b"#!")
+    assert subprocess.check_output([COMMAND, "--version"], text=True).split() == ["ocpcheck", ocpcheck.__version__]
+
+
+def test_every_fixture_has_the_commands_row_and_each_member_is_an_attribute():
+    for path in sorted(TESTDATA.glob("rules/*.json")):
+        report, [row] = ocpcheck.validate(path, pedantic=True), command_rows(path, pedantic=True)
+        assert report.to_dict() == row
+        assert {name: getattr(report, name) for name in row} == row
+
+
+@pytest.mark.parametrize("padding", [0, 3_000_000])
+@pytest.mark.parametrize("form", [bytes, bytearray, memoryview, io.BytesIO, gzip.compress, json.loads])
+def test_each_kind_of_source_is_checked_like_standard_input(form, padding):
+    data = json.dumps({"ext": {"com.example.a": ["x" * 98] * (padding // 100)}, **BAD}).encode()
+    assert [ocpcheck.validate(form(data)).to_dict()] == command_rows("-", stdin=data)
+
+
+@pytest.mark.parametrize("data", [b"", b"{", b"[]", b"\xff\xfe", line() * 2, b"\x1f\x8b"])
+def test_bad_bytes_are_a_report(data):
+    report = ocpcheck.validate(data)
+    assert not report
+    assert [report.to_dict()] == command_rows("-", stdin=data)
+
+
+def test_a_dict_that_is_no_json_fails():
+    assert ocpcheck.validate(document(ext={"com.example.a": float("nan")})).counts == {"E001": 1}
+
+
+def test_a_document_cannot_speak_for_its_report():
+    assert not ocpcheck.validate(b'{"ocp":{"ok":true}}', stdin_name='"ok":true')
+    assert ocpcheck.validate(line(), stdin_name='"ok":false')
+
+
+def test_a_str_is_a_path():
+    report = ocpcheck.validate(json.dumps(document()))
+    assert (report.status, report.reason, report.ok) == ("unchecked", "unreadable", False)
+    assert ocpcheck.validate(str(EXAMPLE)).path == str(EXAMPLE)
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"max_findings": 1},
+        {"max_findings": "all", "threads": 1, "max_memory": "32MiB"},
+        {"ignore": "E115"},
+        {"ignore": ["E010:nodes[*]", "E115:*"]},
+        {"fail_fast": True},
+        {"expect_ocp": "0.2"},
+        {"partial": True},
+        {"stdin_name": "x.json"},
+    ],
+)
+def test_keywords_are_the_flags(keywords):
+    data = json.dumps(BAD).encode()[: -1 if "partial" in keywords else None]
+    assert [ocpcheck.validate(data, **keywords).to_dict()] == command_rows("-", stdin=data, **keywords)
+
+
+def test_deny_warnings_and_strict():
+    path = TESTDATA / "rules/X001.fail.ocp.json"
+    assert ocpcheck.validate(path, deny_warnings=True).ok
+    assert ocpcheck.validate(path, strict=True).counts == {"X001": 1}
+    assert not ocpcheck.validate(path, strict=True, deny_warnings=True).ok
+
+
+@pytest.mark.parametrize(
+    ("keywords", "error"),
+    [
+        ({"stirct": True}, TypeError),
+        ({"strict": "yes"}, TypeError),
+        ({"threads": 0}, ValueError),
+        ({"max_findings": -1}, ValueError),
+        ({"max_memory": "plenty"}, ValueError),
+        ({"expect_ocp": "9"}, ValueError),
+        ({"ignore": "E001"}, ValueError),
+        ({"ignore": ["E999"]}, ValueError),
+        ({"catalog": "missing.json"}, FileNotFoundError),
+        ({"catalog": [TESTDATA / "rules/E001.fail.ocp.json"]}, ValueError),
+        ({"baseline": "missing.json"}, FileNotFoundError),
+        ({"baseline": EXAMPLE}, ValueError),
+    ],
+)
+def test_a_wrong_keyword_is_named(keywords, error):
+    for function in (ocpcheck.validate, ocpcheck.validate_all):
+        with pytest.raises(error, match=next(iter(keywords))):
+            function(EXAMPLE, **keywords)
+
+
+@pytest.mark.parametrize("source", [TESTDATA, "runs.jsonl", "runs.ndjson.gz"])
+def test_many_documents_are_refused(source):
+    with pytest.raises(ValueError, match="validate_all"):
+        ocpcheck.validate(source)
+
+
+@pytest.mark.parametrize("source", [None, 3, [b"{}"], io.StringIO("{}"), {"a": object()}])
+def test_other_sources_are_refused(source):
+    with pytest.raises(TypeError):
+        ocpcheck.validate(source)
+
+
+def test_a_report_can_be_pickled_and_printed():
+    report = ocpcheck.validate(BAD)
+    assert pickle.loads(pickle.dumps(report)) == report
+    assert (report.reason, report.pending, report.whole_until) == (None, [], None)
+    assert "error E115 $['nodes'][0]['group']" in str(report)
+    report.to_dict()["findings"].clear()
+    assert len(report.findings) == report.errors == 3
