@@ -7,7 +7,6 @@ import subprocess
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 RELEASE = Path("target/release")
 BENCH = Path("target/bench")
@@ -197,7 +196,7 @@ def recorded_json_lines() -> Path:
     return made("runs.ocp.jsonl", write)
 
 
-def renamed(value: Any, suffix: str, is_id: bool = False) -> Any:
+def renamed(value: object, suffix: str, is_id: bool = False) -> object:
     """With a suffix on every id that a record defines or names."""
     if isinstance(value, dict):
         kept = ("ext", "model", "setting", "tariff")
