@@ -80,8 +80,8 @@ fn unusual_string(bytes: &[u8], mut at: usize) -> StringEnd {
                 ..4 => return StringEnd::Open(at),
                 _ => 6,
             },
-            [b'\\' | ..b' ', ..] => return StringEnd::Invalid(at),
-            [..0x80, ..] => 1,
+            [b'\\' | 0..=0x1F, ..] => return StringEnd::Invalid(at),
+            [0..=0x7F, ..] => 1,
             _ => {
                 let length = rest.iter().position(u8::is_ascii).unwrap_or(rest.len());
                 match str::from_utf8(&rest[..length]) {
