@@ -32,11 +32,14 @@ mod gather;
 mod plan;
 mod range;
 mod renumber;
+#[cfg(test)]
+mod tests;
 mod work;
 
 pub use gather::Gatherer;
 pub use plan::Plan;
 
+use crate::Kind;
 use ocpcheck::{Firsts, Memberships};
 use range::Range;
 use serde::{Deserialize, Serialize};
@@ -65,12 +68,18 @@ struct Again {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Piece {
     path: OsString,
-    /// An index into [`KINDS`].
-    kind: usize,
+    #[serde(with = "KindForSerde")]
+    kind: Kind,
     origin: Origin,
 }
 
-const KINDS: [crate::Kind; 2] = [crate::Kind::Document, crate::Kind::Lines];
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Kind")]
+enum KindForSerde {
+    Document,
+    Lines,
+    Journal,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 enum Origin {

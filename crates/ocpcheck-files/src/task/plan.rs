@@ -1,7 +1,7 @@
 //! Divides inputs into tasks of about one size.
 
 use super::range::{Range, count_line_feeds};
-use super::{KINDS, Origin, Piece, Task};
+use super::{Origin, Piece, Task};
 use crate::content::Archive;
 use crate::hint::{BYTE_ORDER_MARK, HEAD};
 use crate::input::Source;
@@ -124,7 +124,6 @@ impl Piece {
             Source::Reader(_) => Origin::Reader,
             Source::Unreadable(error) => Origin::Unreadable(error.to_string()),
         };
-        let kind = KINDS.iter().position(|&kind| kind == input.kind()).expect("every kind is listed");
-        Self { path: input.path().into(), kind, origin }
+        Self { path: input.path().into(), kind: input.kind(), origin }
     }
 }

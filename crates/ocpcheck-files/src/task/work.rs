@@ -1,7 +1,7 @@
 //! Runs a task, in any process.
 
 use super::range::{Range, RangeReader};
-use super::{Checked, KINDS, Origin, Outcome, Piece, Task};
+use super::{Checked, Origin, Outcome, Piece, Task};
 use crate::content::Failing;
 use crate::hint::{HEAD, Hint};
 use crate::{Document, Input, Kind, Row, Run};
@@ -37,8 +37,8 @@ impl Task {
                 placement = Some(placed);
                 Input { has_path: true, ..Input::reader(path, reader).with_kind(Kind::Lines) }
             }
-            (Origin::File, None) => Input::file(self.locate(piece)).with_kind(KINDS[piece.kind]),
-            (Origin::Reader, _) => Input::reader(&piece.path, reopen(piece.path.as_ref())).with_kind(KINDS[piece.kind]),
+            (Origin::File, None) => Input::file(self.locate(piece)).with_kind(piece.kind),
+            (Origin::Reader, _) => Input::reader(&piece.path, reopen(piece.path.as_ref())).with_kind(piece.kind),
             (Origin::Unreadable(cause), _) => Input::reader(&piece.path, Failing(io::Error::other(cause.clone()))),
         };
         let inputs: Vec<_> = self.pieces.iter().map(open).collect();
