@@ -42,10 +42,11 @@ impl Identities {
     }
 
     fn add(&mut self, input: &Input, target: &Path) -> io::Result<()> {
-        let hashes = [input.id()?, FileId::at(target)].map(|id| id.map(|id| self.hash(id)));
+        let place = place(target);
+        let hashes = [input.id()?, FileId::at(&place)].map(|id| id.map(|id| self.hash(id)));
         self.inputs.extend(hashes[0]);
         self.existing.extend(hashes[1]);
-        self.places.push(self.hash(place(target)));
+        self.places.push(self.hash(place));
         Ok(())
     }
 
@@ -56,7 +57,7 @@ impl Identities {
         if let Some(&hash) = self.existing.iter().find(|hash| self.inputs.binary_search(hash).is_ok()) {
             for entry in plan.iter()? {
                 let (_, target) = entry?;
-                if FileId::at(&target).is_some_and(|id| self.hash(id) == hash) {
+                if FileId::at(&place(&target)).is_some_and(|id| self.hash(id) == hash) {
                     return Err(invalid(format!("{} would overwrite an input", target.display())));
                 }
             }
@@ -80,7 +81,15 @@ impl Identities {
 fn place(path: &Path) -> PathBuf {
     match (destination(path), path.parent(), path.file_name()) {
         (Ok(Some(place)), ..) => place,
-        (Err(_), Some(folder), Some(name)) => place(folder).join(name),
+        (Err(_), Some(folder), Some(name)) => {
+            // The folder may lead back through `..` to one that exists.
+            let path = place(folder).join(name);
+            destination(&path).ok().flatten().unwrap_or(path)
+        }
+        (_, Some(folder), None) => {
+            let folder = place(folder);
+            folder.parent().unwrap_or(&folder).into()
+        }
         _ => path.into(),
     }
 }
