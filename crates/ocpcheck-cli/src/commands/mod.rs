@@ -3,7 +3,10 @@
 mod completions;
 pub mod explain;
 mod ignore;
+mod migrate;
 mod resources;
+mod rewriting;
+mod salvage;
 pub mod validate;
 
 use crate::streams;
@@ -23,6 +26,10 @@ pub struct Cli {
 pub enum Command {
     /// Check documents against the schema and every numbered rule
     Validate(Box<validate::Validate>),
+    /// Bring documents of OCP 0.1 and 0.2 to 0.3
+    Migrate(migrate::Migrate),
+    /// Keep what is whole of a document that is cut off
+    Salvage(salvage::Salvage),
     /// Describe a rule and how to mend a breach of it, or list all rules
     Explain(explain::Explain),
     /// Print a completion script for a shell
@@ -34,6 +41,8 @@ impl Command {
     pub fn run(self) -> Result<u8> {
         match self {
             Command::Validate(command) => command.run(),
+            Command::Migrate(command) => command.run(),
+            Command::Salvage(command) => command.run(),
             Command::Explain(command) => command.run(),
             Command::Completions(command) => command.run(),
         }

@@ -1,0 +1,154 @@
+//! The report of `ocpcheck migrate`, in text or JSON. It is written as the inputs go by, and holds no finding.
+
+use crate::commands::rewriting::{self, Console};
+use crate::report::plural;
+use crate::{TROUBLE, safe, streams};
+use ocpcheck::Version;
+use ocpcheck_files::rewrite::Rewritten;
+use ocpcheck_files::{Input, Kind};
+use serde::Serialize;
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+pub struct Report {
+    console: Console,
+    is_json: bool,
+    /// How many inputs have been written, and how many not.
+    written: u64,
+    unwritten: u64,
+    exit_code: u8,
+    current: Tally,
+}
+
+/// Of one input.
+#[derive(Default)]
+struct Tally {
+    name: String,
+    target: Option<PathBuf>,
+    is_lines: bool,
+    documents: u64,
+    failed: u64,
+    errors: u64,
+    warnings: u64,
+    listed: u64,
+    /// What its documents declare.
+    versions: BTreeSet<Option<Version>>,
+    /// Why one of them has no result, if it is not for the errors in that.
+    refusal: Option<String>,
+}
+
+/// What follows the findings in a row.
+#[derive(Serialize)]
+struct Verdict {
+    out: Option<String>,
+    from: Option<String>,
+    ok: bool,
+    errors: u64,
+    warnings: u64,
+    omitted: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+fn json(value: &impl Serialize) -> io::Result<String> {
+    Ok(safe::json(serde_json::to_string(value)?))
+}
+
+fn refusal(rewritten: &Rewritten) -> Option<String> {
+    match rewritten.outcome.report.ocp_json() {
+        _ if rewritten.row().is_refused() => rewritten.row().causes().next().map(|cause| cause.first.message),
+        _ if rewritten.outcome.from.is_some() => None,
+        Some(ocp) => Some(format!("the version {ocp} is unknown; only \"0.1\", \"0.2\" and \"0.3\" can be migrated")),
+        None => Some("this is no OCP document: it is not an object with the member 'ocp'".into()),
+    }
+}
+
+impl Report {
+    pub fn new(mut console: Console, is_json: bool) -> io::Result<Self> {
+        if is_json {
+            write!(console.out, r#"{{"schema":"loopmath.ocp.migrate/1","files":["#)?;
+        }
+        Ok(Self { console, is_json, written: 0, unwritten: 0, exit_code: 0, current: Tally::default() })
+    }
+
+    pub fn begin(&mut self, input: &Input, target: Option<&Path>) -> io::Result<()> {
+        let (name, is_lines) = (input.path().to_string_lossy().into_owned(), input.kind() == Kind::Lines);
+        if self.is_json {
+            let comma = if self.written + self.unwritten > 0 { "," } else { "" };
+            write!(self.console.out, "{comma}\n {{\"in\":{},\"findings\":[", json(&name)?)?;
+        }
+        self.current = Tally { name, target: target.map(Path::to_owned), is_lines, ..Tally::default() };
+        Ok(())
+    }
+
+    /// The input's document, or that of one of its lines.
+    pub fn document(&mut self, rewritten: &Rewritten) -> io::Result<()> {
+        let (tally, row, refusal) = (&mut self.current, rewritten.row(), refusal(rewritten));
+        self.exit_code = self.exit_code.max(rewriting::exit_code(rewritten));
+        tally.documents += 1;
+        tally.failed += u64::from(!rewritten.outcome.is_usable);
+        tally.errors += row.report.errors();
+        tally.warnings += row.report.warnings();
+        tally.versions.insert(rewritten.outcome.from);
+        if self.is_json {
+            tally.refusal = tally.refusal.take().or(refusal);
+            for finding in row.findings(self.console.cap) {
+                write!(self.console.out, "{}\n  {}", if tally.listed > 0 { "," } else { "" }, json(&finding?)?)?;
+                tally.listed += 1;
+            }
+        } else if !tally.is_lines || row.report.counts().next().is_some() {
+            self.console.entry(&row, tally.target.as_deref().filter(|_| rewritten.is_written))?;
+            refusal.filter(|_| !row.is_refused()).map_or(Ok(()), |refusal| self.console.note(&refusal))?;
+        }
+        Ok(())
+    }
+
+    /// Ends an input with whether its result was written, or why that failed.
+    pub fn end(&mut self, written: anyhow::Result<bool>) -> io::Result<()> {
+        let (tally, ok) = (std::mem::take(&mut self.current), matches!(written, Ok(true)));
+        *(if ok { &mut self.written } else { &mut self.unwritten }) += 1;
+        let (target, failure) =
+            (tally.target.as_deref().filter(|_| ok), written.err().map(|error| format!("{error:#}")));
+        let versions: Vec<_> = tally.versions.iter().flatten().map(Version::to_string).collect();
+        if self.is_json {
+            let verdict = Verdict {
+                out: target.map(|target| target.to_string_lossy().into_owned()),
+                from: versions.first().filter(|_| tally.versions.len() == 1).cloned(),
+                ok,
+                errors: tally.errors,
+                warnings: tally.warnings,
+                omitted: tally.errors + tally.warnings - tally.listed,
+                error: failure.clone().or(tally.refusal),
+            };
+            write!(self.console.out, "],{}", &json(&verdict)?[1..])?;
+        } else if failure.is_none() {
+            if tally.is_lines {
+                let (verdict, name) = (if ok { "PASS" } else { "FAIL" }, rewriting::name(&tally.name, target));
+                let (name, documents) = (safe::line(&name), plural(tally.documents, "document"));
+                writeln!(self.console.out, "{verdict}  {name}  ({documents}, {} failed)", tally.failed)?;
+            }
+            self.console.note(&match versions.join(" and ") {
+                _ if !ok => "nothing was written".into(),
+                from if from == Version::V0_3.to_string() => format!("already {from}, and copied unchanged"),
+                from => format!("migrated from {from}"),
+            })?;
+        }
+        self.console.out.flush()?;
+        if let Some(failure) = failure {
+            streams::complain(failure);
+            self.exit_code = TROUBLE;
+        }
+        Ok(())
+    }
+
+    /// Returns the exit code.
+    pub fn finish(mut self) -> io::Result<u8> {
+        if self.is_json {
+            writeln!(self.console.out, "\n],\"ok\":{}}}", self.unwritten == 0)?;
+        } else if self.written + self.unwritten > 1 {
+            writeln!(self.console.out, "{} written, {} not written", self.written, self.unwritten)?;
+        }
+        self.console.out.flush().map(|()| self.exit_code)
+    }
+}

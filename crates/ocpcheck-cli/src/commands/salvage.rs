@@ -1,0 +1,117 @@
+//! `ocpcheck salvage`.
+
+use super::rewriting::{self, CANNOT_REPORT, Console, Shared};
+use crate::progress::Bar;
+use crate::report::plural;
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueHint};
+use ocpcheck::rewrite::{self, Header, Salvaged};
+use ocpcheck::{Code, Options, Report};
+use ocpcheck_files::rewrite::{Destination, Rewrite, Rewritten};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+/// A header may take one part in so many of the budget.
+const HEADER_SHARE: u64 = 64;
+
+#[derive(Args)]
+#[command(after_help = "The result is written even if it has errors.\n\
+                        Exit status: 0 if it is ok, 1 if it fails, 2 if it could not be checked or written.")]
+pub struct Salvage {
+    /// A document, or - for standard input; plain, gzip, zstd, xz or bzip2
+    #[arg(value_name = "FILE|-", value_hint = ValueHint::FilePath)]
+    input: PathBuf,
+    /// Where the result goes, compressed if named .gz or .zst [default: standard output]
+    #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    out: Option<PathBuf>,
+    /// A JSON object with the top-level members to use for those that were lost, such as ocp and run
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    header: Option<PathBuf>,
+    /// Leave out the edges and events that name something lost
+    #[arg(long)]
+    drop_dangling: bool,
+
+    #[command(flatten)]
+    shared: Shared,
+}
+
+impl Salvage {
+    pub fn run(self) -> Result<u8> {
+        let target = self.out.as_deref().filter(|path| !["-", "/dev/stdout"].map(Path::new).contains(path));
+        let (input, mut options) = (rewriting::input(&self.input)?, self.shared.options(false));
+        let mut how = rewrite::Salvage::default();
+        how.drop_dangling = self.drop_dangling;
+        if let Some(path) = &self.header {
+            ensure!(*path != self.input || path.is_file(), "{} cannot be both input and header", path.display());
+            let header = header(path, target, &mut options);
+            how.header = header.with_context(|| format!("cannot use --header {}", path.display()))?;
+        }
+
+        let (bar, mut rewrite) = (Bar::new(|| input.size()), Rewrite::new(options));
+        let (progress, mut stdout) = (bar.is_wanted().then(|| rewrite.progress()), rewriting::stdout(&bar));
+        let to = target.map_or(Destination::Stream(&mut stdout), Destination::File);
+        let rewritten = bar.show_while(progress, || rewrite.salvage(input, to, &how));
+        let rewritten = rewritten.map_err(|error| rewriting::failure(error, target))?;
+
+        let mut console = Console::new(target.is_some(), self.shared.cap(false), &bar);
+        self.report(&rewritten, target, &mut console).context(CANNOT_REPORT)?;
+        Ok(rewriting::exit_code(&rewritten))
+    }
+
+    fn report(&self, rewritten: &Rewritten, target: Option<&Path>, console: &mut Console) -> io::Result<()> {
+        console.entry(&rewritten.row(), target.filter(|_| rewritten.is_written))?;
+        let notes = match &rewritten.outcome.salvaged {
+            Some(salvaged) => [account(salvaged), self.advice(salvaged, &rewritten.outcome.report)].concat(),
+            None => vec!["nothing was salvaged".into()],
+        };
+        notes.iter().try_for_each(|note| console.note(note))?;
+        console.out.flush()
+    }
+
+    /// The flags that might mend the result.
+    fn advice(&self, salvaged: &Salvaged, report: &Report) -> Vec<String> {
+        use Code::*;
+        let lacks_member = report.causes().iter().any(|cause| {
+            let is_missing = cause.constraint.as_ref().is_some_and(|constraint| constraint.starts_with("required:"));
+            is_missing && cause.pattern.to_string() == "$" || cause.code == E003 && report.ocp_json().is_none()
+        });
+        let dangles = report.counts().any(|(code, _)| matches!(code, E110 | E111 | E113 | E114 | E117 | E123));
+        let advice = [
+            (lacks_member, "give the members that were lost, such as ocp and run, with --header"),
+            (
+                dangles && !self.drop_dangling,
+                "--drop-dangling leaves out the edges and events that name something lost",
+            ),
+        ];
+        let advice = advice.into_iter().filter(|(applies, _)| *applies && !salvaged.losses.is_empty());
+        advice.map(|(_, advice)| advice.into()).collect()
+    }
+}
+
+/// Reads a header, and reserves its memory.
+fn header(path: &Path, target: Option<&Path>, options: &mut Options) -> Result<Header> {
+    let (input, limit, mut json) = (rewriting::input(path)?, options.max_memory / HEADER_SHARE, Vec::new());
+    target.map_or(Ok(()), |target| input.refuse_as_target(target))?;
+    input.open(options).take(limit + 1).read_to_end(&mut json)?;
+    ensure!(json.len() as u64 <= limit, "it is longer than the {limit} bytes that --max-memory allows a header");
+    options.reserved_memory += 3 * json.len() as u64;
+    Ok(Header::parse(&json)?)
+}
+
+/// What was kept, lost, added and dropped, a sentence each.
+fn account(salvaged: &Salvaged) -> Vec<String> {
+    let whole = if salvaged.losses.is_empty() { "; the input is whole, and was copied unchanged" } else { "" };
+    let mut notes = vec![format!("kept {}{whole}", plural(salvaged.records, "record"))];
+    notes.extend(salvaged.losses.iter().map(|loss| {
+        let (bytes, line, column) = (plural(loss.length, "byte"), loss.damage.line, loss.damage.column);
+        format!("lost {bytes} from offset {}: {} [line {line}, column {column}]", loss.offset, loss.cause)
+    }));
+    if !salvaged.added.is_empty() {
+        notes.push(format!("added {}", salvaged.added.join(", ")));
+    }
+    if salvaged.dropped_edges + salvaged.dropped_events > 0 {
+        let (edges, events) = (plural(salvaged.dropped_edges, "edge"), plural(salvaged.dropped_events, "event"));
+        notes.push(format!("dropped {edges} and {events} that named something lost"));
+    }
+    notes
+}
