@@ -1,0 +1,144 @@
+"""The tables of `migrate` and `salvage`. An argument scales the logs, for a trial."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import logs
+from logs import BENCH, RELEASE, SORTED, log
+from measure import OCPCHECK, Command, Run, run, table
+
+SHAPES = ("mixed", "events", "graph")
+MIGRATE: Command = (RELEASE / "ocpcheck", "migrate")
+SALVAGE: Command = (RELEASE / "ocpcheck", "salvage")
+REFERENCE: Command = (BENCH / "reference/bin/loopmath", "ocp", "migrate")
+# Makes the sync return at once, so that the time is that of writing to the page cache.
+NO_SYNC = "int fsync(int fd) { (void)fd; return 0; }"
+
+
+@dataclass(frozen=True)
+class Job:
+    command: Command
+    input: Path
+    is_piped: bool = False
+
+    def once(self, out: Path) -> Run:
+        """Leaves no result in `out`, since replacing one would add the time of deleting it."""
+        done = run([*self.command, "-"], self.input) if self.is_piped else run([*self.command, self.input])
+        for result in out.iterdir():
+            result.unlink()
+        return done
+
+    def cell(self, done: Run) -> str:
+        speed = self.input.stat().st_size / 1e6 / done.seconds
+        return f"{speed:,.{int(speed < 10)}f} MB/s, {done.mib:,.0f} MiB"
+
+
+def old(source: Path) -> Path:
+    """The log as one of 0.1, in which no edge has a tier."""
+
+    def text() -> Iterator[str]:
+        with source.open(encoding="utf-8") as lines:
+            for line in lines:
+                is_edge = '{"from":' in line
+                yield re.sub(r',"tier":"\w+"', "", line) if is_edge else line.replace('"ocp":"0.3"', '"ocp":"0.1"')
+
+    return logs.written(f"{source.stem}-old", text())
+
+
+def cut(source: Path) -> Path:
+    """The log without its last hundredth."""
+
+    def write(path: Path) -> None:
+        with path.open("wb") as out:
+            subprocess.run(["head", "-c", str(source.stat().st_size // 100 * 99), source], stdout=out, check=True)
+
+    return logs.made(f"{source.stem}-cut.json", write)
+
+
+def to_file(command: Command, path: Path) -> Command:
+    """With standard output in a file."""
+    return ("sh", "-c", 'exec "$@" > "$0"', path, *command)
+
+
+def speed_jobs(shape: str, megabytes: int, out: Path, header: Path) -> dict[str, Job]:
+    plain, in_order = log(shape, megabytes), log(shape, megabytes, SORTED)
+    migrate, salvage = (*MIGRATE, "--out", out), (*SALVAGE, "-o", out / "saved.json")
+    return {
+        "validate": Job(OCPCHECK, plain),
+        "migrate": Job(migrate, old(plain)),
+        "migrate, sorted keys": Job(migrate, old(in_order)),
+        "migrate, sorted keys, a pipe to standard output": Job(to_file(MIGRATE, out / "new"), old(in_order), True),
+        "salvage": Job(salvage, cut(plain)),
+        "salvage --drop-dangling, sorted keys": Job(
+            (*salvage, "--header", header, "--drop-dangling"), cut_end(in_order)
+        ),
+    }
+
+
+def cut_end(source: Path) -> Path:
+    """A sorted log without its last node and all after that."""
+
+    def text() -> Iterator[str]:
+        with source.open(encoding="utf-8") as lines:
+            previous = ""
+            for line in lines:
+                if line.startswith('"ocp"'):
+                    yield previous[:-9]
+                    return
+                yield previous
+                previous = line
+
+    return logs.written(f"{source.stem}-cut-end", text())
+
+
+def race(jobs: dict[str, Job], out: Path, rounds: int = 5) -> dict[str, str]:
+    """The jobs take turns, so that a slow spell of the machine falls on all of them."""
+    runs = zip(*([job.once(out) for job in jobs.values()] for _ in range(rounds)), strict=True)
+    bests = dict(zip(jobs, map(min, runs), strict=True))
+    speeds = {name: jobs[name].input.stat().st_size / best.seconds for name, best in bests.items()}
+    return {name: f"{jobs[name].cell(best)}, {speeds[name] / speeds['validate']:.2f}" for name, best in bests.items()}
+
+
+def main() -> None:
+    scale = float(sys.argv[1]) if sys.argv[1:] else 1
+    small, usual, large = (max(1, round(megabytes * scale)) for megabytes in (10, 250, 2000))
+    with tempfile.TemporaryDirectory(dir=BENCH) as name:
+        scratch = Path(name).resolve()
+        out, header, no_sync = scratch / "out", scratch / "header.json", scratch / "no-sync.so"
+        out.mkdir()
+        header.write_text(f"{{{logs.HEAD}}}".replace("{}", '{"groups":true,"events":true}'))
+        subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", no_sync], input=NO_SYNC.encode(), check=True)
+        os.environ |= {"LD_PRELOAD": str(no_sync), "TMPDIR": str(scratch)}
+
+        jobs = [speed_jobs(shape, usual, out, header) for shape in SHAPES]
+        # Writing the logs back to disk would compete with the first runs.
+        subprocess.run(["sync"], check=True)
+        results = [race(each, out) for each in jobs]
+        table([f"{usual} MB, against validate", *SHAPES], ([name, *(of[name] for of in results)] for name in jobs[0]))
+
+        beside = {"ocpcheck migrate": MIGRATE, "loopmath ocp migrate": (*REFERENCE, "--home", scratch / "home")}
+        rows = {
+            name: [Job((*it, "--out", out), old(log(shape, small))) for shape in SHAPES] for name, it in beside.items()
+        }
+        table(
+            [f"{small} MB, one run", *SHAPES], ([name, *(it.cell(it.once(out)) for it in rows[name])] for name in rows)
+        )
+
+        source, budget = log("mixed", large, SORTED), "--max-memory=64MiB"
+        salvage = (*SALVAGE, budget, "--header", header, "--drop-dangling", "-o", out / "saved.json")
+        piped = {
+            "migrate": Job(to_file((*MIGRATE, budget), out / "new"), old(source), is_piped=True),
+            "salvage --drop-dangling": Job(salvage, cut_end(source), is_piped=True),
+        }
+        head = [f"{large:,} MB, sorted keys, a pipe, {budget}", "mixed"]
+        table(head, ([name, job.cell(job.once(out))] for name, job in piped.items()))
+
+
+if __name__ == "__main__":
+    main()
