@@ -136,7 +136,7 @@ impl Rewriter {
     pub fn migrate_file(&self, mut file: &File, mut writer: impl Write) -> io::Result<Outcome> {
         match foresight::version(file) {
             Ok(foreseen) => self.migrate_foreseeing(&mut file, &mut writer, foreseen),
-            Err(error) => Ok(self.refuse(source::unreadable(Position::START, error))),
+            Err(error) => Ok(self.refuse(*source::unreadable(Position::START, error))),
         }
     }
 
@@ -175,7 +175,7 @@ impl Rewriter {
             Err(stop) if matches!(stop.halt, Halt::Abandoned) => None,
             Err(stop) => {
                 drop(output);
-                return Ok((self.refuse(stop), None));
+                return Ok((self.refuse(*stop), None));
             }
         };
         let is_whole = value.is_some() && !output.is_withheld();
@@ -184,7 +184,7 @@ impl Rewriter {
         Ok((Outcome { report, is_usable: is_whole && is_kept, from: None, salvaged: None }, value))
     }
 
-    fn refuse(&self, stop: Box<Stop>) -> Outcome {
+    fn refuse(&self, stop: Stop) -> Outcome {
         let report = pipeline::refused(&self.setup(), stop.halt, stop.end, stop.error.as_ref());
         Outcome { report, is_usable: false, from: None, salvaged: None }
     }

@@ -164,7 +164,7 @@ impl Salvaging<'_> {
             (Fault::SecondDocument(position), _) => {
                 return Ok((position, "a second document follows the first".into()));
             }
-            (Fault::Cut, None) if self.source.past_nul > 0 => "a NUL byte, as a crash leaves".into(),
+            (Fault::Cut, None) if self.source.past_nul > 0 => "a NUL byte, as after a crash or in UTF-16".into(),
             (Fault::Cut, None) => "the input ends before the document does".into(),
             (Fault::Cut, Some(error)) if matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::InvalidData) => {
                 format!("the input is cut off: {}", text::plain(error))
