@@ -82,14 +82,14 @@ def speed_jobs(shape: str, megabytes: int, out: Path, header: Path) -> dict[str,
 
 
 def cut_end(source: Path) -> Path:
-    """A sorted log without its last node and all after that."""
+    """A sorted log up to its last node. The list is still open, so every edge and event is looked at."""
 
     def text() -> Iterator[str]:
         with source.open(encoding="utf-8") as lines:
             previous = ""
             for line in lines:
                 if line.startswith('"ocp"'):
-                    yield previous[:-9]
+                    yield previous.removesuffix("],\n")
                     return
                 yield previous
                 previous = line
