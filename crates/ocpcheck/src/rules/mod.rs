@@ -28,6 +28,7 @@ mod strict;
 mod timestamps;
 mod violations;
 mod workflow;
+mod workflow_vertices;
 
 pub use catalog::{Catalog, CatalogError};
 pub(crate) use check::{Check, RuleOptions};

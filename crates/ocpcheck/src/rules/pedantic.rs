@@ -5,6 +5,7 @@ pub(super) mod names;
 pub(super) mod uniqueness;
 pub(super) mod vertices;
 
+use super::workflow_vertices::{Role, Vertices};
 use super::{Check, Facts, Reference};
 use crate::finding::{Code, Collector};
 use crate::halt::Result;
@@ -12,7 +13,6 @@ use crate::index::{Index, Resolved};
 use crate::json::{Path, Position, Value};
 use crate::schema::Fields;
 use crate::schema::document::{ARTIFACT, ATTEMPT, NODE};
-use vertices::{Role, Vertices};
 
 #[inline(never)]
 pub(super) fn node<'t>(node: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
@@ -54,7 +54,7 @@ pub(super) fn run(run: Value<'_>, position: Position, path: &Path<'_>, check: &m
     let signals = (0..).zip(run.get_items("signals"));
     let attempts = signals.filter_map(|(index, signal)| Some((index, signal.get_text("at_attempt")?.into())));
     let workflow = run.get("configuration").and_then(|configuration| configuration.get("workflow"));
-    let vertices = workflow.and_then(|workflow| Vertices::of(workflow, &check.options.catalog));
+    let vertices = workflow.and_then(|workflow| check.options.catalog.vertices(workflow));
     RunFacts { position, attempts: attempts.collect(), vertices }
 }
 
@@ -62,7 +62,7 @@ impl RunFacts {
     pub fn commit(self, index: &mut Index<'_>) -> Result<()> {
         index.commit_member(self.position, |facts| {
             self.attempts.into_iter().for_each(|(signal, id)| Reference::AtAttempt.note(&id, signal, facts));
-            self.vertices.inspect(|vertices| vertices.state(facts));
+            self.vertices.inspect(|vertices| vertices::state(vertices, facts));
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::canonical_workflow::{is_reference, pieces_with_settings, write_workflow};
 use super::messages;
-use super::pedantic::vertices::Vertices;
+use super::workflow_vertices::Vertices;
 use crate::json::canonical::{self, Output};
 use crate::json::{Fault, Parser, Path, Syntax, Value, text};
 use crate::limits::{MAX_CATALOG_WORKFLOW, MIB};
@@ -26,7 +26,7 @@ pub(super) struct Entry {
     /// What the configuration id covers.
     canonical: Vec<u8>,
     pub pieces_with_settings: Vec<Vec<u8>>,
-    pub vertices: Option<Vertices>,
+    vertices: Option<Vertices>,
 }
 
 /// The workflows that a `workflow.ref` can name, for E190, E191 and X008. The default holds the six built-in ones.
@@ -109,8 +109,7 @@ impl Catalog {
             .get("version")
             .map_or(vec![canonical::IDENTITY_MARK, b'1'], |version| canonical::identity(Some(version)));
         let pieces_with_settings = pieces_with_settings(workflow).map(<[u8]>::to_vec).collect();
-        let entry =
-            Arc::new(Entry { version, canonical, pieces_with_settings, vertices: Vertices::of(workflow, self) });
+        let entry = Arc::new(Entry { version, canonical, pieces_with_settings, vertices: self.vertices(workflow) });
         Arc::make_mut(&mut self.added).entry(id.to_vec()).or_default().push(entry);
         Ok(())
     }
@@ -118,6 +117,11 @@ impl Catalog {
     /// The canonical form of the workflow that a reference names.
     pub(super) fn canonical(&self, reference: Value<'_>) -> Option<&[u8]> {
         self.find(reference).map(|entry| &entry.canonical[..])
+    }
+
+    /// The vertices of a workflow, with its references looked up here.
+    pub(super) fn vertices(&self, workflow: Value<'_>) -> Option<Vertices> {
+        Vertices::of(workflow, &|reference| self.find(reference)?.vertices.as_ref())
     }
 
     pub(super) fn find(&self, reference: Value<'_>) -> Option<&Entry> {

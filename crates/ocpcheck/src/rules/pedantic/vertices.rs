@@ -3,14 +3,13 @@
 use crate::finding::{Code, Collector};
 use crate::halt::Result;
 use crate::index::{IdFacts, Mention, Namespace, Resolved};
-use crate::json::{Json, Path, Value, text};
-use crate::rules::canonical_workflow::is_reference;
+use crate::json::{Json, Path, text};
 use crate::rules::link::{self, define_link};
 use crate::rules::rule::Rule;
-use crate::rules::{Catalog, Check, Facts, lists};
+use crate::rules::workflow_vertices::{Role, Vertices};
+use crate::rules::{Check, Facts, lists};
 use crate::schema::Version::V0_3;
 use hashbrown::HashSet;
-use std::collections::BTreeSet;
 use std::fmt;
 
 pub(in crate::rules) static X008: Rule = Rule {
@@ -30,12 +29,6 @@ define_link! {
     Vertex { name in Artifact, role }, All
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Role {
-    Piece,
-    Artifact,
-}
-
 impl Role {
     fn link(self, name: &[u8], facts: &mut IdFacts) -> Vertex<Mention> {
         let role: &[u8] = if self == Role::Piece { b"piece" } else { b"artifact" };
@@ -43,38 +36,10 @@ impl Role {
     }
 }
 
-/// Those of a workflow and of all that are nested in it.
-#[derive(Debug, Default)]
-pub(in crate::rules) struct Vertices(BTreeSet<(Role, Box<[u8]>)>);
-
-impl Vertices {
-    /// `None` if one of the workflows is unknown, or its lists are not arrays.
-    pub fn of(workflow: Value<'_>, catalog: &Catalog) -> Option<Self> {
-        let mut vertices = Self::default();
-        vertices.add(workflow, catalog).map(|()| vertices)
-    }
-
-    fn add(&mut self, workflow: Value<'_>, catalog: &Catalog) -> Option<()> {
-        if is_reference(workflow) {
-            self.0.extend(catalog.find(workflow)?.vertices.as_ref()?.0.iter().cloned());
-            return Some(());
-        }
-        let pieces = workflow.get("pieces").filter(|pieces| pieces.is_array())?;
-        if workflow.get("artifacts").is_some_and(|artifacts| !artifacts.is_array()) {
-            return None;
-        }
-        for (role, list) in [(Role::Piece, "pieces"), (Role::Artifact, "artifacts")] {
-            self.0.extend(workflow.get_items(list).filter_map(|vertex| Some((role, vertex.get_text("id")?.into()))));
-        }
-        let mut nested = pieces.items().filter_map(|piece| piece.get("workflow")).filter(|nested| !nested.is_null());
-        nested.try_for_each(|nested| self.add(nested, catalog))
-    }
-
-    pub(super) fn state(&self, facts: &mut IdFacts) {
-        for (role, name) in &self.0 {
-            let link = role.link(name, facts);
-            facts.state(link);
-        }
+pub(super) fn state(vertices: &Vertices, facts: &mut IdFacts) {
+    for (role, name) in &vertices.0 {
+        let link = role.link(name, facts);
+        facts.state(link);
     }
 }
 
