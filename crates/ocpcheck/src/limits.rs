@@ -27,6 +27,9 @@ pub(crate) const METADATA: usize = 500;
 pub(crate) const MAX_CAUSES: usize = 1000;
 pub(crate) const CAUSE_BYTES: usize = 256 * KIB;
 
+/// Salvaging a journal lists this many stretches of lost lines.
+pub(crate) const LISTED_LOSSES: usize = 1000;
+
 /// A message shows this many code points of a value.
 pub(crate) const SHOWN_VALUE: usize = 80;
 /// A finding shows this many code points of its record's id: all that the schema allows.

@@ -1,5 +1,6 @@
 //! The command line. Each subcommand has a file with its arguments and its code.
 
+mod assemble;
 mod completions;
 pub mod explain;
 mod ignore;
@@ -28,8 +29,10 @@ pub enum Command {
     Validate(Box<validate::Validate>),
     /// Bring documents of OCP 0.1 and 0.2 to 0.3
     Migrate(migrate::Migrate),
-    /// Keep what is whole of a document that is cut off
+    /// Keep what is whole of a document that is cut off, or of a journal with lost lines
     Salvage(salvage::Salvage),
+    /// Turn a journal into its document
+    Assemble(assemble::Assemble),
     /// Describe a rule and how to mend a breach of it, or list all rules
     Explain(explain::Explain),
     /// Print a completion script for a shell
@@ -43,6 +46,7 @@ impl Command {
             Command::Validate(command) => command.run(),
             Command::Migrate(command) => command.run(),
             Command::Salvage(command) => command.run(),
+            Command::Assemble(command) => command.run(),
             Command::Explain(command) => command.run(),
             Command::Completions(command) => command.run(),
         }

@@ -47,6 +47,11 @@ pub fn input(path: &Path) -> Result<Input> {
     Ok(input)
 }
 
+/// The file that `-o` names, unless that is standard output.
+pub fn target(out: Option<&Path>) -> Option<&Path> {
+    out.filter(|path| !["-", "/dev/stdout"].map(Path::new).contains(path))
+}
+
 /// Fails if the shell has opened an input as standard output.
 pub fn spare(input: &Input) -> Result<()> {
     let stdout = Path::new("/dev/stdout");

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueHint};
 use ocpcheck::rewrite::{self, Header, Salvaged};
 use ocpcheck::{Code, Options, Report};
+use ocpcheck_files::Kind;
 use ocpcheck_files::rewrite::{Destination, Rewrite, Rewritten};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -18,7 +19,7 @@ const HEADER_SHARE: u64 = 64;
 #[command(after_help = "The result is written even if it has errors.\n\
                         Exit status: 0 if it is ok, 1 if it fails, 2 if it could not be checked or written.")]
 pub struct Salvage {
-    /// A document, or - for standard input; plain, gzip, zstd, xz or bzip2
+    /// A document, a journal, or - for standard input; plain, gzip, zstd, xz or bzip2
     #[arg(value_name = "FILE|-", value_hint = ValueHint::FilePath)]
     input: PathBuf,
     /// Where the result goes, compressed if named .gz or .zst [default: standard output]
@@ -30,6 +31,9 @@ pub struct Salvage {
     /// Leave out the edges and events that name something lost
     #[arg(long)]
     drop_dangling: bool,
+    /// The input is a journal, as .ocp.journal files are
+    #[arg(long)]
+    journal: bool,
 
     #[command(flatten)]
     shared: Shared,
@@ -37,8 +41,9 @@ pub struct Salvage {
 
 impl Salvage {
     pub fn run(self) -> Result<u8> {
-        let target = self.out.as_deref().filter(|path| !["-", "/dev/stdout"].map(Path::new).contains(path));
+        let target = rewriting::target(self.out.as_deref());
         let (input, mut options) = (rewriting::input(&self.input)?, self.shared.options(false));
+        let input = if self.journal { input.with_kind(Kind::Journal) } else { input };
         let mut how = rewrite::Salvage::default();
         how.drop_dangling = self.drop_dangling;
         if let Some(path) = &self.header {
@@ -100,12 +105,17 @@ fn header(path: &Path, target: Option<&Path>, options: &mut Options) -> Result<H
 
 /// What was kept, lost, added and dropped, a sentence each.
 fn account(salvaged: &Salvaged) -> Vec<String> {
-    let whole = if salvaged.losses.is_empty() { "; the input is whole, and was copied unchanged" } else { "" };
+    let is_changed = !salvaged.added.is_empty() || salvaged.dropped_edges + salvaged.dropped_events > 0;
+    let whole =
+        if salvaged.losses.is_empty() && !is_changed { "; the input is whole, and was copied unchanged" } else { "" };
     let mut notes = vec![format!("kept {}{whole}", plural(salvaged.records, "record"))];
     notes.extend(salvaged.losses.iter().map(|loss| {
         let (bytes, line, column) = (plural(loss.length, "byte"), loss.damage.line, loss.damage.column);
         format!("lost {bytes} from offset {}: {} [line {line}, column {column}]", loss.offset, loss.cause)
     }));
+    if salvaged.omitted_losses > 0 {
+        notes.push(format!("lost more lines in {}", plural(salvaged.omitted_losses, "other place")));
+    }
     if !salvaged.added.is_empty() {
         notes.push(format!("added {}", salvaged.added.join(", ")));
     }

@@ -191,3 +191,23 @@ mod following {
         scene.live.ends(&["partial"], 0);
     }
 }
+
+#[test]
+fn assemble_writes_only_a_sound_result_and_salvage_makes_one() {
+    let text = journal(&[BAD_NODE, TORN, "\n", NODE]);
+    let folder = Folder::new().with("a.ocp.journal", &text).with("log.gz", gzip(&text)).with("out.json", "old");
+    let run = |arguments: &str| Ran::of(folder.command(&format!("ocpcheck {arguments}")).spawn().unwrap());
+    run("assemble a.ocp.journal -o out.json").says(1, "ocpcheck salvage");
+    assert_eq!((folder.read("out.json"), run("assemble a.ocp.journal").out), ("old".into(), String::new()));
+    run("assemble a.ocp.journal -o ./a.ocp.journal").says(2, "input");
+
+    run("salvage a.ocp.journal -o b.ocp.journal").says(0, &format!("lost {} bytes", TORN.len() + 1));
+    assert_eq!(folder.read("b.ocp.journal"), journal(&[BAD_NODE, NODE]));
+    assert_eq!(run("salvage --journal log.gz").out, journal(&[BAD_NODE, NODE]));
+
+    run("assemble b.ocp.journal -o out.json").says(0, "PASS");
+    assert_eq!(run("assemble b.ocp.journal").out, folder.read("out.json"));
+    run("assemble b.ocp.journal -o out.json.zst").says(0, "PASS");
+    assert_eq!(folder.validate("--json out.json out.json.zst").rows(), ["out.json pass", "out.json.zst pass"]);
+    assert_eq!(folder.read("a.ocp.journal"), text);
+}

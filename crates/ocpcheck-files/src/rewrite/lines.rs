@@ -5,6 +5,7 @@ use crate::content::Failing;
 use crate::hint::BYTE_ORDER_MARK;
 use crate::{Content, Document, Start};
 use ocpcheck::Reason;
+use ocpcheck::rewrite::Rewriter;
 use std::io::{self, BufRead, BufReader, BufWriter, ErrorKind, Read, Write};
 
 const BUFFER: usize = 64 << 10;
@@ -74,7 +75,8 @@ impl Read for Lines {
 
 /// Returns whether the result was written.
 pub(super) fn migrate(opened: Opened<'_>, each: &mut dyn FnMut(&Rewritten) -> io::Result<()>) -> io::Result<bool> {
-    let Opened { document: file, content, sink, rewriter } = opened;
+    let Opened { document: file, content, sink, options } = opened;
+    let rewriter = Rewriter::new(options);
     let (reader, at) = (BufReader::with_capacity(BUFFER, content), Start { line: 1, indent: 0, offset: 0 });
     let mut lines = Lines { reader, at, failure: None, has_met_failure: false };
     // It goes with the first line that fails. The later ones are still reported.

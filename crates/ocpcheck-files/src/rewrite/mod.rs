@@ -1,4 +1,4 @@
-//! Migrates and salvages inputs into files or streams, so that nothing is lost.
+//! Migrates, salvages and assembles inputs into files or streams, so that nothing is lost.
 //!
 //! A file is written under a temporary name beside its target, synced, then renamed: a failure, a full disk or a kill
 //! leaves the target as it was. A target named `.gz` or `.zst` is compressed.
@@ -23,9 +23,10 @@ mod sink;
 pub use plan::Plan;
 
 use crate::hint::Hint;
-use crate::{Content, Document, Input, Kind, Progress, Row};
-use ocpcheck::Options;
+use crate::input::Source;
+use crate::{Content, Document, Input, Kind, Progress, Row, journal};
 use ocpcheck::rewrite::{Outcome, Rewriter, Salvage};
+use ocpcheck::{Options, Validator};
 use sink::{Release, Sink};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
@@ -83,7 +84,7 @@ struct Opened<'d> {
     content: Content,
     sink: Sink<'d>,
     /// With what those two leave of the budget.
-    rewriter: Rewriter,
+    options: Options,
 }
 
 fn invalid(message: impl Into<String>) -> io::Error {
@@ -92,14 +93,19 @@ fn invalid(message: impl Into<String>) -> io::Error {
 
 /// Refuses an input of another kind than the `expected` one.
 fn expect(expected: Kind, input: &Input) -> io::Result<()> {
-    let name = input.path().file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let cause = match input.kind() {
-        kind if name.contains(".ocp.journal") && kind != Kind::Lines => "is a journal; assemble it first",
         kind if kind == expected => return Ok(()),
+        Kind::Journal => "is a journal; assemble it first",
         Kind::Lines => "is JSON Lines, not one document",
         _ => "is not JSON Lines",
     };
     Err(invalid(format!("{} {cause}", input.path().display())))
+}
+
+/// A result is judged as finished.
+fn journal_validator(mut options: Options) -> Validator {
+    options.partial = false;
+    Validator::new(options)
 }
 
 impl Rewrite {
@@ -136,8 +142,14 @@ impl Rewrite {
         lines::migrate(self.open(input, to, Release::AfterVerdict)?, &mut each)
     }
 
-    /// Keeps what is whole of one document, as [`Rewriter::salvage`] does. The result is written even if it has errors.
+    /// Keeps what is whole of one document or journal, as [`Rewriter::salvage`] or [`Journal::salvage`](ocpcheck::journal::Journal::salvage) does.
+    /// The result is written even if it has errors.
     pub fn salvage(&self, input: Input, to: Destination<'_>, how: &Salvage) -> io::Result<Rewritten> {
+        if input.kind() == Kind::Journal {
+            return self.deliver(input, to, Release::AtOnce, |options, content, sink| {
+                journal::with(content, |journal| journal.salvage(&journal_validator(options), sink, how))
+            });
+        }
         expect(Kind::Document, &input)?;
         self.write(input, to, Release::AtOnce, |rewriter, content, sink| match content.as_file() {
             Some(file) => rewriter.salvage(file, sink, how),
@@ -145,7 +157,22 @@ impl Rewrite {
         })
     }
 
-    /// Runs one of the library's rewrites, and gives its result to the destination if it is usable.
+    /// Turns a journal into its document, as [`Journal::assemble`](ocpcheck::journal::Journal::assemble) does. The input is a journal whatever its name.
+    /// A result that fails is not written.
+    pub fn assemble(&self, input: Input, to: Destination<'_>) -> io::Result<Rewritten> {
+        let is_file = matches!(input.source, Source::File { .. });
+        let mut is_plain_file = false;
+        let mut rewritten =
+            self.deliver(input.with_kind(Kind::Journal), to, Release::AfterVerdict, |options, content, sink| {
+                is_plain_file = is_file && content.as_file().is_some();
+                journal::with(content, |journal| journal.assemble(&journal_validator(options), sink))
+            })?;
+        // The report's positions are those of the input.
+        rewritten.document.is_plain_file = is_plain_file;
+        Ok(rewritten)
+    }
+
+    /// Like [`deliver`](Self::deliver), for a rewrite of a document.
     fn write(
         &self,
         input: Input,
@@ -153,8 +180,19 @@ impl Rewrite {
         release: Release,
         rewrite: impl FnOnce(&Rewriter, &mut Content, &mut Sink<'_>) -> io::Result<Outcome>,
     ) -> io::Result<Rewritten> {
-        let Opened { mut document, mut content, mut sink, rewriter } = self.open(input, to, release)?;
-        let outcome = rewrite(&rewriter, &mut content, &mut sink)?;
+        self.deliver(input, to, release, |options, content, sink| rewrite(&Rewriter::new(options), content, sink))
+    }
+
+    /// Runs one of the library's rewrites, and gives its result to the destination if it is usable.
+    fn deliver(
+        &self,
+        input: Input,
+        to: Destination<'_>,
+        release: Release,
+        rewrite: impl FnOnce(Options, &mut Content, &mut Sink<'_>) -> io::Result<Outcome>,
+    ) -> io::Result<Rewritten> {
+        let Opened { mut document, mut content, mut sink, options } = self.open(input, to, release)?;
+        let outcome = rewrite(options, &mut content, &mut sink)?;
         if outcome.is_usable {
             sink.commit()?;
         } else if Hint::could_explain(&outcome.report) {
@@ -169,11 +207,15 @@ impl Rewrite {
         }
         let sink = Sink::open(to, release, &self.options)?;
         // No advice may speak of `--partial`, which only checking has.
-        let document = Document { may_grow: false, ..Document::whole(input.path.clone(), false) };
+        let document = Document {
+            may_grow: false,
+            is_journal: input.kind() == Kind::Journal,
+            ..Document::whole(input.path.clone(), false)
+        };
         let mut options = self.options.clone();
         options.reserved_memory += input.reserved + sink.memory();
         let content = input.open_with(options.max_memory, self.progress.as_ref());
         options.reserved_memory += content.memory();
-        Ok(Opened { document, content, sink, rewriter: Rewriter::new(options) })
+        Ok(Opened { document, content, sink, options })
     }
 }

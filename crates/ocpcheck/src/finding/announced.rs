@@ -58,10 +58,8 @@ impl<'w> Announced<'w> {
         let mut earlier = told.next().transpose()?;
         for finding in listing.findings().take(if self.watcher.is_some() { usize::MAX } else { 0 }) {
             let (finding, mut is_new) = (finding?, true);
-            let place = |finding: &Finding| (finding.position.offset, finding.code);
-            let is_passed = |it: &mut Finding| (place(it), &it.path) <= (place(&finding), &finding.path);
-            while is_new && let Some(passed) = earlier.take_if(is_passed) {
-                is_new = (place(&passed), &passed.path) != (place(&finding), &finding.path);
+            while is_new && let Some(passed) = earlier.take_if(|it| it.order() <= finding.order()) {
+                is_new = passed.order() != finding.order();
                 self.remember(passed)?;
                 earlier = told.next().transpose()?;
             }

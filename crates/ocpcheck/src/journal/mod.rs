@@ -12,17 +12,19 @@
 //!     {"nodes": [{"id": "build", "kind": "impl", "group": "nobody"}]}
 //!     {"nodes": [{"id": "build", "kind": "impl"}]}"#;
 //! let mut document = Vec::new();
-//! let report = Journal::reader(lines.as_bytes()).assemble(&Validator::default(), &mut document)?;
-//! assert!(report.is_ok());
+//! let outcome = Journal::reader(lines.as_bytes()).assemble(&Validator::default(), &mut document)?;
+//! assert!(outcome.is_usable);
 //! assert!(!String::from_utf8_lossy(&document).contains("nobody"));
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
-use crate::pipeline::journal::{self, Feed};
-use crate::{Finding, Next, Reached, Report, Validator};
+use crate::limits::LISTED_LOSSES;
+use crate::pipeline::journal::{self, Feed, Mending};
+use crate::rewrite::{Loss, Outcome, REFERENCES, Salvage, Salvaged};
+use crate::{Finding, Next, Reached, Reason, Report, Validator};
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 /// A journal that has not been read yet.
 ///
@@ -65,10 +67,41 @@ impl<'j> Journal<'j> {
 
     /// Checks it, and meanwhile writes its document, in which each record has its bytes from the journal.
     ///
-    /// What has been written may be incomplete unless the report [`is_ok`](Report::is_ok), and is nothing if a line is
-    /// lost. An error is one of `out`.
-    pub fn assemble(self, validator: &Validator, mut out: impl Write) -> io::Result<Report> {
-        journal::run(validator.setup(), self.0, None, Some(&mut out))
+    /// The report has the journal's positions. What has been written is usable only if that is ok, and is nothing if a
+    /// line is lost. An error is one of `out`.
+    pub fn assemble(self, validator: &Validator, mut out: impl Write) -> io::Result<Outcome> {
+        let report = journal::run(validator.setup(), self.0, None, Some(&mut out))?;
+        Ok(Outcome { is_usable: report.is_ok(), report, from: None, salvaged: None })
+    }
+
+    /// Writes a journal of the lines that are not lost, and then checks that. An error is one of `out`.
+    ///
+    /// The members of the header that the journal lacks go into a last line. Any id that the result lacks counts as
+    /// lost, for [`Salvage::drop_dangling`]. The result is usable even if it has errors. There is none if the input
+    /// passes a limit, cannot be read for another cause than a cut or corruption, or has no sound line and no header.
+    pub fn salvage(self, validator: &Validator, mut out: impl Write, how: &Salvage) -> io::Result<Outcome> {
+        let (mut losses, mut stretches, mut end) = (Vec::<Loss>::new(), 0, None);
+        let mut lose = |bytes: Range<u64>, damage, cause: &[u8]| {
+            stretches += usize::from(end.replace(bytes.end) != Some(bytes.start));
+            let (offset, length) = (bytes.start, bytes.end - bytes.start);
+            match losses.get_mut(stretches - 1) {
+                Some(stretch) => stretch.length += length,
+                None if stretches > LISTED_LOSSES => {}
+                None => losses.push(Loss { offset, length, damage, cause: String::from_utf8_lossy(cause).into() }),
+            }
+        };
+        let references = REFERENCES.iter().filter(|_| how.drop_dangling).map(|&(code, key, _)| (code, key)).collect();
+        let mending = Mending { header: how.header.members(), references, lose: &mut lose };
+        let (report, account) = journal::salvage(validator.setup(), self.0, mending, &mut out)?;
+        let salvaged = account.filter(|_| report.reason() != Some(Reason::Cancelled)).map(|account| Salvaged {
+            records: account.records,
+            added: account.added,
+            dropped_edges: account.dropped_edges,
+            dropped_events: account.dropped_events,
+            omitted_losses: (stretches - losses.len()) as u64,
+            losses,
+        });
+        Ok(Outcome { report, is_usable: salvaged.is_some(), from: None, salvaged })
     }
 }
 

@@ -15,7 +15,7 @@ use std::io::Read;
 use std::ops::Range;
 
 /// The members of edges and events that name a record: the code if it is missing, the key, and the list that is named.
-const REFERENCES: [(Code, &str, List); 7] = [
+pub(crate) const REFERENCES: [(Code, &str, List); 7] = [
     (Code::E110, "from", List::Nodes),
     (Code::E111, "to", List::Nodes),
     (Code::E113, "node", List::Nodes),

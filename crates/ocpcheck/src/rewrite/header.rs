@@ -42,6 +42,13 @@ impl fmt::Display for HeaderError {
 impl std::error::Error for HeaderError {}
 
 impl Header {
+    /// The key and the bytes of each member, in order.
+    pub(crate) fn members(&self) -> Vec<(&[u8], &[u8])> {
+        let mut keys: Vec<_> = self.keys.iter().collect();
+        keys.sort_unstable_by_key(|&(_, &index)| index);
+        keys.into_iter().map(|(key, &index)| (&key[..], &self.members[index][..])).collect()
+    }
+
     /// Reads one JSON object, in which no key comes twice.
     pub fn parse(json: &[u8]) -> Result<Self, HeaderError> {
         let (mut header, mut framer) = (Self::default(), Framer::new(Vec::new(), usize::MAX));

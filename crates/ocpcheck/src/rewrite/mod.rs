@@ -32,6 +32,7 @@ mod salvage;
 mod source;
 mod waiting;
 
+pub(crate) use dangling::REFERENCES;
 pub use header::{Header, HeaderError};
 pub use salvage::{Loss, Salvage, Salvaged};
 
@@ -74,7 +75,7 @@ pub struct Outcome {
     pub is_usable: bool,
     /// After [`Rewriter::migrate`], the version that the input declared, if that is a known one.
     pub from: Option<Version>,
-    /// After a [`Rewriter::salvage`] that is usable, what was kept and lost.
+    /// After a salvage that is usable, what was kept and lost.
     pub salvaged: Option<Salvaged>,
 }
 

@@ -33,7 +33,10 @@ pub struct Salvaged {
     /// How many events it left out.
     pub dropped_events: u64,
     /// Empty if the input was whole. A document has one loss at most, which reaches its end.
+    /// Of a journal, each is a stretch of lost lines, and the first 1,000 are listed.
     pub losses: Vec<Loss>,
+    /// How many more there are.
+    pub omitted_losses: u64,
 }
 
 /// Bytes of the input, after any decompression, that are not in the result.

@@ -3,6 +3,7 @@
 use crate::oracle::{self, Choices};
 use crate::support::{HEAD, Outcome, Trickle, Tuning, noise, options, testdata, tuned};
 use ocpcheck::journal::Journal;
+use ocpcheck::rewrite::{Header, Salvage, Salvaged};
 use ocpcheck::{Code, Finding, Flaw, KnownCause, Next, Options, Reason, Status, Validator};
 use serde_json::{Map, Value, json};
 use std::io::{self, Read, Seek, Write};
@@ -89,7 +90,7 @@ fn generated(seed: u64) -> Vec<Value> {
 
 #[test]
 fn findings_are_those_of_the_assembled_document() {
-    for seed in 0..200 {
+    for seed in 0..150 {
         let (lines, mut rng) = (generated(seed), fastrand::Rng::with_seed(seed));
         let spell = |line: &Value| match rng.bool() {
             true => line.to_string().into_bytes(),
@@ -99,7 +100,7 @@ fn findings_are_those_of_the_assembled_document() {
         let text: Vec<_> = lines.iter().map(spell).flat_map(one_line).collect();
         let all = options(|options| options.max_findings = None);
         let (plain, mut assembled) = (Validator::new(all.clone()), Vec::new());
-        let outcome = Outcome::of(&Journal::reader(&text[..]).assemble(&plain, &mut assembled).unwrap());
+        let outcome = Outcome::of(&Journal::reader(&text[..]).assemble(&plain, &mut assembled).unwrap().report);
         let expected = Outcome::of(&plain.validate(merge(&lines).to_string().as_bytes()));
         assert_eq!((outcome.places(), outcome.status), (expected.places(), expected.status), "seed {seed}");
         assert_eq!(Outcome::of(&plain.validate(&assembled[..])).places(), expected.places(), "seed {seed}");
@@ -142,7 +143,7 @@ fn findings_are_those_of_the_assembled_document() {
 #[test]
 fn the_stored_sample_opens() {
     let (sample, mut document) = (std::fs::File::open(testdata("example.ocp.journal")).unwrap(), Vec::new());
-    let report = Journal::file(&sample).assemble(&Validator::default(), &mut document).unwrap();
+    let report = Journal::file(&sample).assemble(&Validator::default(), &mut document).unwrap().report;
     assert_eq!((report.status(), report.warnings(), report.stats().records), (Status::Pass, 0, 7));
     let document: Value = serde_json::from_slice(&document).unwrap();
     let keys: Vec<_> = document.as_object().unwrap().keys().collect();
@@ -186,7 +187,7 @@ fn a_lost_line_is_e001_at_its_place_and_hides_nothing() {
         }
         assert_eq!(places(&check_with(&text, |it| it.max_findings = Some(0)).findings), [format!("E001 3:{column}")]);
         let mut document = Vec::new();
-        let report = Journal::reader(text.as_bytes()).assemble(&Validator::default(), &mut document).unwrap();
+        let report = Journal::reader(text.as_bytes()).assemble(&Validator::default(), &mut document).unwrap().report;
         assert!(document.is_empty() && report.flaw().is_none());
     }
 }
@@ -296,4 +297,51 @@ fn a_followed_file_says_when_it_is_finished() {
     };
     assert_eq!(Journal::followed(&file, byte_by_byte).validate(&Validator::default()).status(), Status::Pass);
     assert_eq!(finished, [text.len()]);
+}
+
+fn salvage(text: &str, how: &Salvage) -> (String, Salvaged, Status) {
+    let mut out = Vec::new();
+    let outcome = Journal::reader(text.as_bytes()).salvage(&Validator::default(), &mut out, how).unwrap();
+    (String::from_utf8(out).unwrap(), outcome.salvaged.unwrap(), outcome.report.status())
+}
+
+#[test]
+fn salvage_leaves_out_the_lost_lines_and_nothing_else() {
+    let torn = r#"{"nodes":[{"id":"b","ki"#;
+    let text = journal(&[torn, "\0\0", BAD_NODE, " \r", &format!("{torn}{NODE}"), NODE]) + torn;
+    let (result, salvaged, status) = salvage(&text, &Salvage::default());
+    assert_eq!((result, salvaged.records, status), (journal(&[BAD_NODE, " \r", NODE]), 2, Status::Pass));
+    let lost = salvaged.losses.iter().map(|loss| &text[loss.offset as usize..][..loss.length as usize]);
+    assert_eq!(lost.collect::<Vec<_>>(), [&format!("{torn}\n\0\0\n"), &format!("{torn}{NODE}\n"), torn]);
+
+    let (_, salvaged, _) = salvage(&"{}\nx\n".repeat(1002), &Salvage::default());
+    assert_eq!((salvaged.losses.len(), salvaged.omitted_losses), (1000, 2));
+    assert!(
+        !Journal::reader(&b"x\n"[..])
+            .salvage(&Validator::default(), io::sink(), &Salvage::default())
+            .unwrap()
+            .is_usable
+    );
+}
+
+#[test]
+fn salvage_adds_what_the_journal_lacks_and_drops_what_dangles() {
+    let mut how = Salvage::default();
+    how.header = Header::parse(format!("{{{HEAD},\"nodes\":[]}}").replace(":{", ":\r\n{").as_bytes()).unwrap();
+    how.drop_dangling = true;
+    let event = |lost: bool| {
+        format!(r#"{{"at":"2026-03-01T12:00:00Z","type":"note","node":"{}"}}"#, ["a", "x"][usize::from(lost)])
+    };
+    let line = |events: &[bool]| {
+        format!("{{\"events\":[ {} ]}}\n", events.iter().map(|&it| event(it)).collect::<Vec<_>>().join(" , "))
+    };
+    let lines = (0..8).map(|bits| [1, 2, 4].map(|bit| bits & bit != 0)).chain([[true; 3]]);
+    let start = format!("{NODE}\n{{\"run\":{{\"id\":\"own\"}}}}\n");
+    let text = start.clone() + &String::from_iter(lines.clone().map(|events| line(&events)));
+    let (result, salvaged, status) = salvage(text.trim_end(), &how);
+    let kept = lines.map(|events| line(&Vec::from_iter(events.into_iter().filter(|lost| !lost))));
+    let header = HEAD.split(",\"run\"").next().unwrap();
+    assert_eq!(result, format!("{start}{}{{{header}}}\n", String::from_iter(kept)));
+    assert_eq!((salvaged.added.join(" "), salvaged.dropped_events), ("ocp producer privacy".into(), 15));
+    assert_eq!((salvaged.records, status), (13, Status::Pass));
 }

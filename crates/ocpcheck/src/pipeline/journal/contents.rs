@@ -26,6 +26,8 @@ pub(super) struct Contents<'c> {
     pub whole_until: Option<u64>,
     /// The latest `run` has `ended_at`.
     pub has_ended: bool,
+    /// Of all lists, counting each version.
+    pub records: u64,
     /// How many bytes have been read.
     pub length: u64,
 }
@@ -57,6 +59,7 @@ impl<'c> Contents<'c> {
             lost: Spool::default(),
             whole_until: None,
             has_ended: false,
+            records: 0,
             length: 0,
         }
     }
@@ -64,7 +67,10 @@ impl<'c> Contents<'c> {
     #[inline]
     pub fn add(&mut self, part: Part, span: Span, text: Option<&[u8]>) -> Result<()> {
         match part {
-            Part::Record(list) => self.lists[list as usize].push(text, span, self.store),
+            Part::Record(list) => {
+                self.records += 1;
+                self.lists[list as usize].push(text, span, self.store)
+            }
             Part::Opening(list) if self.openings[list as usize].is_some() => Ok(()),
             Part::Opening(list) => {
                 self.openings[list as usize] = Some(span.position);

@@ -9,6 +9,8 @@ use crate::halt::{Halt, Result};
 use crate::json::{PADDING, Position, text};
 use crate::pipeline::source::MEMORY_PER_BYTE;
 use crate::pipeline::{Following, Input, ending};
+use std::cell::RefCell;
+use std::io;
 
 /// Sees each piece once it is among the contents.
 pub(super) trait Observer {
@@ -32,6 +34,7 @@ pub(super) struct Intake<'i, 'c, 'r> {
     following: Option<&'i Following>,
     pub budget: Budget,
     is_partial: bool,
+    tolerates_corruption: bool,
     has_ended: bool,
     /// The last line, if it is cut off and has not been taken in as lost.
     cut_line: Option<Span>,
@@ -47,7 +50,21 @@ impl<'i, 'c, 'r> Intake<'i, 'c, 'r> {
         budget: Budget,
         is_partial: bool,
     ) -> Self {
-        Self { input, contents, following, budget, is_partial, has_ended: false, cut_line: None }
+        Self {
+            input,
+            contents,
+            following,
+            budget,
+            is_partial,
+            tolerates_corruption: false,
+            has_ended: false,
+            cut_line: None,
+        }
+    }
+
+    /// Keeps the lines that an archive gives before it turns out to be corrupt.
+    pub fn despite_corruption(self) -> Self {
+        Self { tolerates_corruption: true, ..self }
     }
 
     /// Returns whether the journal counts as partial.
@@ -177,7 +194,7 @@ impl<'i, 'c, 'r> Intake<'i, 'c, 'r> {
         let mut outline = Outline::default();
         for is_trial in [true, false] {
             let allowance = self.budget.large_record.max(self.budget.state / MEMORY_PER_BYTE / 2);
-            let (intake, mut offset) = (std::cell::RefCell::new(&mut *self), position.offset);
+            let (intake, mut offset) = (RefCell::new(&mut *self), position.offset);
             let read = |out: &mut [u8]| {
                 let count = (line.end() - offset).min(out.len() as u64) as usize;
                 intake.borrow().contents.read(offset, &mut out[..count])?;
@@ -210,14 +227,16 @@ impl<'i, 'c, 'r> Intake<'i, 'c, 'r> {
     /// Deals with a reader that has failed at `position`.
     fn end(&mut self, position: Position) -> Result<()> {
         let Some(error) = self.input.error() else { return Ok(()) };
-        if !ending::is_cut(error) {
-            return Err(Halt::Read { position, error: std::io::Error::new(error.kind(), error.to_string()) }.into());
+        let is_corrupt = self.tolerates_corruption && error.kind() == io::ErrorKind::InvalidData;
+        if !ending::is_cut(error) && !is_corrupt {
+            return Err(Halt::Read { position, error: io::Error::new(error.kind(), error.to_string()) }.into());
         }
         if self.is_partial {
             return Ok(());
         }
         // The lines that an archive gave before it broke off are sound.
-        let message = format!("the input is cut off: {}", text::plain(error));
+        let message =
+            format!("the input is {}: {}", if is_corrupt { "corrupt" } else { "cut off" }, text::plain(error));
         let line = self.cut_line.unwrap_or(Span { position, length: 0 });
         self.contents.add(Part::Lost { distance: line.length, is_cut: true }, line, Some(message.as_bytes()))
     }

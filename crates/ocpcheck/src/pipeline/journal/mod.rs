@@ -12,9 +12,12 @@ mod live;
 mod numbering;
 mod outline;
 mod plan;
+mod salvage;
 mod series;
 mod text;
 mod watch;
+
+pub(crate) use salvage::{Mending, salvage};
 
 use super::batch::Shared;
 use super::growth::{Growth, Wait};

@@ -55,10 +55,24 @@ impl Series {
         let Some(id) = id else {
             return Latest { first: span.position.offset, span }.append_to(&mut self.without_id, store);
         };
-        self.shards[self.hasher.hash_one(id) as usize % SHARDS].append(store, |out| {
+        self.shards[self.shard_of(id)].append(store, |out| {
             out.pack_bytes(id);
             span.pack(out);
         })
+    }
+
+    pub fn contains(&self, id: &[u8], store: &Store) -> Result<bool> {
+        let mut is_found = false;
+        each_version(&self.shards[self.shard_of(id)], store, |other, _| {
+            is_found |= other == id;
+            Ok(())
+        })?;
+        Ok(is_found)
+    }
+
+    #[inline]
+    fn shard_of(&self, id: &[u8]) -> usize {
+        self.hasher.hash_one(id) as usize % SHARDS
     }
 
     /// Calls `each` with the spans of the assembled document, in its order. A table of ids may take `room` bytes.
