@@ -23,14 +23,14 @@ pub enum Source {
 
 /// Makes the input once the job runs, since even looking at a path may block.
 pub fn input(source: Option<Source>, settings: &Settings, outlet: &Outlet) -> Input {
-    match source {
+    settings.mark(match source {
         None => Input::reader(&settings.stdin_name, outlet.stream(None)),
         Some(Source::Bytes(bytes)) => Input::reader(&settings.stdin_name, Cursor::new(bytes)),
         Some(Source::Path(path)) => match url(&path) {
             Some(url) => Input::reader(url, outlet.stream(Some(url.into()))).with_kind(kind_of_url(url)),
             None => Input::file(path),
         },
-    }
+    })
 }
 
 fn refuse_many(input: &Input, is_folder: bool) -> PyResult<()> {
@@ -58,17 +58,19 @@ pub fn check_small(py: Python<'_>, settings: &Settings, bytes: &[u8]) -> PyResul
     if bytes.len() > SMALL || !bytes.trim_ascii_start().starts_with(b"{") {
         return Ok(None);
     }
-    let input = Input::reader(&settings.stdin_name, Cursor::new(bytes.to_vec()));
+    let input = settings.mark(Input::reader(&settings.stdin_name, Cursor::new(bytes.to_vec())));
     refuse_many(&input, false)?;
     py.detach(|| guarded(|| only_row(input, settings))).map(Some)
 }
 
 #[pyfunction]
-pub fn check_one(settings: Settings, source: Option<Source>) -> PyResult<Job> {
+pub fn check_one(settings: Settings, source: Option<Source>, follow: bool) -> PyResult<Job> {
     Job::start(&settings.options.cancel.clone(), move |outlet| {
         let is_folder = matches!(&source, Some(Source::Path(path)) if path.is_dir());
         let input = input(source, &settings, outlet);
         refuse_many(&input, is_folder)?;
+        // Nothing sets the flag: Ctrl-C cancels the job.
+        let input = if follow { input.followed(Default::default()) } else { input };
         Ok(outlet.send(Event::Row(only_row(input, &settings)?))?)
     })
 }

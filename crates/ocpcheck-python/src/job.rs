@@ -202,6 +202,15 @@ impl Job {
     }
 }
 
+impl Drop for Job {
+    /// An exception may come between starting a job and the `try` that closes it.
+    fn drop(&mut self) {
+        if self.end.is_none() {
+            self.cancel.cancel();
+        }
+    }
+}
+
 /// For the test that a panic does not end the interpreter. No input is known to cause one.
 #[pyfunction]
 pub fn panic_in_job() -> PyResult<Job> {

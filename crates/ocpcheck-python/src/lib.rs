@@ -17,7 +17,7 @@ mod _native {
         check::{check_all, check_one, check_small},
         job::{Job, Notice, Release, Request, panic_in_job},
         paths::Paths,
-        rewrite::{migrate, salvage},
+        rewrite::{assemble, migrate, salvage},
         settings::Settings,
         tasks::{Gatherer, Outcome, plan, run_task},
     };

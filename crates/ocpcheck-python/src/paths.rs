@@ -23,7 +23,12 @@ pub struct Arguments {
 impl Paths {
     #[new]
     fn new(settings: &Settings, exclude: Vec<String>, lines: bool, files_from: Option<PathBuf>) -> PyResult<Self> {
-        let (mut inputs, kind) = (Inputs::new(&settings.options), lines.then_some(Kind::Lines));
+        let kind = match (lines, settings.journal) {
+            (true, true) => return Err(invalid("lines", "it cannot be used with journal")),
+            (true, false) => Some(Kind::Lines),
+            (false, journal) => journal.then_some(Kind::Journal),
+        };
+        let mut inputs = Inputs::new(&settings.options);
         for glob in exclude {
             inputs.exclude(&glob).map_err(|error| invalid("exclude", format!("{glob}: {error}")))?;
         }

@@ -64,6 +64,11 @@ pub fn migrate(settings: Settings, source: Option<Source>, target: Option<PathBu
 }
 
 #[pyfunction]
+pub fn assemble(settings: Settings, source: Option<Source>, target: Option<PathBuf>) -> PyResult<Job> {
+    start(settings, source, target, |rewrite, input, to| rewrite.assemble(input, to))
+}
+
+#[pyfunction]
 pub fn salvage(
     settings: Settings,
     source: Option<Source>,

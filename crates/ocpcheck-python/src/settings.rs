@@ -1,8 +1,8 @@
 //! From keywords to options.
 
 use ocpcheck::{Code, Options};
-use ocpcheck_files::Run;
 use ocpcheck_files::baseline::Baseline;
+use ocpcheck_files::{Input, Kind, Run};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
@@ -19,6 +19,8 @@ pub struct Settings {
     pub run: Run,
     /// What reports call bytes and file objects.
     pub stdin_name: PathBuf,
+    /// Every input is a journal, whatever its name.
+    pub journal: bool,
     /// The catalogs and the baseline, which nothing may overwrite.
     pub files: Vec<PathBuf>,
 }
@@ -27,7 +29,7 @@ pub struct Settings {
 impl Settings {
     #[new]
     fn new(py: Python<'_>, keywords: &Bound<'_, PyDict>) -> PyResult<Self> {
-        let (mut options, mut stdin_name) = (Options::default(), PathBuf::from("-"));
+        let (mut options, mut stdin_name, mut journal) = (Options::default(), PathBuf::from("-"), false);
         let (mut files, mut baseline) = (Vec::<PathBuf>::new(), None::<PathBuf>);
         options.own_memory_only = true;
         for (key, value) in keywords {
@@ -39,6 +41,7 @@ impl Settings {
                 "deny_warnings" => options.deny_warnings = get(key, value)?,
                 "strict" => options.strict = get(key, value)?,
                 "pedantic" => options.pedantic = get(key, value)?,
+                "journal" => journal = get(key, value)?,
                 "stdin_name" => stdin_name = get(key, value)?,
                 "temp_dir" => options.temp_dir = get(key, value)?,
                 "baseline" => baseline = get(key, value)?,
@@ -65,7 +68,14 @@ impl Settings {
             run = run.with_baseline(read.map_err(|error| unusable("baseline", &path, &error))?);
             files.push(path);
         }
-        Ok(Self { options, run, stdin_name, files })
+        Ok(Self { options, run, stdin_name, journal, files })
+    }
+}
+
+impl Settings {
+    /// The input, as the kind that the keywords say.
+    pub fn mark(&self, input: Input) -> Input {
+        if self.journal { input.with_kind(Kind::Journal) } else { input }
     }
 }
 

@@ -42,5 +42,6 @@ def archive(tmp_path, monkeypatch):
     (tmp_path / "logs/z-packed.ocp.jsonl").write_bytes(gzip.compress(lines, compresslevel=0))
     (tmp_path / "logs/z-pretty.ocp.jsonl").write_text(json.dumps(document(nodes=[{}] * 90), indent=2))
     (tmp_path / "logs/z-\udcff.ocp.jsonl").write_bytes(line(slate="z") * 9 + line(slate="z", task="other"))
+    (tmp_path / "logs/zz.ocp.journal").write_bytes(line(slate="z", task="other") + b'{oops\n{"nodes": [{}]}\n')
     (tmp_path / "empty").mkdir()
     return ["logs", "missing.ocp.json", "missing.ocp.jsonl", "empty", "logs/run-09.ocp.json"]

@@ -4,7 +4,7 @@ import json
 import pickle
 
 import pytest
-from support import document
+from support import document, line
 
 import ocpcheck
 
@@ -46,6 +46,16 @@ def test_salvage_says_what_it_kept_and_lost():
     assert pickle.loads(pickle.dumps(report)).salvaged == report.salvaged
 
 
+def test_a_torn_journal_is_salvaged_and_then_assembled(tmp_path):
+    torn = line() + json.dumps({"nodes": NODES}).encode() + b'\n{"nodes": [{"i'
+    assert not ocpcheck.assemble(torn, tmp_path / "a.json").written
+    assert ocpcheck.salvage(torn, tmp_path / "a.ocp.journal", journal=True).salvaged["records"] == len(NODES)
+    assert ocpcheck.assemble(tmp_path / "a.ocp.journal", tmp_path / "a.json").written
+    assert json.loads((tmp_path / "a.json").read_text()) == document(nodes=NODES)
+    with pytest.raises(ValueError, match="journal"):
+        ocpcheck.migrate(tmp_path / "a.ocp.journal", tmp_path / "b.json")
+
+
 def test_an_input_is_never_the_target(tmp_path):
     (path := tmp_path / "a.json").write_text(text := json.dumps(OLD))
     (link := tmp_path / "link").symlink_to(path)
@@ -58,7 +68,7 @@ def test_an_input_is_never_the_target(tmp_path):
     assert path.read_text() == text
 
 
-@pytest.mark.parametrize("function", [ocpcheck.migrate, ocpcheck.salvage])
+@pytest.mark.parametrize("function", [ocpcheck.migrate, ocpcheck.salvage, ocpcheck.assemble])
 def test_a_source_that_raises_leaves_the_target_as_it_was(function, tmp_path):
     class Failing(io.BytesIO):
         def read(self, size):

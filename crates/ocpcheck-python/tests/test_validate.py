@@ -3,6 +3,7 @@ import io
 import json
 import pickle
 import subprocess
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from support import COMMAND, EXAMPLE, TESTDATA, command_rows, document, line
@@ -63,12 +64,27 @@ def test_a_str_is_a_path():
         {"fail_fast": True},
         {"expect_ocp": "0.2"},
         {"partial": True},
-        {"stdin_name": "x.json"},
+        {"stdin_name": "x.ocp.journal"},
+        {"journal": True},
     ],
 )
 def test_keywords_are_the_flags(keywords):
     data = json.dumps(BAD).encode()[: -1 if "partial" in keywords else None]
     assert [ocpcheck.validate(data, **keywords).to_dict()] == command_rows("-", stdin=data, **keywords)
+
+
+def test_a_journal_by_name_by_keyword_and_followed(tmp_path):
+    journal = line() + b'{"nodes": [{"id": "a", "kind": "impl"}]}\n'
+    assert not ocpcheck.validate(journal)
+    assert ocpcheck.validate(journal, journal=True)
+    assert ocpcheck.validate(io.BytesIO(journal), journal=True)
+    (path := tmp_path / "a.ocp.journal").write_bytes(journal)
+    assert ocpcheck.validate(path)
+    with ThreadPoolExecutor() as threads, path.open("ab", buffering=0) as file:
+        report = threads.submit(ocpcheck.validate, path, follow=True)
+        assert not wait([report], timeout=0.2).done
+        file.write(b'{"nodes": [{"id": "b"}], "run": {"id": "r", "ended_at": "2026-03-01T12:00:00Z"}}\n')
+        assert report.result().counts == {"E010": 1}
 
 
 def test_deny_warnings_and_strict():

@@ -40,6 +40,7 @@ KEYWORDS = [
     {"ignore": ["E194:run.task.id", "E010"]},
     {"ignore": ["E194"], "strict": True},
     {"exclude": ["rules", "*.gz"], "lines": True},
+    {"exclude": ["rules"], "journal": True},
     {"exclude": ["rules"], "fail_fast": True},
 ]
 

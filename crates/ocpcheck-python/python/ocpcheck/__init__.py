@@ -1,12 +1,12 @@
 """A streaming validator for OCP (Orchestration Context Protocol) documents.
 
 `validate` checks one document. `validate_all` checks files, folders, JSON Lines and URLs, here or on a cluster.
-`migrate` and `salvage` write a document.
+`migrate`, `salvage` and `assemble` write a document.
 """
 
 from ._native import VERSION as _VERSION
 from ._report import Cause, Finding, Report
-from ._rewrite import Loss, Rewritten, Salvaged, migrate, salvage
+from ._rewrite import Loss, Rewritten, Salvaged, assemble, migrate, salvage
 from ._validate import validate, validate_all
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "Report",
     "Rewritten",
     "Salvaged",
+    "assemble",
     "migrate",
     "salvage",
     "validate",

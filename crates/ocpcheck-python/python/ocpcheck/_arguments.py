@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict
 
 if TYPE_CHECKING:
-    from typing import TypeAlias
+    from typing_extensions import TypeAlias
 
     StrPath: TypeAlias = str | os.PathLike[str]
     Source: TypeAlias = "StrPath | bytes | bytearray | memoryview | Mapping[str, Any] | BinaryFile"
@@ -22,6 +22,7 @@ class Shared(TypedDict, total=False):
     catalog: StrPath | Iterable[StrPath] | None
     max_findings: int | Literal["all"] | None
     stdin_name: StrPath
+    journal: bool
     threads: int | None
     max_memory: int | str | None
     temp_dir: StrPath | None

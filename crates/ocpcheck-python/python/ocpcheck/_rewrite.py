@@ -17,7 +17,7 @@ from ._jobs import results
 from ._report import Report
 
 if TYPE_CHECKING:
-    from typing import Unpack
+    from typing_extensions import Unpack
 
     from ._arguments import Source, StrPath
 
@@ -61,6 +61,11 @@ class Rewritten(Report):
 def migrate(source: Source, target: StrPath | WritableFile, **keywords: Unpack[RewriteKeywords]) -> Rewritten:
     """Brings one document to OCP 0.3. A result with errors is not written."""
     return rewrite(_native.migrate, source, target, keywords)
+
+
+def assemble(source: Source, target: StrPath | WritableFile, **keywords: Unpack[RewriteKeywords]) -> Rewritten:
+    """Turns a journal into its document. A result with errors is not written."""
+    return rewrite(_native.assemble, source, target, keywords)
 
 
 def salvage(

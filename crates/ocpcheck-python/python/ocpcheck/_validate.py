@@ -14,24 +14,31 @@ from ._report import Report
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
-    from typing import Unpack
+
+    from typing_extensions import Unpack
 
     from ._arguments import Source, StrPath
 
 
 def validate(
-    source: Source, *, storage_options: Mapping[str, Any] | None = None, **keywords: Unpack[Keywords]
+    source: Source,
+    *,
+    follow: bool = False,
+    storage_options: Mapping[str, Any] | None = None,
+    **keywords: Unpack[Keywords],
 ) -> Report:
-    """Checks one document: a path or URL, bytes, a binary file or a dict.
+    """Checks one document or journal: a path or URL, bytes, a binary file or a dict.
 
     Keywords are the flags of `ocpcheck validate`, such as `strict=True` or `max_memory="256MiB"`. A bad or unreadable
     document is a report. Only wrong arguments and the file object's own exceptions raise.
     """
     settings = _native.Settings(portable(keywords))
     native, file = split(source)
+    if follow and not isinstance(native, str):
+        raise ValueError("follow: the source must be a path")
     row = _native.check_small(settings, native) if isinstance(native, bytes) else None
     if row is None:
-        [row] = results(_native.check_one(settings, native), str, file, storage_options)
+        [row] = results(_native.check_one(settings, native, follow), str, file, storage_options)
     return Report(row)
 
 
