@@ -64,7 +64,8 @@ fn only_a_task_that_differs_from_its_slate_runs_again() {
     let lines = ["\n".into(), in_slate("t").repeat(3), in_slate("other"), in_slate("t")].concat();
     let mut paths = files(&folder, &[("a.jsonl", lines), ("b.json", in_slate("t")), ("c.ocp.journal", in_slate("t"))]);
     paths.push(folder.path().join("missing"));
-    let changes: [(fn(&mut Options), usize); 4] = [
+    type Change = fn(&mut Options);
+    let changes: [(Change, usize); 4] = [
         (|_| {}, 1),
         (|options| options.fail_fast = true, 1),
         (|options| options.max_findings = Some(0), 1),
