@@ -17,6 +17,9 @@ use pump::Pump;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
+/// Far less than any check needs.
+const LEAST_BESIDE_ARCHIVE: u64 = 8 << 20;
+
 /// The bytes of an [`Input`], decompressed on another thread if need be.
 ///
 /// Its errors have the kinds that [`Validator`](ocpcheck::Validator) understands. If the input could not be opened,
@@ -96,6 +99,11 @@ impl Content {
     }
 
     fn of_archive(archive: Archive, reader: impl Read + Send + 'static, max_memory: u64, may_stall: bool) -> Self {
+        // Under so tight a limit on address space, even starting the thread may abort the process.
+        if max_memory < archive.memory(max_memory) + LEAST_BESIDE_ARCHIVE {
+            let error = io::Error::new(io::ErrorKind::OutOfMemory, "the memory budget is too small to decompress it");
+            return Self::new(Bytes::Stream(Box::new(Failing(error))), may_stall);
+        }
         let pump = match archive {
             Archive::Gzip | Archive::Xz => {
                 Pump::start(padding::guard(reader, move |reader| archive.decode(reader, max_memory)), may_stall)
