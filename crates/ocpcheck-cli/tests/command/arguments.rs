@@ -28,7 +28,7 @@ fn the_manual_has_the_rules_texts_and_every_flag() {
         "run `ocpcheck explain --markdown > docs/rules.md`"
     );
     let (help, page) = (ocpcheck("validate --help").out, manual("command-line.md"));
-    for flag in help.split_whitespace().filter(|word| word.starts_with("--") && *word != "--help") {
+    for flag in help.split([' ', '\n', ',', ';']).filter(|word| word.starts_with("--") && *word != "--help") {
         assert!(page.contains(&format!("`{flag}")), "{flag}");
     }
 }
