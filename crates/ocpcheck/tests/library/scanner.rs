@@ -57,10 +57,9 @@ fn odd_tokens_wrong_values_and_conditional_findings_stay_on_the_fast_path() {
 #[test]
 fn a_clean_record_allocates_nothing() {
     let allocations = |count| {
-        let event = |at| {
-            format!(r#"{{"at":"2026-03-01T09:00:00Z","type":"note","node":"n{}","ext":{{"a":[{at:e}]}}}}"#, at % 10)
-        };
-        let json = document(&format!(r#""nodes":{},"events":{}"#, nodes(10), list(count, event)));
+        // With several ids, the count would depend on which of their randomly seeded hashes collide.
+        let event = |at| format!(r#"{{"at":"2026-03-01T09:00:00Z","type":"note","node":"n0","ext":{{"a":[{at:e}]}}}}"#);
+        let json = document(&format!(r#""nodes":{},"events":{}"#, nodes(1), list(count, event)));
         let validator = Validator::new(options(|options| options.threads = 1));
         allocation_counter::measure(|| assert!(validator.validate(json.as_bytes()).is_ok())).count_total
     };
