@@ -14,7 +14,9 @@ import ocpcheck
 from ocpcheck import _jobs, _native
 
 ENDLESS = """
-    import gzip, sys, ocpcheck
+    import gzip, signal, sys, ocpcheck
+    # A shell starts its background jobs with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     bomb = gzip.compress(b"{") + gzip.compress(b" " * 50_000_000) * 2000
     print("ready", flush=True)
     try:
