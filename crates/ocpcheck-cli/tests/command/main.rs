@@ -5,6 +5,7 @@ mod arguments;
 mod baselines;
 mod causes;
 mod folders;
+mod generated;
 mod hints;
 mod inputs;
 mod journals;
