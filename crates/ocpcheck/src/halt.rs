@@ -95,6 +95,13 @@ pub(crate) enum Halt {
     Abandoned,
 }
 
+impl Halt {
+    #[cold]
+    pub fn panicked() -> Box<Self> {
+        Self::Internal("a worker panicked".into()).into()
+    }
+}
+
 impl From<Box<Fault>> for Box<Halt> {
     fn from(fault: Box<Fault>) -> Self {
         Halt::Json(*fault).into()

@@ -67,6 +67,8 @@ pub(super) struct Packed {
     /// The ids that are mentioned, for each shard.
     pub mentions: Vec<Vec<u8>>,
     pub rest: Vec<u8>,
+    /// Scratch space.
+    pub references: Vec<u8>,
 }
 
 #[derive(Default)]

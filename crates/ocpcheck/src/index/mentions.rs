@@ -79,8 +79,14 @@ impl Mentions {
         self.push(namespace, hash, text)
     }
 
+    /// Adds a mention of which only the namespace is known.
+    #[inline(always)]
+    pub(super) fn push_blank(&mut self, namespace: Namespace) {
+        self.entries.push(Entry { hash: 0, start: 0, end: 0, namespace, is_referenced: false, is_pinned: false });
+    }
+
     #[inline(never)]
-    pub(super) fn push(&mut self, namespace: Namespace, hash: u64, text: &[u8]) -> Mention {
+    fn push(&mut self, namespace: Namespace, hash: u64, text: &[u8]) -> Mention {
         let start = self.text.len() as u32;
         self.text.extend_from_slice(text);
         let end = self.text.len() as u32;

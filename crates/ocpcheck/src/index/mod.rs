@@ -31,8 +31,8 @@ use crate::json::Position;
 use crate::spill::{Spool, Store};
 use fixedbitset::FixedBitSet;
 use sites::Sites;
-use spilled::SpilledIds;
-use strum::EnumCount;
+use spilled::{Replayed, SpilledIds};
+use strum::{EnumCount, VariantArray};
 
 pub(crate) struct Index<'i> {
     ids: &'i Ids<'i>,
@@ -126,10 +126,7 @@ impl<'i> Index<'i> {
     fn take(&mut self, facts: &IdFacts, origin: Origin, duplicate: impl FnMut(Definition)) -> Result<()> {
         let numbered = &facts.numbered;
         self.ids.define(facts, duplicate);
-        for &(namespace, id) in &numbered.awaited {
-            ids::insert(&mut self.awaited[namespace as usize], id, &self.store.meter);
-        }
-        self.forward.append(self.store, origin, &numbered.forward)?;
+        self.take_references(facts, origin)?;
         for (sites, encoded) in self.expected.iter_mut().zip(&numbered.expected) {
             sites.append(self.store, origin, encoded)?;
         }
@@ -139,13 +136,21 @@ impl<'i> Index<'i> {
         Ok(())
     }
 
+    fn take_references(&mut self, facts: &IdFacts, origin: Origin) -> Result<()> {
+        for &(namespace, id) in &facts.numbered.awaited {
+            ids::insert(&mut self.awaited[namespace as usize], id, &self.store.meter);
+        }
+        self.forward.append(self.store, origin, &facts.numbered.forward)
+    }
+
     /// Ends the reading. If the ids were spilled, numbers them, and calls `duplicate` with the site of each definition
     /// that `commit` would have reported, and a way to read that id back.
     pub fn resolve(mut self, mut duplicate: impl FnMut(&Site, &dyn Fn() -> Vec<u8>)) -> Result<Resolved<'i>> {
         let (ids, store) = (self.ids, self.store);
         let Some(spilled) = self.spilled.take() else { return Ok(Resolved::new(self, None)) };
         let numbered = spilled.number(ids, store, self.room(), self.budget.threads)?;
-        numbered.replay(ids, store, self.budget.threads, |facts, origin| {
+        numbered.replay(ids, store, self.budget.threads, Replayed::AllButReferences, &mut |facts, origin| {
+            facts.renumber(|_, _| None);
             self.take(facts, origin, |definition| {
                 let (namespace, id) = (facts.mentions.namespace(definition.id), facts.id(definition.id));
                 let site = origin.site(definition.record, facts.positions[definition.record as usize], Some(id));
@@ -153,6 +158,13 @@ impl<'i> Index<'i> {
             })?;
             self.stay_within_budget()
         })?;
+        if numbered.names.count() > ids.count() {
+            let defined = Namespace::VARIANTS.iter().map(|&namespace| ids.defined(namespace)).collect::<Vec<_>>();
+            numbered.replay(ids, store, self.budget.threads, Replayed::References, &mut |facts, origin| {
+                facts.renumber(|namespace, id| defined[namespace as usize].contains(id.0 as usize).then_some(false));
+                self.take_references(facts, origin).and_then(|()| self.stay_within_budget())
+            })?;
+        }
         let names = numbered.into_names();
         budget::release_freed_memory();
         Ok(Resolved::new(self, Some(names)))

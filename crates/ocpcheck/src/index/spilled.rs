@@ -2,7 +2,7 @@
 //!
 //! Each batch's mentions go to a spool for their shard, and its other facts to a common one. At the end the shards are
 //! loaded, a few at a time, to number their mentions. The batches are then replayed as if they had been numbered on
-//! arrival.
+//! arrival. Their references are read back only if some id stays undefined.
 
 use super::facts::Expectation;
 use super::ids::{self, MAX_SHARDS, Shard};
@@ -29,6 +29,11 @@ impl Names {
     /// Empties the tables.
     pub fn store(ids: &Ids<'_>, store: &Store) -> Result<Self> {
         (0..ids.shards()).map(|shard| store_shard(ids.take_shard(shard), store)).collect::<Result<_>>().map(Self)
+    }
+
+    /// How many ids there are, defined or not.
+    pub fn count(&self) -> u64 {
+        self.0.iter().flatten().map(|table| u64::from(table.len)).sum()
     }
 
     /// A name only words a message, so one that cannot be read back changes no verdict.
@@ -58,7 +63,10 @@ pub(super) fn pack(facts: &mut IdFacts, ids: &Ids<'_>) {
         position
     });
     pack_all(&facts.definitions, out, |it| (it.record, [it.id.0]));
-    pack_all(&facts.references, out, |it| (it.record, [it.id.0, it.member.into(), it.item]));
+    let references = &mut facts.packed.references;
+    references.clear();
+    pack_all(&facts.references, references, |it| (it.record, [it.id.0, it.member.into(), it.item]));
+    out.pack_bytes(references);
     for (links, expected) in facts.links.iter().zip(&facts.expected) {
         pack_all(links, out, |ends| (ends[0].0, [ends[1].0]));
         pack_all(expected, out, |it| (it.record, [it.member.into(), it.ends[0].0, it.ends[1].0]));
@@ -85,13 +93,26 @@ fn unpack_all<T, const N: usize>(items: &mut Vec<T>, packed: &mut Unpacker<'_>, 
     }));
 }
 
+/// The facts that a replay is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Replayed {
+    AllButReferences,
+    References,
+}
+
 /// Undoes [`pack`], but for the text of the ids. `numbers` has the next ones for each shard.
-fn unpack(facts: &mut IdFacts, packed: &mut Unpacker<'_>, numbers: &mut [Cursor<'_>], ids: &Ids<'_>) -> Result<()> {
+fn unpack(
+    facts: &mut IdFacts,
+    packed: &mut Unpacker<'_>,
+    numbers: &mut [Cursor<'_>],
+    ids: &Ids<'_>,
+    replayed: Replayed,
+) -> Result<()> {
     for route in packed.bytes().iter().map(|&route| usize::from(route)) {
         let shard = route / Namespace::COUNT;
-        let number = numbers[shard].next(|packed| packed.small())?;
+        let number = numbers[shard].next(|packed| packed.word())?;
         facts.ids.push(ids.join(shard, number.ok_or_else(|| Halt::Internal("an id has no number".into()))?));
-        facts.mentions.push(Namespace::VARIANTS[route % Namespace::COUNT], 0, b"");
+        facts.mentions.push_blank(Namespace::VARIANTS[route % Namespace::COUNT]);
     }
     let mut position = Position::START;
     facts.positions.extend((0..packed.small()).map(|_| {
@@ -99,13 +120,16 @@ fn unpack(facts: &mut IdFacts, packed: &mut Unpacker<'_>, numbers: &mut [Cursor<
         position
     }));
     unpack_all(&mut facts.definitions, packed, |record, [id]| Definition { record, id: Mention(id) });
-    unpack_all(&mut facts.references, packed, |record, [id, member, item]| Reference {
-        record,
-        id: Mention(id),
-        namespace: facts.mentions.namespace(Mention(id)),
-        member: member as u8,
-        item,
-    });
+    let mut references = Unpacker(packed.bytes());
+    if replayed == Replayed::References {
+        unpack_all(&mut facts.references, &mut references, |record, [id, member, item]| Reference {
+            record,
+            id: Mention(id),
+            namespace: facts.mentions.namespace(Mention(id)),
+            member: member as u8,
+            item,
+        });
+    }
     for (links, expected) in facts.links.iter_mut().zip(&mut facts.expected) {
         unpack_all(links, packed, |subject, [object]| [subject, object].map(Mention));
         unpack_all(expected, packed, |record, [member, ends @ ..]: [u32; 3]| Expectation {
@@ -156,7 +180,7 @@ impl SpilledIds {
             let helpers: Vec<_> = (1..threads.min(room / largest.max(1))).filter_map(start).collect();
             let mut done = work();
             for helper in helpers {
-                let theirs = helper.join().unwrap_or_else(|_| Err(Halt::Internal("a worker panicked".into()).into()));
+                let theirs = helper.join().unwrap_or_else(|_| Err(Halt::panicked()));
                 done = done.and_then(|ours| Ok(ours.into_iter().chain(theirs?).collect()));
             }
             done
@@ -192,7 +216,7 @@ fn number_shard(
             let (table, id) = (&mut shard[packed.number() as usize], packed.bytes());
             let hash = mentions::hash(&ids.hasher, id);
             let number = table.find(hash, id).map_or_else(|| ids.add(table, hash, id, &unmetered), Ok)?;
-            numbers.append(store, |out| out.pack(number))?;
+            numbers.append(store, |out| out.pack_word(number))?;
         }
         if ids::bytes(&shard) > room {
             return Err(Halt::Memory { position: None, what: "one shard of the ids".into(), room: 2 * most }.into());
@@ -220,30 +244,27 @@ impl NumberedIds {
         ids: &Ids<'_>,
         store: &Store,
         threads: usize,
-        mut each: impl FnMut(&IdFacts, Origin) -> Result<()>,
+        replayed: Replayed,
+        each: &mut dyn FnMut(&mut IdFacts, Origin) -> Result<()>,
     ) -> Result<()> {
         const IN_FLIGHT: usize = 4;
-        let mut take = |facts: &mut IdFacts, origin| {
-            facts.renumber(|_, _| None);
-            each(facts, origin)
-        };
         thread::scope(|scope| {
             let ((send_full, full), (send_spare, spare)) = (mpsc::sync_channel(IN_FLIGHT), mpsc::channel());
             let unpack = move || {
-                self.each_batch(ids, store, |facts, origin| {
+                self.each_batch(ids, store, replayed, |facts, origin| {
                     let facts = std::mem::replace(facts, spare.try_recv().unwrap_or_default());
                     send_full.send((facts, origin)).map_err(|_| Halt::Abandoned.into())
                 })
             };
             let Some(helper) = (threads > 1).then(|| thread::Builder::new().spawn_scoped(scope, unpack).ok()).flatten()
             else {
-                return self.each_batch(ids, store, |facts, origin| take(facts, origin));
+                return self.each_batch(ids, store, replayed, |facts, origin| each(facts, origin));
             };
             for (mut facts, origin) in full {
-                take(&mut facts, origin)?;
+                each(&mut facts, origin)?;
                 drop(send_spare.send(facts));
             }
-            helper.join().unwrap_or_else(|_| Err(Halt::Internal("a worker panicked".into()).into()))
+            helper.join().unwrap_or_else(|_| Err(Halt::panicked()))
         })
     }
 
@@ -251,6 +272,7 @@ impl NumberedIds {
         &self,
         ids: &Ids<'_>,
         store: &Store,
+        replayed: Replayed,
         mut each: impl FnMut(&mut Box<IdFacts>, Origin) -> Result<()>,
     ) -> Result<()> {
         let mut numbers: Vec<_> = self.numbers.iter().map(|spool| spool.cursor(store)).collect();
@@ -260,7 +282,7 @@ impl NumberedIds {
             while !packed.is_empty() {
                 let origin = Origin::unpack(&mut packed);
                 ids.reset(&mut facts);
-                unpack(&mut facts, &mut packed, &mut numbers, ids)?;
+                unpack(&mut facts, &mut packed, &mut numbers, ids, replayed)?;
                 each(&mut facts, origin)?;
             }
             Ok(())

@@ -27,7 +27,7 @@ const LONG: u16 = u16::MAX;
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(64))]
 struct Bucket {
-    /// A byte of the hash for each slot. The last byte is the number of slots in use.
+    /// A byte of the hash for each slot, or zero if it is free. The last byte is the number of slots in use.
     tags: [u8; 16],
     /// For each slot, its chunk's index times [`CHUNK`], plus its entry's place in that.
     places: [u32; SLOTS],
@@ -42,13 +42,13 @@ impl Bucket {
     /// A bit for each slot that may hold an id with this hash.
     #[inline(always)]
     fn candidates(&self, hash: u64) -> u32 {
-        lanes(&self.tags).simd_eq(i8x16::splat(tag(hash).cast_signed())).to_bitmask() & ((1 << self.used()) - 1)
+        lanes(&self.tags).simd_eq(i8x16::splat(tag(hash).cast_signed())).to_bitmask() & ((1 << SLOTS) - 1)
     }
 }
 
 #[inline(always)]
 fn tag(hash: u64) -> u8 {
-    (hash >> 56) as u8
+    ((hash >> 56) as u8).max(1)
 }
 
 struct Chunk {
@@ -219,7 +219,7 @@ struct StoredChunk {
 pub(super) struct Stored {
     entries: Block,
     chunks: Vec<StoredChunk>,
-    len: u32,
+    pub len: u32,
 }
 
 impl Stored {

@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod address_space;
+pub(crate) mod file;
 #[cfg(target_os = "linux")]
 mod memory;
 

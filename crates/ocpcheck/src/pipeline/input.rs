@@ -1,6 +1,7 @@
 //! Where a document's bytes come from: a stream, or a regular file of which any thread can read any range.
 
 use crate::limits::MIB;
+use crate::machine::file::FileExt;
 use crate::stage::Stage;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -17,10 +18,7 @@ pub(super) struct Ranges<'r> {
 
 impl Ranges<'_> {
     fn read_at(self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        #[cfg(unix)]
-        return std::os::unix::fs::FileExt::read_at(self.file, buffer, self.start + offset);
-        #[cfg(windows)]
-        return std::os::windows::fs::FileExt::seek_read(self.file, buffer, self.start + offset);
+        self.file.read_at(buffer, self.start + offset)
     }
 
     /// Reads until the buffer is full. Whatever stops it earlier, the caller's thread will meet too.

@@ -1,6 +1,7 @@
 //! Bytes that can be appended to, read and overwritten, in memory until they outgrow it and then in a temporary file.
 
 use crate::limits::{KIB, MIN_BUDGET};
+use crate::machine::file::{FileExt, private_file};
 use std::fs::File;
 use std::io;
 use std::path::PathBuf;
@@ -25,14 +26,6 @@ impl Room {
         let budget = usize::try_from(max_memory).unwrap_or(usize::MAX);
         let without_file = if temp_dir.is_some() { 0 } else { budget / 20 + budget.saturating_sub(MIN_BUDGET) / 8 };
         Self { folder: temp_dir.unwrap_or_else(std::env::temp_dir), allowance: budget / 32, without_file }
-    }
-
-    fn private_file(&self) -> io::Result<File> {
-        let file = tempfile::tempfile_in(&self.folder)?;
-        // Having no name keeps others out even where the file system knows no modes.
-        #[cfg(unix)]
-        drop(file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600)));
-        Ok(file)
     }
 }
 
@@ -73,7 +66,7 @@ impl Scratch {
                 grow_within(room.allowance);
                 return Ok(());
             }
-            None => match room.private_file() {
+            None => match private_file(&room.folder) {
                 Ok(file) => self.file.insert(file),
                 Err(_) if length <= room.without_file => {
                     grow_within(room.without_file);
@@ -102,28 +95,5 @@ impl Scratch {
             _ => self.tail[(offset - self.on_disk) as usize..][..bytes.len()].copy_from_slice(bytes),
         }
         Ok(())
-    }
-}
-
-#[cfg(unix)]
-use std::os::unix::fs::FileExt;
-
-/// What Unix does in one system call.
-#[cfg(not(unix))]
-trait FileExt {
-    fn read_exact_at(&self, out: &mut [u8], offset: u64) -> io::Result<()>;
-    fn write_all_at(&self, bytes: &[u8], offset: u64) -> io::Result<()>;
-}
-
-#[cfg(not(unix))]
-impl FileExt for File {
-    fn read_exact_at(mut self: &Self, out: &mut [u8], offset: u64) -> io::Result<()> {
-        io::Seek::seek(&mut self, io::SeekFrom::Start(offset))?;
-        io::Read::read_exact(&mut self, out)
-    }
-
-    fn write_all_at(mut self: &Self, bytes: &[u8], offset: u64) -> io::Result<()> {
-        io::Seek::seek(&mut self, io::SeekFrom::Start(offset))?;
-        io::Write::write_all(&mut self, bytes)
     }
 }

@@ -7,8 +7,11 @@ pub(crate) trait Pack {
 
     fn pack_bytes(&mut self, bytes: &[u8]);
 
+    /// A number in four bytes, which is quicker where most are large.
+    fn pack_word(&mut self, number: u32);
+
     /// A position, as its distance from an earlier one.
-    #[inline]
+    #[inline(always)]
     fn pack_position(&mut self, position: Position, previous: Position) {
         self.pack(position.offset - previous.offset);
         self.pack(position.line - previous.line);
@@ -27,6 +30,11 @@ impl Pack for Vec<u8> {
             number >>= 7;
         }
         self.push(number as u8);
+    }
+
+    #[inline]
+    fn pack_word(&mut self, number: u32) {
+        self.extend_from_slice(&number.to_ne_bytes());
     }
 
     #[inline]
@@ -64,6 +72,13 @@ impl<'a> Unpacker<'a> {
     }
 
     #[inline]
+    pub fn word(&mut self) -> u32 {
+        let (word, rest) = self.0.split_first_chunk().expect("it was packed");
+        self.0 = rest;
+        u32::from_ne_bytes(*word)
+    }
+
+    #[inline]
     pub fn bytes(&mut self) -> &'a [u8] {
         let length = self.number() as usize;
         let (bytes, rest) = self.0.split_at(length);
@@ -71,7 +86,7 @@ impl<'a> Unpacker<'a> {
         bytes
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn position(&mut self, previous: Position) -> Position {
         let (bytes, lines) = (self.number(), self.number());
         let column = if lines == 0 { previous.column + bytes } else { self.number() };

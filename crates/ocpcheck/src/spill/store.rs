@@ -1,11 +1,12 @@
 use crate::budget::{Budget, Meter};
 use crate::cancel::Cancel;
 use crate::halt::{Halt, Result};
+use crate::machine::file::{FileExt, private_file};
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// Bytes that a [`Store`] keeps.
 pub(crate) enum Block {
@@ -30,6 +31,8 @@ pub(crate) struct Store {
     pub(super) allowance: usize,
     /// How far memory stands in for a default folder that is not writable.
     limit: usize,
+    /// It is read and written outside the lock.
+    file: OnceLock<File>,
     state: Mutex<State>,
 }
 
@@ -37,7 +40,6 @@ pub(crate) struct Store {
 struct State {
     in_memory: usize,
     on_disk: u64,
-    file: Option<File>,
     /// The default folder could not be written to.
     has_no_folder: bool,
     /// Every long loop of a check reads or writes blocks, so this is where it notices a cancellation.
@@ -50,18 +52,17 @@ impl State {
     }
 }
 
-fn private_file(folder: &Path) -> io::Result<File> {
-    let file = tempfile::tempfile_in(folder)?;
-    // Having no name keeps others out even where the file system knows no modes.
-    #[cfg(unix)]
-    drop(file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600)));
-    Ok(file)
-}
-
 impl Store {
     pub fn new(folder: Option<PathBuf>, budget: &Budget, cancel: Cancel) -> Self {
         let state = Mutex::new(State { cancel: Some(cancel), ..State::default() });
-        Self { meter: Meter::default(), folder, allowance: budget.spools, limit: budget.state, state }
+        Self {
+            meter: Meter::default(),
+            folder,
+            allowance: budget.spools,
+            limit: budget.state,
+            file: OnceLock::new(),
+            state,
+        }
     }
 
     /// Fails once the check has been cancelled.
@@ -83,28 +84,29 @@ impl Store {
     }
 
     pub fn put(&self, bytes: &[u8]) -> Result<Block> {
-        let state = &mut *self.state();
+        let mut state = self.state();
         state.proceed()?;
         // Twice, because the vector that lists the blocks grows by doubling.
         self.meter.change(0, 2 * size_of::<Block>());
         let wants_disk = state.in_memory + bytes.len() > self.allowance;
-        if wants_disk && state.file.is_none() {
+        if wants_disk && self.file.get().is_none() {
             match private_file(&self.folder()) {
-                Ok(file) => state.file = Some(file),
+                Ok(file) => drop(self.file.set(file)),
                 Err(_) if self.folder.is_none() && self.meter.used() + bytes.len() <= self.limit => {
                     state.has_no_folder = true
                 }
                 Err(error) => return Err(self.halt(error)),
             }
         }
-        let Some(file) = state.file.as_mut().filter(|_| wants_disk) else {
+        let Some(file) = self.file.get().filter(|_| wants_disk) else {
             state.in_memory += bytes.len();
             self.meter.change(0, bytes.len());
             return Ok(Block::Memory(bytes.into()));
         };
         let offset = state.on_disk;
-        file.seek(SeekFrom::Start(offset)).and_then(|_| file.write_all(bytes)).map_err(|error| self.halt(error))?;
         state.on_disk += bytes.len() as u64;
+        drop(state);
+        file.write_all_at(bytes, offset).map_err(|error| self.halt(error))?;
         Ok(Block::Disk { offset, length: bytes.len() })
     }
 
@@ -116,13 +118,10 @@ impl Store {
 
     /// Fills `out` with the bytes of a block from `start` on.
     pub fn read_into(&self, block: &Block, start: usize, out: &mut [u8]) -> Result<()> {
-        let state = &mut *self.state();
-        state.proceed()?;
-        let read = match (block, &mut state.file) {
+        self.proceed()?;
+        let read = match (block, self.file.get()) {
             (Block::Memory(bytes), _) => (&bytes[start..]).read_exact(out),
-            (Block::Disk { offset, .. }, Some(file)) => {
-                file.seek(SeekFrom::Start(offset + start as u64)).and_then(|_| file.read_exact(out))
-            }
+            (Block::Disk { offset, .. }, Some(file)) => file.read_exact_at(out, offset + start as u64),
             (Block::Disk { .. }, None) => Err(io::ErrorKind::NotFound.into()),
         };
         read.map_err(|error| self.halt(error))

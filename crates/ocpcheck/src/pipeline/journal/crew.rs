@@ -27,9 +27,7 @@ impl Chunk {
     fn outlined(mut self: Box<Self>) -> Box<Self> {
         self.outline.clear();
         let outline = || -> Result<()> { self.outline.add_lines(&self.buffer[..self.length], self.position) };
-        self.halt = panic::catch_unwind(AssertUnwindSafe(outline))
-            .unwrap_or_else(|_| Err(Halt::Internal("a worker panicked".into()).into()))
-            .err();
+        self.halt = panic::catch_unwind(AssertUnwindSafe(outline)).unwrap_or_else(|_| Err(Halt::panicked())).err();
         self
     }
 }
