@@ -1,13 +1,13 @@
 //! A configuration: its id, and a setting for each piece.
 
 use super::canonical_workflow::{is_reference, pieces_with_settings, write_or, write_workflow};
+use super::digest::Hasher;
 use super::rule::Rule;
 use super::{Catalog, Check, workflow};
 use crate::finding::Code;
 use crate::json::canonical::Output;
 use crate::json::{Path, Value, text};
 use crate::schema::Version::V0_3;
-use sha2::{Digest, Sha256};
 
 pub(super) static E190: Rule = Rule {
     since: V0_3,
@@ -55,32 +55,8 @@ pub(super) fn check(configuration: Value<'_>, path: &Path<'_>, check: &mut Check
     }
 }
 
-/// Hashes canonical JSON. Text with a lone surrogate has no UTF-8 form, and so no id.
-struct Hasher {
-    sha: Option<Sha256>,
-    /// Most pieces are a few bytes, too few to be worth a call each.
-    pending: Vec<u8>,
-}
-
-impl Hasher {
-    fn flush(&mut self) {
-        self.sha = self.sha.take().zip(str::from_utf8(&self.pending).ok()).map(|(sha, text)| sha.chain_update(text));
-        self.pending.clear();
-    }
-}
-
-impl Output for Hasher {
-    #[inline]
-    fn put(&mut self, bytes: &[u8]) {
-        if bytes.len() > self.pending.spare_capacity_mut().len() {
-            self.flush();
-        }
-        self.pending.put(bytes);
-    }
-}
-
 fn id(workflow: Value<'_>, settings: Vec<(&[u8], Value<'_>)>, catalog: &Catalog) -> Option<String> {
-    let mut out = Hasher { sha: Some(Sha256::new()), pending: Vec::with_capacity(1000) };
+    let mut out = Hasher::default();
     out.put(br#"{"settings":"#);
     out.list(b"{}", settings, |out, (piece, setting)| {
         out.key(piece);
@@ -89,9 +65,7 @@ fn id(workflow: Value<'_>, settings: Vec<(&[u8], Value<'_>)>, catalog: &Catalog)
     out.put(br#","workflow":"#);
     write_workflow(workflow, &|reference| catalog.canonical(reference), &mut out)?;
     out.put(b"}");
-    out.flush();
-    let head = u64::from_be_bytes(*out.sha?.finalize().first_chunk()?);
-    Some(format!("cfg_{:012x}", head >> 16))
+    Some(format!("cfg_{:012x}", out.finish()? >> 16))
 }
 
 fn write_setting(setting: Value<'_>, out: &mut impl Output) {

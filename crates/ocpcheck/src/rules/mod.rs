@@ -7,6 +7,7 @@ mod catalog;
 mod check;
 mod configuration;
 mod cost;
+mod digest;
 mod events;
 mod extensions;
 mod facts;

@@ -1,0 +1,74 @@
+//! The hash of canonical JSON, from which a configuration gets its id.
+
+use crate::json::canonical::Output;
+use crate::limits::KIB;
+use hashbrown::HashMap;
+use sha2::{Digest, Sha256};
+use std::cell::RefCell;
+
+/// Most pieces are a few bytes, too few to be worth a call each. Most configurations fit whole.
+const PENDING: usize = KIB;
+/// A thread remembers the hashes of so many texts that fit.
+const REMEMBERED: usize = 128;
+
+thread_local! {
+    /// The runs of an archive share few configurations, and hashing one is much of checking a small document.
+    static HASHES: RefCell<HashMap<Vec<u8>, Option<u64>>> = RefCell::default();
+}
+
+pub(super) struct Hasher {
+    /// Text with a lone surrogate has no UTF-8 form, and so no hash.
+    sha: Option<Sha256>,
+    pending: Vec<u8>,
+    has_flushed: bool,
+}
+
+impl Default for Hasher {
+    fn default() -> Self {
+        Self { sha: Some(Sha256::new()), pending: Vec::with_capacity(PENDING), has_flushed: false }
+    }
+}
+
+impl Hasher {
+    fn with_pending(&self) -> Option<Sha256> {
+        Some(self.sha.clone()?.chain_update(str::from_utf8(&self.pending).ok()?))
+    }
+
+    /// The first eight bytes of the SHA-256.
+    pub fn finish(self) -> Option<u64> {
+        let hash = || Some(u64::from_be_bytes(*self.with_pending()?.finalize().first_chunk()?));
+        let remembered = |hashes: &RefCell<HashMap<Vec<u8>, _>>| {
+            let mut hashes = hashes.borrow_mut();
+            if hashes.len() > REMEMBERED {
+                hashes.clear();
+            }
+            *hashes.entry_ref(&self.pending[..]).or_insert_with(hash)
+        };
+        if self.has_flushed { hash() } else { HASHES.try_with(remembered).unwrap_or_else(|_| hash()) }
+    }
+}
+
+impl Output for Hasher {
+    #[inline]
+    fn put(&mut self, bytes: &[u8]) {
+        if bytes.len() > self.pending.spare_capacity_mut().len() {
+            (self.sha, self.has_flushed) = (self.with_pending(), true);
+            self.pending.clear();
+        }
+        self.pending.put(bytes);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_remembered_hash_is_that_of_the_whole_text() {
+        for length in (0..3 * PENDING).step_by(5).chain((0..PENDING).step_by(5).rev()) {
+            let (text, mut hasher) = (vec![b'x'; length], Hasher::default());
+            text.chunks(4).for_each(|piece| hasher.put(piece));
+            assert_eq!(hasher.finish().unwrap().to_be_bytes(), Sha256::digest(&text)[..8], "{length}");
+        }
+    }
+}
