@@ -98,9 +98,14 @@ def erring(shape: str) -> Path:
     return with_records(shape, "erring", change)
 
 
+def erring_twice(shape: str) -> Path:
+    """With an error, E010, in every record, in the second of two members with one key."""
+    return with_records(shape, "erring-twice", lambda _, record: record[:-1] + ',"ext":{},"ext":[]}')
+
+
 def erring_on_tape(shape: str) -> Path:
-    """With an error in every record, and a field twice, which the scanner leaves to the tape."""
-    return with_records(shape, "erring-on-tape", lambda _, record: record[:-1] + ',"ext":{},"ext":[]}')
+    """With an error, E181, in every record, inside an unknown member, which the scanner leaves to the tape."""
+    return with_records(shape, "erring-in-unknown", lambda _, record: record[:-1] + ',"x":{"ext":{"ocp.x":1}}}')
 
 
 def reordered(shape: str) -> Path:

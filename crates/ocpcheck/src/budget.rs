@@ -25,6 +25,8 @@ pub struct Tuning {
     pub spill_past: Option<usize>,
     /// Every record gets a tape.
     pub without_scanner: bool,
+    /// The scanner uses the vectors that every processor has.
+    pub baseline_vectors: bool,
     /// Checking the batch that holds this offset panics.
     pub panic_at: Option<u64>,
 }

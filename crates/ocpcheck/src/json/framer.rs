@@ -57,6 +57,17 @@ pub(crate) struct Spelling<'b> {
     pub bytes: Option<&'b [u8]>,
 }
 
+/// What the visitor of a streamed value wants after a token. It may be shown more.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Interest {
+    Tokens,
+    /// If the token opens an array or an object: only its end.
+    Nothing,
+    /// Likewise, unless it has a member with this key at some depth.
+    Key(&'static [u8]),
+    Pause,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
     ByteOrderMark,
@@ -201,8 +212,13 @@ impl Framer {
         self.window.shrink();
     }
 
-    /// Shows each token of a streamed value to `visit`, which returns false to ask for a pause.
-    pub fn next(&mut self, mut visit: impl FnMut(Token, Spelling<'_>) -> bool) -> Result<Frame> {
+    /// Only the syntax of a streamed value is checked.
+    pub fn next(&mut self) -> Result<Frame> {
+        self.next_with(|_, _| Interest::Nothing)
+    }
+
+    /// Shows the tokens of a streamed value to `visit`.
+    pub fn next_with(&mut self, mut visit: impl FnMut(Token, Spelling<'_>) -> Interest) -> Result<Frame> {
         loop {
             let state = self.state;
             let frame = match state {
@@ -320,15 +336,21 @@ impl Framer {
     }
 
     #[inline(always)]
-    fn streamed(&mut self, depth: usize, visit: &mut impl FnMut(Token, Spelling<'_>) -> bool) -> Result<Option<Frame>> {
+    fn streamed(
+        &mut self,
+        depth: usize,
+        visit: &mut impl FnMut(Token, Spelling<'_>) -> Interest,
+    ) -> Result<Option<Frame>> {
         let syntax = &mut self.syntax;
         let has_paused = self.window.read(|cursor| -> Result<_> {
             while let Some(token) = syntax.next(cursor)? {
                 let bytes =
                     syntax.start.checked_sub(cursor.base).and_then(|at| cursor.bytes.get(at as usize..cursor.at));
-                let goes_on = visit(token, Spelling { length: (cursor.offset() - syntax.start) as usize, bytes });
-                if syntax.depth == depth || !goes_on {
-                    return Ok(true);
+                match visit(token, Spelling { length: (cursor.offset() - syntax.start) as usize, bytes }) {
+                    interest if interest == Interest::Pause || syntax.depth == depth => return Ok(true),
+                    Interest::Nothing if token.opens() => drop(syntax.skim(cursor, None)),
+                    Interest::Key(wanted) if token.opens() => drop(syntax.skim(cursor, Some(wanted))),
+                    _ => {}
                 }
             }
             Ok(false)
@@ -350,6 +372,9 @@ impl Framer {
         let is_whole = self.window.read(|cursor| -> Result<_> {
             while let Some(token) = syntax.next(cursor)? {
                 tokens += usize::from(token != Token::Close);
+                if token.opens() {
+                    tokens += syntax.skim(cursor, None);
+                }
                 if syntax.depth == depth {
                     return Ok(true);
                 }

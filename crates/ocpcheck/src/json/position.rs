@@ -23,7 +23,7 @@ impl Position {
         match memchr::memrchr(b'\n', bytes) {
             None => self.along(bytes.len()),
             Some(last) => {
-                let breaks = 1 + memchr::memchr_iter(b'\n', &bytes[..last]).count();
+                let breaks = 1 + bytecount::count(&bytes[..last], b'\n');
                 Self { line: self.line + breaks as u64, column: (bytes.len() - last) as u64, offset }
             }
         }

@@ -3,6 +3,7 @@
 
 use super::Position;
 use super::fault::{self, Fault};
+use super::skim::{self, Skim};
 use super::token::{self, NumberPart, StringEnd};
 use crate::limits::MAX_DEPTH;
 
@@ -17,6 +18,13 @@ pub(crate) enum Token {
     Text,
     /// A number, `true`, `false` or `null`.
     Scalar,
+}
+
+impl Token {
+    #[inline(always)]
+    pub fn opens(self) -> bool {
+        matches!(self, Token::OpenObject | Token::OpenArray)
+    }
 }
 
 /// What must come next.
@@ -42,6 +50,8 @@ pub(super) enum Expects {
 /// The part of the input that is at hand.
 pub(super) struct Cursor<'b> {
     pub bytes: &'b [u8],
+    /// The same, and any number of bytes that mean nothing.
+    pub padded: &'b [u8],
     /// The next byte to read.
     pub at: usize,
     /// The offset of `bytes[0]` in the input.
@@ -76,6 +86,8 @@ pub(crate) struct Syntax {
     line: u64,
     /// The offset at which that line starts.
     line_start: u64,
+    /// A skim has given up at this offset. None starts before it, so that no byte is skimmed twice.
+    skimmed_until: u64,
 }
 
 impl Syntax {
@@ -91,15 +103,18 @@ impl Syntax {
             comma: Position::START,
             line: 1,
             line_start: 0,
+            skimmed_until: 0,
         }
     }
 
     /// The length of the value that starts `bytes` and stands inside `depth` arrays and objects.
     /// With `is_last`, nothing follows the bytes. Otherwise a number that reaches their end is [`Fault::Cut`].
     pub fn measure(bytes: &[u8], depth: usize, is_last: bool) -> Result<usize, Box<Fault>> {
-        let (mut syntax, mut cursor) = (Self::new(depth), Cursor { bytes, at: 0, base: 0, is_last });
+        let (mut syntax, mut cursor) = (Self::new(depth), Cursor { bytes, padded: bytes, at: 0, base: 0, is_last });
         loop {
-            syntax.next(&mut cursor)?.ok_or(Fault::Cut)?;
+            if syntax.next(&mut cursor)?.ok_or(Fault::Cut)?.opens() {
+                syntax.skim(&mut cursor, None);
+            }
             if syntax.depth == depth {
                 return Ok(cursor.at);
             }
@@ -166,6 +181,29 @@ impl Syntax {
             (b'-' | b'0'..=b'9', Value | FirstItem | Item) => self.number(cursor, NumberPart::Nothing),
             (_, Value | FirstItem | Item) if let Some(word) = token::literal(byte) => self.literal(cursor, word),
             _ => Err(self.unexpected(byte)),
+        }
+    }
+
+    /// Just after an opening bracket: goes on at the closing one, if a [`Skim`] gets there. Returns the number of values
+    /// and keys that were passed over.
+    #[inline(always)]
+    pub(super) fn skim(&mut self, cursor: &mut Cursor<'_>, avoided: Option<&[u8]>) -> usize {
+        if self.start < self.skimmed_until || self.depth + skim::DEEPEST > MAX_DEPTH {
+            return 0;
+        }
+        let bracket = cursor.at - 1;
+        match Skim::over(&cursor.padded[bracket..], avoided) {
+            Ok(Skim { length, tokens, has_line_break }) if bracket + length <= cursor.bytes.len() => {
+                if has_line_break {
+                    self.resume(self.position(self.start).after(&cursor.bytes[bracket..bracket + length]));
+                }
+                (cursor.at, self.expects) = (bracket + length - 1, Expects::Separator);
+                tokens - 1
+            }
+            Ok(Skim { length, .. }) | Err(length) => {
+                self.skimmed_until = cursor.base + (bracket + length).min(cursor.bytes.len()) as u64;
+                0
+            }
         }
     }
 

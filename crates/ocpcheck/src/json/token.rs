@@ -52,7 +52,14 @@ pub(crate) fn stops(bytes: &[u8; 16]) -> u32 {
     (low | lanes(bytes).simd_eq(i8x16::splat(b'\\' as i8))).to_bitmask()
 }
 
-/// Skips to the first of the [`stops`]. It may stop early if there are fewer than 16 bytes in all.
+/// A bit for each byte that is a digit.
+#[inline(always)]
+pub(super) fn digits(bytes: &[u8; 16]) -> u16 {
+    // Adding this moves the digits to the bottom of the signed range.
+    (lanes(bytes) + i8x16::splat((0x80 - b'0') as i8)).simd_lt(i8x16::splat(i8::MIN + 10)).to_bitmask() as u16
+}
+
+/// Skips to the first of the [`stops`].
 #[inline(always)]
 fn skip_plain(bytes: &[u8], mut at: usize) -> usize {
     while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
@@ -63,7 +70,13 @@ fn skip_plain(bytes: &[u8], mut at: usize) -> usize {
     }
     match (bytes.last_chunk(), bytes.len().checked_sub(at)) {
         (Some(last), Some(left)) => at + ((stops(last) | 1 << 16) >> (16 - left)).trailing_zeros() as usize,
-        _ => at,
+        _ => {
+            at + bytes
+                .iter()
+                .skip(at)
+                .take_while(|byte| matches!(byte, b' ' | b'!' | b'#'..=b'[' | b']'..=0x7F))
+                .count()
+        }
     }
 }
 
@@ -157,14 +170,22 @@ fn any_number(bytes: &[u8], mut at: usize, mut part: NumberPart) -> (usize, Numb
     (at, part)
 }
 
+/// The index after the number or word at `at`. What follows shows whether it really ends there.
+#[inline(always)]
+pub(crate) fn bare_scalar(bytes: &[u8], at: usize) -> Option<usize> {
+    if *bytes.get(at)? > b'9' {
+        return literal_length(&bytes[at..]).map(|length| at + length);
+    }
+    let (end, part) = number(bytes, at, NumberPart::Nothing);
+    part.is_last().then_some(end)
+}
+
 /// The length of the `true`, `false` or `null` that starts `bytes`.
 #[inline(always)]
 pub(crate) fn literal_length(bytes: &[u8]) -> Option<usize> {
-    match bytes.first_chunk()? {
-        b"true" | b"null" => Some(4),
-        b"fals" if bytes.get(4) == Some(&b'e') => Some(5),
-        _ => None,
-    }
+    // Whole words compare in one instruction, which patterns do not.
+    let head = bytes.first_chunk::<4>()?;
+    if head == b"true" || head == b"null" { Some(4) } else { bytes.starts_with(b"false").then_some(5) }
 }
 
 /// The one of `true`, `false` and `null` that starts with this byte.

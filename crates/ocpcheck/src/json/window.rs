@@ -35,8 +35,8 @@ impl Window {
     /// Lends a cursor over the unread bytes, and keeps the place that it reaches.
     #[inline(always)]
     pub fn read<T>(&mut self, read: impl FnOnce(&mut Cursor<'_>) -> T) -> T {
-        let mut cursor =
-            Cursor { bytes: &self.buffer[..self.end], at: self.at, base: self.base, is_last: self.has_ended };
+        let (bytes, padded) = (&self.buffer[..self.end], &self.buffer[..self.end + PADDING]);
+        let mut cursor = Cursor { bytes, padded, at: self.at, base: self.base, is_last: self.has_ended };
         let result = read(&mut cursor);
         self.at = cursor.at;
         result

@@ -122,8 +122,7 @@ impl Checked {
             }
             Stage::Interning.run(|| shared.ids.prepare(&mut self.facts.ids, task.phase))
         };
-        panic::catch_unwind(AssertUnwindSafe(fill))
-            .unwrap_or_else(|_| Err(Halt::Internal("a worker panicked".into()).into()))
+        panic::catch_unwind(AssertUnwindSafe(fill)).unwrap_or_else(|_| Err(Halt::panicked()))
     }
 
     #[inline(never)]
@@ -134,6 +133,7 @@ impl Checked {
         self.marks.reset(task.list.name());
         let mut check = Check::new(&mut self.marks, task.filter, shared.rules);
         task.list.prepare(&mut tools.scanner, &check);
+        tools.scanner.choose_vectors(shared.tuning.baseline_vectors);
         let mut at = 0;
         while at < items.until
             && let Some(start) = items.next_record(at)

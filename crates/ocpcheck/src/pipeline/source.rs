@@ -4,7 +4,7 @@ use super::Input;
 use crate::budget::Budget;
 use crate::cancel::Cancel;
 use crate::halt::{Halt, Result};
-use crate::json::{Fault, Frame, Framer, Spelling, Token};
+use crate::json::{Fault, Frame, Framer, Interest, Spelling, Token};
 use crate::limits::{BATCH, MIB};
 
 /// What a record takes while it is checked on a tape: copies of its bytes, and nodes, ids and facts for its tokens.
@@ -74,14 +74,14 @@ impl<'r> Source<'r> {
 
     /// The next frame other than [`Frame::More`].
     pub fn next(&mut self) -> Result<Frame> {
-        self.next_with(|_, _| true)
+        self.next_with(|_, _| Interest::Nothing)
     }
 
-    /// See [`Framer::next`].
-    pub fn next_with(&mut self, mut visit: impl FnMut(Token, Spelling<'_>) -> bool) -> Result<Frame> {
+    /// See [`Framer::next_with`].
+    pub fn next_with(&mut self, mut visit: impl FnMut(Token, Spelling<'_>) -> Interest) -> Result<Frame> {
         loop {
             self.cancel.proceed()?;
-            match self.framer.next(&mut visit)? {
+            match self.framer.next_with(&mut visit)? {
                 Frame::More => self.read(self.appetite),
                 Frame::End if self.input.error().is_some() => return Err(Halt::Json(Fault::Cut).into()),
                 frame => return Ok(frame),

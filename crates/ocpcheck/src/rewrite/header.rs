@@ -57,7 +57,7 @@ impl Header {
         framer.end_input();
         let mut start = 0;
         loop {
-            match framer.next(|_, _| true).map_err(|fault| HeaderError::of(*fault, framer.frontier()))? {
+            match framer.next().map_err(|fault| HeaderError::of(*fault, framer.frontier()))? {
                 Frame::Root { first, position } if first != b'{' => {
                     return Err(HeaderError::at(position, "expected a JSON object, in UTF-8"));
                 }

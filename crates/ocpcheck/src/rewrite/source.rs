@@ -72,7 +72,7 @@ impl<'s> Source<'s> {
 
     /// At [`Frame::More`], take what can be taken, and then [`read`](Self::read).
     pub fn next(&mut self) -> Result<Frame> {
-        let frame = self.framer.next(|_, _| true)?;
+        let frame = self.framer.next()?;
         match frame {
             // The framer keeps only top-level keys, and those twice. Values are kept here.
             Frame::Root { .. } | Frame::MemberEnd => self.framer.allowance = self.room / 2,

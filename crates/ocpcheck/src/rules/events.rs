@@ -7,7 +7,7 @@ use crate::json::{Json, Path, Raw, Shown};
 use crate::schema::Fields;
 use crate::schema::Version::V0_1;
 use crate::schema::document::EVENT;
-use crate::schema::timestamp::{Instant, Timestamp};
+use crate::schema::timestamp::Instant;
 use std::fmt;
 
 pub(super) static E113: Rule = Rule {
@@ -39,7 +39,7 @@ pub(super) fn event<'t>(event: &impl Fields<'t>, check: &mut Check<'_>, facts: &
     Reference::EventNode.follow(event.get(const { EVENT.slot("node") }), check, facts);
     Reference::EventAttempt.follow(event.get(const { EVENT.slot("attempt") }), check, facts);
     let Some(at) = event.get(const { EVENT.slot("at") }).and_then(Json::text) else { return };
-    let Some(instant) = Timestamp::parse(&at).and_then(Timestamp::instant) else { return };
+    let Some(instant) = facts.instants.of(&at) else { return };
     match facts.times.last.replace(instant) {
         None => facts.times.first = Some((check.record, instant)),
         previous => facts.times.early.extend(early(check.record, instant, previous)),

@@ -1,7 +1,7 @@
 //! What the records of one batch leave for the rules that span batches.
 
 use crate::index::{IdFacts, Ids};
-use crate::schema::timestamp::Instant;
+use crate::schema::timestamp::{Instant, Instants};
 use std::time::Duration;
 use strum::{IntoStaticStr, VariantArray};
 
@@ -9,6 +9,7 @@ use strum::{IntoStaticStr, VariantArray};
 pub(crate) struct Facts {
     pub ids: IdFacts,
     pub times: Times,
+    pub(super) instants: Instants,
     pub elements: Elements,
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Check, extensions, strict};
 use crate::finding::Code;
-use crate::json::{Path, Spelling, Token, text};
+use crate::json::{Interest, Path, Spelling, Token, text};
 use crate::limits::METADATA;
 use crate::schema::{Versions, Within};
 use hashbrown::HashSet;
@@ -68,26 +68,32 @@ impl Streamed {
         Some(self.peak).filter(|&peak| peak > self.allowance)
     }
 
-    /// Returns false if the reading should end.
+    /// Asks for a pause if the reading should end.
     #[inline(always)]
-    pub fn visit(&mut self, token: Token, spelling: Spelling<'_>, check: &mut Check<'_>) -> bool {
+    pub fn visit(&mut self, token: Token, spelling: Spelling<'_>, check: &mut Check<'_>) -> Interest {
         if self.unwatched == 0 {
             return self.watched(token, spelling, check);
         }
-        self.unwatched += usize::from(matches!(token, Token::OpenArray | Token::OpenObject));
+        self.unwatched += usize::from(token.opens());
         self.unwatched -= usize::from(token == Token::Close);
-        true
+        Interest::Nothing
     }
 
     #[inline(never)]
-    fn watched(&mut self, token: Token, spelling: Spelling<'_>, check: &mut Check<'_>) -> bool {
+    fn watched(&mut self, token: Token, spelling: Spelling<'_>, check: &mut Check<'_>) -> Interest {
+        let mut interest = Interest::Tokens;
         let inside = spelling.bytes.and_then(|bytes| bytes.get(1..bytes.len() - 1));
         match token {
             Token::Key => self.key(spelling.length, |out| text::unescape_into(inside.unwrap_or_default(), out), check),
             Token::Close => self.bytes -= self.levels.pop().map_or(0, |level| level.key_bytes + level.keys_bytes),
             Token::OpenArray | Token::OpenObject => match self.begin_value() {
-                Within::Payload if !check.options.strict => self.unwatched = 1,
-                within => self.levels.push(Level::new(within, token == Token::OpenArray)),
+                Within::Payload if !check.options.strict => (self.unwatched, interest) = (1, Interest::Nothing),
+                within => {
+                    self.levels.push(Level::new(within, token == Token::OpenArray));
+                    if within == Within::Document && !check.options.strict {
+                        interest = Interest::Key(b"ext");
+                    }
+                }
             },
             Token::Text | Token::Scalar => {
                 self.begin_value();
@@ -107,7 +113,7 @@ impl Streamed {
                 }
             }
         }
-        !check.has_halted()
+        if check.has_halted() { Interest::Pause } else { interest }
     }
 
     fn innermost(&mut self) -> &mut Level {

@@ -16,7 +16,7 @@ pub(crate) trait Fields<'t>: Sized {
 
 impl Conditional {
     /// The fields that break it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn breaches<'t>(&self, object: &impl Fields<'t>) -> impl Iterator<Item = Slot> {
         let (applies, slots) = match self {
             Conditional::Requires { when, is, then } => (object.get(*when).is_some_and(|value| value.is(is)), *then),

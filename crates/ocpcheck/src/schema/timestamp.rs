@@ -2,10 +2,20 @@
 
 use std::time::Duration;
 
+/// `2026-09-23T17:05`.
+type Minute = [u8; 16];
+
 /// Text that has a timestamp's shape. It need not be a real date.
 #[derive(Clone, Copy)]
 pub(crate) struct Timestamp<'a> {
-    head: &'a [u8; 19],
+    minute: &'a Minute,
+    rest: Rest<'a>,
+}
+
+/// What follows the minute.
+#[derive(Clone, Copy)]
+struct Rest<'a> {
+    second: u32,
     fraction: &'a [u8],
     /// Such as `+09:00`. `None` for `Z`.
     offset: Option<&'a [u8; 6]>,
@@ -41,21 +51,30 @@ fn two_digits(text: &[u8], at: usize) -> u32 {
     u32::from(text[at] & 0xF) * 10 + u32::from(text[at + 1] & 0xF)
 }
 
-/// The numbers of `12:34:56`, with one multiplication for all.
 #[inline(always)]
-fn three_pairs(head: &[u8; 19], at: usize) -> [u32; 3] {
-    let digits = head[at..].first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes)) & 0x0F0F_000F_0F00_0F0F;
-    let pairs = digits.wrapping_mul(10 << 8 | 1).to_le_bytes();
-    [pairs[1], pairs[4], pairs[7]].map(u32::from)
+fn is_minute(minute: &Minute) -> bool {
+    fits(minute, 0, b"0000-00-") & fits(minute, 8, b"00T00:00")
 }
 
-impl<'a> Timestamp<'a> {
+/// Minutes from an arbitrary origin. `None` for a date or time that does not exist.
+#[inline]
+fn minutes(minute: &Minute) -> Option<i64> {
+    let [century, year, month, day, hour, minute] = [0, 2, 5, 8, 11, 14].map(|at| two_digits(minute, at));
+    let year = century * 100 + year;
+    let is_day = (1..=12).contains(&month) && (1..=days_in(year, month)).contains(&day);
+    (year > 0 && is_day && hour < 24 && minute < 60).then(|| {
+        // Counting years from March puts the leap day last.
+        const DAYS_FROM_MARCH: [u32; 12] = [306, 337, 0, 31, 61, 92, 122, 153, 184, 214, 245, 275];
+        let year = year - u32::from(month <= 2);
+        let days = year * 1461 / 4 - year / 100 + year / 400 + DAYS_FROM_MARCH[month as usize - 1] + day;
+        i64::from(days) * 24 * 60 + i64::from(hour * 60 + minute)
+    })
+}
+
+impl<'a> Rest<'a> {
     #[inline(always)]
-    pub fn parse(text: &'a [u8]) -> Option<Self> {
-        let (head, rest) = text.split_first_chunk::<19>()?;
-        if !(fits(head, 0, b"0000-00-") & fits(head, 8, b"00T00:00") & fits(head, 11, b"00:00:00")) {
-            return None;
-        }
+    fn parse(text: &'a [u8]) -> Option<Self> {
+        let [b':', b'0'..=b'9', b'0'..=b'9', rest @ ..] = text else { return None };
         let (rest, offset) = match rest {
             [rest @ .., b'Z'] => (rest, None),
             _ => rest
@@ -69,38 +88,59 @@ impl<'a> Timestamp<'a> {
             [b'.', digits @ ..] if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit) => digits,
             _ => return None,
         };
-        Some(Self { head, fraction, offset })
+        Some(Self { second: two_digits(text, 1), fraction, offset })
     }
 
-    /// `None` for a date or time that does not exist, and for an offset of a day or more.
     #[inline(always)]
-    pub fn instant(self) -> Option<Instant> {
-        let ([year, month, day], [hour, minute, second]) = (three_pairs(self.head, 2), three_pairs(self.head, 11));
-        let year = two_digits(self.head, 0) * 100 + year;
-        let offset = self.offset.map_or(0, |offset| two_digits(offset, 1) * 60 + two_digits(offset, 4));
-        let is_day =
-            (1..=12).contains(&month) && ((1..=28).contains(&day) || (1..=days_in(year, month)).contains(&day));
-        let exists = year > 0 && is_day && hour < 24 && minute < 60 && second < 60;
-        if !exists || offset >= 24 * 60 {
-            return None;
+    fn instant(self, mut minutes: i64) -> Option<Instant> {
+        if let Some(offset) = self.offset {
+            let east = Some(two_digits(offset, 1) * 60 + two_digits(offset, 4)).filter(|&east| east < 24 * 60)?;
+            minutes += if offset[0] == b'-' { i64::from(east) } else { -i64::from(east) };
         }
-        // Counting years from March puts the leap day last.
-        const DAYS_FROM_MARCH: [u32; 16] = [0, 306, 337, 0, 31, 61, 92, 122, 153, 184, 214, 245, 275, 0, 0, 0];
-        let year = year - u32::from(month <= 2);
-        let days = year * 1461 / 4 - year / 100 + year / 400 + DAYS_FROM_MARCH[month as usize % 16] + day;
-        let east = if matches!(self.offset, Some([b'-', ..])) { -i64::from(offset) } else { i64::from(offset) };
-        let minutes = i64::from(days) * 24 * 60 + i64::from(hour * 60 + minute) - east;
         let nanoseconds = match *self.fraction {
             [] => 0,
             [a, b, c] => (two_digits(&[a, b], 0) * 10 + u32::from(c & 0xF)) * 1_000_000,
             _ => (0..9).fold(0, |sum, at| sum * 10 + self.fraction.get(at).map_or(0, |digit| u32::from(digit & 0xF))),
         };
-        Some(Instant(minutes * 60 + i64::from(second), nanoseconds))
+        (self.second < 60).then_some(Instant(minutes * 60 + i64::from(self.second), nanoseconds))
+    }
+}
+
+impl<'a> Timestamp<'a> {
+    #[inline(always)]
+    pub fn parse(text: &'a [u8]) -> Option<Self> {
+        let (minute, rest) = text.split_first_chunk().filter(|(minute, _)| is_minute(minute))?;
+        Some(Self { minute, rest: Rest::parse(rest)? })
+    }
+
+    /// `None` for a date or time that does not exist, and for an offset of a day or more.
+    #[inline(always)]
+    pub fn instant(self) -> Option<Instant> {
+        self.rest.instant(minutes(self.minute)?)
     }
 
     /// Stricter than [`instant`](Self::instant), which reads an offset of `+00:99` as the reference does.
     pub fn is_real(self) -> bool {
-        self.instant().is_some() && self.offset.is_none_or(|offset| two_digits(offset, 4) < 60)
+        self.instant().is_some() && self.rest.offset.is_none_or(|offset| two_digits(offset, 4) < 60)
+    }
+}
+
+/// Reads timestamps one after another. Those of a long log mostly fall in the minute of the one before.
+#[derive(Default)]
+pub(crate) struct Instants {
+    minute: Minute,
+    minutes: Option<i64>,
+}
+
+impl Instants {
+    /// Like [`Timestamp::parse`] and then [`Timestamp::instant`].
+    #[inline(always)]
+    pub fn of(&mut self, text: &[u8]) -> Option<Instant> {
+        let (minute, rest) = text.split_first_chunk()?;
+        if *minute != self.minute {
+            *self = Self { minute: *minute, minutes: is_minute(minute).then(|| minutes(minute)).flatten() };
+        }
+        Rest::parse(rest)?.instant(self.minutes?)
     }
 }
 
@@ -118,7 +158,11 @@ mod tests {
     use super::*;
 
     fn instant(text: &str) -> Option<Instant> {
-        Timestamp::parse(text.as_bytes()).expect(text).instant()
+        let instant = Timestamp::parse(text.as_bytes()).expect(text).instant();
+        let mut instants = Instants::default();
+        instants.of(b"2026-01-01T00:00:30+01:00");
+        assert_eq!([(); 2].map(|()| instants.of(text.as_bytes())), [instant; 2], "{text}");
+        instant
     }
 
     #[test]

@@ -4,7 +4,7 @@
 use super::shape::{Conditional, Words, slots};
 use super::timestamp::Timestamp;
 use super::{Fields, Members, Shape, Type, Version, Versions, Within};
-use crate::json::{Kind, Path, Value, canonical, text};
+use crate::json::{Json, Kind, Path, Value, canonical, text};
 use crate::limits::STACK;
 
 /// One way in which a value departs from the schema.
@@ -136,12 +136,23 @@ impl<'o, O: Observer> Walker<'o, O> {
             self.value(&field.of, value, versions & field.versions, within, &path.key(field.name));
         }
         self.required(shape, members.present, versions, path);
+        self.conditional(shape, members, versions, path);
+    }
+
+    /// Reports the fields that break the shape's `if`/`then`.
+    pub(super) fn conditional<'t>(
+        &mut self,
+        shape: &Shape,
+        object: &impl Fields<'t>,
+        versions: Versions,
+        path: &Path<'_>,
+    ) {
         let Some((applies, conditional)) = &shape.conditional else { return };
-        for slot in conditional.breaches(members) {
+        for slot in conditional.breaches(object) {
             let (name, versions) = (shape.field(slot).name, versions & *applies);
-            match (conditional, members.get(slot)) {
+            match (conditional, object.get(slot)) {
                 (Conditional::Nulls { .. }, Some(value)) => {
-                    self.judge(&Type::Null, false, value, versions, &path.key(name));
+                    value.on_tape(|value| self.judge(&Type::Null, false, value, versions, &path.key(name)));
                 }
                 _ => self.report(versions, path, None, Violation::Required(name)),
             }

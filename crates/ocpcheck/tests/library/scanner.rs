@@ -41,17 +41,33 @@ fn odd_tokens_wrong_values_and_conditional_findings_stay_on_the_fast_path() {
         ("artifacts", &set(64), 1),
         ("artifacts", &set(65), 0),
         ("nodes", &keys, 1),
-        ("nodes", r#""id":"a","id":"b""#, 0),
         ("nodes", r#""id":[],"ext":{"ocp.x":1},"labels":{"a":1}"#, 1),
         ("nodes", r#""x":{"ext":{"ocp.x":1}}"#, 0),
         ("nodes", &format!(r#""id":[{}1]"#, "1,".repeat(2046)), 1),
         ("nodes", &format!(r#""id":[{}1]"#, "1,".repeat(2047)), 0),
-        ("edges", r#""kind":"artifact""#, 0),
+        ("edges", r#""kind":"artifact""#, 1),
+        ("attempts", r#""origin":{"external":true,"launched_by":"a"}"#, 1),
     ] {
         for strict in [false, true] {
             assert_eq!(scanned(name, &format!("{{{members}}}"), strict), expected, "{members}");
         }
     }
+}
+
+#[test]
+fn a_repeated_field_takes_a_tape_only_in_strict_mode() {
+    assert_eq!([false, true].map(|strict| scanned("nodes", r#"{"id":"a","id":"b"}"#, strict)), [1, 0]);
+}
+
+#[test]
+fn an_object_that_was_accepted_is_read_again_under_other_options() {
+    let node = |at| format!(r#"{{"id":"n{at}","kind":"impl","ext":{{"a.b":1,"a.b":2}}}}"#);
+    let json = document(&format!(r#""nodes":{}"#, list(10, node)));
+    let findings = |strict| {
+        let report = Validator::new(options(|options| options.strict = strict)).validate(json.as_bytes());
+        report.errors() + report.warnings()
+    };
+    assert_eq!([false, true, false].map(findings), [0, 10, 0]);
 }
 
 #[test]

@@ -2,13 +2,17 @@ use super::*;
 use std::path::Path;
 
 /// All that a framer says of an input that arrives in these parts. It splits arrays, holds `run`, and streams the rest.
-fn replay<'p>(mut parts: impl Iterator<Item = &'p [u8]>) -> Vec<String> {
+/// Bytes that arrive one by one are never skimmed.
+fn replay<'p>(mut parts: impl Iterator<Item = &'p [u8]>, visits: bool) -> Vec<String> {
     let (mut framer, mut said, mut part) = (Framer::new(Vec::new(), usize::MAX), Vec::new(), &[][..]);
     loop {
-        let frame = framer.next(|token, spelling| {
+        let frame = framer.next_with(|token, spelling| {
+            if !visits {
+                return Interest::Nothing;
+            }
             let is_kept = matches!(token, Token::Key | Token::Text);
             said.push(format!("{token:?} {} {:?}", spelling.length, spelling.bytes.filter(|_| is_kept)));
-            token != Token::Key
+            if token == Token::Key { Interest::Pause } else { Interest::Tokens }
         });
         match frame {
             Ok(Frame::More) if part.is_empty() => match parts.next() {
@@ -34,10 +38,12 @@ fn replay<'p>(mut parts: impl Iterator<Item = &'p [u8]>) -> Vec<String> {
 }
 
 fn assert_same_at_every_split(json: &[u8]) {
-    let whole = replay([json].into_iter());
-    assert_eq!(replay(json.chunks(1)), whole, "{}", String::from_utf8_lossy(json));
-    for at in 0..=json.len() {
-        assert_eq!(replay([&json[..at], &json[at..]].into_iter()), whole, "at {at}: {}", String::from_utf8_lossy(json));
+    for visits in [true, false] {
+        let (whole, shown) = (replay([json].into_iter(), visits), String::from_utf8_lossy(json));
+        assert_eq!(replay(json.chunks(1), visits), whole, "{shown}");
+        for at in 0..=json.len() {
+            assert_eq!(replay([&json[..at], &json[at..]].into_iter(), visits), whole, "at {at}: {shown}");
+        }
     }
 }
 
@@ -67,11 +73,11 @@ fn items_that_were_proved_elsewhere_are_skipped() {
     let (json, mut framer) = (b"{\"a\":[1,\n2,\n3]}", Framer::new(Vec::new(), 100));
     framer.spare(json.len()).copy_from_slice(json);
     framer.filled(json.len());
-    while !matches!(framer.next(|_, _| true).unwrap(), Frame::Member { .. }) {}
+    while !matches!(framer.next().unwrap(), Frame::Member { .. }) {}
     framer.split();
-    assert_eq!(framer.next(|_, _| true), Ok(Frame::Between { is_first: true }));
+    assert_eq!(framer.next(), Ok(Frame::Between { is_first: true }));
     framer.skip_to(framer.position().after(b"1,\n2"));
-    assert_eq!((framer.next(|_, _| true), framer.whole_until()), (Ok(Frame::Between { is_first: false }), 10));
+    assert_eq!((framer.next(), framer.whole_until()), (Ok(Frame::Between { is_first: false }), 10));
     let position = Position { line: 3, column: 1, offset: 12 };
-    assert_eq!(framer.next(|_, _| true), Ok(Frame::Value(Extent { position, length: 1, tokens: 1 })));
+    assert_eq!(framer.next(), Ok(Frame::Value(Extent { position, length: 1, tokens: 1 })));
 }

@@ -140,8 +140,8 @@ impl<'l> Live<'l> {
         let mut framer = Framer::new([b"{", bytes, b"}", &[0; PADDING]].concat(), usize::MAX);
         framer.filled(bytes.len() + 2);
         framer.end_input();
-        framer.next(|_, _| true)?;
-        let Frame::Member { first, .. } = framer.next(|_, _| true)? else {
+        framer.next()?;
+        let Frame::Member { first, .. } = framer.next()? else {
             return Err(disagreement(span.position.offset));
         };
         let Some(member) = known.filter(|&member| member != Member::Ext) else {
@@ -149,7 +149,7 @@ impl<'l> Live<'l> {
                 known.inspect(|ext| ext.check_type(first, check));
                 let mut streamed = Streamed::new(check);
                 streamed.begin(framer.key(), self.room, check);
-                framer.next(|token, spelling| streamed.visit(token, spelling, check))?;
+                framer.next_with(|token, spelling| streamed.visit(token, spelling, check))?;
                 Ok(())
             });
         };

@@ -181,7 +181,7 @@ impl Outline {
         let (mut member, mut key, mut ends_run) = (None, Position::START, false);
         let span = |start: Position, length: u64| Span { position: line.at(start.offset), length };
         let fault = loop {
-            match framer.next(|_, _| true) {
+            match framer.next() {
                 Err(fault) => break Some(*fault),
                 Ok(Frame::End) => break None,
                 Ok(Frame::More) => match read(framer.spare(BATCH.min(line.length as usize + 1)))? {

@@ -1,84 +1,102 @@
 //! Comparing the next bytes with known ones in one step.
 
 use crate::json::PADDING;
-use crate::json::token::lanes;
-use wide::{i8x16, u8x16};
+use fearless_simd::prelude::*;
+use fearless_simd::u8x32;
 
-/// The next bytes of the input. After one check that they are there, vectors can be loaded from any of the first few.
+/// The bytes of one vector.
+pub(super) const LANES: usize = 32;
+
+/// The next bytes of the input. After one check that they are there, two vectors can be loaded.
 pub(super) type Ahead = [u8; PADDING];
 
+/// The index is narrow, so that no check for overflow is needed.
 #[inline(always)]
-pub(super) fn ahead(bytes: &[u8], at: usize) -> Option<&Ahead> {
-    bytes.get(at..)?.first_chunk()
+pub(super) fn ahead(bytes: &[u8], at: u32) -> Option<&Ahead> {
+    bytes.get(at as usize..at as usize + PADDING)?.first_chunk()
 }
 
-/// Up to `N` vectors of bytes.
+/// Up to `N` vectors of bytes. `N` is at most 4.
 #[derive(Clone, Copy)]
 pub(super) struct Literal<const N: usize> {
-    vectors: [i8x16; N],
-    /// A bit for each byte that counts.
-    mask: u64,
+    vectors: [[u8; LANES]; N],
+    length: u8,
 }
 
 impl<const N: usize> Literal<N> {
-    /// Matches nothing, since no comparison sets this bit.
-    pub const NEVER: Self = Self { vectors: [i8x16::splat(0); N], mask: 1 << (16 * N) };
+    /// Matches nothing, since it is longer than its vectors.
+    pub const NEVER: Self = Self { vectors: [[0; LANES]; N], length: u8::MAX };
 
-    /// The first `length` of these bytes.
     #[inline(always)]
-    pub fn new(bytes: &Ahead, length: usize) -> Option<Self> {
-        Self::of_vectors(vectors(bytes), length)
+    pub fn length(&self) -> u32 {
+        self.length.into()
     }
 
     #[inline(always)]
-    fn of_vectors(vectors: [i8x16; N], length: usize) -> Option<Self> {
-        (length <= 16 * N).then(|| Self { vectors, mask: (1 << length) - 1 })
+    pub fn forget(&mut self) {
+        self.length = Self::NEVER.length;
     }
 
+    /// Becomes the first `length` of these bytes, or else matches nothing.
     #[inline(always)]
-    pub fn starts(&self, ahead: &Ahead) -> bool {
-        self.starts_vectors(vectors(ahead))
-    }
-
-    #[inline(always)]
-    fn starts_vectors(&self, vectors: [i8x16; N]) -> bool {
-        let mut same = 0;
-        for (index, (ours, theirs)) in self.vectors.iter().zip(vectors).enumerate() {
-            same |= u64::from(ours.simd_eq(theirs).to_bitmask()) << (16 * index);
+    pub fn learn(&mut self, bytes: &[u8], length: usize) {
+        match bytes.as_chunks().0.first_chunk() {
+            Some(vectors) if length <= N * LANES => *self = Self { vectors: *vectors, length: length as u8 },
+            _ => self.forget(),
         }
-        !same & self.mask == 0
     }
-}
 
-#[inline(always)]
-fn vectors<const N: usize>(ahead: &Ahead) -> [i8x16; N] {
-    std::array::from_fn(|index| lanes(&ahead.as_chunks().0[index]))
+    #[inline(always)]
+    pub fn starts<S: Simd>(&self, simd: S, bytes: &[u8]) -> bool {
+        self.starts_after(
+            simd,
+            bytes,
+            #[inline(always)]
+            |vector| vector,
+        )
+    }
+
+    /// Whether it starts the bytes once `change` has been made to them.
+    #[inline(always)]
+    fn starts_after<S: Simd>(&self, simd: S, bytes: &[u8], change: impl Fn(u8x32<S>) -> u8x32<S>) -> bool {
+        let Some(theirs) = bytes.as_chunks().0.first_chunk::<N>() else { return false };
+        let mut same = 0u128;
+        for (index, (ours, theirs)) in self.vectors.iter().zip(theirs).enumerate() {
+            let equal = change(u8x32::load_array_ref(simd, theirs)).simd_eq(u8x32::load_array_ref(simd, ours));
+            same |= u128::from(equal.to_bitmask() as u32) << (LANES * index);
+        }
+        let count = match N {
+            1 => (same as u32).trailing_ones(),
+            2 => (same as u64).trailing_ones(),
+            _ => same.trailing_ones(),
+        };
+        count >= self.length()
+    }
 }
 
 /// Like a [`Literal`], but any digit stands for any other.
-pub(super) struct Template {
-    literal: Literal<3>,
-    pub length: usize,
-}
-
-/// Turns every digit into one byte, and the other bytes into different ones.
-#[inline(always)]
-fn without_digits(ahead: &Ahead) -> [i8x16; 3] {
-    std::array::from_fn(|index| {
-        let above_zero = u8x16::from_array(ahead.as_chunks().0[index]) - u8x16::splat(b'0');
-        lanes(&above_zero.max(u8x16::splat(9)).to_array())
-    })
-}
+pub(super) struct Template(Literal<2>);
 
 impl Template {
-    pub const NEVER: Self = Self { literal: Literal::NEVER, length: 0 };
+    pub const NEVER: Self = Self(Literal::NEVER);
 
-    pub fn new(bytes: &Ahead, length: usize) -> Option<Self> {
-        Some(Self { literal: Literal::of_vectors(without_digits(bytes), length)?, length })
+    #[inline(always)]
+    pub fn length(&self) -> u32 {
+        self.0.length()
+    }
+
+    /// Every digit is kept as the same byte, and the other bytes as different ones.
+    pub fn learn(&mut self, bytes: &Ahead, length: usize) {
+        self.0.learn(&bytes.map(|byte| byte.wrapping_sub(b'0').max(9)), length);
     }
 
     #[inline(always)]
-    pub fn starts(&self, ahead: &Ahead) -> bool {
-        self.literal.starts_vectors(without_digits(ahead))
+    pub fn starts<S: Simd>(&self, simd: S, ahead: &Ahead) -> bool {
+        self.0.starts_after(
+            simd,
+            ahead,
+            #[inline(always)]
+            |vector| (vector - b'0').max(9),
+        )
     }
 }

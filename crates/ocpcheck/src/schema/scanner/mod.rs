@@ -8,17 +8,19 @@ mod literal;
 mod plan;
 mod scanned;
 mod untyped;
+mod usual;
 mod values;
 mod words;
 
 pub(crate) use scanned::Scanned;
 
-use super::shape::Conditional;
+use super::shape::{Conditional, MAX_FIELDS};
 use super::{Shape, Versions, Within};
-use crate::json::token::{self, NumberPart, StringEnd};
+use crate::json::token::{self, StringEnd};
 use crate::limits::METADATA;
-use literal::{Literal, Template, ahead};
-use plan::{Accepts, NUMBERS, Object, PLAN, Plan, Step};
+use fearless_simd::{Level, Simd, dispatch};
+use literal::{LANES, Literal, Template, ahead};
+use plan::{NUMBERS, Object, PLAN, Plan, Step};
 use untyped::{Untyped, with_key};
 
 /// What the scanner must look out for, besides the schema.
@@ -33,43 +35,51 @@ pub(crate) struct Vigilance {
     pub minds_extension: fn(&[u8]) -> bool,
 }
 
+impl Vigilance {
+    fn minds_payloads(&self) -> bool {
+        self.is_strict || self.minds_long_text
+    }
+
+    fn is_like(&self, other: &Self) -> bool {
+        let key = |it: &Self| (it.versions, it.is_strict, it.minds_long_text, it.minds_extension as usize);
+        key(self) == key(other)
+    }
+}
+
 /// The bytes that led from one value to the next, such as `, "kind": `. A producer repeats itself, so comparing these
 /// nearly always replaces skipping white space, reading the key and looking it up.
 #[derive(Clone, Copy)]
+#[repr(align(64))]
 struct Gap {
-    spelling: Literal<2>,
-    length: u8,
-    next: Next,
-}
-
-/// What follows a gap.
-#[derive(Clone, Copy)]
-struct Next {
-    /// The number of the field whose value it is, or [`CLOSED`] or [`OTHER`].
+    spelling: Literal<1>,
+    /// The number of the field whose value follows, or [`CLOSED`] or [`OTHER`].
     field: u8,
     /// The field's bit in its object.
     bit: u32,
     step: Step,
 }
 
-impl Next {
-    const fn of(field: u8) -> Self {
-        Self { field, bit: 0, step: Step { accepts: Accepts::Nothing, or_null: false } }
-    }
+/// The object that a field had last, if it was short. The same bytes again need not be read, and the spans and bits of
+/// their fields still stand.
+#[derive(Clone, Copy)]
+struct Repeat {
+    spelling: Literal<4>,
+    is_sure: bool,
 }
 
 /// In place of a field's number: the object has ended.
 const CLOSED: u8 = u8::MAX;
 /// In place of a field's number: a member that is no field has been read, with its value.
 const OTHER: u8 = u8::MAX - 1;
-const NO_GAPS: [Gap; 2] = [Gap { spelling: Literal::NEVER, length: 0, next: Next::of(CLOSED) }; 2];
+const NO_GAPS: [Gap; 2] = [Gap { spelling: Literal::NEVER, field: CLOSED, bit: 0, step: Step::NOTHING }; 2];
+/// The bit in [`Found::unsure`] of an object that breaks its `if`/`then`. No field has it.
+const BREAKS_CONDITIONAL: u32 = 1 << MAX_FIELDS;
 
-/// Where a field's value stands.
+/// Where a field's value stands, counted from the brace of its object.
 #[derive(Clone, Copy, Default)]
 struct Span {
     start: u32,
     end: u32,
-    has_escapes: bool,
 }
 
 /// For an object, a bit for each field.
@@ -78,6 +88,8 @@ struct Found {
     present: u32,
     /// It is a value that the walker must judge, or an object that has one or lacks a required field.
     unsure: u32,
+    /// It is a string with an escape.
+    escaped: u32,
 }
 
 /// A value that has been read.
@@ -98,6 +110,7 @@ impl Read {
 /// The arrays are indexed by the numbers of the [`Plan`].
 pub(crate) struct Scanner {
     plan: &'static Plan,
+    level: Level,
     /// The number of the records of the list in hand.
     record: u8,
     vigilance: Vigilance,
@@ -107,6 +120,7 @@ pub(crate) struct Scanner {
     gaps: [[Gap; 2]; NUMBERS],
     /// The latest timestamp that was accepted for its form alone, in its quotes.
     timestamp: Template,
+    repeats: [Repeat; NUMBERS],
     spans: [Span; NUMBERS],
     found: [Found; NUMBERS],
     /// Where the items of the set in hand stand.
@@ -118,6 +132,7 @@ impl Default for Scanner {
     fn default() -> Self {
         Self {
             plan: &PLAN,
+            level: Level::new(),
             record: 0,
             vigilance: Vigilance {
                 versions: Versions::ALL,
@@ -128,6 +143,7 @@ impl Default for Scanner {
             longest_text: 0,
             gaps: [NO_GAPS; NUMBERS],
             timestamp: Template::NEVER,
+            repeats: [Repeat { spelling: Literal::NEVER, is_sure: false }; NUMBERS],
             spans: [Span::default(); NUMBERS],
             found: [Found::default(); NUMBERS],
             items: Vec::new(),
@@ -144,24 +160,20 @@ fn string(bytes: &[u8], at: usize) -> Option<Read> {
     }
 }
 
-/// A number or a word. The gap that must follow shows whether it really ends there.
-#[inline(always)]
-fn bare_scalar(bytes: &[u8], at: usize) -> Option<usize> {
-    if *bytes.get(at)? > b'9' {
-        return token::literal_length(&bytes[at..]).map(|length| at + length);
-    }
-    let (end, part) = token::number(bytes, at, NumberPart::Nothing);
-    part.is_last().then_some(end)
-}
-
 impl Scanner {
     /// Turns to the records of a list. What it has learned of the producer's habits is kept.
     pub fn prepare(&mut self, shape: &Shape, vigilance: Vigilance) {
-        (self.record, self.vigilance) = (self.plan.record(shape), vigilance);
-        if vigilance.is_strict {
+        if !vigilance.is_like(&self.vigilance) {
             self.timestamp = Template::NEVER;
+            self.repeats.iter_mut().for_each(|repeat| repeat.spelling.forget());
         }
+        (self.record, self.vigilance) = (self.plan.record(shape), vigilance);
         self.longest_text = if vigilance.minds_long_text { METADATA } else { usize::MAX };
+    }
+
+    /// It uses the processor's widest, unless a test asks for the baseline.
+    pub fn choose_vectors(&mut self, is_baseline: bool) {
+        self.level = if is_baseline { Level::baseline() } else { Level::new() };
     }
 
     /// Reads the record at `at`, and returns it with the index after it. The bytes need not end with the record, but
@@ -169,89 +181,109 @@ impl Scanner {
     #[inline(always)]
     pub fn scan<'t>(&'t mut self, bytes: &'t [u8], at: usize) -> Option<(Scanned<'t>, usize)> {
         self.untyped.forget_keys(0);
-        let end = self.object(bytes, at, self.record)?;
-        u32::try_from(end).ok()?;
-        Some((Scanned::new(self, bytes, self.record), end))
+        let bytes = bytes.get(at..)?;
+        let length = self.object(bytes, self.record)?;
+        Some((Scanned::new(self, bytes, self.record), at + length))
+    }
+
+    /// Reads the object with this number, which starts `bytes`.
+    #[inline(always)]
+    fn object(&mut self, bytes: &[u8], number: u8) -> Option<usize> {
+        dispatch!(self.level, simd => self.fields(simd, bytes, number))
     }
 
     /// The hottest loop of a check. All that is rare stands in other functions, so that this one's state fits in registers.
-    #[inline(never)]
-    fn object(&mut self, bytes: &[u8], mut at: usize, number: u8) -> Option<usize> {
-        let keys = self.untyped.open_keys();
-        let (mut after, mut present) = (number, 0);
-        self.found[usize::from(number)].unsure = 0;
+    #[inline(always)]
+    fn fields<S: Simd>(&mut self, simd: S, bytes: &[u8], number: u8) -> Option<usize> {
+        let (bytes, keys) = (&bytes[..bytes.len().min(u32::MAX as usize)], self.untyped.open_keys());
+        let (mut at, mut after, mut present) = (0, number, 0);
+        self.found[usize::from(number)] = Found::default();
         loop {
             let (here, [latest, earlier]) = (ahead(bytes, at)?, &self.gaps[usize::from(after)]);
-            let (start, next) = if latest.spelling.starts(here) {
-                (at + usize::from(latest.length), latest.next)
-            } else if earlier.spelling.starts(here) {
-                (at + usize::from(earlier.length), earlier.next)
+            let (start, gap) = if latest.spelling.starts(simd, here) {
+                (at + latest.spelling.length(), latest)
+            } else if earlier.spelling.starts(simd, here) {
+                (at + earlier.spelling.length(), earlier)
             } else {
-                self.learn_gap(bytes, at, number, after)?
+                (self.learn_gap(bytes, at as usize, number, after)? as u32, &self.gaps[usize::from(after)][0])
             };
-            if next.field >= OTHER {
+            let (field, bit) = (gap.field, gap.bit);
+            if field >= OTHER {
                 (at, after) = (start, Object::after_other(number));
-                if next.field == CLOSED {
+                if field == CLOSED {
                     break;
                 }
                 continue;
             }
-            if present & next.bit != 0 {
-                return None;
-            }
             let value = ahead(bytes, start)?;
-            if let Some(length) = self.usual_value(value, next.step) {
-                at = start + length;
-                self.spans[usize::from(next.field)] = Span { start: start as u32, end: at as u32, has_escapes: false };
+            at = if present & bit == 0
+                && let Some(length) = self.usual_value(simd, value, &gap.step)
+            {
+                start + length
+            } else if present & bit == 0
+                && let Repeat { spelling, is_sure } = &self.repeats[usize::from(field)]
+                && spelling.starts(simd, &bytes[start as usize..])
+            {
+                self.found[usize::from(number)].unsure |= if *is_sure { 0 } else { bit };
+                start + spelling.length()
             } else if token::is_space(value[0]) {
                 // The gap has more white space at its end than the one that was learned.
                 self.gaps[usize::from(after)] = NO_GAPS;
                 continue;
+            } else if present & bit != 0 && self.vigilance.is_strict {
+                return None;
             } else {
-                at = self.unusual_field(bytes, start, number, next.field, next.bit)?;
-            }
-            (after, present) = (next.field, present | next.bit);
+                self.unusual_field(bytes, start as usize, number, field, bit)? as u32
+            };
+            self.spans[usize::from(field)] = Span { start, end: at };
+            (after, present) = (field, present | bit);
         }
         self.untyped.close_keys(keys)?;
         self.found[usize::from(number)].present = present;
-        match &self.plan.objects[usize::from(number)].shape.conditional {
-            Some((_, conditional)) if self.breaks(conditional, bytes, number) => None,
-            _ => Some(at),
+        if let Some((_, conditional)) = &self.plan.objects[usize::from(number)].shape.conditional
+            && self.breaks(conditional, bytes, number)
+        {
+            self.found[usize::from(number)].unsure |= BREAKS_CONDITIONAL;
         }
+        Some(at as usize)
     }
 
-    /// Reads a gap byte by byte, and remembers it. Returns the index after it, and what follows.
+    /// Reads a gap byte by byte, and makes it the latest of those `after` a field. Returns the index after it.
     #[inline(never)]
-    fn learn_gap(&mut self, bytes: &[u8], at: usize, number: u8, after: u8) -> Option<(usize, Next)> {
+    fn learn_gap(&mut self, bytes: &[u8], at: usize, number: u8, after: u8) -> Option<usize> {
         let object = &self.plan.objects[usize::from(number)];
-        let (end, next) = match untyped::gap(bytes, at, after == number)? {
-            (end, None) => (end, Next::of(CLOSED)),
-            (end, Some(key)) => match with_key(bytes, key, |key| object.shape.find(key)) {
-                Some(slot) => {
-                    let field = object.first + slot.0 as u8;
-                    (end, Next { field, bit: 1 << slot.0, step: self.plan.steps[usize::from(field)] })
-                }
-                None => {
-                    let end = with_key(bytes, key, |key| self.other_member(bytes, end, key, Within::Document, 0))?;
-                    return Some((end, Next::of(OTHER)));
-                }
-            },
+        let (mut end, key) = untyped::gap(bytes, at, after == number)?;
+        let (field, bit) = match key.map(|key| (key, with_key(bytes, key, |key| object.shape.find(key)))) {
+            None => (CLOSED, 0),
+            Some((_, Some(slot))) => (object.first + slot.0 as u8, 1 << slot.0),
+            Some((key, None)) => {
+                end = with_key(bytes, key, |key| self.other_member(bytes, end, key, Within::Document, 0))?;
+                (OTHER, 0)
+            }
         };
-        if let Some(spelling) = Literal::new(ahead(bytes, at)?, end - at) {
-            let gaps = &mut self.gaps[usize::from(after)];
-            *gaps = [Gap { spelling, length: (end - at) as u8, next }, gaps[0]];
+        let [latest, earlier] = &mut self.gaps[usize::from(after)];
+        if latest.spelling.length() as usize <= LANES {
+            *earlier = *latest;
         }
-        Some((end, next))
+        (latest.field, latest.bit, latest.step) = (field, bit, self.plan.steps[usize::from(field)]);
+        latest.spelling.learn(&bytes[at..], if field == OTHER { usize::MAX } else { end - at });
+        Some(end)
     }
 
-    /// Reads the value of a field of the object with this number, and notes where it stands and whether it is sure.
+    /// Reads the value of a field of the object with this number, and notes whether it is sure. It hides any earlier
+    /// value of that field.
     #[inline(never)]
     fn unusual_field(&mut self, bytes: &[u8], at: usize, number: u8, field: u8, bit: u32) -> Option<usize> {
-        let read = self.unusual_value(bytes, at, self.plan.steps[usize::from(field)])?;
-        self.spans[usize::from(field)] = Span { start: at as u32, end: read.end as u32, has_escapes: read.has_escapes };
-        if !read.is_sure {
-            self.found[usize::from(number)].unsure |= bit;
+        self.repeats[usize::from(field)].spelling.forget();
+        let read = self.unusual_value(bytes, at, &self.plan.steps[usize::from(field)])?;
+        if bytes[at] == b'{' {
+            let repeat = &mut self.repeats[usize::from(field)];
+            repeat.spelling.learn(&bytes[at..], read.end - at);
+            repeat.is_sure = read.is_sure;
         }
+        let found = &mut self.found[usize::from(number)];
+        found.unsure = if read.is_sure { found.unsure & !bit } else { found.unsure | bit };
+        found.escaped = if read.has_escapes { found.escaped | bit } else { found.escaped & !bit };
         Some(read.end)
     }
 

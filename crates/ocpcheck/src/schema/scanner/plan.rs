@@ -10,9 +10,8 @@ use std::sync::LazyLock;
 pub(super) const NUMBERS: usize = 256;
 
 /// The values that the scanner accepts for a field, as the walker does in every version.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) enum Accepts {
-    #[default]
     Nothing,
     /// A string whose spelling has `min` to `max` bytes. It has no more code points than that.
     Text {
@@ -20,7 +19,7 @@ pub(super) enum Accepts {
         max: u16,
     },
     /// A word of this table.
-    Word(u8),
+    Word(&'static Words),
     Timestamp,
     /// Up to 15 digits.
     Integer {
@@ -44,10 +43,14 @@ pub(super) enum Accepts {
     },
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Step {
     pub accepts: Accepts,
     pub or_null: bool,
+}
+
+impl Step {
+    pub const NOTHING: Self = Self { accepts: Accepts::Nothing, or_null: false };
 }
 
 #[derive(Clone, Copy)]
@@ -68,7 +71,6 @@ impl Object {
 pub(super) struct Plan {
     pub steps: [Step; NUMBERS],
     pub objects: [Object; NUMBERS],
-    pub words: Vec<Words>,
     /// The numbers of the lists' records.
     records: Vec<u8>,
     count: usize,
@@ -76,9 +78,8 @@ pub(super) struct Plan {
 
 pub(super) static PLAN: LazyLock<Plan> = LazyLock::new(|| {
     let mut plan = Plan {
-        steps: [Step::default(); NUMBERS],
+        steps: [Step::NOTHING; NUMBERS],
         objects: [Object { shape: &DOCUMENT, first: 0 }; NUMBERS],
-        words: Vec::new(),
         records: Vec::new(),
         count: 0,
     };
@@ -129,10 +130,7 @@ impl Plan {
             of => (of, false),
         };
         let accepts = match of {
-            _ if !words::of(&of).is_empty() => {
-                self.words.push(Words::new(field, parser));
-                Accepts::Word(self.words.len() as u8 - 1)
-            }
+            _ if !words::of(&of).is_empty() => Accepts::Word(Box::leak(Box::new(Words::new(field, parser)))),
             Type::Text { min: min @ ..=1, max } => {
                 Accepts::Text { min: min as u8, max: max.min(u16::MAX.into()) as u16 }
             }

@@ -1,7 +1,7 @@
 //! A record that the scanner has accepted, as the record rules and the walker see it.
 
 use super::plan::{Accepts, Object};
-use super::{Found, Scanner};
+use super::{BREAKS_CONDITIONAL, Found, Scanner};
 use crate::json::{Json, Parser, Path, Raw};
 use crate::schema::shape::slots;
 use crate::schema::{Fields, Observer, Slot, Versions, Walker, Within};
@@ -9,6 +9,7 @@ use crate::schema::{Fields, Observer, Slot, Versions, Walker, Within};
 /// The record, or an object inside it.
 pub(crate) struct Scanned<'t> {
     scanner: &'t Scanner,
+    /// They start with its brace.
     bytes: &'t [u8],
     object: &'t Object,
     found: Found,
@@ -27,7 +28,7 @@ impl<'t> Scanned<'t> {
         self.found.unsure | self.object.shape.required & !self.found.present == 0
     }
 
-    /// Has the walker judge the values that the scanner was not sure of, and the required fields that are missing.
+    /// Has the walker judge the values that the scanner was not sure of, and what the object lacks.
     pub fn walk_unsure<O: Observer>(
         &self,
         walker: &mut Walker<'_, O>,
@@ -35,7 +36,7 @@ impl<'t> Scanned<'t> {
         versions: Versions,
         path: &Path<'_>,
     ) {
-        for slot in slots(self.found.unsure) {
+        for slot in slots(self.found.unsure & !BREAKS_CONDITIONAL) {
             let field = self.object.shape.field(slot);
             let (versions, path) = (versions & field.versions, path.key(field.name));
             if let Some(object) = self.object(slot) {
@@ -49,6 +50,9 @@ impl<'t> Scanned<'t> {
             }
         }
         walker.required(self.object.shape, self.found.present, versions, path);
+        if self.found.unsure & BREAKS_CONDITIONAL != 0 {
+            walker.conditional(self.object.shape, self, versions, path);
+        }
     }
 
     #[inline(always)]
@@ -64,14 +68,17 @@ impl<'t> Fields<'t> for Scanned<'t> {
     fn get(&self, slot: Slot) -> Option<Raw<'t>> {
         (self.found.present >> slot.0 & 1 == 1).then(|| {
             let span = self.scanner.spans[self.number(slot)];
-            Raw { bytes: &self.bytes[span.start as usize..span.end as usize], has_escapes: span.has_escapes }
+            Raw {
+                bytes: &self.bytes[span.start as usize..span.end as usize],
+                has_escapes: self.found.escaped >> slot.0 & 1 == 1,
+            }
         })
     }
 
     #[inline(always)]
     fn object(&self, slot: Slot) -> Option<Self> {
-        self.get(slot).filter(|value| value.is_object())?;
+        let value = self.get(slot).filter(|value| value.is_object())?;
         let Accepts::Object(number) = self.scanner.plan.steps[self.number(slot)].accepts else { return None };
-        Some(Self::new(self.scanner, self.bytes, number))
+        Some(Self::new(self.scanner, value.bytes, number))
     }
 }

@@ -1,8 +1,8 @@
 //! The scanner in values that the tables do not describe: `ext` payloads and unknown members.
 
-use super::{Scanner, bare_scalar, string};
-use crate::json::text;
-use crate::json::token::is_space;
+use super::{Scanner, string};
+use crate::json::token::{bare_scalar, is_space};
+use crate::json::{Skim, text};
 use crate::schema::Within;
 use foldhash::fast::RandomState;
 use std::hash::BuildHasher;
@@ -172,6 +172,9 @@ impl Scanner {
     fn any(&mut self, bytes: &[u8], at: usize, within: Within, depth: u32) -> Option<usize> {
         match *bytes.get(at)? {
             b'"' => Some(string(bytes, at)?.end).filter(|end| end - at - 2 <= self.longest_text),
+            b'{' | b'[' if within == Within::Payload && !self.vigilance.minds_payloads() => {
+                Skim::over(&bytes[at..], None).ok().map(|skim| at + skim.length)
+            }
             b'{' | b'[' if depth == DEEPEST => None,
             b'{' => self.any_object(bytes, at, within, depth + 1),
             b'[' => self.any_array(bytes, at, within.item(), depth + 1),

@@ -1,43 +1,19 @@
 //! The scanner in the value of a field.
 
-use super::literal::{Ahead, Template, ahead};
+use super::literal::{Ahead, ahead};
 use super::plan::{Accepts, Step};
-use super::{Read, Scanner, bare_scalar, string};
+use super::{Read, Scanner, string};
 use crate::json::Syntax;
-use crate::json::token::{self, lanes};
+use crate::json::token::bare_scalar;
 use crate::limits::{KIB, MAX_DEPTH, METADATA};
 use crate::schema::Within;
 use crate::schema::timestamp::Timestamp;
-use wide::i8x16;
+use fearless_simd::dispatch;
 
 /// A value that the walker must judge may be this long. A longer one needs a tape within the budget.
 const LONGEST_UNSURE: usize = 4 * KIB;
 /// A set may have this many items, since they are compared pair by pair.
 const LARGEST_SET: usize = 64;
-
-/// The length, with its quotes, of a string of printable ASCII without escapes that ends within these bytes.
-#[inline(always)]
-fn short_string(ahead: &Ahead) -> Option<usize> {
-    let (chunks, _) = ahead.as_chunks();
-    let pair = |first: usize| token::stops(&chunks[first]) | token::stops(&chunks[first + 1]) << 16;
-    // The first stop is the opening quote.
-    let last = match pair(0) & !1 {
-        0 => 32 + pair(2).trailing_zeros(),
-        stops => stops.trailing_zeros(),
-    } as usize;
-    (ahead[0] == b'"' && ahead.get(last) == Some(&b'"')).then_some(last + 1)
-}
-
-/// The length of up to 15 digits that no fraction or exponent follows.
-#[inline(always)]
-fn integer(ahead: &Ahead, allows_zero: bool) -> Option<usize> {
-    let first = ahead.first_chunk::<16>()?;
-    let digits =
-        i8x16::splat(b'0' as i8 - 1).simd_lt(lanes(first)) & lanes(first).simd_lt(i8x16::splat(b'9' as i8 + 1));
-    let count = digits.to_bitmask().trailing_ones() as usize;
-    let starts_well = if first[0] == b'0' { allows_zero && count == 1 } else { count > 0 };
-    (starts_well && !matches!(first.get(count)?, b'.' | b'e' | b'E')).then_some(count)
-}
 
 /// A short value other than a string, of which only the syntax is checked here.
 #[inline(never)]
@@ -52,32 +28,13 @@ fn unsure_value(bytes: &[u8], at: usize) -> Option<Read> {
 }
 
 impl Scanner {
-    /// The length of a scalar of one of the commonest kinds that is surely valid, and has no escapes. It makes no call.
-    #[inline(always)]
-    pub(super) fn usual_value(&self, ahead: &Ahead, step: Step) -> Option<usize> {
-        let length = match step.accepts {
-            Accepts::Text { min, max } => {
-                short_string(ahead).filter(|length| (usize::from(min)..=usize::from(max)).contains(&(length - 2)))
-            }
-            Accepts::Word(table) => {
-                let words = self.plan.words.get(usize::from(table))?;
-                short_string(ahead).filter(|&length| words.accept(ahead, length, self.vigilance.versions))
-            }
-            Accepts::Timestamp => self.timestamp.starts(ahead).then_some(self.timestamp.length),
-            Accepts::Integer { allows_zero } => integer(ahead, allows_zero),
-            Accepts::Boolean if ahead[0] != b'n' => token::literal_length(ahead),
-            _ => None,
-        };
-        length.or_else(|| (step.or_null && ahead.starts_with(b"null")).then_some(4))
-    }
-
     /// Any value that [`usual_value`](Self::usual_value) has passed over.
     #[inline(always)]
-    pub(super) fn unusual_value(&mut self, bytes: &[u8], at: usize, step: Step) -> Option<Read> {
+    pub(super) fn unusual_value(&mut self, bytes: &[u8], at: usize, step: &Step) -> Option<Read> {
         let keys = self.untyped.open_keys();
         let sure = match (step.accepts, *bytes.get(at)?) {
             (Accepts::Object(number), b'{') => {
-                let end = self.object(bytes, at, number)?;
+                let end = at + self.object(&bytes[at..], number)?;
                 return Some(Read { is_sure: self.is_sure(number), ..Read::sure(end) });
             }
             (accepts, b'"') => return self.text(bytes, at, accepts),
@@ -102,7 +59,7 @@ impl Scanner {
         let is_sure = match accepts {
             _ if text.len() > self.longest_text => false,
             Accepts::Text { min, max } => (usize::from(min)..=usize::from(max)).contains(&text.len()),
-            Accepts::Timestamp => self.accepts_timestamp(text, ahead(bytes, at)?),
+            Accepts::Timestamp => self.accepts_timestamp(text, ahead(bytes, at as u32)?),
             _ => false,
         };
         (is_sure || read.end - at <= LONGEST_UNSURE).then_some(Read { is_sure, ..read })
@@ -116,16 +73,16 @@ impl Scanner {
             return timestamp.is_real();
         }
         const { assert!(size_of::<Ahead>() < METADATA, "what is accepted without a call is never long") };
-        self.timestamp = Template::new(spelling, text.len() + 2).unwrap_or(Template::NEVER);
+        self.timestamp.learn(spelling, text.len() + 2);
         true
     }
 
     /// A value that has no slot in which the walker could be asked about it.
     #[inline(always)]
     fn sure_value(&mut self, bytes: &[u8], at: usize, field: u8) -> Option<Read> {
-        let step = self.plan.steps[usize::from(field)];
-        match self.usual_value(ahead(bytes, at)?, step) {
-            Some(length) => Some(Read::sure(at + length)),
+        let (step, value) = (&self.plan.steps[usize::from(field)], ahead(bytes, at as u32)?);
+        match dispatch!(self.level, simd => self.usual_value(simd, value, step)) {
+            Some(length) => Some(Read::sure(at + length as usize)),
             None => self.unusual_value(bytes, at, step).filter(|read| read.is_sure),
         }
     }

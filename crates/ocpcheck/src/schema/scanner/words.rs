@@ -1,8 +1,10 @@
 //! The words of one field, found without a loop.
 
 use super::literal::{Ahead, Literal};
+use super::usual::short_string;
 use crate::json::{Parser, Path, Value};
 use crate::schema::{Field, Observer, Type, Versions, Violation, Walker};
+use fearless_simd::Simd;
 
 const BUCKETS: usize = 64;
 
@@ -14,7 +16,7 @@ pub(super) struct Words {
 
 #[derive(Clone, Copy)]
 struct Word {
-    spelling: Literal<2>,
+    spelling: Literal<1>,
     /// The versions in which the walker finds fault with it.
     faulty: Versions,
 }
@@ -67,16 +69,18 @@ impl Words {
         let multiplier = multipliers.find(is_perfect).expect("the words differ in their lengths or their ends");
         let mut buckets = [Word { spelling: Literal::NEVER, faulty: Versions::ALL }; BUCKETS];
         for (word, length, faulty) in &judged {
-            let spelling = Literal::new(word, *length).expect("it was padded");
-            buckets[bucket(word, *length, multiplier)] = Word { spelling, faulty: *faulty };
+            let bucket = &mut buckets[bucket(word, *length, multiplier)];
+            bucket.spelling.learn(word, *length);
+            bucket.faulty = *faulty;
         }
         Self { multiplier, buckets }
     }
 
-    /// Whether the string of this `length` is a word with which none of the `versions` finds fault.
+    /// The length of a word with which none of the `versions` finds fault.
     #[inline(always)]
-    pub fn accept(&self, spelling: &Ahead, length: usize, versions: Versions) -> bool {
-        let word = &self.buckets[bucket(spelling, length, self.multiplier)];
-        word.spelling.starts(spelling) & (word.faulty & versions).is_empty()
+    pub fn accept<S: Simd>(&self, simd: S, ahead: &Ahead, versions: Versions) -> Option<u32> {
+        let length = short_string(simd, ahead)?;
+        let word = &self.buckets[bucket(ahead, length as usize, self.multiplier)];
+        (word.spelling.starts(simd, ahead) && (word.faulty & versions).is_empty()).then_some(length)
     }
 }

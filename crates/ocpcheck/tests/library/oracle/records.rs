@@ -27,7 +27,9 @@ pub const LISTS: [&str; 6] = ["groups", "nodes", "edges", "attempts", "artifacts
 
 /// A conforming record of one of the [`LISTS`].
 pub fn clean(list: usize) -> Tree {
-    let (at, ext) = ("2026-03-01T09:00:00Z", json!({"a.b": {"k": [1, "x", {"ext": {"ocp.x": null}}], "j": true}}));
+    let steps = json!([{"n": 12, "a key that is as long as this": "x"}, {"n": 0, "a key that is as long as this": {}}]);
+    let ext = json!({"a.b": {"k": [1, "x", {"ext": {"ocp.x": null}}], "j": true}, "c.d": steps});
+    let at = "2026-03-01T09:00:00Z";
     let model = json!({"raw": "m", "id": "m", "family": "f", "provider": "p", "tier": "reported"});
     Tree::from(&match LISTS[list] {
         "groups" => json!({"id": "g", "title": "t", "parent": "h", "ext": ext}),
@@ -64,7 +66,9 @@ pub fn clean(list: usize) -> Tree {
 /// Scalars, among them some that are not JSON.
 const TOKENS: &str = r#"null true false 0 1 2 12 -0 -1 0.0 -0.0 1.0 1.5 -0.5 1e0 12E0 1e400 1e-2 999999999999999 1000000000000000
     18446744073709551616 123456789012345678901234567890123456789012345 00 01 1. .5 1e - +1 nul nulll tru truee NaN
-    "" "a" "b" "a1" "b1" "a\u0031" "\ud83d" "\ud83d\ude00" "😀" "\"" "\\" "\/" "\x" "\u12" "\u12g4" "	" "\t" "dep" "fan_in" "launch"
+    1.5e3 1.e3 0.5.5 01.5 0.000000000000000000000000000001 0.1234567890123456789012345678901234567890 1+ 1x falsy {"a":1] [1}
+    "" "a" "b" "a1" "b1" "a\u0031" "2026-03-01T09:00:59.999Z" "2026-03-01T09:00:60Z" "2026-03-01T09:00:0xZ"
+    "\ud83d" "\ud83d\ude00" "😀" "\"" "\\" "\/" "\x" "\u12" "\u12g4" "	" "\t" "dep" "fan_in" "launch"
     "spawn" "artifact" "artif\u0061ct" "artifacts" "done" "d\u006fne" "Done" "don" "lost" "queued" "verified" "heuristic"
     "asserted" "measured" "allocated" "implementer" "diff" "run_finished" "attempt_started" "attempt_settled" "attempt_xettled"
     "2026-03-01T08:00:00Z" "2026-03-01T09:00:00.5+01:00" "2026-02-30T09:00:00Z" "2026-03-01T09:00:00+00:60" "2026-03-01T09:00:00"
@@ -78,7 +82,7 @@ fn word(words: &str, choices: &mut Choices<'_>) -> String {
 }
 
 fn value(choices: &mut Choices<'_>) -> Tree {
-    let length = choices.pick(&[40, 100, 200, 500, 1000, 4094]) + choices.below(3) - 1;
+    let length = choices.pick(&[30, 40, 62, 100, 200, 500, 1000, 4094]) + choices.below(3) - 1;
     match choices.below(16) {
         15 => Tree::Token(format!("\"{}\"", choices.pick(&["x", "é", r"\n"]).repeat(length))),
         14 => Tree::Token(format!("\"2026-03-01T09:00:00.{}Z\"", "1".repeat(length - 21))),

@@ -30,7 +30,7 @@ fn items(list: usize, choices: &mut Choices<'_>) -> Vec<u8> {
 /// With and without the scanner, records have the same ends, facts and causes, and documents the same report.
 /// The bytes are the items of a list, or choose them. Returns how many records the scanner accepted.
 pub fn scanner_agrees(bytes: &[u8]) -> u64 {
-    let (settings, rest) = bytes.split_at(bytes.len().min(6));
+    let (settings, rest) = bytes.split_at(bytes.len().min(7));
     let choices = &mut Choices::new(settings);
     let (list, mut options) = (choices.below(LISTS.len()), Options::default());
     options.threads = 1;
@@ -48,8 +48,9 @@ pub fn scanner_agrees(bytes: &[u8]) -> u64 {
     let json =
         [format!(r#"{{{before},"{list_name}":["#).as_bytes(), &items, format!("],{after}}}").as_bytes()].concat();
 
+    let baseline_vectors = choices.one_in(3);
     let [(scanned, count, report), (taped, none, expected)] = [false, true].map(|without_scanner| {
-        let validator = tuned(options.clone(), Tuning { without_scanner, ..Tuning::default() });
+        let validator = tuned(options.clone(), Tuning { without_scanner, baseline_vectors, ..Tuning::default() });
         let (records, count) = internals::describe_records(list, &items, validator.options());
         (records, count, Outcome::of(&validator.validate(&json[..])))
     });
