@@ -22,6 +22,8 @@ pub(crate) struct Mark {
 struct Marked {
     bucket: Bucket,
     key: Range<usize>,
+    /// Two with the same key may differ in this.
+    identity: Range<usize>,
     count: u64,
 }
 
@@ -33,7 +35,8 @@ pub(crate) struct Marks {
     causes: Vec<Marked>,
     /// The keys of all causes.
     keys: String,
-    by_key: HashTable<u32>,
+    identities: Vec<u8>,
+    by_identity: HashTable<u32>,
     hasher: RandomState,
     /// Scratch space.
     key: String,
@@ -46,7 +49,8 @@ impl Marks {
         self.marks.clear();
         self.causes.clear();
         self.keys.clear();
-        self.by_key.clear();
+        self.identities.clear();
+        self.by_identity.clear();
     }
 
     /// The bucket and the key of a finding's cause, if it was noted.
@@ -70,22 +74,28 @@ impl Marks {
 
 impl Sink for Marks {
     fn add(&mut self, record: u32, breach: Breach<'_>, _: fmt::Arguments<'_>) {
-        if size_of_val(&self.marks[..]) + size_of_val(&self.causes[..]) + self.keys.len() > ALLOWANCE {
+        if size_of_val(&self.marks[..]) + size_of_val(&self.causes[..]) + self.keys.len() + self.identities.len()
+            > ALLOWANCE
+        {
             if self.marks.last().is_none_or(|last| (last.record, last.cause) != (record, u32::MAX)) {
                 self.marks.push(Mark { record, cause: u32::MAX });
             }
             return;
         }
-        let Self { causes, keys, by_key, hasher, key, .. } = self;
-        breach.write_key(Some(self.list), key);
-        let identity = |cause: &u32| (causes[*cause as usize].bucket, &keys[causes[*cause as usize].key.clone()]);
-        let wanted = (breach.bucket, key.as_str());
-        let entry =
-            by_key.entry(hasher.hash_one(wanted), |it| identity(it) == wanted, |it| hasher.hash_one(identity(it)));
+        let Self { causes, keys, identities, by_identity, hasher, key, .. } = self;
+        let start = identities.len();
+        breach.write_identity(identities);
+        let of = |cause: &u32| (causes[*cause as usize].bucket, &identities[causes[*cause as usize].identity.clone()]);
+        let wanted = (breach.bucket, &identities[start..]);
+        let entry = by_identity.entry(hasher.hash_one(wanted), |it| of(it) == wanted, |it| hasher.hash_one(of(it)));
         let cause = *entry.or_insert(causes.len() as u32).get();
         if cause as usize == causes.len() {
-            causes.push(Marked { bucket: breach.bucket, key: keys.len()..keys.len() + key.len(), count: 0 });
+            breach.write_key(Some(self.list), key);
+            let (range, identity) = (keys.len()..keys.len() + key.len(), start..identities.len());
+            causes.push(Marked { bucket: breach.bucket, key: range, identity, count: 0 });
             keys.push_str(key);
+        } else {
+            identities.truncate(start);
         }
         causes[cause as usize].count += 1;
         self.marks.push(Mark { record, cause });

@@ -73,6 +73,19 @@ impl Bucket {
 pub(super) const CONSTRAINT_MARK: char = '\0';
 
 impl Breach<'_> {
+    /// Appends bytes that are equal only for equal keys, among the records of one list.
+    #[inline]
+    pub(super) fn write_identity(&self, out: &mut Vec<u8>) {
+        let (kind, name) = match self.constraint {
+            Constraint::None => (0, ""),
+            Constraint::Keyword(keyword) => (1, keyword),
+            Constraint::Required(name) => (2, name),
+        };
+        out.extend_from_slice(&[kind, name.len() as u8]);
+        out.extend_from_slice(name.as_bytes());
+        self.path.write_identity(out);
+    }
+
     /// Replaces `key` with the text that tells its cause from others of its code: the pattern, then any constraint.
     #[inline]
     pub(super) fn write_key(&self, list: Option<&str>, key: &mut String) {

@@ -2,6 +2,11 @@ use super::text;
 use crate::limits::{SHOWN_KEY, SHOWN_PATH};
 use std::fmt::Write;
 
+/// Marks in an identity. No text has these bytes.
+const END_OF_STEP: u8 = 0xFF;
+const INDEX: u8 = 0xFE;
+const WHOLE: u8 = 0xFD;
+
 /// The way from a record to a value inside it. It lives on the stack and becomes text only for a finding.
 #[derive(Clone, Copy)]
 pub(crate) enum Path<'a> {
@@ -46,6 +51,24 @@ impl<'a> Path<'a> {
             Path::Key(_, key) => write_quoted(key, out),
             _ => out.push_str("[*]"),
         });
+    }
+
+    /// Appends bytes that are equal only for equal patterns. That is much quicker than writing the pattern.
+    pub fn write_identity(&self, out: &mut Vec<u8>) {
+        let (mut step, start) = (self, out.len());
+        while let Path::Key(parent, _) | Path::Index(parent, _) = step {
+            match step {
+                Path::Key(_, key) if out.len() - start + key.len() > SHOWN_PATH => {
+                    let mut pattern = String::new();
+                    self.write_pattern(&mut pattern);
+                    return drop(out.splice(start.., [WHOLE].into_iter().chain(pattern.bytes())));
+                }
+                Path::Key(_, key) => out.extend_from_slice(key),
+                _ => out.push(INDEX),
+            }
+            out.push(END_OF_STEP);
+            step = parent;
+        }
     }
 
     /// Returns false once the text has been cut.

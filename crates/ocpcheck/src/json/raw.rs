@@ -22,23 +22,26 @@ impl<'t> Raw<'t> {
     /// The well-formed value that starts `bytes`.
     #[inline]
     fn first(bytes: &'t [u8]) -> Self {
-        let (mut at, mut depth, mut has_escapes) = (0, 0usize, false);
+        if bytes.first() == Some(&b'"')
+            && let StringEnd::Closed { end, has_escapes } = token::string(bytes, 1)
+        {
+            return Self { bytes: &bytes[..end], has_escapes };
+        }
+        let (mut at, mut depth) = (0, 0usize);
         while let Some(&byte) = bytes.get(at) {
             match byte {
-                b'"' if let StringEnd::Closed { end, has_escapes: escapes } = token::string(bytes, at + 1) => {
-                    (at, has_escapes) = (end - 1, escapes && depth == 0);
-                }
+                b'"' if let StringEnd::Closed { end, .. } = token::string(bytes, at + 1) => at = end - 1,
                 b'{' | b'[' => depth += 1,
                 b'}' | b']' | b',' | ..=b' ' if depth == 0 => break,
                 b'}' | b']' => depth -= 1,
                 _ => {}
             }
             at += 1;
-            if depth == 0 && matches!(byte, b'"' | b'}' | b']') {
+            if depth == 0 && matches!(byte, b'}' | b']') {
                 break;
             }
         }
-        Self { bytes: &bytes[..at], has_escapes }
+        Self { bytes: &bytes[..at], has_escapes: false }
     }
 
     /// An array's items, or an object's keys and values in turn, if it starts with the bracket `opening`.

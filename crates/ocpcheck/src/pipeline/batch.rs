@@ -159,6 +159,7 @@ impl Checked {
 }
 
 /// A record of which only the start is known.
+#[derive(Clone, Copy)]
 pub(super) struct Record<'r, 'b> {
     pub items: &'r Items<'b>,
     pub list: List,
@@ -172,7 +173,7 @@ impl Record<'_, '_> {
     /// The scanner must have been prepared for its list.
     #[inline(always)]
     pub fn check(
-        &self,
+        self,
         tools: &mut Tools,
         shared: &Shared<'_>,
         check: &mut Check<'_>,
@@ -186,11 +187,12 @@ impl Record<'_, '_> {
             self.list.check_scanned(&record, self.index, &mut tools.parser, check, facts);
             return Ok(Some((end, true)));
         }
-        Ok(Stage::Tape.run(|| self.check_on_tape(&mut tools.parser, check, facts))?.map(|end| (end, false)))
+        let parser = &mut tools.parser;
+        Ok(Stage::Tape.run(move || self.check_on_tape(parser, check, facts))?.map(|end| (end, false)))
     }
 
     #[inline(never)]
-    fn check_on_tape(&self, parser: &mut Parser, check: &mut Check<'_>, facts: &mut Facts) -> Result<Option<usize>> {
+    fn check_on_tape(self, parser: &mut Parser, check: &mut Check<'_>, facts: &mut Facts) -> Result<Option<usize>> {
         let rest = &self.items.bytes[self.start..self.items.length];
         let length = match self.items.start {
             Start::OneRecord => Some(rest.len()).filter(|&length| length <= self.items.longest_tape),

@@ -42,7 +42,8 @@ pub(super) fn event<'t>(event: &impl Fields<'t>, check: &mut Check<'_>, facts: &
     let Some(instant) = facts.instants.of(&at) else { return };
     match facts.times.last.replace(instant) {
         None => facts.times.first = Some((check.record, instant)),
-        previous => facts.times.early.extend(early(check.record, instant, previous)),
+        previous if let Some(early) = early(check.record, instant, previous) => facts.times.early.push(early),
+        _ => {}
     }
 }
 

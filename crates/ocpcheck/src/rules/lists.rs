@@ -7,7 +7,7 @@ use crate::index::{Mention, Namespace, Resolved, Site};
 use crate::json::{Json, Path, Position, text};
 use crate::schema::Version::{V0_1, V0_2};
 use crate::schema::document::DOCUMENT;
-use crate::schema::{Shape, Type, Versions};
+use crate::schema::{Shape, Slot, Type, Versions};
 use std::fmt;
 use strum::{EnumCount, VariantArray};
 
@@ -69,9 +69,11 @@ pub(crate) enum List {
     Events,
 }
 
+const NAMES: [&str; List::COUNT] = ["groups", "nodes", "edges", "attempts", "artifacts", "events"];
+
 impl List {
     pub fn name(self) -> &'static str {
-        ["groups", "nodes", "edges", "attempts", "artifacts", "events"][self as usize]
+        NAMES[self as usize]
     }
 
     /// The namespace of its records' ids, and the code for a duplicate.
@@ -96,9 +98,16 @@ impl List {
 
     /// The shape of its records, and the versions that have it.
     pub fn schema(self) -> (&'static Shape, Versions) {
-        let field = DOCUMENT.find(self.name().as_bytes()).map(|slot| DOCUMENT.field(slot));
-        match field.map(|field| (field.of, field.versions)) {
-            Some((Type::Array { items: &Type::Object(shape), .. }, versions)) => (shape, versions),
+        const SLOTS: [Slot; List::COUNT] = {
+            let (mut slots, mut list) = ([DOCUMENT.slot(NAMES[0]); List::COUNT], 1);
+            while list < List::COUNT {
+                (slots[list], list) = (DOCUMENT.slot(NAMES[list]), list + 1);
+            }
+            slots
+        };
+        let field = DOCUMENT.field(SLOTS[self as usize]);
+        match field.of {
+            Type::Array { items: &Type::Object(shape), .. } => (shape, field.versions),
             _ => unreachable!("every list is an array of objects in the document's shape"),
         }
     }
