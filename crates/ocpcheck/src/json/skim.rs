@@ -172,3 +172,6 @@ fn scalar(rest: &mut &[u8], ahead: &Ahead) -> Option<()> {
     };
     Some(())
 }
+
+#[cfg(test)]
+mod tests;

@@ -298,3 +298,6 @@ impl Scanner {
         conditional.breaches(&Scanned::new(self, bytes, number)).next().is_some()
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,128 @@
+//! What takes the quickest way. A value that does not is still judged rightly, so no comparison of verdicts can tell.
+
+use super::literal::Ahead;
+use super::*;
+use crate::json::PADDING;
+use crate::schema::document::{ARTIFACT, ATTEMPT, COST, EVENT, NODE, ORIGIN};
+use crate::schema::{Fields, Version};
+use plan::Accepts;
+
+fn scanner(shape: &Shape, is_strict: bool, is_baseline: bool) -> Box<Scanner> {
+    let mut scanner = Box::<Scanner>::default();
+    let (versions, minds_extension) = (Versions::only(Version::V0_3), |key: &[u8]| key == b"retired");
+    scanner.prepare(shape, Vigilance { versions, is_strict, minds_long_text: is_strict, minds_extension });
+    scanner.choose_vectors(is_baseline);
+    scanner
+}
+
+fn padded(json: &str) -> Vec<u8> {
+    [json.as_bytes(), &[b','; 2 * PADDING]].concat()
+}
+
+/// Whether the scanner is sure of the record, unless it declines it.
+fn scan(scanner: &mut Scanner, json: &str) -> Option<bool> {
+    scanner.scan(&padded(json), 0).inspect(|&(_, end)| assert_eq!(end, json.len())).map(|(record, _)| record.is_sure())
+}
+
+/// The number of a field, in the first object that has this shape.
+fn number(shape: &Shape, name: &str) -> usize {
+    let object = PLAN.objects.iter().find(|object| std::ptr::eq(object.shape, shape)).unwrap();
+    usize::from(object.first) + shape.slot(name).0
+}
+
+#[test]
+fn the_commonest_scalars_are_usual() {
+    let text = |length| format!("\"{}\"", "x".repeat(length));
+    let texts = [1, 30, 31, 62].map(text).join(" ");
+    let cases = [
+        (&EVENT, "detail", &*format!(r#""" {texts}"#), &*format!(r#"{} "\n" "é" null 1 x""#, text(63))),
+        (&NODE, "id", r#""a""#, r#""""#),
+        (&NODE, "state", r#""done" "settled_unverified""#, r#""don" "done_" "d\u006fne""#),
+        (
+            &EVENT,
+            "at",
+            r#""1999-12-31T23:59:59.999999-08:00""#,
+            r#""1999-12-31T23:59:59Z" "1999-12-31T23:59:5:.999999-08:00""#,
+        ),
+        (&ATTEMPT, "n", "1 90 999999999999999", "0 01 1.0 1e1 1E1 -1 1000000000000000"),
+        (&COST, "input_tokens", "0 10", "00"),
+        (&COST, "usd", "0 0.5 12.25 999999999999999.5", "1. .5 00.5 1.5e1 1.5.5 -0.5"),
+        (&ORIGIN, "external", "true false null", "nil tru 1"),
+    ];
+    for is_baseline in [false, true] {
+        let mut scanner = scanner(&EVENT, false, is_baseline);
+        assert_eq!(scan(&mut scanner, r#"{"at":"2026-03-01T09:00:00.000000-01:00","type":"note"}"#), Some(true));
+        for (shape, name, usual, others) in cases {
+            let is_usual = |value: &str| {
+                let (ahead, step): (Ahead, _) =
+                    (*padded(value).first_chunk().unwrap(), &PLAN.steps[number(shape, name)]);
+                let length = dispatch!(scanner.level, simd => scanner.usual_value(simd, &ahead, step));
+                length.inspect(|&length| assert_eq!(length as usize, value.len(), "{value}")).is_some()
+            };
+            usual.split(' ').for_each(|value| assert!(is_usual(value), "{name}: {value}"));
+            others.split(' ').for_each(|value| assert!(!is_usual(value), "{name}: {value}"));
+        }
+    }
+}
+
+#[test]
+fn other_valid_values_need_no_walker() {
+    let attempt = |members: &str| format!(r#"{{"id":"a","node":"n","status":"done",{members}}}"#);
+    let artifact = |writers: &str| {
+        let members = r#""kind":{"value":"code","tier":"verified"},"producer":"a","first_write_at":null,"n_writes":1"#;
+        format!(r#"{{"id":"f","path":"p",{members},"n_reads":0,"consumers":[],"writers":{writers}}}"#)
+    };
+    let set = |count| artifact(&format!("{:?}", (0..count).map(|at| format!("w{at}")).collect::<Vec<_>>()));
+    let session = |length| attempt(&format!(r#""session":"{}""#, "x".repeat(length)));
+    let cases = [
+        (&ATTEMPT, attempt(r#""actor":"é\n","started_at":"2026-03-01T09:00:00.5+01:00""#), true),
+        (&ATTEMPT, attempt(r#""cost":{"usd":1e-3},"labels":{"a":"b","c":"é"},"x":[{"y":-1},true]"#), true),
+        (&ATTEMPT, attempt(r#""ext":{"a.b":[1,{"retired":{"ext":{"retired":"x"}}}]}"#), true),
+        (&ATTEMPT, attempt(r#""setting":{"options":{"retired":1}}"#), true),
+        (&ATTEMPT, attempt(r#""ext":{"retired":1}"#), false),
+        (&ATTEMPT, attempt(r#""labels":{"ext":"b"}"#), false),
+        (&ATTEMPT, attempt(r#""cause":{}"#), false),
+        (&ATTEMPT, session(500), true),
+        (&ATTEMPT, session(501), false),
+        (&ARTIFACT, set(64), true),
+        (&ARTIFACT, set(65), false),
+        (&ARTIFACT, set(0), false),
+        (&ARTIFACT, artifact(r#"["a","a"]"#), false),
+    ];
+    for is_strict in [false, true] {
+        for (shape, json, is_sure) in &cases {
+            let mut scanner = scanner(shape, is_strict, false);
+            // The second time, gaps and objects are known.
+            assert_eq!([(); 2].map(|()| scan(&mut scanner, json)), [Some(*is_sure); 2], "{json}");
+        }
+    }
+}
+
+#[test]
+fn it_learns_two_gaps_after_a_field_and_no_unknown_member() {
+    let (mut scanner, id) = (scanner(&NODE, false, false), number(&NODE, "id"));
+    let mut gaps_after = |json| {
+        assert!(scan(&mut scanner, json).is_some());
+        scanner.gaps[id].map(|gap| gap.spelling.length())
+    };
+    let (kind, title, never) = (8, 11, Literal::<1>::NEVER.length());
+    assert_eq!(gaps_after(r#"{"id":"a","kind":"impl"}"#), [kind, never]);
+    assert_eq!(gaps_after(r#"{"id":"a", "title": "t"}"#), [title, kind]);
+    assert_eq!(gaps_after(r#"{"id":"a","kind":"impl"}"#), [title, kind]);
+    assert_eq!(gaps_after(r#"{"id":"a","x":1}"#), [never, title]);
+    assert_eq!(gaps_after(r#"{"id":"a","x":1}"#), [never, title]);
+}
+
+#[test]
+fn a_short_object_is_not_read_again() {
+    let (mut scanner, cost) = (scanner(&ATTEMPT, false, false), number(&ATTEMPT, "cost"));
+    let Accepts::Object(object) = PLAN.steps[cost].accepts else { panic!("a cost is an object") };
+    for (spaces, is_read_again) in [(0, false), (119, false), (120, true)] {
+        let json = padded(&format!(r#"{{"cost":{{"usd":1{}}}}}"#, " ".repeat(spaces)));
+        assert!(scanner.scan(&json, 0).is_some());
+        scanner.found[usize::from(object)].present = 0;
+        scanner.prepare(&ATTEMPT, scanner.vigilance);
+        let (record, _) = scanner.scan(&json, 0).unwrap();
+        assert_eq!(record.object(ATTEMPT.slot("cost")).unwrap().get(COST.slot("usd")).is_some(), is_read_again);
+    }
+}
