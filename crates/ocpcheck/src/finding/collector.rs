@@ -64,6 +64,7 @@ pub(crate) struct Collector<'w> {
     cap: u64,
     fail_fast: bool,
     knowledge: Knowledge,
+    foreseen: Condition,
     tallies: Vec<Tally>,
     sorter: Sorter,
     baseline: Baseline,
@@ -94,6 +95,7 @@ impl<'w> Collector<'w> {
             cap: policy.cap,
             fail_fast: policy.fail_fast,
             knowledge: Knowledge::new(policy.expected),
+            foreseen: Condition::ALWAYS,
             policy,
             tallies: Vec::new(),
             sorter: Sorter::default(),
@@ -131,8 +133,13 @@ impl<'w> Collector<'w> {
         locator(position.offset).map_err(|halt| self.halt = Some(halt)).ok()
     }
 
+    /// Drops the findings that hold in none of these cases.
+    pub fn foresee(&mut self, cases: Condition) {
+        self.foreseen = cases;
+    }
+
     pub fn filter(&self) -> Filter {
-        Filter { codes: self.policy.codes, possible: self.knowledge.possible }
+        Filter { codes: self.policy.codes, possible: self.knowledge.possible, foreseen: self.foreseen }
     }
 
     /// Whether somebody waits for findings while the input is still arriving.

@@ -29,11 +29,13 @@ pub(crate) struct Filter {
     /// A bit for each code that is reported.
     pub codes: u128,
     pub possible: Condition,
+    /// The cases that the bytes yet to be read leave open. They only spare work: no finding is certain any sooner.
+    pub foreseen: Condition,
 }
 
 impl Filter {
     #[inline]
     pub fn admits(self, bucket: Bucket) -> bool {
-        self.codes >> bucket.code as u8 & 1 == 1 && bucket.condition.overlaps(self.possible)
+        self.codes >> bucket.code as u8 & 1 == 1 && bucket.condition.overlaps(self.possible & self.foreseen)
     }
 }

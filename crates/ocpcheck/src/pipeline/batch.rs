@@ -116,10 +116,12 @@ impl Checked {
                 // A large tape makes way for the ids of its record.
                 tools.parser = Parser::default();
             }
-            self.end = Some(Position::START.after(&items.bytes[..self.consumed()]));
-            if self.facts.ids.needs_positions(task.phase) {
-                self.locate(items.bytes);
-            }
+            Stage::Scanning.run(|| {
+                self.end = Some(Position::START.after(&items.bytes[..self.consumed()]));
+                if self.facts.ids.needs_positions(task.phase) {
+                    self.locate(items.bytes);
+                }
+            });
             Stage::Interning.run(|| shared.ids.prepare(&mut self.facts.ids, task.phase))
         };
         panic::catch_unwind(AssertUnwindSafe(fill)).unwrap_or_else(|_| Err(Halt::panicked()))

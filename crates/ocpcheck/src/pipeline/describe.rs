@@ -18,7 +18,7 @@ pub fn describe_records(list: usize, items: &[u8], options: &Options) -> (String
     let ids = Ids::new(&meter, 1, true);
     let shared = Shared { ids: &ids, rules: &setup.rules, budget: setup.budget(), tuning: options.tuning };
     let possible = options.expect_ocp.map_or(Condition::ALWAYS, |version| Condition::declared(Versions::only(version)));
-    let filter = Filter { codes: setup.policy.codes, possible };
+    let filter = Filter { codes: setup.policy.codes, possible, foreseen: Condition::ALWAYS };
     let task = Task { list: List::VARIANTS[list % List::VARIANTS.len()], filter, phase: Phase::default() };
     let length = items.len();
     let items =

@@ -9,6 +9,7 @@ mod commit;
 mod describe;
 mod document;
 mod ending;
+mod foresight;
 mod growth;
 mod input;
 pub(crate) mod journal;
@@ -90,6 +91,9 @@ fn run_with<'s: 'r + 'd, 'r, 'd>(
     document.may_grow = matches!(manner, Manner::Assembled { is_partial: true });
 
     let is_small = budget.is_workable() && source.is_shorter_than(budget.batch);
+    if is_small && options.expect_ocp.is_none() {
+        document.findings.foresee(foresight::cases(source.framer.unread()));
+    }
     let ids = Ids::new(&store.meter, budget.threads, is_small && options.tuning.spill_past.is_none());
     let shared = Shared { ids: &ids, rules: &setup.rules, budget, tuning: options.tuning };
     let checked = check(

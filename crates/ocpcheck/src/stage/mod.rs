@@ -10,7 +10,7 @@ pub enum Stage {
     Reading,
     /// Cutting batches, and whatever no other stage claims.
     Framing,
-    /// The scanner, and the record rules on what it accepts.
+    /// The scanner, the record rules on what it accepts, and counting lines.
     Scanning,
     /// Parsing and checking the records that the scanner declines.
     Tape,

@@ -110,3 +110,21 @@ fn the_version_may_come_first_or_last() {
         assert_eq!(check(format!(r#"{{{members},"ocp":"{ocp}"}}"#)).brief(), expected);
     }
 }
+
+#[test]
+fn an_ocp_that_is_not_the_documents_own_hides_no_finding() {
+    let members = r#""producer":{"name":"p","capabilities":{}},"privacy":{"profile":"full"},"run":{"id":"r"},
+        "nodes":[{"id":"a","kind":"impl"}],
+        "attempts":[{"id":"b","node":"a","status":"working","role":{"value":"tester","tier":"verified","evidence":null}}]"#;
+    for (last, expected) in [
+        (r#""ocp" : "0.3""#, ""),
+        (r#""ocp":"0.2""#, "W200 attempts/0/role/value"),
+        (r#""x":{"ocp":"0.3"},"ocp":"0.2""#, "W200 attempts/0/role/value"),
+        (r#""ocp":"0.2","x":{"ocp":"0.3"}"#, "W200 attempts/0/role/value"),
+        (r#""x":{"ocp":"0.3"},"\u006Fcp":"0.2""#, "W200 attempts/0/role/value"),
+        (r#""x":{"ocp":"0.3"},"oc\u0070":"0.2""#, "W200 attempts/0/role/value"),
+        (r#""edges":[{"from":"a","to":"z"}],"x":{"ocp":"0.3"}"#, "E003 ocp, E111 edges/0/to"),
+    ] {
+        assert_eq!(check(format!("{{{members},{last}}}")).brief().join(", "), expected, "{last}");
+    }
+}
