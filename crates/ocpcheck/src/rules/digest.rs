@@ -7,13 +7,19 @@ use sha2::{Digest, Sha256};
 use std::cell::RefCell;
 
 /// Most pieces are a few bytes, too few to be worth a call each. Most configurations fit whole.
-const PENDING: usize = KIB;
-/// A thread remembers the hashes of so many texts that fit.
-const REMEMBERED: usize = 128;
+const PENDING: usize = 4 * KIB;
+/// A thread remembers the hashes of texts that fit, up to so many bytes of them.
+const REMEMBERED: usize = 256 * KIB;
 
 thread_local! {
     /// The runs of an archive share few configurations, and hashing one is much of checking a small document.
-    static HASHES: RefCell<HashMap<Vec<u8>, Option<u64>>> = RefCell::default();
+    static HASHES: RefCell<Hashes> = RefCell::default();
+}
+
+#[derive(Default)]
+struct Hashes {
+    by_text: HashMap<Vec<u8>, Option<u64>>,
+    bytes: usize,
 }
 
 pub(super) struct Hasher {
@@ -37,12 +43,15 @@ impl Hasher {
     /// The first eight bytes of the SHA-256.
     pub fn finish(self) -> Option<u64> {
         let hash = || Some(u64::from_be_bytes(*self.with_pending()?.finalize().first_chunk()?));
-        let remembered = |hashes: &RefCell<HashMap<Vec<u8>, _>>| {
-            let mut hashes = hashes.borrow_mut();
-            if hashes.len() > REMEMBERED {
-                hashes.clear();
+        let remembered = |hashes: &RefCell<Hashes>| {
+            let Hashes { by_text, bytes } = &mut *hashes.borrow_mut();
+            if *bytes > REMEMBERED {
+                (*by_text, *bytes) = Default::default();
             }
-            *hashes.entry_ref(&self.pending[..]).or_insert_with(hash)
+            *by_text.entry_ref(&self.pending[..]).or_insert_with(|| {
+                *bytes += self.pending.len();
+                hash()
+            })
         };
         if self.has_flushed { hash() } else { HASHES.try_with(remembered).unwrap_or_else(|_| hash()) }
     }
@@ -65,7 +74,7 @@ mod tests {
 
     #[test]
     fn a_remembered_hash_is_that_of_the_whole_text() {
-        for length in (0..3 * PENDING).step_by(5).chain((0..PENDING).step_by(5).rev()) {
+        for length in (0..3 * PENDING).step_by(16).chain((0..PENDING).step_by(16).rev()) {
             let (text, mut hasher) = (vec![b'x'; length], Hasher::default());
             text.chunks(4).for_each(|piece| hasher.put(piece));
             assert_eq!(hasher.finish().unwrap().to_be_bytes(), Sha256::digest(&text)[..8], "{length}");
