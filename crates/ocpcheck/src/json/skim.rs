@@ -66,6 +66,7 @@ impl Skim {
                 b'{' | b'[' if open >> DEEPEST != 0 => return None,
                 bracket @ (b'{' | b'[') => {
                     if bracket == b'{' && open & 1 == 0 {
+                        #[expect(clippy::unnecessary_lazy_evaluations, reason = "they are many bytes to write")]
                         heads.get_or_insert_with(|| [Head::NEVER; HEADS]);
                         keys = 0;
                     }

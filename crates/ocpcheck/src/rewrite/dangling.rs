@@ -119,7 +119,7 @@ impl Sieve<'_> {
                     }
                 }
                 Frame::Between { is_first } => {
-                    self.source.skim(is_first, |it| records.push(it.offset..it.offset + it.bytes.len() as u64));
+                    self.source.skip_records(is_first, |it| records.push(it.offset..it.offset + it.bytes.len() as u64));
                 }
                 Frame::Value(extent) => records.push(extent.position.offset..offset),
                 Frame::MemberEnd => self.list = None,

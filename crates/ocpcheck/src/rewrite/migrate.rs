@@ -130,11 +130,11 @@ impl Migration<'_, '_> {
 
     fn records(&mut self, is_first: bool) -> Result<()> {
         if !self.may_need_tiers() {
-            self.source.skim(is_first, |_| {});
+            self.source.skip_records(is_first, |_| {});
             return Ok(());
         }
         let mut additions = std::mem::take(&mut self.additions);
-        self.source.skim(is_first, |edge| additions.extend(tier(edge)));
+        self.source.skip_records(is_first, |edge| additions.extend(tier(edge)));
         additions.drain(..).try_for_each(|addition| self.add(addition))?;
         (self.additions, self.kept) = (additions, Some(self.source.offset()));
         Ok(())

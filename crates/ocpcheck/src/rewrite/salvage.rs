@@ -194,7 +194,7 @@ impl Salvaging<'_> {
                 }
                 Frame::Between { is_first } => {
                     let mut count = 0;
-                    self.source.skim(is_first, |_| count += 1);
+                    self.source.skip_records(is_first, |_| count += 1);
                     if count > 0 {
                         self.salvaged.records += count;
                         self.reach(self.source.offset(), Open::List, write)?;

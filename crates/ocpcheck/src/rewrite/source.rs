@@ -156,7 +156,7 @@ impl<'s> Source<'s> {
     /// After [`Frame::Between`]: skips the whole records that are at hand, and shows each. The scanner proves their
     /// syntax much faster than the framer would. The framer gets the first one that is cut off or malformed.
     #[inline]
-    pub fn skim(&mut self, is_first: bool, mut each: impl FnMut(Record<'_>)) {
+    pub fn skip_records(&mut self, is_first: bool, mut each: impl FnMut(Record<'_>)) {
         let (start, length) = (self.framer.position(), self.framer.unread().len());
         let padded = &self.framer.unread_padded()[..length + PADDING];
         let (bytes, scanner) = (&padded[..length], self.scanner.get_or_insert_default());

@@ -3,7 +3,7 @@
 use super::text::Span;
 use crate::halt::{Halt, Result};
 use crate::json::token::{self, StringEnd, skip_space};
-use crate::json::{Fault, Frame, Framer, Json, Position, Raw, Syntax, text};
+use crate::json::{Fault, Frame, Framer, Json, PADDING, Position, Raw, Skim, Syntax, text};
 use crate::limits::BATCH;
 use crate::pipeline::source::{MEMORY_PER_BYTE, unexpected};
 use crate::rules::{List, Member};
@@ -116,7 +116,7 @@ impl Outline {
                 outline.texts.truncate(before.1);
                 outline.root = before.2;
             };
-            if !line.is_empty() && self.skim(line, span).is_none() {
+            if !line.is_empty() && self.divide(&bytes[start..], span).is_none() {
                 undo(self);
                 let read = |out: &mut [u8]| Ok(std::io::Read::read(&mut line, out).unwrap_or_default());
                 if let Some(loss) = self.frame(span, usize::MAX, read, |_| Ok(()))? {
@@ -130,7 +130,10 @@ impl Outline {
     }
 
     /// The quick way, for a line that is sound. On any doubt it gives up, and leaves the line to the framer.
-    fn skim(&mut self, line: &[u8], whole: Span) -> Option<()> {
+    /// The line starts `onward`, of which a skim may look a little further.
+    fn divide(&mut self, onward: &[u8], whole: Span) -> Option<()> {
+        let length = whole.length as usize;
+        let (line, onward) = (&onward[..length], &onward[..onward.len().min(length + PADDING)]);
         let span = |start: usize, end: usize| Span { position: whole.at(start as u64), length: (end - start) as u64 };
         let (start, mut seen) = (skip_space(line, 0), Seen::default());
         self.root.get_or_insert(whole.at(start as u64));
@@ -140,7 +143,7 @@ impl Outline {
                 return None;
             }
             let Some(Member::List(list)) = known else {
-                let end = value_end(line, value, 1)?;
+                let end = value_end(line, onward, value, 1)?;
                 let ends_run = known == Some(Member::Run) && has_ended(&line[value..end]);
                 self.push(Part::Member { known, ends_run }, span(key_start, end), Some(key));
                 return Some(end);
@@ -149,7 +152,7 @@ impl Outline {
             sequence(line, value, *b"[]", |record| {
                 let mut id = None;
                 let end = members(line, record, |key, _, value| {
-                    let end = value_end(line, value, 3)?;
+                    let end = value_end(line, onward, value, 3)?;
                     id = if key == b"id" { Some(&line[value..end]) } else { id };
                     Some(end)
                 })?;
@@ -297,12 +300,16 @@ fn members<'b>(
     })
 }
 
-/// Where the value ends that starts at `at`, inside `depth` arrays and objects.
+/// Where the value ends that starts at `at` of the `line`, inside `depth` arrays and objects. `onward` starts with the
+/// line, and may go on past it.
 #[inline(always)]
-fn value_end(bytes: &[u8], at: usize, depth: usize) -> Option<usize> {
-    if *bytes.get(at)? != b'"' {
-        return Some(at + Syntax::measure(&bytes[at..], depth, false).ok()?);
+fn value_end(line: &[u8], onward: &[u8], at: usize, depth: usize) -> Option<usize> {
+    match *line.get(at)? {
+        b'"' if let StringEnd::Closed { end, .. } = token::string(line, at + 1) => Some(end),
+        b'{' | b'[' => match Skim::over(&onward[at..], None) {
+            Ok(skim) => Some(at + skim.length).filter(|&end| end <= line.len()),
+            Err(_) => Some(at + Syntax::measure(&line[at..], depth, false).ok()?),
+        },
+        _ => token::bare_scalar(line, at),
     }
-    let StringEnd::Closed { end, .. } = token::string(bytes, at + 1) else { return None };
-    Some(end)
 }
