@@ -64,11 +64,14 @@ impl Marks {
         self.marks.last().is_none_or(|&last| self.cause(last).is_some()).then_some(totals)
     }
 
-    /// Each finding's record and cause, for comparing two ways of checking.
+    /// Each finding's record and cause, for comparing two ways of checking. Those may meet a record's findings in
+    /// different orders, which the report does not show.
     #[cfg(feature = "internals")]
     pub fn describe(&self) -> Vec<impl fmt::Debug> {
         let cause = |mark| self.cause(mark).map(|(bucket, key)| (bucket.code, bucket.condition, key));
-        self.marks.iter().map(|&mark| (mark.record, cause(mark))).collect()
+        let mut marks: Vec<_> = self.marks.iter().map(|&mark| (mark.record, cause(mark))).collect();
+        marks.sort_unstable();
+        marks
     }
 }
 

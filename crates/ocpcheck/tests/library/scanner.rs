@@ -62,12 +62,26 @@ fn a_repeated_field_takes_a_tape_only_in_strict_mode() {
 #[test]
 fn an_object_that_was_accepted_is_read_again_under_other_options() {
     let node = |at| format!(r#"{{"id":"n{at}","kind":"impl","ext":{{"a.b":1,"a.b":2}}}}"#);
-    let json = document(&format!(r#""nodes":{}"#, list(10, node)));
+    // An object is remembered only if enough bytes follow it.
+    let json = document(&format!(r#""nodes":{}{:200}"#, list(10, node), ""));
     let findings = |strict| {
         let report = Validator::new(options(|options| options.strict = strict)).validate(json.as_bytes());
         report.errors() + report.warnings()
     };
     assert_eq!([false, true, false].map(findings), [0, 10, 0]);
+}
+
+#[test]
+fn fields_that_the_version_lacks_get_the_findings_of_the_tape() {
+    let long = "x".repeat(501);
+    let json = document(&format!(r#""nodes":[],"artifacts":[{{"kind":{{"value":"{long}","tier":"{long}"}}}}]"#));
+    let [scanned, taped] = [false, true].map(|without_scanner| {
+        let validator =
+            tuned(options(|options| options.strict = true), Tuning { without_scanner, ..Tuning::default() });
+        Outcome::of(&validator.validate(json.replace("0.3", "0.1").as_bytes()))
+    });
+    assert_eq!(scanned.brief(), ["X004 artifacts/0/kind/tier", "X004 artifacts/0/kind/value"]);
+    assert_eq!(scanned, taped);
 }
 
 #[test]

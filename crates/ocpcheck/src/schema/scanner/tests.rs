@@ -2,16 +2,18 @@
 
 use super::literal::Ahead;
 use super::*;
-use crate::json::PADDING;
-use crate::schema::document::{ARTIFACT, ATTEMPT, COST, EVENT, NODE, ORIGIN};
+use crate::json::{Json, PADDING};
+use crate::schema::document::{ARTIFACT, ATTEMPT, COST, EDGE, EVENT, NODE, ORIGIN};
 use crate::schema::{Fields, Version};
 use plan::Accepts;
+use std::mem::discriminant;
 
 fn scanner(shape: &Shape, is_strict: bool, is_baseline: bool) -> Box<Scanner> {
     let mut scanner = Box::<Scanner>::default();
     let (versions, minds_extension) = (Versions::only(Version::V0_3), |key: &[u8]| key == b"retired");
     scanner.prepare(shape, Vigilance { versions, is_strict, minds_long_text: is_strict, minds_extension });
     scanner.choose_vectors(is_baseline);
+    assert!(!is_baseline || discriminant(&scanner.level) == discriminant(&Level::baseline()));
     scanner
 }
 
@@ -84,6 +86,8 @@ fn other_valid_values_need_no_walker() {
         (&ATTEMPT, attempt(r#""cause":{}"#), false),
         (&ATTEMPT, session(500), true),
         (&ATTEMPT, session(501), false),
+        (&EDGE, r#"{"from":"a","to":"b","tier":"verified","kind":"dep"}"#.into(), true),
+        (&EDGE, r#"{"from":"a","to":"b","tier":"verified","kind":"artifact"}"#.into(), false),
         (&ARTIFACT, set(64), true),
         (&ARTIFACT, set(65), false),
         (&ARTIFACT, set(0), false),
@@ -111,13 +115,37 @@ fn it_learns_two_gaps_after_a_field_and_no_unknown_member() {
     assert_eq!(gaps_after(r#"{"id":"a","kind":"impl"}"#), [title, kind]);
     assert_eq!(gaps_after(r#"{"id":"a","x":1}"#), [never, title]);
     assert_eq!(gaps_after(r#"{"id":"a","x":1}"#), [never, title]);
+    assert_eq!(scanner.gaps[id - 1][0].field, CLOSED);
+    assert_eq!(scanner.gaps[id - 1][0].spelling.length(), 1);
+}
+
+#[test]
+fn each_vigilance_reaches_into_payloads_and_objects_that_were_accepted_before() {
+    let node = |payload: &str| format!(r#"{{"id":"a","kind":"impl","ext":{{"a.b":{payload}}}}}"#);
+    let (repeated, long) = (node(r#"{"k":1,"k":2}"#), node(&format!(r#"["{}"]"#, "x".repeat(METADATA + 1))));
+    let mut scanner = scanner(&NODE, false, false);
+    for (is_strict, minds_long_text) in [(false, false), (true, false), (false, true)] {
+        scanner.prepare(&NODE, Vigilance { is_strict, minds_long_text, ..scanner.vigilance });
+        let sure = [&repeated, &long, &repeated].map(|json| scan(&mut scanner, json));
+        assert_eq!(sure, [!is_strict, !minds_long_text, !is_strict].map(Some));
+    }
+}
+
+#[test]
+fn the_last_value_of_a_field_counts() {
+    let mut scanner = scanner(&NODE, false, false);
+    let json = padded(r#"{"id":"\n","title":1,"group":"\n","id":"\t","title":"é","group":"g","kind":"impl"}"#);
+    let (record, _) = scanner.scan(&json, 0).unwrap();
+    let field = |name| record.get(NODE.slot(name)).map(|raw| (raw.text().unwrap().to_vec(), raw.has_escapes)).unwrap();
+    assert_eq!(["id", "title", "group"].map(field), [("\t".into(), true), ("é".into(), false), ("g".into(), false)]);
+    assert!(record.is_sure());
 }
 
 #[test]
 fn a_short_object_is_not_read_again() {
     let (mut scanner, cost) = (scanner(&ATTEMPT, false, false), number(&ATTEMPT, "cost"));
     let Accepts::Object(object) = PLAN.steps[cost].accepts else { panic!("a cost is an object") };
-    for (spaces, is_read_again) in [(0, false), (119, false), (120, true)] {
+    for (spaces, is_read_again) in [(0, false), (119, false), (120, true), (300, true)] {
         let json = padded(&format!(r#"{{"cost":{{"usd":1{}}}}}"#, " ".repeat(spaces)));
         assert!(scanner.scan(&json, 0).is_some());
         scanner.found[usize::from(object)].present = 0;
