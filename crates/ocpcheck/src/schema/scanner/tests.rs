@@ -68,6 +68,42 @@ fn the_commonest_scalars_are_usual() {
 }
 
 #[test]
+fn a_usual_string_has_any_plain_byte_and_a_usual_boolean_is_not_null() {
+    let scanner = scanner(&EVENT, false, false);
+    let length = |value: &[u8], accepts| {
+        let ahead: Ahead = *[value, &padded("")].concat().first_chunk().unwrap();
+        dispatch!(scanner.level, simd => scanner.usual_value(simd, &ahead, &Step { accepts, or_null: false }))
+    };
+    for byte in 0..=u8::MAX {
+        let is_plain = (b' '..=0x7F).contains(&byte) && !b"\"\\".contains(&byte);
+        assert_eq!(length(&[b'"', byte, b'"'], Accepts::Text { min: 0, max: 9 }) == Some(3), is_plain, "{byte}");
+    }
+    assert_eq!([b"true", b"null"].map(|word| length(word, Accepts::Boolean)), [Some(4), None]);
+}
+
+#[test]
+fn untyped_values_are_sure_up_to_their_limits() {
+    let keys = |count, last: &str| {
+        format!(r#"{{{}"{last}":1}}"#, (0..count).map(|at| format!(r#""k{at}":1,"#)).collect::<String>())
+    };
+    let text = |length| format!(r#""{}""#, "x".repeat(length));
+    let nested = |depth| format!("{}1{}", r#"{"k":"#.repeat(depth), "}".repeat(depth));
+    let mut scanner = scanner(&NODE, true, false);
+    let mut scan = |name, value: &str| scan(&mut scanner, &format!(r#"{{"id":"a","kind":"impl","{name}":{value}}}"#));
+    for (within, past) in [
+        (keys(3, "k"), keys(3, "k1")),
+        (keys(20, "k"), keys(20, "k7")),
+        (text(METADATA), text(METADATA + 1)),
+        (nested(64), nested(65)),
+    ] {
+        assert_eq!([scan("x", &within), scan("x", &past)], [Some(true), None], "{past}");
+    }
+    let command = |length| format!(r#"{{"command":{}}}"#, text(length));
+    assert_eq!([METADATA, METADATA + 1].map(|length| scan("gate", &command(length))), [Some(true), Some(false)]);
+    assert_eq!(scan("title", &("[".repeat(1023) + &"]".repeat(1023))), None);
+}
+
+#[test]
 fn other_valid_values_need_no_walker() {
     let attempt = |members: &str| format!(r#"{{"id":"a","node":"n","status":"done",{members}}}"#);
     let artifact = |writers: &str| {
