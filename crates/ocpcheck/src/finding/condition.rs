@@ -37,6 +37,11 @@ impl Condition {
         Self(declared | declared << Version::ALL.len())
     }
 
+    /// The rules of this version apply to a document that declares no known one.
+    pub fn unknown(ruling: Version) -> Self {
+        Self::ruled_by(Versions::only(ruling)) & !Self::declared(Versions::ALL)
+    }
+
     pub const fn since(version: Version) -> Self {
         Self::ruled_by(Versions::since(version))
     }

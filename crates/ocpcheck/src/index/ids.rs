@@ -99,6 +99,10 @@ impl<'m> Ids<'m> {
         self.defined[namespace as usize].read().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub(super) fn all_defined(&self) -> [RwLockReadGuard<'_, FixedBitSet>; Namespace::COUNT] {
+        std::array::from_fn(|namespace| self.defined(Namespace::VARIANTS[namespace]))
+    }
+
     /// How many ids have been defined.
     pub fn count(&self) -> u64 {
         Namespace::VARIANTS.iter().map(|&namespace| self.defined(namespace).count_ones(..) as u64).sum()

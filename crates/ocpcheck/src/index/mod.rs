@@ -32,7 +32,7 @@ use crate::spill::{Spool, Store};
 use fixedbitset::FixedBitSet;
 use sites::Sites;
 use spilled::{Replayed, SpilledIds};
-use strum::{EnumCount, VariantArray};
+use strum::EnumCount;
 
 pub(crate) struct Index<'i> {
     ids: &'i Ids<'i>,
@@ -159,7 +159,7 @@ impl<'i> Index<'i> {
             self.stay_within_budget()
         })?;
         if numbered.names.count() > ids.count() {
-            let defined = Namespace::VARIANTS.iter().map(|&namespace| ids.defined(namespace)).collect::<Vec<_>>();
+            let defined = ids.all_defined();
             numbered.replay(ids, store, self.budget.threads, Replayed::References, &mut |facts, origin| {
                 facts.renumber(|namespace, id| defined[namespace as usize].contains(id.0 as usize).then_some(false));
                 self.take_references(facts, origin).and_then(|()| self.stay_within_budget())

@@ -13,7 +13,7 @@ use roaring::RoaringBitmap;
 use std::cell::OnceCell;
 use std::marker::PhantomData;
 use std::sync::RwLockReadGuard;
-use strum::{EnumCount, VariantArray};
+use strum::EnumCount;
 
 /// The bytes of a spooled link.
 const PAIR: usize = 8;
@@ -103,7 +103,7 @@ pub(crate) struct Resolved<'i> {
 
 impl<'i> Resolved<'i> {
     pub(super) fn new(index: Index<'i>, names: Option<Names>) -> Self {
-        let defined = std::array::from_fn(|namespace| index.ids.defined(Namespace::VARIANTS[namespace]));
+        let defined = index.ids.all_defined();
         Self { index, defined, names: names.map_or_else(OnceCell::new, OnceCell::from) }
     }
 

@@ -12,7 +12,7 @@ const KEY: &[u8] = br#""ocp""#;
 /// The cases that are open for a document of these bytes, however it nests and wherever it is cut.
 pub(super) fn cases(json: &[u8]) -> Condition {
     // The one `ocp` may stand inside another member, and the document then has none.
-    let missing = Condition::ruled_by(Versions::only(Version::V0_1)) & !Condition::declared(Versions::ALL);
+    let missing = Condition::unknown(Version::V0_1);
     only_version(json).map_or(Condition::ALWAYS, |version| Condition::declared(Versions::only(version)) | missing)
 }
 

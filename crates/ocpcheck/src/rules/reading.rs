@@ -148,7 +148,7 @@ impl Declared {
         }
         match self.version {
             Some(version) => Condition::declared(Versions::only(version)),
-            None => unknown(Version::ruling(text)),
+            None => Condition::unknown(Version::ruling(text)),
         }
     }
 
@@ -163,7 +163,7 @@ impl Declared {
             check.report_breach(breach, format_args!("the required member '{name}' is missing"));
         }
         match member {
-            Member::Ocp => unknown(V0_1),
+            Member::Ocp => Condition::unknown(V0_1),
             Member::Producer => Condition::produced_by(Producer::Other),
             Member::Privacy => !Condition::METADATA_ONLY,
             _ => Condition::ALWAYS,
@@ -174,10 +174,6 @@ impl Declared {
         let found = if first == b'[' { "an array" } else { "a single value" };
         check.report(Code::E002, &Path::Root, format_args!("expected the document to be an object, found {found}"));
     }
-}
-
-fn unknown(ruling: Version) -> Condition {
-    Condition::ruled_by(Versions::only(ruling)) & !Condition::declared(Versions::ALL)
 }
 
 /// The value as JSON that any parser takes. One that is long or odd becomes a string that describes it.
