@@ -22,11 +22,11 @@ impl fmt::Display for Level {
 /// A numbered rule: `E` and `W` codes are the specification's, `X` codes those of
 /// [`Options::strict`](crate::Options::strict) and [`Options::pedantic`](crate::Options::pedantic). It parses from its
 /// name in any letter case, and sorts as its name does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "`Code::summary` describes each")]
 #[rustfmt::skip]
-#[derive(IntoStaticStr, VariantArray)]
+#[derive(IntoStaticStr, VariantArray, strum::VariantNames)]
 pub enum Code {
     E001, E002, E003, E010, E011,
     E100, E101, E102, E103, E104,
@@ -40,11 +40,53 @@ pub enum Code {
     W001, W131, W132, W140, W141, W150, W180, W182, W196, W200,
     X001, X002, X003, X004, X005, X006,
     X007, X008, X009, X010, X011, X012,
+    // Released variants keep their discriminants, so a new code goes at the end.
+    X013, X014, X015,
+}
+
+const COUNT: usize = Code::VARIANTS.len();
+
+/// Each code's place in the order of the names, by its discriminant.
+const RANKS: [u8; COUNT] = {
+    const fn name(index: usize) -> u32 {
+        let names = <Code as strum::VariantNames>::VARIANTS;
+        u32::from_be_bytes(*names[index].as_bytes().first_chunk().expect("a code has four characters"))
+    }
+    let (mut ranks, mut pair) = ([0; COUNT], 0);
+    while pair < COUNT * COUNT {
+        ranks[pair / COUNT] += (name(pair % COUNT) < name(pair / COUNT)) as u8;
+        pair += 1;
+    }
+    ranks
+};
+
+impl Ord for Code {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        RANKS[*self as usize].cmp(&RANKS[*other as usize])
+    }
+}
+
+impl PartialOrd for Code {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 impl Code {
     /// Every code, in order.
-    pub const ALL: &[Code] = Self::VARIANTS;
+    pub const ALL: &[Code] = &{
+        let (mut all, mut index) = ([Code::E001; COUNT], 0);
+        while index < COUNT {
+            all[RANKS[index] as usize] = Self::VARIANTS[index];
+            index += 1;
+        }
+        all
+    };
+
+    /// The code with this discriminant.
+    pub(crate) fn numbered(number: u64) -> Self {
+        Self::VARIANTS[number as usize]
+    }
 
     /// Such as `"E115"`.
     pub fn as_str(self) -> &'static str {

@@ -37,7 +37,7 @@ impl Entry {
     }
 
     fn unpack(packed: &mut Unpacker<'_>) -> Self {
-        let (condition, code) = (Condition(packed.number()), Code::ALL[packed.number() as usize]);
+        let (condition, code) = (Condition(packed.number()), Code::numbered(packed.number()));
         let (position, has_id) = (packed.position(Position::START), packed.number() == 1);
         let mut text = || String::from_utf8_lossy(packed.bytes()).into_owned();
         let (finding, key) = (Finding::new(code, position, text(), text()), text().into());

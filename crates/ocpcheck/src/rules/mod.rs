@@ -12,6 +12,7 @@ mod events;
 mod extensions;
 mod facts;
 mod graph;
+mod journal;
 mod link;
 mod lists;
 mod messages;
@@ -134,6 +135,9 @@ impl Code {
             Code::X010 => &pedantic::bounds::X010,
             Code::X011 => &pedantic::uniqueness::X011,
             Code::X012 => &pedantic::bounds::X012,
+            Code::X013 => &journal::X013,
+            Code::X014 => &journal::X014,
+            Code::X015 => &journal::X015,
         }
     }
 }

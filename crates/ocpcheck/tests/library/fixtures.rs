@@ -6,7 +6,7 @@ use ocpcheck::{Code, Slates, Validator};
 use serde_json::Value;
 use std::fmt::Write;
 
-const NEVER: [Code; 2] = [Code::E011, Code::W001];
+const NEVER: [Code; 5] = [Code::E011, Code::W001, Code::X013, Code::X014, Code::X015];
 
 /// The findings of a document, or of one on each line if the rule is across documents.
 fn findings(code: Code, text: &str) -> Vec<ocpcheck::Finding> {
