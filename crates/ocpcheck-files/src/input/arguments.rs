@@ -1,5 +1,6 @@
-use super::walk::{Found, Skipped, Walk};
-use super::{Input, Kind, cannot_spill, path_from, room, stdin, temp_dir};
+use super::folder::FolderRules;
+use super::walk::{Found, Walk};
+use super::{Input, Kind, Skipped, cannot_spill, path_from, room, stdin, temp_dir};
 use crate::Blocking;
 use crate::hint::BYTE_ORDER_MARK;
 use crate::identity::FileId;
@@ -18,14 +19,12 @@ const MAX_PATH: u64 = 128 << 10;
 pub struct Inputs {
     /// Each ends with a NUL.
     paths: BufWriter<SpooledTempFile>,
-    exclude: Vec<Pattern>,
-    kind: Option<Kind>,
-    stdin_name: PathBuf,
+    rules: FolderRules,
+    pub(crate) stdin_name: PathBuf,
     has_stdin: bool,
     /// Files that are read without being checked.
     pub(super) protected: Vec<FileId>,
     skipped: Skipped,
-    options: Options,
 }
 
 fn invalid(message: impl Into<String>) -> io::Error {
@@ -39,13 +38,11 @@ impl Inputs {
         options.fit_to_machine();
         Self {
             paths: BufWriter::new(tempfile::spooled_tempfile_in(room(&options), temp_dir(&options))),
-            exclude: Vec::new(),
-            kind: None,
             stdin_name: "-".into(),
             has_stdin: false,
             protected: Vec::new(),
             skipped: Skipped::default(),
-            options,
+            rules: FolderRules { exclude: Vec::new(), kind: None, options },
         }
     }
 
@@ -60,7 +57,7 @@ impl Inputs {
         }
         self.has_stdin |= path == b"-";
         let written = self.paths.write_all(path).and_then(|()| self.paths.write_all(&[0]));
-        written.map_err(|error| cannot_spill("the list of paths", &self.options, &error))
+        written.map_err(|error| cannot_spill("the list of paths", &self.rules.options, &error))
     }
 
     /// Adds the files and folders that a file, or `-` for standard input, names one a line. Returns their number.
@@ -94,13 +91,13 @@ impl Inputs {
     /// Within folders, skips each file and folder whose name or path matches. `*` stops at a `/`, and `**` does not.
     pub fn exclude(&mut self, glob: &str) -> io::Result<()> {
         let glob = glob.strip_prefix("./").unwrap_or(glob).trim_end_matches('/');
-        self.exclude.push(Pattern::new(glob).map_err(|error| invalid(error.msg))?);
+        self.rules.exclude.push(Pattern::new(glob).map_err(|error| invalid(error.msg))?);
         Ok(())
     }
 
     /// Says what every input holds, whatever its name.
     pub fn set_kind(&mut self, kind: Kind) {
-        self.kind = Some(kind);
+        self.rules.kind = Some(kind);
     }
 
     /// Says what reports call standard input. The name gives its kind, as a file's does.
@@ -125,15 +122,21 @@ impl Inputs {
         &self.skipped
     }
 
+    /// The rules by which its folders are walked, for a folder that is listed by other means.
+    #[doc(hidden)]
+    pub fn folder_rules(&self) -> FolderRules {
+        self.rules.clone()
+    }
+
     pub(super) fn expand(&mut self) -> io::Result<Expansion<'_>> {
         let length = self.paths.seek(SeekFrom::End(0));
-        let length = length.map_err(|error| cannot_spill("the list of paths", &self.options, &error))?;
+        let length = length.map_err(|error| cannot_spill("the list of paths", &self.rules.options, &error))?;
         self.paths.rewind()?;
         self.skipped = Skipped::default();
-        let Self { paths, exclude, kind, stdin_name, skipped, options, .. } = self;
+        let Self { paths, rules, stdin_name, skipped, .. } = self;
         let reserved = if paths.get_ref().is_rolled() { 0 } else { length };
         let paths = Some(BufReader::new(paths.get_mut()));
-        Ok(Expansion { paths, walk: None, exclude, kind: *kind, stdin_name, skipped, options, reserved })
+        Ok(Expansion { paths, walk: None, rules, stdin_name, skipped, reserved })
     }
 }
 
@@ -141,11 +144,9 @@ pub(super) struct Expansion<'a> {
     /// `None` after a failed read.
     paths: Option<BufReader<&'a mut SpooledTempFile>>,
     pub walk: Option<Walk<'a>>,
-    exclude: &'a [Pattern],
-    kind: Option<Kind>,
+    rules: &'a FolderRules,
     stdin_name: &'a Path,
     skipped: &'a mut Skipped,
-    options: &'a Options,
     reserved: u64,
 }
 
@@ -154,7 +155,7 @@ impl Expansion<'_> {
         let mut input = loop {
             match self.walk.as_mut().and_then(|walk| walk.next(self.skipped)) {
                 Some(Found::Input(input)) => break input,
-                Some(folder) => return Some(folder),
+                Some(other) => return Some(other),
                 None => self.walk = None,
             }
             let mut path = Vec::new();
@@ -168,11 +169,11 @@ impl Expansion<'_> {
             }
             let path = path_from(path);
             match path.metadata() {
-                Ok(folder) if folder.is_dir() => self.walk = Some(Walk::new(path, &folder, self.exclude, self.options)),
+                Ok(folder) if folder.is_dir() => self.walk = Some(Walk::new(path, &folder, self.rules, self.skipped)),
                 metadata => break Input::found(&path, metadata.map_err(|error| blame_the_shell(&path, error))),
             }
         };
-        input.name.kind = self.kind.unwrap_or(input.name.kind);
+        input.name.kind = self.rules.kind.unwrap_or(input.name.kind);
         input.reserved = self.reserved + self.walk.as_ref().map_or(0, Walk::memory) as u64;
         Some(Found::Input(input))
     }

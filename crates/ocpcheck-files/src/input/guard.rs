@@ -89,7 +89,7 @@ impl Inputs {
         let mut expansion = self.expand()?;
         while let Some(found) = expansion.next() {
             match found {
-                Found::Input(input) => targets.spare(&input)?,
+                Found::Input(input) | Found::Empty(input) => targets.spare(&input)?,
                 Found::Folder(folder) => {
                     let walk = expansion.walk.as_ref().expect("only a walk finds folders");
                     let here = FileId::at(&folder).and_then(|id| targets.folders.get(&id));

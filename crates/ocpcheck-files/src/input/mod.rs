@@ -1,15 +1,17 @@
 //! From arguments to inputs.
 
 mod arguments;
+mod folder;
 mod guard;
 mod listing;
 mod name;
+mod skipped;
 mod walk;
 
 pub use arguments::Inputs;
 pub use name::Kind;
 pub(crate) use name::Name;
-pub use walk::Skipped;
+pub use skipped::Skipped;
 
 use crate::identity::FileId;
 use std::fs::{File, Metadata};
@@ -85,6 +87,18 @@ impl Input {
     /// What it holds. Its name says so, unless [`with_kind`](Self::with_kind) does.
     pub fn kind(&self) -> Kind {
         self.name.kind
+    }
+
+    /// Whether a folder would give a file of this name.
+    #[doc(hidden)]
+    pub fn has_ocp_name(&self) -> bool {
+        self.name.is_ocp
+    }
+
+    /// Whether its name ends in `.json`, `.jsonl` or `.ndjson`, but for compression and rotation.
+    #[doc(hidden)]
+    pub fn has_json_name(&self) -> bool {
+        self.name.is_json
     }
 
     /// Overrides what its name says.

@@ -1,15 +1,14 @@
 //! Finds the inputs in a folder: depth first, in sorted order, through links, each file once.
 
+use super::folder::{FolderRules, Role};
 use super::listing::Listing;
-use super::{Input, Name, cannot_spill, path_from, room, temp_dir};
-use crate::hint::APPLE_DOUBLE;
+use super::name::{holds_parts, mentions, subfolder_holds_parts};
+use super::{Input, Name, Skipped, cannot_spill, path_from, room, temp_dir};
 use crate::identity::FileId;
-use glob::{MatchOptions, Pattern};
-use ocpcheck::Options;
 use roaring::RoaringTreemap;
 use std::collections::HashMap;
-use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, Read};
+use std::fs::{self, Metadata};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 /// A listing's entry is a name, a NUL and one of these. The NUL keeps the order that of the names.
@@ -18,41 +17,11 @@ const FOLDER: u8 = b'd';
 const LINK: u8 = b'l';
 /// A folder this small is listed in memory, however much its parents hold.
 const MIN_ROOM: usize = 32 << 10;
-const SKIPPED_SHOWN: usize = 5;
-
-/// The files in folders that have `.ocp.` in their names but are no inputs. It prints as a sentence.
-#[derive(Clone, Debug, Default)]
-pub struct Skipped {
-    count: u64,
-    first: Vec<PathBuf>,
-}
-
-impl Skipped {
-    /// How many there are.
-    pub fn count(&self) -> u64 {
-        self.count
-    }
-
-    fn add(&mut self, path: PathBuf) {
-        self.count += 1;
-        self.first.extend((self.first.len() < SKIPPED_SHOWN).then_some(path));
-    }
-}
-
-impl std::fmt::Display for Skipped {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let paths: Vec<_> = self.first.iter().map(|path| path.to_string_lossy()).collect();
-        let files = if self.count == 1 { "file" } else { "files" };
-        write!(out, "skipped {} {files} with .ocp. in the name: {}", self.count, paths.join(", "))?;
-        match self.count - paths.len() as u64 {
-            0 => Ok(()),
-            more => write!(out, " and {more} more"),
-        }
-    }
-}
 
 pub(super) enum Found {
     Input(Input),
+    /// Empty JSON Lines, which get no row.
+    Empty(Input),
     /// The walk has entered this folder.
     Folder(PathBuf),
 }
@@ -61,61 +30,75 @@ struct Level {
     path: PathBuf,
     /// A link leads here, or to a folder above.
     is_linked: bool,
+    holds_parts: bool,
+    /// The walk also reaches this folder by its own path, on which it holds no parts.
+    is_for_parts_only: bool,
     /// `None` until the folder is read.
     listing: Option<Listing>,
 }
 
 pub(super) struct Walk<'a> {
     root: PathBuf,
+    root_id: FileId,
     real_root: Option<PathBuf>,
-    exclude: &'a [Pattern],
-    options: &'a Options,
+    rules: &'a FolderRules,
     levels: Vec<Level>,
     /// The numbers, by device, of the root and of what links led to. All else has only one path from the root.
     visited: HashMap<u64, RoaringTreemap>,
     visits: u64,
     visited_memory: usize,
     has_input: bool,
+    has_empty: bool,
+    /// Set for the second walk of a folder that has nothing but empty JSON Lines.
+    takes_empty: bool,
+    /// What earlier walks have skipped, from which a second walk counts on.
+    skipped_before: Skipped,
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(root: PathBuf, metadata: &Metadata, exclude: &'a [Pattern], options: &'a Options) -> Self {
-        let id = FileId::of(&root, metadata);
-        Self {
-            levels: vec![Level { path: root.clone(), is_linked: false, listing: None }],
+    pub fn new(root: PathBuf, metadata: &Metadata, rules: &'a FolderRules, skipped: &Skipped) -> Self {
+        let mut walk = Self {
+            root_id: FileId::of(&root, metadata),
             real_root: root.canonicalize().ok(),
             root,
-            exclude,
-            options,
-            visited: HashMap::from([(id.device, RoaringTreemap::from_iter([id.number]))]),
+            rules,
+            levels: Vec::new(),
+            visited: HashMap::new(),
             visits: 0,
             visited_memory: 0,
             has_input: false,
-        }
+            has_empty: false,
+            takes_empty: false,
+            skipped_before: skipped.clone(),
+        };
+        walk.start();
+        walk
+    }
+
+    fn start(&mut self) {
+        let holds_parts = holds_parts(&self.root) || self.real_root.as_deref().is_some_and(holds_parts);
+        let path = self.root.clone();
+        self.levels = vec![Level { path, is_linked: false, holds_parts, is_for_parts_only: false, listing: None }];
+        self.visited = HashMap::from([(self.root_id.device, RoaringTreemap::from_iter([self.root_id.number]))]);
     }
 
     pub fn memory(&self) -> usize {
         self.visited_memory + self.levels.iter().flat_map(|level| &level.listing).map(Listing::memory).sum::<usize>()
     }
 
-    /// Whether a file at this path, in a folder that the walk has entered, would be an input.
+    /// Whether a file at this path, in the folder that the walk has just entered, would be an input.
     pub fn would_take(&self, path: &Path) -> bool {
-        Name::of(path).is_ocp && !self.excludes(path)
+        self.name(path).is_ocp && !self.rules.excludes(&self.root, path)
     }
 
-    /// A pattern may match the name, the path within the root, or the path as reports show it.
-    fn excludes(&self, path: &Path) -> bool {
-        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-        self.exclude.iter().any(|pattern| {
-            let shown = path.strip_prefix(".").unwrap_or(path);
-            let forms = [path.file_name().map(Path::new), path.strip_prefix(&self.root).ok(), Some(shown)];
-            forms.into_iter().flatten().any(|form| pattern.matches_with(&form.to_string_lossy(), options))
-        })
+    /// Of a file in the innermost folder.
+    fn name(&self, path: &Path) -> Name {
+        Name::within(path.file_name().unwrap_or_default(), self.levels.last().is_some_and(|level| level.holds_parts))
     }
 
     pub fn next(&mut self, skipped: &mut Skipped) -> Option<Found> {
-        while let Some(level) = self.levels.last() {
-            let found = self.step(level.is_linked, skipped).unwrap_or_else(|error| {
+        while !self.levels.is_empty() {
+            let found = self.step(skipped).unwrap_or_else(|error| {
                 self.levels.pop().map(|level| Found::Input(Input::unreadable(&level.path, error)))
             });
             self.has_input |= matches!(found, Some(Found::Input(_)));
@@ -123,22 +106,24 @@ impl<'a> Walk<'a> {
                 return found;
             }
         }
-        let but = if self.exclude.is_empty() { "" } else { ", but for those excluded" };
-        (!std::mem::replace(&mut self.has_input, true)).then(|| {
-            let message =
-                format!("the folder has no *.ocp.json, *.ocp.jsonl or *.ocp.journal file, compressed or not{but}");
-            Found::Input(Input::unreadable(&self.root, io::Error::other(message)))
-        })
+        if !self.has_input && self.has_empty && !self.takes_empty {
+            // Walking again takes no memory, as a list of the empty files would.
+            (self.takes_empty, *skipped) = (true, self.skipped_before.clone());
+            self.start();
+            return self.next(skipped);
+        }
+        let has_input = std::mem::replace(&mut self.has_input, true);
+        (!has_input).then(|| Found::Input(Input::unreadable(&self.root, self.rules.no_input())))
     }
 
     /// Lists the innermost folder, or takes its next entry. An error is that folder's.
-    fn step(&mut self, is_linked: bool, skipped: &mut Skipped) -> io::Result<Option<Found>> {
-        if self.options.cancel.is_cancelled() {
+    fn step(&mut self, skipped: &mut Skipped) -> io::Result<Option<Found>> {
+        if self.rules.options.cancel.is_cancelled() {
             return Err(io::Error::other("cancelled"));
         }
         let last = self.levels.len() - 1;
         let Some(listing) = &mut self.levels[last].listing else {
-            self.levels[last].listing = Some(self.list(&self.levels[last].path)?);
+            self.levels[last].listing = Some(self.list(&self.levels[last])?);
             return Ok(Some(Found::Folder(self.levels[last].path.clone())));
         };
         let Some(mut name) = listing.pop()? else {
@@ -148,14 +133,15 @@ impl<'a> Walk<'a> {
         let kind = name[name.len() - 1];
         name.truncate(name.len() - 2);
         let path = self.levels[last].path.join(path_from(name));
-        Ok(if self.excludes(&path) { None } else { self.visit(path, kind, is_linked, skipped).map(Found::Input) })
+        Ok(if self.rules.excludes(&self.root, &path) { None } else { self.visit(path, kind, skipped) })
     }
 
-    fn list(&self, folder: &Path) -> io::Result<Listing> {
-        let room = room(self.options).saturating_sub(self.memory() - self.visited_memory).max(MIN_ROOM);
-        let (mut listing, temp_dir) = (Listing::default(), temp_dir(self.options));
-        let cannot_spill = |error| cannot_spill("the folder's listing", self.options, &error);
-        for entry in fs::read_dir(folder)? {
+    fn list(&self, folder: &Level) -> io::Result<Listing> {
+        let options = &self.rules.options;
+        let room = room(options).saturating_sub(self.memory() - self.visited_memory).max(MIN_ROOM);
+        let (mut listing, temp_dir) = (Listing::default(), temp_dir(options));
+        let cannot_spill = |error| cannot_spill("the folder's listing", options, &error);
+        for entry in fs::read_dir(&folder.path)? {
             let entry = entry?;
             let mut name = entry.file_name().into_encoded_bytes();
             let kind = match entry.file_type() {
@@ -164,7 +150,7 @@ impl<'a> Walk<'a> {
                 // Following it will show what it is, or why that is unknown.
                 _ => LINK,
             };
-            if kind != FILE || mentions(&name, b".ocp") {
+            if kind != FILE || folder.holds_parts || mentions(&name, b".ocp") || mentions(&name, b"json") {
                 name.extend([0, kind]);
                 listing.push(&name, room, &temp_dir).map_err(cannot_spill)?;
             }
@@ -173,38 +159,74 @@ impl<'a> Walk<'a> {
         Ok(listing)
     }
 
-    fn visit(&mut self, path: PathBuf, kind: u8, is_linked: bool, skipped: &mut Skipped) -> Option<Input> {
-        let (is_linked, metadata) = (is_linked || kind == LINK, path.metadata());
-        let is_folder = metadata.as_ref().map_or(kind == FOLDER, Metadata::is_dir);
+    fn visit(&mut self, path: PathBuf, kind: u8, skipped: &mut Skipped) -> Option<Found> {
+        let (level, name, metadata) = (self.levels.last()?, self.name(&path), path.metadata());
+        let is_linked = level.is_linked || kind == LINK;
+        if metadata.as_ref().map_or(kind == FOLDER, Metadata::is_dir) {
+            self.enter(path, metadata.ok(), kind == LINK);
+            return None;
+        }
+        if level.is_for_parts_only && (!name.is_ocp || Name::within(path.file_name()?, false).is_ocp) {
+            return None;
+        }
         // A link that may not be followed could lead to a folder of documents.
-        let is_hidden =
-            kind == LINK && metadata.as_ref().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
-        if !is_folder && !is_hidden && !takes(&path) {
-            if mentions(path.file_name()?.as_encoded_bytes(), b".ocp.") {
-                skipped.add(path);
+        if kind == LINK && metadata.as_ref().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied) {
+            return Some(Found::Input(Input::found(&path, metadata)));
+        }
+        let role = self.role(&path, name, metadata.as_ref().ok());
+        let is_taken = |walk: &Self, target: &Path| {
+            matches!(walk.role(target, Name::of(target), metadata.as_ref().ok()), Role::Input(_) | Role::Empty)
+        };
+        if let (Role::Input(_) | Role::Empty, Ok(metadata), true) = (&role, &metadata, is_linked) {
+            let has_own_row = kind == LINK && self.own_path(&path).is_some_and(|target| is_taken(self, &target));
+            if has_own_row || !self.is_new(FileId::of(&path, metadata)) {
+                return None;
             }
-            return None;
         }
-        if let Ok(metadata) = &metadata
-            && is_linked
-            && (kind == LINK && self.has_own_path(&path, is_folder) || !self.is_new(FileId::of(&path, metadata)))
-        {
-            return None;
+        match role {
+            Role::Empty if !self.takes_empty => {
+                self.has_empty = true;
+                skipped.add_empty(&path);
+                Some(Found::Empty(Input::found(&path, metadata)))
+            }
+            Role::Empty => Some(Found::Input(Input { name, ..Input::found(&path, metadata) })),
+            Role::Input(kind) => Some(Found::Input(Input { name, ..Input::found(&path, metadata) }.with_kind(kind))),
+            Role::Skipped => {
+                skipped.add(&path);
+                None
+            }
+            Role::Unrelated => None,
         }
-        if is_folder {
-            self.levels.push(Level { path, is_linked, listing: None });
-            return None;
-        }
-        Some(Input::found(&path, metadata))
     }
 
-    /// Whether the walk reaches a link's target without any link. It is then reported under its own name.
-    fn has_own_path(&self, link: &Path, is_folder: bool) -> bool {
-        let (Ok(target), Some(real_root)) = (link.canonicalize(), &self.real_root) else { return false };
-        target.strip_prefix(real_root).is_ok_and(|within| {
-            let mut way = within.ancestors().filter(|step| !step.as_os_str().is_empty());
-            (is_folder || takes(&target)) && !way.any(|step| self.excludes(&self.root.join(step)))
-        })
+    fn role(&self, path: &Path, name: Name, metadata: Option<&Metadata>) -> Role {
+        let size = metadata.filter(|metadata| metadata.is_file()).map(Metadata::len);
+        self.rules.role(path, name, size, || Input::file(path))
+    }
+
+    /// Enters a subfolder of the innermost folder, unless another path leads the walk there.
+    fn enter(&mut self, path: PathBuf, metadata: Option<Metadata>, is_link: bool) {
+        let (Some(parent), Some(name)) = (self.levels.last(), path.file_name()) else { return };
+        let is_linked = parent.is_linked || is_link;
+        let target_holds_parts = is_link && path.canonicalize().is_ok_and(|target| holds_parts(&target));
+        let holds_parts = target_holds_parts || subfolder_holds_parts(parent.holds_parts, name);
+        let has_own_path = is_link && self.own_path(&path).is_some();
+        let is_for_parts_only = has_own_path || parent.is_for_parts_only && !is_link;
+        // Only the name of a link can make parts of files that the walk passes over on their own path.
+        if is_for_parts_only && (target_holds_parts || !holds_parts) {
+            return;
+        }
+        if is_linked && metadata.is_some_and(|metadata| !self.is_new(FileId::of(&path, &metadata))) {
+            return;
+        }
+        self.levels.push(Level { path, is_linked, holds_parts, is_for_parts_only, listing: None });
+    }
+
+    /// A link's target, if the walk reaches it without any link. It is then reported under its own name.
+    fn own_path(&self, link: &Path) -> Option<PathBuf> {
+        let target = link.canonicalize().ok()?;
+        let within = target.strip_prefix(self.real_root.as_ref()?).ok()?;
+        (!self.rules.excludes_way_to(&self.root, within)).then_some(target)
     }
 
     fn is_new(&mut self, id: FileId) -> bool {
@@ -216,21 +238,4 @@ impl<'a> Walk<'a> {
         }
         is_new
     }
-}
-
-fn mentions(name: &[u8], part: &[u8]) -> bool {
-    name.windows(part.len()).any(|window| window.eq_ignore_ascii_case(part))
-}
-
-fn takes(path: &Path) -> bool {
-    Name::of(path).is_ocp && !is_apple_double(path)
-}
-
-/// macOS keeps the attributes of `NAME` in `._NAME` on foreign disks. A document may have such a name too.
-fn is_apple_double(path: &Path) -> bool {
-    let mut head = [0; APPLE_DOUBLE.len()];
-    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"))
-        && path.is_file()
-        && File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok()
-        && head == APPLE_DOUBLE
 }

@@ -13,15 +13,16 @@ use tempfile::SpooledTempFile;
 
 /// The list stays in memory up to this size.
 const LIST: usize = 128 << 10;
+/// How the list spells each kind.
+const KINDS: [(Kind, &str); 3] = [(Kind::Document, "d"), (Kind::Lines, "l"), (Kind::Journal, "j")];
 
 /// The inputs of `ocpcheck migrate --out`, each with its target.
 ///
 /// The folders are walked once, before anything is written, so the results may go into one of them.
 #[derive(Debug)]
 pub struct Plan {
-    /// For each input its path, its target, and why it cannot be read if that is known. Each ends with a NUL.
+    /// For each input its path, its target, its kind, and why it cannot be read if that is known. Each ends with a NUL.
     list: SpooledTempFile,
-    kind: Option<Kind>,
     size: Option<u64>,
     skipped: Vec<Skipped>,
 }
@@ -152,7 +153,8 @@ impl Plan {
                     identities.add(&input, &target)?;
                 }
                 size = size.zip(input.size()).map(|(sum, size)| sum + size);
-                for field in [input.path().as_os_str(), target.as_os_str(), failure.as_ref()] {
+                let (_, kind) = KINDS.iter().find(|(kind, _)| *kind == input.kind()).expect("every kind is listed");
+                for field in [input.path().as_os_str(), target.as_os_str(), kind.as_ref(), failure.as_ref()] {
                     list.write_all(field.as_encoded_bytes())
                         .and_then(|()| list.write_all(&[0]))
                         .map_err(cannot_spill)?;
@@ -160,8 +162,7 @@ impl Plan {
             }
             skipped.extend(Some(inputs.skipped()).filter(|skipped| skipped.count() > 0).cloned());
         }
-        let mut plan =
-            Self { list: list.into_inner().map_err(|error| cannot_spill(error.into()))?, kind, size, skipped };
+        let mut plan = Self { list: list.into_inner().map_err(|error| cannot_spill(error.into()))?, size, skipped };
         identities.refuse_clashes(&mut plan)?;
         Ok(plan)
     }
@@ -169,12 +170,13 @@ impl Plan {
     /// Each input with its target, in order. The target's folder may not exist yet.
     pub fn iter(&mut self) -> io::Result<impl Iterator<Item = io::Result<(Input, PathBuf)>>> {
         self.list.rewind()?;
-        let (kind, mut fields) = (self.kind, BufReader::new(&mut self.list).split(0));
+        let mut fields = BufReader::new(&mut self.list).split(0);
         Ok(std::iter::from_fn(move || {
-            let [path, target, failure] = [fields.next()?, fields.next()?, fields.next()?];
+            let [path, target, kind, failure] = [fields.next()?, fields.next()?, fields.next()?, fields.next()?];
             Some(path.map(path_from).and_then(|path| {
-                let (mut input, failure) = (Input::file(path), failure?);
-                input.name.kind = kind.unwrap_or(input.kind());
+                let (mut input, kind, failure) = (Input::file(path), kind?, failure?);
+                input.name.kind =
+                    KINDS.iter().find(|(_, letter)| letter.as_bytes() == kind).map_or(input.kind(), |it| it.0);
                 input.reserved = 2 * LIST as u64;
                 if !failure.is_empty() {
                     input.source = Source::Unreadable(io::Error::other(String::from_utf8_lossy(&failure)));
@@ -212,10 +214,12 @@ mod tests {
             ("a.ocp.json.2.gz", "a.2.ocp.json.gz"),
             ("a.ocp.json-20260301.bz2", "a-20260301.ocp.json.zst"),
             ("a.json-schema.json", "a.json-schema.ocp.json"),
+            ("a.ocp.jsonl-20260301+0000.gz", "a-20260301+0000.ocp.jsonl.gz"),
+            ("day.ocp.jsonl/part-00000-c000.json", "part-00000-c000.ocp.jsonl"),
             ("a.ndjson", "a.ocp.jsonl"),
         ];
         for (name, target) in names {
-            assert_eq!(target_name(name.as_ref(), Input::file(name).kind()), Path::new(target));
+            assert_eq!(target_name(Path::new(name).file_name().unwrap(), Input::file(name).kind()), Path::new(target));
         }
     }
 }

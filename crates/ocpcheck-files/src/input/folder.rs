@@ -1,0 +1,160 @@
+//! The rules for folders: which files are inputs, and which are reported as skipped. They need no file system.
+
+use super::{Input, Kind, Name, Skipped};
+use crate::hint::{APPLE_DOUBLE, BYTE_ORDER_MARK};
+use glob::{MatchOptions, Pattern};
+use ocpcheck::Options;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+/// A larger file is not opened to see whether it is empty.
+const MAX_EMPTY_FILE: u64 = 4 << 10;
+/// An archive that holds this many bytes is not empty, even if they are all blank.
+const MAX_EMPTY_CONTENT: u64 = 64 << 10;
+
+/// The rules for folders, with the patterns and the kind of one [`Inputs`](super::Inputs).
+#[doc(hidden)]
+#[derive(Clone, Debug)]
+pub struct FolderRules {
+    pub(super) exclude: Vec<Pattern>,
+    /// Overrides what names say.
+    pub(super) kind: Option<Kind>,
+    pub(super) options: Options,
+}
+
+/// What a file in a folder is.
+pub(super) enum Role {
+    Input(Kind),
+    /// JSON Lines with no document. It is an input only if the folder has no other.
+    Empty,
+    /// It may hold documents, so the user is told that it was not read.
+    Skipped,
+    Unrelated,
+}
+
+impl FolderRules {
+    /// The inputs of a folder that is on no file system, with their kinds, in the order of a walk.
+    ///
+    /// `files` has every file at any depth, with its size. Their paths, those that `open` is given and those that are
+    /// returned start within `root`. Only small JSON Lines and files named `._*` are opened. It fails if there is no input.
+    pub fn select<R: Read + Send + 'static>(
+        &self,
+        root: &Path,
+        mut files: Vec<(PathBuf, u64)>,
+        open: impl Fn(&Path) -> R,
+        skipped: &mut Skipped,
+    ) -> io::Result<Vec<(PathBuf, Kind)>> {
+        files.retain(|(within, _)| !self.excludes_way_to(root, within));
+        files.sort();
+        let with_role = |(within, size): (PathBuf, u64)| {
+            let path = root.join(&within);
+            (self.role(&path, Name::of(&path), Some(size), || Input::reader(&path, open(&within))), within)
+        };
+        let files: Vec<_> = files.into_iter().map(with_role).collect();
+        let (has_document, mut inputs) = (files.iter().any(|(role, _)| matches!(role, Role::Input(_))), Vec::new());
+        for (role, within) in files {
+            match role {
+                Role::Input(kind) => inputs.push((within, kind)),
+                Role::Empty if has_document => skipped.add_empty(&root.join(within)),
+                Role::Empty => inputs.push((within, Kind::Lines)),
+                Role::Skipped => skipped.add(&root.join(within)),
+                Role::Unrelated => {}
+            }
+        }
+        if inputs.is_empty() { Err(self.no_input()) } else { Ok(inputs) }
+    }
+
+    /// `size` is known for a regular file, and no other is opened.
+    pub(super) fn role(&self, path: &Path, name: Name, size: Option<u64>, input: impl Fn() -> Input) -> Role {
+        if !name.is_ocp {
+            return if name.may_hold_documents { Role::Skipped } else { Role::Unrelated };
+        }
+        let head = |length| {
+            let mut head = Vec::new();
+            input().open(&self.options).take(length).read_to_end(&mut head).ok().map(|_| head)
+        };
+        // macOS keeps the attributes of `NAME` in `._NAME` on foreign disks. A document may have such a name too.
+        if path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"))
+            && size.is_some()
+            && head(APPLE_DOUBLE.len() as u64).is_some_and(|head| head == APPLE_DOUBLE)
+        {
+            return Role::Skipped;
+        }
+        let kind = self.kind.unwrap_or(name.kind);
+        let could_be_empty = kind == Kind::Lines && size.is_some_and(|size| size <= MAX_EMPTY_FILE);
+        if could_be_empty && head(MAX_EMPTY_CONTENT).is_some_and(|head| is_blank(&head)) {
+            return Role::Empty;
+        }
+        Role::Input(kind)
+    }
+
+    /// A pattern may match the name, the path within the root, or the path as reports show it.
+    pub(super) fn excludes(&self, root: &Path, path: &Path) -> bool {
+        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+        self.exclude.iter().any(|pattern| {
+            let shown = path.strip_prefix(".").unwrap_or(path);
+            let forms = [path.file_name().map(Path::new), path.strip_prefix(root).ok(), Some(shown)];
+            forms.into_iter().flatten().any(|form| pattern.matches_with(&form.to_string_lossy(), options))
+        })
+    }
+
+    /// Whether a path within the root, or a folder on the way to it, is excluded.
+    pub(super) fn excludes_way_to(&self, root: &Path, within: &Path) -> bool {
+        let mut way = within.ancestors().filter(|step| !step.as_os_str().is_empty());
+        way.any(|step| self.excludes(root, &root.join(step)))
+    }
+
+    /// The error of a folder that gives nothing.
+    pub(super) fn no_input(&self) -> io::Error {
+        let but = if self.exclude.is_empty() { "" } else { ", but for those excluded" };
+        io::Error::other(format!(
+            "the folder has no *.ocp.json, *.ocp.jsonl or *.ocp.journal file, compressed or not{but}"
+        ))
+    }
+}
+
+fn is_blank(content: &[u8]) -> bool {
+    let text = content.strip_prefix(BYTE_ORDER_MARK).unwrap_or(content);
+    (content.len() as u64) < MAX_EMPTY_CONTENT && text.iter().all(|byte| b" \t\r\n".contains(byte))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Inputs, Skipped};
+    use std::io::Cursor;
+    use std::path::Path;
+
+    #[test]
+    fn a_list_of_files_gives_what_the_walk_of_their_folder_gives() {
+        let mixed: &[(&str, &[u8])] = &[
+            ("a.ocp.json", b""),
+            ("a/b.ocp.journal", b"{}"),
+            ("._a.ocp.json", b"\0\x05\x16\x07"),
+            ("day.ocp.jsonl/h=1/part-0", b"{}"),
+            ("day.ocp.jsonl/h=1/part-1", b"\n"),
+            ("day.ocp.jsonl/_SUCCESS", b""),
+            ("old/deep/c.ocp.json", b"{}"),
+            ("runs.jsonl", b"{}"),
+        ];
+        let empty: &[(&str, &[u8])] = &[("a.ocp.jsonl", b""), ("b.json", b"")];
+        for (files, counts) in [(mixed, (3, 3)), (empty, (1, 1))] {
+            let folder = tempfile::tempdir().unwrap();
+            let root = folder.path();
+            for (name, bytes) in files {
+                std::fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
+                std::fs::write(root.join(name), bytes).unwrap();
+            }
+            let mut inputs = Inputs::new(&ocpcheck::Options::default());
+            inputs.add(root).and_then(|()| inputs.exclude("old")).unwrap();
+            let within = |path: &Path| path.strip_prefix(root).unwrap().to_owned();
+            let walked: Vec<_> = inputs.iter().unwrap().map(|input| (within(input.path()), input.kind())).collect();
+
+            let list = files.iter().map(|(name, bytes)| (name.into(), bytes.len() as u64)).collect();
+            let open = |path: &Path| Cursor::new(files.iter().find(|(name, _)| path == *name).unwrap().1);
+            let mut skipped = Skipped::default();
+            assert_eq!(inputs.folder_rules().select(root, list, open, &mut skipped).unwrap(), walked);
+            assert_eq!(skipped.to_string(), inputs.skipped().to_string());
+            assert_eq!((walked.len(), skipped.count()), counts);
+        }
+    }
+}
