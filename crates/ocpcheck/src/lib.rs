@@ -61,6 +61,7 @@ mod index;
 pub mod internals;
 pub mod journal;
 mod json;
+mod lazy;
 mod limits;
 mod machine;
 mod options;

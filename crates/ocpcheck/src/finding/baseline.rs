@@ -64,7 +64,7 @@ pub(super) struct Baseline {
 /// Whether findings of one cause may come from the records and from the final pass, or from a join in parts.
 fn may_arrive_out_of_order(code: Code) -> bool {
     use Code::*;
-    matches!(code, E110 | E111 | E112 | E118 | E119 | E120 | E123 | E124 | E161 | E164)
+    matches!(code, E110 | E111 | E112 | E118 | E119 | E120 | E123 | E124 | E161 | E164 | X015)
 }
 
 impl Baseline {

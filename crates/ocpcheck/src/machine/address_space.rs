@@ -4,7 +4,7 @@
 
 use crate::limits::{MIB, MIN_BUDGET};
 use rustix::process::{Resource, getrlimit};
-use std::sync::{PoisonError, RwLock};
+use std::sync::RwLock;
 
 /// A thread's stack, with its guard page and its signal stack.
 const STACK: u64 = 2 * MIB as u64 + MIB as u64 / 4;
@@ -16,7 +16,7 @@ const PER_THREAD: u64 = 2 * (STACK + ARENA);
 /// What a check maps in the smallest budget, part of which is for code that is mapped already.
 const SMALLEST_CHECK: u64 = 20 * MIB as u64;
 
-/// The last result of [`grant`].
+/// The last result of [`grant`]. Nobody waits for the lock: in a child of `fork` its holder may be gone.
 static GRANTED: RwLock<Option<Grant>> = RwLock::new(None);
 
 #[derive(Clone, Copy)]
@@ -33,7 +33,8 @@ pub(super) fn limit() -> Option<u64> {
 /// What fits beside all that is mapped now. Without a limit, this costs one system call.
 pub(crate) fn allows(max_memory: u64, threads: usize) -> (u64, usize) {
     let Some(limit) = limit() else { return (max_memory, threads) };
-    match *GRANTED.read().unwrap_or_else(PoisonError::into_inner) {
+    let granted = GRANTED.try_read().ok().and_then(|granted| *granted);
+    match granted {
         // Measuring again would count the caller's threads and buffers twice: as mapped, and as part of the grant.
         Some(grant) if grant.limit == limit && max_memory <= grant.max_memory && threads <= grant.threads => {
             (max_memory, threads)
@@ -46,7 +47,9 @@ pub(crate) fn allows(max_memory: u64, threads: usize) -> (u64, usize) {
 pub(crate) fn grant(max_memory: u64, threads: usize) -> (u64, usize) {
     let Some(limit) = limit() else { return (max_memory, threads) };
     let (max_memory, threads) = divide(limit.saturating_sub(mapped()), max_memory, threads);
-    *GRANTED.write().unwrap_or_else(PoisonError::into_inner) = Some(Grant { limit, max_memory, threads });
+    if let Ok(mut granted) = GRANTED.try_write() {
+        *granted = Some(Grant { limit, max_memory, threads });
+    }
     (max_memory, threads)
 }
 

@@ -9,8 +9,8 @@ mod memory;
 #[cfg(not(target_os = "linux"))]
 use elsewhere::{address_space, memory};
 
+use crate::lazy::Lazy;
 use crate::limits::MIN_BUDGET;
-use std::sync::LazyLock;
 
 /// The budget and the threads that a check really gets, of those that were asked for.
 pub(crate) use address_space::allows;
@@ -18,13 +18,13 @@ pub(crate) use address_space::allows;
 pub(crate) use address_space::grant;
 
 pub(crate) fn cores() -> usize {
-    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    static CORES: Lazy<usize> = Lazy::new(|| std::thread::available_parallelism().map_or(1, usize::from));
     *CORES
 }
 
 /// Half of the tightest limit: the machine's memory, a cgroup's, or the address space.
 pub(crate) fn half_the_memory() -> u64 {
-    static MEMORY: LazyLock<Option<u64>> = LazyLock::new(memory::limit);
+    static MEMORY: Lazy<Option<u64>> = Lazy::new(memory::limit);
     let tightest = MEMORY.iter().copied().chain(address_space::limit()).min();
     tightest.map_or(u64::MAX, |limit| limit / 2).max(MIN_BUDGET as u64)
 }

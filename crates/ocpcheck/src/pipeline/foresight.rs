@@ -3,9 +3,9 @@
 
 use crate::finding::Condition;
 use crate::json::token::skip_space;
+use crate::lazy::Lazy;
 use crate::schema::{Version, Versions};
 use memchr::memmem::Finder;
-use std::sync::LazyLock;
 
 const KEY: &[u8] = br#""ocp""#;
 
@@ -18,7 +18,7 @@ pub(super) fn cases(json: &[u8]) -> Condition {
 
 /// The value of `ocp`, if no other bytes can spell that key.
 fn only_version(json: &[u8]) -> Option<Version> {
-    static FINDERS: LazyLock<[Finder<'_>; 2]> = LazyLock::new(|| [KEY, br"\u00"].map(Finder::new));
+    static FINDERS: Lazy<[Finder<'_>; 2]> = Lazy::new(|| [KEY, br"\u00"].map(Finder::new));
     let [key, escape] = &*FINDERS;
     // From its closing quote, which another could share.
     let after = &json[key.find(json)? + KEY.len() - 1..];

@@ -4,8 +4,8 @@ use super::Version::{V0_1, V0_2, V0_3};
 use super::observation as seen;
 use super::shape::{Conditional, UNCAPPED, Words, optional, required};
 use super::{Field, Shape, Slot, Type, Versions};
+use crate::lazy::Lazy;
 use hashbrown::HashSet;
-use std::sync::LazyLock;
 
 pub(super) const fn text(max: usize) -> Type {
     Type::Text { min: 0, max }
@@ -60,7 +60,7 @@ pub(crate) static DOCUMENT: Shape = Shape::new(&[
 
 /// Whether some object of the schema has a field of this name.
 pub(crate) fn is_field_name(name: &str) -> bool {
-    static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    static NAMES: Lazy<HashSet<&str>> = Lazy::new(|| {
         let (mut names, mut seen) = (HashSet::new(), HashSet::new());
         let mut due = vec![&const { Type::Object(&DOCUMENT) }];
         while let Some(of) = due.pop() {

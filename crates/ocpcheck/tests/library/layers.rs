@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 /// A module may use only those before it.
 const LAYERS: &str =
-    "limits stage machine json halt cancel budget spill schema index finding rules pending options report
+    "lazy limits stage machine json halt cancel budget spill schema index finding rules pending options report
                       pipeline validator slates rewrite journal internals";
 
 fn source(path: &str) -> PathBuf {
@@ -75,4 +75,12 @@ fn the_files_of_the_rules_form_no_circle() {
         left.remove(&lowest.0.clone());
     }
     assert!(left.is_empty(), "{left:?}");
+}
+
+/// `Lazy` takes no lock, so that a child of `fork` can check.
+#[test]
+fn no_static_is_made_under_a_lock() {
+    let code = code(&source(""));
+    let is_locked = |line: &&str| line.contains("LazyLock") || line.contains("static ") && line.contains("OnceLock");
+    assert_eq!(code.lines().find(is_locked), None);
 }

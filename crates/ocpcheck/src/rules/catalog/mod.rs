@@ -5,15 +5,16 @@ use super::messages;
 use super::workflow_vertices::Vertices;
 use crate::json::canonical::{self, Output};
 use crate::json::{Fault, Parser, Path, Syntax, Value, text};
+use crate::lazy::Lazy;
 use crate::limits::{MAX_CATALOG_WORKFLOW, MIB};
 use crate::schema::Type;
 use crate::schema::observation::WORKFLOW;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 /// In the format of [`Catalog::add_json`]. It is read when the first reference is looked up.
-static BUILT_IN: LazyLock<Catalog> = LazyLock::new(|| {
+static BUILT_IN: Lazy<Catalog> = Lazy::new(|| {
     let mut catalog = Catalog::default();
     catalog.add_json(include_bytes!("built_in.json")).expect("the built-in workflows are valid");
     catalog

@@ -2,9 +2,9 @@
 
 use super::words::{self, Words};
 use crate::json::Parser;
+use crate::lazy::Lazy;
 use crate::schema::document::DOCUMENT;
 use crate::schema::{Field, Shape, Type};
-use std::sync::LazyLock;
 
 /// Fields and objects are numbered in one byte, so that arrays of this length need no bounds check.
 pub(super) const NUMBERS: usize = 256;
@@ -76,7 +76,7 @@ pub(super) struct Plan {
     count: usize,
 }
 
-pub(super) static PLAN: LazyLock<Plan> = LazyLock::new(|| {
+pub(super) static PLAN: Lazy<Plan> = Lazy::new(|| {
     let mut plan = Plan {
         steps: [Step::NOTHING; NUMBERS],
         objects: [Object { shape: &DOCUMENT, first: 0 }; NUMBERS],
