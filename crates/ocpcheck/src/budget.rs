@@ -15,6 +15,8 @@ const SPOOLS: usize = 4 * MIB;
 const MIN_STATE: usize = 4 * MIB;
 /// A thread's tape and its batches in flight, per byte of the densest batch.
 const THREAD_PER_BYTE: usize = 72;
+/// The part of [`THREAD_PER_BYTE`] that the ids of one batch may be charged.
+const IDS_PER_BYTE: usize = 48;
 
 /// Overrides that let a test reach, with a small document, what a large one would.
 #[derive(Clone, Copy, Debug, Default)]
@@ -78,6 +80,12 @@ impl Budget {
             join: tuning.spill_past.unwrap_or(state),
             request,
         }
+    }
+
+    /// What the ids that one batch mentions may take. A record that mentions more is checked alone, out of `state`.
+    #[inline(always)]
+    pub fn batch_ids(&self) -> usize {
+        IDS_PER_BYTE * self.large_record
     }
 
     pub fn is_workable(&self) -> bool {

@@ -1,10 +1,15 @@
 //! What one batch says about ids.
+//!
+//! Every mention is charged before it is kept. Past the allowance, mentions are only counted, so that the caller learns
+//! what room to make before it has the record checked again.
 
+use super::charge::Charge;
 use super::mentions::Mentions;
 use super::sites::{Encoder, Noted};
 use super::{Id, LINK_KINDS, Link, Mention, Namespace};
 use crate::json::Position;
 use foldhash::fast::RandomState;
+use std::borrow::Cow;
 use strum::EnumCount;
 
 /// What a worker must know of the index. It changes only while no batch is in flight.
@@ -76,6 +81,11 @@ pub(crate) struct IdFacts {
     pub mentions: Mentions,
     /// The record that is being checked.
     pub record: u32,
+    /// The bytes that the mentions may be charged, unless room has been granted.
+    pub allowance: usize,
+    charge: Charge,
+    /// The mentions for which the caller has made room.
+    granted: Option<Charge>,
     /// Of each record, as if the input started with the batch. Empty until somebody needs them.
     pub positions: Vec<Position>,
     /// The references into a closed namespace that name nothing.
@@ -102,10 +112,51 @@ impl IdFacts {
         self.links.iter_mut().for_each(Vec::clear);
         self.expected.iter_mut().for_each(Vec::clear);
         self.ids.clear();
+        (self.charge, self.granted) = (Charge::default(), None);
+    }
+
+    pub fn charge(&self) -> Charge {
+        self.charge
+    }
+
+    /// Whether mentions have been left out. The facts must then not be numbered or committed.
+    #[inline(always)]
+    pub fn is_overdrawn(&self) -> bool {
+        self.charge.bytes() > self.allowance && self.granted.is_none()
+    }
+
+    /// Lifts the allowance for a record that has been found to have this `charge`.
+    pub fn grant(&mut self, charge: Charge) {
+        self.granted = Some(charge);
+    }
+
+    pub fn is_granted(&self) -> bool {
+        self.granted.is_some()
+    }
+
+    /// Charges a mention. Returns whether it may be kept.
+    #[inline(always)]
+    fn admits(&mut self, id: &[u8]) -> bool {
+        self.charge = self.charge.and(id);
+        self.charge.bytes() <= self.allowance || self.use_grant()
+    }
+
+    /// Sizes the lists at once, since doubling would take up to three times as much. It is not done before they need
+    /// it, when the walker's sets are gone.
+    #[cold]
+    #[inline(never)]
+    fn use_grant(&mut self) -> bool {
+        let Some(Charge { mentions, text }) = self.granted else { return false };
+        self.mentions.reserve(mentions, text);
+        self.references.reserve_exact(mentions.saturating_sub(self.references.len()));
+        true
     }
 
     #[inline(always)]
     pub fn define(&mut self, namespace: Namespace, id: &[u8]) -> Mention {
+        if !self.admits(id) {
+            return Mention::NONE;
+        }
         let id = self.mentions.add(namespace, id);
         self.definitions.push(Definition { record: self.record, id });
         id
@@ -114,33 +165,63 @@ impl IdFacts {
     /// `member` and `item` come back with the reference if it dangles.
     #[inline(always)]
     pub fn refer(&mut self, namespace: Namespace, id: &[u8], member: u8, item: u32) -> Mention {
+        if !self.admits(id) {
+            return Mention::NONE;
+        }
         let id = self.mentions.add(namespace, id);
         self.mentions.entry_mut(id).is_referenced = true;
         self.references.push(Reference { record: self.record, id, namespace, member, item });
         id
     }
 
+    /// Refers once to each distinct one of `ids`, in their sorted order.
+    pub fn refer_to_set<'t>(
+        &mut self,
+        namespace: Namespace,
+        ids: impl Iterator<Item = Cow<'t, [u8]>> + Clone,
+        member: u8,
+    ) {
+        let charge = ids.clone().fold(self.charge, |charge, id| charge.and(&id));
+        if charge.bytes() > self.allowance && !self.is_granted() {
+            self.charge = charge;
+            return;
+        }
+        let mut sorted = Vec::with_capacity(charge.mentions - self.charge.mentions);
+        sorted.extend(ids);
+        sorted.sort_unstable();
+        sorted.dedup();
+        for id in sorted {
+            self.refer(namespace, &id, member, 0);
+        }
+    }
+
     /// Mentions an id that neither is defined here nor needs to exist.
     pub fn mention(&mut self, namespace: Namespace, id: &[u8]) -> Mention {
-        self.mentions.add(namespace, id)
+        if self.admits(id) { self.mentions.add(namespace, id) } else { Mention::NONE }
     }
 
     /// Makes a mention comparable with others even if it names nothing.
     #[inline(always)]
     pub fn pin(&mut self, id: Mention) -> Mention {
-        self.mentions.entry_mut(id).is_pinned = true;
+        if let Some(entry) = self.mentions.entries.get_mut(id.0 as usize) {
+            entry.is_pinned = true;
+        }
         id
     }
 
     #[inline(always)]
     pub fn state<L: Link<End = Mention>>(&mut self, link: L) {
-        self.links[L::KIND.number].push(link.into_ends());
+        if !self.is_overdrawn() {
+            self.links[L::KIND.number].push(link.into_ends());
+        }
     }
 
     /// Keeps a link with the site of the record, for the final pass to compare with those that are stated.
     #[inline(always)]
     pub fn expect<L: Link<End = Mention>>(&mut self, link: L, member: u8) {
-        self.expected[L::KIND.number].push(Expectation { record: self.record, member, ends: link.into_ends() });
+        if !self.is_overdrawn() {
+            self.expected[L::KIND.number].push(Expectation { record: self.record, member, ends: link.into_ends() });
+        }
     }
 
     /// Whether some fact will outlive the batch's bytes together with its site.
@@ -161,6 +242,7 @@ impl IdFacts {
         let (mut numbered, mut dangling) = (std::mem::take(&mut self.numbered), std::mem::take(&mut self.dangling));
         let (mut any_dangles, mut is_open) = (false, [false; Namespace::COUNT]);
         numbered.awaited.clear();
+        numbered.awaited.reserve(self.ids.len());
         for (entry, &id) in self.mentions.entries.iter().zip(&self.ids).filter(|(entry, _)| entry.is_referenced) {
             match dangles(entry.namespace, id) {
                 None => {
@@ -181,6 +263,7 @@ impl IdFacts {
         }
         if any_dangles {
             let is_dangling = |it: &&Reference| dangles(it.namespace, self.id(it.id)) == Some(true);
+            dangling.reserve(self.references.len());
             dangling.extend(self.references.iter().filter(is_dangling));
         }
 
@@ -194,6 +277,7 @@ impl IdFacts {
         }
         for (links, out) in self.links.iter().zip(&mut numbered.links) {
             out.clear();
+            out.reserve(size_of_val(&links[..]));
             for ends in links.iter().copied().filter_map(ends) {
                 out.extend_from_slice(ends.map(u32::to_ne_bytes).as_flattened());
             }

@@ -120,6 +120,9 @@ impl<'m> Ids<'m> {
             return Ok(());
         }
         self.number(facts, phase)?;
+        if facts.is_granted() {
+            facts.by_stripe = Vec::new();
+        }
         let closed: [_; Namespace::COUNT] =
             std::array::from_fn(|index| phase.closed[index].then(|| self.defined(Namespace::VARIANTS[index])));
         facts.renumber(|namespace, id| Some(!closed[namespace as usize].as_ref()?.contains(id.0 as usize)));

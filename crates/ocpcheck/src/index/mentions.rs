@@ -66,6 +66,12 @@ impl Mentions {
         self.text.clear();
     }
 
+    /// Makes room for `count` mentions in all, whose ids have `text` bytes.
+    pub(super) fn reserve(&mut self, count: usize, text: usize) {
+        self.entries.reserve_exact(count.saturating_sub(self.entries.len()));
+        self.text.reserve_exact(text.saturating_sub(self.text.len()));
+    }
+
     #[inline(always)]
     pub(super) fn add(&mut self, namespace: Namespace, text: &[u8]) -> Mention {
         let hash = hash(&self.hasher, text);

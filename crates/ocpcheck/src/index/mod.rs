@@ -5,6 +5,7 @@
 //! order. Numbers depend on thread timing and on the hash seed, so nothing that is reported may depend on them.
 
 mod adjacency;
+mod charge;
 mod facts;
 mod ids;
 mod link;
@@ -29,6 +30,7 @@ use crate::budget::{self, Budget};
 use crate::halt::{Halt, Result};
 use crate::json::Position;
 use crate::spill::{Spool, Store};
+use charge::Charge;
 use fixedbitset::FixedBitSet;
 use sites::Sites;
 use spilled::{Replayed, SpilledIds};
@@ -47,6 +49,8 @@ pub(crate) struct Index<'i> {
     expected: [Sites; LINK_KINDS],
     /// Set once the ids have left memory.
     spilled: Option<SpilledIds>,
+    /// The highest charge of a batch so far.
+    largest: Charge,
 }
 
 impl<'i> Index<'i> {
@@ -61,6 +65,7 @@ impl<'i> Index<'i> {
             links: Default::default(),
             expected: Default::default(),
             spilled: None,
+            largest: Charge::default(),
         }
     }
 
@@ -76,6 +81,14 @@ impl<'i> Index<'i> {
     /// The bytes of the budget's growing part that are free.
     pub fn room(&self) -> usize {
         self.budget.state.saturating_sub(self.store.meter.used())
+    }
+
+    /// Returns whether so many bytes are free, after spilling if that can help. No batch may be in flight.
+    pub fn make_room(&mut self, bytes: usize) -> Result<bool> {
+        if bytes > self.room() && bytes <= self.budget.state {
+            self.spill()?;
+        }
+        Ok(bytes <= self.room())
     }
 
     pub fn should_spill(&self) -> bool {
@@ -97,6 +110,7 @@ impl<'i> Index<'i> {
 
     /// Takes in the next batch, and calls `duplicate` with each definition of an id that was defined before.
     pub fn commit(&mut self, facts: &IdFacts, origin: Origin, duplicate: impl FnMut(Definition)) -> Result<()> {
+        self.largest = std::cmp::max_by_key(self.largest, facts.charge(), |charge| charge.bytes());
         match &mut self.spilled {
             Some(spilled) => spilled.push(facts, origin, self.store).and_then(|()| self.stay_within_budget()),
             None => self.take(facts, origin, duplicate),
@@ -104,10 +118,11 @@ impl<'i> Index<'i> {
     }
 
     /// Takes in the references and links of the top-level member at `position`. They are settled in the final pass,
-    /// where their site has only that position.
+    /// where their site has only that position. The room that was made for the member's tape holds them.
     pub fn commit_member(&mut self, position: Position, gather: impl FnOnce(&mut IdFacts)) -> Result<()> {
         let mut facts = IdFacts::default();
         self.ids.reset(&mut facts);
+        facts.allowance = usize::MAX;
         gather(&mut facts);
         facts.positions.push(Position::START);
         self.ids.prepare(&mut facts, Phase { closed: Default::default(), ..self.phase() })?;
@@ -147,9 +162,12 @@ impl<'i> Index<'i> {
     /// that `commit` would have reported, and a way to read that id back.
     pub fn resolve(mut self, mut duplicate: impl FnMut(&Site, &dyn Fn() -> Vec<u8>)) -> Result<Resolved<'i>> {
         let (ids, store) = (self.ids, self.store);
-        let Some(spilled) = self.spilled.take() else { return Ok(Resolved::new(self, None)) };
+        let Some(spilled) = self.spilled.take() else { return Resolved::new(self, None) };
         let numbered = spilled.number(ids, store, self.room(), self.budget.threads)?;
-        numbered.replay(ids, store, self.budget.threads, Replayed::AllButReferences, &mut |facts, origin| {
+        // A second thread keeps several batches in flight, and a long record has been charged only for itself.
+        let threads = if self.largest.bytes() > self.budget.batch_ids() { 1 } else { self.budget.threads };
+        budget::release_freed_memory();
+        numbered.replay(ids, store, threads, Replayed::AllButReferences, &mut |facts, origin| {
             facts.renumber(|_, _| None);
             self.take(facts, origin, |definition| {
                 let (namespace, id) = (facts.mentions.namespace(definition.id), facts.id(definition.id));
@@ -160,13 +178,13 @@ impl<'i> Index<'i> {
         })?;
         if numbered.names.count() > ids.count() {
             let defined = ids.all_defined();
-            numbered.replay(ids, store, self.budget.threads, Replayed::References, &mut |facts, origin| {
+            numbered.replay(ids, store, threads, Replayed::References, &mut |facts, origin| {
                 facts.renumber(|namespace, id| defined[namespace as usize].contains(id.0 as usize).then_some(false));
                 self.take_references(facts, origin).and_then(|()| self.stay_within_budget())
             })?;
         }
         let names = numbered.into_names();
         budget::release_freed_memory();
-        Ok(Resolved::new(self, Some(names)))
+        Resolved::new(self, Some(names))
     }
 }

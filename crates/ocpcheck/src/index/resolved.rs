@@ -102,9 +102,14 @@ pub(crate) struct Resolved<'i> {
 }
 
 impl<'i> Resolved<'i> {
-    pub(super) fn new(index: Index<'i>, names: Option<Names>) -> Self {
+    pub(super) fn new(index: Index<'i>, names: Option<Names>) -> Result<Self> {
         let defined = index.ids.all_defined();
-        Self { index, defined, names: names.map_or_else(OnceCell::new, OnceCell::from) }
+        let resolved = Self { index, defined, names: names.map_or_else(OnceCell::new, OnceCell::from) };
+        // Wording a finding copies ids, which may be as long as their record.
+        if resolved.index.largest.bytes() > resolved.index.budget.batch_ids() {
+            resolved.make_room(2 * resolved.index.largest.text)?;
+        }
+        Ok(resolved)
     }
 
     #[inline]

@@ -108,7 +108,10 @@ fn unpack(
     ids: &Ids<'_>,
     replayed: Replayed,
 ) -> Result<()> {
-    for route in packed.bytes().iter().map(|&route| usize::from(route)) {
+    let routes = packed.bytes();
+    facts.ids.reserve_exact(routes.len());
+    facts.mentions.reserve(routes.len(), 0);
+    for route in routes.iter().map(|&route| usize::from(route)) {
         let shard = route / Namespace::COUNT;
         let number = numbers[shard].next(|packed| packed.word())?;
         facts.ids.push(ids.join(shard, number.ok_or_else(|| Halt::Internal("an id has no number".into()))?));

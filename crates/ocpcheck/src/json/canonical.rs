@@ -2,6 +2,10 @@
 
 use super::{Json, Kind, Number, Value, text};
 use crate::limits::SHOWN_VALUE;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+use std::hash::BuildHasher;
 
 /// Where canonical JSON goes.
 pub(crate) trait Output {
@@ -118,9 +122,18 @@ pub(crate) fn repeats<'t, J: Json<'t>>(array: J) -> impl Iterator<Item = (usize,
     const FEW: usize = 8;
     let count = array.items().count();
     // Sized at once, because a table that grows is held twice for a moment.
-    let mut seen = (count > FEW).then(|| hashbrown::HashSet::with_capacity(count));
+    let mut seen = (count > FEW).then(|| (HashTable::with_capacity(count), RandomState::default()));
     array.items().enumerate().filter(move |&(index, item)| match &mut seen {
-        Some(seen) => !seen.insert(item.text().unwrap_or_else(|| identity(Some(item)).into())),
+        Some((seen, hasher)) => {
+            let hash = |item: &J| hasher.hash_one(item.text().unwrap_or_else(|| identity(Some(*item)).into()));
+            match seen.entry(hash(&item), |&earlier| equal(Some(earlier), Some(item)), hash) {
+                Entry::Occupied(_) => true,
+                Entry::Vacant(free) => {
+                    free.insert(item);
+                    false
+                }
+            }
+        }
         None => array.items().take(index).any(|earlier| equal(Some(earlier), Some(item))),
     })
 }

@@ -8,8 +8,8 @@ use super::token::{self, NumberPart, StringEnd};
 use simd_json::{Node, StaticNode};
 
 pub(super) enum Odd {
-    Text(Vec<u8>),
-    Number(String),
+    Text(Box<[u8]>),
+    Number(Box<str>),
 }
 
 #[derive(Default)]
@@ -35,6 +35,7 @@ impl Oddities {
             }
             node += usize::from(!matches!(first, b',' | b':' | b']' | b'}'));
         }
+        tokens.shrink_to_fit();
         Self { tokens }
     }
 
@@ -62,7 +63,7 @@ fn mend_string(token: &mut [u8]) -> Option<Odd> {
     let StringEnd::Closed { end, .. } = token::string(token, 1) else { return None };
     let text = text::unescape(&token[1..end - 1]);
     token[1..end - 1].fill(b' ');
-    Some(Odd::Text(text))
+    Some(Odd::Text(text.into()))
 }
 
 fn mend_number(token: &mut [u8]) -> Option<Odd> {
@@ -72,7 +73,7 @@ fn mend_number(token: &mut [u8]) -> Option<Odd> {
     if !is_number || length < 19 && !token.iter().any(|byte| byte.eq_ignore_ascii_case(&b'e')) {
         return None;
     }
-    let odd = Odd::Number(String::from_utf8_lossy(token).into_owned());
+    let odd = Odd::Number(String::from_utf8_lossy(token).into());
     token.fill(b' ');
     token[0] = b'0';
     Some(odd)

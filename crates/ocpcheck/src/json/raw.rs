@@ -123,11 +123,8 @@ impl<'t> Json<'t> for Raw<'t> {
         last
     }
 
-    fn keys(self) -> Vec<Cow<'t, [u8]>> {
-        let mut keys: Vec<_> = self.contents(b'{').step_by(2).filter_map(Self::text).collect();
-        keys.sort_unstable();
-        keys.dedup();
-        keys
+    fn keys(self) -> impl Iterator<Item = Cow<'t, [u8]>> + Clone {
+        self.contents(b'{').step_by(2).filter_map(Self::text)
     }
 
     #[cold]

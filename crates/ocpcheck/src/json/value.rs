@@ -188,7 +188,8 @@ impl<'t> Value<'t> {
 
     /// An object's members in the order of their keys. Of a repeated key, the last one counts.
     pub fn members(self) -> Vec<(&'t [u8], Self)> {
-        let mut members: Vec<_> = self.written_members().collect();
+        let mut members = Vec::with_capacity(if let Kind::Object(count) = self.kind() { count } else { 0 });
+        members.extend(self.written_members());
         members.sort_unstable_by_key(|&(key, value)| (key, std::cmp::Reverse(value.index())));
         members.dedup_by_key(|(key, _)| *key);
         members

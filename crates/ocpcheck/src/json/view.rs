@@ -31,8 +31,8 @@ pub(crate) trait Json<'t>: Copy + fmt::Display {
     /// An object's last member of this name.
     fn get(self, key: &str) -> Option<Self>;
 
-    /// An object's keys, unescaped and sorted, each once. Any other value has none.
-    fn keys(self) -> Vec<Cow<'t, [u8]>>;
+    /// An object's keys, unescaped, in the order of writing and repeated ones included. Any other value has none.
+    fn keys(self) -> impl Iterator<Item = Cow<'t, [u8]>> + Clone;
 
     /// Lends the value on a tape, which may take parsing it.
     fn on_tape<T>(self, read: impl FnMut(Value<'_>) -> T) -> T;
@@ -98,8 +98,8 @@ impl<'t> Json<'t> for Value<'t> {
         self.get(key)
     }
 
-    fn keys(self) -> Vec<Cow<'t, [u8]>> {
-        self.members().into_iter().map(|(key, _)| key.into()).collect()
+    fn keys(self) -> impl Iterator<Item = Cow<'t, [u8]>> + Clone {
+        self.written_members().map(|(key, _)| key.into())
     }
 
     fn on_tape<T>(self, mut read: impl FnMut(Value<'_>) -> T) -> T {

@@ -1,7 +1,7 @@
 //! Checks a run of records, on any thread. Each goes to the scanner, and to a tape if the scanner declines it.
 
-use crate::budget::{Budget, Tuning};
-use crate::finding::{Filter, Marks};
+use crate::budget::{self, Budget, Tuning};
+use crate::finding::{Filter, Marks, Sink};
 use crate::halt::{Halt, Result};
 use crate::index::{Ids, Phase};
 use crate::json::token::skip_space;
@@ -62,7 +62,12 @@ pub(super) enum Start {
     OneRecord,
 }
 
-impl Items<'_> {
+impl<'b> Items<'b> {
+    /// The record that takes the first `length` bytes, and that may get a tape.
+    pub fn one_record(bytes: &'b [u8], length: usize, offset: u64) -> Self {
+        Self { bytes, length, offset, start: Start::OneRecord, until: length, longest_tape: usize::MAX }
+    }
+
     /// Where the record after index `at` starts, unless the list or the bytes end first.
     #[inline(always)]
     pub fn next_record(&self, at: usize) -> Option<usize> {
@@ -101,32 +106,44 @@ pub(super) fn disagreement(offset: u64) -> Box<Halt> {
     Halt::Internal(format!("its two parsers disagree on the value at offset {offset}")).into()
 }
 
+/// Turns a panic into an error, so that the thread that waits for a batch always gets it.
+pub(super) fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Halt::panicked()))
+}
+
 impl Checked {
     /// How many bytes the records take, with what stands between them.
     pub fn consumed(&self) -> usize {
         self.records.last().map_or(0, |record| record.end)
     }
 
-    /// Checks records until the list ends, or one is cut off, malformed or too long. The framer deals with those.
-    /// A panic becomes an error, so that the thread that waits for the batch always gets it.
+    /// Checks records, and does for their ids all that can be done out of order.
     pub fn fill(&mut self, items: Items<'_>, task: Task, tools: &mut Tools, shared: &Shared<'_>) -> Result<()> {
-        let fill = || {
+        catch_panic(|| {
             Stage::Scanning.run(|| self.check(items, task, tools, shared))?;
-            if tools.parser.capacity() > 2 * shared.budget.large_record + 2 * PADDING {
-                // A large tape makes way for the ids of its record.
-                tools.parser = Parser::default();
-            }
-            Stage::Scanning.run(|| {
-                self.end = Some(Position::START.after(&items.bytes[..self.consumed()]));
-                if self.facts.ids.needs_positions(task.phase) {
-                    self.locate(items.bytes);
-                }
-            });
-            Stage::Interning.run(|| shared.ids.prepare(&mut self.facts.ids, task.phase))
-        };
-        panic::catch_unwind(AssertUnwindSafe(fill)).unwrap_or_else(|_| Err(Halt::panicked()))
+            self.prepare(items.bytes, task, tools, shared)
+        })
     }
 
+    /// Gets the records that have been checked ready for their commit.
+    pub fn prepare(&mut self, bytes: &[u8], task: Task, tools: &mut Tools, shared: &Shared<'_>) -> Result<()> {
+        assert!(!self.facts.ids.is_overdrawn(), "ids have been left out");
+        if tools.parser.capacity() > 2 * shared.budget.large_record + 2 * PADDING {
+            // A large tape makes way for the ids of its record.
+            tools.parser = Parser::default();
+            budget::release_freed_memory();
+        }
+        Stage::Scanning.run(|| {
+            self.end = Some(Position::START.after(&bytes[..self.consumed()]));
+            if self.facts.ids.needs_positions(task.phase) {
+                self.locate(bytes);
+            }
+        });
+        Stage::Interning.run(|| shared.ids.prepare(&mut self.facts.ids, task.phase))
+    }
+
+    /// Checks records until the list ends, or one is cut off, malformed, too long, or mentions more ids than a batch
+    /// may. The framer deals with those. Only [`Start::OneRecord`] can leave the facts overdrawn.
     #[inline(never)]
     pub fn check(&mut self, items: Items<'_>, task: Task, tools: &mut Tools, shared: &Shared<'_>) -> Result<()> {
         self.records.clear();
@@ -142,6 +159,9 @@ impl Checked {
         {
             let record = Record { items: &items, list: task.list, start, index: self.records.len() as u32 };
             let Some((end, is_scanned)) = record.check(tools, shared, &mut check, &mut self.facts)? else { break };
+            if self.facts.ids.is_overdrawn() && items.start != Start::OneRecord {
+                return self.check(Items { until: at, ..items }, task, tools, shared);
+            }
             self.records.push(start..end);
             self.scanned += u64::from(is_scanned);
             at = end;
@@ -182,6 +202,7 @@ impl Record<'_, '_> {
         facts: &mut Facts,
     ) -> Result<Option<(usize, bool)>> {
         let Items { bytes, length, .. } = *self.items;
+        facts.ids.allowance = shared.budget.batch_ids();
         if !shared.tuning.without_scanner
             && let Some((record, end)) = tools.scanner.scan(&bytes[..length + PADDING], self.start)
             && end <= length
@@ -191,6 +212,20 @@ impl Record<'_, '_> {
         }
         let parser = &mut tools.parser;
         Ok(Stage::Tape.run(move || self.check_on_tape(parser, check, facts))?.map(|end| (end, false)))
+    }
+
+    /// Checks a record that has been checked before, and words its findings. `facts` have been reset.
+    pub fn check_into(
+        self,
+        sink: &mut dyn Sink,
+        filter: Filter,
+        tools: &mut Tools,
+        shared: &Shared<'_>,
+        facts: &mut Facts,
+    ) -> Result<()> {
+        let mut check = Check::new(sink, filter, shared.rules);
+        self.list.prepare(&mut tools.scanner, &check);
+        self.check(tools, shared, &mut check, facts).map(drop)
     }
 
     #[inline(never)]

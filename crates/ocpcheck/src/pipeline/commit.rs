@@ -1,12 +1,13 @@
 //! Takes a checked batch into the document. Batches come here one by one, in document order.
 
-use super::batch::{Checked, Items, Record, Shared, Start, Task, Tools};
+use super::batch::{Checked, Items, Record, Shared, Task, Tools};
 use super::document::Document;
 use crate::finding::Place;
 use crate::halt::Result;
 use crate::index::{self, Index, Origin};
 use crate::json::{Json, Position, Raw};
-use crate::rules::{Check, Early, Element, Facts, Reference};
+use crate::limits::METADATA;
+use crate::rules::{Early, Element, Facts, List, Reference};
 use std::cell::LazyCell;
 
 /// What a record turns out to mean once the records before it are known.
@@ -14,7 +15,12 @@ enum Late {
     Early(Early),
     Contains(Element),
     Duplicate,
-    Dangling(index::Reference),
+}
+
+/// As much of a record's id as a finding needs: all of it, or enough to tell that it is too long to show.
+pub(super) fn shown_id(list: List, record: Raw<'_>) -> Option<Vec<u8>> {
+    let id = list.namespace().and_then(|_| record.get("id")?.text())?;
+    Some(id[..id.len().min(4 * (METADATA + 1))].to_vec())
 }
 
 /// A checked batch, and what it takes to check one of its records again.
@@ -41,10 +47,9 @@ impl Commit<'_> {
             facts.elements.firsts.iter().filter(is_new).map(|&(record, element)| (record, Late::Contains(element))),
         );
         index.commit(&facts.ids, origin, |definition| late.push((definition.record, Late::Duplicate)))?;
-        late.extend(facts.ids.dangling.iter().map(|&reference| (reference.record, Late::Dangling(reference))));
 
         let is_counted = marks.marks.is_empty() || document.findings.count_batch(marks, self.position.offset);
-        if !is_counted || !late.is_empty() {
+        if !is_counted || !late.is_empty() || !facts.ids.dangling.is_empty() {
             self.checked.locate(self.bytes);
             late.sort_by_key(|&(record, _)| record);
             self.report(is_counted, &late, origin, document)?;
@@ -68,44 +73,34 @@ impl Commit<'_> {
         let marked = if is_counted { &[] } else { &marks.marks[..] };
         let mut marked = marked.chunk_by(|left, right| left.record == right.record).peekable();
         let mut late = late.iter().peekable();
-        while let Some(index) =
-            marked.peek().map(|marks| marks[0].record).into_iter().chain(late.peek().map(|late| late.0)).min()
+        let mut dangling = facts.ids.dangling.iter().peekable();
+        while let Some(index) = [
+            marked.peek().map(|marks| marks[0].record),
+            late.peek().map(|late| late.0),
+            dangling.peek().map(|reference| reference.record),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
         {
             let range = records[index as usize].clone();
             let (site, raw) = (
                 origin.site(index, facts.ids.positions[index as usize], None),
                 Raw::object(&self.bytes[range.clone()]),
             );
-            let id = LazyCell::new(|| list.namespace().and_then(|_| raw.get("id")?.text()));
-            let place = Place {
-                position: site.position,
-                record: Some((list.name(), site.index)),
-                id: &|| id.as_deref().map(<[u8]>::to_vec),
-            };
+            let id = LazyCell::new(|| shown_id(list, raw));
+            let place =
+                Place { position: site.position, record: Some((list.name(), site.index)), id: &|| (*id).clone() };
 
             let findings = &mut document.findings;
             if marked
                 .next_if(|marks| marks[0].record == index)
                 .is_some_and(|its| !findings.count_record(marks, its, site.position.offset))
             {
-                let items = Items {
-                    bytes: self.bytes,
-                    length: range.end,
-                    offset: self.position.offset,
-                    start: Start::OneRecord,
-                    until: range.end,
-                    longest_tape: usize::MAX,
-                };
-                let mut sink = findings.at(place);
-                let mut check = Check::new(&mut sink, self.task.filter, self.shared.rules);
-                list.prepare(&mut self.tools.scanner, &check);
+                let items = Items::one_record(self.bytes, range.end, self.position.offset);
+                let record = Record { items: &items, list, start: range.start, index };
                 self.unused.reset(self.shared.ids);
-                Record { items: &items, list, start: range.start, index }.check(
-                    self.tools,
-                    self.shared,
-                    &mut check,
-                    self.unused,
-                )?;
+                record.check_into(&mut findings.at(place), self.task.filter, self.tools, self.shared, self.unused)?;
             }
             while let Some((_, late)) = late.next_if(|late| late.0 == index) {
                 match *late {
@@ -115,10 +110,10 @@ impl Commit<'_> {
                         document.declared.capabilities.report(findings);
                     }
                     Late::Duplicate => list.report_duplicate(place, findings),
-                    Late::Dangling(index::Reference { id, member, item, .. }) => {
-                        Reference::numbered(member).report_dangling(place, item, facts.ids.mentions.text(id), findings);
-                    }
                 }
+            }
+            while let Some(&index::Reference { id, member, item, .. }) = dangling.next_if(|it| it.record == index) {
+                Reference::numbered(member).report_dangling(place, item, facts.ids.mentions.text(id), findings);
             }
         }
         Ok(())

@@ -12,7 +12,7 @@ use super::scratch::Scratch;
 use super::separator::Separator;
 use super::source::unexpected;
 use crate::halt::Result;
-use crate::json::{Extent, Frame};
+use crate::json::Frame;
 use crate::limits::MIB;
 use crate::rules::List;
 use crate::stage::Stage;
@@ -21,7 +21,7 @@ use std::sync::Arc;
 /// A run of fewer batches has cost more than it saved.
 const GOOD_RUN: u64 = 16;
 /// The window is not filled further ahead than this for the sake of long records.
-const FARTHEST_AHEAD: usize = 8 * MIB;
+pub(super) const FARTHEST_AHEAD: usize = 8 * MIB;
 
 /// What the list so far suggests about its rest.
 #[derive(Default)]
@@ -62,7 +62,7 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
         }
     }
 
-    fn task(&self, list: List) -> Task {
+    pub(super) fn task(&self, list: List) -> Task {
         Task { list, filter: self.document.findings.filter(), phase: self.index.phase() }
     }
 
@@ -76,9 +76,11 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
         }
         let (framer, Scratch { tools, checked, unused, .. }) = (&mut self.source.framer, &mut *self.scratch);
         let (position, bytes, length) = (framer.position(), framer.unread_padded(), framer.unread().len());
+        // In strict mode the scanner remembers keys, so a long record is charged for them first.
+        let reach = if self.shared.rules.strict { budget.batch + budget.large_record } else { usize::MAX };
         let items = Items {
             bytes,
-            length,
+            length: length.min(reach),
             offset: position.offset,
             start,
             until: budget.batch,
@@ -97,37 +99,6 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
         let end = Stage::Commit.run(|| commit.run(self.document, self.index))?;
         framer.skip_to(end);
         Ok(())
-    }
-
-    /// Checks the record that the framer holds. One that the scanner accepts needs no room for a tape.
-    fn one_record(&mut self, list: List, extent: Extent) -> Result<()> {
-        if !self.try_one_record(list, extent, self.shared.budget.large_record)? {
-            self.make_room(extent)?;
-            self.try_one_record(list, extent, usize::MAX)?;
-            self.release(extent);
-        } else if extent.length > FARTHEST_AHEAD / 2 {
-            self.release(extent);
-        }
-        Ok(())
-    }
-
-    /// Returns false if the record was not kept, or needs a longer tape.
-    fn try_one_record(
-        &mut self,
-        list: List,
-        Extent { position, length, .. }: Extent,
-        longest_tape: usize,
-    ) -> Result<bool> {
-        let (task, Scratch { tools, checked, unused, .. }) = (self.task(list), &mut *self.scratch);
-        let Some(bytes) = self.source.framer.value() else { return Ok(false) };
-        let items =
-            Items { bytes, length, offset: position.offset, start: Start::OneRecord, until: length, longest_tape };
-        checked.fill(items, task, tools, self.shared)?;
-        if checked.records.is_empty() {
-            return Ok(false);
-        }
-        let commit = Commit { checked, bytes, position, task, tools, unused, shared: self.shared };
-        Stage::Commit.run(|| commit.run(self.document, self.index)).map(|_| true)
     }
 
     /// Checks batches on all threads until one is not what it was guessed to be. Returns whether any record was checked.

@@ -14,6 +14,7 @@ mod growth;
 mod input;
 pub(crate) mod journal;
 mod list;
+mod one_record;
 mod pool;
 mod reading;
 mod scratch;

@@ -98,6 +98,8 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
         });
         self.document.learn(fact.ok_or_else(|| disagreement(extent.position.offset))?);
         self.release(extent);
+        // Now, so that the ids of a long `run` are not held outside the index, where nothing meters them.
+        self.document.declared.commit_run(self.index)?;
         self.source.expect(Frame::MemberEnd)
     }
 
@@ -108,14 +110,13 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
         }
         let is_kept = self.source.framer.value().is_some();
         let room = (MEMORY_PER_BYTE * extent.length).saturating_add(MEMORY_PER_TOKEN.saturating_mul(extent.tokens));
-        if is_kept && room > self.index.room() && room <= self.shared.budget.state {
-            self.index.spill()?;
-        }
-        if !is_kept || room > self.index.room() {
-            let what = format!("a record of {} bytes", extent.length);
-            return Err(Halt::Memory { position: Some(extent.position), what, room }.into());
-        }
-        Ok(())
+        if is_kept && self.index.make_room(room)? { Ok(()) } else { Err(Self::too_long(extent, room)) }
+    }
+
+    /// The refusal of a value that takes `room` bytes.
+    pub(super) fn too_long(extent: Extent, room: usize) -> Box<Halt> {
+        let what = format!("a record of {} bytes", extent.length);
+        Halt::Memory { position: Some(extent.position), what, room }.into()
     }
 
     /// Gives back the scratch space that a value has grown on a tape, if it was large.

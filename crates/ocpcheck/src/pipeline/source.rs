@@ -7,7 +7,8 @@ use crate::halt::{Halt, Result};
 use crate::json::{Fault, Frame, Framer, Interest, Spelling, Token};
 use crate::limits::{BATCH, MIB};
 
-/// What a record takes while it is checked on a tape: copies of its bytes, and nodes, ids and facts for its tokens.
+/// What a record takes while it is checked on a tape: copies of its bytes; and for its tokens, their nodes and
+/// whatever the walker and the rules collect of them. tests/library/memory/growth.rs holds every rule to this.
 pub(super) const MEMORY_PER_BYTE: usize = 5;
 pub(super) const MEMORY_PER_TOKEN: usize = 128;
 

@@ -110,6 +110,11 @@ impl Reference {
         facts.refer(self.describe().1, id, self as u8, item);
     }
 
+    /// Notes each key of an object as a reference.
+    pub(super) fn note_keys<'t>(self, object: impl Json<'t>, facts: &mut IdFacts) {
+        facts.refer_to_set(self.describe().1, object.keys(), self as u8);
+    }
+
     #[cold]
     fn report_no_id(self, found: &dyn fmt::Display, item: u32, check: &mut Check<'_>) {
         let (code, namespace, ..) = self.describe();

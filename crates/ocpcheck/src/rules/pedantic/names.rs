@@ -1,7 +1,6 @@
 //! The references that 0.3 added.
 
 use crate::finding::Code;
-use crate::json::Json;
 use crate::rules::rule::{ATTEMPTS, Rule};
 use crate::rules::{Check, Facts, Reference};
 use crate::schema::Fields;
@@ -27,7 +26,7 @@ pub(super) fn artifact<'t>(artifact: &impl Fields<'t>, check: &mut Check<'_>, fa
         return;
     }
     Reference::Supersedes.follow(artifact.get(const { ARTIFACT.slot("supersedes") }), check, facts);
-    for attempt in artifact.get(const { ARTIFACT.slot("transfer_tokens") }).map(Json::keys).unwrap_or_default() {
-        Reference::Transfer.note(&attempt, 0, &mut facts.ids);
+    if let Some(transfers) = artifact.get(const { ARTIFACT.slot("transfer_tokens") }) {
+        Reference::Transfer.note_keys(transfers, &mut facts.ids);
     }
 }
