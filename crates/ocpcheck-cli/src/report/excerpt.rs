@@ -1,33 +1,36 @@
 //! A glimpse of the input at a finding. It never shows a string that is long enough for X004.
 
+mod fields;
 mod path;
 mod record;
 mod syntax;
 mod tokens;
 
 use super::Document;
+use fields::{Field, Fields};
 use ocpcheck::{Code, Finding};
+use record::Excerpt;
+use std::collections::HashMap;
 use std::fs::File;
-use tokens::Tokens;
+use tokens::Source;
 
-/// The most bytes that one pass over a record reads.
-const REACH: u64 = 8 << 20;
-/// The bytes that the excerpts of a document may read together, so that many findings in one huge record stay quick.
-const ALLOWANCE: u64 = 8 * REACH;
-/// What a pass may read once the allowance is spent.
-const SHORT_REACH: u64 = 16 << 10;
+/// An excerpt that took more bytes to read, as one with a long string does, is kept for later findings.
+const COSTLY: u64 = 1 << 10;
+const MAX_KEPT: usize = 1000;
 
 pub struct Excerpts<'d> {
     document: &'d Document,
-    file: Option<File>,
-    allowance: u64,
+    source: Option<Source>,
+    fields: Fields,
+    /// By the offset of the record or field that each stands for.
+    kept: HashMap<u64, Excerpt>,
     /// The offset at which the last excerpt of a record starts.
     shown: Option<u64>,
 }
 
 impl<'d> Excerpts<'d> {
     pub fn of(document: &'d Document) -> Self {
-        Self { document, file: None, allowance: ALLOWANCE, shown: None }
+        Self { document, source: None, fields: Fields::default(), kept: HashMap::new(), shown: None }
     }
 
     /// Nothing if the input is no plain file, or if this place has just been shown.
@@ -35,12 +38,12 @@ impl<'d> Excerpts<'d> {
         if !self.document.is_plain_file || finding.code == Code::X004 {
             return Vec::new();
         }
-        if self.file.is_none() {
-            self.file = File::open(&self.document.path).ok();
+        if self.source.is_none() {
+            self.source = File::open(&self.document.path).ok().map(|file| Source { file, spent: 0 });
         }
         let lines = if finding.code == Code::E001 {
             let is_line = self.document.start.is_some() || self.document.is_journal;
-            self.file.as_ref().and_then(|file| syntax::excerpt(file, finding.position, is_line))
+            self.source.as_ref().and_then(|source| syntax::excerpt(&source.file, finding.position, is_line))
         } else {
             self.record(finding).map(|line| vec![line])
         };
@@ -49,19 +52,40 @@ impl<'d> Excerpts<'d> {
 
     /// The record from its start if that shows the field at the finding's path, else from that field on.
     fn record(&mut self, finding: &Finding) -> Option<String> {
-        let (start, steps) = (finding.position.offset, path::steps(&finding.path));
-        let field = self.read(start, |tokens| record::find(tokens, &steps));
-        let mut excerpt = self.read(start, |tokens| record::show(tokens, 0))?;
-        if let Some(field) = field.filter(|field| field.start > start && field.end > excerpt.span.end) {
-            excerpt = self.read(field.start, |tokens| record::show(tokens, field.depth))?;
+        let start = finding.position.offset;
+        let mut excerpt = self.keep(start, |source| source.read(start, |tokens| record::show(tokens, 0)))?;
+        if let Some(field) = self.fields.find(self.source.as_mut()?, start, &path::steps(&finding.path)) {
+            excerpt = self.keep(field.start, |source| match ends_by(source, &field, excerpt.span.end) {
+                true => Some(excerpt),
+                false => source.read(field.start, |tokens| record::show(tokens, field.depth)),
+            })?;
         }
         (self.shown.replace(excerpt.span.start) != Some(excerpt.span.start)).then_some(excerpt.text)
     }
 
-    fn read<T>(&mut self, offset: u64, pass: impl FnOnce(&mut Tokens<'_>) -> Option<T>) -> Option<T> {
-        let mut tokens = Tokens::new(self.file.as_ref()?, offset, self.allowance.clamp(SHORT_REACH, REACH))?;
-        let outcome = pass(&mut tokens);
-        self.allowance = self.allowance.saturating_sub(tokens.offset() - offset);
-        outcome
+    /// The excerpt for the record or field at `offset`. `make` runs unless it has been kept.
+    fn keep(&mut self, offset: u64, make: impl FnOnce(&mut Source) -> Option<Excerpt>) -> Option<Excerpt> {
+        if let Some(excerpt) = self.kept.get(&offset) {
+            return Some(excerpt.clone());
+        }
+        let source = self.source.as_mut()?;
+        let spent = source.spent;
+        let excerpt = make(source)?;
+        if source.spent - spent > COSTLY {
+            if self.kept.len() == MAX_KEPT {
+                self.kept.clear();
+            }
+            self.kept.insert(offset, excerpt.clone());
+        }
+        Some(excerpt)
     }
+}
+
+/// Whether a field ends at or before the offset `end`. It reads no further than that takes.
+fn ends_by(source: &mut Source, field: &Field, end: u64) -> bool {
+    let skip = |tokens: &mut tokens::Tokens<'_>| {
+        record::skip(tokens);
+        Some(tokens.offset())
+    };
+    field.value < end && source.read_at_most(field.value, end - field.value + 1, skip).is_some_and(|last| last <= end)
 }

@@ -8,6 +8,38 @@ const METADATA: usize = 500;
 /// No string of that many characters takes more bytes, even if each is spelled as two `\u` escapes.
 pub const METADATA_BYTES: usize = 12 * METADATA;
 
+/// The most bytes that one pass over a record reads.
+const REACH: u64 = 8 << 20;
+/// The bytes that the excerpts of a document may read together, so that huge records stay quick.
+const ALLOWANCE: u64 = 8 * REACH;
+/// What a pass may read once the allowance is spent.
+const SHORT_REACH: u64 = 16 << 10;
+
+/// A document's file, and how much of it the excerpts have read.
+pub struct Source {
+    pub file: File,
+    pub spent: u64,
+}
+
+impl Source {
+    /// One pass from `offset`, which is not inside a string.
+    pub fn read<T>(&mut self, offset: u64, pass: impl FnOnce(&mut Tokens<'_>) -> Option<T>) -> Option<T> {
+        self.read_at_most(offset, ALLOWANCE.saturating_sub(self.spent).clamp(SHORT_REACH, REACH), pass)
+    }
+
+    pub fn read_at_most<T>(
+        &mut self,
+        offset: u64,
+        reach: u64,
+        pass: impl FnOnce(&mut Tokens<'_>) -> Option<T>,
+    ) -> Option<T> {
+        let mut tokens = Tokens::new(&self.file, offset, reach)?;
+        let outcome = pass(&mut tokens);
+        self.spent += tokens.offset() - offset;
+        outcome
+    }
+}
+
 /// The value of a string, from the bytes between its quotes.
 pub fn decode(raw: &[u8]) -> Option<String> {
     serde_json::from_slice(&[b"\"", raw, b"\""].concat()).ok()
@@ -35,7 +67,7 @@ pub struct Tokens<'f> {
 
 impl<'f> Tokens<'f> {
     /// Reads at most `reach` bytes from `offset`, which is not inside a string.
-    pub fn new(mut file: &'f File, offset: u64, reach: u64) -> Option<Self> {
+    fn new(mut file: &'f File, offset: u64, reach: u64) -> Option<Self> {
         file.seek(SeekFrom::Start(offset)).ok()?;
         Some(Self { reader: BufReader::with_capacity(2048, file.take(reach)), offset, end: offset + reach })
     }

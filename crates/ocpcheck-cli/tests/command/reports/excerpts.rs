@@ -114,3 +114,21 @@ fn a_syntax_error_far_into_a_line_keeps_its_short_strings() {
     assert!(shown[0].ends_with(r#"99","kind":"impl","x":"C:\Users"}]}"#), "{shown:?}");
     assert_eq!(excerpts("a", r#"{"a":"b" 1}"#, "")[0], r#"{"a":"b" 1}"#);
 }
+
+/// If each finding read its record anew, the excerpts' allowance would run out, and the later ones would be missing.
+#[test]
+fn every_finding_of_a_large_record_gets_its_excerpt() {
+    const COUNT: usize = 10_000;
+    let joined = |each: fn(usize) -> String| (0..COUNT).map(each).collect::<Vec<_>>().join(",");
+    let start = format!(r#""x":"{}","id":"{}""#, secret().repeat(100), "i".repeat(120));
+    let labels =
+        document(&format!(r#"{{{start},"kind":"impl","labels":{{{}}}}}"#, joined(|at| format!(r#""k{at}":{at}"#))));
+    let writers =
+        format!(r#"{{{HEAD},"nodes":[],"artifacts":[{{{start},"writers":[{}]}}]}}"#, joined(|at| at.to_string()));
+    for (input, separator) in [(labels, ':'), (writers, ' ')] {
+        let shown = excerpts("a", input, "--max-findings all");
+        let value = |line: &String| line.split([',', '}', ']']).next()?.rsplit(separator).next()?.parse().ok();
+        let values: std::collections::BTreeSet<usize> = shown.iter().filter_map(value).collect();
+        assert!(values.into_iter().eq(0..COUNT));
+    }
+}
