@@ -64,7 +64,7 @@ fn keys_of_links_streams_and_odd_names() {
 
     let piped = "$0 validate --stdin-name x/y.json < far/c.ocp.json";
     folder.bash(&format!("{piped} --write-baseline p/known.json && {piped} --baseline p/known.json")).says(0, "PASS");
-    assert_eq!(keys(&folder, "p/known.json"), ["x/y.json"]);
+    assert_eq!(keys(&folder, "p/known.json"), ["../x/y.json"]);
 
     let copies = r"cp far/c.ocp.json $'\xfe'; cp far/c.ocp.json $'\xff'";
     let script = format!(r"{copies}; $0 validate $'\xfe' --write-baseline k; $0 validate $'\xfe' $'\xff' --baseline k");
@@ -120,4 +120,31 @@ fn a_baseline_that_cannot_be_used_is_exit_2_with_the_cause() {
         ran.says(2, cause);
         assert_eq!(ran.out, "");
     }
+}
+
+#[test]
+fn the_name_of_standard_input_is_a_path_like_any_other() {
+    let folder = Folder::new().with("logs/a.ocp.json", bad()).with("logs/b.ocp.jsonl", bad()).with("ci/keep", "");
+    let with_stdin = |name: &std::path::Path, flags: &str| {
+        let mut command = folder.command(&format!("ocpcheck validate {flags} --stdin-name"));
+        let stdin = std::fs::File::open(folder.path("logs/a.ocp.json")).unwrap();
+        Ran::of(command.arg(name).stdin(stdin).spawn().unwrap()).code
+    };
+    folder.validate("logs --write-baseline ci/known.json").says(0, "2 failed");
+    let absolute = folder.path("logs/a.ocp.json");
+    for name in ["logs/a.ocp.json".as_ref(), "./logs/a.ocp.json".as_ref(), &*absolute, "logs/b.ocp.jsonl".as_ref()] {
+        assert_eq!(with_stdin(name, "--baseline ci/known.json"), 0, "{name:?}");
+    }
+    assert_eq!(with_stdin("logs/c.ocp.json".as_ref(), "--baseline ci/known.json"), 1);
+
+    for (name, key) in [("-", "-"), ("s3://b/a", "s3://b/a"), ("gone/a", "../gone/a"), ("./logs/a", "../logs/a")] {
+        assert_eq!(with_stdin(name.as_ref(), "--write-baseline ci/new.json"), 0);
+        assert_eq!(keys(&folder, "ci/new.json"), [key]);
+        assert_eq!(with_stdin(name.as_ref(), "--baseline ci/new.json"), 0);
+    }
+
+    // A key that was stored as a plain name still serves standard input, and no file of that name.
+    std::fs::write(folder.path("ci/old.json"), folder.read("ci/known.json").replace("../", "")).unwrap();
+    assert_eq!(with_stdin("logs/a.ocp.json".as_ref(), "--baseline ci/old.json"), 0);
+    folder.validate("logs/a.ocp.json --baseline ci/old.json").says(1, "1 failed");
 }

@@ -24,9 +24,20 @@ impl Keys {
         Ok(Self { base: baseline.parent().unwrap_or(&baseline).canonicalize()?, prefixes: Mutex::default() })
     }
 
-    pub fn of(&self, document: &Document) -> String {
+    /// The key of a file, or of a stream that is named after one. `-` and URLs are keys as they stand.
+    pub fn by_path(&self, document: &Document) -> String {
+        let names_file = || document.path.as_os_str() != "-" && !document.file().contains("://");
+        self.key(document, document.has_path || names_file())
+    }
+
+    /// The key of a file, or a stream's name as it stands.
+    pub fn by_name(&self, document: &Document) -> String {
+        self.key(document, document.has_path)
+    }
+
+    fn key(&self, document: &Document, is_path: bool) -> String {
         let mut key = String::new();
-        match document.path.parent().zip(document.path.file_name()).filter(|_| document.has_path) {
+        match document.path.parent().zip(document.path.file_name()).filter(|_| is_path) {
             Some((folder, name)) => {
                 let mut prefixes = self.prefixes.lock().unwrap_or_else(PoisonError::into_inner);
                 if !prefixes.contains_key(folder) {

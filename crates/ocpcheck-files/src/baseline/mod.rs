@@ -61,8 +61,12 @@ impl Baseline {
 
     /// What [`Options::baseline`] should be for this document.
     pub fn known_causes(&self, document: &Document) -> Vec<KnownCause> {
-        let causes = self.counts.of(&self.keys.of(document));
-        causes
+        let mut key = self.keys.by_path(document);
+        if !document.has_path && !self.counts.has(&key) {
+            key = self.keys.by_name(document);
+        }
+        self.counts
+            .of(&key)
             .map(|(kind, count)| KnownCause::new(kind.code, &kind.pattern, kind.constraint.as_deref(), count))
             .collect()
     }

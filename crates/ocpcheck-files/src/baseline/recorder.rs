@@ -5,7 +5,7 @@ use crate::{Inputs, Reporter, Row, Target};
 use ocpcheck::{Options, Status};
 use std::fs::File;
 use std::io::{self, BufWriter};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Writes a baseline from the rows that it is given as a [`Reporter`].
 ///
@@ -15,6 +15,8 @@ pub struct Recorder {
     target: Target,
     keys: Keys,
     counts: Counts,
+    /// Standard input's name is a path. Any other stream's name need not be one, and is stored as it stands.
+    stdin_name: PathBuf,
     /// Every row so far has counted all of its document's findings.
     is_complete: bool,
 }
@@ -33,8 +35,8 @@ impl Recorder {
         if path.is_file() && !format::is_replaceable(File::open(path)?)? {
             return refuse("the file exists and is no baseline; remove it, or choose another name");
         }
-        let keys = Keys::beside(path)?;
-        Ok(Self { target: Target::create(path)?, keys, counts: Counts::new(options), is_complete: true })
+        let (keys, stdin_name) = (Keys::beside(path)?, inputs.stdin_name.clone());
+        Ok(Self { target: Target::create(path)?, keys, counts: Counts::new(options), stdin_name, is_complete: true })
     }
 
     /// Writes the file, and returns true. If a row had E001, was stopped or had findings left out by a baseline, it
@@ -63,7 +65,9 @@ impl Reporter for Recorder {
             let (pattern, constraint) = (cause.pattern.clone(), cause.constraint.clone());
             (Kind { code: cause.code, pattern, constraint }, cause.count)
         });
-        self.counts.add(&self.keys.of(row.document), causes).inspect_err(|_| self.is_complete = false)
+        let is_stdin = *row.document.path == *self.stdin_name;
+        let key = if is_stdin { self.keys.by_path(row.document) } else { self.keys.by_name(row.document) };
+        self.counts.add(&key, causes).inspect_err(|_| self.is_complete = false)
     }
 
     fn memory(&self) -> u64 {
