@@ -1,4 +1,4 @@
-//! A producer at the other end of a pipe. If the binary waited for the pipe to close, these tests would never end.
+//! A producer at the other end of a pipe. If the binary waited for the pipe to close, these tests would reach their time limit.
 
 use crate::support::*;
 use serde_json::Value;
@@ -8,73 +8,84 @@ const OPEN: &str = r#"{"nodes":[{"id":"a","kind":"impl"},{"id":"a","kind":"impl"
 
 #[test]
 fn jsonl_reports_a_finding_while_the_producer_stalls_in_a_list() {
-    for pack in [|text: &str| text.as_bytes().to_vec(), |text: &str| gzip(text), |text: &str| zstd(text)] {
-        let folder = Folder::new();
-        let mut child = folder.start("--format jsonl");
-        let (mut stdin, stdout) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
-        let mut lines = stdout.lines().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
-        stdin.write_all(&pack(OPEN)).unwrap();
-        let finding = lines.next().unwrap();
-        assert_eq!([&finding["type"], &finding["file"], &finding["code"]], ["finding", "-", "E100"]);
+    in_time(|| {
+        for pack in [|text: &str| text.as_bytes().to_vec(), |text: &str| gzip(text), |text: &str| zstd(text)] {
+            let folder = Folder::new();
+            let mut child = folder.start("--format jsonl");
+            let (mut stdin, stdout) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
+            let mut lines = stdout.lines().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+            stdin.write_all(&pack(OPEN)).unwrap();
+            let finding = lines.next().unwrap();
+            assert_eq!([&finding["type"], &finding["file"], &finding["code"]], ["finding", "-", "E100"]);
 
-        stdin.write_all(&pack(&format!("],{HEAD}}}"))).unwrap();
-        drop(stdin);
-        let summary = lines.next().unwrap();
-        assert_eq!([&summary["type"], &summary["status"]], ["document", "fail"]);
-        assert_eq!((lines.next(), child.wait().unwrap().code()), (None, Some(1)));
-    }
+            stdin.write_all(&pack(&format!("],{HEAD}}}"))).unwrap();
+            drop(stdin);
+            let summary = lines.next().unwrap();
+            assert_eq!([&summary["type"], &summary["status"]], ["document", "fail"]);
+            assert_eq!((lines.next(), child.wait().unwrap().code()), (None, Some(1)));
+        }
+    });
 }
 
 #[test]
 fn a_line_is_reported_before_the_next_one_comes() {
-    let folder = Folder::new();
-    let mut child = folder.start("--format jsonl --lines");
-    writeln!(child.stdin.as_mut().unwrap(), "{}", good()).unwrap();
-    assert!(
-        BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap().contains(r#""path":"-:1""#)
-    );
-    assert_eq!(Ran::of(child).code, 0);
+    in_time(|| {
+        let folder = Folder::new();
+        let mut child = folder.start("--format jsonl --lines");
+        writeln!(child.stdin.as_mut().unwrap(), "{}", good()).unwrap();
+        assert!(
+            BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap().contains(r#""path":"-:1""#)
+        );
+        assert_eq!(Ran::of(child).code, 0);
+    });
 }
 
 #[test]
 fn fail_fast_does_not_wait_for_the_pipe_to_close() {
-    let folder = Folder::new().with("later", good());
-    for (flags, bytes, row) in [
-        ("", OPEN.into(), "- stopped"),
-        ("", gzip(OPEN), "- stopped"),
-        ("--lines", (bad() + "\n").into(), "-:1 stopped"),
-    ] {
-        let mut child = folder.start(&format!("--json --fail-fast {flags} - later"));
-        let mut stdin = child.stdin.take().unwrap();
-        stdin.write_all(&bytes).unwrap();
-        let ran = Ran::of(child);
-        assert_eq!((ran.code, ran.rows()), (1, vec![row.to_owned()]));
-    }
+    in_time(|| {
+        let folder = Folder::new().with("later", good());
+        for (flags, bytes, row) in [
+            ("", OPEN.into(), "- stopped"),
+            ("", gzip(OPEN), "- stopped"),
+            ("--lines", (bad() + "\n").into(), "-:1 stopped"),
+        ] {
+            let mut child = folder.start(&format!("--json --fail-fast {flags} - later"));
+            let mut stdin = child.stdin.take().unwrap();
+            stdin.write_all(&bytes).unwrap();
+            let ran = Ran::of(child);
+            assert_eq!((ran.code, ran.rows()), (1, vec![row.to_owned()]));
+        }
+    });
 }
 
 #[test]
 fn drain_spares_the_producer_a_broken_pipe() {
-    let (folder, bytes) = (Folder::new(), [OPEN.as_bytes(), b"oops", &[b' '; 8 << 20]].concat());
-    for (flags, code, survives) in
-        [("", 1, false), ("--drain", 1, true), ("--drain --fail-fast", 1, true), ("--drain --wrong", 2, true)]
-    {
-        let mut child = folder.start(flags);
-        assert_eq!(child.stdin.take().unwrap().write_all(&bytes).is_ok(), survives, "{flags}");
-        assert_eq!(Ran::of(child).code, code);
-    }
+    in_time(|| {
+        let (folder, bytes) = (Folder::new(), [OPEN.as_bytes(), b"oops", &[b' '; 8 << 20]].concat());
+        for (flags, code, survives) in
+            [("", 1, false), ("--drain", 1, true), ("--drain --fail-fast", 1, true), ("--drain --wrong", 2, true)]
+        {
+            let mut child = folder.start(flags);
+            assert_eq!(child.stdin.take().unwrap().write_all(&bytes).is_ok(), survives, "{flags}");
+            assert_eq!(Ran::of(child).code, code);
+        }
+    });
 }
 
 #[test]
 fn a_closed_output_pipe_is_exit_2() {
-    for format in ["text", "json", "jsonl", "sarif", "junit", "github"] {
-        let folder = Folder::new();
-        let (reader, writer) = std::io::pipe().unwrap();
-        drop(reader);
-        let mut child = folder.command(&format!("ocpcheck validate --format {format}")).stdout(writer).spawn().unwrap();
-        // The first write may fail before any input is read.
-        drop(child.stdin.take().unwrap().write_all(good().as_bytes()));
-        let ran = Ran::of(child);
-        ran.says(2, "cannot write the report to standard output");
-        assert_eq!(ran.err.lines().count(), 1);
-    }
+    in_time(|| {
+        for format in ["text", "json", "jsonl", "sarif", "junit", "github"] {
+            let folder = Folder::new();
+            let (reader, writer) = std::io::pipe().unwrap();
+            drop(reader);
+            let mut child =
+                folder.command(&format!("ocpcheck validate --format {format}")).stdout(writer).spawn().unwrap();
+            // The first write may fail before any input is read.
+            drop(child.stdin.take().unwrap().write_all(good().as_bytes()));
+            let ran = Ran::of(child);
+            ran.says(2, "cannot write the report to standard output");
+            assert_eq!(ran.err.lines().count(), 1);
+        }
+    });
 }

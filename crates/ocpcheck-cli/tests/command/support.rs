@@ -4,8 +4,12 @@ use serde_json::Value;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_ocpcheck");
+/// Far more than any test takes on a busy machine.
+const TIME_LIMIT: Duration = Duration::from_secs(120);
 pub const HEAD: &str =
     r#""ocp":"0.3","producer":{"name":"test","capabilities":{}},"privacy":{"profile":"full"},"run":{"id":"r1"}"#;
 
@@ -136,6 +140,17 @@ impl Folder {
     pub fn validate(&self, arguments: &str) -> Ran {
         Ran::of(self.start(arguments))
     }
+}
+
+/// Fails a test that hangs. Its thread is left behind, and its child sees the pipes close when the tests end.
+pub fn in_time(test: impl FnOnce() + Send + 'static) {
+    let (done, ended) = mpsc::channel::<()>();
+    let thread = std::thread::spawn(move || {
+        let _done = done;
+        test();
+    });
+    assert_ne!(ended.recv_timeout(TIME_LIMIT), Err(mpsc::RecvTimeoutError::Timeout), "the test hangs");
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
 }
 
 pub fn piped(arguments: &str, bytes: impl AsRef<[u8]>) -> Ran {
