@@ -58,6 +58,7 @@ impl Migrate {
         };
         let mut plan = Plan::new(paths, kind, out, &options).context("cannot use --out")?;
         plan.iter()?.try_for_each(|job| rewriting::spare(&job?.0))?;
+        note_if_named_as_file(out);
         let size = plan.size();
         let jobs = Box::new(plan.iter()?.map(|job| job.map(|(input, target)| (input, Some(target)))));
         let code = self.all(size, jobs, Rewrite::new(options))?;
@@ -81,6 +82,16 @@ impl Migrate {
             anyhow::Ok(())
         })?;
         report.finish().context(CANNOT_REPORT)
+    }
+}
+
+/// The `--out` of `salvage` and `assemble` names a file, so a user may expect that here too.
+fn note_if_named_as_file(out: &Path) {
+    let (name, shown) = (Input::file(out), out.display().to_string());
+    if (name.has_json_name() || name.has_ocp_name()) && !shown.ends_with(std::path::is_separator) {
+        streams::complain(format_args!(
+            "note: --out is a folder, so the results go into {shown}/; for one file, redirect standard output"
+        ));
     }
 }
 

@@ -76,3 +76,115 @@ fn exclude_matches_names_and_paths_within_folders() {
     folder.validate("r --exclude *.json").says(2, "but for those excluded");
     folder.validate("r --exclude [a").says(2, "cannot use --exclude [a");
 }
+
+#[test]
+fn the_parts_in_a_folder_with_an_ocp_name_are_json_lines() {
+    let two = good() + "\n" + &bad();
+    let folder = (Folder::new().with("s/day.ocp.jsonl/part-00000-c000.json", &two))
+        .with("s/day.ocp.jsonl/_h=1/m=2/part-r-00001.gz", gzip(good()))
+        .with("s/day.ocp.jsonl/_SUCCESS", "")
+        .with("s/day.ocp.jsonl/.part-00000-c000.json.crc", "crc")
+        .with("s/day.ocp.jsonl/_temporary/0/part-00002", "{")
+        .with("s/day.ocp.jsonl/000000_0", "{")
+        .with("s/other/part-00000", "{");
+    let rows = ["_h=1/m=2/part-r-00001.gz:1 pass", "part-00000-c000.json:1 pass", "part-00000-c000.json:2 fail"];
+    let under = |start: &str| rows.map(|row| format!("{start}/{row}"));
+    for root in ["s", "s/day.ocp.jsonl", "s/day.ocp.jsonl/"] {
+        let ran = folder.validate(&format!("--json {root}"));
+        assert_eq!(ran.rows(), under("s/day.ocp.jsonl"));
+        assert!(ran.err.contains("skipped 1 file") && ran.err.contains("000000_0"), "{ran:?}");
+    }
+    let inside = folder.command("ocpcheck validate --json .").current_dir(folder.path("s/day.ocp.jsonl")).spawn();
+    assert_eq!(Ran::of(inside.unwrap()).rows(), under("."));
+    assert_eq!(folder.validate("--json s/day.ocp.jsonl/part-00000-c000.json").rows(), under("s/day.ocp.jsonl")[1..]);
+    folder.validate("s --output json=s/day.ocp.jsonl/part-9").says(2, "would be read as an input");
+
+    let folder = folder.with("s/day.ocp.jsonl/part-00000-c000.json", good() + "\n" + &good());
+    Ran::of(folder.command("ocpcheck migrate s --out new").spawn().unwrap()).says(0, "2 written");
+    folder.validate("new").says(0, "3 passed");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_link_can_give_a_folder_of_parts_its_name() {
+    let folder = (Folder::new().with("r/data/part-0", bad()).with("r/data/a.ocp.json", good()))
+        .with("far.ocp.jsonl/part-0", bad())
+        .with_link("r/day.ocp.jsonl", "data")
+        .with_link("r/latest", "../far.ocp.jsonl");
+    let rows = ["r/data/a.ocp.json pass", "r/day.ocp.jsonl/part-0:1 fail", "r/latest/part-0:1 fail"];
+    assert_eq!(folder.validate("--json r").rows(), rows);
+}
+
+#[test]
+fn json_without_an_ocp_name_is_counted_as_skipped() {
+    let names =
+        ["a.JSON", "b.ndjson.1", "c.jsonl.gz", "d.jsonl.lz4", "e.json.zst", "f.jsonl", "notes.txt", "x.journal"];
+    let folder = names.iter().fold(Folder::new(), |folder, name| folder.with(format!("r/{name}"), bad()));
+    let folder = folder.with("r/run.ocp.jsonl-20260301+0000", good());
+    let notice = "ocpcheck: skipped 6 files that could be meant as input: \
+                  r/a.JSON, r/b.ndjson.1, r/c.jsonl.gz, r/d.jsonl.lz4, r/e.json.zst and 1 more\n";
+    for command in ["validate r", "migrate r --out new"] {
+        let ran = Ran::of(folder.command(&format!("ocpcheck {command}")).spawn().unwrap());
+        assert_eq!((ran.code, ran.err.replace('\\', "/")), (0, notice.into()));
+    }
+    assert_eq!(folder.validate("r --exclude ?.*").err, "");
+}
+
+#[test]
+fn empty_json_lines_get_no_row_in_a_folder_that_has_documents() {
+    for empty in [vec![], b"\xEF\xBB\xBF \r\n\n".to_vec(), gzip(""), zstd("\n"), xz(""), bzip2("")] {
+        let folder = Folder::new().with("r/a.ocp.jsonl", &empty).with("r/b.ocp.jsonl/part-0", &empty);
+        let ran = folder.validate("--json r");
+        assert_eq!(ran.rows(), ["r/a.ocp.jsonl fail", "r/b.ocp.jsonl/part-0 fail"]);
+        assert_eq!((ran.code, &*ran.err), (1, ""));
+
+        let folder = folder.with("r/z/a.ocp.jsonl.1", good());
+        let ran = folder.validate("--json r --write-baseline known");
+        assert_eq!(ran.rows(), ["r/z/a.ocp.jsonl.1:1 pass"]);
+        ran.says(0, "skipped 2 files");
+        ran.says(0, "a.ocp.jsonl (empty)");
+        assert!(folder.path("known").exists());
+        Ran::of(folder.command("ocpcheck migrate r --out new").spawn().unwrap()).says(0, "skipped 2 files");
+        folder.validate("r/a.ocp.jsonl r/z").says(1, "1 passed, 1 failed");
+        folder.validate("r --output jsonl=r/a.ocp.jsonl").says(2, "would overwrite an input");
+    }
+    let folder = (Folder::new().with("r/a.ocp.json", "").with("r/b.ocp.journal", ""))
+        .with("r/cut.ocp.jsonl.gz", &gzip(good())[..10])
+        .with("r/nul.ocp.jsonl", [0; 9])
+        .with("r/z.ocp.json", good());
+    folder.validate("r").says(1, "1 passed, 4 failed");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_pre_commit_hook_matches_what_a_folder_gives() {
+    let hooks = include_str!("../../../../.pre-commit-hooks.yaml");
+    let pattern = hooks.lines().find_map(|line| line.strip_prefix("  files: ")).unwrap().trim_matches('\'');
+    let endings = ["", ".GZ", ".1.zst", ".bz2.2", "-20260301+0000", ".2026-03-01T12:00:00Z", "_-0500", ".bak", ".7z"];
+    let parts = ["part-0", "a=1/_b=2/part-0.json.gz", "_SUCCESS", "_temporary/part-0", ".part-0.crc", "data"];
+    let mut folder = Folder::new().with("pattern", pattern);
+    for stem in ["a.ocp", "a.OCP.1", "a.ocp-20260301+0100", "a"] {
+        for extension in ["json", "jsonl", "ndjson", "journal", "txt"] {
+            let files = endings.map(|ending| format!("r/files/{stem}.{extension}{ending}"));
+            for name in files.into_iter().chain(parts.map(|part| format!("r/parts/{stem}.{extension}/{part}"))) {
+                folder = folder.with(name, "x");
+            }
+        }
+    }
+    let rows = folder.validate("--json r").rows();
+    let mut given: Vec<_> = rows.iter().map(|row| row.trim_end_matches(" fail").trim_end_matches(":1")).collect();
+    given.sort();
+    let matched = folder.bash("find r -type f | grep -P -f pattern | LC_ALL=C sort").out;
+    assert_eq!(matched.lines().collect::<Vec<_>>(), given);
+    assert_eq!(given.len(), 3 * (4 * 7 + 3 * 2));
+}
+
+#[test]
+fn migrate_notes_that_out_is_a_folder() {
+    let folder = Folder::new().with("a.ocp.json", good());
+    for (out, has_note) in [("x.ocp.json", true), ("x.jsonl.gz", true), ("y.ocp.json/", false), ("v0.3", false)] {
+        let ran = Ran::of(folder.command(&format!("ocpcheck migrate a.ocp.json --out {out}")).spawn().unwrap());
+        assert_eq!((ran.code, ran.err.contains("note: --out is a folder")), (0, has_note), "{out}");
+        assert!(folder.path(out).join("a.ocp.json").is_file());
+    }
+}

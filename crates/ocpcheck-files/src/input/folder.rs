@@ -99,7 +99,7 @@ impl FolderRules {
     }
 
     /// Whether a path within the root, or a folder on the way to it, is excluded.
-    pub(super) fn excludes_way_to(&self, root: &Path, within: &Path) -> bool {
+    pub fn excludes_way_to(&self, root: &Path, within: &Path) -> bool {
         let mut way = within.ancestors().filter(|step| !step.as_os_str().is_empty());
         way.any(|step| self.excludes(root, &root.join(step)))
     }
