@@ -4,6 +4,8 @@ mod commands;
 mod progress;
 mod report;
 mod safe;
+#[cfg(unix)]
+mod signals;
 mod stats;
 mod streams;
 
@@ -22,9 +24,18 @@ fn main() -> ExitCode {
     // Once the signal is caught, a write past `ulimit -f` fails like one to a full disk, and is reported.
     #[cfg(unix)]
     drop(signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::new(AtomicBool::new(false))));
+    #[cfg(unix)]
+    let ending = signals::Ending::default();
     let (code, drain) = match Cli::try_parse() {
         Ok(Cli { command }) => {
             let drain = matches!(&command, Command::Validate(args) if args.drain);
+            #[cfg(unix)]
+            match &command {
+                Command::Validate(args) if args.output.is_empty() && args.write_baseline.is_none() => {}
+                Command::Validate(args) => ending.watch(args.follow),
+                Command::Migrate(_) | Command::Salvage(_) | Command::Assemble(_) => ending.watch(false),
+                Command::Explain(_) | Command::Completions(_) => {}
+            }
             let outcome = std::panic::catch_unwind(|| command.run()).unwrap_or(Ok(TROUBLE));
             (outcome.inspect_err(|error| complain(format_args!("{error:#}"))).unwrap_or(TROUBLE), drain)
         }
@@ -36,5 +47,7 @@ fn main() -> ExitCode {
     if drain {
         streams::drain_stdin();
     }
+    #[cfg(unix)]
+    ending.give_way();
     ExitCode::from(code)
 }

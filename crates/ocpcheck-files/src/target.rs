@@ -1,8 +1,20 @@
+// Git and other tools leave out a folder named `target`, so the submodules stand in another.
+#[cfg_attr(unix, path = "staging/access.rs")]
+#[cfg_attr(not(unix), path = "staging/no_access.rs")]
+mod access;
+#[path = "staging/temporaries.rs"]
+mod temporaries;
+
 use crate::identity::destination;
+use crate::{Blocking, Input};
+use access::Access;
 use std::fs::{File, OpenOptions};
 use std::io::{self, ErrorKind, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use tempfile::{Builder, TempPath};
+use temporaries::Temporaries;
 
 /// A file that is written under a temporary name beside its path, so that a failure or a kill leaves the old one whole.
 ///
@@ -23,17 +35,18 @@ struct Staged {
 }
 
 impl Target {
-    /// A link is followed, and an existing file keeps its permissions. A pipe or a device is written directly.
+    /// A link is followed, and an existing file keeps its permissions and ACL. A pipe or a device is written directly.
     pub fn create(path: &Path) -> io::Result<Self> {
-        Self::stage(path, true)
+        Self::stage(path, true, None)
     }
 
     /// Like [`create`](Self::create), but a file that cannot be replaced in one step is an error.
-    pub(crate) fn atomic(path: &Path) -> io::Result<Self> {
-        Self::stage(path, false)
+    /// A new file is no more open than `input`, of which it holds the result.
+    pub(crate) fn atomic(path: &Path, input: &Input) -> io::Result<Self> {
+        Self::stage(path, false, Some(input))
     }
 
-    fn stage(path: &Path, may_overwrite: bool) -> io::Result<Self> {
+    fn stage(path: &Path, may_overwrite: bool, input: Option<&Input>) -> io::Result<Self> {
         let old = path.metadata().ok();
         let is_special = old.as_ref().is_some_and(|old| !old.is_file());
         let Some(destination) = (if is_special { None } else { destination(path)? }) else {
@@ -43,24 +56,46 @@ impl Target {
             // A rename would replace even a file that is write-protected.
             OpenOptions::new().write(true).open(&destination)?;
         }
-        let mut builder = Builder::new();
-        builder.prefix(".ocpcheck-").suffix(".tmp");
+        let (builder, limit) = (temporary_name(), input.filter(|_| old.is_none()).and_then(Access::of_input));
         let mut options = OpenOptions::new();
         options.read(true).write(true).create_new(true);
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, if old.is_some() { 0o600 } else { 0o666 });
+        Access::restrict(&mut options, old.is_some(), limit.as_ref());
+        let mut temporaries = Temporaries::lock();
         let folder = destination.parent().expect("a destination is in a folder");
         let (file, temporary) = match builder.make_in(folder, |path| options.open(path)) {
             Err(error) if may_overwrite && old.is_some() && forbids_renaming(&error) => builder.tempfile()?,
             made => made?,
         }
         .into_parts();
+        temporaries.add(&temporary);
+        if let Some(limit) = limit {
+            limit.share_with_group(&file, folder);
+        }
         Ok(Self { file, staged: Some(Staged { temporary, destination, may_overwrite }) })
     }
 
     /// Empties the file at once and writes it in place, for output that is read while it grows.
+    ///
+    /// A path that names an open file, such as `/dev/stderr`, is added to: whoever opened it has chosen what it keeps.
     pub fn live(path: &Path) -> io::Result<Self> {
-        Ok(Self { file: File::create(path)?, staged: None })
+        let file = match destination(path)? {
+            Some(_) => File::create(path)?,
+            None => standard_stream(path).map_or_else(|| OpenOptions::new().append(true).open(path), Ok)?,
+        };
+        Ok(Self { file, staged: None })
+    }
+
+    /// Starts to keep a list of temporary files for [`remove_temporaries`](Self::remove_temporaries).
+    /// Once `is_ending` is set, no target is committed: the signal may have cut off its input too.
+    #[doc(hidden)]
+    pub fn track_temporaries(is_ending: Arc<AtomicBool>) {
+        temporaries::track(is_ending);
+    }
+
+    /// Removes every target's temporary file. The process must then end, since any other work on a target waits for good.
+    #[doc(hidden)]
+    pub fn remove_temporaries() {
+        temporaries::remove_all();
     }
 
     /// Whether what is written can still be discarded.
@@ -73,17 +108,15 @@ impl Target {
     /// A file that can be written but not replaced, such as one mounted into a container, is overwritten now.
     pub fn commit(mut self) -> io::Result<()> {
         let Some(Staged { temporary, destination, may_overwrite }) = self.staged else { return Ok(()) };
-        if let Ok(old) = destination.metadata() {
-            // Some file systems have no permissions to set, and only root can give a file away.
-            #[cfg(unix)]
-            {
-                use std::os::unix::fs::{MetadataExt, fchown};
-                let keep = |owner| fchown(&self.file, owner, Some(old.gid()));
-                drop(keep(Some(old.uid())).or_else(|_| keep(None)));
-            }
-            drop(self.file.set_permissions(old.permissions()));
+        if let Some(access) = Access::at(&destination) {
+            access.pass_to(&self.file);
         }
         self.file.sync_all()?;
+        // A signal waits for the lock, so that it leaves no file half overwritten.
+        let _temporaries = Temporaries::lock();
+        if temporaries::is_ending() {
+            return Err(io::Error::other("interrupted by a signal"));
+        }
         match temporary.persist(&destination) {
             Err(refused) if may_overwrite && forbids_renaming(&refused.error) => {
                 self.file.rewind()?;
@@ -101,6 +134,29 @@ impl Target {
     }
 }
 
+fn temporary_name() -> Builder<'static, 'static> {
+    let mut builder = Builder::new();
+    builder.prefix(".ocpcheck-").suffix(".tmp");
+    builder
+}
+
+/// A second handle on standard output or error, if the path leads to one. It shares the stream's position, so neither
+/// overwrites what the other has written, and it works for a socket, which cannot be opened again.
+#[cfg(unix)]
+fn standard_stream(path: &Path) -> Option<File> {
+    use crate::identity::FileId;
+    use std::os::fd::AsFd;
+    let wanted = FileId::at(path)?;
+    let streams = [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
+    let mut files = streams.into_iter().flatten().map(File::from);
+    files.find(|file| file.metadata().is_ok_and(|metadata| FileId::of(path, &metadata) == wanted))
+}
+
+#[cfg(not(unix))]
+fn standard_stream(_: &Path) -> Option<File> {
+    None
+}
+
 fn forbids_renaming(error: &io::Error) -> bool {
     use ErrorKind::{CrossesDevices, PermissionDenied, ReadOnlyFilesystem, ResourceBusy};
     matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem | ResourceBusy | CrossesDevices)
@@ -108,7 +164,7 @@ fn forbids_renaming(error: &io::Error) -> bool {
 
 impl Write for Target {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes)
+        Blocking(&self.file).write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -3,7 +3,7 @@
 use super::ignore::Ignored;
 use super::resources::Resources;
 use crate::progress::Bar;
-use crate::report::{Format, Reports};
+use crate::report::{self, Format, Reports};
 use crate::streams;
 use anyhow::{Context, Result, bail};
 use clap::builder::{OsStringValueParser, TypedValueParser};
@@ -200,6 +200,7 @@ impl Validate {
         let flags = if baseline.is_some() { "--output and --write-baseline" } else { "--output" };
         let targets = self.output.iter().map(|(_, path)| path.as_path()).chain(baseline);
         inputs.refuse_as_targets(targets).with_context(|| format!("cannot use {flags}"))?;
+        self.output.iter().try_for_each(|(_, path)| report::refuse_log(path)).context("cannot use --output")?;
         // The shell may have opened an input as standard output. An empty file of another name is not worth a walk.
         let stdout = Path::new("/dev/stdout");
         let could_be_input = |file: std::fs::Metadata| {

@@ -1,30 +1,62 @@
 //! JUnit XML: a test case for each document.
 
+use super::row::plural;
 use super::{Row, Totals, Writer};
 use crate::safe;
-use ocpcheck::Status;
+use ocpcheck::{Code, Status};
+use std::collections::HashMap;
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
 use tempfile::SpooledTempFile;
 
 const IN_MEMORY: usize = 1 << 20;
 
+/// GitLab refuses a report of over 30 MB. Findings are listed as they come up to this number, or this many bytes.
+const OPEN_PLACES: u64 = 24_000;
+const OPEN_BYTES: usize = 12_000_000;
+/// After those, each code has an equal share of this many places, so that a code that comes late still gets in.
+const RESERVED_PLACES: usize = 1000;
+
 pub struct Junit {
     /// The totals stand before the test cases, so these wait.
     cases: BufWriter<SpooledTempFile>,
+    /// `None` if `--max-findings` has lifted it.
+    limit: Option<Limit>,
+}
+
+/// What is used of the limit on all documents' findings.
+#[derive(Default)]
+struct Limit {
+    listed: u64,
+    bytes: usize,
+    reserved: HashMap<Code, usize>,
+}
+
+impl Limit {
+    /// Takes a place for a finding, if its code has one left.
+    fn admits(&mut self, code: Code) -> bool {
+        if self.listed < OPEN_PLACES && self.bytes < OPEN_BYTES {
+            self.listed += 1;
+            return true;
+        }
+        let taken = self.reserved.entry(code).or_default();
+        *taken += 1;
+        *taken <= RESERVED_PLACES / Code::ALL.len()
+    }
 }
 
 impl Junit {
-    pub fn new(temp_dir: Option<&Path>) -> Self {
+    pub fn new(temp_dir: Option<&Path>, keeps_to_limit: bool) -> Self {
         let folder = temp_dir.map_or_else(std::env::temp_dir, Path::to_owned);
-        Self { cases: BufWriter::new(tempfile::spooled_tempfile_in(IN_MEMORY, folder)) }
+        let cases = BufWriter::new(tempfile::spooled_tempfile_in(IN_MEMORY, folder));
+        Self { cases, limit: keeps_to_limit.then(Limit::default) }
     }
 
     fn case(&mut self, row: &Row<'_>, cap: u64) -> io::Result<()> {
         let out = &mut self.cases;
         let (name, file) = (xml(&row.document.name()), xml(&row.document.file()));
         write!(out, r#"    <testcase classname="ocpcheck" name="{name}" file="{file}""#)?;
-        let notes = row.notes(cap);
+        let mut notes = row.notes(cap);
         let element = match row.report.status() {
             Status::Pass if row.report.warnings() == 0 => return writeln!(out, "/>"),
             Status::Pass | Status::Partial => "system-out",
@@ -37,16 +69,23 @@ impl Junit {
             write!(out, r#" type="{}" message="{}""#, codes.join(" "), row.tally())?;
         }
         write!(out, ">")?;
+        let mut past_limit = 0;
         for finding in row.findings(cap) {
             let ocpcheck::Finding { level, code, path, message, position, .. } = finding?;
-            writeln!(
-                out,
-                "{level} {code} {}: {} [line {}, column {}]",
-                xml(&path),
-                xml(&message),
-                position.line,
-                position.column
-            )?;
+            if self.limit.as_mut().is_some_and(|limit| !limit.admits(code)) {
+                past_limit += 1;
+                continue;
+            }
+            let (path, message) = (xml(&path), xml(&message));
+            let line = format!("{level} {code} {path}: {message} [line {}, column {}]", position.line, position.column);
+            self.limit.iter_mut().for_each(|limit| limit.bytes += line.len());
+            writeln!(out, "{line}")?;
+        }
+        if past_limit > 0 {
+            notes.push(format!(
+                "{} not listed, as the report is full (see --max-findings)",
+                plural(past_limit, "finding")
+            ));
         }
         notes.iter().try_for_each(|note| writeln!(out, "note: {}", xml(note)))?;
         writeln!(out, "</{element}>\n    </testcase>")

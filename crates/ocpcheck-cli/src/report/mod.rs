@@ -7,12 +7,14 @@ mod json;
 mod jsonl;
 mod junit;
 mod out;
+mod replace;
 mod row;
 mod sarif;
 mod summary;
 mod text;
 
 pub use ocpcheck_files::{Document, Row};
+pub use replace::refuse_log;
 pub use row::plural;
 pub use text::Text;
 
@@ -109,7 +111,9 @@ impl Output {
             Format::Json => Box::new(json::Json::default()),
             Format::Jsonl => Box::new(jsonl::Jsonl),
             Format::Sarif => Box::new(sarif::Sarif::new(args.max_findings.is_none())),
-            Format::Junit => Box::new(junit::Junit::new(args.resources.temp_dir.as_deref())),
+            Format::Junit => {
+                Box::new(junit::Junit::new(args.resources.temp_dir.as_deref(), args.max_findings.is_none()))
+            }
             Format::Github => Box::new(github::Github::new(args.max_findings.is_none())),
         };
         let cap = match format {

@@ -21,6 +21,9 @@ const LIMIT: u64 = 25_000;
 /// The last places within the limit go to the codes that have fewest. The results before them need not be held.
 const RESERVED: u64 = 1000;
 
+/// SARIF requires this of a run with results in text files. No result has a column, so none can contradict it.
+const COLUMN_KIND: &str = r#""columnKind":"unicodeCodePoints""#;
+
 pub struct Sarif {
     results: Items,
     keeps_to_limit: bool,
@@ -100,7 +103,7 @@ impl Writer for Sarif {
         let rules: Vec<_> = Code::ALL.iter().map(rule).collect();
         let tool = json!({ "driver": { "name": "ocpcheck", "version": env!("CARGO_PKG_VERSION"), "rules": rules } });
         let schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
-        write!(out, r#"{{"$schema":"{schema}","version":"2.1.0","runs":[{{"tool":{tool},"results":["#)
+        write!(out, r#"{{"$schema":"{schema}","version":"2.1.0","runs":[{{"tool":{tool},{COLUMN_KIND},"results":["#)
     }
 
     fn row(&mut self, out: &mut dyn Write, row: &Row<'_>, cap: u64) -> io::Result<()> {

@@ -1,8 +1,8 @@
 //! Takes a result to its destination: compressed if its name says so, and out of sight until it is committed.
 
 use super::{Destination, invalid};
-use crate::Target;
 use crate::input::{cannot_spill, temp_dir};
+use crate::{Input, Target};
 use flate2::write::GzEncoder;
 use ocpcheck::Options;
 use std::io::{self, BufRead, BufReader, Seek, Write};
@@ -41,9 +41,15 @@ enum End<'d> {
 }
 
 impl<'d> Sink<'d> {
+    #[allow(dead_code)]
     pub fn open(to: Destination<'d>, release: Release, options: &Options) -> io::Result<Self> {
+        Self::open_for(&Input::reader("-", io::empty()), to, release, options)
+    }
+
+    /// For the result of `input`.
+    pub fn open_for(input: &Input, to: Destination<'d>, release: Release, options: &Options) -> io::Result<Self> {
         let (extension, end) = match to {
-            Destination::File(path) => (extension(path)?, End::File(Target::atomic(path)?)),
+            Destination::File(path) => (extension(path)?, End::File(Target::atomic(path, input)?)),
             Destination::Stream(stream) => (String::new(), End::Stream(stream)),
         };
         let must_wait = release == Release::AfterVerdict && !matches!(&end, End::File(target) if target.is_staged());

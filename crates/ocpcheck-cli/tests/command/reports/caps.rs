@@ -1,4 +1,4 @@
-//! GitHub's limits on results and annotations.
+//! GitHub's and GitLab's limits on results and annotations.
 
 use crate::support::*;
 use serde_json::Value;
@@ -40,6 +40,29 @@ fn sarif_leaves_nothing_out_at_the_limit_or_if_a_cap_is_given() {
         assert_eq!((results.len(), note.as_str()), (25_000 + more, ""));
     }
     assert_eq!(sarif(flood(1002), "").1, "2 findings not listed (see --max-findings)");
+}
+
+#[test]
+fn sarif_says_how_its_columns_count() {
+    let run = piped("--format sarif", bad()).json()["runs"][0].take();
+    assert_eq!(run["columnKind"], "unicodeCodePoints");
+    // A column in bytes would contradict that.
+    assert_eq!(run["results"][0]["locations"][0]["physicalLocation"]["region"], serde_json::json!({"startLine": 1}));
+}
+
+#[test]
+fn junit_keeps_to_25000_findings_and_has_room_for_late_codes() {
+    let input = flood(1000).repeat(26) + &latecomer();
+    let out = piped("--lines --format junit", &input).out;
+    let [listed, late_errors, late_warnings] =
+        ["error E115", "error E100", "warning W200"].map(|it| out.matches(it).count());
+    assert!((24_000..24_995).contains(&listed) && (late_errors, late_warnings) == (2, 3));
+    let notes = out.lines().filter(|line| line.contains("not listed, as the report is full"));
+    let left_out: usize = notes.map(|note| note.split(' ').nth_back(10).unwrap().parse::<usize>().unwrap()).sum();
+    assert_eq!(listed + left_out, 26_000);
+    let xml = roxmltree::Document::parse(&out).unwrap();
+    assert_eq!(xml.descendants().filter(|node| node.has_tag_name("failure")).count(), 27);
+    assert_eq!(piped("--lines --format junit --max-findings 1000", input).out.matches("error E115").count(), 26_000);
 }
 
 fn github(input: String, flags: &str) -> String {

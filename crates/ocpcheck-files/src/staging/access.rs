@@ -1,0 +1,128 @@
+//! Who may open a file. Writing a target gives nobody access that they did not have.
+
+use crate::Input;
+use crate::input::Source;
+use std::fs::{File, Metadata, OpenOptions, Permissions};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
+use std::path::Path;
+
+const OWNER_ONLY: u32 = 0o600;
+const EVERYONE: u32 = 0o666;
+
+/// A file's owner, group, mode and ACL.
+#[derive(Debug)]
+pub(super) struct Access {
+    metadata: Metadata,
+    acl: Option<Vec<u8>>,
+}
+
+impl Access {
+    /// Only a regular file has any.
+    pub fn at(path: &Path) -> Option<Self> {
+        Some(Self { metadata: path.metadata().ok().filter(Metadata::is_file)?, acl: acl::at(path) })
+    }
+
+    pub fn of_input(input: &Input) -> Option<Self> {
+        match input.source {
+            Source::File { .. } => Self::at(input.path()),
+            Source::Stdin => Self::at("/dev/stdin".as_ref()),
+            Source::Reader(_) | Source::Unreadable(_) => None,
+        }
+    }
+
+    /// Whether everyone may read the file.
+    fn is_public(&self) -> bool {
+        self.acl.is_none() && self.metadata.mode() & 0o044 == 0o044
+    }
+
+    /// Makes `options` create a file that is no more open than `limit`, nor than the umask allows.
+    pub fn restrict(options: &mut OpenOptions, is_replacement: bool, limit: Option<&Self>) {
+        options.mode(match limit {
+            _ if is_replacement => OWNER_ONLY,
+            Some(limit) if limit.is_public() => OWNER_ONLY | for_any_group(limit.metadata.mode()) & EVERYONE,
+            Some(_) => OWNER_ONLY,
+            None => EVERYONE,
+        });
+    }
+
+    /// Opens a new file in `folder`, which [`restrict`](Self::restrict) has left private, to this input's group.
+    /// The group bits of an input with an ACL are not its group's, so its result stays private.
+    pub fn share_with_group(&self, file: &File, folder: &Path) {
+        if self.is_public() || self.acl.is_some() || self.metadata.mode() & 0o060 == 0 {
+            return;
+        }
+        // The umask cannot be read without changing it, but a file that is made and removed again shows its effect.
+        let probe = super::temporary_name().permissions(Permissions::from_mode(0o660)).tempfile_in(folder);
+        if let Ok(allowed) = probe.and_then(|probe| probe.as_file().metadata())
+            && fchown(file, None, Some(self.metadata.gid())).is_ok()
+            && acl::set(file, None)
+        {
+            drop(
+                file.set_permissions(Permissions::from_mode(
+                    OWNER_ONLY | self.metadata.mode() & allowed.mode() & 0o060,
+                )),
+            );
+        }
+    }
+
+    /// Gives this access to the private file that replaces its file. What cannot be kept is narrowed.
+    pub fn pass_to(&self, file: &File) {
+        // Only root can give a file away, and others can choose only a group that they are in.
+        let keep_group = |owner| fchown(file, owner, Some(self.metadata.gid())).is_ok();
+        let has_group = keep_group(Some(self.metadata.uid())) || keep_group(None);
+        let mode = match self.metadata.mode() {
+            mode if has_group && acl::set(file, self.acl.as_deref()) => mode,
+            mode if self.acl.is_none() && acl::set(file, None) => mode & 0o700 | for_any_group(mode),
+            mode => mode & 0o700,
+        };
+        // Some file systems have no permissions to set.
+        drop(file.set_permissions(Permissions::from_mode(mode)));
+    }
+}
+
+/// The rights that both the group and all others have, for both.
+fn for_any_group(mode: u32) -> u32 {
+    let shared = mode & (mode >> 3) & 0o007;
+    shared << 3 | shared
+}
+
+#[cfg(target_os = "linux")]
+mod acl {
+    use rustix::fs::{XattrFlags, fremovexattr, fsetxattr, getxattr};
+    use rustix::io::Errno;
+    use std::fs::File;
+    use std::path::Path;
+
+    const ATTRIBUTE: &str = "system.posix_acl_access";
+    /// Linux allows no longer attribute.
+    const MAX_LENGTH: usize = 64 << 10;
+
+    pub fn at(path: &Path) -> Option<Vec<u8>> {
+        let mut acl = vec![0; MAX_LENGTH];
+        let length = getxattr(path, ATTRIBUTE, &mut acl[..]).ok()?;
+        Some(acl[..length].to_vec())
+    }
+
+    /// `None` removes the ACL that a new file takes from its folder. Returns whether it worked.
+    pub fn set(file: &File, acl: Option<&[u8]>) -> bool {
+        match acl {
+            Some(acl) => fsetxattr(file, ATTRIBUTE, acl, XattrFlags::empty()).is_ok(),
+            None => matches!(fremovexattr(file, ATTRIBUTE), Ok(()) | Err(Errno::NODATA | Errno::NOTSUP)),
+        }
+    }
+}
+
+/// Elsewhere an ACL leaves the meaning of the mode as it is, and is not kept.
+#[cfg(not(target_os = "linux"))]
+mod acl {
+    use std::fs::File;
+    use std::path::Path;
+
+    pub fn at(_: &Path) -> Option<Vec<u8>> {
+        None
+    }
+
+    pub fn set(_: &File, _: Option<&[u8]>) -> bool {
+        true
+    }
+}
