@@ -21,6 +21,8 @@ pub struct Document {
     pub(crate) hint: Option<Hint>,
     /// False if `path` is only a name that was given to a stream.
     pub(crate) has_path: bool,
+    /// Whether the report is that of a salvage, so that advice names only the flags which that has.
+    pub(crate) is_salvaged: bool,
 }
 
 /// Where a document starts in a JSON Lines file.
@@ -37,7 +39,16 @@ pub struct Start {
 
 impl Document {
     pub(crate) fn whole(path: Arc<Path>, is_plain_file: bool) -> Self {
-        Self { path, start: None, is_plain_file, may_grow: true, is_journal: false, hint: None, has_path: true }
+        Self {
+            path,
+            start: None,
+            is_plain_file,
+            may_grow: true,
+            is_journal: false,
+            hint: None,
+            has_path: true,
+            is_salvaged: false,
+        }
     }
 
     /// The path as text.

@@ -36,6 +36,8 @@ struct Json<'a> {
     whole_until: Option<u64>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pending: &'a [String],
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<&'a str>,
     causes: Vec<Cause>,
     #[serde(skip_serializing_if = "Option::is_none")]
     findings: Option<Vec<Finding>>,
@@ -98,6 +100,16 @@ impl<'a> Row<'a> {
             (_, Some(Advice::MaxMemory(bytes))) => return Some(format!("use --max-memory {}MiB", bytes >> 20).into()),
             (_, Some(Advice::TempDir)) => "choose another folder with --temp-dir",
             (_, None) if self.document.is_journal => return None,
+            (_, None) if is_line && self.report.is_fragment() && self.misses_member(finding) => {
+                "if this file is a journal, check it with `validate --journal`, or name it *.ocp.journal"
+            }
+            _ if self.document.is_salvaged && is_second => {
+                "if this is a journal, use --journal; JSON Lines cannot be salvaged as one document"
+            }
+            (Some(Hint::Array), _) if self.document.is_salvaged && flaw.is_none() => {
+                "if this is an array of documents, make lines of it with `jq -c '.[]'`, and salvage each by itself"
+            }
+            _ if self.document.is_salvaged => return None,
             (Some(Hint::Array), _) if self.is_first_line() || !is_line && flaw.is_none() => {
                 "if this is an array of documents, make lines of it with `jq -c '.[]'`, and use --lines"
             }
@@ -107,17 +119,26 @@ impl<'a> Row<'a> {
             _ if is_second && finding.position.line == 1 => {
                 "the documents share a line; give each its own with `jq -c .`, and use --lines"
             }
+            (_, Some(Advice::SplitDocuments)) if !is_line && !self.document.may_grow => {
+                "for a journal, use `ocpcheck assemble`; for one document a line, use --lines"
+            }
             (_, Some(Advice::SplitDocuments)) if !is_line => {
                 "for a journal, use --journal; for one document a line, use --lines"
             }
             (_, Some(Advice::Partial)) if !is_line && self.document.may_grow => {
                 "`ocpcheck salvage` keeps what is whole; if it is still being written, use --partial"
             }
-            (_, Some(Advice::Partial)) if !is_line => "`ocpcheck salvage` keeps what is whole",
+            (_, Some(Advice::Partial | Advice::Salvage)) if !is_line => "`ocpcheck salvage` keeps what is whole",
             (_, Some(Advice::Partial)) if self.document.may_grow => "if it is still being written, use --partial",
             _ => return None,
         };
         Some(advice.into())
+    }
+
+    /// Whether a finding says that the document lacks a top-level member.
+    fn misses_member(&self, finding: &Finding) -> bool {
+        finding.code == Code::E003 && self.report.ocp_json().is_none()
+            || finding.code == Code::E010 && finding.path == "$"
     }
 
     fn is_first_line(&self) -> bool {
@@ -155,23 +176,32 @@ impl<'a> Row<'a> {
 
     /// What a reader of the listed findings would not know otherwise, a sentence each.
     pub fn notes(&self, cap: u64) -> Vec<String> {
+        self.notes_by_subject(cap).into_iter().map(|(_, note)| note).collect()
+    }
+
+    /// The [`notes`](Self::notes), each after a word that like notes of other documents share.
+    #[doc(hidden)]
+    pub fn notes_by_subject(&self, cap: u64) -> Vec<(&'static str, String)> {
         let mut notes = Vec::new();
         if self.omitted(cap) > 0 {
             let counts: Vec<_> = self.report.counts().map(|(code, count)| format!("{count} {code}")).collect();
             let omitted = plural(self.omitted(cap), "finding");
-            notes.push(format!("{omitted} not listed (see --max-findings); in all: {}", counts.join(", ")));
+            notes
+                .push(("omitted", format!("{omitted} not listed (see --max-findings); in all: {}", counts.join(", "))));
         }
-        notes.extend((self.lost_lines() > 0).then(|| self.note_on_lost_lines()));
+        notes.extend((self.lost_lines() > 0).then(|| ("lost", self.note_on_lost_lines())));
+        notes.extend(self.report.coded_notes().map(|(code, note)| (code.as_str(), note.into())));
         if self.report.status() == Status::Stopped {
-            notes.push("stopped at the first error (--fail-fast); the counts are those so far".into());
+            notes.push(("stopped", "stopped at the first error (--fail-fast); the counts are those so far".into()));
         }
         if self.report.status() == Status::Fail && self.report.errors() == 0 {
-            notes.push("the warnings fail the document (--deny-warnings)".into());
+            notes.push(("denied", "the warnings fail the document (--deny-warnings)".into()));
         }
         if !self.report.pending().is_empty() {
             let hint =
                 if self.report.pending_checks().contains(&Pending::Version) { " (see --expect-ocp)" } else { "" };
-            notes.push(format!("the check was partial; not checked yet: {}{hint}", self.report.pending().join("; ")));
+            let pending = self.report.pending().join("; ");
+            notes.push(("partial", format!("the check was partial; not checked yet: {pending}{hint}")));
         }
         notes
     }
@@ -214,6 +244,7 @@ impl<'a> Row<'a> {
             baselined: report.baselined(),
             whole_until: self.whole_until(),
             pending: report.pending(),
+            notes: report.notes().collect(),
             causes: self.causes().collect(),
             findings,
         }

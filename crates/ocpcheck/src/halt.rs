@@ -55,6 +55,9 @@ pub enum Advice {
     SplitDocuments,
     /// If the log is still being written, set [`Options::partial`](crate::Options::partial).
     Partial,
+    /// NUL bytes cut the document, as after a crash. [`Rewriter::salvage`](crate::rewrite::Rewriter::salvage) keeps
+    /// what is whole before them.
+    Salvage,
 }
 
 #[derive(Debug)]

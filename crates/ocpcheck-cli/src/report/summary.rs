@@ -5,7 +5,7 @@ mod table;
 use super::row::{cause_name, plural};
 use super::{Row, Totals, Writer};
 use crate::safe;
-use ocpcheck::{Code, Level, Status};
+use ocpcheck::{Code, Level};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use table::{Key, Table, Tally};
@@ -22,9 +22,9 @@ pub struct Summary {
     notes: Vec<Note>,
 }
 
-/// The first of like notes. Documents of one status have like notes, in the same order.
+/// The first of the notes on one subject.
 struct Note {
-    kind: (Status, usize),
+    subject: &'static str,
     text: String,
     more: u64,
 }
@@ -75,11 +75,10 @@ fn cells(key: &Key, tally: &Tally) -> [String; 5] {
 impl Writer for Summary {
     fn row(&mut self, _out: &mut dyn Write, row: &Row<'_>, _cap: u64) -> io::Result<()> {
         self.table.add(row);
-        for (index, text) in row.notes(u64::MAX).into_iter().enumerate() {
-            let kind = (row.report.status(), index);
-            match self.notes.iter_mut().find(|note| note.kind == kind) {
+        for (subject, text) in row.notes_by_subject(u64::MAX) {
+            match self.notes.iter_mut().find(|note| note.subject == subject) {
                 Some(note) => note.more += 1,
-                None => self.notes.push(Note { kind, text: format!("{}: {text}", row.document.name()), more: 0 }),
+                None => self.notes.push(Note { subject, text: format!("{}: {text}", row.document.name()), more: 0 }),
             }
         }
         Ok(())

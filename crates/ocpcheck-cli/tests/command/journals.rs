@@ -76,6 +76,66 @@ fn every_format_shows_a_lost_line_beside_the_other_findings() {
 }
 
 #[test]
+fn notes_tell_of_stray_lines_and_of_a_second_run() {
+    let (stray, other_run) = ("{\"event\":[]}\n", "{\"run\":{\"id\":\"r2\"}}\n");
+    let folder = Folder::new().with("a.ocp.journal", journal(&[NODE, stray, stray]));
+    let folder = folder.with("b.ocp.journal", journal(&[NODE, other_run])).with("c.ocp.journal", journal(&[NODE]));
+    for format in ["text", "summary"] {
+        let ran = folder.validate(&format!("--format {format} ."));
+        ran.says(0, "2 stray lines");
+        ran.says(0, "run.id changes 1 time, first on line 3, from 'r1' to 'r2'");
+    }
+    let rows = folder.validate("--json .").json();
+    let notes = [0, 1, 2].map(|row| rows["files"][row]["notes"].as_array().map(Vec::len));
+    assert_eq!(notes, [Some(1), Some(1), None]);
+    for command in ["assemble", "salvage"] {
+        let ran = Ran::of(folder.command(&format!("ocpcheck {command} a.ocp.journal")).spawn().unwrap());
+        ran.says(0, "the first is line 3");
+    }
+    folder.validate("--pedantic a.ocp.journal").says(0, "[line 4, column 1]\n    | {\"event\":[]}");
+    assert!(!folder.validate("--ignore X013 a.ocp.journal").out.contains("stray"));
+    folder.validate("--pedantic --write-baseline known.json .").says(0, "X014");
+    folder.validate("--pedantic --deny-warnings --baseline known.json .").says(0, "PASS");
+}
+
+#[test]
+fn a_journal_that_is_read_as_json_lines_gets_advice() {
+    let folder = Folder::new().with("x.jsonl", journal(&[NODE, "{\"ocp\":\"0.3\",\"nodes\":[]}\n"]));
+    for format in ["text", "summary", "json", "jsonl", "sarif"] {
+        folder.validate(&format!("--format {format} x.jsonl")).says(1, "--journal");
+    }
+    let rows = folder.validate("--json x.jsonl").json();
+    assert_eq!([0, 1, 2].map(|row| rows["files"][row].to_string().contains("--journal")), [false, true, true]);
+    assert!(!piped("--lines", "{\"level\":\"info\"}\n").out.contains("--journal"));
+}
+
+#[test]
+fn a_document_that_nuls_cut_gets_advice() {
+    let text = format!(r#"{{{HEAD},"nodes":[{{"id":"é\u00e9","kind":"impl","x":[false, -1.5e3]}}]}}"#);
+    let folder = (20..text.len()).fold(Folder::new(), |folder, at| {
+        folder.with(format!("{at}.ocp.json"), [&text.as_bytes()[..at], &[0; 50]].concat())
+    });
+    for row in folder.validate("--json .").json()["files"].as_array().unwrap() {
+        assert!(row["findings"][0]["message"].as_str().unwrap().contains("`ocpcheck salvage`"), "{row}");
+    }
+    let utf_16: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert!(!piped("", utf_16).out.contains("salvage"));
+}
+
+#[test]
+fn salvage_drops_what_dangles_in_the_smallest_budget() {
+    let line = |at| format!("{{\"nodes\":[{{\"id\":\"{at:0100}\",\"kind\":\"impl\"}}]}}\n");
+    let sound = journal(&[&(0..30_000).map(line).collect::<String>()]);
+    let text = format!("{sound}{{\"edges\":[{{\"from\":\"x\",\"to\":\"y\",\"tier\":\"reported\"}}]}}\n{TORN}");
+    let folder = Folder::new().with("a.ocp.journal", &text).with("a.ocp.journal.gz", gzip(&text));
+    for input in ["a.ocp.journal", "a.ocp.journal.gz"] {
+        let command = format!("ocpcheck salvage {input} --drop-dangling --max-memory 24MiB -o b.ocp.journal");
+        Ran::of(folder.command(&command).spawn().unwrap()).says(0, "dropped 1 edge");
+        assert!(folder.read("b.ocp.journal") == format!("{sound}{{\"edges\":[]}}\n"));
+    }
+}
+
+#[test]
 fn a_piped_journal_is_live() {
     let folder = Folder::new();
     let mut live = Live::start(&folder, "--journal");
@@ -92,7 +152,7 @@ fn only_one_plain_file_can_be_followed() {
     let folder = Folder::new().with("a.ocp.journal.gz", gzip(journal(&[]))).with("a.jsonl", "{}\n");
     folder.validate("--follow a.ocp.journal.gz").says(2, "a compressed file cannot be followed");
     folder.validate("--follow a.jsonl").says(2, "JSON Lines cannot be followed");
-    folder.validate("--follow missing.ocp.journal").says(2, "cannot read the input");
+    folder.validate("--follow a.jsonl/a.ocp.journal").says(2, "cannot read the input");
     for inputs in ["", "-", ".", "a.jsonl a.jsonl"] {
         folder.validate(&format!("--follow {inputs}")).says(2, "exactly one file");
     }
@@ -175,6 +235,46 @@ mod following {
             scene.folder.bash(&format!("f=a.ocp.journal; {change}"));
             scene.live.ends(&["E001 3", "unchecked"], 2);
         }
+    }
+
+    #[test]
+    fn a_finished_log_may_be_renamed_compressed_or_removed_at_once() {
+        let document = format!("{{{HEAD},\"nodes\":[\n{{\"id\":\"a\",\"kind\":\"odd\"}}");
+        for change in ["mv $f old", "gzip $f", "mv $f old; : > $f"] {
+            for (name, mut scene, rest) in [
+                ("a.ocp.journal", Scene::of_journal(), format!("{NODE}{ENDED}")),
+                ("a.ocp.json", Scene::new("a.ocp.json", &document, "W200 2"), "]}".into()),
+            ] {
+                // The check sees neither the last bytes nor the change until both have happened.
+                scene.signal("STOP");
+                scene.write(&rest);
+                scene.close();
+                assert_eq!(scene.folder.bash(&format!("f={name}; {change}")).code, 0);
+                scene.signal("CONT");
+                scene.live.ends(&["pass"], 0);
+            }
+        }
+    }
+
+    #[test]
+    fn a_file_that_does_not_exist_yet_is_awaited() {
+        let folder = Folder::new();
+        let (late, never) = (Live::start(&folder, "--follow logs/a.ocp.journal"), folder.start("--follow b.ocp.json"));
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        let _folder = folder.with("logs/a.ocp.journal", journal(&[NODE, ENDED]));
+        late.ends(&["pass"], 0);
+        Ran::of(never).says(2, "cannot read the input");
+    }
+
+    #[test]
+    fn a_document_whose_start_is_patched_is_unchecked() {
+        let padding = " ".repeat(2000);
+        let start = format!("{{{HEAD},{padding}\"nodes\":[\n{{\"id\":\"a\",\"kind\":\"odd\"}}");
+        let mut scene = Scene::new("a.ocp.json", &start, "W200 2");
+        scene.folder.bash(r#"printf '{"ocp":"9.9"' 1<> a.ocp.json"#);
+        scene.write("]}");
+        scene.close();
+        scene.live.ends(&["E001 2", "unchecked"], 2);
     }
 
     #[test]

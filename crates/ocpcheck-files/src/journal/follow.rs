@@ -6,7 +6,7 @@ use crate::input::Source;
 use crate::{Input, Kind};
 use ocpcheck::{Cancel, Next, Reached};
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -16,8 +16,12 @@ use std::time::{Duration, Instant};
 const POLL: Duration = Duration::from_millis(100);
 /// A journal whose run has ended is complete once it has not grown for this long.
 const QUIET: Duration = Duration::from_secs(1);
+/// A producer that starts together with the check has this long to make its file.
+const START_UP: Duration = Duration::from_secs(10);
 /// So many of the last bytes are remembered, to notice a file that is truncated and refilled between two looks.
 const TAIL: u64 = 512;
+
+const NOT_REGULAR: &str = "only a regular file can be followed";
 
 pub(crate) struct Follower {
     file: File,
@@ -27,7 +31,7 @@ pub(crate) struct Follower {
 struct State {
     path: Arc<Path>,
     id: FileId,
-    /// A handle with an offset of its own.
+    /// A second handle on the file. It shares the offset, which the check sets before each of its reads.
     probe: File,
     quiet: Duration,
     interrupt: Arc<AtomicBool>,
@@ -47,7 +51,8 @@ impl Input {
     /// line feed, and nothing has come for a second. Setting `interrupt` ends it with the report of
     /// [`Options::partial`](ocpcheck::Options::partial) on all that has been written by then.
     ///
-    /// Anything but an uncompressed regular file is unchecked, as is a file that shrinks or is replaced.
+    /// A file that does not exist yet is awaited for ten seconds. Anything but an uncompressed regular file is
+    /// unchecked, as is a file that shrinks, is rewritten, or is renamed, removed or replaced before it is finished.
     pub fn followed(mut self, interrupt: Arc<AtomicBool>) -> Self {
         self.interrupt = Some(interrupt);
         self
@@ -63,11 +68,13 @@ impl Follower {
         };
         match input.source {
             Source::File { size: Some(_), .. } => {}
+            Source::Unreadable(error) if error.kind() == ErrorKind::NotFound && input.has_path => {}
             Source::Unreadable(error) => return Err(io::Error::other(error)),
-            _ => return Err(io::Error::other("only a regular file can be followed")),
+            _ => return Err(io::Error::other(NOT_REGULAR)),
         }
-        let (path, file) = (input.path.clone(), File::open(&input.path)?);
-        let (id, probe) = (FileId::of(&path, &file.metadata()?), File::open(&path)?);
+        let path = input.path;
+        let file = open_once_made(&path, || interrupt.load(Relaxed) || cancel.is_cancelled())?;
+        let (id, probe) = (FileId::of(&path, &file.metadata()?), file.try_clone()?);
         let (grown, tail) = (Instant::now(), Vec::new());
         let state = State { path, id, probe, quiet, interrupt, cancel, length: 0, grown, tail, is_interrupted: false };
         Ok(Self { file, state })
@@ -79,6 +86,23 @@ impl Follower {
     }
 }
 
+/// Opens a regular file. It waits for one that does not exist, unless the check `is_called_off`.
+fn open_once_made(path: &Path, is_called_off: impl Fn() -> bool) -> io::Result<File> {
+    let start = Instant::now();
+    loop {
+        // Opening a named pipe would block.
+        let is_regular = path.metadata().map(|metadata| metadata.is_file());
+        match is_regular
+            .and_then(|is_regular| if is_regular { File::open(path) } else { Err(io::Error::other(NOT_REGULAR)) })
+        {
+            Err(error) if error.kind() == ErrorKind::NotFound && start.elapsed() < START_UP && !is_called_off() => {
+                std::thread::sleep(POLL);
+            }
+            opened => return opened,
+        }
+    }
+}
+
 impl State {
     fn wait(&mut self, reached: Reached) -> io::Result<Next> {
         loop {
@@ -87,8 +111,13 @@ impl State {
                 return Ok(Next::Interrupt);
             }
             self.is_interrupted = self.interrupt.load(Relaxed);
+            // The name is looked at first, so that all that was written before a rotation is read.
+            let is_gone = FileId::at(&self.path) != Some(self.id);
             if self.has_grown()? {
                 return Ok(Next::ReadTo(self.length));
+            }
+            if is_gone && !reached.is_finished {
+                return Err(io::Error::other("the file was removed or replaced before it was finished"));
             }
             if reached.is_finished && !self.is_interrupted && self.grown.elapsed() >= self.quiet {
                 return Ok(Next::End);
@@ -100,9 +129,6 @@ impl State {
     }
 
     fn has_grown(&mut self) -> io::Result<bool> {
-        if FileId::at(&self.path) != Some(self.id) {
-            return Err(io::Error::other("the file was removed or replaced while it was followed"));
-        }
         let length = self.probe.metadata()?.len();
         if length < self.length || self.bytes_before(self.length)? != self.tail {
             return Err(io::Error::other("the file was truncated or rewritten while it was followed"));

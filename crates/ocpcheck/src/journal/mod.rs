@@ -76,6 +76,9 @@ impl<'j> Journal<'j> {
 
     /// Writes a journal of the lines that are not lost, and then checks that. An error is one of `out`.
     ///
+    /// A lost line that is nothing but whole objects, NULs and white space gives each object a line of its own. A line
+    /// with none of OCP's members that adjoins something lost is lost with it.
+    ///
     /// The members of the header that the journal lacks go into a last line. Any id that the result lacks counts as
     /// lost, for [`Salvage::drop_dangling`]. The result is usable even if it has errors. There is none if the input
     /// passes a limit, cannot be read for another cause than a cut or corruption, or has no sound line and no header.
@@ -100,6 +103,7 @@ impl<'j> Journal<'j> {
             dropped_events: account.dropped_events,
             omitted_losses: (stretches - losses.len()) as u64,
             losses,
+            ..Salvaged::default()
         });
         Ok(Outcome { report, is_usable: salvaged.is_some(), from: None, salvaged })
     }

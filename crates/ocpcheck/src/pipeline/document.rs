@@ -97,8 +97,11 @@ impl<'d> Document<'d> {
     }
 
     pub fn into_report(self, ending: Ending, stats: Stats, whole_until: Option<u64>, options: &Options) -> Report {
+        let has_content = self.members.iter().any(|member| matches!(member, Member::Run | Member::List(_)));
+        let has_header = self.members.iter().any(|member| matches!(member, Member::Producer | Member::Privacy));
+        let (is_fragment, deny_warnings) = (has_content && !has_header, options.deny_warnings);
         let (declared, listing) = (self.declared, self.findings.finish());
-        Report { ending, declared, listing, stats, whole_until, deny_warnings: options.deny_warnings }
+        Report { ending, declared, listing, stats, whole_until, deny_warnings, notes: Vec::new(), is_fragment }
     }
 
     /// What a document that is cut off leaves unchecked.

@@ -6,7 +6,7 @@ use super::source::{MEMORY_PER_BYTE, Source};
 use crate::budget::Budget;
 use crate::finding::{Code, Collector};
 use crate::halt::{self, Advice, Flaw, Halt, Reason};
-use crate::json::{Fault, Path, Position, text};
+use crate::json::{Fault, Framer, Path, Position, text};
 use crate::limits::MAX_NUMBERED;
 use crate::machine;
 use crate::report::{Ending, Report, Stats};
@@ -51,10 +51,21 @@ pub(super) fn of(halt: Halt, source: &Source<'_>, document: &mut Document<'_>, b
     let Some(mut refusal) = refusal(halt, source.framer.frontier(), source.input.error(), budget) else {
         return Ending::Stopped;
     };
+    if refusal.blame == Ok(Flaw::Syntax) && is_cut_by_nuls(&source.framer, refusal.position) {
+        refusal.advice = Some(Advice::Salvage);
+    }
     document.declared = Declared::default();
     refusal.position = document.findings.locate(refusal.position).unwrap_or(Position::START);
     document.findings.clear();
     refusal.report(&mut document.findings)
+}
+
+/// Whether the syntax error at `fault` is a NUL that follows something whole. In UTF-16 one comes sooner.
+fn is_cut_by_nuls(framer: &Framer, fault: Position) -> bool {
+    // The fault may be placed at the start of the literal, escape or character that the NUL cuts short.
+    const LONGEST_CUT: usize = r"\u000".len();
+    let distance = fault.offset.saturating_sub(framer.position().offset) as usize;
+    framer.whole_until() > 0 && framer.unread().iter().skip(distance).take(LONGEST_CUT + 1).any(|&byte| byte == 0)
 }
 
 /// The report on an input that halted outside the pipeline. It was read up to `end`, where its reader gave `error`.
@@ -64,7 +75,8 @@ pub(crate) fn refused(setup: &Setup, halt: Halt, end: Position, error: Option<&i
     let mut findings = Collector::new(setup.policy.clone(), &[], budget.findings, store, None);
     let ending = refusal(halt, end, error, &budget).map_or(Ending::Stopped, |refusal| refusal.report(&mut findings));
     let (listing, stats) = (findings.finish(), Stats { bytes: end.offset, ..Stats::default() });
-    Report { ending, declared: Declared::default(), listing, stats, whole_until: None, deny_warnings: false }
+    let (declared, notes) = (Declared::default(), Vec::new());
+    Report { ending, declared, listing, stats, whole_until: None, deny_warnings: false, notes, is_fragment: false }
 }
 
 fn refusal(halt: Halt, end: Position, error: Option<&io::Error>, budget: &Budget) -> Option<Refusal> {

@@ -1,8 +1,12 @@
 //! Reads a file that is still being written. The caller does the waiting, and says when the file has ended.
 
+use crate::cancel::Cancel;
+use crate::limits::BATCH;
+use sha2::{Digest, Sha256};
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 
 /// How far the check of a followed file has come.
 #[derive(Clone, Copy, Debug)]
@@ -40,12 +44,40 @@ pub(super) struct Growth<'g, 'w> {
     wait: Wait<'w>,
     following: &'g Following,
     /// The bytes that are known to be in the file, and have not been read.
-    unread: Option<std::ops::Range<u64>>,
+    unread: Option<Range<u64>>,
+    /// How many bytes have been read, and their digest.
+    length: u64,
+    digest: Sha256,
+    cancel: Cancel,
 }
 
 impl<'g, 'w> Growth<'g, 'w> {
     pub fn new(file: &'g File, wait: Wait<'w>, following: &'g Following) -> Self {
-        Self { file, wait, following, unread: None }
+        Self { file, wait, following, unread: None, length: 0, digest: Sha256::new(), cancel: Cancel::default() }
+    }
+
+    /// Lets a cancellation cut short the second reading at the end.
+    pub fn cancelled_by(self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self }
+    }
+
+    /// Fails unless the file still has the bytes that were read up to `end`. A producer may have gone back to patch
+    /// them, and the verdict would then not be the file's.
+    fn confirm(&mut self, end: u64) -> io::Result<()> {
+        self.file.seek(SeekFrom::Start(end - self.length))?;
+        let (mut bytes, mut buffer, mut digest) = (self.file.take(self.length), vec![0; BATCH], Sha256::new());
+        while let count @ 1.. = bytes.read(&mut buffer)? {
+            // The check notices for itself that it has been cancelled.
+            if self.cancel.is_cancelled() {
+                return Ok(());
+            }
+            digest.update(&buffer[..count]);
+        }
+        if digest.finalize() == self.digest.clone().finalize() {
+            Ok(())
+        } else {
+            Err(io::Error::other("the file was rewritten while it was followed"))
+        }
     }
 }
 
@@ -65,7 +97,8 @@ impl Read for Growth<'_, '_> {
                 Next::ReadTo(end) => unread.end = end,
                 next => {
                     self.following.is_interrupted.set(next == Next::Interrupt);
-                    return Ok(0);
+                    let end = unread.start;
+                    return self.confirm(end).map(|()| 0);
                 }
             }
         }
@@ -73,6 +106,8 @@ impl Read for Growth<'_, '_> {
         self.file.seek(SeekFrom::Start(unread.start))?;
         let count = self.file.take(unread.end - unread.start).read(buffer)?;
         unread.start += count as u64;
+        self.length += count as u64;
+        self.digest.update(&buffer[..count]);
         if count == 0 { Err(shrunk()) } else { Ok(count) }
     }
 }

@@ -1,25 +1,37 @@
-//! The pedantic warnings about the lines of a journal, which its assembled document does not show.
+//! The pedantic warnings about the lines of a journal, which its assembled document does not show. They are found
+//! where the lines are read.
 
 use super::rule::Rule;
 use crate::schema::Version::V0_1;
 
+const HEADER: &str =
+    r#"{"ocp": "0.3", "producer": {"name": "example", "capabilities": {}}, "privacy": {"profile": "metadata_only"}}"#;
+const RUN: &str = r#"{"run": {"id": "r1"}, "nodes": [{"id": "build", "kind": "impl"}]}"#;
+
 pub(super) static X013: Rule = Rule {
     since: V0_1,
-    summary: "Each line of a journal has one of OCP's top-level members.",
-    mend: "Put the record in its list.",
-    example: &[],
+    summary: "Each line of a journal has one of OCP's top-level members. A `kind` counts only if it is `run` or `flow`. \
+              What a stray line holds becomes unknown members of the document, and is not checked.",
+    mend: "Put the record in its list, and check how the list's name is spelled. Put data of your own in `ext`.",
+    example: &[HEADER, RUN, r#"{"«node|nodes»": [{"id": "check", "kind": "test"}]}"#],
 };
 
 pub(super) static X014: Rule = Rule {
     since: V0_1,
-    summary: "`run.id` does not change within a journal.",
-    mend: "Give each run a journal of its own.",
-    example: &[],
+    summary: "`run.id` does not change within a journal. If it does, the records of two runs are merged under the last id.",
+    mend: "Give each run a journal of its own. To resume a run, write its old id.",
+    example: &[HEADER, RUN, r#"{"run": {"id": "«r2|r1»"}, "nodes": [{"id": "check", "kind": "test"}]}"#],
 };
 
 pub(super) static X015: Rule = Rule {
     since: V0_1,
-    summary: "An attempt that has ended is not replaced by one with another status.",
+    summary: "In a journal, an attempt whose status is terminal is not replaced by one with another status. If it is, \
+              its outcome vanishes from the document.",
     mend: "Give each retry a new id.",
-    example: &[],
+    example: &[
+        HEADER,
+        RUN,
+        r#"{"attempts": [{"id": "build.1", "node": "build", "status": "failed", "outcome": {"result": "failed"}}]}"#,
+        r#"{"attempts": [{"id": "build.«1|2»", "node": "build", "status": "done", "outcome": {"result": "done"}}]}"#,
+    ],
 };

@@ -2,15 +2,20 @@
 
 use crate::oracle::{Choices, spell};
 use crate::support::*;
+use ocpcheck::journal::Journal;
 use ocpcheck::{Code, Slates, Validator};
 use serde_json::Value;
 use std::fmt::Write;
 
-const NEVER: [Code; 5] = [Code::E011, Code::W001, Code::X013, Code::X014, Code::X015];
+const NEVER: [Code; 2] = [Code::E011, Code::W001];
+const OF_JOURNALS: [Code; 3] = [Code::X013, Code::X014, Code::X015];
 
-/// The findings of a document, or of one on each line if the rule is across documents.
+/// The findings of a document or a journal, or of a document on each line if the rule is across documents.
 fn findings(code: Code, text: &str) -> Vec<ocpcheck::Finding> {
     let validator = Validator::new(options(|options| (options.strict, options.pedantic) = (true, code.is_pedantic())));
+    if OF_JOURNALS.contains(&code) {
+        return Outcome::of(&Journal::reader(text.as_bytes()).validate(&validator)).findings;
+    }
     let mut slates = Slates::new(validator.options());
     let documents = if code == Code::X002 { text.lines().collect() } else { vec![text] };
     let check = |document: &str| {
@@ -22,7 +27,12 @@ fn findings(code: Code, text: &str) -> Vec<ocpcheck::Finding> {
 }
 
 fn fixture(code: Code, verdict: &str) -> String {
-    let name = format!("rules/{code}.{verdict}.ocp.json{}", if code == Code::X002 { "l" } else { "" });
+    let ending = match code {
+        Code::X002 => "jsonl",
+        _ if OF_JOURNALS.contains(&code) => "journal",
+        _ => "json",
+    };
+    let name = format!("rules/{code}.{verdict}.ocp.{ending}");
     std::fs::read_to_string(testdata(&name)).unwrap_or_else(|error| panic!("{name}: {error}"))
 }
 

@@ -1,5 +1,8 @@
 //! Journals: one set of rules, lost lines, and what is certain while they are read.
 
+mod oddities;
+mod recovery;
+
 use crate::oracle::{self, Choices};
 use crate::support::{HEAD, Outcome, Trickle, Tuning, noise, options, testdata, tuned};
 use ocpcheck::journal::Journal;
@@ -299,6 +302,28 @@ fn a_followed_file_says_when_it_is_finished() {
     assert_eq!(finished, [text.len()]);
 }
 
+#[test]
+fn a_followed_file_whose_start_is_rewritten_is_unchecked() {
+    let (document, journal) = (format!("{{{HEAD},\"nodes\":[]}}"), journal(&[NODE]));
+    for (text, last) in [&document, &journal].into_iter().flat_map(|it| [(it, Next::End), (it, Next::Interrupt)]) {
+        for (patch, reason) in [("0.3", None), ("9.9", Some(Reason::Unreadable))] {
+            let file = file(text.as_bytes());
+            let wait = |reached: ocpcheck::Reached| {
+                if reached.offset == 0 {
+                    return Ok(Next::ReadTo(text.len() as u64));
+                }
+                (&file).rewind()?;
+                write!(&file, "{{\"ocp\":\"{patch}").map(|()| last)
+            };
+            let report = match *text == journal {
+                true => Journal::followed(&file, wait).validate(&Validator::default()),
+                false => Validator::default().follow(&file, wait, |_| ControlFlow::Continue(())),
+            };
+            assert_eq!((report.reason(), report.is_ok()), (reason, reason.is_none()), "{text} {last:?}");
+        }
+    }
+}
+
 fn salvage(text: &str, how: &Salvage) -> (String, Salvaged, Status) {
     let mut out = Vec::new();
     let outcome = Journal::reader(text.as_bytes()).salvage(&Validator::default(), &mut out, how).unwrap();
@@ -314,7 +339,7 @@ fn salvage_leaves_out_the_lost_lines_and_nothing_else() {
     let lost = salvaged.losses.iter().map(|loss| &text[loss.offset as usize..][..loss.length as usize]);
     assert_eq!(lost.collect::<Vec<_>>(), [&format!("{torn}\n\0\0\n"), &format!("{torn}{NODE}\n"), torn]);
 
-    let (_, salvaged, _) = salvage(&"{}\nx\n".repeat(1002), &Salvage::default());
+    let (_, salvaged, _) = salvage(&"{\"edges\":[]}\nx\n".repeat(1002), &Salvage::default());
     assert_eq!((salvaged.losses.len(), salvaged.omitted_losses), (1000, 2));
     assert!(
         !Journal::reader(&b"x\n"[..])

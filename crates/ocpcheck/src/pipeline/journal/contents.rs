@@ -1,18 +1,19 @@
 //! What the lines so far hold, and where.
 
+use super::irregular::{Irregular, IrregularLines, Lost};
 use super::outline::Part;
+use super::run_ids::RunIds;
 use super::series::Series;
 use super::text::{Span, Text};
-use crate::finding::{Code, Collector};
 use crate::halt::Result;
-use crate::json::{Path, Position};
-use crate::pipeline::input::Ranges;
+use crate::json::Position;
 use crate::rules::{List, Member};
-use crate::spill::{Pack, Spool, Store, Unpacker};
+use crate::spill::Store;
+use std::sync::Arc;
 use strum::EnumCount;
 
 pub(super) struct Contents<'c> {
-    pub store: &'c Store,
+    pub store: Arc<Store>,
     pub text: Text<'c>,
     /// The opening brace of the first line that is an object.
     pub root: Option<Position>,
@@ -21,92 +22,100 @@ pub(super) struct Contents<'c> {
     pub lists: Box<[Series; List::COUNT]>,
     /// A list stands among them as the empty span of its opening.
     pub members: Box<Series>,
-    lost: Spool,
+    pub irregular: IrregularLines,
+    pub run_ids: RunIds,
     /// The offset of the first line that is lost, or that is cut off and forgiven.
     pub whole_until: Option<u64>,
     /// The latest `run` has `ended_at`.
     pub has_ended: bool,
     /// Of all lists, counting each version.
     pub records: u64,
+    /// How many lines have been taken in, blank ones aside.
+    pub lines: u64,
+    /// The numbers of the last two of those lines, the latest last.
+    last_lines: [u64; 2],
     /// How many bytes have been read.
     pub length: u64,
 }
 
-/// A line that is E001.
-pub(super) struct Lost<'l> {
-    /// Without its line feed.
-    pub line: Span,
-    pub distance: u64,
-    pub message: &'l [u8],
-}
-
-impl Lost<'_> {
-    pub fn report(&self, findings: &mut Collector<'_>) {
-        let message = std::fmt::from_fn(|out| out.write_str(&String::from_utf8_lossy(self.message)));
-        findings.add(self.line.at(self.distance).into(), Code::E001.bucket().at(&Path::Root), message);
-    }
-}
-
 impl<'c> Contents<'c> {
-    pub fn new(file: Option<Ranges<'c>>, store: &'c Store) -> Self {
+    pub fn new(text: Text<'c>, store: Arc<Store>) -> Self {
         Self {
             store,
-            text: Text::new(file),
+            text,
             root: None,
             openings: Default::default(),
             lists: Box::default(),
             members: Box::default(),
-            lost: Spool::default(),
+            irregular: IrregularLines::default(),
+            run_ids: RunIds::default(),
             whole_until: None,
             has_ended: false,
             records: 0,
+            lines: 0,
+            last_lines: [0; 2],
             length: 0,
         }
     }
 
     #[inline]
     pub fn add(&mut self, part: Part, span: Span, text: Option<&[u8]>) -> Result<()> {
+        if span.position.line != self.last_lines[1] {
+            self.begin_line(span);
+        }
         match part {
-            Part::Record(list) => {
+            Part::Record(list, settlement) => {
                 self.records += 1;
-                self.lists[list as usize].push(text, span, self.store)
+                self.lists[list as usize].push(text, span, settlement.0, &self.store)
             }
             Part::Opening(list) if self.openings[list as usize].is_some() => Ok(()),
             Part::Opening(list) => {
                 self.openings[list as usize] = Some(span.position);
-                self.members.push(None, span, self.store)
+                self.members.push(None, span, 0, &self.store)
             }
             Part::Member { known, ends_run } => {
                 self.has_ended = if known == Some(Member::Run) { ends_run } else { self.has_ended };
-                self.members.push(text, span, self.store)
+                self.members.push(text, span, 0, &self.store)
             }
-            Part::Lost { distance, .. } => {
-                self.whole_until.get_or_insert(span.position.offset);
-                self.lost.append(self.store, |out| {
-                    span.pack(out);
-                    out.pack(distance);
-                    out.pack_bytes(text.unwrap_or_default());
-                })
+            Part::RunId => self.run_ids.add(text.unwrap_or_default(), span.position, &self.store),
+            Part::Suspect { distance, suspicion } => {
+                let suspect = Irregular::Suspect { line: span, distance, suspicion };
+                self.irregular.add(suspect, self.last_lines[0], &self.store)
             }
+            Part::Lost { distance, .. } => self.lose(Lost { line: span, distance, message: text.unwrap_or_default() }),
         }
     }
 
-    pub fn has_lost_lines(&self) -> bool {
-        !self.lost.is_empty()
+    fn begin_line(&mut self, span: Span) {
+        self.lines += 1;
+        self.last_lines = [self.last_lines[1], span.position.line];
     }
 
-    pub fn each_lost(&self, mut each: impl FnMut(Lost<'_>) -> Result<()>) -> Result<()> {
-        self.lost.read(self.store, |block| {
-            let mut packed = Unpacker(block);
-            while !packed.is_empty() {
-                each(Lost { line: Span::unpack(&mut packed), distance: packed.number(), message: packed.bytes() })?;
-            }
-            Ok(())
-        })
+    fn lose(&mut self, lost: Lost<'_>) -> Result<()> {
+        self.whole_until.get_or_insert(lost.line.position.offset);
+        self.irregular.add(Irregular::Lost(lost), self.last_lines[0], &self.store)
+    }
+
+    /// The reader has failed after `line`, which is what it gave of a last line, and may be empty.
+    pub fn break_off(&mut self, line: Span, message: &str) -> Result<()> {
+        self.begin_line(line);
+        self.lose(Lost { line, distance: line.length, message: message.as_bytes() })
+    }
+
+    pub fn has_lost_lines(&self) -> bool {
+        self.irregular.lost_lines > 0
     }
 
     /// Fills `out` with bytes that have been read before.
     pub fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
-        self.text.read(offset, out, self.store)
+        self.text.read(offset, out, &self.store)
+    }
+
+    /// Gives the bytes of a span piece by piece, as a reader does.
+    pub fn read_on(&self, unread: &mut Span, out: &mut [u8]) -> Result<usize> {
+        let count = unread.length.min(out.len() as u64);
+        self.read(unread.position.offset, &mut out[..count as usize])?;
+        *unread = Span { position: unread.at(count), length: unread.length - count };
+        Ok(count as usize)
     }
 }

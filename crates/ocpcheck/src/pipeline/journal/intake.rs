@@ -42,6 +42,11 @@ pub(super) struct Intake<'i, 'c, 'r> {
 
 type Observing<'o> = Option<&'o mut dyn Observer>;
 
+/// The longest record or key of a line that is read piece by piece.
+pub(super) fn allowance(budget: &Budget) -> usize {
+    budget.large_record.max(budget.state / MEMORY_PER_BYTE / 2)
+}
+
 impl<'i, 'c, 'r> Intake<'i, 'c, 'r> {
     pub fn new(
         input: Input<'r>,
@@ -118,7 +123,7 @@ impl<'i, 'c, 'r> Intake<'i, 'c, 'r> {
         chunk.buffer.resize(chunk.buffer.len().max(end + PADDING), 0);
         let count = self.input.read(&mut chunk.buffer[filled..end]);
         self.contents.store.proceed()?;
-        self.contents.text.keep(&chunk.buffer[filled..filled + count], self.contents.store)?;
+        self.contents.text.keep(&chunk.buffer[filled..filled + count], &self.contents.store)?;
         self.contents.length += count as u64;
         self.has_ended = count == 0;
         self.is_partial |= self.following.is_some_and(|following| following.is_interrupted.get());
@@ -193,14 +198,9 @@ impl<'i, 'c, 'r> Intake<'i, 'c, 'r> {
         // A line counts whole or not at all, so it is read once for its syntax, and again for its pieces.
         let mut outline = Outline::default();
         for is_trial in [true, false] {
-            let allowance = self.budget.large_record.max(self.budget.state / MEMORY_PER_BYTE / 2);
-            let (intake, mut offset) = (RefCell::new(&mut *self), position.offset);
-            let read = |out: &mut [u8]| {
-                let count = (line.end() - offset).min(out.len() as u64) as usize;
-                intake.borrow().contents.read(offset, &mut out[..count])?;
-                offset += count as u64;
-                Ok(count)
-            };
+            let allowance = allowance(&self.budget);
+            let (intake, mut unread) = (RefCell::new(&mut *self), line);
+            let read = |out: &mut [u8]| intake.borrow().contents.read_on(&mut unread, out);
             let pass_on = |outline: &mut Outline| {
                 if outline.is_full() {
                     if !is_trial {
@@ -238,6 +238,6 @@ impl<'i, 'c, 'r> Intake<'i, 'c, 'r> {
         let message =
             format!("the input is {}: {}", if is_corrupt { "corrupt" } else { "cut off" }, text::plain(error));
         let line = self.cut_line.unwrap_or(Span { position, length: 0 });
-        self.contents.add(Part::Lost { distance: line.length, is_cut: true }, line, Some(message.as_bytes()))
+        self.contents.break_off(line, &message)
     }
 }

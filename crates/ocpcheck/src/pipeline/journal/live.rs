@@ -2,11 +2,14 @@
 //!
 //! It runs the same rules as the final check. Whatever it cannot be sure of, or has no room for, it leaves to that.
 
-use super::contents::{Contents, Lost};
+use super::contents::Contents;
+use super::irregular::{Lost, report_stray};
+use super::keys::Suspicion;
 use super::numbering::Numbering;
 use super::outline::Part;
+use super::settlement::Settlement;
 use super::text::Span;
-use crate::finding::{Collector, Condition, Place};
+use crate::finding::{Code, Collector, Condition, Place};
 use crate::halt::Result;
 use crate::json::{Frame, Framer, PADDING, Raw};
 use crate::pipeline::batch::{Items, Record, Shared, Start, Tools, disagreement};
@@ -27,6 +30,8 @@ pub(super) struct Live<'l> {
     lengths: [u64; List::COUNT],
     /// For each list, the index of each id. `None` once they have outgrown their room.
     indexes: Option<[Numbering<u64>; List::COUNT]>,
+    /// The line and the settlement of each attempt's latest version. It is kept for X015, as long as `indexes` is.
+    settlements: Numbering<(u64, Settlement)>,
     /// For the ids, and again for one piece's tape.
     room: usize,
     /// The latest version of each of [`HEADER`], and what it settles.
@@ -44,6 +49,7 @@ impl<'l> Live<'l> {
             facts: Facts::default(),
             lengths: Default::default(),
             indexes: Some(Default::default()),
+            settlements: Numbering::default(),
             room: shared.budget.state / 3,
             header: std::array::from_fn(|_| (Vec::new(), Condition::ALWAYS)),
             has_new_header: false,
@@ -51,7 +57,7 @@ impl<'l> Live<'l> {
     }
 
     pub fn memory(&self) -> usize {
-        self.indexes.iter().flatten().map(Numbering::bytes).sum()
+        self.indexes.iter().flatten().map(Numbering::bytes).sum::<usize>() + self.settlements.bytes()
     }
 
     pub fn has_met_error(&self) -> bool {
@@ -75,13 +81,23 @@ impl<'l> Live<'l> {
         }
         let bytes = bytes.or((!copy.is_empty()).then_some(&copy));
         match part {
-            Part::Record(list) => match self.index(list, text).zip(bytes) {
-                Some((index, bytes)) => self.record(list, index, text, span, bytes)?,
-                // The next event is compared with one that has not been seen.
-                None if list == List::Events => self.document.clock = Default::default(),
-                None => {}
-            },
-            Part::Opening(_) => {}
+            Part::Record(list, settlement) => {
+                let index = self.index(list, text);
+                if let (List::Attempts, Some(index), Some(id)) = (list, index, text) {
+                    self.note_settlement(index, id, span, settlement);
+                }
+                match index.zip(bytes) {
+                    Some((index, bytes)) => self.record(list, index, text, span, bytes)?,
+                    // The next event is compared with one that has not been seen.
+                    None if list == List::Events => self.document.clock = Default::default(),
+                    None => {}
+                }
+            }
+            Part::RunId => contents.run_ids.last_change.iter().for_each(|it| it.report(&mut self.document.findings)),
+            Part::Suspect { distance, suspicion: Suspicion::Stray } => {
+                report_stray(span.at(distance), &mut self.document.findings);
+            }
+            Part::Opening(_) | Part::Suspect { .. } => {}
             Part::Member { known, .. } => self.member(known, span, bytes.map(|it| &it[..span.length as usize]))?,
             Part::Lost { distance, .. } => {
                 Lost { line: span, distance, message: text.unwrap_or_default() }.report(&mut self.document.findings);
@@ -97,13 +113,29 @@ impl<'l> Live<'l> {
     fn index(&mut self, list: List, id: Option<&[u8]>) -> Option<u64> {
         if list.namespace().is_some() {
             let is_full = self.memory() > self.room / 2;
-            self.indexes.take_if(|indexes| is_full || indexes[list as usize].is_past(usize::MAX));
+            if self.indexes.take_if(|indexes| is_full || indexes[list as usize].is_past(usize::MAX)).is_some() {
+                self.settlements = Numbering::default();
+            }
             self.indexes.as_ref()?;
         }
         let (length, indexes) = (&mut self.lengths[list as usize], self.indexes.as_mut());
         let index = id.zip(indexes).map_or(*length, |(id, indexes)| *indexes[list as usize].entry(id, *length));
         *length += u64::from(index == *length);
         Some(index)
+    }
+
+    /// Takes in a version of the attempt at `index`, and reports it if it replaces a settled one.
+    fn note_settlement(&mut self, index: u64, id: &[u8], span: Span, settlement: Settlement) {
+        let findings = &mut self.document.findings;
+        if !findings.filter().admits(Code::X015.bucket()) {
+            return;
+        }
+        let version = (span.position.line, settlement);
+        let (line, earlier) = std::mem::replace(self.settlements.entry(id, version), version);
+        if earlier.is_undone_by(settlement) {
+            let record = Some((List::Attempts.name(), index));
+            earlier.report_undone(line, Place { position: span.position, record, id: &|| Some(id.to_vec()) }, findings);
+        }
     }
 
     fn record(&mut self, list: List, index: u64, id: Option<&[u8]>, span: Span, bytes: &[u8]) -> Result<()> {

@@ -8,12 +8,21 @@ mod contents;
 mod crew;
 mod gather;
 mod intake;
+mod irregular;
+mod keys;
 mod live;
 mod numbering;
+mod oddities;
 mod outline;
 mod plan;
+mod ranks;
+mod recovery;
+mod remainder;
+mod run_ids;
 mod salvage;
 mod series;
+mod settlement;
+mod splitter;
 mod text;
 mod watch;
 
@@ -40,6 +49,7 @@ use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::sync::Arc;
+use text::Text;
 use watch::Watch;
 
 /// What the second pass holds of a journal besides the blocks of its store: a section, and the tails of its spools.
@@ -54,7 +64,7 @@ pub(crate) enum Feed<'f> {
 
 impl Feed<'_> {
     /// Lends the input, the file that holds its bytes if one does, and the state of following it.
-    fn open<T>(self, then: impl FnOnce(Input<'_>, Option<Ranges<'_>>, Option<&Following>) -> T) -> T {
+    fn open<T>(self, setup: &Setup, then: impl FnOnce(Input<'_>, Option<Ranges<'_>>, Option<&Following>) -> T) -> T {
         match self {
             Feed::Reader(mut reader) => then(Input::stream(&mut reader), None, None),
             Feed::File(mut file) => match Input::file(file).map(|input| (input.ranges(), input)) {
@@ -63,7 +73,8 @@ impl Feed<'_> {
             },
             Feed::Followed(file, mut wait) => {
                 let (following, ranges) = (Following::default(), Input::file(file).and_then(|input| input.ranges()));
-                let mut growth = Growth::new(file, &mut wait as Wait<'_>, &following);
+                let growth = Growth::new(file, &mut wait as Wait<'_>, &following);
+                let mut growth = growth.cancelled_by(&setup.options.cancel);
                 then(Input::stream(&mut growth), ranges, Some(&following))
             }
         }
@@ -89,16 +100,15 @@ pub(crate) fn run(
     copy: Option<&mut dyn Write>,
 ) -> io::Result<Report> {
     let budget = setup.budget();
-    let store = journal_store(setup, &budget);
-    feed.open(|input, file, following| {
-        let mut contents = Contents::new(file, &store);
+    feed.open(setup, |input, file, following| {
+        let mut contents = Contents::new(Text::new(file), journal_store(setup, &budget));
         let mut intake = Intake::new(input, &mut contents, following, budget, setup.options.partial);
         let checked = if watcher.is_some() || setup.options.fail_fast {
             watch(setup, intake, watcher, copy)
         } else {
             intake.run(None).and_then(|is_partial| conclude(setup, &contents, is_partial, copy))
         };
-        checked.or_else(|halt| refuse(*halt, setup, &contents))
+        checked.or_else(|halt| refuse(*halt, setup, contents.length))
     })
 }
 
@@ -141,11 +151,11 @@ fn conclude(setup: &Setup, contents: &Contents<'_>, is_partial: bool, copy: Opti
     Assembly { setup, contents, is_partial, held: 0 }.check(copy.filter(|_| !contents.has_lost_lines()))
 }
 
-/// The report with one E001, for a journal whose check has halted.
-fn refuse(halt: Halt, setup: &Setup, contents: &Contents<'_>) -> io::Result<Report> {
+/// The report with one E001, for a journal whose check has halted after `length` bytes.
+fn refuse(halt: Halt, setup: &Setup, length: u64) -> io::Result<Report> {
     match halt {
         Halt::Write(error) => Err(error),
-        halt => Ok(refused(setup, halt, Position { offset: contents.length, ..Position::START }, None)),
+        halt => Ok(refused(setup, halt, Position { offset: length, ..Position::START }, None)),
     }
 }
 
@@ -172,10 +182,11 @@ impl Assembly<'_> {
         let mut findings =
             Collector::new(setup.policy.clone(), &setup.options.baseline, budget.findings, store.clone(), None);
         findings.collect_all();
-        contents.each_lost(|lost| {
+        contents.irregular.each_lost(&contents.store, |lost| {
             lost.report(&mut findings);
             findings.proceed()
         })?;
+        oddities::report(contents, budget.join / 2, &mut findings)?;
         findings.place_with(&mut locate);
         let mut gather = Gather::new(contents, &plan, copy);
         let manner = Manner::Assembled { is_partial };
@@ -185,7 +196,11 @@ impl Assembly<'_> {
         if let Some(membership) = &mut report.declared.membership {
             membership.position = locate(membership.position.offset)?;
         }
-        report.whole_until = contents.whole_until.filter(|_| !matches!(report.ending, Ending::Refused { .. }));
+        let is_refused = matches!(report.ending, Ending::Refused { .. });
+        report.whole_until = contents.whole_until.filter(|_| !is_refused);
+        if !is_refused {
+            report.notes = oddities::notes(contents, &setup.options);
+        }
         report.stats.bytes = contents.length;
         report.stats.spilled += contents.store.spilled();
         Ok(report)

@@ -1,18 +1,20 @@
 //! Divides lines into their records and members, on any thread. It checks their syntax, and no rule.
 
+use super::keys::{Keys, Suspicion};
+use super::settlement::Settlement;
 use super::text::Span;
 use crate::halt::{Halt, Result};
 use crate::json::token::{self, StringEnd, skip_space};
-use crate::json::{Fault, Frame, Framer, Json, PADDING, Position, Raw, Skim, Syntax, text};
-use crate::limits::BATCH;
-use crate::pipeline::source::{MEMORY_PER_BYTE, unexpected};
+use crate::json::{Extent, Fault, Frame, Framer, Interest, Json, PADDING, Position, Raw, Skim, Syntax, text};
+use crate::limits::{BATCH, MIB};
+use crate::pipeline::source::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, unexpected};
 use crate::rules::{List, Member};
 use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Part {
     /// Its text is its id, if its list has ids and that is a string.
-    Record(List),
+    Record(List, Settlement),
     /// The key of a list. Its span is empty.
     Opening(List),
     /// Any other member, from its key to the end of its value. Its text is its key.
@@ -20,6 +22,14 @@ pub(super) enum Part {
         known: Option<Member>,
         /// It is a `run` that has `ended_at`.
         ends_run: bool,
+    },
+    /// Follows a `run` whose `id` is a string, and has its span. Its text is that id.
+    RunId,
+    /// Follows the members of a line that may be no entry. Its span is the line, without its line feed.
+    Suspect {
+        /// How many of its bytes come before its opening brace.
+        distance: u64,
+        suspicion: Suspicion,
     },
     /// A line that is E001, without its line feed. Its text is the message.
     Lost {
@@ -38,8 +48,8 @@ pub(super) struct Piece {
 
 /// Why a line is lost.
 pub(super) struct Loss {
-    distance: u64,
-    message: String,
+    pub distance: u64,
+    pub message: String,
     is_cut: bool,
 }
 
@@ -60,18 +70,10 @@ pub(super) struct Outline {
     window: Vec<u8>,
 }
 
-/// The members of OCP that a line has had.
-#[derive(Default)]
-struct Seen(u16);
-
-impl Seen {
-    #[inline]
-    fn is_new(&mut self, member: Member) -> bool {
-        let bit = 1 << Member::all().position(|other| other == member).unwrap_or_default();
-        let before = self.0;
-        self.0 |= bit;
-        self.0 != before
-    }
+/// The memory in which both passes can hold a record, beside the journal's buffers and spools.
+fn room_for(record: Extent) -> usize {
+    let bytes = MEMORY_PER_BYTE * record.length;
+    bytes + bytes.max(MEMORY_PER_TOKEN * record.tokens) + super::BUFFERS + 2 * MIB
 }
 
 fn has_ended(run: &[u8]) -> bool {
@@ -99,6 +101,22 @@ impl Outline {
         let start = self.texts.len() as u32;
         self.texts.extend_from_slice(text.unwrap_or_default());
         self.pieces.push(Piece { part, span, text: text.map(|_| start..self.texts.len() as u32) });
+    }
+
+    /// `run` is the value of the member at `span`.
+    fn push_run(&mut self, span: Span, run: &[u8]) {
+        self.push(Part::Member { known: Some(Member::Run), ends_run: has_ended(run) }, span, Some(b"run"));
+        if let Some(id) = Raw::object(run).get("id").and_then(Json::text) {
+            self.push(Part::RunId, span, Some(&id));
+        }
+    }
+
+    /// Ends a sound line, whose opening brace has `distance` bytes before it.
+    #[inline]
+    fn end_line(&mut self, line: Span, distance: u64, keys: &Keys) {
+        if let Some(suspicion) = keys.suspicion() {
+            self.push(Part::Suspect { distance, suspicion }, line, None);
+        }
     }
 
     pub fn lose(&mut self, line: Span, Loss { distance, message, is_cut }: Loss) {
@@ -135,37 +153,46 @@ impl Outline {
         let length = whole.length as usize;
         let (line, onward) = (&onward[..length], &onward[..onward.len().min(length + PADDING)]);
         let span = |start: usize, end: usize| Span { position: whole.at(start as u64), length: (end - start) as u64 };
-        let (start, mut seen) = (skip_space(line, 0), Seen::default());
+        let (start, mut keys) = (skip_space(line, 0), Keys::default());
         self.root.get_or_insert(whole.at(start as u64));
         let end = members(line, start, |key, key_start, value| {
             let known = Member::named(key);
-            if known.is_some_and(|member| !seen.is_new(member)) {
+            if !keys.add(key, known) {
                 return None;
             }
             let Some(Member::List(list)) = known else {
                 let end = value_end(line, onward, value, 1)?;
-                let ends_run = known == Some(Member::Run) && has_ended(&line[value..end]);
-                self.push(Part::Member { known, ends_run }, span(key_start, end), Some(key));
+                if key == b"kind" {
+                    keys.add_kind(&line[value..end]);
+                }
+                match known {
+                    Some(Member::Run) => self.push_run(span(key_start, end), &line[value..end]),
+                    _ => self.push(Part::Member { known, ends_run: false }, span(key_start, end), Some(key)),
+                }
                 return Some(end);
             };
             self.push(Part::Opening(list), span(key_start, key_start), None);
             sequence(line, value, *b"[]", |record| {
-                let mut id = None;
+                let (mut id, mut status) = (None, None);
                 let end = members(line, record, |key, _, value| {
                     let end = value_end(line, onward, value, 3)?;
                     id = if key == b"id" { Some(&line[value..end]) } else { id };
+                    status = if key == b"status" { Some(&line[value..end]) } else { status };
                     Some(end)
                 })?;
+                let status = status.map(|bytes| Raw { bytes, has_escapes: bytes.contains(&b'\\') });
+                let part = Part::Record(list, Settlement::of(list, status));
                 match id.filter(|_| list.namespace().is_some()) {
                     Some([b'"', id @ .., _]) if id.contains(&b'\\') => {
-                        self.push(Part::Record(list), span(record, end), Some(&text::unescape(id)));
+                        self.push(part, span(record, end), Some(&text::unescape(id)));
                     }
-                    Some([b'"', id @ .., _]) => self.push(Part::Record(list), span(record, end), Some(id)),
-                    _ => self.push(Part::Record(list), span(record, end), None),
+                    Some([b'"', id @ .., _]) => self.push(part, span(record, end), Some(id)),
+                    _ => self.push(part, span(record, end), None),
                 }
                 Some(end)
             })
         })?;
+        self.end_line(whole, start as u64, &keys);
         (skip_space(line, end) == line.len()).then_some(())
     }
 
@@ -180,11 +207,18 @@ impl Outline {
         mut pass_on: impl FnMut(&mut Self) -> Result<()>,
     ) -> Result<Option<Loss>> {
         let mut framer = Framer::new(std::mem::take(&mut self.window), allowance);
-        let (mut seen, mut is_blank, mut loss, mut too_large) = (Seen::default(), true, None, None);
-        let (mut member, mut key, mut ends_run) = (None, Position::START, false);
+        let (mut keys, mut is_blank, mut loss, mut too_large) = (Keys::default(), true, None, None);
+        let (mut member, mut key, mut brace, mut is_kind) = (None, Position::START, 0, false);
         let span = |start: Position, length: u64| Span { position: line.at(start.offset), length };
         let fault = loop {
-            match framer.next() {
+            // Only the first token of `kind` is shown, and one that is too long to be kept names no kind of document.
+            let frame = framer.next_with(|_, spelling| {
+                if let Some(value) = spelling.bytes.filter(|_| std::mem::take(&mut is_kind)) {
+                    keys.add_kind(value);
+                }
+                Interest::Nothing
+            });
+            match frame {
                 Err(fault) => break Some(*fault),
                 Ok(Frame::End) => break None,
                 Ok(Frame::More) => match read(framer.spare(BATCH.min(line.length as usize + 1)))? {
@@ -192,15 +226,17 @@ impl Outline {
                     count => framer.filled(count),
                 },
                 Ok(Frame::Root { first, position }) => {
-                    is_blank = false;
+                    (is_blank, brace) = (false, position.offset);
                     self.root.get_or_insert(line.at(position.offset));
                     loss = (first != b'{').then(|| Loss::at(position, "expected each line to be a JSON object"));
                 }
                 Ok(Frame::Member { first, position }) => {
-                    (member, key, ends_run) = (Member::named(framer.key()), position, false);
+                    (member, key) = (Member::named(framer.key()), position);
+                    is_kind = framer.key() == b"kind";
+                    let is_new = keys.add(framer.key(), member);
                     let mut lose = |message| loss = loss.take().or(Some(Loss::at(position, message)));
                     match member {
-                        Some(member) if !seen.is_new(member) => {
+                        Some(member) if !is_new => {
                             lose(format!("the member '{}' appears twice in one line", member.name()));
                         }
                         Some(Member::List(list)) if first == b'[' => {
@@ -218,13 +254,17 @@ impl Outline {
                             too_large = too_large.or(bytes.is_none().then_some(extent));
                             Raw::object(bytes?).get("id")?.text()
                         });
-                        self.push(Part::Record(list), span(extent.position, extent.length as u64), id.as_deref());
+                        let attempt = bytes.filter(|_| list == List::Attempts);
+                        let settlement = Settlement::of(list, attempt.and_then(|it| Raw::object(it).get("status")));
+                        let span = span(extent.position, extent.length as u64);
+                        self.push(Part::Record(list, settlement), span, id.as_deref());
                     }
-                    (_, run) => ends_run = run.is_some_and(has_ended),
+                    (_, Some(run)) => self.push_run(span(key, framer.position().offset - key.offset), run),
+                    (_, None) => too_large = too_large.or(Some(extent)),
                 },
-                Ok(Frame::MemberEnd) if !matches!(member, Some(Member::List(_))) => {
+                Ok(Frame::MemberEnd) if !matches!(member, Some(Member::List(_) | Member::Run)) => {
                     let span = span(key, framer.position().offset - key.offset);
-                    self.push(Part::Member { known: member, ends_run }, span, Some(framer.key()));
+                    self.push(Part::Member { known: member, ends_run: false }, span, Some(framer.key()));
                 }
                 Ok(Frame::MemberEnd | Frame::Between { .. } | Frame::RootEnd) => {}
                 Ok(frame @ Frame::Paused) => return Err(unexpected(frame)),
@@ -238,7 +278,10 @@ impl Outline {
                 return Ok(Some(Loss::at(position, format!("not JSON: {cause}"))));
             }
             _ if loss.is_some() || is_blank => return Ok(loss),
-            (None, None) => return Ok(None),
+            (None, None) => {
+                self.end_line(line, brace, &keys);
+                return Ok(None);
+            }
             (Some(Fault::Cut), _) => {
                 let message = "the line ends before its object does".into();
                 return Ok(Some(Loss { distance: line.length, message, is_cut: true }));
@@ -255,7 +298,7 @@ impl Outline {
             (None, Some(extent)) => Halt::Memory {
                 position: Some(line.at(extent.position.offset)),
                 what: format!("a record of {} bytes", extent.length),
-                room: 2 * MEMORY_PER_BYTE * extent.length,
+                room: room_for(extent),
             },
         };
         Err(halt.into())

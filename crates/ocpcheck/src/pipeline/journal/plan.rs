@@ -66,8 +66,8 @@ impl Builder<'_> {
 
 impl<'p> Plan<'p> {
     /// A table of ids may take `room` bytes.
-    pub fn new(contents: &Contents<'p>, budget: &Budget, room: usize) -> Result<Self> {
-        let (store, size) = (contents.store, 4 * budget.batch as u64);
+    pub fn new(contents: &'p Contents<'_>, budget: &Budget, room: usize) -> Result<Self> {
+        let (store, size) = (&*contents.store, 4 * budget.batch as u64);
         let plan = Self { store, sections: Vec::new() };
         let mut out = Builder { plan, size, steps: Vec::new(), count: 0, range: 0..0, punctuation: Vec::new() };
         let root = Span { position: contents.root.unwrap_or(Position::START), length: 0 };

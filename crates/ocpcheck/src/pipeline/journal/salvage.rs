@@ -1,22 +1,22 @@
 //! Copies a journal without its lost lines, and on request without the edges and events that dangle.
+//!
+//! Each stage takes its result in as a journal of its own, and the stage before it is dropped before a check begins. So
+//! a salvage works in any budget in which the same journal can be validated.
 
 use super::contents::Contents;
-use super::intake::Intake;
-use super::text::Span;
-use super::{Assembly, BUFFERS, Feed, conclude, journal_store, refuse, run};
+use super::intake::{self, Intake};
+use super::recovery::{self, Lose};
+use super::remainder::{Cuts, Remainder};
+use super::text::{Span, Text};
+use super::{Assembly, Feed, conclude, journal_store, refuse};
 use crate::finding::Code;
 use crate::halt::{Halt, Result};
-use crate::json::{Json, Position, Raw};
+use crate::json::{Json, Raw};
 use crate::limits::BATCH;
 use crate::pipeline::{Input, Setup};
 use crate::report::Report;
 use crate::rules::{List, Member};
-use crate::spill::{Cursor, Pack, Spool, Store};
-use std::io::{self, Read, Write};
-use std::ops::Range;
-
-/// Is told of each lost line: its bytes, the place of its fault, and that in words.
-type Lose<'l> = &'l mut dyn FnMut(Range<u64>, Position, &[u8]);
+use std::io::{self, Write};
 
 /// What to do besides leaving out the lost lines.
 pub(crate) struct Mending<'m> {
@@ -31,6 +31,7 @@ pub(crate) struct Mending<'m> {
 #[derive(Default)]
 pub(crate) struct Account {
     pub records: u64,
+    pub mended_lines: u64,
     pub added: Vec<String>,
     pub dropped_edges: u64,
     pub dropped_events: u64,
@@ -44,49 +45,65 @@ pub(crate) fn salvage(
     out: &mut dyn Write,
 ) -> io::Result<(Report, Option<Account>)> {
     let budget = setup.budget();
-    let store = journal_store(setup, &budget);
-    feed.open(|input, file, following| {
-        let mut contents = Contents::new(file, &store);
+    feed.open(setup, |input, file, following| {
+        let mut contents = Contents::new(Text::new(file), journal_store(setup, &budget));
         let read = Intake::new(input, &mut contents, following, budget, false).despite_corruption().run(None);
-        let salvaged = read.and_then(|_| match contents.root {
-            None if how.header.is_empty() => Ok((conclude(setup, &contents, false, None)?, None)),
-            _ => mend(setup, &contents, how, out).map(|(report, account)| (report, Some(account))),
-        });
-        salvaged.or_else(|halt| Ok((refuse(*halt, setup, &contents)?, None)))
+        let (length, mut account) = (contents.length, None);
+        let report = read.and_then(|_| mend(setup, contents, how, out, &mut account));
+        Ok((report.or_else(|halt| refuse(*halt, setup, length))?, account))
     })
 }
 
-fn mend(setup: &Setup, contents: &Contents<'_>, how: Mending<'_>, out: &mut dyn Write) -> Result<(Report, Account)> {
-    let (mut account, mut lost) = (Account { records: contents.records, ..Account::default() }, Cuts::default());
-    contents.each_lost(|it| {
-        let bytes = it.line.position.offset..contents.length.min(it.line.end() + 1);
-        (how.lose)(bytes.clone(), it.line.at(it.distance), it.message);
-        lost.push(bytes, contents.store)
-    })?;
-    let (lost, ending) = ([lost], ending(contents, &how.header, &mut account)?);
-    let sound = || Remainder::new(contents, &lost, &ending);
-    if how.references.is_empty() {
-        return Ok((deliver(setup, sound, out)?, account));
+/// Writes the result and checks it. `written` is set in between.
+fn mend(
+    setup: &Setup,
+    contents: Contents<'_>,
+    how: Mending<'_>,
+    out: &mut dyn Write,
+    written: &mut Option<Account>,
+) -> Result<Report> {
+    let recovery = recovery::plan(&contents, intake::allowance(&setup.budget()), how.lose)?;
+    if recovery.lines == 0 && how.header.is_empty() {
+        return conclude(setup, &contents, false, None);
+    }
+    let mut account = Account { records: recovery.records, mended_lines: recovery.mended_lines, ..Account::default() };
+    let mut ending = if recovery.changes_members && !how.header.is_empty() {
+        ending(&take_in(setup, Remainder::new(&contents, &recovery.cuts, b"")?)?, &how.header, &mut account)?
+    } else {
+        ending(&contents, &how.header, &mut account)?
+    };
+
+    let (mut contents, mut cuts) = (contents, recovery.cuts);
+    if !how.references.is_empty() {
+        // What dangles depends on the version, which may come from the header. So the sound lines are read again.
+        let sound = take_in(setup, Remainder::new(&contents, &cuts, &ending)?)?;
+        drop(cuts);
+        (contents, ending) = (sound, Vec::new());
+        cuts = all_dangling(setup, &contents, &how.references, &mut account)?;
     }
 
-    // What dangles depends on the version, which may come from the header. So the sound lines are read again.
+    write(Remainder::new(&contents, &cuts, &ending)?, out)?;
+    *written = Some(account);
+    let result = take_in(setup, Remainder::new(&contents, &cuts, &ending)?)?;
+    drop((contents, cuts));
+    conclude(setup, &result, false, None)
+}
+
+/// The first pass over the result of a stage.
+fn take_in(setup: &Setup, mut lines: Remainder<'_>) -> Result<Contents<'static>> {
     let budget = setup.budget();
-    let (mut lines, mut mended) = (sound()?, Contents::new(None, contents.store));
-    let read = Intake::new(Input::stream(&mut lines), &mut mended, None, budget, false).run(None);
+    let mut contents = Contents::new(Text::new(None), journal_store(setup, &budget));
+    let read = Intake::new(Input::stream(&mut lines), &mut contents, None, budget, false).run(None);
     lines.halt.map_or(read, Err)?;
-    let mut options = setup.options.clone();
-    (options.max_findings, options.expect_ocp, options.ignore_patterns, options.baseline) = Default::default();
-    options.ignore = Code::ALL.iter().copied().filter(|&code| how.references.iter().all(|it| it.0 != code)).collect();
-    // If this check has no verdict, nothing is dropped, and the result's own check meets the same obstacle.
-    let blamed = Assembly { setup: &Setup::new(options), contents: &mended, is_partial: false, held: 0 }.check(None)?;
-    let dropped = [
-        dangling(&mended, List::Edges, &blamed, &how.references, &mut account.dropped_edges)?,
-        dangling(&mended, List::Events, &blamed, &how.references, &mut account.dropped_events)?,
-    ];
-    drop(blamed);
-    // A record from the header was never counted.
-    account.records = account.records.saturating_sub(account.dropped_edges + account.dropped_events);
-    Ok((deliver(setup, || Remainder::new(&mended, &dropped, b""), out)?, account))
+    Ok(contents)
+}
+
+fn write(mut result: Remainder<'_>, out: &mut dyn Write) -> Result<()> {
+    let mut buffer = vec![0; 4 * BATCH];
+    while let count @ 1.. = result.fill(&mut buffer)? {
+        out.write_all(&buffer[..count]).map_err(Halt::Write)?;
+    }
+    Ok(())
 }
 
 /// The line with the members of the header that the journal lacks, if it lacks any.
@@ -95,7 +112,7 @@ fn ending(contents: &Contents<'_>, header: &[(&[u8], &[u8])], account: &mut Acco
     for &(key, member) in header {
         let has_own = match Member::named(key) {
             Some(Member::List(list)) => contents.openings[list as usize].is_some(),
-            _ => contents.members.contains(key, contents.store)?,
+            _ => contents.members.contains(key, &contents.store)?,
         };
         if !has_own {
             line.push(if line.is_empty() { b'{' } else { b',' });
@@ -108,17 +125,25 @@ fn ending(contents: &Contents<'_>, header: &[(&[u8], &[u8])], account: &mut Acco
     Ok(line)
 }
 
-/// Writes the result, and then checks it.
-fn deliver<'r>(setup: &Setup, result: impl Fn() -> Result<Remainder<'r>>, out: &mut dyn Write) -> Result<Report> {
-    let (mut bytes, mut buffer) = (result()?, vec![0; 4 * BATCH]);
-    while let count @ 1.. = bytes.fill(&mut buffer)? {
-        out.write_all(&buffer[..count]).map_err(Halt::Write)?;
-    }
-    let (mut options, mut bytes) = (setup.options.clone(), result()?);
-    options.partial = false;
-    options.reserved_memory += (BUFFERS / 2 + bytes.contents.store.meter.used()) as u64;
-    let report = run(&Setup::new(options), Feed::Reader(Box::new(&mut bytes)), None, None).map_err(Halt::Write)?;
-    bytes.halt.map_or(Ok(report), Err)
+/// What must be cut to leave out the edges, and the events, that name a missing id.
+fn all_dangling(
+    setup: &Setup,
+    contents: &Contents<'_>,
+    references: &[(Code, &str)],
+    account: &mut Account,
+) -> Result<[Cuts; 2]> {
+    let mut options = setup.options.clone();
+    (options.max_findings, options.expect_ocp, options.ignore_patterns, options.baseline) = Default::default();
+    options.ignore = Code::ALL.iter().copied().filter(|&code| references.iter().all(|it| it.0 != code)).collect();
+    // If this check has no verdict, nothing is dropped, and the result's own check meets the same obstacle.
+    let blamed = Assembly { setup: &Setup::new(options), contents, is_partial: false, held: 0 }.check(None)?;
+    let cuts = [
+        dangling(contents, List::Edges, &blamed, references, &mut account.dropped_edges)?,
+        dangling(contents, List::Events, &blamed, references, &mut account.dropped_events)?,
+    ];
+    // A record from the header was never counted.
+    account.records = account.records.saturating_sub(account.dropped_edges + account.dropped_events);
+    Ok(cuts)
 }
 
 /// What must be cut to leave out the records of a list that are `blamed` for naming a missing id. It `count`s them.
@@ -129,7 +154,7 @@ fn dangling(
     references: &[(Code, &str)],
     count: &mut u64,
 ) -> Result<Cuts> {
-    let (store, mut findings, mut cuts) = (contents.store, blamed.listing.findings(), Cuts::default());
+    let (store, mut findings, mut cuts) = (&*contents.store, blamed.listing.findings(), Cuts::default());
     let mut next = findings.next().transpose()?;
     // A record is cut with the comma before it. Those that no kept one precedes in their line take the comma after them.
     let (mut previous, mut leading) = (None::<Span>, None);
@@ -160,67 +185,4 @@ fn dangling(
     })?;
     leading.zip(previous).map_or(Ok(()), |(first, last)| cuts.push(first..last.end(), store))?;
     Ok(cuts)
-}
-
-/// Ranges of a journal, in order.
-#[derive(Default)]
-struct Cuts(Spool);
-
-impl Cuts {
-    fn push(&mut self, range: Range<u64>, store: &Store) -> Result<()> {
-        self.0.append(store, |out| [range.start, range.end].into_iter().for_each(|offset| out.pack(offset)))
-    }
-
-    fn next(cursor: &mut Cursor<'_>) -> Result<Option<Range<u64>>> {
-        cursor.next(|packed| packed.number()..packed.number())
-    }
-}
-
-/// Reads as a journal without some cuts, then a line feed if it lacks its last, then an ending.
-struct Remainder<'r> {
-    contents: &'r Contents<'r>,
-    /// The next cut of each sequence that has one.
-    cuts: Vec<(Range<u64>, Cursor<'r>)>,
-    offset: u64,
-    is_in_line: bool,
-    ending: &'r [u8],
-    /// Why reading failed. The error that a read returns says nothing.
-    halt: Option<Box<Halt>>,
-}
-
-impl<'r> Remainder<'r> {
-    fn new(contents: &'r Contents<'r>, all: &'r [Cuts], ending: &'r [u8]) -> Result<Self> {
-        let mut cuts = Vec::new();
-        for mut cursor in all.iter().map(|cuts| cuts.0.cursor(contents.store)) {
-            cuts.extend(Cuts::next(&mut cursor)?.map(|cut| (cut, cursor)));
-        }
-        Ok(Self { contents, cuts, offset: 0, is_in_line: false, ending, halt: None })
-    }
-
-    /// Returns 0 at the end.
-    fn fill(&mut self, out: &mut [u8]) -> Result<usize> {
-        while let Some(at) = self.cuts.iter().position(|(cut, _)| cut.start == self.offset) {
-            let (cut, mut cursor) = self.cuts.swap_remove(at);
-            self.offset = cut.end;
-            self.cuts.extend(Cuts::next(&mut cursor)?.map(|cut| (cut, cursor)));
-        }
-        let end = self.cuts.iter().map(|(cut, _)| cut.start).min().unwrap_or(self.contents.length);
-        let count = (end - self.offset).min(out.len() as u64) as usize;
-        if count == 0 {
-            let rest = if std::mem::take(&mut self.is_in_line) { &mut &b"\n"[..] } else { &mut self.ending };
-            return Ok(rest.read(out).unwrap_or_default());
-        }
-        self.contents.read(self.offset, &mut out[..count])?;
-        (self.offset, self.is_in_line) = (self.offset + count as u64, out[count - 1] != b'\n');
-        Ok(count)
-    }
-}
-
-impl Read for Remainder<'_> {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        self.fill(out).map_err(|halt| {
-            self.halt = Some(halt);
-            io::ErrorKind::Other.into()
-        })
-    }
 }

@@ -6,6 +6,7 @@
 use super::numbering::Numbering;
 use super::text::Span;
 use crate::halt::Result;
+use crate::json::Position;
 use crate::spill::{Pack, Spool, Store, Unpacker};
 use foldhash::quality::RandomState;
 use std::cmp::Reverse;
@@ -39,6 +40,18 @@ impl Latest {
     }
 }
 
+/// A version that replaces an earlier one.
+pub(super) struct Replacement<'r> {
+    pub id: &'r [u8],
+    pub position: Position,
+    pub tag: u8,
+    /// The offset of the first version.
+    pub first: u64,
+    /// The line and the tag of the version that it replaces.
+    pub earlier_line: u64,
+    pub earlier_tag: u8,
+}
+
 /// Every version of the records of one list, or of the top-level members.
 #[derive(Default)]
 pub(super) struct Series {
@@ -49,21 +62,22 @@ pub(super) struct Series {
 }
 
 impl Series {
-    /// Versions must come in the order of the journal.
+    /// Versions must come in the order of the journal. A `tag` comes back in a [`Replacement`].
     #[inline]
-    pub fn push(&mut self, id: Option<&[u8]>, span: Span, store: &Store) -> Result<()> {
+    pub fn push(&mut self, id: Option<&[u8]>, span: Span, tag: u8, store: &Store) -> Result<()> {
         let Some(id) = id else {
             return Latest { first: span.position.offset, span }.append_to(&mut self.without_id, store);
         };
         self.shards[self.shard_of(id)].append(store, |out| {
             out.pack_bytes(id);
             span.pack(out);
+            out.pack(tag);
         })
     }
 
     pub fn contains(&self, id: &[u8], store: &Store) -> Result<bool> {
         let mut is_found = false;
-        each_version(&self.shards[self.shard_of(id)], store, |other, _| {
+        each_version(&self.shards[self.shard_of(id)], store, |other, _, _| {
             is_found |= other == id;
             Ok(())
         })?;
@@ -78,6 +92,29 @@ impl Series {
     /// Calls `each` with the spans of the assembled document, in its order. A table of ids may take `room` bytes.
     pub fn each_latest(&self, store: &Store, room: usize, mut each: impl FnMut(Span) -> Result<()>) -> Result<()> {
         self.merge(store, room, &mut |latest| each(latest.span))
+    }
+
+    /// Like [`each_latest`](Self::each_latest), with the offset of each first version.
+    pub fn each_first(&self, store: &Store, room: usize, mut each: impl FnMut(u64) -> Result<()>) -> Result<()> {
+        self.merge(store, room, &mut |latest| each(latest.first))
+    }
+
+    /// Calls `each` with every version but the first of its id. Only those of one id are sure to come in order.
+    pub fn each_replacement(
+        &self,
+        store: &Store,
+        room: usize,
+        each: &mut dyn FnMut(Replacement<'_>) -> Result<()>,
+    ) -> Result<()> {
+        for shard in &self.shards {
+            // A trial shows whether the table fits, since nothing that `each` has been told can be taken back.
+            if replay(shard, store, room, &mut |_| Ok(()))? {
+                replay(shard, store, room, each)?;
+            } else {
+                divide(shard, store)?.each_replacement(store, room, each)?;
+            }
+        }
+        Ok(())
     }
 
     fn merge(&self, store: &Store, room: usize, each: &mut dyn FnMut(Latest) -> Result<()>) -> Result<()> {
@@ -101,13 +138,13 @@ impl Series {
     }
 }
 
-/// Calls `each` with the id and the span of a shard's versions.
+/// Calls `each` with the id, the span and the tag of a shard's versions.
 #[inline]
-fn each_version(shard: &Spool, store: &Store, mut each: impl FnMut(&[u8], Span) -> Result<()>) -> Result<()> {
+fn each_version(shard: &Spool, store: &Store, mut each: impl FnMut(&[u8], Span, u8) -> Result<()>) -> Result<()> {
     shard.read(store, |block| {
         let mut packed = Unpacker(block);
         while !packed.is_empty() {
-            each(packed.bytes(), Span::unpack(&mut packed))?;
+            each(packed.bytes(), Span::unpack(&mut packed), packed.number() as u8)?;
         }
         Ok(())
     })
@@ -116,7 +153,7 @@ fn each_version(shard: &Spool, store: &Store, mut each: impl FnMut(&[u8], Span) 
 /// The [`Latest`] of each id in a shard, sorted.
 fn resolve(shard: &Spool, store: &Store, room: usize) -> Result<Spool> {
     let (mut table, mut run) = (Some(Numbering::default()), Spool::default());
-    each_version(shard, store, |id, span| {
+    each_version(shard, store, |id, span, _| {
         if let Some(table) = &mut table {
             table.entry(id, Latest { first: span.position.offset, span }).span = span;
         }
@@ -126,11 +163,36 @@ fn resolve(shard: &Spool, store: &Store, room: usize) -> Result<Spool> {
     })?;
     match table {
         Some(table) => table.into_values().try_for_each(|latest| latest.append_to(&mut run, store))?,
-        None => {
-            let mut parts = Box::<Series>::default();
-            each_version(shard, store, |id, span| parts.push(Some(id), span, store))?;
-            parts.merge(store, room, &mut |latest| latest.append_to(&mut run, store))?;
-        }
+        None => divide(shard, store)?.merge(store, room, &mut |latest| latest.append_to(&mut run, store))?,
     }
     run.close(store)
+}
+
+/// Calls `each` with the replacements in a shard. Returns false if it gave up because the table outgrew its `room`.
+fn replay(
+    shard: &Spool,
+    store: &Store,
+    room: usize,
+    each: &mut dyn FnMut(Replacement<'_>) -> Result<()>,
+) -> Result<bool> {
+    let mut table = Some(Numbering::default());
+    each_version(shard, store, |id, Span { position, .. }, tag| {
+        let Some(versions) = &mut table else { return Ok(()) };
+        let entry = versions.entry(id, (position.offset, position.line, tag));
+        let (first, earlier_line, earlier_tag) = *entry;
+        *entry = (first, position.line, tag);
+        table.take_if(|table| table.len() > 1 && table.is_past(room));
+        if first == position.offset {
+            return Ok(());
+        }
+        each(Replacement { id, position, tag, first, earlier_line, earlier_tag })
+    })?;
+    Ok(table.is_some())
+}
+
+/// The versions of a shard, in shards of their own.
+fn divide(shard: &Spool, store: &Store) -> Result<Box<Series>> {
+    let mut parts = Box::<Series>::default();
+    each_version(shard, store, |id, span, tag| parts.push(Some(id), span, tag, store))?;
+    Ok(parts)
 }

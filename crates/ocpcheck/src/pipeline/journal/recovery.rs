@@ -1,0 +1,156 @@
+//! Decides what a salvage keeps of the lines that are lost or suspect.
+//!
+//! The whole objects of a lost line are kept if it has nothing else but NULs and white space. A suspect line or object
+//! that adjoins something lost is lost with it, since it is most likely a record of an entry that was spread over
+//! several lines, or whose other bytes a crash has zeroed.
+
+use super::contents::Contents;
+use super::irregular::{Irregular, Lost};
+use super::outline::{Outline, Part};
+use super::remainder::Cuts;
+use super::splitter::{Splitter, Stretch};
+use super::text::Span;
+use crate::halt::Result;
+use crate::json::Position;
+use std::ops::Range;
+
+const NULS: &[u8] = b"NUL bytes stand beside a whole object";
+const ADJOINS: &[u8] = b"a stray line adjoins a lost line, and may be a part of the same entry";
+
+/// Is told of all that is lost, in order: its bytes, the place of its fault, and that in words.
+pub(super) type Lose<'l> = &'l mut dyn FnMut(Range<u64>, Position, &[u8]);
+
+#[derive(Default)]
+pub(super) struct Recovery {
+    /// What is lost, and where a kept object needs a line of its own.
+    pub cuts: [Cuts; 2],
+    /// How many lines the result has, blank ones aside.
+    pub lines: u64,
+    pub records: u64,
+    /// How many lost lines hold objects that are kept.
+    pub mended_lines: u64,
+    /// The result may have other top-level members than the journal's document.
+    pub changes_members: bool,
+}
+
+/// Suspect lines in a row, which are kept unless something lost comes next.
+struct Suspects {
+    position: Position,
+    end: u64,
+    lines: u64,
+}
+
+struct Recovering<'r, 'l> {
+    contents: &'r Contents<'r>,
+    allowance: usize,
+    lose: Lose<'l>,
+    recovery: Recovery,
+    suspects: Option<Suspects>,
+    /// The last thing that was not blank is lost.
+    follows_loss: bool,
+    outline: Outline,
+}
+
+/// No record or key may outgrow the `allowance`.
+pub(super) fn plan(contents: &Contents<'_>, allowance: usize, lose: Lose<'_>) -> Result<Recovery> {
+    let lines = contents.lines - contents.irregular.lost_lines;
+    let recovery = Recovery { lines, records: contents.records, ..Recovery::default() };
+    let outline = Outline::default();
+    let mut recovering =
+        Recovering { contents, allowance, lose, recovery, suspects: None, follows_loss: false, outline };
+    let mut last_irregular = 0;
+    contents.irregular.each(&contents.store, |irregular, previous| {
+        if previous != std::mem::replace(&mut last_irregular, irregular.line().position.line) {
+            recovering.keep();
+        }
+        match irregular {
+            Irregular::Lost(lost) => recovering.lost_line(lost),
+            Irregular::Suspect { line, .. } => recovering.suspect(line.position, recovering.after(line)),
+        }
+    })?;
+    Ok(recovering.recovery)
+}
+
+impl Recovering<'_, '_> {
+    /// The offset after the line feed of a line.
+    fn after(&self, line: Span) -> u64 {
+        self.contents.length.min(line.end() + 1)
+    }
+
+    /// Something sound comes next.
+    fn keep(&mut self) {
+        (self.suspects, self.follows_loss) = (None, false);
+    }
+
+    fn suspect(&mut self, position: Position, end: u64) -> Result<()> {
+        let suspects = self.suspects.get_or_insert(Suspects { position, end, lines: 0 });
+        (suspects.end, suspects.lines) = (end, suspects.lines + 1);
+        if self.follows_loss { self.lose_suspects() } else { Ok(()) }
+    }
+
+    fn lose_suspects(&mut self) -> Result<()> {
+        let Some(Suspects { position, end, lines }) = self.suspects.take() else { return Ok(()) };
+        self.recovery.lines -= lines;
+        self.recovery.changes_members = true;
+        self.cut(position.offset..end, position, ADJOINS)
+    }
+
+    fn lose(&mut self, bytes: Range<u64>, fault: Position, cause: &[u8]) -> Result<()> {
+        self.lose_suspects()?;
+        self.follows_loss = true;
+        self.cut(bytes, fault, cause)
+    }
+
+    fn cut(&mut self, bytes: Range<u64>, fault: Position, cause: &[u8]) -> Result<()> {
+        (self.lose)(bytes.clone(), fault, cause);
+        self.recovery.cuts[0].push(bytes, &self.contents.store)
+    }
+
+    fn lost_line(&mut self, Lost { line, distance, message }: Lost<'_>) -> Result<()> {
+        let (mut splitter, line_end) = (Splitter::new(self.contents, line, self.allowance), self.after(line));
+        if !splitter.is_divisible()? {
+            return self.lose(line.position.offset..line_end, line.at(distance), message);
+        }
+        let (mut has_entry, mut has_loss) = (false, false);
+        while let Some(stretch @ (Stretch::Object(span) | Stretch::Nuls(span))) = splitter.next()? {
+            let (start, end) = (span.position.offset, if span.end() == line.end() { line_end } else { span.end() });
+            self.recovery.cuts[1].push_line_break(start, &self.contents.store)?;
+            match stretch {
+                Stretch::Object(_) => has_entry |= self.object(span, end)?,
+                _ => self.lose(start..end, span.position, NULS)?,
+            }
+            has_loss |= self.follows_loss;
+        }
+        self.recovery.mended_lines += u64::from(has_entry || !has_loss);
+        self.recovery.changes_members = true;
+        Ok(())
+    }
+
+    /// Judges an object as a line of its own, which takes the bytes up to `end`. Returns whether it is surely kept.
+    fn object(&mut self, span: Span, end: u64) -> Result<bool> {
+        let (contents, mut unread) = (self.contents, span);
+        let (mut records, mut is_suspect) = (0, false);
+        let mut count = |outline: &mut Outline| {
+            for piece in &outline.pieces {
+                records += u64::from(matches!(piece.part, Part::Record(..)));
+                is_suspect |= matches!(piece.part, Part::Suspect { .. });
+            }
+            outline.clear();
+            Ok(())
+        };
+        let loss = self.outline.frame(span, self.allowance, |out| contents.read_on(&mut unread, out), &mut count)?;
+        count(&mut self.outline)?;
+        if let Some(loss) = loss {
+            self.lose(span.position.offset..end, span.at(loss.distance), loss.message.as_bytes())?;
+            return Ok(false);
+        }
+        self.recovery.lines += 1;
+        self.recovery.records += records;
+        if is_suspect {
+            self.suspect(span.position, end)?;
+        } else {
+            self.keep();
+        }
+        Ok(!is_suspect)
+    }
+}
