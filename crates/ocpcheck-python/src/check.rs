@@ -1,13 +1,13 @@
 //! Checks in this process.
 
-use crate::job::{Event, Job, Notice, Outlet, guarded};
-use crate::paths::{Paths, exception, kind_of_url, url};
+use crate::job::{Event, Job, Notice, Outlet, SharedBytes, detached};
+use crate::paths::{Found, Paths, exception};
+use crate::remote::{Place, Remote, url};
 use crate::settings::{Settings, unusable};
 use ocpcheck_files::baseline::Recorder;
 use ocpcheck_files::{Input, Kind, Reporter, Row};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
 use std::io::{self, Cursor};
 use std::path::PathBuf;
 
@@ -17,20 +17,32 @@ const SMALL: usize = 256 << 10;
 /// One document or journal. Python's `None` stands for the caller's file object.
 #[derive(FromPyObject)]
 pub enum Source {
-    Bytes(PyBackedBytes),
+    Bytes(SharedBytes),
     Path(PathBuf),
 }
 
-/// Makes the input once the job runs, since even looking at a path may block.
-pub fn input(source: Option<Source>, settings: &Settings, outlet: &Outlet) -> Input {
-    settings.mark(match source {
-        None => Input::reader(&settings.stdin_name, outlet.stream(None)),
-        Some(Source::Bytes(bytes)) => Input::reader(&settings.stdin_name, Cursor::new(bytes)),
-        Some(Source::Path(path)) => match url(&path) {
-            Some(url) => Input::reader(url, outlet.stream(Some(url.into()))).with_kind(kind_of_url(url)),
-            None => Input::file(path),
+impl Source {
+    pub fn bytes(source: &Option<Self>) -> Option<SharedBytes> {
+        if let Some(Self::Bytes(bytes)) = source { Some(bytes.clone()) } else { None }
+    }
+}
+
+/// Makes the input once the job runs, since even looking at a path may block. Also says whether it is a folder.
+pub fn input(source: Option<Source>, settings: &Settings, outlet: &Outlet) -> io::Result<(Input, bool)> {
+    let (input, is_folder) = match source {
+        None => (Input::reader(&settings.stdin_name, outlet.stream(None)), false),
+        Some(Source::Bytes(bytes)) => (Input::reader(&settings.stdin_name, Cursor::new(bytes)), false),
+        Some(Source::Path(path)) => match (url(&path), Remote::json_text(&path)) {
+            (Some(url), _) => {
+                let place = Place::of(url, false, outlet)?;
+                let is_folder = place.is_folder;
+                (place.file(url, None).open(outlet), is_folder)
+            }
+            (None, Some(mistake)) => (mistake.open(outlet), false),
+            (None, None) => (Input::file(&path), path.is_dir()),
         },
-    })
+    };
+    Ok((settings.mark(input), is_folder))
 }
 
 fn refuse_many(input: &Input, is_folder: bool) -> PyResult<()> {
@@ -60,19 +72,20 @@ pub fn check_small(py: Python<'_>, settings: &Settings, bytes: &[u8]) -> PyResul
     }
     let input = settings.mark(Input::reader(&settings.stdin_name, Cursor::new(bytes.to_vec())));
     refuse_many(&input, false)?;
-    py.detach(|| guarded(|| only_row(input, settings))).map(Some)
+    detached(py, || only_row(input, settings)).map(Some)
 }
 
 #[pyfunction]
 pub fn check_one(settings: Settings, source: Option<Source>, follow: bool) -> PyResult<Job> {
-    Job::start(&settings.options.cancel.clone(), move |outlet| {
-        let is_folder = matches!(&source, Some(Source::Path(path)) if path.is_dir());
-        let input = input(source, &settings, outlet);
+    let bytes = Source::bytes(&source);
+    let job = Job::start(&settings.options.cancel.clone(), move |outlet| {
+        let (input, is_folder) = input(source, &settings, outlet)?;
         refuse_many(&input, is_folder)?;
         // Nothing sets the flag: Ctrl-C cancels the job.
         let input = if follow { input.followed(Default::default()) } else { input };
         Ok(outlet.send(Event::Row(only_row(input, &settings)?))?)
-    })
+    });
+    Ok(job?.keeping(bytes))
 }
 
 #[pyfunction]
@@ -90,8 +103,11 @@ pub fn check_all(settings: Settings, paths: &mut Paths, write_baseline: Option<P
             recorder.as_mut().map_or(Ok(()), |recorder| recorder.row(row))?;
             outlet.send(Event::Row(text(row, &settings)?))
         };
-        let open = |url: &str| outlet.stream(Some(url.into()));
-        arguments.expand(outlet, open, |inputs| settings.run.check(inputs, &mut report)).map_err(exception)?;
+        let open = |found| match found {
+            Found::Local(input) => input,
+            Found::Remote(remote) => remote.open(outlet),
+        };
+        arguments.expand(outlet, |found| settings.run.check(found.map(open), &mut report)).map_err(exception)?;
         if recorder.map(Recorder::commit).transpose()? == Some(false) {
             outlet
                 .send(Event::Notice(Notice { message: "no baseline was written, since an input has E001".into() }))?;

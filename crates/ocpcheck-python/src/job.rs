@@ -1,13 +1,17 @@
 //! Work on a thread of its own, which Python polls.
 
-use crossbeam_channel::{Receiver, Sender, bounded, select};
+use crate::remote::Question;
+use crossbeam_channel::{Receiver, Sender, bounded, never, select};
 use ocpcheck::Cancel;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 use std::io::{self, Cursor, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 /// How many events may wait for Python.
@@ -16,6 +20,8 @@ const WAITING: usize = 64;
 const POLL: Duration = Duration::from_millis(50);
 /// How long a cancelled job gets to remove its temporary files. One that is stuck in a read is left behind.
 const WIND_UP: Duration = Duration::from_millis(500);
+/// The stack that Rust gives a thread, which the libraries count on.
+const STACK: usize = 2 << 20;
 const SMALLEST_READ: usize = 64 << 10;
 const LARGEST_READ: usize = 1 << 20;
 
@@ -26,6 +32,7 @@ pub enum Event {
     /// A task, an outcome, or a piece of a document that is written.
     Packed(Vec<u8>),
     Read(Request),
+    Question(Question),
     Release(Release),
     Notice(Notice),
 }
@@ -87,6 +94,16 @@ impl Outlet {
         self.messages.send(Message::Event(event)).map_err(|_| closed())
     }
 
+    /// Sends an event that carries the way for its answer, and waits for that.
+    pub fn ask<T>(&self, event: impl FnOnce(Sender<T>) -> Event) -> io::Result<T> {
+        let (reply, replied) = bounded(1);
+        self.send(event(reply))?;
+        select! {
+            recv(replied) -> answer => answer.map_err(|_| closed()),
+            recv(self.open) -> _ => Err(closed()),
+        }
+    }
+
     /// The bytes of a URL, or of the caller's file object.
     pub fn stream(&self, url: Option<String>) -> Stream {
         static STREAMS: AtomicU64 = AtomicU64::new(0);
@@ -95,7 +112,7 @@ impl Outlet {
     }
 }
 
-fn closed() -> io::Error {
+pub fn closed() -> io::Error {
     io::Error::other("cancelled")
 }
 
@@ -111,12 +128,8 @@ pub struct Stream {
 impl Read for Stream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if !self.has_ended && self.unread.position() == self.unread.get_ref().len() as u64 {
-            let ((reply, replied), size) = (bounded(1), buffer.len().clamp(SMALLEST_READ, LARGEST_READ));
-            self.outlet.send(Event::Read(Request { stream: self.id, url: self.url.clone(), size, reply }))?;
-            self.unread = Cursor::new(select! {
-                recv(replied) -> bytes => bytes.map_err(|_| closed())??,
-                recv(self.outlet.open) -> _ => return Err(closed()),
-            });
+            let (stream, url, size) = (self.id, self.url.clone(), buffer.len().clamp(SMALLEST_READ, LARGEST_READ));
+            self.unread = Cursor::new(self.outlet.ask(|reply| Event::Read(Request { stream, url, size, reply }))??);
             self.has_ended = self.unread.get_ref().is_empty();
         }
         self.unread.read(buffer)
@@ -129,12 +142,35 @@ impl Drop for Stream {
     }
 }
 
+/// The caller's bytes, which a job reads without a copy.
+#[derive(Clone)]
+pub struct SharedBytes(Arc<PyBackedBytes>);
+
+impl FromPyObject<'_, '_> for SharedBytes {
+    type Error = PyErr;
+
+    fn extract(value: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        Ok(Self(Arc::new(value.extract()?)))
+    }
+}
+
+impl AsRef<[u8]> for SharedBytes {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
 /// Turns a panic into an ordinary exception. PyO3's own would pass every `except Exception`.
-pub fn guarded<T>(work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+fn guarded<T>(work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
         Err(PyRuntimeError::new_err(format!("internal error in ocpcheck: {}", text.unwrap_or("a panic"))))
     })
+}
+
+/// Works on the caller's thread without the GIL. `threading.stack_size` may have made its stack too small.
+pub fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> PyResult<T> + Send) -> PyResult<T> {
+    py.detach(|| stacker::maybe_grow(STACK, STACK, || guarded(work)))
 }
 
 #[pyclass(module = "ocpcheck._native")]
@@ -145,6 +181,8 @@ pub struct Job {
     end: Option<PyResult<()>>,
     /// Disconnects when the thread is done.
     running: Receiver<()>,
+    thread: Option<JoinHandle<()>>,
+    bytes: Option<SharedBytes>,
     cancel: Cancel,
     /// The thread is not there in a child of `fork`.
     process: u32,
@@ -153,7 +191,7 @@ pub struct Job {
 impl Job {
     pub fn start(cancel: &Cancel, work: impl FnOnce(&Outlet) -> PyResult<()> + Send + 'static) -> PyResult<Self> {
         let ((sender, messages), (keep_open, open), (alive, running)) = (bounded(WAITING), bounded(0), bounded(0));
-        std::thread::Builder::new().name("ocpcheck".into()).spawn(move || {
+        let thread = std::thread::Builder::new().name("ocpcheck".into()).spawn(move || {
             let outlet = Outlet { messages: sender, open };
             let end = guarded(|| work(&outlet));
             drop(alive);
@@ -163,9 +201,22 @@ impl Job {
             inlet: Some((messages, keep_open)),
             end: None,
             running,
+            thread: Some(thread),
+            bytes: None,
             cancel: cancel.clone(),
             process: std::process::id(),
         })
+    }
+
+    /// Has the bytes released on Python's thread. On any other PyO3 takes a lock, which a child of `fork` could find held.
+    pub fn keeping(mut self, bytes: Option<SharedBytes>) -> Self {
+        self.bytes = bytes;
+        self
+    }
+
+    /// For a child of `fork`, where the thread is gone and may have held a channel's lock.
+    fn abandon(&mut self) {
+        std::mem::forget((self.inlet.take(), self.thread.take(), std::mem::replace(&mut self.running, never())));
     }
 }
 
@@ -192,20 +243,28 @@ impl Job {
     /// Cancels what is left of the work.
     fn close(&mut self, py: Python<'_>) {
         if self.process != std::process::id() {
-            // Another thread may have held the channel's lock at the fork.
-            return std::mem::forget(self.inlet.take());
+            return self.abandon();
         }
-        let Some(inlet) = self.inlet.take().filter(|_| self.end.is_none()) else { return };
-        self.cancel.cancel();
+        let Some(inlet) = self.inlet.take() else { return };
+        if self.end.is_none() {
+            self.cancel.cancel();
+        }
         drop(inlet);
-        py.detach(|| self.running.recv_timeout(WIND_UP).ok());
+        py.detach(|| {
+            // A thread that lingered would make Python warn of the caller's next fork.
+            if self.running.recv_timeout(WIND_UP).is_err_and(|error| error.is_disconnected()) {
+                drop(self.thread.take().map(JoinHandle::join));
+            }
+        });
     }
 }
 
 impl Drop for Job {
     /// An exception may come between starting a job and the `try` that closes it.
     fn drop(&mut self) {
-        if self.end.is_none() {
+        if self.process != std::process::id() {
+            self.abandon();
+        } else if self.end.is_none() {
             self.cancel.cancel();
         }
     }

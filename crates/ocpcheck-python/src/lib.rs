@@ -6,6 +6,7 @@
 mod check;
 mod job;
 mod paths;
+mod remote;
 mod rewrite;
 mod settings;
 mod tasks;
@@ -17,11 +18,21 @@ mod _native {
         check::{check_all, check_one, check_small},
         job::{Job, Notice, Release, Request, panic_in_job},
         paths::Paths,
+        remote::Question,
         rewrite::{assemble, migrate, salvage},
         settings::Settings,
         tasks::{Gatherer, Outcome, plan, run_task},
     };
 
+    use pyo3::prelude::*;
+
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// PyO3 makes what its errors need on first use, under a lock that a child of `fork` could find held.
+    #[pymodule_init]
+    fn prepare_errors(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        let class = module.py().get_type::<pyo3::panic::PanicException>();
+        class.name().and(class.qualname()).and(class.module()).map(drop)
+    }
 }

@@ -1,11 +1,12 @@
 //! From paths and URLs to inputs.
 
-use crate::job::{Event, Notice, Outlet};
+use crate::job::{Event, Notice, Outlet, closed};
+use crate::remote::{Place, Remote, url, walker};
 use crate::settings::{Settings, invalid, unusable};
-use ocpcheck_files::{Input, Inputs, Kind};
+use ocpcheck_files::{Input, Inputs, Kind, Skipped};
 use pyo3::prelude::*;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// The arguments of one `validate_all`. Any number of them fits the budget.
 #[pyclass(module = "ocpcheck._native")]
@@ -17,6 +18,12 @@ pub struct Arguments {
     /// Overrides what names say.
     kind: Option<Kind>,
     is_empty: bool,
+}
+
+/// An input, or what it takes to make one in any process.
+pub enum Found {
+    Local(Input),
+    Remote(Remote),
 }
 
 #[pymethods]
@@ -58,38 +65,32 @@ impl Arguments {
         if listed == 0 && self.is_empty { Err(invalid("files_from", "it names no file to check")) } else { Ok(()) }
     }
 
-    /// Hands the inputs to `work`, then says which files were skipped. `open` gives a URL its reader.
-    pub fn expand<R: io::Read + Send + 'static>(
+    /// Hands the inputs to `work`, then says which files were skipped.
+    pub fn expand(
         &mut self,
         outlet: &Outlet,
-        open: impl Fn(&str) -> R,
-        work: impl FnOnce(&mut dyn Iterator<Item = Input>) -> io::Result<()>,
+        work: impl FnOnce(&mut dyn Iterator<Item = Found>) -> io::Result<()>,
     ) -> io::Result<()> {
-        let kind = self.kind;
-        work(&mut self.inputs.iter()?.map(|input| match url(input.path()) {
-            Some(url) => Input::reader(url, open(url)).with_kind(kind.unwrap_or_else(|| kind_of_url(url))),
-            None => input,
-        }))?;
-        match self.inputs.skipped() {
-            skipped if skipped.count() > 0 => outlet.send(Event::Notice(Notice { message: skipped.to_string() })),
-            _ => Ok(()),
+        let (kind, walk, mut skipped_in_urls) = (self.kind, walker(&self.inputs, outlet.clone()), Skipped::default());
+        let find = |input: Input| {
+            let Some(url) = url(input.path()) else {
+                return Some(vec![Remote::json_text(input.path()).map_or(Found::Local(input), Found::Remote)]);
+            };
+            // Asking fails only once Python has closed the job.
+            let remotes = match Place::of(url, true, outlet).ok()? {
+                folder if folder.is_folder => walk(folder, &mut skipped_in_urls),
+                file => vec![file.file(url, kind)],
+            };
+            Some(remotes.into_iter().map(Found::Remote).collect())
+        };
+        let mut is_closed = false;
+        work(&mut self.inputs.iter()?.map(find).inspect(|it| is_closed |= it.is_none()).map_while(|it| it).flatten())?;
+        if is_closed {
+            return Err(closed());
         }
+        let mut skipped = [self.inputs.skipped(), &skipped_in_urls].into_iter().filter(|skipped| skipped.count() > 0);
+        skipped.try_for_each(|skipped| outlet.send(Event::Notice(Notice { message: skipped.to_string() })))
     }
-}
-
-/// A URL starts with a protocol, or with a chain of them such as `simplecache::s3://`.
-pub fn url(path: &Path) -> Option<&str> {
-    let is_protocol = |text: &str| {
-        text.starts_with(|first: char| first.is_ascii_alphabetic())
-            && text.chars().all(|it| it.is_ascii_alphanumeric() || "+-._:".contains(it))
-    };
-    path.to_str().filter(|text| text.split_once("://").is_some_and(|(protocol, _)| is_protocol(protocol)))
-}
-
-/// The query of a signed link is no part of the file's name.
-pub fn kind_of_url(url: &str) -> Kind {
-    let name = if url.starts_with("http") { url.split(['?', '#']).next().unwrap_or(url) } else { url };
-    Input::reader(name, io::empty()).kind()
 }
 
 /// A `ValueError` for a wrong argument, else an `OSError`.

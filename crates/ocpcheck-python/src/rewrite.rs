@@ -1,7 +1,7 @@
 //! Writes a document, to a file or through Python.
 
 use crate::check::{Source, input, text};
-use crate::job::{Event, Job, Outlet};
+use crate::job::{Event, Job, Outlet, detached};
 use crate::paths::exception;
 use crate::settings::{Settings, invalid};
 use ocpcheck::rewrite::{Header, Salvage, Salvaged};
@@ -35,16 +35,19 @@ fn start(
     target: Option<PathBuf>,
     work: impl FnOnce(&Rewrite, Input, Destination<'_>) -> io::Result<Rewritten> + Send + 'static,
 ) -> PyResult<Job> {
-    Job::start(&settings.options.cancel.clone(), move |outlet| {
+    let bytes = Source::bytes(&source);
+    let job = Job::start(&settings.options.cancel.clone(), move |outlet| {
         let mut stream = BufWriter::with_capacity(PIECE, ToPython(outlet));
         let to = target.as_deref().map_or(Destination::Stream(&mut stream), Destination::File);
         let rewrite = Rewrite::new(settings.options.clone());
-        let rewritten = work(&rewrite, input(source, &settings, outlet), to).map_err(exception)?;
+        let (input, _) = input(source, &settings, outlet)?;
+        let rewritten = work(&rewrite, input, to).map_err(exception)?;
         stream.flush()?;
         outlet.send(Event::Row(text(&rewritten.row(), &settings)?))?;
         let salvaged = rewritten.outcome.salvaged.as_ref().map(account);
         Ok(outlet.send(Event::Row(json!({"written": rewritten.is_written, "salvaged": salvaged}).to_string()))?)
-    })
+    });
+    Ok(job?.keeping(bytes))
 }
 
 fn account(salvaged: &Salvaged) -> Value {
@@ -70,6 +73,7 @@ pub fn assemble(settings: Settings, source: Option<Source>, target: Option<PathB
 
 #[pyfunction]
 pub fn salvage(
+    py: Python<'_>,
     settings: Settings,
     source: Option<Source>,
     target: Option<PathBuf>,
@@ -77,7 +81,8 @@ pub fn salvage(
     drop_dangling: bool,
 ) -> PyResult<Job> {
     let mut how = Salvage::default();
-    how.header = header.map(Header::parse).transpose().map_err(|error| invalid("header", error))?.unwrap_or_default();
+    how.header = detached(py, || header.map(Header::parse).transpose().map_err(|error| invalid("header", error)))?
+        .unwrap_or_default();
     how.drop_dangling = drop_dangling;
     start(settings, source, target, move |rewrite, input, to| rewrite.salvage(input, to, &how))
 }

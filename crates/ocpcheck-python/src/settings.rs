@@ -1,5 +1,6 @@
 //! From keywords to options.
 
+use crate::job::detached;
 use ocpcheck::{Code, Options};
 use ocpcheck_files::baseline::Baseline;
 use ocpcheck_files::{Input, Kind, Run};
@@ -58,17 +59,20 @@ impl Settings {
                 _ => return Err(PyTypeError::new_err(format!("unexpected keyword argument '{key}'"))),
             }
         }
-        for path in &files {
-            let added = std::fs::read(path).and_then(|json| options.catalog.add_json(&json).map_err(io::Error::other));
-            added.map_err(|error| unusable("catalog", path, &error))?;
-        }
-        let mut run = Run::new(options.clone());
-        if let Some(path) = baseline {
-            let read = py.detach(|| Baseline::read(&path, &options));
-            run = run.with_baseline(read.map_err(|error| unusable("baseline", &path, &error))?);
-            files.push(path);
-        }
-        Ok(Self { options, run, stdin_name, journal, files })
+        detached(py, || {
+            for path in &files {
+                let added =
+                    std::fs::read(path).and_then(|json| options.catalog.add_json(&json).map_err(io::Error::other));
+                added.map_err(|error| unusable("catalog", path, &error))?;
+            }
+            let mut run = Run::new(options.clone());
+            if let Some(path) = baseline {
+                let read = Baseline::read(&path, &options);
+                run = run.with_baseline(read.map_err(|error| unusable("baseline", &path, &error))?);
+                files.push(path);
+            }
+            Ok(Self { options, run, stdin_name, journal, files })
+        })
     }
 }
 

@@ -1,14 +1,19 @@
 //! Checks in other processes. Tasks and outcomes cross as bytes, which any executor can carry.
 
-use crate::job::{Event, Job, guarded};
-use crate::paths::{Paths, exception};
+use crate::job::{Event, Job, detached};
+use crate::paths::{Found, Paths, exception};
+use crate::remote::Origin;
 use crate::settings::Settings;
+use ocpcheck_files::Input;
 use ocpcheck_files::task::{self, Plan, Task};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::io;
+
+/// A task, and the origin of its input if that is no local file.
+type Order = (Task, Option<Origin>);
 
 fn pack(value: &impl Serialize) -> io::Result<Vec<u8>> {
     postcard::to_allocvec(value).map_err(io::Error::other)
@@ -26,10 +31,24 @@ pub fn plan(settings: Settings, paths: &mut Paths, task_size: &Bound<'_, PyAny>)
     let (task_size, mut arguments) = (crate::settings::size("task_size", task_size)?, paths.take());
     Job::start(&settings.options.cancel.clone(), move |outlet| {
         arguments.read_list()?;
-        let send = |task| outlet.send(Event::Packed(pack(&task)?));
-        let unopened = |_: &str| io::empty();
-        let planned =
-            arguments.expand(outlet, unopened, |inputs| Plan::new(inputs, &settings.run, task_size).try_for_each(send));
+        let send = |order: Order| outlet.send(Event::Packed(pack(&order)?));
+        let planned = arguments.expand(outlet, |found| {
+            loop {
+                let mut remote = None;
+                let locals = std::iter::from_fn(|| match found.next()? {
+                    Found::Local(input) => Some(input),
+                    Found::Remote(next) => {
+                        remote = Some(next);
+                        None
+                    }
+                });
+                Plan::new(locals.fuse(), &settings.run, task_size).try_for_each(|task| send((task, None)))?;
+                let Some(remote) = remote else { return Ok(()) };
+                let unopened = Input::reader(remote.shown, io::empty()).with_kind(remote.kind);
+                Plan::new([unopened], &settings.run, task_size)
+                    .try_for_each(|task| send((task, Some(remote.origin.clone()))))?;
+            }
+        });
         planned.map_err(exception)
     })
 }
@@ -37,9 +56,10 @@ pub fn plan(settings: Settings, paths: &mut Paths, task_size: &Bound<'_, PyAny>)
 /// A job that gives the task's outcome.
 #[pyfunction]
 pub fn run_task(settings: Settings, task: &[u8]) -> PyResult<Job> {
-    let task: Task = unpack(task)?;
+    let (task, origin): Order = unpack(task)?;
     Job::start(&settings.options.cancel.clone(), move |outlet| {
-        let outcome = task.run(&settings.run, |url| Box::new(outlet.stream(Some(url.to_string_lossy().into()))))?;
+        let outcome =
+            task.run(&settings.run, |_| origin.clone().expect("a reader travels with its origin").open(outlet))?;
         Ok(outlet.send(Event::Packed(pack(&outcome)?))?)
     })
 }
@@ -73,13 +93,11 @@ impl Gatherer {
     }
 
     fn compare(&mut self, py: Python<'_>, task: &[u8], outcome: &[u8]) -> PyResult<Compared> {
-        py.detach(|| {
-            guarded(|| {
-                let mut outcome = unpack(outcome)?;
-                Ok(match self.0.compare(&unpack(task)?, &mut outcome) {
-                    Some(again) => Compared::Again(pack(&again)?),
-                    None => Compared::Stands(Outcome(outcome)),
-                })
+        detached(py, || {
+            let ((task, origin), mut outcome): (Order, _) = (unpack(task)?, unpack(outcome)?);
+            Ok(match self.0.compare(&task, &mut outcome) {
+                Some(again) => Compared::Again(pack(&(again, origin))?),
+                None => Compared::Stands(Outcome(outcome)),
             })
         })
     }
@@ -89,7 +107,7 @@ impl Gatherer {
             Final::Stood(mut outcome) => std::mem::take(&mut outcome.0),
             Final::Packed(bytes) => unpack(&bytes)?,
         };
-        py.detach(|| guarded(|| Ok(self.0.rows(outcome)?)))
+        detached(py, || Ok(self.0.rows(outcome)?))
     }
 
     #[getter]

@@ -44,3 +44,9 @@ def python(script, *arguments):
     """Starts a script in an interpreter of its own."""
     command = [sys.executable, "-c", textwrap.dedent(script), *arguments]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def output(script, *arguments):
+    """What a script prints, in an interpreter of its own. A crash or a hang fails the test."""
+    command = [sys.executable, "-c", textwrap.dedent(script), *arguments]
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, timeout=120).stdout

@@ -1,10 +1,11 @@
 import os
 import signal
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from distributed import Client, LocalCluster
-from support import command_rows, dicts, line
+from support import EXAMPLE, command_rows, dicts, line, output
 
 import ocpcheck
 
@@ -27,6 +28,50 @@ def client():
 def test_rows_are_the_commands(client, archive):
     reports = ocpcheck.validate_all(archive, client.get_executor(), task_size=2000, strict=True)
     assert dicts(reports) == command_rows(*archive, strict=True)
+
+
+def test_a_client_is_an_executor(client, archive):
+    assert dicts(ocpcheck.validate_all(archive, client, task_size=2000)) == command_rows(*archive)
+
+
+@pytest.mark.parametrize(("executor", "closed"), [("client", "cluster"), ("client.get_executor()", "client")])
+def test_the_iterator_raises_when_the_cluster_closes(executor, closed):
+    script = f"""
+        import sys, threading, time, ocpcheck
+        from distributed import Client, LocalCluster
+        page = {{"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
+        # With no worker, no task ends.
+        cluster = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=page)
+        client = Client(cluster)
+        def close():
+            while len(cluster.scheduler.tasks) < 8:
+                time.sleep(0.01)
+            {closed}.close()
+            client.close()
+            cluster.close()
+        (closer := threading.Thread(target=close)).start()
+        try:
+            list(ocpcheck.validate_all([sys.argv[1]] * 100, {executor}, task_size=1, in_flight=8))
+        except RuntimeError as error:
+            print(error)
+        closer.join()
+    """
+    assert "the Dask client has lost its cluster" in output(script, EXAMPLE)
+
+
+def test_a_future_that_a_closed_client_never_settles_is_not_waited_for():
+    class Closing:
+        status = "running"
+
+        def get_executor(self):
+            return self
+
+        def submit(self, *arguments):
+            self.status = "closed"
+            return Future()
+
+    with ThreadPoolExecutor() as threads, pytest.raises(RuntimeError, match="is closed"):
+        threads.submit(list, ocpcheck.validate_all(EXAMPLE, Closing())).result(20)
 
 
 def test_a_changed_file_is_checked_anew(client, tmp_path):

@@ -4,11 +4,12 @@ import io
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
-from support import EXAMPLE, TESTDATA, document, line, python
+from support import EXAMPLE, TESTDATA, command_rows, document, line, output, python
 
 import ocpcheck
 from ocpcheck import _jobs, _native
@@ -80,9 +81,103 @@ def test_a_panic_is_an_exception():
 
 
 def test_threads_check_side_by_side():
+    sources = [path.read_bytes() for path in sorted(TESTDATA.glob("rules/E1*.fail.ocp.json"))[:8]]
+    halfway = threading.Barrier(len(sources), timeout=20)
+
+    class Meeting(io.BytesIO):
+        """Gives its second half only once every check has asked for its own."""
+
+        def read(self, size):
+            half = len(self.getvalue()) // 2
+            if self.tell() == half:
+                halfway.wait()
+            return super().read(size if self.tell() else half)
+
+    with ThreadPoolExecutor(len(sources)) as threads:
+        assert list(threads.map(ocpcheck.validate, map(Meeting, sources))) == list(map(ocpcheck.validate, sources))
+
+
+def test_threads_get_the_reports_that_one_thread_gets():
     sources = [form for path in TESTDATA.glob("rules/*.json") for form in (path, path.read_bytes())]
     with ThreadPoolExecutor(8) as threads:
         assert list(threads.map(ocpcheck.validate, sources)) == list(map(ocpcheck.validate, sources))
+
+
+@pytest.mark.parametrize("call", ["_native.check_small(settings, data)", "job.poll()"])
+def test_the_gil_is_released(call):
+    script = f"""
+        import sys, threading
+        from ocpcheck import _native
+        settings, data = _native.Settings({{}}), b'{{"nodes": [' + b"{{}}," * 5000 + b"{{}}]}}"
+        job = _native.check_one(settings, None, False)
+        # Threads now take turns only where one gives up the GIL.
+        sys.setswitchinterval(1000)
+        gate, has_run = threading.Lock(), []
+        gate.acquire()
+        threading.Thread(target=lambda: has_run.append(gate.acquire())).start()
+        gate.release()
+        # The job waits for as long as its request is kept.
+        kept = [{call} for _ in range(200) if not has_run]
+        print(has_run)
+    """
+    assert output(script) == "[True]\n"
+
+
+@pytest.mark.parametrize("stack", [32 << 10, 192 << 10])
+def test_a_thread_with_a_small_stack_checks(stack, tmp_path):
+    deep = line(nodes=[{"id": "a", "kind": "impl", "ext": {"com.example.a": "@"}}]).replace(
+        b'"@"', b"[" * 900 + b"]" * 900
+    )
+    (tmp_path / "deep.ocp.json").write_bytes(deep)
+    script = """
+        import concurrent.futures.thread, io, os, sys, threading, ocpcheck
+        os.chdir(sys.argv[2])
+        example, deep = open(sys.argv[3], "rb").read(), open("deep.ocp.json", "rb").read()
+        list(ocpcheck.validate_all(".", write_baseline="known"))
+        def check():
+            reports = [ocpcheck.validate(it, strict=True, baseline="known") for it in (example, deep, "deep.ocp.json")]
+            reports.append(ocpcheck.salvage(example, io.BytesIO(), header=deep))
+            with concurrent.futures.ThreadPoolExecutor(1) as threads:
+                print(*map(bool, [*reports, *ocpcheck.validate_all(".", threads)]))
+        threading.stack_size(int(sys.argv[1]))
+        (thread := threading.Thread(target=check)).start()
+        thread.join()
+    """
+    assert output(script, str(stack), tmp_path, EXAMPLE) == "True True True True True\n"
+
+
+def test_a_fork_during_another_threads_first_check():
+    script = """
+        import os, signal, sys, threading, time, ocpcheck
+        data = open(sys.argv[1], "rb").read()
+        def check():
+            return ocpcheck.validate(data, pedantic=True).status and ocpcheck.validate(sys.argv[1]).ok
+        def in_child(work):
+            if (child := os.fork()) == 0:
+                signal.alarm(20)
+                os._exit(0 if work() else 1)
+            return os.waitpid(child, 0)[1] == 0
+        def race(delay):
+            threading.Thread(target=check).start()
+            time.sleep(delay)
+            return in_child(check)
+        # Each race has a process of its own, in which no check has been made yet.
+        print(all(in_child(lambda: race(step / 20_000)) for step in range(60)))
+    """
+    assert output(script, EXAMPLE) == "True\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it finds the threads in /proc")
+def test_a_pool_forks_before_any_thread_is_started():
+    """Python 3.12 warns of a fork in a process that has threads."""
+    script = """
+        import concurrent.futures, multiprocessing, os, sys, ocpcheck
+        counts = []
+        os.register_at_fork(before=lambda: counts.append(len(os.listdir("/proc/self/task"))))
+        with concurrent.futures.ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
+            print(all(ocpcheck.validate_all([sys.argv[1]] * 200, pool, task_size=1)), counts)
+    """
+    assert output(script, EXAMPLE) == "True [1, 1]\n"
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -103,9 +198,17 @@ def test_a_child_of_fork_checks_but_cannot_take_over_its_parents_check():
     assert sum(map(bool, reports)) == 999
 
 
-def test_max_memory_does_not_count_the_interpreter():
-    ballast = b"x" * (100 << 20)
-    assert ocpcheck.validate(EXAMPLE, max_memory="24MiB").ok
+def test_max_memory_does_not_count_the_interpreter(tmp_path):
+    """The command sets part of the budget aside for its process. So the module has room for a record that it refuses."""
+    path, ballast = tmp_path / "a.json", b"x" * (100 << 20)
+    for step in range(40):
+        path.write_bytes(
+            line(nodes=[{"id": "a", "kind": "impl", "ext": {"com.example.a": [0] * int(40_000 * 1.15**step)}}])
+        )
+        if (row := command_rows(path, max_memory="24MiB", threads=1)[0])["status"] != "pass":
+            break
+    assert row["reason"] == "memory"
+    assert ocpcheck.validate(path, max_memory="24MiB", threads=1).ok
     assert ocpcheck.validate(EXAMPLE, max_memory=len(ballast) // 1000).reason == "memory"
 
 

@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import os
 import pickle
 import subprocess
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -51,7 +52,38 @@ def test_a_document_cannot_speak_for_its_report():
 def test_a_str_is_a_path():
     report = ocpcheck.validate(json.dumps(document()))
     assert (report.status, report.reason, report.ok) == ("unchecked", "unreadable", False)
+    assert "pass text.encode()" in report.findings[0]["message"]
     assert ocpcheck.validate(str(EXAMPLE)).path == str(EXAMPLE)
+
+
+def test_a_file_may_have_a_name_like_json(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "{}").write_bytes(line())
+    assert ocpcheck.validate("{}").ok
+    assert "No such file" in ocpcheck.validate("[old] a.json").findings[0]["message"]
+
+
+def test_fail_fast_does_not_wait_for_a_buffered_pipe_to_fill():
+    reader, writer = os.pipe()
+    with open(reader, "rb") as source, ThreadPoolExecutor() as threads, open(writer, "wb", buffering=0) as pipe:
+        pipe.write(line(nodes=[{"id": "a"}, {"id": "b"}])[:-3] + b",")
+        assert threads.submit(ocpcheck.validate, source, fail_fast=True).result(20).status == "stopped"
+
+
+def test_a_non_blocking_pipe_with_no_bytes_has_not_ended():
+    reader, writer = os.pipe()
+    os.set_blocking(reader, False)
+    os.write(writer, line())
+    with open(reader, "rb") as source, open(writer, "wb"), pytest.raises(TypeError, match="blocking"):
+        ocpcheck.validate(source)
+
+
+def test_a_subclass_that_changes_read_is_read_through_it():
+    class Reversed(io.BytesIO):
+        def read(self, size):
+            return super().read(size)[::-1]
+
+    assert ocpcheck.validate(Reversed(line()[::-1])).ok
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,9 @@
 """Whoever does the work, the rows are those of one command."""
 
+import gzip
+import io
 import itertools
+import json
 import multiprocessing
 import os
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
@@ -149,3 +152,21 @@ def test_no_path_is_no_pass():
         ocpcheck.validate_all([])
     with pytest.raises(ValueError, match="names no file"):
         list(ocpcheck.validate_all([], files_from=os.devnull))
+
+
+@pytest.mark.parametrize("form", [bytes, bytearray, memoryview, gzip.compress, io.BytesIO, json.loads])
+def test_a_document_is_no_path(form):
+    for paths in (form(line()), [EXAMPLE, form(line())]):
+        with pytest.raises(TypeError, match="pass one document to validate"):
+            ocpcheck.validate_all(paths)
+
+
+def test_json_text_is_no_path():
+    for executor in (None, Lazy()):
+        reports = list(ocpcheck.validate_all([EXAMPLE, line().decode(), EXAMPLE], executor))
+        assert [report.status for report in reports] == ["pass", "unchecked", "pass"]
+        assert "pass text.encode()" in reports[1].findings[0]["message"]
+
+
+def test_paths_may_be_the_keys_of_a_dict():
+    assert [report.ok for report in ocpcheck.validate_all({EXAMPLE: "mine"})] == [True]

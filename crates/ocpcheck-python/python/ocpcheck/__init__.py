@@ -23,3 +23,6 @@ __all__ = [
     "validate_all",
 ]
 __version__: str = _VERSION
+
+# Crates such as foldhash set themselves up on first use, under a lock that a child of `fork` could find held.
+validate(b'{"nodes": [{"id": "a"}]}')

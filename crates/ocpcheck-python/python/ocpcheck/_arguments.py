@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict
 
 if TYPE_CHECKING:
@@ -50,6 +50,26 @@ def several(value: object) -> Iterable[Any]:
     if value is None:
         return ()
     return value if isinstance(value, Iterable) and not isinstance(value, (str, bytes, os.PathLike)) else (value,)
+
+
+def paths_of(value: object) -> Iterator[Any]:
+    """The paths that `validate_all` was given. A document in their place is refused, since it would name no file."""
+    if isinstance(value, Mapping) and "ocp" not in value and any(map(is_there, value)):
+        value = value.keys()
+    for path in [value] if is_document(value) else several(value):
+        if is_document(path):
+            advice = "pass one document to validate, or save it as a file and pass its path"
+            raise TypeError(f"validate_all takes paths and URLs, found {type(path).__name__}; {advice}")
+        yield path
+
+
+def is_document(value: object) -> bool:
+    is_file = hasattr(value, "read") and not isinstance(value, os.PathLike)
+    return is_file or isinstance(value, (bytes, bytearray, memoryview, Mapping))
+
+
+def is_there(path: object) -> bool:
+    return isinstance(path, (str, os.PathLike)) and ("://" in os.fspath(path) or os.path.exists(path))
 
 
 def portable(keywords: Mapping[str, Any]) -> dict[str, Any]:

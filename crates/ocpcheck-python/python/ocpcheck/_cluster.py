@@ -5,12 +5,13 @@ from __future__ import annotations
 import uuid
 from collections import deque
 from collections.abc import Generator, Iterator, Mapping
-from concurrent.futures import Executor, Future
+from concurrent.futures import Future
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 from . import _native
+from ._executors import Pool
 from ._jobs import results
 
 
@@ -33,7 +34,7 @@ def check(worker: Worker, task: bytes, _unique: str) -> bytes:
 
 
 def rows(
-    executor: Executor, worker: Worker, gatherer: _native.Gatherer, tasks: Iterator[bytes], in_flight: int
+    pool: Pool, worker: Worker, gatherer: _native.Gatherer, tasks: Iterator[bytes], in_flight: int
 ) -> Generator[str, None, None]:
     """The rows of all tasks. At most `in_flight` tasks are running or waiting for their turn."""
     # A task waits first to be compared with those before it, and then, if that makes it run again, for its rows.
@@ -41,19 +42,19 @@ def rows(
     compared: deque[_native.Outcome | Future[bytes]] = deque()
 
     def submit(task: bytes) -> Future[bytes]:
-        return executor.submit(check, worker, task, uuid.uuid4().hex)
+        return pool.executor.submit(check, worker, task, uuid.uuid4().hex)
 
     try:
         while not gatherer.is_over:
             for task in islice(tasks, in_flight - len(sent) - len(compared)):
                 sent.append((task, submit(task)))
             if compared and (not sent or not isinstance(compared[0], Future) or compared[0].done()):
-                outcome = compared[0].result() if isinstance(compared[0], Future) else compared[0]
+                outcome = pool.result(compared[0]) if isinstance(compared[0], Future) else compared[0]
                 compared.popleft()
                 yield from gatherer.rows(outcome)
             elif sent:
                 task, future = sent[0]
-                verdict = gatherer.compare(task, future.result())
+                verdict = gatherer.compare(task, pool.result(future))
                 compared.append(submit(verdict) if isinstance(verdict, bytes) else verdict)
                 sent.popleft()
             else:
@@ -61,4 +62,4 @@ def rows(
     finally:
         for pending in [*compared, *(future for _, future in sent)]:
             if isinstance(pending, Future):
-                pending.cancel()
+                pool.cancel(pending)

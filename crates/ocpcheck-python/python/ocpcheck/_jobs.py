@@ -7,8 +7,8 @@ from collections.abc import Generator, Mapping
 from typing import Any, TypeVar
 
 from ._arguments import BinaryFile
-from ._native import Job, Notice, Release, Request
-from ._urls import Downloads
+from ._native import Job, Notice, Question, Release, Request
+from ._urls import Urls
 
 T = TypeVar("T")
 
@@ -20,7 +20,7 @@ def results(
     storage_options: Mapping[str, Any] | None = None,
 ) -> Generator[T, None, None]:
     """What the job gives. Any exception, such as KeyboardInterrupt or one from `file`, cancels the job."""
-    downloads = Downloads(storage_options)
+    urls = Urls(storage_options)
     try:
         while (events := job.poll()) is not None:
             for event in events:
@@ -28,20 +28,32 @@ def results(
                     yield event
                 elif isinstance(event, Request):
                     if file is None:
-                        downloads.answer(event)
+                        urls.read(event)
                     else:
                         event.give(read(file, event.size))
+                elif isinstance(event, Question):
+                    urls.answer(event)
                 elif isinstance(event, Release):
-                    downloads.release(event.stream)
+                    urls.release(event.stream)
                 elif isinstance(event, Notice):
                     warnings.warn(event.message, stacklevel=3)
     finally:
         job.close()
-        downloads.close()
+        urls.close()
 
 
 def read(file: BinaryFile, size: int) -> bytes:
-    data: object = file.read(size)
+    # A buffered `read` waits for all of `size`. `read1` gives no bytes also when a non-blocking file has none yet.
+    data: object = has_true_read1(file) and file.read1(size) or file.read(size)  # type: ignore[attr-defined]
     if not isinstance(data, (bytes, bytearray, memoryview)):
         raise TypeError(f"read() gave {type(data).__name__}, not bytes; the file must be binary and blocking")
     return bytes(data)
+
+
+def has_true_read1(file: BinaryFile) -> bool:
+    """Whether `read1` gives the bytes of `read`. A wrapper or a subclass that changes only `read` would be bypassed."""
+    for owner in (file, *type(file).__mro__):
+        members = getattr(owner, "__dict__", ())
+        if "read1" in members or "read" in members:
+            return "read1" in members
+    return False

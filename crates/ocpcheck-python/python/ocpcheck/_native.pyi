@@ -3,6 +3,8 @@ from typing import Any, final
 
 from typing_extensions import Self, TypeAlias
 
+from ._urls import Place
+
 __all__ = [
     "VERSION",
     "Gatherer",
@@ -10,6 +12,7 @@ __all__ = [
     "Notice",
     "Outcome",
     "Paths",
+    "Question",
     "Release",
     "Request",
     "Settings",
@@ -49,6 +52,14 @@ class Request:
     def fail(self, cause: str) -> None: ...
 
 @final
+class Question:
+    @property
+    def url(self) -> str: ...
+    @property
+    def wants_listing(self) -> bool: ...
+    def give(self, place: Place) -> None: ...
+
+@final
 class Release:
     @property
     def stream(self) -> int: ...
@@ -60,7 +71,7 @@ class Notice:
 
 @final
 class Job:
-    def poll(self) -> list[str | bytes | Request | Release | Notice] | None: ...
+    def poll(self) -> list[str | bytes | Request | Question | Release | Notice] | None: ...
     def close(self) -> None: ...
 
 @final

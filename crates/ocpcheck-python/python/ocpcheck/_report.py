@@ -91,6 +91,11 @@ class Report:
         """What could not be checked yet, in a document that is cut off under `partial`."""
         return list(self._members().get("pending", ()))
 
+    @property
+    def notes(self) -> list[str]:
+        """Sentences about what is no finding but may be a mistake, such as the stray lines of a journal."""
+        return list(self._members().get("notes", ()))
+
     def to_dict(self) -> dict[str, Any]:
         """The row, as `ocpcheck validate --json` has it. Each call gives a new one."""
         row: dict[str, Any] = json.loads(self._text)
@@ -113,11 +118,11 @@ class Report:
         return f"<Report {self.path!r}: {self.status}, errors={self.errors}, warnings={self.warnings}>"
 
     def __str__(self) -> str:
-        """The verdict, and the first finding of each of the largest causes."""
+        """The verdict, the first finding of each of the largest causes, and the notes."""
         lines = [f"{self.status.upper()}  {self.path}"]
         for cause in self.causes[:SHOWN]:
             more = f" (and {cause['count'] - 1} more)" if cause["count"] > 1 else ""
             lines.append("  {level} {code} {path}: {message} [line {line}]".format_map(cause["first"]) + more)
         if len(self.causes) > SHOWN:
             lines.append(f"  and {len(self.causes) - SHOWN} more causes")
-        return "\n".join(lines)
+        return "\n".join(lines + [f"  note: {note}" for note in self.notes])

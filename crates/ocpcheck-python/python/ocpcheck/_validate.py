@@ -7,8 +7,8 @@ from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
-from . import _cluster, _native
-from ._arguments import Keywords, portable, several, split
+from . import _cluster, _executors, _native
+from ._arguments import Keywords, paths_of, portable, several, split
 from ._jobs import results
 from ._report import Report
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ._arguments import Source, StrPath
+    from ._executors import DaskClient
 
 
 def validate(
@@ -44,7 +45,7 @@ def validate(
 
 def validate_all(
     paths: StrPath | Iterable[StrPath],
-    executor: Executor | None = None,
+    executor: Executor | DaskClient | None = None,
     *,
     lines: bool = False,
     exclude: str | Iterable[str] | None = None,
@@ -57,8 +58,8 @@ def validate_all(
 ) -> Generator[Report, None, None]:
     """Yields the rows of one `ocpcheck validate` command for files, folders, JSON Lines and URLs, in its order.
 
-    An `executor` gets tasks of about `task_size` bytes, at most `in_flight` at a time. `max_memory` and `threads` then
-    hold for each task, and `threads` is 1 by default. Closing the iterator cancels what is left.
+    An `executor` or a Dask client gets tasks of about `task_size` bytes, at most `in_flight` at a time. `max_memory` and
+    `threads` then hold for each task, and `threads` is 1 by default. Closing the iterator cancels what is left.
     """
     if operator.index(in_flight) < 1:
         raise ValueError(f"in_flight: expected at least 1, found {in_flight}")
@@ -70,7 +71,7 @@ def validate_all(
     settings = _native.Settings(worker.keywords)
     inputs = _native.Paths(settings, list(several(exclude)), lines, files_from)
     is_empty = files_from is None
-    for path in several(paths):
+    for path in paths_of(paths):
         inputs.add(path)
         is_empty = False
     if is_empty:
@@ -82,9 +83,11 @@ def validate_all(
         with closing(results(job, str, storage_options=storage_options)) as rows:
             yield from map(Report, rows)
 
-    def elsewhere(executor: Executor) -> Generator[Report, None, None]:
-        tasks = results(_native.plan(settings, inputs, task_size), bytes)
-        rows = _cluster.rows(executor, worker, _native.Gatherer(settings), tasks, in_flight)
+    def elsewhere(executor: Executor | DaskClient) -> Generator[Report, None, None]:
+        # The pool comes first, since it may fork, which it should not do beside the plan's thread.
+        pool = _executors.pool(executor)
+        tasks = results(_native.plan(settings, inputs, task_size), bytes, storage_options=storage_options)
+        rows = _cluster.rows(pool, worker, _native.Gatherer(settings), tasks, in_flight)
         with closing(tasks), closing(rows):
             yield from map(Report, rows)
 
