@@ -25,6 +25,8 @@ pub struct Tuning {
     pub batch: Option<usize>,
     /// Findings, spools and joins get this many bytes of memory, and the ids leave memory past it.
     pub spill_past: Option<usize>,
+    /// Findings get this many bytes of memory.
+    pub findings: Option<usize>,
     /// Every record gets a tape.
     pub without_scanner: bool,
     /// The scanner uses the vectors that every processor has.
@@ -72,7 +74,7 @@ impl Budget {
             threads,
             batch: tuning.batch.unwrap_or(BATCH),
             large_record: tuning.batch.map_or(large_record, |batch| 4 * batch),
-            findings: tuning.spill_past.unwrap_or(FINDINGS),
+            findings: tuning.findings.or(tuning.spill_past).unwrap_or(FINDINGS),
             spools: tuning.spill_past.unwrap_or(SPOOLS.min(state / 4)),
             state,
             // Batches in flight still add ids, and growing tables leave holes in the heap.

@@ -1,6 +1,6 @@
 //! What one batch says about ids.
 //!
-//! Every mention is charged before it is kept. Past the allowance, mentions are only counted, so that the caller learns
+//! Every mention and link is charged before it is kept. Past the allowance they are only counted, so that the caller learns
 //! what room to make before it has the record checked again.
 
 use super::charge::Charge;
@@ -122,7 +122,7 @@ impl IdFacts {
     /// Whether mentions have been left out. The facts must then not be numbered or committed.
     #[inline(always)]
     pub fn is_overdrawn(&self) -> bool {
-        self.charge.bytes() > self.allowance && self.granted.is_none()
+        self.charge.bytes > self.allowance && self.granted.is_none()
     }
 
     /// Lifts the allowance for a record that has been found to have this `charge`.
@@ -137,8 +137,15 @@ impl IdFacts {
     /// Charges a mention. Returns whether it may be kept.
     #[inline(always)]
     fn admits(&mut self, id: &[u8]) -> bool {
-        self.charge = self.charge.and(id);
-        self.charge.bytes() <= self.allowance || self.use_grant()
+        self.charge = self.charge.with_mention(id);
+        self.charge.bytes <= self.allowance || self.use_grant()
+    }
+
+    /// Charges a link. Returns whether it may be kept.
+    #[inline(always)]
+    fn admits_link(&mut self) -> bool {
+        self.charge = self.charge.with_link();
+        !self.is_overdrawn()
     }
 
     /// Sizes the lists at once, since doubling would take up to three times as much. It is not done before they need
@@ -146,7 +153,7 @@ impl IdFacts {
     #[cold]
     #[inline(never)]
     fn use_grant(&mut self) -> bool {
-        let Some(Charge { mentions, text }) = self.granted else { return false };
+        let Some(Charge { mentions, text, .. }) = self.granted else { return false };
         self.mentions.reserve(mentions, text);
         self.references.reserve_exact(mentions.saturating_sub(self.references.len()));
         true
@@ -181,8 +188,8 @@ impl IdFacts {
         ids: impl Iterator<Item = Cow<'t, [u8]>> + Clone,
         member: u8,
     ) {
-        let charge = ids.clone().fold(self.charge, |charge, id| charge.and(&id));
-        if charge.bytes() > self.allowance && !self.is_granted() {
+        let charge = ids.clone().fold(self.charge, |charge, id| charge.with_mention(&id));
+        if charge.bytes > self.allowance && !self.is_granted() {
             self.charge = charge;
             return;
         }
@@ -211,7 +218,7 @@ impl IdFacts {
 
     #[inline(always)]
     pub fn state<L: Link<End = Mention>>(&mut self, link: L) {
-        if !self.is_overdrawn() {
+        if self.admits_link() {
             self.links[L::KIND.number].push(link.into_ends());
         }
     }
@@ -219,7 +226,7 @@ impl IdFacts {
     /// Keeps a link with the site of the record, for the final pass to compare with those that are stated.
     #[inline(always)]
     pub fn expect<L: Link<End = Mention>>(&mut self, link: L, member: u8) {
-        if !self.is_overdrawn() {
+        if self.admits_link() {
             self.expected[L::KIND.number].push(Expectation { record: self.record, member, ends: link.into_ends() });
         }
     }

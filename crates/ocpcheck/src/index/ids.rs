@@ -131,10 +131,16 @@ impl<'m> Ids<'m> {
 
     /// Takes each stripe's lock once. One that another thread holds is left for later.
     fn number(&self, facts: &mut IdFacts, phase: Phase) -> Result<()> {
+        let is_granted = facts.is_granted();
         let IdFacts { mentions, ids, by_stripe, .. } = facts;
         ids.resize(mentions.entries.len(), Id::UNKNOWN);
         by_stripe.resize_with(self.stripes.len(), Vec::new);
         by_stripe.iter_mut().for_each(Vec::clear);
+        if is_granted {
+            // The hash spreads the mentions evenly, so these lists need not double.
+            let share = ids.len() / by_stripe.len();
+            by_stripe.iter_mut().for_each(|due| due.reserve_exact(share + share / 8));
+        }
         for (entry, mention) in mentions.entries.iter().zip(0..) {
             let (stripe, shard) = self.locate(self.shard_of(entry.hash));
             let table = (shard * Namespace::COUNT + entry.namespace as usize) as u32;

@@ -110,7 +110,7 @@ impl<'i> Index<'i> {
 
     /// Takes in the next batch, and calls `duplicate` with each definition of an id that was defined before.
     pub fn commit(&mut self, facts: &IdFacts, origin: Origin, duplicate: impl FnMut(Definition)) -> Result<()> {
-        self.largest = std::cmp::max_by_key(self.largest, facts.charge(), |charge| charge.bytes());
+        self.largest = std::cmp::max_by_key(self.largest, facts.charge(), |charge| charge.bytes);
         match &mut self.spilled {
             Some(spilled) => spilled.push(facts, origin, self.store).and_then(|()| self.stay_within_budget()),
             None => self.take(facts, origin, duplicate),
@@ -165,7 +165,7 @@ impl<'i> Index<'i> {
         let Some(spilled) = self.spilled.take() else { return Resolved::new(self, None) };
         let numbered = spilled.number(ids, store, self.room(), self.budget.threads)?;
         // A second thread keeps several batches in flight, and a long record has been charged only for itself.
-        let threads = if self.largest.bytes() > self.budget.batch_ids() { 1 } else { self.budget.threads };
+        let threads = if self.largest.bytes > self.budget.batch_ids() { 1 } else { self.budget.threads };
         budget::release_freed_memory();
         numbered.replay(ids, store, threads, Replayed::AllButReferences, &mut |facts, origin| {
             facts.renumber(|_, _| None);

@@ -106,7 +106,7 @@ impl<'i> Resolved<'i> {
         let defined = index.ids.all_defined();
         let resolved = Self { index, defined, names: names.map_or_else(OnceCell::new, OnceCell::from) };
         // Wording a finding copies ids, which may be as long as their record.
-        if resolved.index.largest.bytes() > resolved.index.budget.batch_ids() {
+        if resolved.index.largest.bytes > resolved.index.budget.batch_ids() {
             resolved.make_room(2 * resolved.index.largest.text)?;
         }
         Ok(resolved)

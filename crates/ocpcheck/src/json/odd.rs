@@ -27,6 +27,10 @@ impl Oddities {
         for (token, &start) in starts.iter().enumerate() {
             let (start, end) = (start as usize, starts.get(token + 1).map_or(json.len(), |&end| end as usize));
             let Some(&first) = json.get(start).filter(|_| end <= json.len()) else { break };
+            if !tokens.is_empty() && tokens.len() == tokens.capacity() {
+                // It doubles, but not past the tokens that are left, of which every other is punctuation.
+                tokens.reserve_exact(tokens.len().min((starts.len() - token).div_ceil(2)));
+            }
             if backslash < end {
                 tokens.extend(mend_string(&mut json[start..end]).map(|odd| (node, odd)));
                 backslash = memchr::memchr(b'\\', &json[end..]).map_or(usize::MAX, |found| end + found);
@@ -35,7 +39,6 @@ impl Oddities {
             }
             node += usize::from(!matches!(first, b',' | b':' | b']' | b'}'));
         }
-        tokens.shrink_to_fit();
         Self { tokens }
     }
 

@@ -76,7 +76,7 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
         let (charge, Extent { position, length, .. }) = (self.scratch.checked.facts.ids.charge(), extent);
         self.scratch.tools = Default::default();
         budget::release_freed_memory();
-        let room = HELD_PER_BYTE * length + charge.bytes();
+        let room = HELD_PER_BYTE * length + charge.bytes;
         if !self.index.make_room(room)? {
             return Err(Self::too_long(extent, room.max(MEMORY_PER_BYTE * length)));
         }

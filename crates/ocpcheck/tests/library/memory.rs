@@ -1,5 +1,7 @@
 //! The budget, spilling and floods. Resident memory itself is the benchmarks' business.
 
+mod growth;
+
 use crate::support::*;
 use ocpcheck::{Advice, Code, Reason, Status, Validator};
 use std::io::Read;
@@ -130,5 +132,44 @@ fn a_long_record_allocates_no_more_than_the_budget_that_was_named_for_it() {
         let Some(Advice::MaxMemory(enough)) = check(24 * MIB).advice() else { panic!("it was not refused") };
         let peak = allocation_counter::measure(|| assert_eq!(check(enough).status(), Status::Fail)).bytes_max;
         assert!(peak + 5 * MIB < enough, "{peak} of {enough}");
+    }
+}
+
+#[test]
+fn a_long_record_that_mentions_few_ids_needs_no_room_for_its_tokens() {
+    let (labels, zeros) = (list(100_000, |at| format!(r#""k{at}":"""#)), list(500_000, |_| "0".into()));
+    for member in [
+        format!(r#""labels":{{{}}}"#, labels.trim_matches(['[', ']'])),
+        format!(r#""ext":{{"com.example.a":{zeros}}}"#),
+    ] {
+        let json = document(&format!(r#""nodes":[{{"id":"a","kind":"impl",{member}}}]"#));
+        for strict in [false, true] {
+            let options = options(|it| (it.max_memory, it.pedantic, it.strict) = (24 * MIB, true, strict));
+            assert_eq!(Validator::new(options).validate(json.as_bytes()).status(), Status::Pass);
+        }
+    }
+}
+
+#[test]
+fn a_record_with_more_ids_than_a_batch_may_have_gets_the_same_findings() {
+    let transfers = list(3000, |at| format!(r#""t{}":{{}}"#, at % 2900));
+    let artifact = |at| {
+        let (consumers, transfers) =
+            (list(3000 * (at % 2), |at| format!(r#""c{at}""#)), transfers.trim_matches(['[', ']']));
+        format!(r#"{{"id":"f{}","consumers":{consumers},"transfer_tokens":{{{transfers}}}}}"#, at % 3)
+    };
+    let (artifacts, attempts) = (list(4, artifact), r#"[{"id":"c1","node":"n0","status":"working"}]"#);
+    for lists in [
+        format!(r#""artifacts":{artifacts},"attempts":{attempts}"#),
+        format!(r#""attempts":{attempts},"artifacts":{artifacts}"#),
+    ] {
+        let json = document(&format!(r#""nodes":{},{lists}"#, nodes(1)));
+        let options = options(|it| (it.pedantic, it.max_findings, it.max_memory) = (true, None, 4096 * MIB));
+        let whole = Outcome::of(&Validator::new(options.clone()).validate(json.as_bytes()));
+        assert!(whole.counts.contains(&(Code::X007, 4 * 2900)));
+        for spill_past in [None, Some(0)] {
+            let validator = tuned(options.clone(), Tuning { batch: Some(256), spill_past, ..Tuning::default() });
+            assert_eq!(Outcome::of(&validator.validate(json.as_bytes())), whole);
+        }
     }
 }
