@@ -11,7 +11,7 @@ use clap::{Args, ValueEnum, ValueHint};
 use clap_lex::OsStrExt;
 use ocpcheck::{Options, Version};
 use ocpcheck_files::baseline::{Baseline, Recorder};
-use ocpcheck_files::{Inputs, Kind, Run};
+use ocpcheck_files::{Input, Inputs, Kind, Run};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 use std::ffi::OsString;
@@ -204,8 +204,10 @@ impl Validate {
         // The shell may have opened an input as standard output. An empty file of another name is not worth a walk.
         let stdout = Path::new("/dev/stdout");
         let could_be_input = |file: std::fs::Metadata| {
-            let has_ocp_name =
-                |path: PathBuf| path.file_name().is_some_and(|name| name.to_ascii_lowercase().contains(".ocp"));
+            let has_ocp_name = |path: PathBuf| {
+                path.file_name().is_some_and(|name| name.to_ascii_lowercase().contains(".ocp"))
+                    || Input::file(path).has_ocp_name()
+            };
             file.is_file() && (file.len() > 0 || stdout.canonicalize().is_ok_and(has_ocp_name))
         };
         if stdout.metadata().is_ok_and(could_be_input) {

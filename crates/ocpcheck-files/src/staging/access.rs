@@ -45,23 +45,20 @@ impl Access {
         });
     }
 
-    /// Opens a new file in `folder`, which [`restrict`](Self::restrict) has left private, to this input's group.
+    /// Gives a new file in `folder` this input's group, if that has rights which [`restrict`](Self::restrict) withheld.
     /// The group bits of an input with an ACL are not its group's, so its result stays private.
     pub fn share_with_group(&self, file: &File, folder: &Path) {
-        if self.is_public() || self.acl.is_some() || self.metadata.mode() & 0o060 == 0 {
+        let mode = self.metadata.mode() & EVERYONE;
+        if self.acl.is_some() || mode & 0o060 == for_any_group(mode) & 0o060 {
             return;
         }
         // The umask cannot be read without changing it, but a file that is made and removed again shows its effect.
-        let probe = super::temporary_name().permissions(Permissions::from_mode(0o660)).tempfile_in(folder);
+        let probe = super::temporary_name().permissions(Permissions::from_mode(mode)).tempfile_in(folder);
         if let Ok(allowed) = probe.and_then(|probe| probe.as_file().metadata())
             && fchown(file, None, Some(self.metadata.gid())).is_ok()
             && acl::set(file, None)
         {
-            drop(
-                file.set_permissions(Permissions::from_mode(
-                    OWNER_ONLY | self.metadata.mode() & allowed.mode() & 0o060,
-                )),
-            );
+            drop(file.set_permissions(Permissions::from_mode(OWNER_ONLY | allowed.mode() & mode)));
         }
     }
 
