@@ -19,9 +19,16 @@ pub(crate) enum Hint {
 }
 
 const UNPACK: &str = "this is an archive of files; unpack it, and name the folder";
-const EVENTS: &str = "these are server-sent events; keep their data with `sed -n 's/^data://p'`, and use --lines";
+const EVENTS: &str =
+    "these are server-sent events; keep their data with `sed -n 's/^data://p'`, and use `validate --lines`";
 const MARKUP: &str = "this is HTML or XML; if a download gave an error page, fetch the document again";
 const TABLE: &str = "this is a table or a database; export its documents as JSON Lines";
+
+const LZ4: &str = "this is compressed with lz4; pipe it through `lz4 -dc`";
+const ZLIB: &str = "this is compressed with zlib, as Hadoop's .deflate files are; pipe it through `pigz -dcz`";
+const HADOOP_SNAPPY: &str = "this is compressed with Hadoop's Snappy codec; pipe it through `hadoop fs -text`";
+const HADOOP_LZ4: &str = "this is compressed with Hadoop's LZ4 codec; pipe it through `hadoop fs -text`";
+const RAW_SNAPPY: &str = "this is compressed with Snappy, without framing; decompress it first";
 
 const SIGNATURES: &[(&[u8], &str)] = &[
     (b"version https://git-lfs.", "this is a Git LFS pointer; fetch the document with `git lfs pull`"),
@@ -31,15 +38,23 @@ const SIGNATURES: &[(&[u8], &str)] = &[
     (b"7z\xBC\xAF\x27\x1C", UNPACK),
     (b"Rar!\x1A\x07", UNPACK),
     (b"070701", UNPACK),
-    (b"\x04\x22\x4D\x18", "this is compressed with lz4; pipe it through `lz4 -dc`"),
+    (b"\x04\x22\x4D\x18", LZ4),
+    (b"\x02\x21\x4C\x18", LZ4),
+    (b"LZ4Block", "this is compressed with lz4-java's LZ4 blocks, as in Spark; decompress it with that library first"),
+    (b"\xFF\x06\0\0sNaPpY", "this is compressed with Snappy; pipe it through `snzip -dc`"),
+    (b"\x82SNAPPY\0", "this is compressed with snappy-java's Snappy; pipe it through `snzip -dc`"),
+    (b"\x89LZO\0", "this is compressed with lzop; pipe it through `lzop -dc`"),
     (b"\x1F\x9D", "this is compressed with compress; pipe it through `gzip -dc`"),
     (b"\x5D\x00\x00", "this is compressed with lzma; pipe it through `xz -dc`"),
     (b"LZIP", "this is compressed with lzip; pipe it through `lzip -dc`"),
-    (b"\x1E", "this is a JSON text sequence; remove its separators with `tr -d '\\036' | jq -c .`, and use --lines"),
+    (
+        b"\x1E",
+        "this is a JSON text sequence; remove its separators with `tr -d '\\036' | jq -c .`, and use `validate --lines`",
+    ),
     (b"data:", EVENTS),
     (b"event:", EVENTS),
     (b"HTTP/", "this starts with HTTP headers; save the body alone"),
-    (b"Content-Length:", "these messages are framed by headers; remove those, and use --lines"),
+    (b"Content-Length:", "these messages are framed by headers; remove those, and use `validate --lines`"),
     (b"<!", MARKUP),
     (b"<?xml", MARKUP),
     (b"<html", MARKUP),
@@ -62,6 +77,9 @@ impl Hint {
         if let Some((_, advice)) = SIGNATURES.iter().find(|(signature, _)| text.starts_with(signature)) {
             return Some(Hint::Foreign(advice));
         }
+        if let Some(advice) = unsigned_codec(head) {
+            return Some(Hint::Foreign(advice));
+        }
         if head.len() >= Archive::MAGIC && Archive::of(head).is_some() {
             return Some(Hint::Foreign("this is compressed twice; decompress it once"));
         }
@@ -75,5 +93,55 @@ impl Hint {
             }
             _ => None,
         }
+    }
+}
+
+/// The advice for a compression that has no signature, and is told by how it starts to store JSON.
+fn unsigned_codec(head: &[u8]) -> Option<&'static str> {
+    if starts_json(head) || !is_binary(head) {
+        return None;
+    }
+    if is_zlib(head) {
+        return Some(ZLIB);
+    }
+    // Hadoop puts the length of a block, and then that of its first compressed piece, before the codec's own bytes.
+    if let [0, a, b, c, 0, d, e, f, piece @ ..] = head
+        && [a, b, c] != [&0; 3]
+        && [d, e, f] != [&0; 3]
+    {
+        return if is_snappy(piece) { Some(HADOOP_SNAPPY) } else { is_lz4(piece).then_some(HADOOP_LZ4) };
+    }
+    is_snappy(head).then_some(RAW_SNAPPY)
+}
+
+fn starts_json(text: &[u8]) -> bool {
+    matches!(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).trim_ascii_start(), [b'{' | b'[', ..])
+}
+
+/// Text too may start as a codec's bytes do, such as with zlib's `x^`.
+fn is_binary(head: &[u8]) -> bool {
+    head.iter().any(|&byte| byte < b'\t') || str::from_utf8(head).is_err_and(|error| error.error_len().is_some())
+}
+
+/// The header of RFC 1950 names deflate and a window of up to 32 KiB, and is a multiple of 31.
+fn is_zlib(head: &[u8]) -> bool {
+    matches!(*head, [method, flags, _, ..] if method & 0x8F == 8 && u16::from_be_bytes([method, flags]).is_multiple_of(31))
+}
+
+/// Snappy starts with the length as a varint, and then the tag of a literal, after which a long one has its length.
+fn is_snappy(bytes: &[u8]) -> bool {
+    let Some(last) = bytes.iter().take(5).position(|byte| byte & 0x80 == 0) else { return false };
+    let [tag, rest @ ..] = &bytes[last + 1..] else { return false };
+    bytes[last] > 0 && tag % 4 == 0 && rest.get(usize::from(tag / 4).saturating_sub(59)..).is_some_and(starts_json)
+}
+
+/// An LZ4 block starts with a token that counts its literals. A count of 15 goes on in the next bytes.
+fn is_lz4(bytes: &[u8]) -> bool {
+    match bytes {
+        [0xF0..=0xFF, rest @ ..] => {
+            rest.iter().position(|&byte| byte != 0xFF).is_some_and(|last| starts_json(&rest[last + 1..]))
+        }
+        [0x10..=0xEF, rest @ ..] => starts_json(rest),
+        _ => false,
     }
 }

@@ -9,7 +9,19 @@ fn pretty() -> String {
 #[test]
 fn another_kind_of_file_is_named_however_it_is_read() {
     let tar = [&b"a.ocp.json"[..], &[0; 247], b"ustar\x0000", &[0; 20_000]].concat();
-    let cases: [(Vec<u8>, &str); 9] = [
+    let mut zlib = flate2::write::ZlibEncoder::new(Vec::new(), Default::default());
+    std::io::Write::write_all(&mut zlib, good().as_bytes()).unwrap();
+    // Hadoop's lengths of a block and a piece, and the codec's bytes that announce 70 literal ones.
+    let hadoop = |start: &[u8]| [b"\0\0\0\x90\0\0\0\x80", start, good().as_bytes()].concat();
+    let cases: [(Vec<u8>, &str); 17] = [
+        (zlib.finish().unwrap(), "compressed with zlib"),
+        (hadoop(b"\x90\x01\xF0\x45"), "Hadoop's Snappy"),
+        (hadoop(b"\xF0\x37"), "Hadoop's LZ4"),
+        ([b"\x90\x01\xF0\x45", good().as_bytes()].concat(), "with Snappy"),
+        (b"\xFF\x06\0\0sNaPpY\x01".into(), "with Snappy"),
+        (b"\x82SNAPPY\0\0\0\0\x01".into(), "Snappy"),
+        (b"\x02\x21\x4C\x18\x80".into(), "with lz4"),
+        (b"LZ4Block\x25".into(), "LZ4 blocks"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n".into(), "git lfs pull"),
         (b"PK\x03\x04\x14\0".into(), "zip archive"),
         (gzip(&tar), "tar archive"),
@@ -42,6 +54,15 @@ fn a_torn_line_and_a_mistake_in_a_pretty_document_get_no_hint() {
     for (flags, json) in [("--lines", format!("{{\n{}\n", good())), ("", pretty().replace("\"a\"", "a"))] {
         let ran = piped(flags, json);
         assert!(ran.code == 1 && !ran.out.contains("jq"), "{ran:?}");
+    }
+}
+
+#[test]
+fn text_and_nul_bytes_are_not_taken_for_a_codec() {
+    let utf16: Vec<_> = good().encode_utf16().flat_map(u16::to_be_bytes).collect();
+    for bytes in [b"x^2 is logged\n".into(), utf16, [b"\0\0", good().as_bytes()].concat()] {
+        let ran = piped("", bytes);
+        assert!(ran.code == 1 && !ran.out.contains("compressed"), "{ran:?}");
     }
 }
 
