@@ -76,12 +76,7 @@ pub fn failure(error: io::Error, target: Option<&Path>) -> anyhow::Error {
 }
 
 pub fn exit_code(rewritten: &Rewritten) -> u8 {
-    let report = &rewritten.outcome.report;
-    if report.status() == Status::Unchecked {
-        TROUBLE
-    } else {
-        u8::from(!report.is_ok() || !rewritten.outcome.is_usable)
-    }
+    if rewritten.outcome.report.status() == Status::Unchecked { TROUBLE } else { u8::from(!rewritten.is_ok()) }
 }
 
 /// The stream that the report goes to. Flush it after each input.

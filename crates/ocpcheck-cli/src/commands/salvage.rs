@@ -6,7 +6,7 @@ use crate::report::plural;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueHint};
 use ocpcheck::rewrite::{self, Header, Salvaged};
-use ocpcheck::{Code, Options, Report};
+use ocpcheck::{Code, Options};
 use ocpcheck_files::Kind;
 use ocpcheck_files::rewrite::{Destination, Rewrite, Rewritten};
 use std::io::{self, Read, Write};
@@ -17,12 +17,13 @@ const HEADER_SHARE: u64 = 64;
 
 #[derive(Args)]
 #[command(after_help = "The result is written even if it has errors.\n\
-                        Exit status: 0 if it is ok, 1 if it fails, 2 if it could not be checked or written.")]
+                        Exit status: 0 if it is ok, 1 if it fails or the archive is damaged, \
+                        2 if it could not be checked or written.")]
 pub struct Salvage {
     /// A document, a journal, or - for standard input; plain, gzip, zstd, xz or bzip2
     #[arg(value_name = "FILE|-", value_hint = ValueHint::FilePath)]
     input: PathBuf,
-    /// Where the result goes, compressed if named .gz or .zst [default: standard output]
+    /// Where the result goes, compressed if named .gz or .zst; *.ocp.json gets a journal's document [default: standard output]
     #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     out: Option<PathBuf>,
     /// A JSON object with the top-level members to use for those that were lost, such as ocp and run
@@ -65,17 +66,19 @@ impl Salvage {
 
     fn report(&self, rewritten: &Rewritten, target: Option<&Path>, console: &mut Console) -> io::Result<()> {
         console.entry(&rewritten.row(), target.filter(|_| rewritten.is_written))?;
-        let notes = match &rewritten.outcome.salvaged {
-            Some(salvaged) => [account(salvaged), self.advice(salvaged, &rewritten.outcome.report)].concat(),
-            None => vec!["nothing was salvaged".into()],
+        let (account, advice) = match &rewritten.outcome.salvaged {
+            Some(salvaged) => (account(salvaged, rewritten), self.advice(salvaged, rewritten)),
+            None => (vec!["nothing was salvaged".into()], Vec::new()),
         };
+        let notes = [account, damage(rewritten), advice, rewritten.notes.clone()].concat();
         notes.iter().try_for_each(|note| console.note(note))?;
         console.out.flush()
     }
 
     /// The flags that might mend the result.
-    fn advice(&self, salvaged: &Salvaged, report: &Report) -> Vec<String> {
+    fn advice(&self, salvaged: &Salvaged, rewritten: &Rewritten) -> Vec<String> {
         use Code::*;
+        let report = &rewritten.outcome.report;
         let lacks_member = report.causes().iter().any(|cause| {
             let is_missing = cause.constraint.as_ref().is_some_and(|constraint| constraint.starts_with("required:"));
             is_missing && cause.pattern == "$" || cause.code == E003 && report.ocp_json().is_none()
@@ -88,7 +91,7 @@ impl Salvage {
                 "--drop-dangling leaves out the edges and events that name something lost",
             ),
         ];
-        let advice = advice.into_iter().filter(|(applies, _)| *applies && !salvaged.losses.is_empty());
+        let advice = advice.into_iter().filter(|(applies, _)| *applies && has_lost(salvaged, rewritten));
         advice.map(|(_, advice)| advice.into()).collect()
     }
 }
@@ -103,18 +106,45 @@ fn header(path: &Path, target: Option<&Path>, options: &mut Options) -> Result<H
     Ok(Header::parse(&json)?)
 }
 
+fn has_lost(salvaged: &Salvaged, rewritten: &Rewritten) -> bool {
+    !salvaged.losses.is_empty() || !rewritten.damage.is_empty()
+}
+
+/// What was wrong with the archive, a sentence each.
+fn damage(rewritten: &Rewritten) -> Vec<String> {
+    let mut notes: Vec<_> = rewritten.damage.iter().map(ToString::to_string).collect();
+    if rewritten.omitted_damage > 0 {
+        notes.push(format!("the archive is damaged in {}", plural(rewritten.omitted_damage, "other place")));
+    }
+    if !notes.is_empty() && rewritten.is_written && rewritten.outcome.report.is_ok() {
+        notes.push("the result conforms, but the damage to the archive makes the exit status 1".into());
+    }
+    notes
+}
+
 /// What was kept, lost, added and dropped, a sentence each.
-fn account(salvaged: &Salvaged) -> Vec<String> {
-    let is_changed = !salvaged.added.is_empty() || salvaged.dropped_edges + salvaged.dropped_events > 0;
-    let whole =
-        if salvaged.losses.is_empty() && !is_changed { "; the input is whole, and was copied unchanged" } else { "" };
+fn account(salvaged: &Salvaged, rewritten: &Rewritten) -> Vec<String> {
+    let is_changed =
+        !salvaged.added.is_empty() || salvaged.dropped_edges + salvaged.dropped_events + salvaged.mended_lines > 0;
+    let whole = match rewritten.is_assembled {
+        true => "; the result is the assembled document",
+        false if is_changed || has_lost(salvaged, rewritten) => "",
+        false => "; the input is whole, and was copied unchanged",
+    };
     let mut notes = vec![format!("kept {}{whole}", plural(salvaged.records, "record"))];
     notes.extend(salvaged.losses.iter().map(|loss| {
-        let (bytes, line, column) = (plural(loss.length, "byte"), loss.damage.line, loss.damage.column);
+        let (line, column) = (loss.damage.line, loss.damage.column);
+        // Nobody knows how many bytes a damaged archive had left.
+        let is_unknown = loss.length == 0 && !rewritten.damage.is_empty();
+        let bytes = if is_unknown { "whatever followed".into() } else { plural(loss.length, "byte") };
         format!("lost {bytes} from offset {}: {} [line {line}, column {column}]", loss.offset, loss.cause)
     }));
     if salvaged.omitted_losses > 0 {
         notes.push(format!("lost more lines in {}", plural(salvaged.omitted_losses, "other place")));
+    }
+    if salvaged.mended_lines > 0 {
+        let lines = plural(salvaged.mended_lines, "lost line");
+        notes.push(format!("kept the whole objects of {lines}, each on a line of its own"));
     }
     if !salvaged.added.is_empty() {
         notes.push(format!("added {}", salvaged.added.join(", ")));

@@ -58,8 +58,12 @@ fn a_corrupt_archive_never_passes() {
 }
 
 #[test]
-fn only_zeros_may_follow_a_gzip_archive() {
-    let (member, zeros) = (gzip(good()), vec![0; 100_000]);
+fn only_zeros_may_follow_a_gzip_or_bzip2_archive() {
+    [gzip, bzip2].into_iter().for_each(|pack| only_zeros_may_follow(pack(good())));
+}
+
+fn only_zeros_may_follow(member: Vec<u8>) {
+    let zeros = vec![0; 100_000];
     let tails: [(&[&[u8]], _); 6] = [
         (&[&[0]], 0),
         (&[&zeros], 0),
@@ -86,8 +90,55 @@ fn a_window_past_the_budget_is_refused_with_a_budget_that_does() {
         piped(&format!("--max-memory {budget}"), &archive).says(0, "PASS");
     }
     let archive = liblzma::encode_all(good().as_bytes(), 6).unwrap();
-    piped("--max-memory 24MiB", &archive).says(2, "32MiB for xz's default");
+    piped("--max-memory 24MiB", &archive).says(2, "use --max-memory 32MiB");
     piped("--max-memory 32MiB", &archive).says(0, "PASS");
+}
+
+#[test]
+fn the_budget_that_is_advised_for_a_window_does_for_every_command() {
+    let with_dictionary = |code: u8| {
+        // The block's header has the dictionary's size, and a checksum.
+        let (mut archive, mut checksum) = (xz(good() + "\n"), flate2::Crc::new());
+        archive[16] = code;
+        checksum.update(&archive[12..20]);
+        archive[20..24].copy_from_slice(&checksum.sum().to_le_bytes());
+        archive
+    };
+    let with_window = |descriptor: u8| {
+        let mut archive = zstd(good() + "\n");
+        archive[5] = descriptor;
+        archive
+    };
+    // Dictionaries of 4, 6, 8, 12 and 96 MiB, and windows of 2.25, 4 and 12 MiB.
+    let xz = [(20, 32), (21, 32), (22, 32), (23, 48), (29, 384)].map(|(code, mib)| (with_dictionary(code), mib));
+    let zstd = [(0x59, 32), (0x60, 32), (0x6C, 128)].map(|(descriptor, mib)| (with_window(descriptor), mib));
+    for (archive, mib) in xz.into_iter().chain(zstd) {
+        let folder = Folder::new().with("a", archive);
+        for command in [
+            "validate a",
+            "validate a --lines",
+            "validate a --journal",
+            "migrate a",
+            "assemble a -o b.zst",
+            "salvage a --drop-dangling -o b",
+            "salvage a --journal --drop-dangling -o b.ocp.json.zst",
+        ] {
+            let run =
+                |mib| Ran::of(folder.command(&format!("ocpcheck {command} --max-memory {mib}MiB")).spawn().unwrap());
+            let advised = if command.starts_with("validate") { mib } else { mib.max(48) };
+            // Below this budget a compressed target leaves no room to start.
+            run(if command.ends_with("zst") { 31 } else { 24 }).says(2, &format!("use --max-memory {advised}MiB"));
+            run(advised).says(0, "PASS");
+        }
+    }
+}
+
+#[test]
+fn a_member_that_a_torn_one_swallows_is_no_mere_cut() {
+    for pack in [gzip, zstd, xz, bzip2] {
+        let (first, second) = (pack(large(200, "")), pack("\n".into()));
+        piped("--partial", [&first[..first.len() / 2], &second].concat()).says(1, "FAIL");
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! `migrate` and `salvage`.
 
+mod damaged;
+
 use crate::support::*;
 use serde_json::{Value, json};
 use std::io::{Read, Write};
@@ -97,7 +99,7 @@ fn refusals_name_their_cause() {
         ("salvage a.json -o package.json --header package.json", 2, "would overwrite an input"),
         ("salvage a.json -o new.xz", 2, ".gz or .zst"),
         ("salvage a.json --header missing.json", 2, "cannot use --header"),
-        ("salvage runs.jsonl", 2, "JSON Lines"),
+        ("salvage runs.jsonl", 2, "JSON Lines, not one document; if it is a journal, use --journal"),
         ("salvage missing.json -o new", 2, "nothing was salvaged"),
     ] {
         folder.ocpcheck(arguments).says(code, cause);

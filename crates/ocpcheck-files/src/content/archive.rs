@@ -1,19 +1,38 @@
 //! gzip, zstd, xz and bzip2, recognised by their first bytes.
 
-use super::Failing;
+use super::bzip2::Bzip2;
+use super::codec::Codec;
 use super::gzip::Gzip;
+use super::members::Members;
+use super::xz::{self, Xz};
 use super::zstd::Zstd;
-use liblzma::stream::{CONCATENATED, Stream};
-use std::io::{self, BufReader, ErrorKind, Read};
+use std::io::{self, Read};
 
-const MIB: u64 = 1 << 20;
-const READ: usize = 32 << 10;
+pub(super) const MIB: u64 = 1 << 20;
 /// A decoder's tables and buffers, beside its window.
-const TABLES: u64 = 384 << 10;
+pub(super) const TABLES: u64 = 384 << 10;
 /// Four bytes for each byte of the largest block.
 const BZIP2_BLOCK: u64 = 3_600_000;
 
+/// The budget that bounds a decoder's window, and the least one that a refusal may advise.
 #[derive(Clone, Copy)]
+pub(super) struct Allowance {
+    pub max_memory: u64,
+    pub least_advised: u64,
+}
+
+impl Allowance {
+    pub fn to_check(max_memory: u64) -> Self {
+        Self { max_memory, least_advised: 32 * MIB }
+    }
+
+    /// A writer's buffers and compressor must fit beside the window too.
+    pub fn to_rewrite(max_memory: u64) -> Self {
+        Self { max_memory, least_advised: 48 * MIB }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Archive {
     Gzip,
     Zstd,
@@ -22,6 +41,7 @@ pub(crate) enum Archive {
 }
 
 impl Archive {
+    pub(super) const ALL: [Self; 4] = [Archive::Gzip, Archive::Zstd, Archive::Xz, Archive::Bzip2];
     /// How many bytes tell the archives apart. No JSON starts as one does.
     pub const MAGIC: usize = 4;
 
@@ -38,7 +58,7 @@ impl Archive {
         }
     }
 
-    fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         match self {
             Archive::Gzip => "gzip",
             Archive::Zstd => "zstd",
@@ -47,14 +67,22 @@ impl Archive {
         }
     }
 
+    /// The first bytes of every member that has content.
+    pub(super) fn signature(self) -> &'static [u8] {
+        match self {
+            Archive::Gzip => b"\x1F\x8B\x08",
+            Archive::Zstd => b"\x28\xB5\x2F\xFD",
+            Archive::Xz => b"\xFD7zXZ\0",
+            Archive::Bzip2 => b"BZh",
+        }
+    }
+
     /// The most earlier output that the decoder may keep under this budget.
     fn window(self, max_memory: u64) -> u64 {
-        let share = |parts: u64| 1 << (max_memory / parts).clamp(2 * MIB, 2048 * MIB).ilog2();
         match self {
             Archive::Gzip => 0,
-            // xz uses 8 MiB by default, even for a small file.
-            Archive::Xz if max_memory >= 32 * MIB => share(4),
-            Archive::Xz | Archive::Zstd => share(8),
+            Archive::Zstd => 1 << (max_memory / 8).clamp(2 * MIB, 2048 * MIB).ilog2(),
+            Archive::Xz => xz::window(max_memory),
             Archive::Bzip2 => BZIP2_BLOCK,
         }
     }
@@ -63,80 +91,18 @@ impl Archive {
         self.window(max_memory) + if let Archive::Zstd | Archive::Xz = self { TABLES } else { TABLES / 3 }
     }
 
-    pub fn decode<'r>(self, reader: impl Read + Send + 'r, max_memory: u64) -> impl Read + Send + 'r {
-        let (reader, window) = (BufReader::with_capacity(READ, Packed(reader)), self.window(max_memory));
-        let inner: io::Result<Box<dyn Read + Send>> = match self {
-            Archive::Gzip => Ok(Box::new(Gzip::new(reader))),
-            Archive::Zstd => Zstd::new(reader, window).map(|decoder| Box::new(decoder) as _),
-            Archive::Xz => Stream::new_stream_decoder(window + TABLES, CONCATENATED)
-                .map(|stream| Box::new(liblzma::bufread::XzDecoder::new_stream(reader, stream)) as _)
-                .map_err(io::Error::from),
-            Archive::Bzip2 => Ok(Box::new(bzip2::bufread::MultiBzDecoder::new(reader))),
-        };
-        Decoder { inner: inner.unwrap_or_else(|error| Box::new(Failing(error))), archive: self, window }
+    pub(super) fn codec(self, allowance: Allowance) -> io::Result<Box<dyn Codec>> {
+        let window = self.window(allowance.max_memory);
+        Ok(match self {
+            Archive::Gzip => Box::new(Gzip::new()),
+            Archive::Zstd => Box::new(Zstd::new(window, allowance.least_advised)?),
+            Archive::Xz => Box::new(Xz::new(window, allowance.least_advised)),
+            Archive::Bzip2 => Box::new(Bzip2::new()),
+        })
     }
-}
 
-/// Marks the errors of the reader under a decoder, which say nothing about the archive.
-struct Packed<R>(R);
-
-#[derive(Debug)]
-struct ReadError(io::Error);
-
-impl std::fmt::Display for ReadError {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.fmt(out)
-    }
-}
-
-impl std::error::Error for ReadError {}
-
-impl<R: Read> Read for Packed<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            match self.0.read(buffer) {
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                read => return read.map_err(|error| io::Error::other(ReadError(error))),
-            }
-        }
-    }
-}
-
-/// Gives a decompressor's errors the kinds that the validator understands.
-struct Decoder<'r> {
-    inner: Box<dyn Read + Send + 'r>,
-    archive: Archive,
-    window: u64,
-}
-
-impl Decoder<'_> {
-    fn explain(&self, error: io::Error) -> io::Error {
-        use liblzma::stream::Error as Xz;
-        let error = match error.downcast::<ReadError>() {
-            Ok(ReadError(error)) => return error,
-            Err(error) => error,
-        };
-        let name = self.archive.name();
-        match (error.kind(), error.get_ref().and_then(|inner| inner.downcast_ref::<Xz>())) {
-            (_, Some(Xz::MemLimit)) => {
-                let advice = "set --max-memory to 4 times the dictionary: 32MiB for xz's default, 256MiB for -9";
-                let message = format!("its xz dictionary is over {} MiB; {advice}", self.window / MIB);
-                io::Error::new(ErrorKind::OutOfMemory, message)
-            }
-            (_, Some(Xz::Mem)) => io::Error::new(ErrorKind::OutOfMemory, "there is no memory for its xz dictionary"),
-            (_, Some(Xz::Options)) => io::Error::other("it has an xz filter that is not built in; use `xz -dc`"),
-            (ErrorKind::UnexpectedEof, _) => io::Error::new(error.kind(), format!("the {name} archive ends early")),
-            (ErrorKind::OutOfMemory | ErrorKind::Unsupported, _) => error,
-            _ => {
-                let cause = error.to_string();
-                io::Error::new(ErrorKind::InvalidData, format!("{name}: {}", cause.trim_start_matches("bzip2: ")))
-            }
-        }
-    }
-}
-
-impl Read for Decoder<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.inner.read(buffer).map_err(|error| self.explain(error))
+    /// A reader of the content, which fails at the first damage.
+    pub fn decode(self, reader: impl Read, max_memory: u64) -> io::Result<impl Read> {
+        Members::new(self, reader, Allowance::to_check(max_memory), None)
     }
 }

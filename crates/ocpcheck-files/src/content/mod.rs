@@ -1,17 +1,27 @@
 //! From an input to its bytes, decompressed.
 
 mod archive;
+mod bzip2;
+mod codec;
+mod damage;
 mod gzip;
-mod padding;
+mod members;
+mod packed;
+mod probe;
 mod pump;
+mod xz;
 mod zstd;
 
 pub(crate) use archive::Archive;
+pub(crate) use damage::Recovery;
+pub use damage::{Damage, DamageKind};
 
-use crate::hint::{HEAD, Hint};
+use crate::hint::{BYTE_ORDER_MARK, HEAD, Hint};
 use crate::input::{self, Source};
 use crate::progress::Counted;
 use crate::{Blocking, Input, Progress};
+use archive::Allowance;
+use members::Members;
 use ocpcheck::Options;
 use pump::Pump;
 use std::fs::File;
@@ -19,6 +29,8 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
 /// Far less than any check needs.
 const LEAST_BESIDE_ARCHIVE: u64 = 8 << 20;
+/// How far a salvage looks for a member in an input that starts as neither an archive nor a journal does.
+const SEARCHED: u64 = 512 << 10;
 
 /// The bytes of an [`Input`], decompressed on another thread if need be.
 ///
@@ -47,13 +59,46 @@ impl Input {
     }
 
     pub(crate) fn open_with(self, max_memory: u64, progress: Option<&Progress>) -> Content {
+        self.unpack(Unpacking { allowance: Allowance::to_check(max_memory), recovery: None }, progress)
+    }
+
+    /// With a `recovery`, a damaged archive gives all that it can.
+    pub(crate) fn open_to_rewrite(
+        self,
+        max_memory: u64,
+        progress: Option<&Progress>,
+        recovery: Option<Recovery>,
+    ) -> Content {
+        self.unpack(Unpacking { allowance: Allowance::to_rewrite(max_memory), recovery }, progress)
+    }
+
+    fn unpack(self, how: Unpacking, progress: Option<&Progress>) -> Content {
         let content = match self.source {
-            Source::Reader(reader) => Ok(Content::of_stream(reader, max_memory, progress)),
-            Source::Stdin => input::stdin().and_then(|file| Content::of_file(file, max_memory, progress)),
-            Source::File { .. } => File::open(&self.path).and_then(|file| Content::of_file(file, max_memory, progress)),
+            Source::Reader(reader) => Ok(Content::of_stream(reader, how, progress)),
+            Source::Stdin => input::stdin().and_then(|file| Content::of_file(file, how, progress)),
+            Source::File { .. } => File::open(&self.path).and_then(|file| Content::of_file(file, how, progress)),
             Source::Unreadable(error) => Err(error),
         };
-        content.unwrap_or_else(|error| Content::new(Bytes::Stream(Box::new(Failing(io::Error::other(error)))), false))
+        content.unwrap_or_else(|error| Content::failing(io::Error::other(error), false))
+    }
+}
+
+/// How an input is read if it is an archive.
+struct Unpacking {
+    allowance: Allowance,
+    recovery: Option<Recovery>,
+}
+
+impl Unpacking {
+    /// Tells an archive by the input's `head`. To find one whose start is damaged, it adds to that from the `rest`.
+    fn recognise(&self, head: &mut Vec<u8>, rest: impl Read) -> io::Result<Option<Archive>> {
+        let (archive, resumes) = (Archive::of(head), self.recovery.as_ref().is_some_and(|recovery| recovery.resumes));
+        let text = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head).trim_ascii_start();
+        if archive.is_some() || !resumes || matches!(text, [] | [b'{', ..]) {
+            return Ok(archive);
+        }
+        rest.take(SEARCHED).read_to_end(head)?;
+        Ok(if Hint::of(head).is_some() { None } else { probe::find_archive(head, self.allowance) })
     }
 }
 
@@ -62,26 +107,31 @@ impl Content {
         Self { bytes, memory: 0, may_stall, head: Vec::new() }
     }
 
-    fn of_file(mut file: File, max_memory: u64, progress: Option<&Progress>) -> io::Result<Self> {
+    fn failing(error: io::Error, may_stall: bool) -> Self {
+        Self::new(Bytes::Stream(Box::new(Failing(error))), may_stall)
+    }
+
+    fn of_file(mut file: File, how: Unpacking, progress: Option<&Progress>) -> io::Result<Self> {
         // A file of /proc claims to be empty, and some network file systems cannot seek.
         let is_regular = file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0);
         let Some(start) = is_regular.then(|| file.stream_position().ok()).flatten() else {
             // A pipe's default 64 KiB would make the producer and the checker take turns. Anything else refuses.
             #[cfg(target_os = "linux")]
             let _ = rustix::pipe::fcntl_setpipe_size(&file, 1 << 20);
-            return Ok(Self::of_stream(Box::new(Blocking(file)), max_memory, progress));
+            return Ok(Self::of_stream(Box::new(Blocking(file)), how, progress));
         };
         let mut head = Vec::with_capacity(Archive::MAGIC);
         (&file).take(Archive::MAGIC as u64).read_to_end(&mut head)?;
+        let archive = how.recognise(&mut head, &file)?;
         file.seek(SeekFrom::Start(start))?;
         progress.inspect(|progress| progress.follow(&file));
-        Ok(match Archive::of(&head) {
-            Some(archive) => Self::of_archive(archive, file, max_memory, false),
+        Ok(match archive {
+            Some(archive) => Self::of_archive(archive, file, how, false),
             None => Self::new(Bytes::File(file, start), false),
         })
     }
 
-    fn of_stream(mut reader: Box<dyn Read + Send>, max_memory: u64, progress: Option<&Progress>) -> Self {
+    fn of_stream(mut reader: Box<dyn Read + Send>, how: Unpacking, progress: Option<&Progress>) -> Self {
         if let Some(progress) = progress {
             reader = Box::new(Counted(reader, progress.clone()));
         }
@@ -90,27 +140,30 @@ impl Content {
         let mut head = Vec::with_capacity(HEAD);
         let sniffed = ahead.by_ref().take(Archive::MAGIC as u64).read_to_end(&mut head);
         head.extend(ahead.buffer());
-        reader = if let Err(error) = sniffed { Box::new(Failing(error)) } else { ahead.into_inner() };
-        let (archive, reader) = (Archive::of(&head), io::Cursor::new(head).chain(reader));
+        reader = ahead.into_inner();
+        let archive = sniffed.and_then(|_| how.recognise(&mut head, &mut reader)).unwrap_or_else(|error| {
+            reader = Box::new(Failing(error));
+            Archive::of(&head)
+        });
+        let reader = io::Cursor::new(head).chain(reader);
         match archive {
-            Some(archive) => Self::of_archive(archive, reader, max_memory, true),
+            Some(archive) => Self::of_archive(archive, reader, how, true),
             None => Self::new(Bytes::Stream(Box::new(reader)), true),
         }
     }
 
-    fn of_archive(archive: Archive, reader: impl Read + Send + 'static, max_memory: u64, may_stall: bool) -> Self {
+    fn of_archive(archive: Archive, reader: impl Read + Send + 'static, how: Unpacking, may_stall: bool) -> Self {
+        let max_memory = how.allowance.max_memory;
         // Under so tight a limit on address space, even starting the thread may abort the process.
         if max_memory < archive.memory(max_memory) + LEAST_BESIDE_ARCHIVE {
             let error = io::Error::new(io::ErrorKind::OutOfMemory, "the memory budget is too small to decompress it");
-            return Self::new(Bytes::Stream(Box::new(Failing(error))), may_stall);
+            return Self::failing(error, may_stall);
         }
-        let pump = match archive {
-            Archive::Gzip | Archive::Xz => {
-                Pump::start(padding::guard(reader, move |reader| archive.decode(reader, max_memory)), may_stall)
-            }
-            Archive::Zstd | Archive::Bzip2 => Pump::start(archive.decode(reader, max_memory), may_stall),
-        };
-        Self { memory: Pump::MEMORY + archive.memory(max_memory), ..Self::new(Bytes::Pumped(pump), may_stall) }
+        let memory = Pump::MEMORY + archive.memory(max_memory);
+        match Members::new(archive, reader, how.allowance, how.recovery) {
+            Ok(members) => Self { memory, ..Self::new(Bytes::Pumped(Pump::start(members, may_stall)), may_stall) },
+            Err(error) => Self::failing(error, may_stall),
+        }
     }
 
     /// The bytes that decompressing takes, which belong in [`Options::reserved_memory`].

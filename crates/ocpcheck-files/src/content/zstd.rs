@@ -1,46 +1,66 @@
-use std::io::{self, BufRead, ErrorKind, Read};
+use super::codec::{Codec, Step, by_blocks};
+use std::io::{self, ErrorKind};
 use zstd::stream::raw::{DParameter, Decoder, Operation};
 use zstd::zstd_safe::{self, zstd_sys::ZSTD_ErrorCode};
 
 const MAX_HEADER: usize = 18;
 const MAX_WINDOW: u64 = 1 << 31;
 
-/// Reads frame after frame, and keeps each frame's header, so that a refusal can name the budget that would do.
-pub(super) struct Zstd<R> {
-    reader: R,
+pub(super) struct Zstd {
     decoder: Decoder<'static>,
-    /// Empty between frames.
+    /// The frame's header, so that a refusal can name the budget that would do.
     header: Vec<u8>,
-    /// The last read filled its buffer within a frame, so the decoder may hold more.
-    has_output: bool,
+    /// The decoder may hold output. It fails if it is asked for some too often in vain.
+    may_have_output: bool,
+    least_advised: u64,
 }
 
-impl<R: BufRead> Zstd<R> {
-    pub fn new(reader: R, window: u64) -> io::Result<Self> {
+impl Zstd {
+    pub fn new(window: u64, least_advised: u64) -> io::Result<Self> {
         let mut decoder = Decoder::new()?;
         decoder.set_parameter(DParameter::WindowLogMax(window.ilog2()))?;
-        Ok(Self { reader, decoder, header: Vec::new(), has_output: false })
+        Ok(Self { decoder, header: Vec::new(), may_have_output: false, least_advised })
     }
 }
 
-impl<R: BufRead> Read for Zstd<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while !buffer.is_empty() {
-            let input = if self.has_output { &[] } else { self.reader.fill_buf()? };
-            if input.is_empty() && !self.has_output {
-                return if self.header.is_empty() { Ok(0) } else { Err(ErrorKind::UnexpectedEof.into()) };
+impl Codec for Zstd {
+    fn step(&mut self, input: &[u8], output: &mut [u8]) -> Step {
+        by_blocks(input, output, |input, output| {
+            if input.is_empty() && !self.may_have_output {
+                return Step { read: 0, written: 0, has_ended: Ok(false) };
             }
             let known = self.header.len();
             self.header.extend(input.iter().take(MAX_HEADER - known));
-            let step = self.decoder.run_on_buffers(input, buffer).map_err(|error| explain(error, &self.header))?;
-            self.reader.consume(step.bytes_read);
-            self.header.truncate(if step.remaining == 0 { 0 } else { known + step.bytes_read });
-            self.has_output = step.remaining > 0 && step.bytes_written == buffer.len();
-            if step.bytes_written > 0 {
-                return Ok(step.bytes_written);
+            match self.decoder.run_on_buffers(input, output) {
+                Ok(status) => {
+                    self.header.truncate(known + status.bytes_read);
+                    self.may_have_output = status.bytes_written == output.len();
+                    Step {
+                        read: status.bytes_read,
+                        written: status.bytes_written,
+                        has_ended: Ok(status.remaining == 0),
+                    }
+                }
+                Err(error) => {
+                    Step { read: 0, written: 0, has_ended: Err(explain(error, &self.header, self.least_advised)) }
+                }
             }
-        }
-        Ok(0)
+        })
+    }
+
+    fn reset(&mut self) -> io::Result<()> {
+        self.header.clear();
+        self.may_have_output = false;
+        self.decoder.reinit()
+    }
+
+    fn may_be_last_check(&self, error: &io::Error) -> bool {
+        has_code(error, ZSTD_ErrorCode::ZSTD_error_checksum_wrong)
+    }
+
+    /// Zeros are no valid end of a stream of codes, so a block that they complete is right, or has them as NUL bytes.
+    fn vouches_for_output(&mut self, has_failed: bool) -> bool {
+        !has_failed
     }
 }
 
@@ -55,8 +75,12 @@ fn window(header: &[u8]) -> Option<u64> {
     Some(base + base / 8 * (descriptor & 7))
 }
 
-fn explain(error: io::Error, header: &[u8]) -> io::Error {
-    let is = |code: ZSTD_ErrorCode| error.to_string() == zstd_safe::get_error_name((code as usize).wrapping_neg());
+fn has_code(error: &io::Error, code: ZSTD_ErrorCode) -> bool {
+    error.to_string() == zstd_safe::get_error_name((code as usize).wrapping_neg())
+}
+
+fn explain(error: io::Error, header: &[u8], least_advised: u64) -> io::Error {
+    let is = |code| has_code(&error, code);
     if is(ZSTD_ErrorCode::ZSTD_error_dictionary_wrong) {
         let message = "it was compressed with a zstd dictionary; pipe it through `zstd -dc -D DICTIONARY`";
         io::Error::new(ErrorKind::Unsupported, message)
@@ -68,7 +92,7 @@ fn explain(error: io::Error, header: &[u8]) -> io::Error {
                 let mib = window.next_power_of_two() >> 20;
                 format!(
                     "its zstd window takes {mib} MiB, and may have an eighth of the budget; use --max-memory {}MiB",
-                    8 * mib
+                    (8 * mib).max(least_advised >> 20)
                 )
             }
             None => "its zstd window is over 2 GiB, which no --max-memory allows".into(),

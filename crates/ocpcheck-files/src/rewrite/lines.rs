@@ -75,7 +75,7 @@ impl Read for Lines {
 
 /// Returns whether the result was written.
 pub(super) fn migrate(opened: Opened<'_>, each: &mut dyn FnMut(&Rewritten) -> io::Result<()>) -> io::Result<bool> {
-    let Opened { document: file, content, sink, options } = opened;
+    let Opened { document: file, content, sink, options, .. } = opened;
     let rewriter = Rewriter::new(options);
     let (reader, at) = (BufReader::with_capacity(BUFFER, content), Start { line: 1, indent: 0, offset: 0 });
     let mut lines = Lines { reader, at, failure: None, has_met_failure: false };
@@ -92,7 +92,7 @@ pub(super) fn migrate(opened: Opened<'_>, each: &mut dyn FnMut(&Rewritten) -> io
         let start = (has_document || !is_first).then_some(lines.at);
         let outcome = rewriter.migrate(&mut lines, Unflushed(out))?;
         let document = Document { start, hint: lines.reader.get_ref().hint(), ..file.clone() };
-        let line = Rewritten { document, outcome, is_written: false };
+        let line = Rewritten::new(document, outcome, false);
         each(&line)?;
         if line.outcome.report.reason() == Some(Reason::Cancelled) {
             return Ok(false);

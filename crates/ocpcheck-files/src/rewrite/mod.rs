@@ -18,15 +18,18 @@
 
 mod lines;
 mod plan;
+mod salvage;
 mod sink;
 
+pub use crate::content::{Damage, DamageKind};
 pub use plan::Plan;
 
+use crate::content::Recovery;
 use crate::hint::Hint;
 use crate::input::Source;
 use crate::{Content, Document, Input, Kind, Progress, Row, journal};
 use ocpcheck::rewrite::{Outcome, Rewriter, Salvage};
-use ocpcheck::{Options, Validator};
+use ocpcheck::{Options, Status, Validator};
 use sink::{Release, Sink};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
@@ -38,6 +41,13 @@ pub enum Destination<'d> {
     File(&'d Path),
     /// Such as standard output. A result that errors would forbid waits in [`Options::temp_dir`] for its verdict.
     Stream(&'d mut dyn Write),
+}
+
+impl Destination<'_> {
+    /// Whether it gets nothing before the result is committed. A pipe or a device does.
+    fn is_staged(&self) -> bool {
+        matches!(self, Self::File(path) if path.metadata().ok().is_none_or(|metadata| metadata.is_file()))
+    }
 }
 
 impl std::fmt::Debug for Destination<'_> {
@@ -58,10 +68,37 @@ pub struct Rewritten {
     /// The report, and what the rewrite has to tell.
     pub outcome: Outcome,
     /// Whether the destination now holds the result. For a line of JSON Lines that is not known yet, and it is false.
+    ///
+    /// A file never gets a result that could not be checked.
     pub is_written: bool,
+    /// After a salvage, what was wrong with the input's archive, in order. The first 1,000 places are listed.
+    pub damage: Vec<Damage>,
+    /// How many more places are damaged.
+    pub omitted_damage: u64,
+    /// Whether a salvage has turned a journal into its document, as the target's name asked.
+    pub is_assembled: bool,
+    /// What else there is to say of the result, a sentence each.
+    pub notes: Vec<String>,
 }
 
 impl Rewritten {
+    fn new(document: Document, outcome: Outcome, is_written: bool) -> Self {
+        Self {
+            document,
+            outcome,
+            is_written,
+            damage: Vec::new(),
+            omitted_damage: 0,
+            is_assembled: false,
+            notes: Vec::new(),
+        }
+    }
+
+    /// Whether there is a result, it conforms, and no archive was damaged. The commands then exit with 0.
+    pub fn is_ok(&self) -> bool {
+        self.outcome.is_usable && self.outcome.report.is_ok() && self.damage.is_empty()
+    }
+
     /// The report, under the input's name.
     pub fn row(&self) -> Row<'_> {
         Row { document: &self.document, report: &self.outcome.report }
@@ -85,6 +122,28 @@ struct Opened<'d> {
     sink: Sink<'d>,
     /// With what those two leave of the budget.
     options: Options,
+    is_staged: bool,
+}
+
+impl Opened<'_> {
+    /// Runs one of the library's rewrites, and gives its result to the destination if it is usable.
+    fn deliver(
+        self,
+        rewrite: impl FnOnce(Options, &mut Content, &mut Sink<'_>) -> io::Result<Outcome>,
+    ) -> io::Result<Rewritten> {
+        let Self { mut document, mut content, mut sink, options, is_staged } = self;
+        let mut outcome = rewrite(options, &mut content, &mut sink)?;
+        if is_staged && outcome.report.status() == Status::Unchecked {
+            (outcome.is_usable, outcome.salvaged) = (false, None);
+        }
+        let is_written = outcome.is_usable;
+        if is_written {
+            sink.commit()?;
+        } else if Hint::could_explain(&outcome.report) {
+            document.hint = content.into_hint();
+        }
+        Ok(Rewritten::new(document, outcome, is_written))
+    }
 }
 
 fn invalid(message: impl Into<String>) -> io::Error {
@@ -123,9 +182,9 @@ impl Rewrite {
     /// Brings one document to OCP 0.3, as [`Rewriter::migrate`] does. A result that fails is not written.
     pub fn migrate(&self, input: Input, to: Destination<'_>) -> io::Result<Rewritten> {
         expect(Kind::Document, &input)?;
-        self.write(input, to, Release::AfterVerdict, |rewriter, content, sink| match content.as_file() {
-            Some(file) => rewriter.migrate_file(file, sink),
-            None => rewriter.migrate(content, sink),
+        self.open(input, to, Release::AfterVerdict)?.deliver(|options, content, sink| match content.as_file() {
+            Some(file) => Rewriter::new(options).migrate_file(file, sink),
+            None => Rewriter::new(options).migrate(content, sink),
         })
     }
 
@@ -144,17 +203,11 @@ impl Rewrite {
 
     /// Keeps what is whole of one document or journal, as [`Rewriter::salvage`] or [`Journal::salvage`](ocpcheck::journal::Journal::salvage) does.
     /// The result is written even if it has errors.
+    ///
+    /// An archive gives all that can be decoded, and a journal goes on at the next member: see [`Rewritten::damage`].
+    /// A file named `*.ocp.json`, compressed or not, gets a journal's assembled document.
     pub fn salvage(&self, input: Input, to: Destination<'_>, how: &Salvage) -> io::Result<Rewritten> {
-        if input.kind() == Kind::Journal {
-            return self.deliver(input, to, Release::AtOnce, |options, content, sink| {
-                journal::with(content, |journal| journal.salvage(&journal_validator(options), sink, how))
-            });
-        }
-        expect(Kind::Document, &input)?;
-        self.write(input, to, Release::AtOnce, |rewriter, content, sink| match content.as_file() {
-            Some(file) => rewriter.salvage(file, sink, how),
-            None => rewriter.salvage(content, sink, how),
-        })
+        salvage::run(self, input, to, how)
     }
 
     /// Turns a journal into its document, as [`Journal::assemble`](ocpcheck::journal::Journal::assemble) does. The input is a journal whatever its name.
@@ -162,60 +215,44 @@ impl Rewrite {
     pub fn assemble(&self, input: Input, to: Destination<'_>) -> io::Result<Rewritten> {
         let is_file = matches!(input.source, Source::File { .. });
         let mut is_plain_file = false;
-        let mut rewritten =
-            self.deliver(input.with_kind(Kind::Journal), to, Release::AfterVerdict, |options, content, sink| {
+        let mut rewritten = self.open(input.with_kind(Kind::Journal), to, Release::AfterVerdict)?.deliver(
+            |options, content, sink| {
                 is_plain_file = is_file && content.as_file().is_some();
                 journal::with(content, |journal| journal.assemble(&journal_validator(options), sink))
-            })?;
+            },
+        )?;
         // The report's positions are those of the input.
         rewritten.document.is_plain_file = is_plain_file;
         Ok(rewritten)
     }
 
-    /// Like [`deliver`](Self::deliver), for a rewrite of a document.
-    fn write(
-        &self,
-        input: Input,
-        to: Destination<'_>,
-        release: Release,
-        rewrite: impl FnOnce(&Rewriter, &mut Content, &mut Sink<'_>) -> io::Result<Outcome>,
-    ) -> io::Result<Rewritten> {
-        self.deliver(input, to, release, |options, content, sink| rewrite(&Rewriter::new(options), content, sink))
-    }
-
-    /// Runs one of the library's rewrites, and gives its result to the destination if it is usable.
-    fn deliver(
-        &self,
-        input: Input,
-        to: Destination<'_>,
-        release: Release,
-        rewrite: impl FnOnce(Options, &mut Content, &mut Sink<'_>) -> io::Result<Outcome>,
-    ) -> io::Result<Rewritten> {
-        let Opened { mut document, mut content, mut sink, options } = self.open(input, to, release)?;
-        let outcome = rewrite(options, &mut content, &mut sink)?;
-        if outcome.is_usable {
-            sink.commit()?;
-        } else if Hint::could_explain(&outcome.report) {
-            document.hint = content.into_hint();
-        }
-        Ok(Rewritten { document, is_written: outcome.is_usable, outcome })
-    }
-
     fn open<'d>(&self, input: Input, to: Destination<'d>, release: Release) -> io::Result<Opened<'d>> {
+        self.open_recovering(input, to, release, None)
+    }
+
+    fn open_recovering<'d>(
+        &self,
+        input: Input,
+        to: Destination<'d>,
+        release: Release,
+        recovery: Option<Recovery>,
+    ) -> io::Result<Opened<'d>> {
         if let Destination::File(path) = to {
             input.refuse_as_target(path)?;
         }
-        let sink = Sink::open(to, release, &self.options)?;
+        let is_staged = to.is_staged();
+        let sink = Sink::open_for(&input, to, release, &self.options)?;
         // No advice may speak of `--partial`, which only checking has.
         let document = Document {
             may_grow: false,
+            is_salvaged: recovery.is_some(),
             is_journal: input.kind() == Kind::Journal,
             ..Document::whole(input.path.clone(), false)
         };
         let mut options = self.options.clone();
         options.reserved_memory += input.reserved + sink.memory();
-        let content = input.open_with(options.max_memory, self.progress.as_ref());
+        let content = input.open_to_rewrite(options.max_memory, self.progress.as_ref(), recovery);
         options.reserved_memory += content.memory();
-        Ok(Opened { document, content, sink, options })
+        Ok(Opened { document, content, sink, options, is_staged })
     }
 }

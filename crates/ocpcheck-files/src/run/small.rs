@@ -102,7 +102,7 @@ impl Checker {
         let packed = buffer[..size].to_vec();
         buffer.clear();
         archive
-            .decode(&packed[..], self.growing.options().max_memory)
+            .decode(&packed[..], self.growing.options().max_memory)?
             .take(self.largest as u64 + 1)
             .read_to_end(buffer)?;
         Ok((buffer.len() <= self.largest).then_some((buffer, false)))

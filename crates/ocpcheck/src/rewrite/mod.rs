@@ -29,6 +29,7 @@ mod header;
 mod migrate;
 mod output;
 mod salvage;
+mod sequel;
 mod source;
 mod waiting;
 
@@ -154,8 +155,8 @@ impl Rewriter {
     /// Keeps every whole record and top-level member before the cut or the first syntax error, and closes the document.
     /// A whole document is copied unchanged.
     ///
-    /// The result is usable even if it has errors. There is none if the input starts as no object does, passes a limit,
-    /// or cannot be read for another cause than a cut or corruption.
+    /// The result is usable even if it has errors. There is none if the input starts as no object does, has a whole
+    /// object after the first, passes a limit, or cannot be read for another cause than a cut or corruption.
     pub fn salvage(&self, mut reader: impl Read, mut writer: impl Write, how: &Salvage) -> io::Result<Outcome> {
         let (outcome, salvaged) =
             self.write(&mut writer, Keep::Always, |output| salvage::run(self, &mut reader, how, output))?;

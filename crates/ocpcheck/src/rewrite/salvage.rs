@@ -1,6 +1,7 @@
 //! Copies a document as far as it is whole, and closes it.
 
 use super::output::Output;
+use super::sequel::Sequel;
 use super::source::{READ, Source};
 use super::waiting::Waiting;
 use super::{Header, Produced, Rewriter, dangling};
@@ -37,6 +38,8 @@ pub struct Salvaged {
     pub losses: Vec<Loss>,
     /// How many more there are.
     pub omitted_losses: u64,
+    /// How many lost lines of a journal held whole objects, which were kept on lines of their own.
+    pub mended_lines: u64,
 }
 
 /// Bytes of the input, after any decompression, that are not in the result.
@@ -151,7 +154,13 @@ impl Salvaging<'_> {
             Err(halt) => return Err(halt.into()),
         };
         let (damage, cause) = self.damage(fault)?;
-        let length = self.source.drain()? - self.whole;
+        let mut sequel = (self.open == Open::Nothing).then(Sequel::new);
+        let length =
+            self.source.drain(self.whole, |bytes| sequel.iter_mut().for_each(|it| it.feed(bytes)))? - self.whole;
+        // Keeping the first line of a journal or of JSON Lines would lose all the others.
+        if sequel.is_some_and(|sequel| sequel.has_object()) {
+            return Err(Halt::Json(Fault::SecondDocument(damage)).into());
+        }
         // A checksum comes last, and explains whatever went wrong before it.
         let corruption = self.source.error.as_ref().filter(|error| error.kind() == ErrorKind::InvalidData);
         let cause = corruption.map_or(cause, |error| format!("the input is corrupt: {}", text::plain(error)));
@@ -167,7 +176,9 @@ impl Salvaging<'_> {
             (Fault::SecondDocument(position), _) => {
                 return Ok((position, "a second document follows the first".into()));
             }
-            (Fault::Cut, None) if self.source.past_nul > 0 => "a NUL byte, as after a crash or in UTF-16".into(),
+            (Fault::Cut, None) if !self.source.past_nul.is_empty() => {
+                "a NUL byte, as after a crash or in UTF-16".into()
+            }
             (Fault::Cut, None) => "the input ends before the document does".into(),
             (Fault::Cut, Some(error)) if matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::InvalidData) => {
                 format!("the input is cut off: {}", text::plain(error))
@@ -213,7 +224,7 @@ impl Salvaging<'_> {
                     }
                 }
                 Frame::RootEnd => self.reach(offset, Open::Nothing, write)?,
-                Frame::End if self.source.past_nul > 0 => return Err(Halt::Json(Fault::Cut).into()),
+                Frame::End if !self.source.past_nul.is_empty() => return Err(Halt::Json(Fault::Cut).into()),
                 Frame::End => {
                     self.reach(offset, Open::Nothing, write)?;
                     return write(self.source.take(offset));

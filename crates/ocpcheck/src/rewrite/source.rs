@@ -30,8 +30,8 @@ pub(super) struct Source<'s> {
     room: usize,
     /// A NUL byte ends the input.
     pub ends_at_nul: bool,
-    /// How many bytes have been read from that byte on.
-    pub past_nul: u64,
+    /// What has been read from that byte on.
+    pub past_nul: Vec<u8>,
     /// A failed read looks like the end of the input, so that an earlier syntax error is still found first.
     pub error: Option<io::Error>,
     has_ended: bool,
@@ -63,7 +63,7 @@ impl<'s> Source<'s> {
             appetite: FIRST_READ,
             room: rewriter.room,
             ends_at_nul: false,
-            past_nul: 0,
+            past_nul: Vec::new(),
             error: None,
             has_ended: false,
             cancel: &rewriter.options().cancel,
@@ -109,8 +109,8 @@ impl<'s> Source<'s> {
         let nul = self.ends_at_nul.then(|| memchr::memchr(0, &spare[..count])).flatten();
         let length = nul.unwrap_or(count);
         self.bytes.extend_from_slice(&spare[..length]);
+        (self.has_ended, self.past_nul) = (count == 0, spare[length..count].to_vec());
         self.framer.filled(length);
-        (self.has_ended, self.past_nul) = (count == 0, (count - length) as u64);
         if self.has_ended || nul.is_some() {
             self.framer.end_input();
         }
@@ -118,14 +118,19 @@ impl<'s> Source<'s> {
         Ok(())
     }
 
-    /// Reads past all that is left, and returns the length of the input.
-    pub fn drain(&mut self) -> Result<u64> {
-        let mut length = self.base + self.bytes.len() as u64 + self.past_nul;
+    /// Reads past all that is left, and shows what is at hand from the offset `from` on. Returns the input's length.
+    pub fn drain(&mut self, from: u64, mut show: impl FnMut(&[u8])) -> Result<u64> {
+        show(&self.bytes[from.saturating_sub(self.base) as usize..]);
+        show(&self.past_nul);
+        let mut length = self.base + (self.bytes.len() + self.past_nul.len()) as u64;
         let mut buffer = vec![0; self.appetite];
         while !self.has_ended {
             self.cancel.proceed()?;
             match read(self.reader, &mut buffer) {
-                Ok(count @ 1..) => length += count as u64,
+                Ok(count @ 1..) => {
+                    show(&buffer[..count]);
+                    length += count as u64;
+                }
                 end => (self.has_ended, self.error) = (true, end.err()),
             }
         }

@@ -100,7 +100,7 @@ fn all_from_the_first_syntax_error_on_is_lost() {
         (r#"{"nodes":[{},],"x":1}"#, "{\"nodes\":[{}]}\n", 9, "a trailing comma"),
         ("{\"nodes\":[{},\0\0\0{}]}", "{\"nodes\":[{}]}\n", 8, "a NUL byte"),
         ("{\"a\":1}\n\0\0", "{\"a\":1}\n", 3, "a NUL byte"),
-        ("{\"a\":1}{\"b\":2}", "{\"a\":1}\n", 7, "a second document"),
+        ("{\"a\":1}{\"b\":2", "{\"a\":1}\n", 6, "a second document"),
     ] {
         let (outcome, result) = salvage(json, &Salvage::default());
         let loss = &outcome.salvaged.unwrap().losses[0];

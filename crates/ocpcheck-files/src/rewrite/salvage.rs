@@ -1,0 +1,136 @@
+//! Salvages a document or a journal, in the form that its target's name asks for.
+
+use super::sink::{Release, Sink};
+use super::{Destination, Rewrite, Rewritten, invalid, journal_validator};
+use crate::content::Recovery;
+use crate::input::{Name, cannot_spill, temp_dir};
+use crate::{Content, Input, Kind, journal};
+use ocpcheck::journal::Journal;
+use ocpcheck::rewrite::{Outcome, Rewriter, Salvage};
+use ocpcheck::{Options, Status};
+use std::io::{self, Read, Seek, Write};
+use std::path::Path;
+use tempfile::SpooledTempFile;
+
+/// What waits stays in memory up to this size.
+const IN_MEMORY: usize = 128 << 10;
+/// A stream gets nothing of a document before its end, unless the document is longer than this.
+const WITHHELD: u64 = 64 << 20;
+
+pub(super) fn run(rewrite: &Rewrite, input: Input, to: Destination<'_>, how: &Salvage) -> io::Result<Rewritten> {
+    let is_journal = input.kind() == Kind::Journal;
+    if input.kind() == Kind::Lines {
+        let name = input.path().display();
+        return Err(invalid(format!("{name} is JSON Lines, not one document; if it is a journal, use --journal")));
+    }
+    let target = if let Destination::File(path) = to { Some(path) } else { None };
+    let assembles = is_journal && target.map(Name::of).is_some_and(|name| name.is_ocp && name.kind == Kind::Document);
+    let (recovery, is_staged) = (Recovery::new(is_journal), to.is_staged());
+    let opened = rewrite.open_recovering(input, to, Release::AtOnce, Some(recovery.clone()))?;
+    let mut rewritten = opened.deliver(|options, content, sink| match is_journal {
+        true if assembles => assemble(options, content, sink, how),
+        true => journal::with(content, |journal| journal.salvage(&journal_validator(options), sink, how)),
+        false if is_staged => document(options, content, sink, how),
+        false => {
+            let mut stream = Withheld { sink, waiting: Some(spool(&options)), length: 0 };
+            let outcome = document(options, content, &mut stream, how)?;
+            if outcome.is_usable { stream.release().map(|()| outcome) } else { Ok(outcome) }
+        }
+    })?;
+    // After any other end the archive has not been read through.
+    if rewritten.outcome.is_usable || is_journal && rewritten.outcome.report.status() != Status::Unchecked {
+        (rewritten.damage, rewritten.omitted_damage) = recovery.take();
+    }
+    rewritten.is_assembled = rewritten.is_written && assembles;
+    if rewritten.is_written && !assembles {
+        rewritten.notes.extend(target.and_then(|target| misnomer(target, is_journal)).map(String::from));
+    }
+    Ok(rewritten)
+}
+
+fn document(options: Options, content: &mut Content, out: impl Write, how: &Salvage) -> io::Result<Outcome> {
+    let rewriter = Rewriter::new(options);
+    match content.as_file() {
+        Some(file) => rewriter.salvage(file, out, how),
+        None => rewriter.salvage(content, out, how),
+    }
+}
+
+/// Writes the document of the journal's sound lines.
+fn assemble(mut options: Options, content: &mut Content, sink: &mut Sink<'_>, how: &Salvage) -> io::Result<Outcome> {
+    // A check that stopped early would cut the document short.
+    options.fail_fast = false;
+    let cannot_spill = |error| cannot_spill("the salvaged journal", &options, &error);
+    let temporary = || tempfile::tempfile_in(temp_dir(&options)).map_err(cannot_spill);
+    let (validator, mut lines, mut document) = (journal_validator(options.clone()), temporary()?, temporary()?);
+    let outcome = journal::with(content, |journal| journal.salvage(&validator, &lines, how));
+    let mut outcome = outcome.map_err(cannot_spill)?;
+    if outcome.is_usable && outcome.report.status() != Status::Unchecked {
+        lines.rewind()?;
+        outcome.report = Journal::file(&lines).assemble(&validator, &document).map_err(cannot_spill)?.report;
+    }
+    if !outcome.is_usable || outcome.report.status() == Status::Unchecked || outcome.report.flaw().is_some() {
+        (outcome.is_usable, outcome.salvaged) = (false, None);
+        return Ok(outcome);
+    }
+    drop(lines);
+    // Findings must be placed in the result, since nobody sees the salvaged journal.
+    if outcome.report.counts().next().is_some() {
+        document.rewind()?;
+        outcome.report = validator.validate_file(&document);
+    }
+    document.rewind()?;
+    io::copy(&mut document, sink)?;
+    Ok(outcome)
+}
+
+/// A note on a target whose name would make `validate` take it for something else.
+fn misnomer(target: &Path, is_journal: bool) -> Option<&'static str> {
+    let says_json = target.file_name()?.to_string_lossy().to_ascii_lowercase().contains(".json");
+    match (is_journal, Name::of(target).kind) {
+        (true, kind) if kind == Kind::Lines || kind == Kind::Document && says_json => Some(
+            "the result is a journal, although its name says otherwise: check it with --journal, \
+             or name it *.ocp.journal, or *.ocp.json for the assembled document",
+        ),
+        (false, Kind::Lines | Kind::Journal) => {
+            Some("the result is one document, although its name says otherwise: name it *.ocp.json")
+        }
+        _ => None,
+    }
+}
+
+fn spool(options: &Options) -> SpooledTempFile {
+    tempfile::spooled_tempfile_in(IN_MEMORY, temp_dir(options))
+}
+
+/// Keeps a document from a stream, because what follows the document may yet show the input to be JSON Lines.
+///
+/// A salvage must work on a full disk too, so the bytes are released as soon as they cannot wait.
+struct Withheld<W> {
+    sink: W,
+    waiting: Option<SpooledTempFile>,
+    length: u64,
+}
+
+impl<W: Write> Withheld<W> {
+    fn release(&mut self) -> io::Result<()> {
+        let Some(mut waiting) = self.waiting.take() else { return Ok(()) };
+        waiting.rewind()?;
+        io::copy(&mut waiting.take(self.length), &mut self.sink).map(drop)
+    }
+}
+
+impl<W: Write> Write for Withheld<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if let Some(Ok(count)) = self.waiting.as_mut().filter(|_| self.length < WITHHELD).map(|it| it.write(bytes)) {
+            self.length += count as u64;
+            return Ok(count);
+        }
+        self.release()?;
+        self.sink.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
