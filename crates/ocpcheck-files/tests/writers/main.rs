@@ -1,0 +1,27 @@
+//! The properties of the writers' fuzz targets, on seeded input. `SEEDS` in the environment asks for more seeds.
+
+mod properties;
+
+fn each_seed(property: fn(&[u8])) {
+    let seeds = std::env::var("SEEDS").map_or(150, |seeds| seeds.parse().expect("SEEDS is a number"));
+    for seed in 0..seeds {
+        let mut bytes = [0; 256];
+        fastrand::Rng::with_seed(seed).fill(&mut bytes);
+        assert!(std::panic::catch_unwind(|| property(&bytes)).is_ok(), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_damaged_journal_gives_its_lines_and_no_others() {
+    each_seed(properties::journal);
+}
+
+#[test]
+fn a_damaged_document_gives_its_records_and_no_others() {
+    each_seed(properties::salvage);
+}
+
+#[test]
+fn a_damaged_input_migrates_rightly_or_not_at_all() {
+    each_seed(properties::migrate);
+}
