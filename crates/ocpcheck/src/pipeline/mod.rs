@@ -65,7 +65,12 @@ pub(crate) fn run<'r>(setup: &'r Setup, input: Input<'r>, watcher: Option<Watche
 
 pub(crate) fn follow(setup: &Setup, file: &File, wait: Wait<'_>, watcher: Watcher<'_>) -> Report {
     let following = Following::default();
-    start(setup, Input::stream(&mut Growth::new(file, wait, &following)), Some(watcher), Manner::Followed(&following))
+    start(
+        setup,
+        Input::stream(&mut Growth::new(file, wait, &following).cancelled_by(&setup.options.cancel)),
+        Some(watcher),
+        Manner::Followed(&following),
+    )
 }
 
 fn start<'r>(setup: &'r Setup, input: Input<'r>, watcher: Option<Watcher<'_>>, manner: Manner<'_>) -> Report {
