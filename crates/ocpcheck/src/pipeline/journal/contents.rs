@@ -8,6 +8,7 @@ use super::text::{Span, Text};
 use crate::halt::Result;
 use crate::json::Position;
 use crate::rules::{List, Member};
+use crate::schema::Version;
 use crate::spill::Store;
 use std::sync::Arc;
 use strum::EnumCount;
@@ -26,6 +27,15 @@ pub(super) struct Contents<'c> {
     pub run_ids: RunIds,
     /// The offset of the first line that is lost, or that is cut off and forgiven.
     pub whole_until: Option<u64>,
+    /// Set once there is an `ocp`: the version that the latest declares, if that is a known one.
+    pub version: Option<Option<Version>>,
+    /// Whether a line that has `kind` or `flow` twice is lost.
+    pub loses_repeats: bool,
+    /// Such a line has been taken as sound.
+    pub has_repeats: bool,
+    /// The arguments of [`break_off`](Self::break_off).
+    pub broken_off: Option<(Span, String)>,
+    pub last_piece: Span,
     /// The latest `run` has `ended_at`.
     pub has_ended: bool,
     /// Of all lists, counting each version.
@@ -50,6 +60,11 @@ impl<'c> Contents<'c> {
             irregular: IrregularLines::default(),
             run_ids: RunIds::default(),
             whole_until: None,
+            version: None,
+            loses_repeats: false,
+            has_repeats: false,
+            broken_off: None,
+            last_piece: Span { position: Position::START, length: 0 },
             has_ended: false,
             records: 0,
             lines: 0,
@@ -63,6 +78,7 @@ impl<'c> Contents<'c> {
         if span.position.line != self.last_lines[1] {
             self.begin_line(span);
         }
+        self.last_piece = span;
         match part {
             Part::Record(list, settlement) => {
                 self.records += 1;
@@ -76,6 +92,14 @@ impl<'c> Contents<'c> {
             Part::Member { known, ends_run } => {
                 self.has_ended = if known == Some(Member::Run) { ends_run } else { self.has_ended };
                 self.members.push(text, span, 0, &self.store)
+            }
+            Part::Version(version) => {
+                self.version = Some(version);
+                Ok(())
+            }
+            Part::Repeat { .. } => {
+                self.has_repeats = true;
+                Ok(())
             }
             Part::RunId => self.run_ids.add(text.unwrap_or_default(), span.position, &self.store),
             Part::Suspect { distance, suspicion } => {
@@ -99,6 +123,7 @@ impl<'c> Contents<'c> {
     /// The reader has failed after `line`, which is what it gave of a last line, and may be empty.
     pub fn break_off(&mut self, line: Span, message: &str) -> Result<()> {
         self.begin_line(line);
+        self.broken_off = Some((line, message.into()));
         self.lose(Lost { line, distance: line.length, message: message.as_bytes() })
     }
 

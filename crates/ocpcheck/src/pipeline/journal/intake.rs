@@ -102,6 +102,7 @@ impl<'i, 'c, 'r> Intake<'i, 'c, 'r> {
                 next.buffer.resize(next.buffer.len().max(filled - end), 0);
                 next.buffer[..filled - end].copy_from_slice(&chunk.buffer[end..filled]);
                 (chunk.length, chunk.position) = (end, position);
+                chunk.outline.loses_repeats = self.contents.loses_repeats;
                 (position, filled) = (position.after(&chunk.buffer[..end]), filled - end);
                 crew.submit(std::mem::replace(&mut chunk, next));
                 while crew.is_full() && self.commit_next(crew, observer)? {}
@@ -197,6 +198,7 @@ impl<'i, 'c, 'r> Intake<'i, 'c, 'r> {
         };
         // A line counts whole or not at all, so it is read once for its syntax, and again for its pieces.
         let mut outline = Outline::default();
+        outline.loses_repeats = self.contents.loses_repeats;
         for is_trial in [true, false] {
             let allowance = allowance(&self.budget);
             let (intake, mut unread) = (RefCell::new(&mut *self), line);
@@ -217,6 +219,8 @@ impl<'i, 'c, 'r> Intake<'i, 'c, 'r> {
             if let Some(loss) = loss {
                 outline.lose(line, loss);
                 break;
+            } else if is_trial {
+                outline.mark_repeat(line, 0);
             }
         }
         self.commit(&outline, None, observer)?;

@@ -25,7 +25,7 @@ pub(super) struct Keys {
 }
 
 impl Keys {
-    /// Takes in a key. Returns false for one of OCP's members that the line has had before.
+    /// Takes in a key. Returns false for one of OCP's members, in any version, that the line has had before.
     #[inline]
     pub fn add(&mut self, key: &[u8], known: Option<Member>) -> bool {
         match key {
@@ -35,8 +35,12 @@ impl Keys {
             b"kind" => {}
             _ => self.has_document_member |= known.is_some(),
         }
-        let Some(member) = known else { return true };
-        let bit = 1 << Member::all().position(|other| other == member).unwrap_or_default();
+        let bit = match (known, key) {
+            (Some(member), _) => 4 << Member::all().position(|other| other == member).unwrap_or_default(),
+            (None, b"kind") => 1,
+            (None, b"flow") => 2,
+            (None, _) => return true,
+        };
         let before = self.seen;
         self.seen |= bit;
         self.seen != before

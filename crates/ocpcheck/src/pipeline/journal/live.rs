@@ -7,6 +7,7 @@ use super::irregular::{Lost, report_stray};
 use super::keys::Suspicion;
 use super::numbering::Numbering;
 use super::outline::Part;
+use super::repeats;
 use super::settlement::Settlement;
 use super::text::Span;
 use crate::finding::{Code, Collector, Condition, Place};
@@ -36,6 +37,8 @@ pub(super) struct Live<'l> {
     room: usize,
     /// The latest version of each of [`HEADER`], and what it settles.
     header: [(Vec<u8>, Condition); 3],
+    /// The number of the latest line that repeats a member, and is lost by the version so far.
+    lost_line: u64,
     /// The header has changed, so earlier lines may have findings that are now certain.
     pub has_new_header: bool,
 }
@@ -52,6 +55,7 @@ impl<'l> Live<'l> {
             settlements: Numbering::default(),
             room: shared.budget.state / 3,
             header: std::array::from_fn(|_| (Vec::new(), Condition::ALWAYS)),
+            lost_line: 0,
             has_new_header: false,
         }
     }
@@ -73,6 +77,9 @@ impl<'l> Live<'l> {
         text: Option<&[u8]>,
         bytes: Option<&[u8]>,
     ) -> Result<()> {
+        if span.position.line == self.lost_line {
+            return Ok(());
+        }
         let longest = self.shared.budget.large_record.max(self.room / (MEMORY_PER_BYTE + MEMORY_PER_TOKEN / 2));
         let mut copy = Vec::new();
         if bytes.is_none() && span.length <= longest as u64 {
@@ -97,7 +104,11 @@ impl<'l> Live<'l> {
             Part::Suspect { distance, suspicion: Suspicion::Stray } => {
                 report_stray(span.at(distance), &mut self.document.findings);
             }
-            Part::Opening(_) | Part::Suspect { .. } => {}
+            Part::Repeat { distance } if repeats::are_lost_in(contents.version.flatten()) => {
+                self.lost_line = span.position.line;
+                Lost { line: span, distance, message: text.unwrap_or_default() }.report(&mut self.document.findings);
+            }
+            Part::Opening(_) | Part::Suspect { .. } | Part::Repeat { .. } | Part::Version(_) => {}
             Part::Member { known, .. } => self.member(known, span, bytes.map(|it| &it[..span.length as usize]))?,
             Part::Lost { distance, .. } => {
                 Lost { line: span, distance, message: text.unwrap_or_default() }.report(&mut self.document.findings);

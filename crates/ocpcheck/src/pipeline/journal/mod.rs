@@ -18,6 +18,7 @@ mod plan;
 mod ranks;
 mod recovery;
 mod remainder;
+mod repeats;
 mod run_ids;
 mod salvage;
 mod series;
@@ -148,7 +149,7 @@ fn conclude(setup: &Setup, contents: &Contents<'_>, is_partial: bool, copy: Opti
     if contents.root.is_none() && !contents.has_lost_lines() && !is_partial {
         return Err(Halt::NoLines.into());
     }
-    Assembly { setup, contents, is_partial, held: 0 }.check(copy.filter(|_| !contents.has_lost_lines()))
+    Assembly { setup, contents, is_partial, held: 0 }.check(copy)
 }
 
 /// The report with one E001, for a journal whose check has halted after `length` bytes.
@@ -169,8 +170,13 @@ struct Assembly<'a> {
 }
 
 impl Assembly<'_> {
+    /// Writes the document to `copy`, unless a line is lost.
     fn check(self, copy: Option<&mut dyn Write>) -> Result<Report> {
         let Self { setup, contents, is_partial, held } = self;
+        let loses_more = contents.has_repeats && repeats::are_lost_in(contents.version.flatten());
+        let reread = loses_more.then(|| repeats::reread(contents, setup.budget_beside(held))).transpose()?;
+        let contents = reread.as_ref().unwrap_or(contents);
+        let copy = copy.filter(|_| !contents.has_lost_lines());
         let budget = || setup.budget_beside(BUFFERS + held + contents.store.meter.used());
         let plan = Plan::new(contents, &budget(), budget().join / 2)?;
         if contents.length > MIB as u64 {

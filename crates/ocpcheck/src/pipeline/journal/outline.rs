@@ -6,9 +6,10 @@ use super::text::Span;
 use crate::halt::{Halt, Result};
 use crate::json::token::{self, StringEnd, skip_space};
 use crate::json::{Extent, Fault, Frame, Framer, Interest, Json, PADDING, Position, Raw, Skim, Syntax, text};
-use crate::limits::{BATCH, MIB};
+use crate::limits::{BATCH, KIB, MIB};
 use crate::pipeline::source::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, unexpected};
 use crate::rules::{List, Member};
+use crate::schema::Version;
 use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,6 +24,10 @@ pub(super) enum Part {
         /// It is a `run` that has `ended_at`.
         ends_run: bool,
     },
+    /// Follows an `ocp`, and has its span.
+    Version(Option<Version>),
+    /// Precedes the pieces of a line that has `kind` or `flow` twice, and is like [`Part::Lost`] in span and text.
+    Repeat { distance: u64 },
     /// Follows a `run` whose `id` is a string, and has its span. Its text is that id.
     RunId,
     /// Follows the members of a line that may be no entry. Its span is the line, without its line feed.
@@ -66,6 +71,10 @@ pub(super) struct Outline {
     texts: Vec<u8>,
     /// The opening brace of the first line that is an object.
     pub root: Option<Position>,
+    /// Whether a line that has `kind` or `flow` twice is lost.
+    pub loses_repeats: bool,
+    /// If it is not: why the line that was framed last would be.
+    repeat: Option<Loss>,
     /// The framer's scratch space.
     window: Vec<u8>,
 }
@@ -74,6 +83,11 @@ pub(super) struct Outline {
 fn room_for(record: Extent) -> usize {
     let bytes = MEMORY_PER_BYTE * record.length;
     bytes + bytes.max(MEMORY_PER_TOKEN * record.tokens) + super::BUFFERS + 2 * MIB
+}
+
+/// The version that a value of `ocp` names.
+pub(super) fn version(value: &[u8]) -> Option<Version> {
+    Version::named(&Raw { bytes: value, has_escapes: true }.text()?)
 }
 
 fn has_ended(run: &[u8]) -> bool {
@@ -123,6 +137,14 @@ impl Outline {
         self.push(Part::Lost { distance, is_cut }, line, Some(message.as_bytes()));
     }
 
+    /// Adds a [`Part::Repeat`] before the piece `first`, if the line that was framed last needs one.
+    pub fn mark_repeat(&mut self, line: Span, first: usize) {
+        if let Some(Loss { distance, message, .. }) = self.repeat.take() {
+            self.push(Part::Repeat { distance }, line, Some(message.as_bytes()));
+            self.pieces[first..].rotate_right(1);
+        }
+    }
+
     /// Takes in lines that start at `position`. Only the last line of the journal may lack its line feed.
     pub fn add_lines(&mut self, bytes: &[u8], mut position: Position) -> Result<()> {
         let mut start = 0;
@@ -140,6 +162,8 @@ impl Outline {
                 if let Some(loss) = self.frame(span, usize::MAX, read, |_| Ok(()))? {
                     undo(self);
                     self.lose(span, loss);
+                } else {
+                    self.mark_repeat(span, before.0);
                 }
             }
             (start, position) = (end + 1, Position { line: position.line + 1, column: 1, offset: span.end() + 1 });
@@ -162,12 +186,14 @@ impl Outline {
             }
             let Some(Member::List(list)) = known else {
                 let end = value_end(line, onward, value, 1)?;
-                if key == b"kind" {
-                    keys.add_kind(&line[value..end]);
-                }
                 match known {
                     Some(Member::Run) => self.push_run(span(key_start, end), &line[value..end]),
                     _ => self.push(Part::Member { known, ends_run: false }, span(key_start, end), Some(key)),
+                }
+                match key {
+                    b"kind" => keys.add_kind(&line[value..end]),
+                    b"ocp" => self.push(Part::Version(version(&line[value..end])), span(key_start, end), None),
+                    _ => {}
                 }
                 return Some(end);
             };
@@ -208,13 +234,15 @@ impl Outline {
     ) -> Result<Option<Loss>> {
         let mut framer = Framer::new(std::mem::take(&mut self.window), allowance);
         let (mut keys, mut is_blank, mut loss, mut too_large) = (Keys::default(), true, None, None);
-        let (mut member, mut key, mut brace, mut is_kind) = (None, Position::START, 0, false);
+        let (mut member, mut key, mut brace) = (None, Position::START, 0);
+        // The first token of a member's value, unless it is long. It is kept only for `kind` and `ocp`.
+        let (mut is_token_due, mut token) = (false, Vec::new());
+        self.repeat = None;
         let span = |start: Position, length: u64| Span { position: line.at(start.offset), length };
         let fault = loop {
-            // Only the first token of `kind` is shown, and one that is too long to be kept names no kind of document.
             let frame = framer.next_with(|_, spelling| {
-                if let Some(value) = spelling.bytes.filter(|_| std::mem::take(&mut is_kind)) {
-                    keys.add_kind(value);
+                if std::mem::take(&mut is_token_due) && spelling.length <= KIB {
+                    token.extend(spelling.bytes.unwrap_or_default());
                 }
                 Interest::Nothing
             });
@@ -232,12 +260,19 @@ impl Outline {
                 }
                 Ok(Frame::Member { first, position }) => {
                     (member, key) = (Member::named(framer.key()), position);
-                    is_kind = framer.key() == b"kind";
+                    is_token_due = matches!(framer.key(), b"kind" | b"ocp");
+                    token.clear();
                     let is_new = keys.add(framer.key(), member);
                     let mut lose = |message| loss = loss.take().or(Some(Loss::at(position, message)));
                     match member {
-                        Some(member) if !is_new => {
-                            lose(format!("the member '{}' appears twice in one line", member.name()));
+                        _ if !is_new => {
+                            let message =
+                                format!("the member {} appears twice in one line", text::quoted(framer.key()));
+                            if self.loses_repeats || member.is_some() {
+                                lose(message);
+                            } else {
+                                self.repeat.get_or_insert(Loss::at(position, message));
+                            }
                         }
                         Some(Member::List(list)) if first == b'[' => {
                             self.push(Part::Opening(list), span(key, 0), None);
@@ -265,6 +300,11 @@ impl Outline {
                 Ok(Frame::MemberEnd) if !matches!(member, Some(Member::List(_) | Member::Run)) => {
                     let span = span(key, framer.position().offset - key.offset);
                     self.push(Part::Member { known: member, ends_run: false }, span, Some(framer.key()));
+                    match framer.key() {
+                        b"kind" => keys.add_kind(&token),
+                        b"ocp" => self.push(Part::Version(version(&token)), span, None),
+                        _ => {}
+                    }
                 }
                 Ok(Frame::MemberEnd | Frame::Between { .. } | Frame::RootEnd) => {}
                 Ok(frame @ Frame::Paused) => return Err(unexpected(frame)),

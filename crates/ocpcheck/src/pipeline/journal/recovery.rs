@@ -51,11 +51,12 @@ struct Recovering<'r, 'l> {
     outline: Outline,
 }
 
-/// No record or key may outgrow the `allowance`.
-pub(super) fn plan(contents: &Contents<'_>, allowance: usize, lose: Lose<'_>) -> Result<Recovery> {
+/// No record or key may outgrow the `allowance`. `loses_repeats` is for the objects of lost lines.
+pub(super) fn plan(contents: &Contents<'_>, allowance: usize, loses_repeats: bool, lose: Lose<'_>) -> Result<Recovery> {
     let lines = contents.lines - contents.irregular.lost_lines;
     let recovery = Recovery { lines, records: contents.records, ..Recovery::default() };
-    let outline = Outline::default();
+    let mut outline = Outline::default();
+    outline.loses_repeats = loses_repeats;
     let mut recovering =
         Recovering { contents, allowance, lose, recovery, suspects: None, follows_loss: false, outline };
     let mut last_irregular = 0;

@@ -5,10 +5,10 @@
 
 use super::contents::Contents;
 use super::intake::{self, Intake};
-use super::recovery::{self, Lose};
+use super::recovery::{self, Lose, Recovery};
 use super::remainder::{Cuts, Remainder};
 use super::text::{Span, Text};
-use super::{Assembly, Feed, conclude, journal_store, refuse};
+use super::{Assembly, Feed, conclude, journal_store, outline, refuse, repeats};
 use crate::finding::Code;
 use crate::halt::{Halt, Result};
 use crate::json::{Json, Raw};
@@ -62,7 +62,7 @@ fn mend(
     out: &mut dyn Write,
     written: &mut Option<Account>,
 ) -> Result<Report> {
-    let recovery = recovery::plan(&contents, intake::allowance(&setup.budget()), how.lose)?;
+    let recovery = recover(setup, &contents, &how.header, how.lose)?;
     if recovery.lines == 0 && how.header.is_empty() {
         return conclude(setup, &contents, false, None);
     }
@@ -87,6 +87,19 @@ fn mend(
     let result = take_in(setup, Remainder::new(&contents, &cuts, &ending)?)?;
     drop((contents, cuts));
     conclude(setup, &result, false, None)
+}
+
+/// Decides what is kept, by the version that the result will have.
+fn recover(setup: &Setup, contents: &Contents<'_>, header: &[(&[u8], &[u8])], lose: Lose<'_>) -> Result<Recovery> {
+    let of_header = || {
+        let object = [b"{", header.iter().find(|(key, _)| *key == b"ocp")?.1, b"}"].concat();
+        outline::version(Raw::object(&object).get("ocp")?.bytes)
+    };
+    let (budget, loses_repeats) = (setup.budget(), repeats::are_lost_in(contents.version.unwrap_or_else(of_header)));
+    let reread = (loses_repeats && contents.has_repeats).then(|| repeats::reread(contents, budget)).transpose()?;
+    let recovery =
+        recovery::plan(reread.as_ref().unwrap_or(contents), intake::allowance(&budget), loses_repeats, lose)?;
+    Ok(Recovery { changes_members: recovery.changes_members || reread.is_some(), ..recovery })
 }
 
 /// The first pass over the result of a stage.

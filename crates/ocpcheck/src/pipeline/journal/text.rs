@@ -42,6 +42,8 @@ impl Span {
 
 pub(super) enum Text<'t> {
     File(Ranges<'t>),
+    /// The bytes of a journal that is read a second time, with the same store.
+    Lent(&'t Text<'t>),
     /// What has been read from a stream.
     Copy {
         blocks: Vec<Block>,
@@ -72,6 +74,7 @@ impl<'t> Text<'t> {
         let (blocks, tail) = match self {
             Text::File(file) if file.fill(out, offset) == out.len() => return store.proceed(),
             Text::File(_) => return Err(Halt::Read { position: Position::START, error: growth::shrunk() }.into()),
+            Text::Lent(text) => return text.read(offset, out, store),
             Text::Copy { blocks, tail } => (blocks, tail),
         };
         while !out.is_empty() {
