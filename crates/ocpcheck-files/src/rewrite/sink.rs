@@ -41,11 +41,6 @@ enum End<'d> {
 }
 
 impl<'d> Sink<'d> {
-    #[allow(dead_code)]
-    pub fn open(to: Destination<'d>, release: Release, options: &Options) -> io::Result<Self> {
-        Self::open_for(&Input::reader("-", io::empty()), to, release, options)
-    }
-
     /// For the result of `input`.
     pub fn open_for(input: &Input, to: Destination<'d>, release: Release, options: &Options) -> io::Result<Self> {
         let (extension, end) = match to {
