@@ -103,7 +103,7 @@ impl<'j> Journal<'j> {
             dropped_events: account.dropped_events,
             omitted_losses: (stretches - losses.len()) as u64,
             losses,
-            ..Salvaged::default()
+            mended_lines: account.mended_lines,
         });
         Ok(Outcome { report, is_usable: salvaged.is_some(), from: None, salvaged })
     }

@@ -28,13 +28,13 @@ fn keeps(damaged: &str, expected: &str) -> Salvaged {
 #[test]
 fn whole_objects_beside_nuls_or_each_other_are_kept() {
     let salvaged = keeps("A~\n~B\nCD\n", "A\nB\nC\nD\n");
-    assert_eq!(Vec::from_iter(salvaged.losses.iter().map(|it| it.length)), [601]);
+    assert_eq!((salvaged.mended_lines, Vec::from_iter(salvaged.losses.iter().map(|it| it.length))), (3, vec![601]));
     assert!(keeps("AB", "A\nB\n").losses.is_empty());
     keeps(" A ~ ~\tB\rC\r\n ~", " A \nB\r\nC\r\n");
     keeps("A\u{FEFF}B\n", "A\n\u{FEFF}B\n");
     keeps("A{\"edges\":7}B\n", "A\nB\n");
     for other in ["Ax\n", "A,B\n", "A[]\n", "A~{\"nodes\":[\n", "{\"nodes\":[~A\n", "~\n"] {
-        keeps(other, "");
+        assert_eq!(keeps(other, "").mended_lines, 0);
     }
 }
 
