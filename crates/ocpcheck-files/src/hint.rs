@@ -48,7 +48,7 @@ const SIGNATURES: &[(&[u8], &str)] = &[
     (b"\x5D\x00\x00", "this is compressed with lzma; pipe it through `xz -dc`"),
     (b"LZIP", "this is compressed with lzip; pipe it through `lzip -dc`"),
     (
-        b"\x1E",
+        b"\x1E{",
         "this is a JSON text sequence; remove its separators with `tr -d '\\036' | jq -c .`, and use `validate --lines`",
     ),
     (b"data:", EVENTS),

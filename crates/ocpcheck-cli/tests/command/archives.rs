@@ -142,6 +142,13 @@ fn a_member_that_a_torn_one_swallows_is_no_mere_cut() {
 }
 
 #[test]
+fn a_zstd_frame_may_end_with_a_zero() {
+    // A last block of 3 stored literals and no sequences.
+    let frame = b"\x28\xB5\x2F\xFD\x00\x00\x2D\x00\x00\x18  }\x00";
+    piped("", [&zstd(good().strip_suffix('}').unwrap())[..], frame].concat()).says(0, "PASS");
+}
+
+#[test]
 fn a_zstd_frame_that_needs_a_dictionary_is_unchecked() {
     // The magic number, a header that names dictionary 7, and an empty last block.
     let frame = [0x28, 0xB5, 0x2F, 0xFD, 0x01, 0x00, 7, 1, 0, 0];

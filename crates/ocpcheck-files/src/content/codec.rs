@@ -44,5 +44,7 @@ pub(super) fn by_blocks(input: &[u8], output: &mut [u8], mut run: impl FnMut(&[u
     if !drained.is_stalled() || input.is_empty() {
         return drained;
     }
-    run(input, &mut [])
+    // zstd counts a frame's last byte as read only after the output, so decoding it may look like no progress.
+    let fed = run(input, &mut []);
+    if fed.is_stalled() { run(&[], output) } else { fed }
 }

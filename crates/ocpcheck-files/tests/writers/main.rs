@@ -3,12 +3,13 @@
 mod properties;
 
 fn each_seed(property: fn(&[u8])) {
-    let seeds = std::env::var("SEEDS").map_or(150, |seeds| seeds.parse().expect("SEEDS is a number"));
-    for seed in 0..seeds {
+    let seeds = std::env::var("SEEDS").map_or(300, |seeds| seeds.parse().expect("SEEDS is a number"));
+    let fails = |&seed: &u64| {
         let mut bytes = [0; 256];
         fastrand::Rng::with_seed(seed).fill(&mut bytes);
-        assert!(std::panic::catch_unwind(|| property(&bytes)).is_ok(), "seed {seed}");
-    }
+        std::panic::catch_unwind(|| property(&bytes)).is_err()
+    };
+    assert_eq!((0..seeds).filter(fails).take(10).collect::<Vec<_>>(), [0; 0], "the seeds that fail");
 }
 
 #[test]
