@@ -40,7 +40,7 @@ def shuffled(value: object, rng: random.Random) -> object:
 def mutant(example: dict[str, Any], rng: random.Random) -> str:
     """Changes what a migration reads or writes, and sometimes breaks one value."""
     document = copy.deepcopy(example)
-    document["ocp"] = rng.choice((*["0.1"] * 8, *["0.2"] * 4, "0.3", "0.4"))
+    document["ocp"] = rng.choice((*["0.1"] * 8, *["0.2"] * 4, "0.3", "0.9"))
     document["producer"].setdefault("capabilities", {})
     ids = [node["id"] for node in document["nodes"]]
     if len(ids) > 1 and rng.random() < 0.5:

@@ -1,6 +1,8 @@
 use crate::hint::Hint;
 use ocpcheck::Finding;
+use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
+use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -69,5 +71,71 @@ impl Document {
             finding.position.offset += start.offset;
         }
         finding
+    }
+}
+
+/// A [`Document`] that can wait on disk, or go to another process.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct PackedDocument {
+    path: OsString,
+    start: Option<[u64; 3]>,
+    flags: [bool; 5],
+    hint: Option<PackedHint>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+enum PackedHint {
+    Foreign(String),
+    Array,
+    Pretty,
+}
+
+impl PackedHint {
+    fn of(hint: Hint) -> Self {
+        match hint {
+            Hint::Foreign(advice) => Self::Foreign(advice.into()),
+            Hint::Array => Self::Array,
+            Hint::Pretty => Self::Pretty,
+        }
+    }
+
+    fn unpack(self) -> Hint {
+        // The advice is one of a few dozen constants, so keeping each for ever takes little.
+        thread_local!(static ADVICE: std::cell::RefCell<Vec<&'static str>> = Default::default());
+        match self {
+            Self::Foreign(advice) => Hint::Foreign(ADVICE.with_borrow_mut(|known| {
+                known.iter().copied().find(|known| *known == advice).unwrap_or_else(|| *known.push_mut(advice.leak()))
+            })),
+            Self::Array => Hint::Array,
+            Self::Pretty => Hint::Pretty,
+        }
+    }
+}
+
+impl PackedDocument {
+    pub fn of(document: &Document) -> Self {
+        let &Document { ref path, start, is_plain_file, may_grow, is_journal, hint, has_path, is_salvaged } = document;
+        Self {
+            path: path.as_os_str().into(),
+            start: start.map(|Start { line, indent, offset }| [line, indent, offset]),
+            flags: [is_plain_file, may_grow, is_journal, has_path, is_salvaged],
+            hint: hint.map(PackedHint::of),
+        }
+    }
+
+    pub fn unpack(self) -> Document {
+        let Self { path, start, flags: [is_plain_file, may_grow, is_journal, has_path, is_salvaged], hint } = self;
+        let hint = hint.map(PackedHint::unpack);
+        let start = start.map(|[line, indent, offset]| Start { line, indent, offset });
+        Document {
+            path: Path::new(&path).into(),
+            start,
+            is_plain_file,
+            may_grow,
+            is_journal,
+            hint,
+            has_path,
+            is_salvaged,
+        }
     }
 }

@@ -33,6 +33,8 @@ struct Json<'a> {
     omitted: u64,
     baselined: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
+    uncompared_runs: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     whole_until: Option<u64>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pending: &'a [String],
@@ -242,6 +244,7 @@ impl<'a> Row<'a> {
             counts: report.counts().collect(),
             omitted: self.omitted(cap),
             baselined: report.baselined(),
+            uncompared_runs: Some(report.uncompared_runs()).filter(|&runs| runs > 0),
             whole_until: self.whole_until(),
             pending: report.pending(),
             notes: report.notes().collect(),

@@ -8,7 +8,7 @@ const PROCESS: usize = 5 * MIB;
 /// The read window, the workers' stacks, and the causes.
 const BASE: usize = 3 * MIB;
 /// Findings are sorted in memory up to this size.
-const FINDINGS: usize = 2 * MIB;
+pub(crate) const FINDINGS: usize = 2 * MIB;
 /// Spools move to disk past this size.
 const SPOOLS: usize = 4 * MIB;
 /// The least that the growing part needs.

@@ -1,4 +1,4 @@
-//! A streaming validator for OCP (Orchestration Context Protocol) documents, versions 0.1 to 0.3.
+//! A streaming validator for OCP (Orchestration Context Protocol) documents, versions 0.1 to 0.4.
 //!
 //! It checks the schema and every numbered rule in one pass over any [`Read`](std::io::Read), on several threads, and
 //! within a memory budget. It prints nothing.
@@ -47,10 +47,11 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 //!
-//! [`Slates`] adds the rules that compare documents with each other.
+//! [`Slates`] and [`Flows`] add the rules that compare documents with each other.
 
 #![warn(missing_docs)]
 
+mod across;
 mod budget;
 mod cancel;
 mod finding;
@@ -71,11 +72,11 @@ mod report;
 pub mod rewrite;
 mod rules;
 mod schema;
-mod slates;
 mod spill;
 mod stage;
 mod validator;
 
+pub use across::{Flows, PackedReport, Slates, WaitingReports};
 pub use cancel::Cancel;
 pub use finding::{Cause, Code, Finding, KnownCause, Level, ParseCodeError, ParsePatternError, Pattern};
 pub use halt::{Advice, Flaw, Reason};
@@ -86,5 +87,4 @@ pub use pipeline::{Next, Reached};
 pub use report::{Report, Stats, Status};
 pub use rules::{Catalog, CatalogError};
 pub use schema::{ParseVersionError, Version};
-pub use slates::*;
 pub use validator::Validator;

@@ -89,9 +89,25 @@ pub struct Report {
     pub(crate) deny_warnings: bool,
     pub(crate) notes: Vec<Note>,
     pub(crate) is_fragment: bool,
+    pub(crate) uncompared_runs: u64,
 }
 
 impl Report {
+    /// A report that says nothing else yet.
+    pub(crate) fn new(ending: Ending, listing: Listing) -> Self {
+        Self {
+            ending,
+            listing,
+            declared: Declared::default(),
+            stats: Stats::default(),
+            whole_until: None,
+            deny_warnings: false,
+            uncompared_runs: 0,
+            notes: Vec::new(),
+            is_fragment: false,
+        }
+    }
+
     /// The verdict.
     pub fn status(&self) -> Status {
         match self.ending {
@@ -207,6 +223,18 @@ impl Report {
     /// member before that. It is 0 if there is none. For a journal, the offset of the first line that is lost or cut off.
     pub fn whole_until(&self) -> Option<u64> {
         self.whole_until.filter(|_| self.reason().is_none())
+    }
+
+    /// Whether it is a flow document that a run can name, and that [`Flows`](crate::Flows) has not yet taken in.
+    #[doc(hidden)]
+    pub fn has_flow(&self) -> bool {
+        self.declared.comparable.flow.is_some()
+    }
+
+    /// For a flow document, how many runs that name it came too early to be compared with it. Their reports may lack
+    /// findings, or have some that this flow would have excused.
+    pub fn uncompared_runs(&self) -> u64 {
+        self.uncompared_runs
     }
 
     /// How much the check took in.

@@ -6,7 +6,9 @@ use super::rewriting::{self, CANNOT_REPORT, Console, Shared};
 use crate::progress::Bar;
 use crate::streams;
 use anyhow::{Context, Result, bail};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint};
+use ocpcheck::Version;
 use ocpcheck_files::rewrite::{Destination, Plan, Rewrite};
 use ocpcheck_files::{Input, Kind};
 use report::Report;
@@ -23,6 +25,10 @@ pub struct Migrate {
     /// Write each result to DIR/NAME.ocp.json; several inputs need it [default: standard output]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     out: Option<PathBuf>,
+    /// The version of the results; a later document is refused, never lowered
+    #[arg(long, value_name = "VERSION", default_value = "0.3")]
+    #[arg(value_parser = PossibleValuesParser::new(["0.3", "0.4"]).try_map(|text| text.parse::<Version>()))]
+    to: Version,
     /// Report as one JSON object; needs --out
     #[arg(long, requires = "out")]
     json: bool,
@@ -67,10 +73,11 @@ impl Migrate {
     }
 
     /// Returns the exit code.
-    fn all(&self, size: Option<u64>, jobs: Jobs<'_>, mut rewrite: Rewrite) -> Result<u8> {
+    fn all(&self, size: Option<u64>, jobs: Jobs<'_>, rewrite: Rewrite) -> Result<u8> {
+        let mut rewrite = rewrite.migrating_to(self.to);
         let bar = Bar::new(|| size);
         let console = Console::new(self.out.is_some(), self.shared.cap(self.json), &bar);
-        let mut report = Report::new(console, self.json).context(CANNOT_REPORT)?;
+        let mut report = Report::new(console, self.json, self.to).context(CANNOT_REPORT)?;
         bar.show_while(bar.is_wanted().then(|| rewrite.progress()), || {
             for job in jobs {
                 let (input, target) = job.context("cannot read back the list of paths")?;

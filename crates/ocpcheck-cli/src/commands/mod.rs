@@ -27,7 +27,7 @@ pub struct Cli {
 pub enum Command {
     /// Check documents against the schema and every numbered rule
     Validate(Box<validate::Validate>),
-    /// Bring documents of OCP 0.1 and 0.2 to 0.3
+    /// Bring older documents to OCP 0.3 or 0.4
     Migrate(migrate::Migrate),
     /// Keep what is whole of a document that is cut off, or of a journal with lost lines
     Salvage(salvage::Salvage),

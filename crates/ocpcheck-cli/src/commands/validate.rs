@@ -95,6 +95,9 @@ pub struct Validate {
     /// More workflows for `workflow.ref`: a JSON object that maps ids to workflows; repeatable
     #[arg(long, value_name = "FILE", help_heading = "Rules")]
     pub catalog: Vec<PathBuf>,
+    /// A flow document to compare the runs with, known before all inputs and without a row; repeatable
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Rules")]
+    pub flow: Vec<PathBuf>,
     /// Add the warnings X001 to X006
     #[arg(long, help_heading = "Rules")]
     pub strict: bool,
@@ -115,10 +118,11 @@ impl Validate {
         let baseline = self.baseline.as_deref().map(|path| read_baseline(path, &options)).transpose()?;
         let recorder = self.write_baseline.as_deref().map(|path| record(path, &mut inputs, &options)).transpose()?;
 
+        options.max_findings = Some(Reports::cap(&self));
+        let mut run = self.flow.iter().try_fold(Run::new(options), add_flow)?;
         let bar = Bar::new(|| inputs.iter().ok()?.map(|input| input.size()).sum());
         let mut reports = Reports::create(&self, &bar, recorder)?;
-        options.max_findings = Some(reports.cap());
-        let (mut run, found) = (Run::new(options), inputs.iter()?);
+        let found = inputs.iter()?;
         let found = found.map(|input| if let Some(flag) = &interrupt { input.followed(flag.clone()) } else { input });
         if let Some(baseline) = baseline {
             run = run.with_baseline(baseline);
@@ -194,7 +198,7 @@ impl Validate {
 
     /// Refuses every report that would damage an input.
     fn guard(&self, inputs: &mut Inputs) -> Result<()> {
-        self.catalog.iter().chain(&self.baseline).for_each(|path| inputs.protect(path));
+        self.catalog.iter().chain(&self.baseline).chain(&self.flow).for_each(|path| inputs.protect(path));
         // A baseline guards itself against the inputs, but knows nothing of the reports.
         let baseline = self.write_baseline.as_deref().filter(|_| !self.output.is_empty());
         let flags = if baseline.is_some() { "--output and --write-baseline" } else { "--output" };
@@ -215,6 +219,13 @@ impl Validate {
         }
         Ok(())
     }
+}
+
+fn add_flow(run: Run, path: &PathBuf) -> Result<Run> {
+    if path == "-" || path.is_dir() {
+        bail!("--flow takes a file, and {} is none", path.display());
+    }
+    run.with_flow(Input::file(path)).with_context(|| format!("cannot use --flow {}", path.display()))
 }
 
 fn read_baseline(path: &Path, options: &Options) -> Result<Baseline> {

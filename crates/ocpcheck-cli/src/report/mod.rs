@@ -41,6 +41,21 @@ pub enum Format {
     Github,
 }
 
+impl Format {
+    /// How many findings of each code it lists for a document.
+    fn cap(self, args: &Validate) -> u64 {
+        match self {
+            Format::Summary => 0,
+            Format::Text => args.max_findings.unwrap_or(10),
+            _ => args.max_findings.unwrap_or(1000),
+        }
+    }
+
+    fn of_standard_output(args: &Validate) -> Self {
+        if args.json { Format::Json } else { args.format }
+    }
+}
+
 #[derive(Default)]
 struct Totals {
     passed: u64,
@@ -116,11 +131,7 @@ impl Output {
             }
             Format::Github => Box::new(github::Github::new(args.max_findings.is_none())),
         };
-        let cap = match format {
-            Format::Summary => 0,
-            Format::Text => args.max_findings.unwrap_or(10),
-            _ => args.max_findings.unwrap_or(1000),
-        };
+        let cap = format.cap(args);
         Self { format, writer, out, name, cap, is_quiet: args.quiet && format == Format::Text }
     }
 
@@ -140,13 +151,15 @@ pub struct Reports {
     outputs: Vec<Output>,
     recorder: Option<Recorder>,
     totals: Totals,
+    /// How many runs came before their flow while rows could not wait.
+    uncompared_runs: u64,
     pub stats: Stats,
 }
 
 impl Reports {
     pub fn create(args: &Validate, bar: &Bar, recorder: Option<Recorder>) -> Result<Self> {
         let has_colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
-        let format = if args.json { Format::Json } else { args.format };
+        let format = Format::of_standard_output(args);
         let mut outputs = vec![Output::new(format, Out::stdout(bar), "standard output".into(), has_colour, args)];
         // Opening a live file empties it, so that waits until the other files have proved writable.
         let is_live = |format| format == Format::Jsonl;
@@ -157,14 +170,18 @@ impl Reports {
             let out = Out::file(path, is_live(*format)).with_context(|| cannot_write(&name))?;
             outputs.push(Output::new(*format, out, name, false, args));
         }
-        let mut reports = Self { outputs, recorder, totals: Totals::default(), stats: Stats::start() };
+        let mut reports =
+            Self { outputs, recorder, totals: Totals::default(), uncompared_runs: 0, stats: Stats::start() };
         reports.each(|writer, out, _| writer.begin(out))?;
         Ok(reports)
     }
 
     /// The most findings of one code that any report lists.
-    pub fn cap(&self) -> u64 {
-        self.outputs.iter().map(|output| output.cap).max().unwrap_or(0)
+    pub fn cap(args: &Validate) -> u64 {
+        args.output
+            .iter()
+            .map(|(format, _)| format.cap(args))
+            .fold(Format::of_standard_output(args).cap(args), u64::max)
     }
 
     fn each(&mut self, mut write: impl FnMut(&mut dyn Writer, &mut dyn Write, u64) -> io::Result<()>) -> Result<()> {
@@ -177,6 +194,13 @@ impl Reports {
         self.each(|writer, out, _| writer.end(out, &totals).and_then(|()| out.flush()))?;
         for Output { out, name, .. } in self.outputs.drain(..) {
             out.commit().with_context(|| cannot_write(&name))?;
+        }
+        if self.uncompared_runs > 0 {
+            let runs = row::plural(self.uncompared_runs, "run");
+            streams::complain(format_args!(
+                "not compared with a flow that came later: {runs}; put each flow before its runs, or give it with --flow"
+            ));
+            return Ok(crate::TROUBLE);
         }
         if let Some(recorder) = self.recorder.take() {
             if recorder.commit().context(CANNOT_RECORD)? {
@@ -197,6 +221,7 @@ impl Reporter for Reports {
         self.totals.partial += u64::from(status == Status::Partial);
         self.totals.unchecked += u64::from(status == Status::Unchecked);
         self.totals.baselined += row.report.baselined();
+        self.uncompared_runs += row.report.uncompared_runs();
         self.stats.add(row.report.stats());
         if let Some(recorder) = &mut self.recorder {
             recorder.row(row).context(CANNOT_RECORD)?;
@@ -207,6 +232,11 @@ impl Reporter for Reports {
 
     fn is_live(&self) -> bool {
         self.outputs.iter().any(|output| output.format == Format::Jsonl)
+    }
+
+    /// Only the report on standard output decides, so that one more `--output` changes no verdict.
+    fn can_wait(&self) -> bool {
+        self.outputs.first().is_none_or(|output| output.format != Format::Jsonl)
     }
 
     fn finding(&mut self, document: &Document, finding: &Finding) -> Result<()> {

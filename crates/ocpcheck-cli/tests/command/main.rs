@@ -4,6 +4,7 @@ mod archives;
 mod arguments;
 mod baselines;
 mod causes;
+mod flows;
 mod folders;
 mod generated;
 mod hints;

@@ -84,9 +84,9 @@ fn json_lines_are_written_only_if_every_line_migrates() {
 #[test]
 fn refusals_name_their_cause() {
     let folder = Folder::new().with("a.json", good()).with("sub/a.ocp.json", good()).with("package.json", "{}");
-    let folder = folder.with("next.json", good().replace("0.3", "0.4")).with("a.ocp.journal", good());
+    let folder = folder.with("next.json", good().replace("0.3", "0.9")).with("a.ocp.journal", good());
     for (arguments, code, cause) in [
-        ("migrate next.json", 1, "the version \"0.4\" is unknown"),
+        ("migrate next.json", 1, "the version \"0.9\" is unknown"),
         ("migrate package.json", 1, "no OCP document"),
         ("migrate a.json next.json", 2, "need --out"),
         ("migrate sub", 2, "need --out"),

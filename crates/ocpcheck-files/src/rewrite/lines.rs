@@ -4,8 +4,8 @@ use super::{Opened, Rewritten};
 use crate::content::Failing;
 use crate::hint::BYTE_ORDER_MARK;
 use crate::{Content, Document, Start};
-use ocpcheck::Reason;
 use ocpcheck::rewrite::Rewriter;
+use ocpcheck::{Reason, Version};
 use std::io::{self, BufRead, BufReader, BufWriter, ErrorKind, Read, Write};
 
 const BUFFER: usize = 64 << 10;
@@ -74,9 +74,13 @@ impl Read for Lines {
 }
 
 /// Returns whether the result was written.
-pub(super) fn migrate(opened: Opened<'_>, each: &mut dyn FnMut(&Rewritten) -> io::Result<()>) -> io::Result<bool> {
+pub(super) fn migrate(
+    opened: Opened<'_>,
+    target: Version,
+    each: &mut dyn FnMut(&Rewritten) -> io::Result<()>,
+) -> io::Result<bool> {
     let Opened { document: file, content, sink, options, .. } = opened;
-    let rewriter = Rewriter::new(options);
+    let rewriter = Rewriter::new(options).migrating_to(target);
     let (reader, at) = (BufReader::with_capacity(BUFFER, content), Start { line: 1, indent: 0, offset: 0 });
     let mut lines = Lines { reader, at, failure: None, has_met_failure: false };
     // It goes with the first line that fails. The later ones are still reported.

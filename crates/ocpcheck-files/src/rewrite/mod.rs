@@ -29,7 +29,7 @@ use crate::hint::Hint;
 use crate::input::Source;
 use crate::{Content, Document, Input, Kind, Progress, Row, journal};
 use ocpcheck::rewrite::{Outcome, Rewriter, Salvage};
-use ocpcheck::{Options, Status, Validator};
+use ocpcheck::{Options, Status, Validator, Version};
 use sink::{Release, Sink};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
@@ -113,6 +113,8 @@ impl Rewritten {
 pub struct Rewrite {
     options: Options,
     progress: Option<Progress>,
+    /// The version that a migration brings documents to.
+    target: Version,
 }
 
 /// An input and its destination, both open.
@@ -171,7 +173,12 @@ impl Rewrite {
     /// With these options, lowered to what the machine allows.
     pub fn new(mut options: Options) -> Self {
         options.fit_to_machine();
-        Self { options, progress: None }
+        Self { options, progress: None, target: Version::V0_3 }
+    }
+
+    /// Makes the migrations bring documents to this version, in place of 0.3. None is ever lowered.
+    pub fn migrating_to(self, target: Version) -> Self {
+        Self { target, ..self }
     }
 
     /// Starts to count the bytes that are read, and returns the count.
@@ -179,12 +186,12 @@ impl Rewrite {
         self.progress.get_or_insert_default().clone()
     }
 
-    /// Brings one document to OCP 0.3, as [`Rewriter::migrate`] does. A result that fails is not written.
+    /// Brings one document to a later version, as [`Rewriter::migrate`] does. A result that fails is not written.
     pub fn migrate(&self, input: Input, to: Destination<'_>) -> io::Result<Rewritten> {
         expect(Kind::Document, &input)?;
         self.open(input, to, Release::AfterVerdict)?.deliver(|options, content, sink| match content.as_file() {
-            Some(file) => Rewriter::new(options).migrate_file(file, sink),
-            None => Rewriter::new(options).migrate(content, sink),
+            Some(file) => Rewriter::new(options).migrating_to(self.target).migrate_file(file, sink),
+            None => Rewriter::new(options).migrating_to(self.target).migrate(content, sink),
         })
     }
 
@@ -198,7 +205,7 @@ impl Rewrite {
         mut each: impl FnMut(&Rewritten) -> io::Result<()>,
     ) -> io::Result<bool> {
         expect(Kind::Lines, &input)?;
-        lines::migrate(self.open(input, to, Release::AfterVerdict)?, &mut each)
+        lines::migrate(self.open(input, to, Release::AfterVerdict)?, self.target, &mut each)
     }
 
     /// Keeps what is whole of one document or journal, as [`Rewriter::salvage`] or [`Journal::salvage`](ocpcheck::journal::Journal::salvage) does.

@@ -1,5 +1,6 @@
 //! Sends each document to the queue or streams it, and keeps the rows in order.
 
+use super::across::Across;
 use super::lines::{Lines, Next};
 use super::queue::Queue;
 use super::replay::Replay;
@@ -12,7 +13,7 @@ use crate::input::Source;
 use crate::journal::{self, Follower};
 use crate::{Content, Document, Input, Kind, Start, baseline};
 use ocpcheck::journal::Journal;
-use ocpcheck::{Flaw, Slates, Validator};
+use ocpcheck::{Flaw, Validator};
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -37,14 +38,14 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
     pub fn new(
         scope: &'scope Scope<'scope, 'env>,
         run: &'env Run,
-        slates: &'env mut Slates,
+        across: Option<Across>,
         reporter: &'env mut R,
     ) -> Self {
         let options = &run.options;
         Self {
             run,
             queue: Queue::new(scope, run, reporter.is_live()),
-            rows: Rows { reporter, slates, fail_fast: options.fail_fast, is_over: false },
+            rows: Rows { reporter, across, fail_fast: options.fail_fast, is_over: false },
             validator: Validator::new(options.clone()),
             reserved_by_inputs: 0,
             reserved_by_lines: 0,
@@ -81,7 +82,8 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
                 break;
             }
         }
-        self.drain()
+        self.drain()?;
+        self.rows.release()
     }
 
     fn enqueue(&mut self, job: Job) -> Result<(), R::Error> {
@@ -153,8 +155,7 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
 
     /// Leaves the validator the budget less all that is held beside it.
     fn reserve(&mut self, more: u64) {
-        let by_rows = self.rows.slates.memory() + self.rows.reporter.memory();
-        let held = more + self.reserved_by_inputs + self.reserved_by_lines + by_rows;
+        let held = more + self.reserved_by_inputs + self.reserved_by_lines + self.rows.memory();
         let reserved = self.run.options.reserved_memory + held.next_multiple_of(RESERVE_STEP);
         if reserved != self.validator.options().reserved_memory {
             let mut options = self.run.options.clone();

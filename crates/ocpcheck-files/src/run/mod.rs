@@ -1,5 +1,6 @@
 //! Takes each input to its rows: small documents side by side, and a large one as a stream.
 
+pub(crate) mod across;
 mod driver;
 mod lines;
 mod queue;
@@ -9,7 +10,9 @@ mod small;
 
 use crate::baseline::Baseline;
 use crate::{Document, Input, Progress, Row};
-use ocpcheck::{Finding, Options, Slates};
+use across::Across;
+use ocpcheck::{Finding, Options, PackedReport};
+use std::io;
 use std::sync::Arc;
 
 /// Receives the results of a [`Run`], on the caller's thread. An error ends the run.
@@ -19,12 +22,19 @@ pub trait Reporter {
     /// What reporting can fail with.
     type Error;
 
-    /// A document has been checked, and compared with the earlier ones.
+    /// A document has been checked, and compared with the others.
     fn row(&mut self, row: &Row<'_>) -> Result<(), Self::Error>;
 
     /// Whether to call [`finding`](Self::finding).
     fn is_live(&self) -> bool {
         false
+    }
+
+    /// Whether rows may be kept back until the inputs end, which they are from the first run whose findings a later
+    /// flow could change. If not, a run is compared only with the flows before it, and a flow that comes too late has
+    /// [`uncompared_runs`](ocpcheck::Report::uncompared_runs).
+    fn can_wait(&self) -> bool {
+        true
     }
 
     /// A finding has become certain, and is placed in the file. An E001 comes only with the row, unless it is a
@@ -58,13 +68,15 @@ pub struct Run {
     pub(crate) options: Options,
     progress: Option<Progress>,
     pub(crate) baseline: Option<Arc<Baseline>>,
+    /// The flow documents that are known before all inputs.
+    flows: Vec<Arc<PackedReport>>,
 }
 
 impl Run {
     /// A run with these options, lowered to what the machine allows.
     pub fn new(mut options: Options) -> Self {
         options.fit_to_machine();
-        Self { options, progress: None, baseline: None }
+        Self { options, progress: None, baseline: None, flows: Vec::new() }
     }
 
     /// Leaves out of each document's row the findings that the baseline knows of. Its memory counts in the budget.
@@ -75,12 +87,31 @@ impl Run {
         self
     }
 
+    /// Makes a flow document known before all inputs, without a row. It may have errors. JSON Lines may hold several.
+    ///
+    /// Fails if the input cannot be checked, or holds anything but flow documents that a run can name.
+    pub fn with_flow(mut self, input: Input) -> io::Result<Self> {
+        let mut options = self.options.clone();
+        (options.partial, options.fail_fast, options.expect_ocp, options.max_findings) = (false, false, None, Some(0));
+        options.baseline.clear();
+        Run::new(options).check_with(None, [input], &mut |row: &Row<'_>| {
+            if !row.report.has_flow() || row.lost_lines() > 0 {
+                return Err(why_no_flow(row));
+            }
+            let flow = PackedReport::of(row.report);
+            self.options.reserved_memory += flow.memory();
+            self.flows.push(Arc::new(flow));
+            Ok(())
+        })?;
+        Ok(self)
+    }
+
     /// Starts to count the bytes that are read, and returns the count.
     pub fn progress(&mut self) -> Progress {
         self.progress.get_or_insert_default().clone()
     }
 
-    /// Reports a row for each document, in order, and compares those of one slate.
+    /// Reports a row for each document, in order, and compares those of one slate, and each run with its flows.
     ///
     /// A bad or unreadable input is a row like any other. The run ends early with the first row that has an error under
     /// [`Options::fail_fast`], or that [`Options::cancel`] left unchecked.
@@ -89,16 +120,28 @@ impl Run {
         inputs: impl IntoIterator<Item = Input>,
         reporter: &mut R,
     ) -> Result<(), R::Error> {
-        self.check_with(&mut Slates::new(&self.options), inputs, reporter)
+        self.check_with(Some(Across::new(self, reporter.can_wait())), inputs, reporter)
     }
 
-    /// Like [`check`](Self::check), with the caller's slates.
+    /// Like [`check`](Self::check), and without `across` compares nothing.
     pub(crate) fn check_with<R: Reporter>(
         &self,
-        slates: &mut Slates,
+        across: Option<Across>,
         inputs: impl IntoIterator<Item = Input>,
         reporter: &mut R,
     ) -> Result<(), R::Error> {
-        std::thread::scope(|scope| driver::Driver::new(scope, self, slates, reporter).all(inputs))
+        std::thread::scope(|scope| driver::Driver::new(scope, self, across, reporter).all(inputs))
     }
+}
+
+fn why_no_flow(row: &Row<'_>) -> io::Error {
+    let place = row.document.start.map_or_else(|| "it".into(), |start| format!("line {}", start.line));
+    let message = match row.causes().find(|cause| cause.code == ocpcheck::Code::E001) {
+        Some(cause) => format!("{place} could not be read whole: {}", cause.first.message),
+        None => format!(
+            "{place} is no flow document: that is of OCP 0.4 or later, has the kind 'flow', and has a 'flow' with an id, \
+             a whole version and no lone surrogate"
+        ),
+    };
+    io::Error::new(io::ErrorKind::InvalidInput, message)
 }

@@ -1,10 +1,11 @@
 //! Takes checked documents in order: compares them with each other, and reports them.
 
 use super::Reporter;
+use super::across::{Across, Released};
 use crate::journal::Follower;
 use crate::{Document, Row};
 use ocpcheck::journal::Journal;
-use ocpcheck::{Code, Finding, Reason, Report, Slates, Validator};
+use ocpcheck::{Code, Finding, Reason, Report, Validator};
 use std::fs::File;
 use std::io::Read;
 use std::ops::ControlFlow;
@@ -18,7 +19,8 @@ pub(super) enum Bytes<'a> {
 
 pub(super) struct Rows<'a, R> {
     pub reporter: &'a mut R,
-    pub slates: &'a mut Slates,
+    /// `None` if another process compares the documents.
+    pub across: Option<Across>,
     pub fail_fast: bool,
     /// Fail-fast has met an error, or the run was cancelled.
     pub is_over: bool,
@@ -66,11 +68,35 @@ impl<R: Reporter> Rows<'_, R> {
         if self.is_over {
             return Ok(());
         }
-        let across = self.slates.compare_named(&mut report, &document.name());
-        if self.reporter.is_live() {
-            self.announce(document, announced.into_iter().chain(across).filter(is_timely))?;
-        }
+        let (added, is_ready) = self.across.as_mut().map_or((Vec::new(), true), |it| it.admit(document, &mut report));
+        self.announce_timely(document, announced.into_iter().chain(added))?;
         self.is_over = self.fail_fast && report.errors() > 0 || report.reason() == Some(Reason::Cancelled);
-        self.reporter.row(&Row { document, report: &report })
+        match &self.across {
+            _ if is_ready => self.reporter.row(&Row { document, report: &report }),
+            Some(across) if across.is_full() => self.release(),
+            _ => Ok(()),
+        }
+    }
+
+    /// Reports the rows that have waited for flows.
+    pub fn release(&mut self) -> Result<(), R::Error> {
+        while let Some(Released { document, report, added }) = self.across.as_mut().and_then(Across::release) {
+            self.announce_timely(&document, added)?;
+            self.reporter.row(&Row { document: &document, report: &report })?;
+        }
+        self.reporter.flush()
+    }
+
+    fn announce_timely(
+        &mut self,
+        document: &Document,
+        findings: impl IntoIterator<Item = Finding>,
+    ) -> Result<(), R::Error> {
+        if self.reporter.is_live() { self.announce(document, findings.into_iter().filter(is_timely)) } else { Ok(()) }
+    }
+
+    /// The bytes that are kept from row to row.
+    pub fn memory(&self) -> u64 {
+        self.across.as_ref().map_or(0, Across::memory) + self.reporter.memory()
     }
 }

@@ -13,16 +13,17 @@
 //! let path = folder.path().join("runs.jsonl");
 //! std::fs::write(&path, "{}\n\n{oops\n")?;
 //!
-//! let options = Options::default();
-//! let (run, mut gatherer, mut rows) = (Run::new(options.clone()), Gatherer::new(&options), Vec::new());
+//! let run = Run::new(Options::default());
+//! let (mut gatherer, mut rows) = (Gatherer::for_run(&run), Vec::new());
 //! // There is no reader among the inputs, so none has to be opened again.
 //! let reopen = |_: &_| unreachable!();
 //! for task in Plan::new([Input::file(&path)], &run, 4) {
 //!     let mut outcome = task.run(&run, reopen)?;
-//!     if let Some(again) = gatherer.compare(&task, &mut outcome) {
-//!         outcome = again.run(&run, reopen)?;
-//!     }
+//!     gatherer.compare(&task, &mut outcome);
 //!     rows.extend(gatherer.rows(outcome)?);
+//! }
+//! while let Some(row) = gatherer.next_waiting_row()? {
+//!     rows.push(row);
 //! }
 //! assert!(rows.len() == 2 && rows[1].contains("runs.jsonl:3"));
 //! # Ok::<(), std::io::Error>(())
@@ -31,7 +32,6 @@
 mod gather;
 mod plan;
 mod range;
-mod renumber;
 #[cfg(test)]
 mod tests;
 mod work;
@@ -40,7 +40,8 @@ pub use gather::Gatherer;
 pub use plan::Plan;
 
 use crate::Kind;
-use ocpcheck::{Firsts, Memberships};
+use crate::document::PackedDocument;
+use ocpcheck::PackedReport;
 use range::Range;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
@@ -53,15 +54,6 @@ pub struct Task {
     /// Only one, if there is a range.
     pieces: Vec<Piece>,
     range: Option<Range>,
-    /// Set when the task runs for a second time, to compare its slates.
-    again: Option<Again>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Again {
-    firsts: Firsts,
-    /// That of the first outcome.
-    shift: i64,
 }
 
 /// An [`Input`](crate::Input) that can travel.
@@ -92,19 +84,10 @@ enum Origin {
 /// What a [`Task`] found, for a [`Gatherer`].
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Outcome {
-    rows: Vec<Checked>,
-    memberships: Memberships,
+    /// Not yet compared with any other document.
+    rows: Vec<(PackedDocument, PackedReport)>,
     /// How many line feeds are in the task's range. `None` if it could not be read to its end.
     line_feeds: Option<u64>,
     /// What to add to a row's line to make it count from the start of the file.
     shift: i64,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-struct Checked {
-    /// An index into the task's pieces.
-    piece: usize,
-    line: Option<u64>,
-    has_error: bool,
-    json: String,
 }

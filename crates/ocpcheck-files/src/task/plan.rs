@@ -55,7 +55,7 @@ impl<I: Iterator<Item = Input>> Plan<I> {
     }
 
     fn task(&self, pieces: Vec<Piece>, range: Option<Range>) -> Task {
-        Task { folder: self.folder.clone(), pieces, range, again: None }
+        Task { folder: self.folder.clone(), pieces, range }
     }
 
     fn next_range(&mut self, mut split: Split) -> Task {

@@ -18,19 +18,20 @@ fn in_one_run(paths: &[PathBuf], options: &Options) -> Vec<String> {
     rows
 }
 
-/// Also returns how many tasks ran again.
-fn in_tasks(paths: &[PathBuf], options: &Options, task_size: u64) -> (Vec<String>, usize) {
-    let (run, mut gatherer) = (Run::new(options.clone()), Gatherer::new(options));
-    let (mut rows, mut repeats) = (Vec::new(), 0);
-    for task in Plan::new(paths.iter().map(Input::file), &run, task_size) {
-        let check = |task| sent(sent::<super::Task>(task).run(&run, |_| unreachable!()).unwrap());
-        let mut outcome = check(task.clone());
-        if let Some(again) = gatherer.compare(&task, &mut outcome) {
-            (outcome, repeats) = (check(again), repeats + 1);
-        }
-        rows.extend(gatherer.rows(outcome).unwrap());
+fn in_tasks(paths: &[PathBuf], options: &Options, task_size: u64) -> Vec<String> {
+    let run = Run::new(options.clone());
+    gather(paths, &run, Gatherer::for_run(&run), task_size).unwrap()
+}
+
+fn gather(paths: &[PathBuf], run: &Run, mut gatherer: Gatherer, task_size: u64) -> std::io::Result<Vec<String>> {
+    let mut rows = Vec::new();
+    for task in Plan::new(paths.iter().map(Input::file), run, task_size) {
+        let mut outcome = sent(sent(task.clone()).run(run, |_| unreachable!()).unwrap());
+        assert!(gatherer.compare(&task, &mut outcome).is_none());
+        rows.extend(gatherer.rows(outcome)?);
     }
-    (rows, repeats)
+    rows.extend(std::iter::from_fn(|| gatherer.next_waiting_row().unwrap()));
+    Ok(rows)
 }
 
 fn in_slate(task: &str) -> String {
@@ -54,28 +55,46 @@ fn a_range_may_end_at_any_byte() {
     let expected = in_one_run(&paths, &options);
     assert_eq!(expected.len(), 6);
     for task_size in 1..48 {
-        assert_eq!(in_tasks(&paths, &options, task_size), (expected.clone(), 0), "{task_size}");
+        assert_eq!(in_tasks(&paths, &options, task_size), expected, "{task_size}");
     }
 }
 
 #[test]
-fn only_a_task_that_differs_from_its_slate_runs_again() {
+fn slates_are_compared_across_tasks() {
     let folder = tempfile::tempdir().unwrap();
     let lines = ["\n".into(), in_slate("t").repeat(3), in_slate("other"), in_slate("t")].concat();
     let mut paths = files(&folder, &[("a.jsonl", lines), ("b.json", in_slate("t")), ("c.ocp.journal", in_slate("t"))]);
     paths.push(folder.path().join("missing"));
     type Change = fn(&mut Options);
-    let changes: [(Change, usize); 4] = [
-        (|_| {}, 1),
-        (|options| options.fail_fast = true, 1),
-        (|options| options.max_findings = Some(0), 1),
-        (|options| options.ignore.push(Code::E194), 0),
+    let changes: [Change; 4] = [
+        |_| {},
+        |options| options.fail_fast = true,
+        |options| options.max_findings = Some(0),
+        |options| options.ignore.push(Code::E194),
     ];
-    for (change, repeats) in changes {
+    for (index, change) in changes.into_iter().enumerate() {
         let mut options = Options::default();
         change(&mut options);
+        let expected = in_one_run(&paths, &options);
+        assert_eq!(expected[3].contains("E194"), index < 3);
         for task_size in [100, 500, 1 << 20] {
-            assert_eq!(in_tasks(&paths, &options, task_size), (in_one_run(&paths, &options), repeats));
+            assert_eq!(in_tasks(&paths, &options, task_size), expected);
         }
     }
+}
+
+#[test]
+fn runs_are_compared_with_a_flow_in_a_later_task() {
+    let run = r#"{"ocp":"0.4","run":{"flow":{"id":"f","version":1}}}"#.to_owned() + "\n";
+    let flow = r#"{"ocp":"0.4","kind":"flow","flow":{"id":"f","version":1,"inputs":{"ids":[]}}}"#;
+    let (folder, options) = (tempfile::tempdir().unwrap(), Options::default());
+    let paths =
+        files(&folder, &[("a.jsonl", in_slate("t") + &run.repeat(5) + &in_slate("other")), ("flow.json", flow.into())]);
+    let expected = in_one_run(&paths, &options);
+    assert_eq!(expected.iter().filter(|row| row.contains("run.task.id")).count(), 6);
+    for task_size in [60, 1 << 20] {
+        assert_eq!(in_tasks(&paths, &options, task_size), expected);
+    }
+    let unaware = gather(&paths, &Run::new(options.clone()), Gatherer::new(&options), 60);
+    assert!(unaware.unwrap_err().to_string().contains("after 5 of its runs"));
 }

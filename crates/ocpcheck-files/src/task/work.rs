@@ -1,11 +1,12 @@
 //! Runs a task, in any process.
 
 use super::range::{Range, RangeReader};
-use super::{Checked, Origin, Outcome, Piece, Task};
+use super::{Origin, Outcome, Piece, Task};
 use crate::content::Failing;
+use crate::document::PackedDocument;
 use crate::hint::{HEAD, Hint};
 use crate::{Document, Input, Kind, Row, Run};
-use ocpcheck::{Slates, Status};
+use ocpcheck::{PackedReport, Status};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -26,7 +27,7 @@ struct Placement {
 impl Task {
     /// Checks the task's documents. `reopen` gives the bytes of an [`Input::reader`], from its name.
     ///
-    /// A bad or unreadable input is a row. It fails only if findings cannot be read back from the spill file.
+    /// A bad or unreadable input is a row.
     pub fn run(&self, run: &Run, mut reopen: impl FnMut(&Path) -> Box<dyn Read + Send>) -> io::Result<Outcome> {
         let mut placement = None;
         let open = |piece: &Piece| match (&piece.origin, self.range) {
@@ -45,7 +46,7 @@ impl Task {
         let opened: Vec<_> = inputs.iter().map(|input| input.path.clone()).collect();
         let names: Vec<Arc<Path>> = self.pieces.iter().map(|piece| Path::new(&piece.path).into()).collect();
 
-        let (cap, mut piece, mut rows) = (run.options.max_findings.unwrap_or(u64::MAX), 0, Vec::new());
+        let (mut piece, mut rows) = (0, Vec::new());
         let mut keep = |row: &Row<'_>| {
             while !Arc::ptr_eq(&opened[piece], &row.document.path) {
                 piece += 1;
@@ -60,22 +61,11 @@ impl Task {
                 (Some(_), None) if row.report.status() != Status::Unchecked => return Ok(()),
                 _ => {}
             }
-            let json = serde_json::to_string(&Row { document: &document, ..*row }.json(cap)?)?;
-            let (line, has_error) = (document.start.map(|start| start.line), row.report.errors() > 0);
-            rows.push(Checked { piece, line, has_error, json });
+            rows.push((PackedDocument::of(&document), PackedReport::of(row.report)));
             io::Result::Ok(())
         };
-        let mut slates = match &self.again {
-            Some(again) => Slates::resumed(&run.options, &again.firsts),
-            None => Slates::deferred(&run.options),
-        };
-        run.check_with(&mut slates, inputs, &mut keep)?;
-        Ok(Outcome {
-            rows,
-            memberships: slates.into_memberships(),
-            line_feeds: placement.and_then(|placement| placement.line_feeds.get().copied()),
-            shift: self.again.as_ref().map_or(0, |again| again.shift),
-        })
+        run.check_with(None, inputs, &mut keep)?;
+        Ok(Outcome { rows, line_feeds: placement.and_then(|placement| placement.line_feeds.get().copied()), shift: 0 })
     }
 
     /// The worker may have another working folder than the driver.

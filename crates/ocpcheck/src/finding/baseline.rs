@@ -4,8 +4,9 @@
 //! wait in a sorter until the end.
 
 use super::pattern::ANY;
-use super::types::CONSTRAINT_MARK;
+use super::types::join_key;
 use super::{Bucket, Code, Condition, Knowledge};
+use crate::spill::{Pack, Unpacker};
 
 /// A cause of which a document is known to have so many findings. See [`Options::baseline`](crate::Options::baseline).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,8 +19,7 @@ pub struct KnownCause {
 impl KnownCause {
     /// From the members of a [`Cause`](crate::Cause). The pattern `*` covers the causes of its code that no other names.
     pub fn new(code: Code, pattern: &str, constraint: Option<&str>, count: u64) -> Self {
-        let key = constraint.map_or(pattern.into(), |constraint| format!("{pattern}{CONSTRAINT_MARK}{constraint}"));
-        Self { code, key: key.into(), count }
+        Self { code, key: join_key(pattern, constraint).into(), count }
     }
 
     /// For a journal's lines as they arrive. Counting them tells what is new only in the lists without replacements.
@@ -113,6 +113,27 @@ impl Baseline {
             Some((_, left_out)) => *left_out += count,
             None => allowance.left_out.push((condition, count)),
         }
+    }
+
+    /// Packs each known cause, with how many of its findings that hold have been left out.
+    pub fn pack(&self, knowledge: Knowledge, out: &mut Vec<u8>) {
+        out.pack(self.causes.len() as u64);
+        for allowance in &self.causes {
+            out.pack(allowance.cause.code as u8);
+            out.pack_bytes(allowance.cause.key.as_bytes());
+            out.pack(allowance.cause.count);
+            out.pack(allowance.left_out(|condition| knowledge.is_certain(condition)));
+        }
+    }
+
+    pub fn unpack(packed: &mut Unpacker<'_>) -> Self {
+        let causes = (0..packed.number()).map(|_| {
+            let cause =
+                KnownCause { code: Code::numbered(packed.number()), key: packed.text().into(), count: packed.number() };
+            let left_out = packed.number();
+            Allowance { cause, arrived: left_out, left_out: vec![(Condition::ALWAYS, left_out)] }
+        });
+        Self { causes: causes.collect(), is_unordered: false }
     }
 
     /// How many findings that hold have been left out.

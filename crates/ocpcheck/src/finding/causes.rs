@@ -4,7 +4,7 @@
 //! depend on when their findings arrive, so threads, spilling and the order of the members cannot change the report.
 
 use super::pattern::ANY;
-use super::types::split_key;
+use super::types::{join_key, split_key};
 use super::{Code, Finding};
 use crate::limits::{CAUSE_BYTES, MAX_CAUSES};
 use crate::schema::document::is_field_name;
@@ -120,6 +120,15 @@ impl Causes {
             self.apart.extend(kept.into_iter().map(|(rank, group)| (rank.key, group)));
         }
         changed
+    }
+
+    /// Takes back a cause that [`list`] has given.
+    pub fn restore(&mut self, Cause { pattern, constraint, count, first, .. }: Cause) {
+        let group = Group { count, first: Some(first) };
+        if pattern == ANY {
+            return self.rest.merge(group);
+        }
+        self.update(&join_key(&pattern, constraint.as_deref()), |earlier| earlier.merge(group));
     }
 
     /// Takes out the causes that are within the limits, by rank, and adds the others to the rest.

@@ -42,6 +42,7 @@ pub enum Code {
     X007, X008, X009, X010, X011, X012,
     // Released variants keep their discriminants, so a new code goes at the end.
     X013, X014, X015,
+    E212, E213, E214, E215, E216, E217, E218, W219, W220,
 }
 
 const COUNT: usize = Code::VARIANTS.len();

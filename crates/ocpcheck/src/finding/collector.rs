@@ -21,7 +21,7 @@ pub(crate) type Watcher<'w> = &'w mut dyn FnMut(&Finding) -> ControlFlow<()>;
 pub(crate) type Locator<'l> = &'l mut dyn FnMut(u64) -> Result<Position>;
 
 /// The findings of one bucket.
-struct Tally {
+pub(super) struct Tally {
     bucket: Bucket,
     count: u64,
     /// How many of them went to the sorter.
@@ -33,6 +33,11 @@ struct Tally {
 }
 
 impl Tally {
+    /// A bucket that is known to hold, with findings that were counted earlier.
+    pub fn settled(bucket: Bucket, count: u64) -> Self {
+        Self { bucket, count, kept: 0, horizon: 0, is_certain: true, causes: Causes::default() }
+    }
+
     fn may_list(&self, offset: u64, cap: u64) -> bool {
         cap > 0 && (self.kept < cap || offset <= self.horizon)
     }
@@ -111,6 +116,18 @@ impl<'w> Collector<'w> {
         }
     }
 
+    /// Opens the findings of a checked document again, for those that come from comparing it with others.
+    pub fn reopen(listing: Listing, allowance: usize, watcher: Option<Watcher<'w>>) -> Self {
+        let Listing { counts, causes, mut tallies, policy, baseline, knowledge, sorter, store } = listing;
+        for cause in causes {
+            let tally = tallies.iter_mut().find(|tally| tally.bucket.code == cause.code);
+            tally.expect("a cause has findings").causes.restore(cause);
+        }
+        let mut collector = Self::new(policy, &[], allowance, store, watcher);
+        counts.into_iter().for_each(|(code, count)| collector.announcer.announced[code as usize] = count);
+        Self { fail_fast: false, knowledge, tallies, sorter, baseline, ..collector }
+    }
+
     /// For a journal's lines as they arrive: a later line may void any of its findings, so it lists none.
     pub fn provisional(self) -> Self {
         Self { is_provisional: true, fail_fast: false, ..self }
@@ -140,6 +157,11 @@ impl<'w> Collector<'w> {
 
     pub fn filter(&self) -> Filter {
         Filter { codes: self.policy.codes, possible: self.knowledge.possible, foreseen: self.foreseen }
+    }
+
+    /// Whether what has been read settles a condition.
+    pub fn is_certain(&self, condition: Condition) -> bool {
+        self.knowledge.is_certain(condition)
     }
 
     /// Whether somebody waits for findings while the input is still arriving.
@@ -386,8 +408,10 @@ impl<'w> Collector<'w> {
         self.tallies.iter().for_each(|tally| *counts.entry(tally.bucket.code).or_default() += tally.count);
         Listing {
             counts,
-            causes: causes::list(self.tallies.into_iter().map(|tally| (tally.bucket.code, tally.causes))),
-            cap: self.cap,
+            causes: causes::list(
+                self.tallies.iter_mut().map(|tally| (tally.bucket.code, std::mem::take(&mut tally.causes))),
+            ),
+            tallies: self.tallies,
             policy: self.policy,
             baseline: self.baseline,
             knowledge: self.knowledge,

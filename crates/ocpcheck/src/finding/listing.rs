@@ -1,16 +1,20 @@
-use super::baseline::{Age, Baseline};
+//! The findings of a document whose check has ended.
+
+use super::baseline::Baseline;
+use super::collector::Tally;
 use super::sorter::{Entry, Sorter};
 use super::{Bucket, Cause, Code, Condition, Finding, Knowledge, Policy};
 use crate::halt::Result;
-use crate::spill::Store;
+use crate::spill::{Pack, Store, Unpacker};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// The findings of a document whose check has ended.
+/// What a [`Collector`](super::Collector) leaves. The rules across documents reopen it.
 pub(crate) struct Listing {
     pub counts: BTreeMap<Code, u64>,
     pub causes: Vec<Cause>,
-    pub(super) cap: u64,
+    /// The buckets that hold. Their causes have moved to `causes`.
+    pub(super) tallies: Vec<Tally>,
     pub(super) policy: Arc<Policy>,
     pub(super) baseline: Baseline,
     pub(super) knowledge: Knowledge,
@@ -19,46 +23,27 @@ pub(crate) struct Listing {
 }
 
 impl Listing {
-    pub fn is_certain(&self, bucket: Bucket) -> bool {
-        self.knowledge.is_certain(bucket.condition)
+    pub fn empty(policy: Arc<Policy>, store: Arc<Store>) -> Self {
+        Self {
+            counts: BTreeMap::new(),
+            causes: Vec::new(),
+            tallies: Vec::new(),
+            baseline: Baseline::default(),
+            knowledge: Knowledge::new(None),
+            sorter: Sorter::default(),
+            policy,
+            store,
+        }
+    }
+
+    /// Leaves an empty listing in its place.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::empty(self.policy.clone(), self.store.clone()))
     }
 
     /// How many findings the baseline has left out.
     pub fn baselined(&self) -> u64 {
         self.baseline.left_out(self.knowledge)
-    }
-
-    /// Forgets every finding, so that an E001 stands alone.
-    pub fn clear(&mut self) {
-        self.counts.clear();
-        self.causes.clear();
-        self.sorter = Sorter::default();
-        self.baseline = Baseline::default();
-        self.cap = self.cap.max(1);
-    }
-
-    /// Adds a finding that comes from outside the document, with the pattern of its path. Returns whether it is listed.
-    pub fn add(&mut self, finding: Finding, pattern: &str) -> bool {
-        if self.policy.ignores(finding.code, pattern) {
-            return false;
-        }
-        if let known @ Age::Known(_) = self.baseline.final_age(finding.code, pattern, self.knowledge) {
-            self.baseline.note(known, Condition::ALWAYS, 1);
-            return false;
-        }
-        match self.causes.iter_mut().find(|cause| cause.code == finding.code && cause.pattern == pattern) {
-            Some(cause) if finding.order() < cause.first.order() => {
-                (cause.count, cause.first) = (cause.count + 1, finding.clone())
-            }
-            Some(cause) => cause.count += 1,
-            None => self.causes.push(Cause::new(pattern, 1, finding.clone())),
-        }
-        self.causes.sort_by(|left, right| left.order().cmp(&right.order()));
-        let count = self.counts.entry(finding.code).or_default();
-        *count += 1;
-        self.sorter.push(Entry { condition: Condition::ALWAYS, finding, key: Box::default() });
-        self.sorter.sort(|_| true);
-        *count <= self.cap
     }
 
     /// The first `cap` findings of each code, in order.
@@ -68,9 +53,42 @@ impl Listing {
             let Ok(Entry { condition, finding, .. }) = entry else { return true };
             self.knowledge.is_certain(*condition) && {
                 listed[finding.code as usize] += 1;
-                listed[finding.code as usize] <= self.cap.max((finding.code == Code::E001).into())
+                listed[finding.code as usize] <= self.policy.cap.max((finding.code == Code::E001).into())
             }
         };
         self.sorter.entries(&self.store).filter(within_cap).map(|entry| Ok(entry?.finding))
+    }
+
+    /// Packs all but the [`findings`](Self::findings), which may be too many for one piece.
+    pub fn pack_totals(&self, out: &mut Vec<u8>) {
+        self.knowledge.likely().pack(out);
+        out.pack(self.causes.len() as u64);
+        for Cause { code: _, pattern, constraint, count, first } in &self.causes {
+            out.pack(*count);
+            out.pack_bytes(pattern.as_bytes());
+            out.pack_optional_text(constraint.as_deref());
+            first.pack(out);
+        }
+        self.baseline.pack(self.knowledge, out);
+    }
+
+    /// Fills an empty listing from [`pack_totals`](Self::pack_totals). Its findings come by [`restore`](Self::restore).
+    pub fn unpack_totals(&mut self, packed: &mut Unpacker<'_>) {
+        self.knowledge = Knowledge::settled(Condition::unpack(packed));
+        for _ in 0..packed.number() {
+            let (count, pattern, constraint) = (packed.number(), packed.text(), packed.optional_text());
+            let first = Finding::unpack(packed);
+            *self.counts.entry(first.code).or_default() += count;
+            self.causes.push(Cause { code: first.code, pattern, constraint, count, first });
+        }
+        let tally = |(&code, &count)| Tally::settled(Bucket { code, condition: Condition::ALWAYS }, count);
+        self.tallies = self.counts.iter().map(tally).collect();
+        self.baseline = Baseline::unpack(packed);
+    }
+
+    /// Puts back the next listed finding. Past `allowance` bytes the findings spill.
+    pub fn restore(&mut self, finding: Finding, allowance: usize) -> Result<()> {
+        self.sorter.push(Entry { condition: Condition::ALWAYS, finding, key: Box::default() });
+        if self.sorter.weight > allowance { self.sorter.spill(&self.store) } else { Ok(()) }
     }
 }

@@ -22,7 +22,7 @@ pub use baseline::KnownCause;
 pub use causes::Cause;
 pub use code::{Code, Level, ParseCodeError};
 pub(crate) use collector::{Collector, Watcher};
-pub(crate) use condition::{Condition, Knowledge, Producer};
+pub(crate) use condition::{Condition, DocumentKind, Knowledge, Producer};
 pub(crate) use listing::Listing;
 pub(crate) use marks::Marks;
 pub use pattern::{ParsePatternError, Pattern};

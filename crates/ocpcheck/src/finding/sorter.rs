@@ -1,8 +1,7 @@
 //! An external merge sort, so that any number of findings can be listed in order.
 
-use super::{Code, Condition, Finding};
+use super::{Condition, Finding};
 use crate::halt::Result;
-use crate::json::Position;
 use crate::spill::{Cursor, Pack, Spool, Store, Unpacker};
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
@@ -26,22 +25,13 @@ impl Entry {
     }
 
     fn pack(&self, out: &mut Vec<u8>) {
-        let Finding { code, position, path, message, record_id, .. } = &self.finding;
-        out.pack(self.condition.0);
-        out.pack(*code as u8);
-        out.pack_position(*position, Position::START);
-        out.pack(record_id.is_some());
-        for text in [path, message, &*self.key].into_iter().chain(record_id.as_deref()) {
-            out.pack_bytes(text.as_bytes());
-        }
+        self.condition.pack(out);
+        self.finding.pack(out);
+        out.pack_bytes(self.key.as_bytes());
     }
 
     fn unpack(packed: &mut Unpacker<'_>) -> Self {
-        let (condition, code) = (Condition(packed.number()), Code::numbered(packed.number()));
-        let (position, has_id) = (packed.position(Position::START), packed.number() == 1);
-        let mut text = || String::from_utf8_lossy(packed.bytes()).into_owned();
-        let (finding, key) = (Finding::new(code, position, text(), text()), text().into());
-        Self { condition, finding: Finding { record_id: has_id.then(text), ..finding }, key }
+        Self { condition: Condition::unpack(packed), finding: Finding::unpack(packed), key: packed.text().into() }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Code, Condition, Level};
 use crate::json::{Path, Position};
+use crate::spill::{Pack, Unpacker};
 use serde::Serialize;
 use std::fmt;
 
@@ -29,6 +30,21 @@ pub struct Finding {
 impl Finding {
     pub(crate) fn new(code: Code, position: Position, path: String, message: String) -> Self {
         Self { level: code.level(), code, path, message, position, record_id: None }
+    }
+
+    pub(crate) fn pack(&self, out: &mut Vec<u8>) {
+        let Self { level: _, code, position, path, message, record_id } = self;
+        out.pack(*code as u8);
+        out.pack_position(*position, Position::START);
+        out.pack_bytes(path.as_bytes());
+        out.pack_bytes(message.as_bytes());
+        out.pack_optional_text(record_id.as_deref());
+    }
+
+    pub(crate) fn unpack(packed: &mut Unpacker<'_>) -> Self {
+        let finding =
+            Self::new(Code::numbered(packed.number()), packed.position(Position::START), packed.text(), packed.text());
+        Self { record_id: packed.optional_text(), ..finding }
     }
 
     /// Findings are listed in the order of this.
@@ -70,7 +86,7 @@ impl Bucket {
 }
 
 /// Separates the pattern from the constraint in the key of a cause. No pattern holds it.
-pub(super) const CONSTRAINT_MARK: char = '\0';
+const CONSTRAINT_MARK: char = '\0';
 
 impl Breach<'_> {
     /// Appends bytes that are equal only for equal keys, among the records of one list.
@@ -101,6 +117,11 @@ impl Breach<'_> {
             Constraint::Required(name) => key.extend([CONSTRAINT_MARK.encode_utf8(&mut [0]), "required:", name]),
         }
     }
+}
+
+/// The key of a cause.
+pub(super) fn join_key(pattern: &str, constraint: Option<&str>) -> String {
+    constraint.map_or(pattern.into(), |constraint| format!("{pattern}{CONSTRAINT_MARK}{constraint}"))
 }
 
 /// The pattern and the constraint in the key of a cause.

@@ -35,7 +35,7 @@ fn value(of: &Type, outer: &[&'static Shape]) -> Option<String> {
         Type::ByVersion(variants) => value(&variants[0].1, outer)?,
         Type::Enum(words) | Type::Vocabulary { recommended: words, .. } => format!(r#""{}""#, words[0]),
         Type::Timestamp => r#""2026-03-01T09:00:00Z""#.into(),
-        Type::ConfigurationId => r#""cfg_000000000000""#.into(),
+        Type::Hash { prefix, .. } => format!("\"{prefix}000000000000\""),
         Type::Integer { .. } | Type::Number { .. } => "1".into(),
         Type::Boolean => "false".into(),
         Type::Null => "null".into(),

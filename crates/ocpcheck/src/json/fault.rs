@@ -33,7 +33,7 @@ impl Fault {
     }
 
     #[cold]
-    pub(super) fn too_long(position: Position) -> Box<Self> {
+    pub fn too_long(position: Position) -> Box<Self> {
         let cause = format!("a record or key is longer than the limit of {} MiB", MAX_RECORD / MIB);
         Fault::Limit { position, cause }.into()
     }

@@ -96,6 +96,15 @@ pub(crate) struct Framer {
     /// A held value or a key that outgrows this is still checked, but its bytes are dropped.
     pub allowance: usize,
     whole_until: u64,
+    mark: Option<Box<Mark>>,
+}
+
+/// The start of a member's value, from which it may be read again.
+struct Mark {
+    syntax: Syntax,
+    offset: u64,
+    /// The bytes of a longer value are dropped.
+    longest: usize,
 }
 
 type Result<T> = std::result::Result<T, Box<Fault>>;
@@ -113,6 +122,7 @@ impl Framer {
             extent: Extent { position: Position::START, length: 0, tokens: 0 },
             allowance,
             whole_until: 0,
+            mark: None,
         }
     }
 
@@ -129,7 +139,9 @@ impl Framer {
             _ => (0, 0),
         };
         let offset = self.window.offset();
-        self.window.spare(count, if offset - start <= limit as u64 { start } else { offset })
+        let kept = |start: u64, limit: usize| if offset - start <= limit as u64 { start } else { offset };
+        let marked = self.mark.as_ref().map_or(offset, |mark| kept(mark.offset, mark.longest));
+        self.window.spare(count, kept(start, limit).min(marked))
     }
 
     pub fn filled(&mut self, count: usize) {
@@ -183,6 +195,24 @@ impl Framer {
     pub fn hold(&mut self) {
         self.extent = Extent { position: self.position(), length: 0, tokens: 0 };
         self.state = State::Held(self.syntax.depth);
+    }
+
+    /// After [`Frame::Member`]: keeps the bytes of the value while it is streamed, as far as those of a held one would
+    /// be. Returns where it starts.
+    pub fn mark(&mut self) -> Position {
+        let (syntax, offset, longest) = (self.syntax.clone(), self.window.offset(), self.allowance.min(MAX_RECORD));
+        self.mark = Some(Box::new(Mark { syntax, offset, longest }));
+        self.position()
+    }
+
+    /// After the [`Frame::MemberEnd`] of a marked value: forgets the mark, and goes back to it if that `is_wanted` and
+    /// the bytes were kept. Returns whether it did.
+    pub fn rewind_if(&mut self, is_wanted: bool) -> bool {
+        let is_kept = |mark: &Mark| self.window.offset() - mark.offset <= mark.longest as u64;
+        let Some(mark) = self.mark.take().filter(|mark| is_wanted && is_kept(mark)) else { return false };
+        self.window.at = (mark.offset - self.window.base) as usize;
+        (self.syntax, self.state) = (mark.syntax, State::Streamed(1));
+        true
     }
 
     /// After the [`Frame::Member`] of an array: asks for each item as a [`Frame::Value`].

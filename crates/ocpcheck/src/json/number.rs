@@ -44,6 +44,15 @@ impl<'a> Number<'a> {
         }
     }
 
+    /// Whether it rounds to a finite 64-bit float.
+    pub fn fits_a_float(self) -> bool {
+        match self {
+            Number::Integer(_) => true,
+            Number::Huge(token) => token.parse().is_ok_and(f64::is_finite),
+            Number::Float(float) => float.is_finite(),
+        }
+    }
+
     /// The exact digits of a whole number, however it was written.
     pub fn digits(self) -> String {
         match self {

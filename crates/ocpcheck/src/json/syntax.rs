@@ -70,6 +70,7 @@ impl Cursor<'_> {
 /// `None` asks for more bytes.
 type Step<T> = Result<Option<T>, Box<Fault>>;
 
+#[derive(Clone)]
 pub(crate) struct Syntax {
     pub(super) expects: Expects,
     /// How many arrays and objects are open.

@@ -1,12 +1,14 @@
 //! What is known of a document so far.
 
 use crate::finding::{Collector, Condition};
+use crate::halt::{Halt, Result};
 use crate::index::Index;
 use crate::json::Position;
 use crate::options::Options;
 use crate::pending::Pending;
 use crate::report::{Ending, Report, Stats};
 use crate::rules::{Check, Clock, Declared, List, Lists, Member, RuleOptions};
+use crate::schema::Version;
 use strum::VariantArray;
 
 /// The start of the root value.
@@ -32,6 +34,8 @@ pub(super) struct Document<'d> {
     pub scanned: u64,
     /// It is that of a partial journal, so a list that has ended may still get records.
     pub may_grow: bool,
+    /// Why `kind` or `flow` could not be read as OCP's member, which matters only if the version turns out to have it.
+    pub halt_from_0_4: Option<Box<Halt>>,
 }
 
 impl<'d> Document<'d> {
@@ -48,6 +52,7 @@ impl<'d> Document<'d> {
             records: 0,
             scanned: 0,
             may_grow: false,
+            halt_from_0_4: None,
         }
     }
 
@@ -60,7 +65,13 @@ impl<'d> Document<'d> {
     /// Takes in what a top-level member settles.
     pub fn learn(&mut self, fact: Condition) {
         self.findings.learn(fact);
-        self.declared.capabilities.report(&mut self.findings);
+        self.declared.settle(&mut self.findings);
+    }
+
+    /// Fails if the reading should end.
+    pub fn proceed(&mut self) -> Result<()> {
+        self.findings.proceed()?;
+        self.halt_from_0_4.take_if(|_| self.findings.is_certain(Condition::since(Version::V0_4))).map_or(Ok(()), Err)
     }
 
     pub fn end_list(&mut self, list: List, index: &mut Index<'_>) {
@@ -96,12 +107,13 @@ impl<'d> Document<'d> {
         [List::Groups, List::Attempts, List::Artifacts].into_iter().for_each(|list| self.lists.end(list));
     }
 
-    pub fn into_report(self, ending: Ending, stats: Stats, whole_until: Option<u64>, options: &Options) -> Report {
+    pub fn into_report(mut self, ending: Ending, stats: Stats, whole_until: Option<u64>, options: &Options) -> Report {
         let has_content = self.members.iter().any(|member| matches!(member, Member::Run | Member::List(_)));
         let has_header = self.members.iter().any(|member| matches!(member, Member::Producer | Member::Privacy));
         let (is_fragment, deny_warnings) = (has_content && !has_header, options.deny_warnings);
+        self.declared.comparable.confirm(&self.findings);
         let (declared, listing) = (self.declared, self.findings.finish());
-        Report { ending, declared, listing, stats, whole_until, deny_warnings, notes: Vec::new(), is_fragment }
+        Report { declared, stats, whole_until, deny_warnings, is_fragment, ..Report::new(ending, listing) }
     }
 
     /// What a document that is cut off leaves unchecked.
@@ -116,7 +128,10 @@ impl<'d> Document<'d> {
         if !open.is_empty() {
             pending.push(Pending::References(open));
         }
-        let unread = [Member::Producer, Member::Privacy].into_iter().filter(|member| !self.members.contains(member));
+        // From 0.4, E171 depends on `run`.
+        let is_run_of_0_4 = self.findings.is_certain(Condition::since(Version::V0_4) & !Condition::FLOW_DOCUMENT);
+        let unread = [Member::Producer, Member::Privacy].into_iter().chain(is_run_of_0_4.then_some(Member::Run));
+        let unread = unread.filter(|member| !self.members.contains(member));
         let unread: Vec<_> = unread.map(Member::name).collect();
         if !unread.is_empty() {
             pending.push(Pending::Members(unread));

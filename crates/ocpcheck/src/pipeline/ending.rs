@@ -75,8 +75,7 @@ pub(crate) fn refused(setup: &Setup, halt: Halt, end: Position, error: Option<&i
     let mut findings = Collector::new(setup.policy.clone(), &[], budget.findings, store, None);
     let ending = refusal(halt, end, error, &budget).map_or(Ending::Stopped, |refusal| refusal.report(&mut findings));
     let (listing, stats) = (findings.finish(), Stats { bytes: end.offset, ..Stats::default() });
-    let (declared, notes) = (Declared::default(), Vec::new());
-    Report { ending, declared, listing, stats, whole_until: None, deny_warnings: false, notes, is_fragment: false }
+    Report { stats, ..Report::new(ending, listing) }
 }
 
 fn refusal(halt: Halt, end: Position, error: Option<&io::Error>, budget: &Budget) -> Option<Refusal> {

@@ -6,10 +6,15 @@ use super::pool::Pool;
 use super::scratch::Scratch;
 use super::source::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, Source, unexpected};
 use crate::budget;
+use crate::finding::Condition;
 use crate::halt::{Halt, Result};
 use crate::index::Index;
-use crate::json::{Extent, Frame, Position};
+use crate::json::{Extent, Fault, Frame, Position};
+use crate::limits::MAX_RECORD;
 use crate::rules::{Member, Streamed};
+use crate::schema::Version;
+
+const FROM_0_4: Condition = Condition::since(Version::V0_4);
 
 /// All that the caller's thread works with while it reads.
 pub(super) struct Reading<'r, 's, 'd, 'i, 'scope, 'env> {
@@ -32,15 +37,23 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
                 Frame::RootEnd => return Ok(()),
                 frame => return Err(unexpected(frame)),
             }
-            self.document.findings.proceed()?;
+            self.document.proceed()?;
         }
     }
 
     fn member(&mut self, first: u8, position: Position, streamed: &mut Option<Streamed>) -> Result<()> {
-        let Some(member) = Member::named(self.source.framer.key()) else { return self.streamed(position, streamed) };
+        let key = self.source.framer.key();
+        let member = match (Member::named(key), Member::named_from_0_4(key)) {
+            (Some(member), _) => member,
+            (_, Some(member)) if !self.may_be(!FROM_0_4) => member,
+            (_, Some(member)) if self.may_be(FROM_0_4) => return self.in_both_ways(member, position, streamed),
+            _ => return self.streamed(Condition::ALWAYS, position, streamed),
+        };
         if self.document.members.contains(&member) {
             return Err(Halt::RepeatedMember { position, name: member.name() }.into());
         }
+        self.document.declared.begin(member, position);
+        self.document.declared.settle(&mut self.document.findings);
         match member {
             Member::List(list) if first == b'[' => {
                 self.document.lists.begin(list, position);
@@ -48,7 +61,7 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
             }
             Member::List(_) | Member::Ext => {
                 self.document.check(position, |check, _| member.check_type(first, check));
-                self.streamed(position, streamed)?;
+                self.streamed(Condition::ALWAYS, position, streamed)?;
             }
             _ => self.held(member, position)?,
         }
@@ -59,13 +72,52 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
         Ok(())
     }
 
-    /// Checks a member of any size, token by token.
-    fn streamed(&mut self, position: Position, streamed: &mut Option<Streamed>) -> Result<()> {
+    fn may_be(&self, cases: Condition) -> bool {
+        self.document.findings.filter().possible.overlaps(cases)
+    }
+
+    /// Reads `kind` or `flow` before the version is known: as an unknown member, and then again as OCP's.
+    fn in_both_ways(&mut self, member: Member, position: Position, streamed: &mut Option<Streamed>) -> Result<()> {
+        let start = self.source.framer.mark();
+        self.streamed(!FROM_0_4, position, streamed)?;
+        let (length, is_repeated) =
+            (self.source.framer.position().offset - start.offset, self.document.members.contains(&member));
+        let is_rewound = self.source.framer.rewind_if(!is_repeated);
+        let halt = match () {
+            () if is_repeated => Halt::RepeatedMember { position, name: member.name() }.into(),
+            () if length > MAX_RECORD as u64 => Fault::too_long(start).into(),
+            () => {
+                self.document.members.push(member);
+                let extent = Extent { position: start, length: length as usize, tokens: 0 };
+                let read = if is_rewound {
+                    self.held(member, position)
+                } else {
+                    Err(Self::too_long(extent, MEMORY_PER_BYTE * extent.length))
+                };
+                match read {
+                    Err(halt) if matches!(*halt, Halt::Memory { .. }) => {
+                        if is_rewound {
+                            self.source.expect(Frame::MemberEnd)?;
+                        }
+                        self.release(extent);
+                        halt
+                    }
+                    read => return read,
+                }
+            }
+        };
+        self.document.halt_from_0_4.get_or_insert(halt);
+        Ok(())
+    }
+
+    /// Checks a member of any size, token by token. Its findings hold in the cases of `scope`.
+    fn streamed(&mut self, scope: Condition, position: Position, streamed: &mut Option<Streamed>) -> Result<()> {
         self.document.findings.proceed()?;
         let (source, allowance) = (&mut *self.source, self.index.room() / 2);
         let usual = std::mem::replace(&mut source.framer.allowance, allowance);
         let (read, excess) = self.document.check(position, |check, _| {
             let streamed = streamed.get_or_insert_with(|| Streamed::new(check));
+            check.confine(scope);
             let goes_on = streamed.begin(source.framer.key(), allowance, check);
             let read = goes_on.then(|| source.next_with(|token, spelling| streamed.visit(token, spelling, check)));
             (read, streamed.excess())

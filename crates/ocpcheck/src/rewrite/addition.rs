@@ -55,18 +55,41 @@ impl Addition {
         Self { kind: Kind::VARIANTS[usize::from(byte / 2)], is_alone: byte % 2 == 1 }
     }
 
-    /// Writes it if a document of the version `from` gets it. With `is_spaced`, a space follows each comma and colon.
+    /// Writes it if the migration calls for it. With `is_spaced`, a space follows each comma and colon.
     #[inline]
-    pub fn write(self, from: Version, is_spaced: bool, output: &mut Output<'_>) -> Result<()> {
-        let space = if is_spaced { " " } else { "" };
+    pub fn write(self, raise: Raise, is_spaced: bool, output: &mut Output<'_>) -> Result<()> {
+        let (space, from) = (if is_spaced { " " } else { "" }, raise.from);
         let note = || format!(r#""{NOTE}":{space}{{"from":{space}"{from}"}}"#);
         let mut write = |text: &str| output.write(&text.as_bytes()[if self.is_alone { 1 + space.len() } else { 0 }..]);
-        match (self.kind, from) {
-            (Kind::Tier, Version::V0_1) if is_spaced => write(r#", "tier": "reported""#),
-            (Kind::Tier, Version::V0_1) => write(r#","tier":"reported""#),
-            (Kind::Tier, _) | (_, Version::V0_3) => Ok(()),
-            (Kind::Note, _) => write(&format!(",{space}{}", note())),
-            (Kind::Ext, _) => write(&format!(r#",{space}"ext":{space}{{{}}}"#, note())),
+        match self.kind {
+            Kind::Tier if !raise.adds_tiers => Ok(()),
+            Kind::Tier if is_spaced => write(r#", "tier": "reported""#),
+            Kind::Tier => write(r#","tier":"reported""#),
+            Kind::Note | Kind::Ext if !raise.changes_version => Ok(()),
+            Kind::Note => write(&format!(",{space}{}", note())),
+            Kind::Ext => write(&format!(r#",{space}"ext":{space}{{{}}}"#, note())),
         }
+    }
+}
+
+/// What bringing a document from one version to another takes. A document of the same or a later version gets nothing.
+#[derive(Clone, Copy)]
+pub(super) struct Raise {
+    from: Version,
+    pub changes_version: bool,
+    pub adds_tiers: bool,
+}
+
+impl Raise {
+    pub fn new(from: Version, to: Version) -> Self {
+        let mut raise = Self { from, changes_version: from < to, adds_tiers: false };
+        for version in Version::ALL.into_iter().filter(|&version| from < version && version <= to) {
+            // No arm is a wildcard, so that a new version does not compile until it says what raising to it takes.
+            match version {
+                Version::V0_2 => raise.adds_tiers = true,
+                Version::V0_1 | Version::V0_3 | Version::V0_4 => {}
+            }
+        }
+        raise
     }
 }

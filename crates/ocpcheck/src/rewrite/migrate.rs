@@ -1,6 +1,6 @@
-//! Copies a document, with the few changes that bring it to 0.3.
+//! Copies a document, with the few changes that bring it to a later version.
 
-use super::addition::Addition;
+use super::addition::{Addition, Raise};
 use super::output::Output;
 use super::source::{self, Record, Source};
 use super::waiting::Waiting;
@@ -19,10 +19,12 @@ const MARK: u8 = 0;
 struct Migration<'m, 'o> {
     source: Source<'m>,
     output: &'m mut Output<'o>,
-    /// The version by which additions are made. It is known once `ocp` is read, unless it was foreseen.
-    version: Option<Version>,
-    /// What `ocp` was found to say.
+    target: Version,
+    /// Says which additions are made. It is known once `ocp` is read, unless the version was foreseen.
+    raise: Option<Raise>,
+    /// What `ocp` was found to say, and where it stands.
     declared: Option<Version>,
+    ocp: Position,
     /// All from the first addition on, while the version is not known.
     waiting: Waiting<'m>,
     /// OCP's members so far.
@@ -37,18 +39,20 @@ struct Migration<'m, 'o> {
     additions: Vec<(u64, Addition)>,
 }
 
-/// Returns the version that the input declares, if that is a known one.
+/// Returns the version that the input declares, if that is a known one, and where it does.
 pub(super) fn run(
     rewriter: &Rewriter,
     reader: &mut dyn Read,
     foreseen: Option<Version>,
     output: &mut Output<'_>,
-) -> Produced<Option<Version>> {
+) -> Produced<Option<(Version, Position)>> {
     let mut migration = Migration {
         source: Source::new(rewriter, reader),
         output,
-        version: foreseen,
+        target: rewriter.target,
+        raise: foreseen.map(|from| Raise::new(from, rewriter.target)),
         declared: None,
+        ocp: Position::START,
         waiting: Waiting::new(rewriter),
         members: Vec::new(),
         member: None,
@@ -61,7 +65,7 @@ pub(super) fn run(
         let error = io::Error::other("it changed while it was read");
         return Err(source::unreadable(migration.source.framer.position(), error));
     }
-    Ok(migration.declared)
+    Ok(migration.declared.map(|version| (version, migration.ocp)))
 }
 
 fn tier(edge: Record<'_>) -> Option<(u64, Addition)> {
@@ -112,6 +116,9 @@ impl Migration<'_, '_> {
             return Err(Halt::RepeatedMember { position, name: member.name() }.into());
         }
         self.members.push(member);
+        if member == Member::Ocp {
+            self.ocp = position;
+        }
         match (member, first) {
             (Member::List(list), b'[') => self.source.split(list),
             (Member::Ocp, b'"') | (Member::Run, b'{') => {
@@ -125,7 +132,7 @@ impl Migration<'_, '_> {
 
     fn may_need_tiers(&self) -> bool {
         self.member == Some(Member::List(List::Edges))
-            && self.version.map_or(!self.output.is_withheld(), |version| version == Version::V0_1)
+            && self.raise.map_or(!self.output.is_withheld(), |raise| raise.adds_tiers)
     }
 
     fn records(&mut self, is_first: bool) -> Result<()> {
@@ -151,10 +158,10 @@ impl Migration<'_, '_> {
             Some(Member::Ocp) => {
                 self.declared = Raw::object(bytes).text().and_then(|text| Version::named(&text));
                 self.settle()?;
-                if self.declared.is_some_and(|version| version != Version::V0_3) {
+                if self.raise.is_some_and(|raise| raise.changes_version) {
                     self.pass(offset)?;
                     self.source.take(end);
-                    self.output.write(br#""0.3""#)?;
+                    self.output.write(format!(r#""{}""#, self.target).as_bytes())?;
                 }
                 None
             }
@@ -174,8 +181,8 @@ impl Migration<'_, '_> {
     #[inline]
     fn add(&mut self, (offset, addition): (u64, Addition)) -> Result<()> {
         self.pass(offset)?;
-        match self.version {
-            Some(version) => addition.write(version, self.is_spaced == Some(true), self.output),
+        match self.raise {
+            Some(raise) => addition.write(raise, self.is_spaced == Some(true), self.output),
             None if self.output.is_withheld() => Ok(()),
             None => self.waiting.push(&[MARK, addition.to_byte()]),
         }
@@ -183,15 +190,15 @@ impl Migration<'_, '_> {
 
     /// `ocp` has been read, or will not come. Writes what has waited for it.
     fn settle(&mut self) -> Result<()> {
-        self.version = self.declared;
-        if self.declared.is_none() {
+        self.raise = self.declared.map(|from| Raise::new(from, self.target));
+        if self.declared.is_none_or(|from| from > self.target) {
             self.output.withhold();
         }
         self.waiting.release(|mut run| {
             while let Some(at) = memchr::memchr(MARK, run) {
                 self.output.write(&run[..at])?;
-                if let Some(version) = self.declared {
-                    Addition::from_byte(run[at + 1]).write(version, self.is_spaced == Some(true), self.output)?;
+                if let Some(raise) = self.raise {
+                    Addition::from_byte(run[at + 1]).write(raise, self.is_spaced == Some(true), self.output)?;
                 }
                 run = &run[at + 2..];
             }

@@ -26,6 +26,7 @@ mod addition;
 mod dangling;
 mod foresight;
 mod header;
+mod kind;
 mod migrate;
 mod output;
 mod salvage;
@@ -38,10 +39,10 @@ pub use header::{Header, HeaderError};
 pub use salvage::{Loss, Salvage, Salvaged};
 
 use crate::halt::{Halt, Reason};
-use crate::json::Position;
+use crate::json::{Path, Position};
 use crate::limits::{MAX_RECORD, MIB};
 use crate::pipeline::{self, Setup};
-use crate::{Options, Report, Validator, Version};
+use crate::{Code, Options, Report, Validator, Version};
 use output::Output;
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -64,6 +65,8 @@ pub struct Rewriter {
     room: usize,
     /// Only one thread may work at a time.
     takes_turns: bool,
+    /// The version that a migration brings documents to.
+    target: Version,
 }
 
 /// What a rewrite came to.
@@ -119,10 +122,16 @@ impl Rewriter {
         options.partial = false;
         options.threads = options.threads.saturating_sub(1).max(1);
         options.reserved_memory = options.reserved_memory.saturating_add(BUFFERS + room);
-        Self { validator: Arc::new(Validator::new(options)), room: room as usize, takes_turns }
+        Self { validator: Arc::new(Validator::new(options)), room: room as usize, takes_turns, target: Version::V0_3 }
     }
 
-    /// Brings a document of OCP 0.1 or 0.2 to 0.3, and copies one of 0.3 unchanged.
+    /// Makes [`migrate`](Self::migrate) bring documents to this version, in place of 0.3.
+    pub fn migrating_to(self, target: Version) -> Self {
+        Self { target, ..self }
+    }
+
+    /// Brings an earlier document to OCP 0.3, or to the version of [`migrating_to`](Self::migrating_to), and copies one
+    /// of that version unchanged. One of a later version is never lowered, and fails with E003.
     ///
     /// It sets `ocp`, gives each edge of 0.1 that has no `tier` the tier `reported`, and notes the old version under
     /// `dev.loopmath.migration` in `run.ext`. It adds no line, so the lines of findings are those of the input too.
@@ -148,8 +157,21 @@ impl Rewriter {
         writer: &mut dyn Write,
         foreseen: Option<Version>,
     ) -> io::Result<Outcome> {
-        let (outcome, from) = self.write(writer, Keep::IfOk, |output| migrate::run(self, reader, foreseen, output))?;
-        Ok(Outcome { from: from.flatten(), ..outcome })
+        let (mut outcome, declared) =
+            self.write(writer, Keep::IfOk, |output| migrate::run(self, reader, foreseen, output))?;
+        let (declared, target) = (declared.flatten(), self.target);
+        if let Some((from, position)) =
+            declared.filter(|&(from, _)| from > target && outcome.report.version().is_some())
+        {
+            let message =
+                format!("expected version '{target}' or an earlier one, as no version is lowered; found '{from}'");
+            let bucket = Code::E003.bucket();
+            outcome.report.amend(|findings| {
+                findings.add(position.into(), bucket.at(&Path::Root.key("ocp")), message);
+                Ok(())
+            });
+        }
+        Ok(Outcome { from: declared.map(|(from, _)| from), ..outcome })
     }
 
     /// Keeps every whole record and top-level member before the cut or the first syntax error, and closes the document.

@@ -1,5 +1,6 @@
 //! Copies a document as far as it is whole, and closes it.
 
+use super::kind::KindAndVersion;
 use super::output::Output;
 use super::sequel::Sequel;
 use super::source::{READ, Source};
@@ -82,6 +83,8 @@ struct Salvaging<'s> {
     /// For each member of the header, whether the document has kept its own.
     has_own: Vec<bool>,
     has_nodes: bool,
+    /// What the header says of the document's kind, and then its own members. A flow document is given no `nodes`.
+    kind: KindAndVersion,
     whole_lists: Vec<List>,
     salvaged: Salvaged,
 }
@@ -101,6 +104,7 @@ pub(super) fn run(
         member: (None, None),
         has_own: vec![false; how.header.members.len()],
         has_nodes: false,
+        kind: KindAndVersion::of_header(&how.header),
         whole_lists: Vec::new(),
         salvaged: Salvaged::default(),
     };
@@ -191,12 +195,14 @@ impl Salvaging<'_> {
     /// Reads on from the root's opening brace, and writes what is whole.
     fn copy(&mut self, write: Write<'_>) -> Result<()> {
         self.reach(self.source.offset(), Open::EmptyRoot, write)?;
+        let mut text_start = None;
         loop {
             let frame = self.source.next()?;
             let (offset, whole) = (self.source.offset(), self.source.framer.whole_until());
             match frame {
                 Frame::More => write(self.source.take(self.whole)).and_then(|()| self.read())?,
                 Frame::Member { first, .. } => {
+                    text_start = (first == b'"').then_some(offset);
                     let key = self.source.framer.key();
                     self.member = (Member::named(key), self.header.keys.get(key).copied());
                     if let (Some(Member::List(list)), b'[') = (self.member.0, first) {
@@ -216,6 +222,10 @@ impl Salvaging<'_> {
                     self.reach(offset, Open::List, write)?;
                 }
                 Frame::MemberEnd if whole == offset => {
+                    // A member that has waited among the doubtful bytes is too long to be a version or a kind.
+                    let start = text_start.filter(|_| self.doubtful.is_empty());
+                    let value = start.map_or(&[][..], |start| self.source.peek(start..offset));
+                    self.kind.note(self.source.framer.key(), value);
                     self.reach(offset, Open::Root, write)?;
                     if let Some(Member::List(list)) = self.member.0
                         && !self.whole_lists.contains(&list)
@@ -261,7 +271,7 @@ impl Salvaging<'_> {
         let lost = self.header.keys.iter().filter(|&(_, &index)| !self.has_own[index]);
         let mut lost: Vec<_> = lost.map(|(key, &index)| (index, &key[..], &self.header.members[index][..])).collect();
         lost.sort_unstable();
-        if !self.has_nodes && !self.header.keys.contains_key(&b"nodes"[..]) {
+        if !self.has_nodes && !self.kind.is_flow() && !self.header.keys.contains_key(&b"nodes"[..]) {
             lost.push((0, b"nodes", br#""nodes":[]"#));
         }
         let mut is_first = matches!(self.open, Open::NotYet | Open::EmptyRoot);

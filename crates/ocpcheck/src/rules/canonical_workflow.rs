@@ -1,7 +1,19 @@
 //! The part of a workflow that a configuration's id covers, as canonical JSON.
 
+use super::canonical_checks;
 use crate::json::canonical::Output;
 use crate::json::{Number, Value};
+
+/// The key in a control's `ext` under which gates have their rules.
+pub(super) const GATE_RULES: &str = "dev.loopmath.gate_rules";
+
+/// What a configuration's id makes of `control.checks`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Checks {
+    Hashed,
+    /// As before 0.4. A document of an earlier version may still have such an id.
+    Ignored,
+}
 
 /// Whether a workflow is to be looked up in the catalog.
 pub(super) fn is_reference(workflow: Value<'_>) -> bool {
@@ -32,6 +44,7 @@ fn write_present(before: &str, value: Option<Value<'_>>, out: &mut impl Output) 
 
 fn sorted<'t, K: Ord>(object: Option<Value<'t>>, list: &str, key: impl Fn(Value<'t>) -> K) -> Vec<Value<'t>> {
     let mut items: Vec<_> = object.into_iter().flat_map(|object| object.get_items(list)).collect();
+    items.shrink_to_fit();
     items.sort_by_cached_key(|&item| key(item));
     items
 }
@@ -40,6 +53,7 @@ fn sorted<'t, K: Ord>(object: Option<Value<'t>>, list: &str, key: impl Fn(Value<
 /// the result is `None`.
 pub(super) fn write_workflow<'c>(
     workflow: Value<'_>,
+    checks: Checks,
     catalog: &dyn Fn(Value<'_>) -> Option<&'c [u8]>,
     out: &mut impl Output,
 ) -> Option<()> {
@@ -54,10 +68,10 @@ pub(super) fn write_workflow<'c>(
         out.put(b"}");
     });
     out.put(br#","control":"#);
-    write_control(workflow.get("control"), out);
+    write_control(workflow, checks, out);
     out.put(br#","edges":"#);
-    let ends = |edge: Value<'_>, end| edge.items().nth(end).and_then(Value::text).map(<[u8]>::to_vec);
-    out.list(b"[]", sorted(Some(workflow), "edges", |edge| (ends(edge, 0), ends(edge, 1))), Output::value);
+    let edges = sorted(Some(workflow), "edges", |edge| [0, 1].map(|end| edge.items().nth(end)?.text()));
+    out.list(b"[]", edges, Output::value);
     out.put(br#","pieces":"#);
     let mut resolved = Some(());
     out.list(b"[]", sorted(Some(workflow), "pieces", |piece| piece.get_text("id")), |out, piece| {
@@ -66,7 +80,7 @@ pub(super) fn write_workflow<'c>(
         write_or(r#","width":"#, piece.get("width"), "1", out);
         if let Some(nested) = piece.get("workflow") {
             out.put(br#","workflow":"#);
-            resolved = resolved.and_then(|()| write_workflow(nested, catalog, out));
+            resolved = resolved.and_then(|()| write_workflow(nested, checks, catalog, out));
         }
         out.put(b"}");
     });
@@ -74,16 +88,21 @@ pub(super) fn write_workflow<'c>(
     resolved
 }
 
-fn write_control(control: Option<Value<'_>>, out: &mut impl Output) {
+fn write_control(workflow: Value<'_>, checks: Checks, out: &mut impl Output) {
+    let control = workflow.get("control");
     let member = |key| control?.get(key);
     let counts = |number: Number<'_>| !matches!(number, Number::Float(_)) && number.approximate() >= 1.0;
     let is_budget = |budget: &Value<'_>| budget.number().is_some_and(counts);
     write_or(r#"{"budget":"#, member("budget").filter(is_budget), "1", out);
-    let gate_rules = member("ext").and_then(|ext| ext.get("dev.loopmath.gate_rules"));
-    write_present(r#","gate_rules":"#, gate_rules.filter(|rules| rules.is_truthy()), out);
-    out.put(br#","gates":"#);
-    out.list(b"[]", sorted(control, "gates", Value::text), Output::value);
-    write_or(r#","repair":"#, member("repair"), "{}", out);
+    if let Some(list) = member("checks").filter(|list| checks == Checks::Hashed && list.is_array()) {
+        canonical_checks::write(list, workflow, out);
+    } else {
+        let gate_rules = member("ext").and_then(|ext| ext.get(GATE_RULES));
+        write_present(r#","gate_rules":"#, gate_rules.filter(|rules| rules.is_truthy()), out);
+        out.put(br#","gates":"#);
+        out.list(b"[]", sorted(control, "gates", Value::text), Output::value);
+        write_or(r#","repair":"#, member("repair"), "{}", out);
+    }
     if let Some(rescue) = member("rescue") {
         out.put(br#","rescue":"#);
         out.list(

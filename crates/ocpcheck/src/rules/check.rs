@@ -1,7 +1,7 @@
 //! What a rule has in hand while it checks one record or top-level member.
 
 use super::Catalog;
-use crate::finding::{Breach, Bucket, Code, Filter, Sink};
+use crate::finding::{Breach, Bucket, Code, Condition, Filter, Sink};
 use crate::json::Path;
 use crate::schema::{Version, Versions};
 use std::fmt;
@@ -18,6 +18,8 @@ pub(crate) struct RuleOptions {
 pub(crate) struct Check<'c> {
     sink: &'c mut dyn Sink,
     filter: Filter,
+    /// The cases to which the rules in hand are confined.
+    scope: Condition,
     pub(super) options: &'c RuleOptions,
     /// The versions that the document may yet turn out to have.
     pub(super) versions: Versions,
@@ -27,7 +29,24 @@ pub(crate) struct Check<'c> {
 
 impl<'c> Check<'c> {
     pub fn new(sink: &'c mut dyn Sink, filter: Filter, options: &'c RuleOptions) -> Self {
-        Self { sink, filter, options, versions: filter.possible.versions(), record: 0 }
+        Self { sink, filter, scope: Condition::ALWAYS, options, versions: filter.possible.versions(), record: 0 }
+    }
+
+    /// Runs rules whose findings hold only in the cases of `scope`, unless none of those is possible.
+    pub fn only_if<T>(&mut self, scope: Condition, rules: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let (outer, scope) = (self.scope, self.scope & scope);
+        if !scope.overlaps(self.filter.possible & self.filter.foreseen) {
+            return None;
+        }
+        self.scope = scope;
+        let result = rules(self);
+        self.scope = outer;
+        Some(result)
+    }
+
+    /// Makes every later finding hold only in the cases of `scope`.
+    pub fn confine(&mut self, scope: Condition) {
+        self.scope = self.scope & scope;
     }
 
     /// Reports a finding that holds wherever its rule applies.
@@ -42,13 +61,18 @@ impl<'c> Check<'c> {
     }
 
     pub(super) fn report_breach(&mut self, breach: Breach<'_>, message: fmt::Arguments<'_>) {
-        if self.admits(breach.bucket) {
-            self.sink.add(self.record, breach, message);
+        let bucket = self.confined(breach.bucket);
+        if self.filter.admits(bucket) {
+            self.sink.add(self.record, Breach { bucket, ..breach }, message);
         }
     }
 
     pub(super) fn admits(&self, bucket: Bucket) -> bool {
-        self.filter.admits(bucket)
+        self.filter.admits(self.confined(bucket))
+    }
+
+    fn confined(&self, bucket: Bucket) -> Bucket {
+        Bucket { condition: bucket.condition & self.scope, ..bucket }
     }
 
     /// Whether the reading should end.

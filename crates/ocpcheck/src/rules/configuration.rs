@@ -1,18 +1,18 @@
 //! A configuration: its id, and a setting for each piece.
 
-use super::canonical_workflow::{is_reference, pieces_with_settings, write_or, write_workflow};
+use super::canonical_workflow::{Checks, is_reference, pieces_with_settings, write_or, write_workflow};
 use super::digest::Hasher;
 use super::rule::Rule;
 use super::{Catalog, Check, workflow};
-use crate::finding::Code;
+use crate::finding::{Code, Condition};
 use crate::json::canonical::Output;
 use crate::json::{Path, Value, text};
-use crate::schema::Version::V0_3;
+use crate::schema::Version::{V0_3, V0_4};
 
 pub(super) static E190: Rule = Rule {
     since: V0_3,
-    summary: "`run.configuration.id` is the id computed from its workflow and settings. The rule is skipped if the workflow \
-              has a `ref` that the catalog lacks.",
+    summary: "A configuration's `id` is the one computed from its workflow and settings. The rule is skipped if the \
+              workflow has a `ref` that the catalog lacks. Below 0.4 the id may leave out `control.checks`.",
     mend: "Write the id that the message gives. It changes whenever the workflow's structure or a setting does.",
     example: &[r#""run": {"id": "r1", "configuration": {
     "id": "«cfg_000000000000|cfg_a8d4e388f2ce»", "workflow": {"ref": "solo"}, "settings": {"implement": {"effort": "high"}}
@@ -21,7 +21,7 @@ pub(super) static E190: Rule = Rule {
 
 pub(super) static E191: Rule = Rule {
     since: V0_3,
-    summary: "`run.configuration.settings` has an object for every top-level piece of the workflow, but for a piece that \
+    summary: "A configuration's `settings` has an object for every top-level piece of the workflow, but for a piece that \
               holds a nested workflow and has no `role`.",
     mend: "Add a setting under the piece's id. An empty object stands for the defaults.",
     example: &[
@@ -48,22 +48,24 @@ pub(super) fn check(configuration: Value<'_>, path: &Path<'_>, check: &mut Check
     }
 
     if let Some(found) = configuration.get("id").filter(|id| id.text().is_some())
-        && let Some(expected) = id(workflow, settings, catalog).filter(|expected| !found.is(expected))
+        && let Some(expected) = id(workflow, &settings, Checks::Hashed, catalog).filter(|expected| !found.is(expected))
     {
+        let is_earlier_id = id(workflow, &settings, Checks::Ignored, catalog).is_none_or(|earlier| found.is(&earlier));
+        let bucket = Code::E190.when(if is_earlier_id { Condition::since(V0_4) } else { Condition::ALWAYS });
         let message = format_args!("expected '{expected}', the id of this workflow and these settings; found {found}");
-        check.report(Code::E190, &path.key("id"), message);
+        check.report_in(bucket, &path.key("id"), message);
     }
 }
 
-fn id(workflow: Value<'_>, settings: Vec<(&[u8], Value<'_>)>, catalog: &Catalog) -> Option<String> {
+fn id(workflow: Value<'_>, settings: &[(&[u8], Value<'_>)], checks: Checks, catalog: &Catalog) -> Option<String> {
     let mut out = Hasher::default();
     out.put(br#"{"settings":"#);
-    out.list(b"{}", settings, |out, (piece, setting)| {
+    out.list(b"{}", settings, |out, &(piece, setting)| {
         out.key(piece);
         write_setting(setting, out);
     });
     out.put(br#","workflow":"#);
-    write_workflow(workflow, &|reference| catalog.canonical(reference), &mut out)?;
+    write_workflow(workflow, checks, &|reference| catalog.canonical(reference, checks), &mut out)?;
     out.put(b"}");
     Some(format!("cfg_{:012x}", out.finish()? >> 16))
 }

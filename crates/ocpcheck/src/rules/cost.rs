@@ -3,9 +3,9 @@
 use super::rule::Rule;
 use super::{Check, Element, Facts};
 use crate::finding::{Code, Condition, Producer};
-use crate::json::{Json, Number, Path, Shown};
+use crate::json::{Json, Number, Path, Shown, Value};
 use crate::schema::Fields;
-use crate::schema::Version::{V0_2, V0_3};
+use crate::schema::Version::{V0_2, V0_3, V0_4};
 use crate::schema::document::COST;
 
 pub(super) static E170: Rule = Rule {
@@ -20,7 +20,8 @@ pub(super) static E171: Rule = Rule {
     since: V0_2,
     summary: "If `producer.name` starts with the word `loopmath` or `dagr`, every cost has `basis` `measured`. From 0.3 \
               loopmath may write `allocated` where the cost's `ext[\"dev.loopmath.logmatch\"]` has `tier` `heuristic` \
-              or a `shared_session`.",
+              or a `shared_session`. From 0.4 it may write `simulated` if `run.ext[\"dev.loopmath.simulate\"]` is an \
+              object.",
     mend: "Write `measured` only if the counts come from the attempt's own usage records. A tool that is not loopmath \
            writes its own `producer.name`.",
     example: &[
@@ -51,6 +52,8 @@ pub(super) fn check<'t>(cost: &impl Fields<'t>, check: &mut Check<'_>, facts: &m
             && cost.get(const { COST.slot("ext") }).is_some_and(is_loosely_matched)
         {
             loopmath = loopmath & !Condition::since(V0_3);
+        } else if basis.is_some_and(|basis| basis.is("simulated")) {
+            loopmath = loopmath & !(Condition::SIMULATED_BY_LOOPMATH & Condition::since(V0_4));
         }
         let bucket = Code::E171.when(loopmath | Condition::produced_by(Producer::Dagr));
         let message = format_args!("expected 'measured' from this producer, but the basis is {}", Shown(basis));
@@ -64,6 +67,11 @@ pub(super) fn check<'t>(cost: &impl Fields<'t>, check: &mut Check<'_>, facts: &m
     if facts.elements.lacks(Element::CostTokens) && COST.slots().any(has_tokens) {
         facts.elements.insert(Element::CostTokens, check.record);
     }
+}
+
+/// What `run` settles for E171.
+pub(super) fn simulation(run: Value<'_>) -> Condition {
+    Condition::simulated(run.get("ext").and_then(|ext| ext.get("dev.loopmath.simulate")).is_some_and(Value::is_object))
 }
 
 /// Whether a cost's `ext` says that loopmath could not tie the usage records to this attempt alone.

@@ -1,9 +1,11 @@
-//! The hash of canonical JSON, from which a configuration gets its id.
+//! The hash of canonical JSON, from which a configuration gets its id and a flow its digest.
 
-use crate::json::canonical::Output;
-use crate::limits::KIB;
+use crate::json::Value;
+use crate::json::canonical::{self, Output};
+use crate::limits::{KIB, SHOWN_VALUE};
 use hashbrown::HashMap;
 use sha2::{Digest, Sha256};
+use std::borrow::Cow;
 use std::cell::RefCell;
 
 /// Most pieces are a few bytes, too few to be worth a call each. Most configurations fit whole.
@@ -66,6 +68,19 @@ impl Output for Hasher {
         }
         self.pending.put(bytes);
     }
+}
+
+/// A value in little space, for [`canonical::show`] and for comparing with the values of other documents.
+pub(super) fn brief(value: Option<Value<'_>>) -> Box<[u8]> {
+    value
+        .and_then(Value::text)
+        .map_or_else(|| brief_text(&canonical::identity(value)).into(), |text| brief_text(text).into())
+}
+
+/// A long text keeps its start, and a SHA-256 of the whole.
+pub(super) fn brief_text(text: &[u8]) -> Cow<'_, [u8]> {
+    const SHOWN: usize = 4 * SHOWN_VALUE + 4;
+    if text.len() <= SHOWN { text.into() } else { [&text[..SHOWN], &Sha256::digest(text)].concat().into() }
 }
 
 #[cfg(test)]

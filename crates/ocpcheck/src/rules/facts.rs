@@ -2,6 +2,7 @@
 
 use crate::index::{IdFacts, Ids};
 use crate::schema::timestamp::{Instant, Instants};
+use crate::schema::{Version, Versions};
 use std::time::Duration;
 use strum::{IntoStaticStr, VariantArray};
 
@@ -53,17 +54,31 @@ pub(crate) enum Element {
     CostUsd,
     CostTokens,
     OutcomeEvidence,
-    // From here on, since 0.3.
     Task,
+    /// In 0.3, where only `run` can have it.
+    #[strum(serialize = "configuration")]
+    RunConfiguration,
+    /// From 0.4, where the `flow` of a flow document can have it too.
     Configuration,
     Signals,
     Slate,
     Receipt,
+    Flow,
 }
 
 impl Element {
     pub(super) fn name(self) -> &'static str {
         self.into()
+    }
+
+    /// The versions in which E180 covers it.
+    pub(super) fn versions(self) -> Versions {
+        match self {
+            Element::RunConfiguration => Versions::only(Version::V0_3),
+            Element::Configuration | Element::Flow => Versions::since(Version::V0_4),
+            Element::Task | Element::Signals | Element::Slate | Element::Receipt => Versions::since(Version::V0_3),
+            _ => Versions::since(Version::V0_2),
+        }
     }
 
     pub(super) fn bit(self) -> u32 {

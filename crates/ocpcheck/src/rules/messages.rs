@@ -10,8 +10,8 @@ const TIMESTAMP: &str = "a timestamp such as 2026-01-31T09:30:00Z";
 pub(super) struct Message<'a> {
     pub value: Option<Value<'a>>,
     pub violation: Violation<'a>,
-    /// Whether to look inside a failed `anyOf`.
-    pub explains: bool,
+    /// The versions by which to look inside a failed `anyOf`, if any.
+    pub explained_in: Versions,
 }
 
 impl fmt::Display for Message<'_> {
@@ -47,8 +47,8 @@ impl fmt::Display for Message<'_> {
                 write!(out, "expected {expected}; found {value}")?;
                 let meant = alternatives.iter().filter(|alternative| matches!(alternative, Type::Object(_)));
                 let meant = meant.take(1 + usize::from(canonical_workflow::is_reference(value))).last();
-                match meant.filter(|_| self.explains && value.is_object()).and_then(|of| first(of, value, &Path::Root))
-                {
+                let meant = meant.filter(|_| value.is_object());
+                match meant.and_then(|of| first(of, value, self.explained_in, &Path::Root)) {
                     Some(violation) => write!(out, " ({violation})"),
                     None => Ok(()),
                 }
@@ -74,9 +74,9 @@ fn nearest(typed: &[u8], words: &[&'static str]) -> Option<&'static str> {
 }
 
 /// The first way in which a value departs from a type, after the steps to its place.
-pub(super) fn first(of: &Type, value: Value<'_>, path: &Path<'_>) -> Option<String> {
+pub(super) fn first(of: &Type, value: Value<'_>, versions: Versions, path: &Path<'_>) -> Option<String> {
     let mut first = FirstViolation(None);
-    Walker::new(&mut first, Type::Any, Versions::ALL).check(of, value, path);
+    Walker::new(&mut first, Type::Any, versions).check(of, value, path);
     first.0
 }
 
@@ -86,7 +86,7 @@ impl Observer for FirstViolation {
     fn violation(&mut self, _: Versions, path: &Path<'_>, value: Option<Value<'_>>, violation: Violation<'_>) {
         self.0.get_or_insert_with(|| {
             let place = if let Path::Root = path { String::new() } else { format!("{}: ", path.steps()) };
-            format!("{place}{}", Message { value, violation, explains: false })
+            format!("{place}{}", Message { value, violation, explained_in: Versions::NONE })
         });
     }
 }

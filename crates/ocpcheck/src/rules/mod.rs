@@ -2,6 +2,7 @@
 
 mod artifacts;
 mod attempts;
+mod canonical_checks;
 mod canonical_workflow;
 mod catalog;
 mod check;
@@ -11,8 +12,10 @@ mod digest;
 mod events;
 mod extensions;
 mod facts;
+mod flow;
 mod graph;
 mod journal;
+mod kind;
 mod link;
 mod lists;
 mod messages;
@@ -23,6 +26,7 @@ mod records;
 mod references;
 mod rule;
 mod run;
+mod run_of_flow;
 mod signals;
 mod slate;
 mod streamed;
@@ -30,16 +34,20 @@ mod strict;
 mod timestamps;
 mod violations;
 mod workflow;
+mod workflow_outline;
 mod workflow_vertices;
 
 pub use catalog::{Catalog, CatalogError};
 pub(crate) use check::{Check, RuleOptions};
 pub(crate) use events::Clock;
 pub(crate) use facts::{Early, Element, Facts};
+pub(crate) use flow::judges::Range;
+pub(crate) use flow::{FlowFacts, FlowName};
 pub(crate) use lists::{List, Lists};
 pub(crate) use producer::Capabilities;
 pub(crate) use reading::{Declared, Member};
 pub(crate) use references::Reference;
+pub(crate) use run_of_flow::{JudgedScore, RunOfFlow};
 pub(crate) use slate::Membership;
 pub(crate) use streamed::Streamed;
 
@@ -113,6 +121,13 @@ impl Code {
             Code::E193 => &workflow::E193,
             Code::E194 => &slate::E194,
             Code::E195 => &signals::E195,
+            Code::E212 => &flow::E212,
+            Code::E213 => &flow::allow::E213,
+            Code::E214 => &flow::judges::E214,
+            Code::E215 => &flow::objective::E215,
+            Code::E216 => &flow::E216,
+            Code::E217 => &workflow::E217,
+            Code::E218 => &run_of_flow::E218,
             Code::W001 => &violations::W001,
             Code::W131 => &attempts::W131,
             Code::W132 => &attempts::W132,
@@ -123,6 +138,8 @@ impl Code {
             Code::W182 => &extensions::W182,
             Code::W196 => &run::W196,
             Code::W200 => &violations::W200,
+            Code::W219 => &run_of_flow::W219,
+            Code::W220 => &run_of_flow::W220,
             Code::X001 => &slate::X001,
             Code::X002 => &slate::X002,
             Code::X003 => &violations::X003,

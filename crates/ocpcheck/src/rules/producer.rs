@@ -4,7 +4,7 @@ use super::rule::Rule;
 use super::{Check, Element};
 use crate::finding::{Code, Collector, Condition, Producer};
 use crate::json::{Path, Position, Value, text};
-use crate::schema::Version::{V0_2, V0_3};
+use crate::schema::Version::V0_2;
 use strum::VariantArray;
 
 pub(super) static W180: Rule = Rule {
@@ -17,7 +17,8 @@ pub(super) static W180: Rule = Rule {
 pub(super) static E180: Rule = Rule {
     since: V0_2,
     summary: "The document holds no element whose capability is declared `false`. From 0.3 that includes the run's \
-              `task`, `configuration`, `signals`, `slate` and `receipt`.",
+              `task`, `configuration`, `signals`, `slate` and `receipt`. From 0.4 it includes `flow`, which a flow \
+              document and a run with `run.flow` hold, and a flow's `configuration`.",
     mend: "Declare the capability `true`, or stop writing the element.",
     example: &[
         r#""producer": {"name": "example", "capabilities": {"events": «false|true»}}"#,
@@ -49,11 +50,10 @@ impl Capabilities {
         let contradicted = self.denied & self.contained;
         self.denied &= !contradicted;
         for element in Element::VARIANTS.iter().filter(|element| contradicted & element.bit() != 0) {
-            let since = if *element < Element::Task { V0_2 } else { V0_3 };
             let (name, producer) = (element.name(), Path::Root.key("producer"));
             findings.add(
                 self.position.unwrap_or(Position::START).into(),
-                Code::E180.when(Condition::since(since)).at(&producer.key("capabilities").key(name)),
+                Code::E180.when(Condition::ruled_by(element.versions())).at(&producer.key("capabilities").key(name)),
                 format_args!("'{name}' is declared false, but the document has that element"),
             );
         }

@@ -1,17 +1,19 @@
 //! Reading the document: its version, and its top-level members other than the lists.
 
+use super::kind::{self, KindOfDocument};
 use super::pedantic::{self, RunFacts};
 use super::rule::Rule;
-use super::{Capabilities, Check, List, Membership, producer, run};
-use crate::finding::{Breach, Code, Condition, Constraint, Producer};
+use super::{Capabilities, Check, FlowFacts, List, Membership, RunOfFlow, cost, flow, producer, run};
+use crate::finding::{Breach, Code, Collector, Condition, Constraint, DocumentKind, Producer};
 use crate::halt::Result;
 use crate::index::Index;
 use crate::json::canonical::Output;
 use crate::json::{Kind, Path, Position, Value, text};
 use crate::limits::SHOWN_VALUE;
-use crate::schema::Version::V0_1;
+use crate::schema::Version::{V0_1, V0_3, V0_4};
 use crate::schema::document::DOCUMENT;
 use crate::schema::{Field, Type, Version, Versions, Walker};
+use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 pub(super) static E001: Rule = Rule {
@@ -36,7 +38,7 @@ pub(super) static E002: Rule = Rule {
 
 pub(super) static E003: Rule = Rule {
     since: V0_1,
-    summary: "`ocp` is one of the strings `0.1`, `0.2` and `0.3`. Otherwise the schema is skipped, but the other rules still run.",
+    summary: "`ocp` is one of the strings `0.1`, `0.2`, `0.3` and `0.4`. Otherwise the schema is skipped, but the other rules still run.",
     mend: "Write the version as a string, with two numbers and no more.",
     example: &[r#""ocp": «0.3|"0.3"»"#],
 };
@@ -45,26 +47,38 @@ pub(super) static E003: Rule = Rule {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Member {
     Ocp,
+    Kind,
     Producer,
     Privacy,
     Run,
+    Flow,
     List(List),
     Ext,
 }
 
 impl Member {
+    /// `kind` comes before the members that it makes required.
     pub fn all() -> impl Iterator<Item = Self> {
-        let lists = List::VARIANTS.iter().copied().map(Member::List);
-        [Member::Ocp, Member::Producer, Member::Privacy, Member::Run, Member::Ext].into_iter().chain(lists)
+        use Member::*;
+        let lists = self::List::VARIANTS.iter().copied().map(List);
+        [Ocp, Kind, Producer, Privacy, Run, Flow, Ext].into_iter().chain(lists)
     }
 
+    /// The member with this key, if it is OCP's whatever the version. See [`named_from_0_4`](Self::named_from_0_4).
     pub fn named(key: &[u8]) -> Option<Self> {
-        Self::all().find(|member| member.name().as_bytes() == key)
+        Self::all().find(|member| member.name().as_bytes() == key && !matches!(member, Member::Kind | Member::Flow))
+    }
+
+    /// `kind` or `flow`. Below 0.4 these are unknown members: of any size, and harmless if repeated.
+    pub fn named_from_0_4(key: &[u8]) -> Option<Self> {
+        [Member::Kind, Member::Flow].into_iter().find(|member| member.name().as_bytes() == key)
     }
 
     pub fn name(self) -> &'static str {
         match self {
             Member::Ocp => "ocp",
+            Member::Kind => "kind",
+            Member::Flow => "flow",
             Member::Producer => "producer",
             Member::Privacy => "privacy",
             Member::Run => "run",
@@ -101,6 +115,29 @@ impl Member {
     }
 }
 
+/// What a document leaves for the rules across documents.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Comparable {
+    pub membership: Option<Membership>,
+    pub run: Option<Box<RunOfFlow>>,
+    pub flow: Option<Box<FlowFacts>>,
+}
+
+impl Comparable {
+    /// Where the findings across documents will stand.
+    pub fn positions(&mut self) -> impl Iterator<Item = &mut Position> {
+        let membership = self.membership.iter_mut().map(|membership| &mut membership.position);
+        membership.chain(self.run.iter_mut().map(|run| &mut run.position))
+    }
+
+    /// Drops what the document's version and kind rule out. One that is cut off may not have settled those yet.
+    pub fn confirm(&mut self, findings: &Collector<'_>) {
+        self.membership.take_if(|_| !findings.is_certain(Condition::since(V0_3)));
+        self.run.take_if(|_| !findings.is_certain(Condition::since(V0_4) & !Condition::FLOW_DOCUMENT));
+        self.flow.take_if(|_| !findings.is_certain(Condition::FLOW_DOCUMENT));
+    }
+}
+
 /// What the top-level members have said so far.
 #[derive(Default)]
 pub(crate) struct Declared {
@@ -108,7 +145,8 @@ pub(crate) struct Declared {
     pub ocp: Option<String>,
     pub version: Option<Version>,
     pub capabilities: Capabilities,
-    pub membership: Option<Membership>,
+    pub comparable: Comparable,
+    kind: KindOfDocument,
     /// Only the pedantic rules have any.
     run: Option<Box<RunFacts>>,
 }
@@ -116,20 +154,55 @@ pub(crate) struct Declared {
 impl Declared {
     /// Checks a member that is held whole. Returns what it settles about the document.
     pub fn read(&mut self, member: Member, value: Value<'_>, position: Position, check: &mut Check<'_>) -> Condition {
-        let path = Path::Root.key(member.name());
-        let versions = check.versions;
-        Walker::new(check, Type::Object(&DOCUMENT), versions).check(&member.field().of, value, &path);
+        let (path, field) = (Path::Root.key(member.name()), member.field());
+        let versions = check.versions & field.versions;
+        check.only_if(Condition::ruled_by(field.versions), |check| {
+            Walker::new(check, Type::Object(&DOCUMENT), versions).check(&field.of, value, &path);
+        });
         match member {
             Member::Ocp => self.read_version(value, &path, check),
+            Member::Kind => self.kind.read(value),
             Member::Producer => producer::check(value, position, &mut self.capabilities, &path, check),
             Member::Privacy if value.get_text("profile") == Some(b"metadata_only") => Condition::METADATA_ONLY,
             Member::Privacy => !Condition::METADATA_ONLY,
-            _ => {
-                self.membership = run::check(value, position, &mut self.capabilities, &path, check);
-                self.run = check.options.pedantic.then(|| Box::new(pedantic::run(value, position, &path, check)));
+            Member::Run => {
+                self.read_run(value, position, &path, check);
+                cost::simulation(value)
+            }
+            Member::Flow => {
+                self.kind.note_flow(value);
+                let facts = check.only_if(Condition::FLOW_DOCUMENT, |check| flow::check(value, &path, check));
+                self.comparable.flow = facts.flatten().map(Box::new);
                 Condition::ALWAYS
             }
+            Member::List(_) | Member::Ext => unreachable!("a list or an `ext` may have any size, and is never held"),
         }
+    }
+
+    fn read_run(&mut self, run: Value<'_>, position: Position, path: &Path<'_>, check: &mut Check<'_>) {
+        if !(check.versions & Versions::since(V0_3)).is_empty() {
+            run::note_elements(run, &mut self.capabilities);
+            self.comparable.membership = Membership::of(run, position, check.options.strict);
+        }
+        check.only_if(!Condition::FLOW_DOCUMENT, |check| {
+            check.only_if(Condition::since(V0_3), |check| run::check(run, path, check));
+            self.comparable.run =
+                check.only_if(Condition::since(V0_4), |_| RunOfFlow::of(run, position)).flatten().map(Box::new);
+            self.run = check.options.pedantic.then(|| Box::new(pedantic::run(run, position, path, check)));
+        });
+    }
+
+    /// Notes that a member begins at `position`. Call [`settle`](Self::settle) next.
+    pub fn begin(&mut self, member: Member, position: Position) {
+        if let Member::Run | Member::List(_) = member {
+            self.kind.note_run_member(member.name(), position);
+        }
+    }
+
+    /// Reports what two members bring about together, whichever came first.
+    pub fn settle(&mut self, findings: &mut Collector<'_>) {
+        self.kind.settle(&mut self.capabilities, findings);
+        self.capabilities.report(findings);
     }
 
     /// Tells the index what `run` says of ids, once the reading has ended.
@@ -158,12 +231,14 @@ impl Declared {
         if member == Member::Ocp {
             check.report(Code::E003, &Path::Root.key(name), format_args!("the version, 'ocp', is missing"));
         } else if member.field().required {
-            let bucket = Code::E010.when(Condition::declared(member.field().versions));
+            let bucket = Code::E010.when(Condition::declared(member.field().versions) & kind::requires(name));
             let breach = Breach { bucket, constraint: Constraint::Required(name), path: &Path::Root };
             check.report_breach(breach, format_args!("the required member '{name}' is missing"));
         }
         match member {
             Member::Ocp => Condition::unknown(V0_1),
+            Member::Kind => Condition::of_kind(DocumentKind::Run),
+            Member::Run => Condition::simulated(false),
             Member::Producer => Condition::produced_by(Producer::Other),
             Member::Privacy => !Condition::METADATA_ONLY,
             _ => Condition::ALWAYS,

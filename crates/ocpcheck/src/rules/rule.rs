@@ -26,14 +26,48 @@ pub(super) const ATTEMPTS: &str = r#""attempts": [
     {"id": "check.1", "node": "check", "status": "working"}
   ]"#;
 
+/// Makes an example a flow document.
+pub(super) const FLOW_KIND: &str = r#""kind": "flow""#;
+
+/// The `flow` of an example, given one more member, or its `inputs` and its `objective`.
+macro_rules! flow {
+    ($more:literal) => {
+        flow!(r#""inputs": {"ref": "tasks.jsonl"}, "objective": {"kind": "cost_per_accepted"}"#, $more)
+    };
+    ($inputs:literal, $objective:literal) => {
+        concat!(
+            r#""flow": {
+    "id": "f1", "version": 1, "configuration": {"workflow": {"ref": "solo"}, "settings": {"implement": {}}},
+    "acceptance_rule": {"name": "done", "definition": "the tests pass"},
+    "#,
+            $inputs,
+            ",\n    ",
+            $objective,
+            "\n  }"
+        )
+    };
+}
+pub(super) use flow;
+
 impl Rule {
+    fn defaults(&self) -> Vec<&'static str> {
+        let mut defaults = DEFAULTS.to_vec();
+        if self.since >= Version::V0_4 {
+            defaults[0] = r#""ocp": "0.4""#;
+        }
+        if self.example.contains(&FLOW_KIND) {
+            defaults.retain(|member| !member.starts_with(r#""run""#) && !member.starts_with(r#""nodes""#));
+        }
+        defaults
+    }
+
     fn example(&self, fixed: bool) -> Option<String> {
         let text = if self.example.first()?.starts_with('"') {
             let key = |member: &'static str| member.split(':').next();
             let given = |default| self.example.iter().copied().find(|member| key(member) == key(default));
             let others = self.example.iter().copied().filter(|member| !DEFAULTS.map(key).contains(&key(member)));
             let members: Vec<_> =
-                DEFAULTS.iter().map(|default| given(default).unwrap_or(default)).chain(others).collect();
+                self.defaults().into_iter().map(|default| given(default).unwrap_or(default)).chain(others).collect();
             format!("{{\n  {}\n}}\n", members.join(",\n  "))
         } else {
             self.example.join("\n") + "\n"

@@ -1,11 +1,10 @@
-//! The observation: what 0.3 adds to `run`.
+//! The observation: what 0.3 and 0.4 add to `run`.
 
 use super::rule::Rule;
-use super::{Capabilities, Check, Element, Membership, configuration, signals, slate};
+use super::{Capabilities, Check, Element, configuration, run_of_flow, signals, slate};
 use crate::finding::{Code, Condition, Producer};
-use crate::json::{Path, Position, Value};
-use crate::schema::Version::V0_3;
-use crate::schema::Versions;
+use crate::json::{Path, Value};
+use crate::schema::Version::{V0_3, V0_4};
 
 pub(super) static W196: Rule = Rule {
     since: V0_3,
@@ -14,37 +13,28 @@ pub(super) static W196: Rule = Rule {
     example: &[r#""run": {"id": "r1"«, "receipt": {}|»}"#],
 };
 
-/// Returns what the run says of its slate, for comparing with other documents.
-pub(super) fn check(
-    run: Value<'_>,
-    position: Position,
-    capabilities: &mut Capabilities,
-    path: &Path<'_>,
-    check: &mut Check<'_>,
-) -> Option<Membership> {
-    if (check.versions & Versions::since(V0_3)).is_empty() {
-        return None;
-    }
-    for element in [Element::Task, Element::Configuration, Element::Slate, Element::Receipt] {
+pub(super) fn note_elements(run: Value<'_>, capabilities: &mut Capabilities) {
+    use Element::*;
+    for element in [Task, RunConfiguration, Configuration, Slate, Receipt, Flow] {
         if run.get(element.name()).is_some() {
             capabilities.note(element);
         }
     }
     if run.get("signals").is_some_and(Value::is_truthy) {
-        capabilities.note(Element::Signals);
+        capabilities.note(Signals);
     }
+}
+
+pub(super) fn check(run: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
     if run.get("receipt").is_some() {
         let bucket = Code::W196.when(!Condition::produced_by(Producer::Loopmath));
-        check.report_in(
-            bucket,
-            &path.key("receipt"),
-            format_args!("expected no receipt, as the producer is not loopmath"),
-        );
+        let message = format_args!("expected no receipt, as the producer is not loopmath");
+        check.report_in(bucket, &path.key("receipt"), message);
     }
     if let Some(value) = run.get("configuration") {
         configuration::check(value, &path.key("configuration"), check);
     }
     signals::check(run, path, check);
     slate::check(run, path, check);
-    Membership::of(run, position, check.options.strict)
+    check.only_if(Condition::since(V0_4), |check| run_of_flow::check(run, path, check));
 }

@@ -11,7 +11,8 @@ pub(super) static E195: Rule = Rule {
     since: V0_3,
     summary: "A signal's `value` fits its `kind`: a verdict is `accept`, `reject`, `pass`, `fail` or `error`; a score is a \
               number or null, from 0 to 1 if its `scale` is `fraction`; an event is a string. The acceptance rule \
-              `requires` only verdicts, and its `score` names only a score, with a `target` that fits the scale.",
+              `requires` only verdicts, and its `score` names only a score, with a `target` that fits the scale. \
+              A score and that target fit a 64-bit float, and `window_days` is at most 999,999,999.",
     mend: "Change the value, or the kind if the value is what was observed. Write a percentage as a fraction.",
     example: &[r#""run": {"id": "r1", "signals": [
     {"id": "s1", "kind": "verdict", "name": "tests", "value": "«green|pass»",
@@ -29,6 +30,7 @@ pub(super) static X005: Rule = Rule {
   ]}"#],
 };
 
+const LONGEST_WINDOW: f64 = 999_999_999.0;
 const VERDICTS: &[&str] = &["accept", "reject", "pass", "fail", "error"];
 
 pub(super) fn check(run: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
@@ -57,7 +59,23 @@ pub(super) fn check(run: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
             let message = format_args!("expected the name of a score, but {name} is a verdict or an event");
             check.report(Code::E195, &path.key("name"), message);
         }
-        fraction(Code::E195, score, "target", &path, check);
+    }
+    bound_acceptance_rule(Code::E195, rule, &path, check);
+}
+
+/// Checks the numbers of an acceptance rule, which runs and flows have under different codes.
+pub(super) fn bound_acceptance_rule(code: Code, rule: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
+    if let Some(score) = rule.get("score") {
+        measurement(code, score, "target", &path.key("score"), check);
+    }
+    if let Some(days) = rule.get("window_days")
+        && days.number().is_some_and(|days| days.is_whole() && days.approximate() > LONGEST_WINDOW)
+    {
+        check.report(
+            code,
+            &path.key("window_days"),
+            format_args!("expected at most {LONGEST_WINDOW} days, found {days}"),
+        );
     }
 }
 
@@ -71,7 +89,7 @@ fn signal(signal: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
             Some("a score: a number, or null")
         }
         Some(b"score") => {
-            fraction(Code::E195, signal, "value", path, check);
+            measurement(Code::E195, signal, "value", path, check);
             None
         }
         Some(b"event") if value.and_then(Value::text).is_none() => Some("an event's reference: a string"),
@@ -85,6 +103,14 @@ fn signal(signal: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
         );
     }
     fraction(Code::X005, signal, "target", path, check);
+}
+
+/// Reports the member `key` if it is a number that is too large for a float, or else outside the object's scale.
+fn measurement(code: Code, object: Value<'_>, key: &str, path: &Path<'_>, check: &mut Check<'_>) {
+    match object.get(key).filter(|value| value.number().is_some_and(|number| !number.fits_a_float())) {
+        Some(value) => check.report(code, &path.key(key), format_args!("{value} is too large for a 64-bit float")),
+        None => fraction(code, object, key, path, check),
+    }
 }
 
 /// Reports the member `key` if it is a number outside the object's scale.

@@ -1,16 +1,16 @@
 //! Slates: runs of one task that are compared with each other.
 //!
-//! These are the checks within one document. `slates/first.rs` has E194 and X002 across documents.
+//! These are the checks within one document. `across/slates.rs` has E194 and X002 across documents.
 
 use super::Check;
+use super::digest::brief;
 use super::rule::Rule;
 use crate::finding::Code;
 use crate::json::{Path, Position, Value, canonical};
-use crate::limits::SHOWN_VALUE;
 use crate::schema::Version::V0_3;
 use hashbrown::HashSet;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use std::borrow::Cow;
 
 pub(super) static E194: Rule = Rule {
     since: V0_3,
@@ -96,6 +96,7 @@ pub(super) fn check(run: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
 
 /// What one document says of its slate, for `Slates` to compare with the slate's first document.
 /// The three values are [`brief`].
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Membership {
     pub slate: Box<[u8]>,
     pub task: Box<[u8]>,
@@ -118,11 +119,4 @@ impl Membership {
             position,
         })
     }
-}
-
-/// A value in little space, for [`canonical::show`]: a long one keeps its start, and a SHA-256 of the whole.
-fn brief(value: Option<Value<'_>>) -> Box<[u8]> {
-    const SHOWN: usize = 4 * SHOWN_VALUE + 4;
-    let bytes = value.and_then(Value::text).map_or_else(|| Cow::Owned(canonical::identity(value)), Cow::Borrowed);
-    if bytes.len() <= SHOWN { bytes.into() } else { [&bytes[..SHOWN], &Sha256::digest(&bytes)].concat().into() }
 }

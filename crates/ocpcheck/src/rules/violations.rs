@@ -62,7 +62,7 @@ impl Observer for Check<'_> {
             Violation::UniqueItems(_) => keyword("uniqueItems"),
             Violation::AnyOf { .. } => keyword("anyOf"),
         };
-        self.report_breach(breach, format_args!("{}", messages::Message { value, violation, explains: true }));
+        self.report_breach(breach, format_args!("{}", messages::Message { value, violation, explained_in: versions }));
     }
 
     fn extension(&mut self, key: &[u8], path: &Path<'_>) {

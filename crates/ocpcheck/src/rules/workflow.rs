@@ -1,12 +1,12 @@
 //! The shape of an inline workflow.
 
-use super::canonical_workflow::is_reference;
+use super::canonical_workflow::{GATE_RULES, is_reference};
 use super::rule::Rule;
 use super::{Check, graph};
 use crate::finding::Code;
 use crate::index::Adjacency;
 use crate::json::{Path, Value, text};
-use crate::schema::Version::V0_3;
+use crate::schema::Version::{V0_3, V0_4};
 use hashbrown::{HashMap, HashSet};
 
 pub(super) static E192: Rule = Rule {
@@ -27,6 +27,17 @@ pub(super) static E193: Rule = Rule {
     example: &[r#""run": {"id": "r1", "configuration": {"settings": {"write": {}, "review": {}}, "workflow": {
     "pieces": [{"id": "write"}, {"id": "review"}],
     "control": {"gates": [«|"review"»], "repair": {"review": "write"}}
+  }}}"#],
+};
+
+pub(super) static E217: Rule = Rule {
+    since: V0_4,
+    summary: "A workflow's `control.checks` have different ids, name pieces in `after` and `on_fail`, and apply no rule \
+              twice after one piece. A control with `checks` has no `gates`, `repair` or `dev.loopmath.gate_rules`.",
+    mend: "Write each gate as a check, and drop the older members. Name pieces in a check, not artifacts.",
+    example: &[r#""run": {"id": "r1", "configuration": {"settings": {"write": {}, "review": {}}, "workflow": {
+    "pieces": [{"id": "write"}, {"id": "review"}],
+    "control": {"checks": [{"id": "c1", "after": "review", "rule": "review_approve", "on_fail": "«draft|write»"}]}
   }}}"#],
 };
 
@@ -72,6 +83,7 @@ pub(super) fn check(workflow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>)
     edges(workflow, &vertices, &path.key("edges"), check);
     if let Some(value) = workflow.get("control") {
         control(value, &vertices, &path.key("control"), check);
+        checks(value, &vertices, &path.key("control"), check);
     }
     for (index, piece) in workflow.get_items("pieces").enumerate() {
         if let Some(nested) = piece.get("workflow") {
@@ -113,6 +125,31 @@ fn control(control: Value<'_>, vertices: &Vertices<'_>, path: &Path<'_>, check: 
         }
         if !vertices.is_piece(piece) {
             check.report(Code::E193, &repair.key(gate), format_args!("expected the id of a piece, found {piece}"));
+        }
+    }
+}
+
+fn checks(control: Value<'_>, vertices: &Vertices<'_>, path: &Path<'_>, check: &mut Check<'_>) {
+    let Some(checks) = control.get("checks") else { return };
+    let gate_rules = control.get("ext").and_then(|ext| ext.get(GATE_RULES)).map(|_| GATE_RULES);
+    if let Some(older) = ["gates", "repair"].into_iter().find(|key| control.get(key).is_some()).or(gate_rules) {
+        check.report(Code::E217, path, format_args!("expected 'checks' or '{older}', found both"));
+    }
+    let (list, mut ids, mut rules) = (path.key("checks"), HashSet::new(), HashSet::new());
+    for (index, item) in checks.items().enumerate() {
+        let path = list.index(index);
+        if let Some(id) = item.get_text("id").filter(|&id| !ids.insert(id)) {
+            let message = format_args!("an earlier check already has the id {}", text::quoted(id));
+            check.report(Code::E217, &path.key("id"), message);
+        }
+        for key in ["after", "on_fail"] {
+            if let Some(piece) = item.get(key).filter(|&piece| piece.text().is_some() && !vertices.is_piece(piece)) {
+                check.report(Code::E217, &path.key(key), format_args!("no piece has the id {piece}"));
+            }
+        }
+        if let Some(pair) = item.get_text("after").zip(item.get_text("rule")).filter(|&pair| !rules.insert(pair)) {
+            let (after, rule) = (text::quoted(pair.0), text::quoted(pair.1));
+            check.report(Code::E217, &path, format_args!("an earlier check already applies {rule} after {after}"));
         }
     }
 }

@@ -9,7 +9,7 @@ impl Type {
     pub(super) fn caps(&self, path: &Path<'_>, version: Version) -> bool {
         self.at(path, version).iter().any(|of| match **of {
             Type::Text { max, .. } | Type::Vocabulary { max, .. } | Type::SignalValue { max } => max != UNCAPPED,
-            Type::Enum(_) | Type::ConfigurationId => true,
+            Type::Enum(_) | Type::Hash { .. } => true,
             _ => false,
         })
     }

@@ -1,6 +1,7 @@
 //! The schema of the document and its six lists.
 
-use super::Version::{V0_1, V0_2, V0_3};
+use super::Version::{V0_1, V0_2, V0_3, V0_4};
+use super::flow::{FLOW, RUN_FLOW};
 use super::observation as seen;
 use super::shape::{Conditional, UNCAPPED, Words, optional, required};
 use super::{Field, Shape, Slot, Type, Versions};
@@ -46,8 +47,11 @@ static LABEL_MAP: Shape = Shape::new(&[]).others(SHORT_TEXT);
 pub(crate) static DOCUMENT: Shape = Shape::new(&[
     // A schema applies only to the version that selects it, so its `const` always holds.
     required("ocp", Type::Any),
+    optional("kind", Type::Enum(&["run", "flow"])).since(V0_4),
     required("producer", Type::Object(&PRODUCER)),
     required("privacy", Type::Object(&PRIVACY)),
+    // Which of `flow`, `run` and `nodes` are required depends on `kind`: see `rules/kind.rs`.
+    required("flow", Type::Object(&FLOW)).since(V0_4),
     required("run", Type::Object(&RUN)),
     optional("groups", array(&Type::Object(&GROUP))),
     required("nodes", array(&Type::Object(&NODE))),
@@ -108,6 +112,7 @@ static RUN: Shape = Shape::new(&[
     optional("preferences", array(&Type::Object(&seen::PREFERENCE))).since(V0_3),
     optional("rescue", Type::Object(&seen::RUN_RESCUE)).since(V0_3),
     optional("receipt", Type::Object(&seen::RECEIPT)).since(V0_3),
+    optional("flow", Type::Object(&RUN_FLOW)).since(V0_4),
     EXT,
 ]);
 
@@ -279,6 +284,13 @@ pub(crate) static OUTCOME: Shape = Shape::new(&[
     EXT,
 ]);
 
+const BASES: Words = &["measured", "allocated", "simulated"];
+const BASIS: Type = Type::ByVersion(&[
+    (IN_0_1, Type::Enum(BASES.split_at(2).0)),
+    (Versions::between(V0_2, V0_3), vocabulary(UNCAPPED, BASES.split_at(2).0)),
+    (Versions::since(V0_4), vocabulary(UNCAPPED, BASES)),
+]);
+
 pub(crate) static COST: Shape = Shape::new(&[
     optional("input_tokens", COUNT),
     optional("cached_input_tokens", COUNT),
@@ -289,7 +301,7 @@ pub(crate) static COST: Shape = Shape::new(&[
     optional("reasoning_tokens", COUNT),
     optional("requests", COUNT),
     optional("usd", AMOUNT),
-    optional("basis", Type::ByVersion(&opened(&["measured", "allocated"]))),
+    optional("basis", BASIS),
     optional("tariff", Type::Object(&TARIFF)).since(V0_3),
     EXT,
 ]);

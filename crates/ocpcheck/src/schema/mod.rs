@@ -1,9 +1,10 @@
-//! The JSON Schemas of 0.1, 0.2 and 0.3 as one set of tables. The walker judges a value by them. The scanner, which is
+//! The JSON Schemas of 0.1 to 0.4 as one set of tables. The walker judges a value by them. The scanner, which is
 //! made from the same tables, accepts the raw bytes of a record in which the walker would find nothing.
 
 mod caps;
 pub(crate) mod document;
 mod fields;
+mod flow;
 pub(crate) mod observation;
 mod scanner;
 mod shape;

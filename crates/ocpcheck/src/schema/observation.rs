@@ -1,11 +1,12 @@
 //! The schema of what 0.3 adds to `run`: task, configuration, signals, slate and receipt.
 
+use super::Version::V0_4;
 use super::document::{AMOUNT, COUNT, EXT, ID, MODEL_REF, ORDINAL, OUTCOME_TIERS, REFERENCE, SHORT_TEXT};
 use super::document::{array, set, text};
 use super::shape::{Words, optional, required};
 use super::{Shape, Type};
 
-const NUMBER: Type = Type::Number { min: f64::NEG_INFINITY, max: f64::INFINITY };
+pub(super) const NUMBER: Type = Type::Number { min: f64::NEG_INFINITY, max: f64::INFINITY };
 const TIER: Type = Type::Enum(OUTCOME_TIERS);
 const BETTER: Type = Type::Enum(&["higher", "lower"]);
 const SCALE: Type = Type::Enum(&["linear", "log", "fraction"]);
@@ -33,7 +34,7 @@ static LABELED_BY: Shape =
     Shape::new(&[required("how", text(100)), optional("model", text(200)), optional("tier", TIER), EXT]);
 
 pub(super) static CONFIGURATION: Shape = Shape::new(&[
-    optional("id", Type::ConfigurationId),
+    optional("id", Type::Hash { prefix: "cfg_", form: "'cfg_' and 12 lower-case hex digits" }),
     optional("workflow", workflow_or_ref()),
     optional("settings", Type::Object(&SETTINGS)),
     optional("source", Type::Enum(&["usual", "alternative", "exploration", "user_edit", "habit", "designed"])),
@@ -84,8 +85,17 @@ static WORKFLOW_ARTIFACT: Shape = Shape::new(&[required("id", ID), optional("kin
 static CONTROL: Shape = Shape::new(&[
     optional("gates", set(&REFERENCE, 0)),
     optional("repair", Type::Object(&REPAIR)),
+    optional("checks", array(&Type::Object(&CHECK))).since(V0_4),
     optional("budget", COUNT),
     optional("rescue", Type::Object(&RESCUE)),
+    EXT,
+]);
+
+pub(super) static CHECK: Shape = Shape::new(&[
+    required("id", text(200)),
+    required("after", REFERENCE),
+    required("rule", text(200)),
+    optional("on_fail", Type::Nullable(&REFERENCE)),
     EXT,
 ]);
 

@@ -21,7 +21,12 @@ pub(crate) enum Type {
     },
     Enum(Words),
     Timestamp,
-    ConfigurationId,
+    /// This prefix, then 12 lower-case hex digits.
+    Hash {
+        prefix: &'static str,
+        /// The same in words, for a message.
+        form: &'static str,
+    },
     Integer {
         min: u64,
     },

@@ -11,13 +11,20 @@ pub enum Version {
     V0_2,
     /// OCP 0.3.
     V0_3,
+    /// OCP 0.4.
+    V0_4,
 }
 
 impl Version {
-    pub(crate) const ALL: [Self; 3] = [Self::V0_1, Self::V0_2, Self::V0_3];
+    pub(crate) const ALL: [Self; 4] = [Self::V0_1, Self::V0_2, Self::V0_3, Self::V0_4];
 
     pub(crate) const fn as_str(self) -> &'static str {
-        ["0.1", "0.2", "0.3"][self as usize]
+        match self {
+            Self::V0_1 => "0.1",
+            Self::V0_2 => "0.2",
+            Self::V0_3 => "0.3",
+            Self::V0_4 => "0.4",
+        }
     }
 
     pub(crate) fn named(text: &[u8]) -> Option<Self> {
@@ -82,6 +89,19 @@ impl Versions {
 
     pub const fn since(version: Version) -> Self {
         Self(Self::ALL.0 & Self::ALL.0 << version as u8)
+    }
+
+    pub const fn before(version: Version) -> Self {
+        Self(Self::ALL.0 & !Self::since(version).0)
+    }
+
+    /// Both ends are included.
+    pub const fn between(first: Version, last: Version) -> Self {
+        Self(Self::since(first).0 & (Self::before(last).0 | Self::only(last).0))
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Version> {
+        Version::ALL.into_iter().filter(move |&version| self.contains(version))
     }
 
     pub const fn bits(self) -> u8 {

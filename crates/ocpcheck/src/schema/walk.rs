@@ -62,8 +62,8 @@ pub(crate) struct Walker<'o, O> {
     /// The type of the value at which paths start, and the versions that give it that type.
     root: Type,
     versions: Versions,
-    /// Set while an alternative of an `anyOf` is tried: whether it holds so far.
-    trial: Option<bool>,
+    /// Set while an alternative of an `anyOf` is tried: the versions in which it has failed so far.
+    trial: Option<Versions>,
     depth: usize,
 }
 
@@ -224,10 +224,10 @@ impl<'o, O: Observer> Walker<'o, O> {
                 }
                 Some(_) => {}
             },
-            (Type::ConfigurationId, Kind::Text(text)) => {
-                let digits = text.strip_prefix(b"cfg_").filter(|digits| digits.len() == 12);
+            (Type::Hash { prefix, form }, Kind::Text(text)) => {
+                let digits = text.strip_prefix(prefix.as_bytes()).filter(|digits| digits.len() == 12);
                 if !digits.is_some_and(|digits| digits.iter().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))) {
-                    report(Violation::Pattern("'cfg_' and 12 lower-case hex digits"));
+                    report(Violation::Pattern(form));
                 }
             }
             (Type::Integer { min }, Kind::Number(number)) => {
@@ -255,8 +255,20 @@ impl<'o, O: Observer> Walker<'o, O> {
             }
             (Type::Nullable(inner), _) => return self.judge(inner, true, value, versions, path),
             (Type::AnyOf { alternatives, expected }, _) => {
-                if !alternatives.iter().any(|alternative| self.holds(alternative, value, versions, path)) {
-                    self.report(versions, path, Some(value), Violation::AnyOf { expected, alternatives });
+                let mut failed = versions;
+                for alternative in alternatives {
+                    if !failed.is_empty() {
+                        failed = self.fails_in(alternative, value, failed, path);
+                    }
+                }
+                let violation = Violation::AnyOf { expected, alternatives };
+                if value.is_object() {
+                    // The message names a fault inside the object, which may differ between the versions.
+                    failed
+                        .iter()
+                        .for_each(|version| self.report(Versions::only(version), path, Some(value), violation));
+                } else {
+                    self.report(failed, path, Some(value), violation);
                 }
             }
             (Type::ByVersion(variants), _) => {
@@ -270,17 +282,18 @@ impl<'o, O: Observer> Walker<'o, O> {
         None
     }
 
-    fn holds(&mut self, of: &Type, value: Value<'_>, versions: Versions, path: &Path<'_>) -> bool {
-        let outer = self.trial.replace(true);
+    /// The versions, among these, in which a value is not of a type.
+    fn fails_in(&mut self, of: &Type, value: Value<'_>, versions: Versions, path: &Path<'_>) -> Versions {
+        let outer = self.trial.replace(Versions::NONE);
         self.value(of, value, versions, Within::Payload, path);
-        std::mem::replace(&mut self.trial, outer) == Some(true)
+        std::mem::replace(&mut self.trial, outer).unwrap_or(versions)
     }
 
     #[cold]
     fn report(&mut self, versions: Versions, path: &Path<'_>, value: Option<Value<'_>>, violation: Violation<'_>) {
         match &mut self.trial {
             _ if versions.is_empty() => {}
-            Some(holds) => *holds = false,
+            Some(failed) => *failed = *failed | versions,
             None => self.observer.violation(versions, path, value, violation),
         }
     }

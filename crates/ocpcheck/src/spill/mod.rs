@@ -5,5 +5,5 @@ mod spool;
 mod store;
 
 pub(crate) use packed::{Pack, Unpacker};
-pub(crate) use spool::{Cursor, Spool};
+pub(crate) use spool::{Cursor, Queue, Spool};
 pub(crate) use store::{Block, Store};

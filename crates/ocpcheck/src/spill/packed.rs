@@ -10,6 +10,11 @@ pub(crate) trait Pack {
     /// A number in four bytes, which is quicker where most are large.
     fn pack_word(&mut self, number: u32);
 
+    fn pack_optional_text(&mut self, text: Option<&str>) {
+        self.pack(text.is_some());
+        text.inspect(|text| self.pack_bytes(text.as_bytes()));
+    }
+
     /// A position, as its distance from an earlier one.
     #[inline(always)]
     fn pack_position(&mut self, position: Position, previous: Position) {
@@ -84,6 +89,14 @@ impl<'a> Unpacker<'a> {
         let (bytes, rest) = self.0.split_at(length);
         self.0 = rest;
         bytes
+    }
+
+    pub fn text(&mut self) -> String {
+        String::from_utf8_lossy(self.bytes()).into_owned()
+    }
+
+    pub fn optional_text(&mut self) -> Option<String> {
+        (self.number() == 1).then(|| self.text())
     }
 
     #[inline(always)]

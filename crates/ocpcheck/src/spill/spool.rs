@@ -84,3 +84,36 @@ impl Cursor<'_> {
         Ok(entry)
     }
 }
+
+/// A spool whose entries are taken out once, oldest first.
+#[derive(Default)]
+pub(crate) struct Queue {
+    spool: Spool,
+    /// How many of the spool's blocks have been taken out.
+    taken: usize,
+    /// `front[at..]` holds the oldest entries.
+    front: Vec<u8>,
+    at: usize,
+}
+
+impl Queue {
+    /// The entry is kept, in memory, even if this fails.
+    pub fn push(&mut self, store: &Store, write: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+        self.spool.append(store, write)
+    }
+
+    /// There must be an entry, and `unpack` must consume exactly that.
+    pub fn pop<T>(&mut self, store: &Store, unpack: impl FnOnce(&mut Unpacker<'_>) -> T) -> Result<T> {
+        if self.at == self.front.len() {
+            self.at = 0;
+            match self.spool.blocks.get(self.taken) {
+                Some(block) => store.read(block, 0..block.len(), &mut self.front).map(|()| self.taken += 1)?,
+                None => self.front = std::mem::take(&mut self.spool.tail),
+            }
+        }
+        let mut unpacker = Unpacker(&self.front[self.at..]);
+        let entry = unpack(&mut unpacker);
+        self.at = self.front.len() - unpacker.0.len();
+        Ok(entry)
+    }
+}

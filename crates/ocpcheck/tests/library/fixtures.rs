@@ -3,11 +3,12 @@
 use crate::oracle::{Choices, spell};
 use crate::support::*;
 use ocpcheck::journal::Journal;
-use ocpcheck::{Code, Slates, Validator};
+use ocpcheck::{Code, Flows, Slates, Validator};
 use serde_json::Value;
 use std::fmt::Write;
 
 const NEVER: [Code; 2] = [Code::E011, Code::W001];
+const ACROSS_DOCUMENTS: [Code; 2] = [Code::W219, Code::X002];
 const OF_JOURNALS: [Code; 3] = [Code::X013, Code::X014, Code::X015];
 
 /// The findings of a document or a journal, or of a document on each line if the rule is across documents.
@@ -16,11 +17,13 @@ fn findings(code: Code, text: &str) -> Vec<ocpcheck::Finding> {
     if OF_JOURNALS.contains(&code) {
         return Outcome::of(&Journal::reader(text.as_bytes()).validate(&validator)).findings;
     }
-    let mut slates = Slates::new(validator.options());
-    let documents = if code == Code::X002 { text.lines().collect() } else { vec![text] };
+    let (mut slates, mut flows) = (Slates::new(validator.options()), Flows::new(validator.options()));
+    let documents = if ACROSS_DOCUMENTS.contains(&code) { text.lines().collect() } else { vec![text] };
     let check = |document: &str| {
         let mut report = validator.validate(document.as_bytes());
+        flows.add(&mut report);
         slates.compare(&mut report);
+        flows.compare(&mut report);
         Outcome::of(&report).findings
     };
     documents.into_iter().flat_map(check).collect()
@@ -28,7 +31,7 @@ fn findings(code: Code, text: &str) -> Vec<ocpcheck::Finding> {
 
 fn fixture(code: Code, verdict: &str) -> String {
     let ending = match code {
-        Code::X002 => "jsonl",
+        _ if ACROSS_DOCUMENTS.contains(&code) => "jsonl",
         _ if OF_JOURNALS.contains(&code) => "journal",
         _ => "json",
     };
@@ -70,8 +73,10 @@ fn every_example_breaks_its_rule_and_is_mended() {
 #[test]
 fn a_rule_applies_from_its_version_on() {
     for &code in Code::ALL.iter().filter(|&&code| code > Code::E011 && !NEVER.contains(&code)) {
-        for version in ["0.1", "0.2", "0.3"] {
-            let findings = findings(code, &fixture(code, "fail").replace(r#""0.3""#, &format!("{version:?}")));
+        for version in ["0.1", "0.2", "0.3", "0.4"] {
+            let own = code.since().max(ocpcheck::Version::V0_3);
+            let findings =
+                findings(code, &fixture(code, "fail").replace(&format!("\"{own}\""), &format!("{version:?}")));
             let applies = code.since() <= version.parse().unwrap();
             assert_eq!(findings.iter().any(|finding| finding.code == code), applies, "{code} in {version}");
         }

@@ -3,6 +3,7 @@
 mod causes;
 mod faults;
 mod fixtures;
+mod flows;
 mod journals;
 mod layers;
 mod live;

@@ -177,7 +177,7 @@ fn an_unknown_version_gets_the_rules_of_its_number_and_no_schema() {
         check(json).counts.iter().map(|(code, _)| code.as_str()).collect::<Vec<_>>().join(" ")
     };
     for (ocp, expected) in [
-        (r#""0.4""#, "E003 W180 W182"),
+        (r#""0.9""#, "E003 W180 W182"),
         (r#""0.10""#, "E003 W180 W182"),
         (r#""1.0""#, "E003 W180 W182"),
         (r#""00.2""#, "E003 W180"),

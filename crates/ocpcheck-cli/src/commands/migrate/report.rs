@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 pub struct Report {
     console: Console,
     is_json: bool,
+    to: Version,
     /// How many inputs have been written, and how many not.
     written: u64,
     unwritten: u64,
@@ -55,21 +56,23 @@ fn json(value: &impl Serialize) -> io::Result<String> {
     Ok(safe::json(serde_json::to_string(value)?))
 }
 
-fn refusal(rewritten: &Rewritten) -> Option<String> {
+fn refusal(rewritten: &Rewritten, to: Version) -> Option<String> {
     match rewritten.outcome.report.ocp_json() {
         _ if rewritten.row().is_refused() => rewritten.row().causes().next().map(|cause| cause.first.message),
-        _ if rewritten.outcome.from.is_some() => None,
-        Some(ocp) => Some(format!("the version {ocp} is unknown; only \"0.1\", \"0.2\" and \"0.3\" can be migrated")),
+        _ if let Some(from) = rewritten.outcome.from => {
+            (from > to).then(|| format!("{from} is later than {to}, and no version is lowered; use --to {from}"))
+        }
+        Some(ocp) => Some(format!("the version {ocp} is unknown; only \"0.1\" to \"0.4\" can be migrated")),
         None => Some("this is no OCP document: it is not an object with the member 'ocp'".into()),
     }
 }
 
 impl Report {
-    pub fn new(mut console: Console, is_json: bool) -> io::Result<Self> {
+    pub fn new(mut console: Console, is_json: bool, to: Version) -> io::Result<Self> {
         if is_json {
             write!(console.out, r#"{{"schema":"loopmath.ocp.migrate/1","files":["#)?;
         }
-        Ok(Self { console, is_json, written: 0, unwritten: 0, exit_code: 0, current: Tally::default() })
+        Ok(Self { console, is_json, to, written: 0, unwritten: 0, exit_code: 0, current: Tally::default() })
     }
 
     pub fn begin(&mut self, input: &Input, target: Option<&Path>) -> io::Result<()> {
@@ -84,7 +87,7 @@ impl Report {
 
     /// The input's document, or that of one of its lines.
     pub fn document(&mut self, rewritten: &Rewritten) -> io::Result<()> {
-        let (tally, row, refusal) = (&mut self.current, rewritten.row(), refusal(rewritten));
+        let (tally, row, refusal) = (&mut self.current, rewritten.row(), refusal(rewritten, self.to));
         self.exit_code = self.exit_code.max(rewriting::exit_code(rewritten));
         tally.documents += 1;
         tally.failed += u64::from(!rewritten.outcome.is_usable);
@@ -130,7 +133,7 @@ impl Report {
             }
             self.console.note(&match versions.join(" and ") {
                 _ if !ok => "nothing was written".into(),
-                from if from == Version::V0_3.to_string() => format!("already {from}, and copied unchanged"),
+                from if from == self.to.to_string() => format!("already {from}, and copied unchanged"),
                 from => format!("migrated from {from}"),
             })?;
         }

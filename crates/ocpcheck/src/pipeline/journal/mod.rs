@@ -199,8 +199,8 @@ impl Assembly<'_> {
         let mut report = super::run_with(setup, budget, &store, Input::stream(&mut gather), findings, manner);
         gather.halt.map_or(Ok(()), Err)?;
 
-        if let Some(membership) = &mut report.declared.membership {
-            membership.position = locate(membership.position.offset)?;
+        for position in report.declared.comparable.positions() {
+            *position = locate(position.offset)?;
         }
         let is_refused = matches!(report.ending, Ending::Refused { .. });
         report.whole_until = contents.whole_until.filter(|_| !is_refused);

@@ -1,14 +1,15 @@
 //! The workflows that a `workflow.ref` can name.
 
-use super::canonical_workflow::{is_reference, pieces_with_settings, write_workflow};
+use super::canonical_workflow::{Checks, is_reference, pieces_with_settings, write_workflow};
 use super::messages;
+use super::workflow_outline::Outline;
 use super::workflow_vertices::Vertices;
 use crate::json::canonical::{self, Output};
 use crate::json::{Fault, Parser, Path, Syntax, Value, text};
 use crate::lazy::Lazy;
 use crate::limits::{MAX_CATALOG_WORKFLOW, MIB};
-use crate::schema::Type;
 use crate::schema::observation::WORKFLOW;
+use crate::schema::{Type, Version, Versions};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
@@ -24,13 +25,14 @@ static BUILT_IN: Lazy<Catalog> = Lazy::new(|| {
 pub(super) struct Entry {
     /// Its [`canonical::identity`].
     version: Vec<u8>,
-    /// What the configuration id covers.
-    canonical: Vec<u8>,
+    /// What the configuration id covers, for each value of [`Checks`].
+    canonical: [Vec<u8>; 2],
+    pub outline: Outline<'static>,
     pub pieces_with_settings: Vec<Vec<u8>>,
     vertices: Option<Vertices>,
 }
 
-/// The workflows that a `workflow.ref` can name, for E190, E191 and X008. The default holds the six built-in ones.
+/// The workflows that a `workflow.ref` can name, for E190, E191, E213 and X008. The default holds the six built-in ones.
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
     /// By id, then from the oldest addition to the latest. Clones share it, since options are cloned often.
@@ -82,7 +84,9 @@ impl Catalog {
         }
         let mut waiting = workflows.members();
         for &(id, workflow) in &waiting {
-            if let Some(violation) = messages::first(&Type::Object(&WORKFLOW), workflow, &Path::Root.key(id)) {
+            // A catalog has no version, and to 0.3 `control.checks` may be anything.
+            let (of, versions) = (Type::Object(&WORKFLOW), Versions::only(Version::V0_3));
+            if let Some(violation) = messages::first(&of, workflow, versions, &Path::Root.key(id)) {
                 return Err(format!("${violation}"));
             }
         }
@@ -101,23 +105,27 @@ impl Catalog {
     }
 
     fn add_workflow(&mut self, id: &[u8], workflow: Value<'_>) -> Result<(), String> {
-        let (name, mut out) = (text::quoted(id), Bounded(Some(Vec::new())));
-        write_workflow(workflow, &|reference| self.canonical(reference), &mut out)
-            .ok_or_else(|| format!("workflow {name} refers to one that is unknown"))?;
-        let canonical =
-            out.0.ok_or_else(|| format!("workflow {name} is longer than {} MiB", MAX_CATALOG_WORKFLOW / MIB))?;
+        let name = text::quoted(id);
+        let write = |checks| {
+            let mut out = Bounded(Some(Vec::new()));
+            write_workflow(workflow, checks, &|reference| self.canonical(reference, checks), &mut out)
+                .ok_or_else(|| format!("workflow {name} refers to one that is unknown"))?;
+            out.0.ok_or_else(|| format!("workflow {name} is longer than {} MiB", MAX_CATALOG_WORKFLOW / MIB))
+        };
+        let canonical = [write(Checks::Hashed)?, write(Checks::Ignored)?];
         let version = workflow
             .get("version")
             .map_or(vec![canonical::IDENTITY_MARK, b'1'], |version| canonical::identity(Some(version)));
         let pieces_with_settings = pieces_with_settings(workflow).map(<[u8]>::to_vec).collect();
-        let entry = Arc::new(Entry { version, canonical, pieces_with_settings, vertices: self.vertices(workflow) });
+        let (outline, vertices) = (Outline::of(workflow).into_owned(), self.vertices(workflow));
+        let entry = Arc::new(Entry { version, canonical, outline, pieces_with_settings, vertices });
         Arc::make_mut(&mut self.added).entry(id.to_vec()).or_default().push(entry);
         Ok(())
     }
 
     /// The canonical form of the workflow that a reference names.
-    pub(super) fn canonical(&self, reference: Value<'_>) -> Option<&[u8]> {
-        self.find(reference).map(|entry| &entry.canonical[..])
+    pub(super) fn canonical(&self, reference: Value<'_>, checks: Checks) -> Option<&[u8]> {
+        self.find(reference).map(|entry| &entry.canonical[checks as usize][..])
     }
 
     /// The vertices of a workflow, with its references looked up here.

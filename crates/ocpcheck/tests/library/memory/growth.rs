@@ -82,6 +82,10 @@ fn grown(sample: &Value, pointer: &str, kind: Kind, rng: &mut Rng) -> String {
     let items = items.collect::<Vec<_>>().join(",");
 
     let mut document = sample.clone();
+    if pointer.starts_with("/flow") {
+        // Only a flow document has the rules of flows.
+        document["kind"] = "flow".into();
+    }
     let (mark, items) = match document.pointer_mut(pointer).unwrap() {
         Value::Object(members) => {
             members.insert("@".into(), json!(0));

@@ -35,7 +35,8 @@ pub fn scanner_agrees(bytes: &[u8]) -> u64 {
     let (list, mut options) = (choices.below(LISTS.len()), Options::default());
     options.threads = 1;
     options.strict = choices.one_in(2);
-    options.expect_ocp = choices.pick(&[None, None, Some(Version::V0_3), Some(Version::V0_2), Some(Version::V0_1)]);
+    options.expect_ocp =
+        choices.pick(&[None, None, Some(Version::V0_4), Some(Version::V0_3), Some(Version::V0_2), Some(Version::V0_1)]);
     options.max_findings = choices.pick(&[None, Some(0)]);
     let items = if choices.one_in(8) { rest.to_vec() } else { items(list, &mut Choices::new(rest)) };
     let shown = String::from_utf8_lossy(&items);

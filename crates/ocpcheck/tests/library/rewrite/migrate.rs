@@ -106,7 +106,7 @@ fn what_has_no_known_version_is_refused_even_if_that_is_ignored() {
     let lenient = Rewriter::new(options(|options| options.ignore = Code::ALL.to_vec()));
     let with = |ocp: &str| format!(r#"{{"run":{{"id":"r"}},{NODES},{ocp}{REST}}}"#);
     for (json, code) in [
-        (with(r#""ocp":"0.4","#), Code::E003),
+        (with(r#""ocp":"0.9","#), Code::E003),
         (with(r#""ocp":0.1,"#), Code::E003),
         (with(""), Code::E003),
         (with(r#""ocp":"0.1","ocp":"0.1","#), Code::E001),

@@ -1,9 +1,10 @@
 //! A hash table of any size in bounded memory.
 //!
-//! Each document needs its answer before the next is reported, so the slates cannot be spooled and joined at the end
+//! Each document needs its answer before the next is reported, so slates and flows cannot be spooled and joined at the end
 //! as ids are. A look-up reads one bucket, and one entry if the key is there.
 
 use super::scratch::{Room, Scratch};
+use crate::halt;
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 
@@ -13,7 +14,7 @@ const BUCKET: usize = 64 * SLOT;
 
 /// Keys and values are bytes, less than 64 KiB together.
 pub(super) struct Table {
-    pub room: Room,
+    room: Room,
     /// Each key, followed by its value.
     entries: Scratch,
     /// A power of two of buckets, or none. The low bits of a hash choose the bucket, whose used slots come first.
@@ -70,10 +71,32 @@ impl Table {
         self.entries.memory() + self.buckets.memory()
     }
 
+    /// The message of the E001 for an error of the table's.
+    pub fn cannot_spill(&self, error: &io::Error) -> String {
+        halt::cannot_spill(&self.room.folder, error)
+    }
+
     pub fn find(&self, key: &[u8]) -> io::Result<Lookup> {
+        self.locate(key).map(|(lookup, _)| lookup)
+    }
+
+    pub fn get(&self, key: &[u8]) -> io::Result<Option<Vec<u8>>> {
+        Ok(if let Lookup::Found(value) = self.find(key)? { Some(value) } else { None })
+    }
+
+    /// Gives a key a value, which must be as long as any that it had. Returns whether the key is new.
+    pub fn set(&mut self, key: &[u8], value: &[u8]) -> io::Result<bool> {
+        match self.locate(key)? {
+            (Lookup::Found(_), offset) => self.entries.overwrite(offset, value).map(|()| false),
+            (Lookup::Missing(vacancy), _) => self.insert(vacancy, key, value).map(|()| true),
+        }
+    }
+
+    /// Also returns where the value of a key that is found stands among the entries.
+    fn locate(&self, key: &[u8]) -> io::Result<(Lookup, u64)> {
         let hash = self.hasher.hash_one(key) as u32;
         let Some(last) = self.bucket_count().checked_sub(1) else {
-            return Ok(Lookup::Missing(Vacancy { hash, slot: None }));
+            return Ok((Lookup::Missing(Vacancy { hash, slot: None }), 0));
         };
         let index = u64::from(hash) & last;
         let mut used = 0;
@@ -84,14 +107,15 @@ impl Table {
                 self.entries.read(slot.offset, &mut entry)?;
                 if entry.starts_with(key) {
                     entry.drain(..key.len());
-                    return Ok(Lookup::Found(entry));
+                    return Ok((Lookup::Found(entry), slot.offset + key.len() as u64));
                 }
             }
         }
-        Ok(Lookup::Missing(Vacancy { hash, slot: (used < BUCKET).then(|| index * BUCKET as u64 + used as u64) }))
+        let slot = (used < BUCKET).then(|| index * BUCKET as u64 + used as u64);
+        Ok((Lookup::Missing(Vacancy { hash, slot }), 0))
     }
 
-    /// `value` must not be empty. After a failure, the earlier keys can still be found.
+    /// `key` must not be empty. After a failure, the earlier keys can still be found.
     pub fn insert(&mut self, vacancy: Vacancy, key: &[u8], value: &[u8]) -> io::Result<()> {
         let Some(free) = vacancy.slot else {
             self.double()?;

@@ -1,0 +1,75 @@
+//! Compares checked documents with each other, and keeps back the rows that a later flow could change.
+
+use super::Run;
+use crate::Document;
+use crate::document::PackedDocument;
+use ocpcheck::{Finding, Flows, PackedReport, Report, Slates, WaitingReports};
+use std::path::Path;
+
+/// The rules across the documents of one run.
+pub(crate) struct Across {
+    slates: Slates,
+    flows: Flows,
+    waiting: WaitingReports,
+    /// If not, a run is compared only with the flows before it.
+    may_wait: bool,
+}
+
+/// A row whose waiting is over.
+pub(crate) struct Released {
+    pub document: Document,
+    pub report: Report,
+    /// The findings that comparing it with its flows has added.
+    pub added: Vec<Finding>,
+}
+
+impl Across {
+    /// A run that fails fast never waits.
+    pub fn new(run: &Run, may_wait: bool) -> Self {
+        let options = &run.options;
+        let (mut flows, waiting) = (Flows::new(options), WaitingReports::new(options));
+        run.flows.iter().for_each(|flow| flows.add(&mut waiting.unpack(flow)));
+        Self { slates: Slates::new(options), flows, waiting, may_wait: may_wait && !options.fail_fast }
+    }
+
+    pub fn memory(&self) -> u64 {
+        self.slates.memory() + self.flows.memory() + self.waiting.memory()
+    }
+
+    pub fn unpack(&self, report: &PackedReport) -> Report {
+        self.waiting.unpack(report)
+    }
+
+    /// Takes the next document. Returns the findings that it has gained so far, and whether its row is ready.
+    /// If not, [`release`](Self::release) gives the row later.
+    pub fn admit(&mut self, document: &Document, report: &mut Report) -> (Vec<Finding>, bool) {
+        self.flows.add(report);
+        let mut added = self.slates.compare_named(report, &document.name());
+        let is_ready = !self.may_wait || self.waiting.is_empty() && !self.flows.could_change(report);
+        if is_ready {
+            added.extend(self.flows.compare(report));
+        } else {
+            let label = postcard::to_allocvec(&PackedDocument::of(document)).expect("plain data can be packed");
+            self.waiting.push(&label, report);
+        }
+        (added, is_ready)
+    }
+
+    /// Whether the rows that wait must be released before the inputs end, because they cannot be spilled.
+    pub fn is_full(&self) -> bool {
+        self.waiting.is_full()
+    }
+
+    /// The oldest row that waits.
+    pub fn release(&mut self) -> Option<Released> {
+        let (label, mut report) = self.waiting.pop()?;
+        let document = label.and_then(|label| postcard::from_bytes(&label).ok()).map_or_else(
+            || Document::whole(Path::new("the rows that waited for flows").into(), false),
+            PackedDocument::unpack,
+        );
+        if self.is_full() && self.flows.could_change(&report) {
+            self.waiting.give_up_on(&mut report);
+        }
+        Some(Released { added: self.flows.compare(&mut report), document, report })
+    }
+}

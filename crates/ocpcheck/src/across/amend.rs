@@ -1,0 +1,44 @@
+//! Changes a report after its check has ended. The new findings go through a collector, as all others did.
+
+use crate::budget::FINDINGS;
+use crate::finding::Collector;
+use crate::halt::{self, Advice, Halt, Reason};
+use crate::json::{Path, Position};
+use crate::report::Ending;
+use crate::{Code, Finding, Report};
+use std::ops::ControlFlow;
+
+impl Report {
+    /// Adds what `compare` finds, and returns those findings that are listed. An error of `compare` says why something
+    /// could not be spilled, and leaves the document unchecked.
+    pub(crate) fn amend(&mut self, compare: impl FnOnce(&mut Collector<'_>) -> Result<(), String>) -> Vec<Finding> {
+        let mut added = Vec::new();
+        let mut keep = |finding: &Finding| {
+            added.push(finding.clone());
+            ControlFlow::Continue(())
+        };
+        let mut findings = Collector::reopen(self.listing.take(), FINDINGS, Some(&mut keep));
+        let compared = compare(&mut findings).and_then(|()| findings.settle().map_err(|halt| describe(&halt)));
+        self.listing = findings.finish();
+        compared.map_or_else(|message| self.refuse(&message), |()| added)
+    }
+
+    /// Leaves the document unchecked because something could not be spilled. Returns its one finding.
+    pub(super) fn refuse(&mut self, message: &str) -> Vec<Finding> {
+        self.declared.comparable = Default::default();
+        self.ending = Ending::Refused { reason: Some(Reason::Spill), advice: Some(Advice::TempDir), flaw: None };
+        let mut findings = Collector::reopen(self.listing.take(), FINDINGS, None);
+        findings.clear();
+        findings.add(Position::START.into(), Code::E001.bucket().at(&Path::Root), message);
+        self.listing = findings.finish();
+        self.findings().flatten().collect()
+    }
+}
+
+/// Why findings could not be written to the spill file, or read back.
+pub(super) fn describe(halt: &Halt) -> String {
+    match halt {
+        Halt::Spill { folder, error } => halt::cannot_spill(folder, error),
+        other => format!("cannot keep the findings: {other:?}"),
+    }
+}

@@ -1,0 +1,229 @@
+//! Compares each run with the flows that it names (E218, W219, W220).
+//!
+//! Flows may share an id and a version, and each rule is satisfied by any one of them. So the flows of one name are
+//! kept as one set of facts, in a table that may be on disk.
+
+use super::scratch::Room;
+use super::table::Table;
+use crate::json::{Path, Shown, canonical};
+use crate::rules::{FlowFacts, FlowName, JudgedScore, Range, RunOfFlow};
+use crate::spill::{Pack, Unpacker};
+use crate::{Code, Finding, Options, Report, machine};
+use std::{fmt, io};
+
+const CODES: [Code; 3] = [Code::E218, Code::W219, Code::W220];
+
+/// What a key of the table says of the flows of one name.
+#[derive(Clone, Copy)]
+enum Fact {
+    /// There is such a flow.
+    Exists,
+    /// One has this digest.
+    Digest,
+    /// One lists no input ids, and so admits any task.
+    AnyInput,
+    /// One has this input id.
+    Input,
+    /// One has this judge.
+    Judge,
+    /// The value is one of a judge's ranges. The key numbers them from 0.
+    Range,
+    /// The value counts the runs that were compared while a later flow could change their findings.
+    OpenRuns,
+}
+
+/// The keys of the facts about one name.
+struct Keys(Vec<u8>);
+
+impl Keys {
+    fn of(name: &FlowName) -> Self {
+        let mut prefix = Vec::new();
+        prefix.pack_bytes(&name.id);
+        prefix.pack_bytes(&name.version);
+        Self(prefix)
+    }
+
+    fn key(&self, fact: Fact, text: &[u8]) -> Vec<u8> {
+        [&self.0[..], &[fact as u8], text].concat()
+    }
+
+    fn range(&self, judge: &[u8], number: usize) -> Vec<u8> {
+        self.key(Fact::Range, &[&number.to_le_bytes(), judge].concat())
+    }
+}
+
+/// Compares runs with the flow documents that they name (E218, W219, W220).
+///
+/// A run is compared with the flows that have been added by then. So add every flow first, or keep back each report
+/// for which [`could_change`](Self::could_change) is true.
+///
+/// ```
+/// use ocpcheck::{Code, Flows, Validator};
+///
+/// let head = r#""ocp": "0.4", "producer": {"name": "me", "capabilities": {}}, "privacy": {"profile": "full"}"#;
+/// let flow = format!(r#"{{{head}, "kind": "flow", "flow": {{"id": "f", "version": 1, "configuration": {{}},
+///     "inputs": {{"ref": "tasks.jsonl", "ids": ["t1"]}}, "objective": {{"kind": "cost_per_accepted"}},
+///     "acceptance_rule": {{"name": "done", "definition": "the tests pass"}}}}}}"#);
+/// let run = format!(r#"{{{head}, "nodes": [],
+///     "run": {{"id": "r", "flow": {{"id": "f", "version": 1}}, "task": {{"id": "t2"}}, "configuration": {{}}}}}}"#);
+/// let validator = Validator::default();
+/// let mut flows = Flows::new(validator.options());
+/// flows.add(&mut validator.validate(flow.as_bytes()));
+/// let mut report = validator.validate(run.as_bytes());
+/// flows.compare(&mut report);
+/// assert_eq!(report.counts().collect::<Vec<_>>(), [(Code::E218, 1)]);
+/// ```
+pub struct Flows {
+    facts: Table,
+    /// Why a fact could not be kept. From then on, no run can be compared.
+    failure: Option<String>,
+    /// Whether the options report any of [`CODES`].
+    is_wanted: bool,
+}
+
+impl Flows {
+    /// With no flow yet.
+    pub fn new(options: &Options) -> Self {
+        let (max_memory, _) = machine::allows(options.max_memory, options.threads);
+        let facts = Table::new(Room::new(max_memory / 4, options.temp_dir.clone()));
+        Self { facts, failure: None, is_wanted: CODES.into_iter().any(|code| options.reports(code)) }
+    }
+
+    /// Takes in the report's document if it is a flow, with or without errors. If runs that it concerns have been
+    /// compared already, [`Report::uncompared_runs`] then says how many.
+    ///
+    /// Flows that outgrow their part of [`Options::max_memory`] spill to [`Options::temp_dir`]. If that folder is
+    /// missing or full, each run that names a flow becomes unchecked from then on.
+    pub fn add(&mut self, report: &mut Report) {
+        let Some(flow) = report.declared.comparable.flow.take().filter(|_| self.is_wanted) else { return };
+        match self.keep(&flow) {
+            Ok(runs) => report.uncompared_runs = runs,
+            Err(error) => drop(report.refuse(self.failure.insert(self.facts.cannot_spill(&error)))),
+        }
+    }
+
+    /// Whether the report is that of a run whose findings a flow that has not been added could change.
+    pub fn could_change(&self, report: &Report) -> bool {
+        let run = report.declared.comparable.run.as_deref().filter(|_| self.is_wanted);
+        run.is_some_and(|run| self.judge(run, &mut |_, _, _| {}).unwrap_or(true))
+    }
+
+    /// Adds to the report of a run what comparing it finds, and returns the findings added, for a live report.
+    pub fn compare(&mut self, report: &mut Report) -> Vec<Finding> {
+        let Some(run) = report.declared.comparable.run.take().filter(|_| self.is_wanted) else { return Vec::new() };
+        if let Some(failure) = &self.failure {
+            return report.refuse(failure);
+        }
+        report.amend(|findings| {
+            let mut add = |code: Code, path: &Path<'_>, message: fmt::Arguments<'_>| {
+                findings.add(run.position.into(), code.bucket().at(path), message);
+            };
+            let judged = self.judge(&run, &mut add);
+            let noted = judged.and_then(|is_open| if is_open { self.note_open_run(&run.flow) } else { Ok(()) });
+            noted.map_err(|error| self.facts.cannot_spill(&error))
+        })
+    }
+
+    /// The bytes in use, which belong in [`Options::reserved_memory`] if the budget is tight.
+    pub fn memory(&self) -> u64 {
+        self.facts.memory() as u64
+    }
+
+    /// Returns how many runs should have been compared with the flow. One that says nothing new concerns none.
+    fn keep(&mut self, flow: &FlowFacts) -> io::Result<u64> {
+        let keys = Keys::of(&flow.name);
+        // The digest covers the inputs and the judges, but it is too short to vouch for them.
+        let mut is_new = self.facts.set(&keys.key(Fact::Exists, b""), b"")?;
+        is_new |= self.facts.set(&keys.key(Fact::Digest, flow.digest.as_bytes()), b"")?;
+        if flow.inputs.is_none() {
+            is_new |= self.facts.set(&keys.key(Fact::AnyInput, b""), b"")?;
+        }
+        let mut inputs = Unpacker(flow.inputs.as_deref().unwrap_or_default());
+        while !inputs.is_empty() {
+            is_new |= self.facts.set(&keys.key(Fact::Input, inputs.bytes()), b"")?;
+        }
+        for (judge, range) in &flow.judges {
+            is_new |= self.facts.set(&keys.key(Fact::Judge, judge), b"")?;
+            let Some(Range(ends)) = range else { continue };
+            let known = self.ranges(&keys, judge)?;
+            if known.iter().all(|Range(known)| known != ends) {
+                is_new |= self.facts.set(&keys.range(judge, known.len()), ends.map(f64::to_le_bytes).as_flattened())?;
+            }
+        }
+        let runs = if is_new { self.open_runs(&keys)? } else { 0 };
+        if runs > 0 {
+            self.facts.set(&keys.key(Fact::OpenRuns, b""), &0_u64.to_le_bytes())?;
+        }
+        Ok(runs)
+    }
+
+    fn open_runs(&self, keys: &Keys) -> io::Result<u64> {
+        let count = self.facts.get(&keys.key(Fact::OpenRuns, b""))?;
+        Ok(count.and_then(|count| count.try_into().ok()).map_or(0, u64::from_le_bytes))
+    }
+
+    fn note_open_run(&mut self, name: &FlowName) -> io::Result<()> {
+        let keys = Keys::of(name);
+        self.facts.set(&keys.key(Fact::OpenRuns, b""), &(self.open_runs(&keys)? + 1).to_le_bytes()).map(drop)
+    }
+
+    fn ranges(&self, keys: &Keys, judge: &[u8]) -> io::Result<Vec<Range>> {
+        let mut ranges = Vec::new();
+        while let Some(ends) = self.facts.get(&keys.range(judge, ranges.len()))? {
+            ranges.push(Range([0, 1].map(|end| f64::from_le_bytes(ends.as_chunks().0[end]))));
+        }
+        Ok(ranges)
+    }
+
+    /// Reports how a run departs from its flows. Returns whether one more flow could change that.
+    fn judge(&self, run: &RunOfFlow, report: &mut dyn FnMut(Code, &Path<'_>, fmt::Arguments<'_>)) -> io::Result<bool> {
+        let (keys, flow, path) = (Keys::of(&run.flow), &run.flow, Path::Root.key("run"));
+        let holds = |fact, text: Option<&[u8]>| {
+            text.map_or(Ok(false), |text| self.facts.get(&keys.key(fact, text)).map(|it| it.is_some()))
+        };
+        if !holds(Fact::Exists, Some(b""))? {
+            return Ok(true);
+        }
+        let mut is_open = false;
+        let shown = |value: &Option<Box<[u8]>>| Shown(value.as_deref().map(canonical::show));
+        if run.digest.is_some() && !holds(Fact::Digest, run.digest.as_deref())? {
+            let message = format_args!("expected the computed digest of {flow}; found {}", shown(&run.digest));
+            report(Code::E218, &path.key("flow").key("digest"), message);
+            is_open = true;
+        }
+        if !holds(Fact::Input, run.task.as_deref())? && !holds(Fact::AnyInput, Some(b""))? {
+            let message =
+                format_args!("expected one of the inputs of {flow}, but the task's id is {}", shown(&run.task));
+            report(Code::E218, &path.key("task").key("id"), message);
+            is_open = true;
+        }
+        let signals = path.key("signals");
+        for JudgedScore { signal, judge, value } in &run.scores {
+            let path = signals.index(*signal);
+            if !holds(Fact::Judge, judge.as_deref())? {
+                let message = format_args!("expected a judge of {flow}, but the source's 'ref' is {}", shown(judge));
+                report(Code::W219, &path.key("source"), message);
+                is_open = true;
+            } else if let Some((judge, (score, value))) = judge.as_deref().zip(value.as_ref()) {
+                let ranges = self.ranges(&keys, judge)?;
+                let is_inside = ranges.iter().any(|range| range.holds(*score));
+                // The lowest range, so that the message does not depend on the order of the flows.
+                let shown =
+                    ranges.iter().min_by(|left, right| left.0.partial_cmp(&right.0).expect("the ends are numbers"));
+                if let Some(range) = shown.filter(|_| !is_inside) {
+                    let message =
+                        format_args!("expected a score {range}, the range of its judge in {flow}; found {value}");
+                    report(Code::W220, &path.key("value"), message);
+                }
+                is_open |= !is_inside;
+            }
+        }
+        Ok(is_open)
+    }
+}
+
+impl fmt::Debug for Flows {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Flows").field("memory", &self.memory()).finish_non_exhaustive()
+    }
+}

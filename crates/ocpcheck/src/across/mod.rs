@@ -1,0 +1,14 @@
+//! The rules across documents, and the memory of earlier documents that they need.
+
+mod amend;
+mod flows;
+mod packed_report;
+mod scratch;
+mod slates;
+mod table;
+mod waiting;
+
+pub use flows::Flows;
+pub use packed_report::PackedReport;
+pub use slates::Slates;
+pub use waiting::WaitingReports;

@@ -1,0 +1,153 @@
+//! Compares each document with the first of its slate (E194, X002).
+
+use super::scratch::Room;
+use super::table::{Lookup, Table};
+use crate::finding::Collector;
+use crate::json::{Path, canonical, text};
+use crate::rules::Membership;
+use crate::spill::{Pack, Unpacker};
+use crate::{Code, Finding, Options, Report, machine};
+use std::borrow::Cow;
+use std::fmt;
+
+/// A long name keeps this many characters of its start, and of its end, which has the file's name and the line.
+const NAME_START: usize = 40;
+const NAME_END: usize = 160;
+
+/// Compares each document with the first of its slate (E194, X002).
+///
+/// ```
+/// use ocpcheck::{Code, Slates, Validator};
+///
+/// let run = |id: &str, task: &str| format!(
+///     r#"{{"ocp": "0.3", "producer": {{"name": "me", "capabilities": {{}}}}, "privacy": {{"profile": "full"}}, "nodes": [],
+///         "run": {{"id": "{id}", "task": {{"id": "{task}"}}, "slate": {{"id": "s", "members": ["r1", "r2"]}}}}}}"#
+/// );
+/// let validator = Validator::default();
+/// let mut slates = Slates::new(validator.options());
+/// let reports = [run("r1", "t1"), run("r2", "t2")].map(|document| {
+///     let mut report = validator.validate(document.as_bytes());
+///     slates.compare(&mut report);
+///     report
+/// });
+/// assert!(reports[0].is_ok());
+/// assert_eq!(reports[1].counts().collect::<Vec<_>>(), [(Code::E194, 1)]);
+/// ```
+pub struct Slates {
+    /// The packed [`First`] of each slate id.
+    firsts: Table,
+    /// Why a first document could not be kept. From then on, a slate that looks new may not be.
+    failure: Option<String>,
+    /// Whether the options report E194 or X002.
+    is_wanted: bool,
+}
+
+impl Slates {
+    /// With no document seen yet.
+    pub fn new(options: &Options) -> Self {
+        let (max_memory, _) = machine::allows(options.max_memory, options.threads);
+        let firsts = Table::new(Room::new(max_memory, options.temp_dir.clone()));
+        Self { firsts, failure: None, is_wanted: options.reports(Code::E194) || options.reports(Code::X002) }
+    }
+
+    /// Adds to a report what comparing it finds, and returns the findings added, for a live report.
+    ///
+    /// Slates that outgrow their part of [`Options::max_memory`] spill to [`Options::temp_dir`]. If that folder is
+    /// missing or full, this document and each later one of a new slate become unchecked.
+    pub fn compare(&mut self, report: &mut Report) -> Vec<Finding> {
+        self.compare_named(report, "")
+    }
+
+    /// Like [`compare`](Self::compare). A finding in a later document of the slate calls this one `name`.
+    pub fn compare_named(&mut self, report: &mut Report, name: &str) -> Vec<Finding> {
+        let Some(membership) = report.declared.comparable.membership.take().filter(|_| self.is_wanted) else {
+            return Vec::new();
+        };
+        match self.firsts.find(&membership.slate) {
+            Ok(Lookup::Found(packed)) => report.amend(|findings| {
+                First::unpack(&packed).compare(&membership, findings);
+                Ok(())
+            }),
+            Ok(Lookup::Missing(vacancy)) => {
+                if self.failure.is_none() {
+                    let kept = self.firsts.insert(vacancy, &membership.slate, &First::pack(&membership, name));
+                    self.failure = kept.err().map(|error| self.firsts.cannot_spill(&error));
+                }
+                self.failure.as_ref().map_or_else(Vec::new, |failure| report.refuse(failure))
+            }
+            Err(error) => report.refuse(&self.firsts.cannot_spill(&error)),
+        }
+    }
+
+    /// The bytes in use, which belong in [`Options::reserved_memory`] if the budget is tight.
+    pub fn memory(&self) -> u64 {
+        self.firsts.memory() as u64
+    }
+}
+
+impl fmt::Debug for Slates {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Slates").field("memory", &self.memory()).finish_non_exhaustive()
+    }
+}
+
+/// The first document of a slate. The fields are those of its [`Membership`].
+struct First<'a> {
+    task: &'a [u8],
+    base_commit: &'a [u8],
+    digest: &'a [u8],
+    /// Empty if the caller gave none.
+    name: &'a [u8],
+}
+
+impl<'a> First<'a> {
+    fn pack(membership: &Membership, name: &str) -> Vec<u8> {
+        let name = shortened(name);
+        let fields = [&*membership.task, &membership.base_commit, digest(membership), name.as_bytes()];
+        let mut packed = Vec::with_capacity(fields.iter().map(|field| field.len() + 2).sum());
+        fields.iter().for_each(|field| packed.pack_bytes(field));
+        packed
+    }
+
+    fn unpack(packed: &'a [u8]) -> Self {
+        let mut fields = Unpacker(packed);
+        Self { task: fields.bytes(), base_commit: fields.bytes(), digest: fields.bytes(), name: fields.bytes() }
+    }
+
+    fn compare(&self, later: &Membership, findings: &mut Collector<'_>) {
+        let mut add =
+            |code: Code, path: &Path<'_>, message| findings.add(later.position.into(), code.bucket().at(path), message);
+        let run = Path::Root.key("run");
+        let slate = || canonical::show(&later.slate);
+        let name = || match self.name {
+            [] => String::new(),
+            text => format!(", {}", text::Quoted { text, limit: text.len() }),
+        };
+        for (key, expected, found) in
+            [("id", self.task, &*later.task), ("base_commit", self.base_commit, &*later.base_commit)]
+        {
+            if expected != found {
+                let (expected, found) = (canonical::show(expected), canonical::show(found));
+                let first = format!("the first document of slate {}{}", slate(), name());
+                let message = format!("expected {expected}, as in {first}; found {found}");
+                add(Code::E194, &run.key("task").key(key), message);
+            }
+        }
+        if self.digest != digest(later) {
+            let message = format!("expected slate {} to be the same as in its first document{}", slate(), name());
+            add(Code::X002, &run.key("slate"), message);
+        }
+    }
+}
+
+fn digest(membership: &Membership) -> &[u8] {
+    membership.digest.as_ref().map_or(&[], |digest| digest)
+}
+
+fn shortened(name: &str) -> Cow<'_, str> {
+    let mut offsets = name.char_indices().map(|(offset, _)| offset);
+    match (offsets.nth(NAME_START), offsets.nth_back(NAME_END - 1)) {
+        (Some(start), Some(end)) => format!("{}…{}", &name[..start], &name[end..]).into(),
+        _ => name.into(),
+    }
+}

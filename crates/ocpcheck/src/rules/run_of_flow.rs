@@ -1,0 +1,119 @@
+//! A run that belongs to a flow, and its judged scores.
+//!
+//! These are the checks within one document. `across/flows.rs` has E218, W219 and W220 across documents.
+
+use super::Check;
+use super::digest::brief;
+use super::flow::FlowName;
+use super::flow::judges::Range;
+use super::rule::Rule;
+use crate::finding::Code;
+use crate::json::{Path, Position, Value};
+use crate::schema::Version::V0_4;
+use serde::{Deserialize, Serialize};
+
+pub(super) static E218: Rule = Rule {
+    since: V0_4,
+    summary: "A run with `run.flow` has a `configuration`. If the flow that it names is checked with it, `run.flow.digest` \
+              is that flow's computed digest, and `run.task.id` is among the flow's `inputs.ids`.",
+    mend: "Add the configuration that ran. If the digest differs, the flow has changed since: check the run against the \
+           flow as it was, and give the changed flow a new `version`.",
+    example: &[r#""run": {"id": "r1", "flow": {"id": "f1", "version": 1}«|, "configuration": {}»}"#],
+};
+
+pub(super) static W219: Rule = Rule {
+    since: V0_4,
+    summary: "If a run is checked with its flow, each of its judged scores names one of the flow's judges in `source.ref`. \
+              A judged score is a `score` signal whose `source.kind` is `judge` or `user`.",
+    mend: "Write the judge's `id` as the flow has it, or add the judge to the flow.",
+    example: &[
+        r#"{"ocp": "0.4", "kind": "flow", "flow": {"id": "f1", "version": 1, "judges": [{"id": "j1", "kind": "model"}], "configuration": {}, "inputs": {"ref": "tasks.jsonl"}, "acceptance_rule": {"name": "done", "definition": "the tests pass"}, "objective": {"kind": "cost_per_accepted"}}, "producer": {"name": "example", "capabilities": {}}, "privacy": {"profile": "full"}}"#,
+        r#"{"ocp": "0.4", "run": {"id": "r1", "flow": {"id": "f1", "version": 1}, "signals": [{"source": {"kind": "judge", "ref": "«j2|j1»"}, "id": "s1", "kind": "score", "name": "quality", "value": 0.9, "observed_at": "2026-03-01T09:00:00Z", "tier": "reported"}], "configuration": {}}, "nodes": [], "producer": {"name": "example", "capabilities": {}}, "privacy": {"profile": "full"}}"#,
+    ],
+};
+
+pub(super) static W220: Rule = Rule {
+    since: V0_4,
+    summary: "A judged score lies in its judge's range: the one in the signal's `ext[\"dev.loopmath.judge\"]` if the \
+              signal's `scale` is `linear`, and the one in the flow if the run is checked with its flow.",
+    mend: "Write the score on the judge's scale, or `null` if the judge gave none.",
+    example: &[r#""run": {"id": "r1", "signals": [
+    {"id": "s1", "kind": "score", "name": "quality", "value": «80|4», "scale": "linear",
+     "source": {"kind": "judge", "ref": "j1"}, "ext": {"dev.loopmath.judge": {"range": [1, 5]}},
+     "observed_at": "2026-03-01T09:00:00Z", "tier": "reported"}
+  ]}"#],
+};
+
+/// Each judged score with its index among the signals, and its `source`.
+fn judged_scores(run: Value<'_>) -> impl Iterator<Item = (usize, Value<'_>, Value<'_>)> {
+    let scores = run.get_items("signals").enumerate().filter(|(_, signal)| signal.get_text("kind") == Some(b"score"));
+    scores.filter_map(|(index, signal)| {
+        let source = signal.get("source")?;
+        source.get("kind")?.is_among(&["judge", "user"]).then_some((index, signal, source))
+    })
+}
+
+/// A signal's value, if it fits a float, with the form in which it is compared with a range.
+fn score(signal: Value<'_>) -> Option<(Value<'_>, f64)> {
+    let value = signal.get("value")?;
+    Some((value, Range::comparable(value.number().filter(|number| number.fits_a_float())?)))
+}
+
+pub(super) fn check(run: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
+    if run.get("flow").is_some_and(Value::is_object) && run.get("configuration").is_none() {
+        check.report(
+            Code::E218,
+            &path.key("flow"),
+            format_args!("expected the run of a flow to have a 'configuration'"),
+        );
+    }
+    for (index, signal, _) in judged_scores(run).filter(|(_, signal, _)| signal.get_text("scale") == Some(b"linear")) {
+        let range = || Range::of(signal.get("ext")?.get("dev.loopmath.judge")?.get("range")?);
+        if let Some(((value, _), range)) = score(signal).zip(range()).filter(|&((_, score), range)| !range.holds(score))
+        {
+            let message = format_args!("expected a score {range}, the range that the signal records; found {value}");
+            check.report(Code::W220, &path.key("signals").index(index).key("value"), message);
+        }
+    }
+}
+
+/// What a run says that its flow must agree with. Its values are [`brief`].
+#[derive(Serialize, Deserialize)]
+pub(crate) struct RunOfFlow {
+    pub flow: FlowName,
+    pub digest: Option<Box<[u8]>>,
+    pub task: Option<Box<[u8]>>,
+    pub scores: Vec<JudgedScore>,
+    /// Of `run`.
+    pub position: Position,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct JudgedScore {
+    /// The index among the signals.
+    pub signal: usize,
+    /// `source.ref`.
+    pub judge: Option<Box<[u8]>>,
+    /// The value for comparing and for showing, if it fits a float.
+    pub value: Option<(f64, Box<str>)>,
+}
+
+impl RunOfFlow {
+    /// `None` if the run names no flow, or in a way that none can match.
+    pub(super) fn of(run: Value<'_>, position: Position) -> Option<Self> {
+        let flow = run.get("flow")?;
+        let kept = |value: Option<Value<'_>>| value.map(|value| brief(Some(value)));
+        let scores = judged_scores(run).map(|(index, signal, source)| JudgedScore {
+            signal: index,
+            judge: kept(source.get("ref")),
+            value: score(signal).map(|(value, score)| (score, value.to_string().into())),
+        });
+        Some(Self {
+            flow: FlowName::of(flow)?,
+            digest: kept(flow.get("digest")),
+            task: kept(run.get("task").and_then(|task| task.get("id"))),
+            scores: scores.collect(),
+            position,
+        })
+    }
+}
