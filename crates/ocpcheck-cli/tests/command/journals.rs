@@ -136,6 +136,24 @@ fn salvage_drops_what_dangles_in_the_smallest_budget() {
 }
 
 #[test]
+fn a_flow_and_its_run_are_compared_when_both_are_journals() {
+    let fixture = include_str!("../../../../testdata/rules/W219.fail.ocp.jsonl");
+    let journals = Vec::from_iter(fixture.lines().map(|document| {
+        let members: serde_json::Map<_, _> = serde_json::from_str(document).unwrap();
+        String::from_iter(members.iter().rev().map(|(key, value)| format!("{}\n", serde_json::json!({ key: value }))))
+    }));
+    let folder = Folder::new().with("flow.ocp.journal", &journals[0]).with("run.ocp.journal", &journals[1]);
+    let line = journals[1].lines().position(|line| line.starts_with("{\"run\"")).unwrap() + 1;
+    for inputs in ["flow.ocp.journal run.ocp.journal", "run.ocp.journal flow.ocp.journal"] {
+        let ran = folder.validate(&format!("--format concise {inputs}"));
+        assert!(
+            ran.out.lines().any(|it| it.starts_with(&format!("run.ocp.journal:{line}:2:")) && it.contains("W219")),
+            "{ran:?}"
+        );
+    }
+}
+
+#[test]
 fn a_piped_journal_is_live() {
     let folder = Folder::new();
     let mut live = Live::start(&folder, "--journal");

@@ -2,6 +2,7 @@
 
 mod oddities;
 mod recovery;
+mod v0_4;
 
 use crate::oracle::{self, Choices};
 use crate::support::{HEAD, Outcome, Trickle, Tuning, noise, options, testdata, tuned};

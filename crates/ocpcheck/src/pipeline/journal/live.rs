@@ -17,10 +17,11 @@ use crate::pipeline::batch::{Items, Record, Shared, Start, Tools, disagreement};
 use crate::pipeline::document::Document;
 use crate::pipeline::source::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN};
 use crate::rules::{Check, Facts, List, Member, Streamed};
+use crate::schema::Version;
 use strum::EnumCount;
 
 /// The members that decide which rules apply.
-const HEADER: [Member; 3] = [Member::Ocp, Member::Producer, Member::Privacy];
+const HEADER: [Member; 4] = [Member::Ocp, Member::Kind, Member::Producer, Member::Privacy];
 
 pub(super) struct Live<'l> {
     document: Document<'l>,
@@ -36,7 +37,9 @@ pub(super) struct Live<'l> {
     /// For the ids, and again for one piece's tape.
     room: usize,
     /// The latest version of each of [`HEADER`], and what it settles.
-    header: [(Vec<u8>, Condition); 3],
+    header: [(Vec<u8>, Condition); HEADER.len()],
+    /// What the latest `run` settles. It is replaced often, so a new one calls for no review.
+    run: Condition,
     /// The number of the latest line that repeats a member, and is lost by the version so far.
     lost_line: u64,
     /// The header has changed, so earlier lines may have findings that are now certain.
@@ -55,6 +58,7 @@ impl<'l> Live<'l> {
             settlements: Numbering::default(),
             room: shared.budget.state / 3,
             header: std::array::from_fn(|_| (Vec::new(), Condition::ALWAYS)),
+            run: Condition::ALWAYS,
             lost_line: 0,
             has_new_header: false,
         }
@@ -109,7 +113,11 @@ impl<'l> Live<'l> {
                 Lost { line: span, distance, message: text.unwrap_or_default() }.report(&mut self.document.findings);
             }
             Part::Opening(_) | Part::Suspect { .. } | Part::Repeat { .. } | Part::Version(_) => {}
-            Part::Member { known, .. } => self.member(known, span, bytes.map(|it| &it[..span.length as usize]))?,
+            Part::Member { known, .. } => {
+                let may_be_0_4 = contents.version.flatten().is_none_or(|version| version >= Version::V0_4);
+                let known = known.or_else(|| Member::named_from_0_4(text?).filter(|_| may_be_0_4));
+                self.member(known, span, bytes.map(|it| &it[..span.length as usize]))?;
+            }
             Part::Lost { distance, .. } => {
                 Lost { line: span, distance, message: text.unwrap_or_default() }.report(&mut self.document.findings);
             }
@@ -172,7 +180,9 @@ impl<'l> Live<'l> {
     fn member(&mut self, known: Option<Member>, span: Span, bytes: Option<&[u8]>) -> Result<()> {
         let slot = HEADER.iter().position(|&member| Some(member) == known);
         if let Some(slot) = slot.filter(|&slot| Some(&self.header[slot].0[..]) != bytes) {
-            (self.header[slot].0, self.has_new_header) = (bytes.unwrap_or_default().into(), true);
+            self.header[slot].0 = bytes.unwrap_or_default().into();
+            // Until the version is known, `kind` may be an unknown member, and the arrival of `ocp` brings a review.
+            self.has_new_header |= known != Some(Member::Kind) || self.document.declared.version.is_some();
             self.settle(slot, Condition::ALWAYS);
             if known == Some(Member::Producer) {
                 // The records that had an element may have been replaced.
@@ -201,13 +211,24 @@ impl<'l> Live<'l> {
             self.document.check(span.position, |check, declared| declared.read(member, value, span.position, check))
         });
         let fact = fact.ok_or_else(|| disagreement(span.position.offset))?;
-        slot.inspect(|&slot| self.settle(slot, fact));
+        match slot {
+            Some(slot) => self.settle(slot, fact),
+            None if member == Member::Run => {
+                self.run = fact;
+                self.relearn();
+            }
+            None => {}
+        }
         self.document.declared.capabilities.report(&mut self.document.findings);
         Ok(())
     }
 
     fn settle(&mut self, slot: usize, fact: Condition) {
         self.header[slot].1 = fact;
-        self.document.findings.relearn(self.header.iter().fold(Condition::ALWAYS, |all, (_, fact)| all & *fact));
+        self.relearn();
+    }
+
+    fn relearn(&mut self) {
+        self.document.findings.relearn(self.header.iter().fold(self.run, |all, (_, fact)| all & *fact));
     }
 }
