@@ -8,8 +8,7 @@ use super::{
     Breach, Bucket, Code, Condition, Filter, Finding, Knowledge, KnownCause, Level, Listing, Marks, Place, Policy, Sink,
 };
 use crate::halt::{Halt, Result};
-use crate::json::{Position, text};
-use crate::limits::SHOWN_ID;
+use crate::json::Position;
 use crate::spill::Store;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -189,16 +188,7 @@ impl<'w> Collector<'w> {
         let place = Place { position, ..place };
         let (bucket, mut key) = (breach.bucket, std::mem::take(&mut self.key));
         breach.write_key(place.record.map(|(list, _)| list), &mut key);
-        let word = || {
-            let record = place.record.map_or(String::new(), |(list, index)| format!("['{list}'][{index}]"));
-            let finding = Finding::new(
-                bucket.code,
-                place.position,
-                format!("${record}{}", breach.path.steps()),
-                message.to_string(),
-            );
-            Finding { record_id: (place.id)().map(|id| text::shortened(&id, SHOWN_ID)), ..finding }
-        };
+        let word = || Finding::new(bucket.code, place, breach.path, message.to_string());
         if !self.policy.ignores(bucket.code, &key) {
             let age = self.baseline.age(bucket, &key, 1, self.knowledge.possible);
             self.baseline.note(age, bucket.condition, 1);

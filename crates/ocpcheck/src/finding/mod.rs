@@ -15,6 +15,7 @@ mod marks;
 mod pattern;
 mod policy;
 mod sorter;
+mod steps;
 mod types;
 
 pub(crate) use announced::Announced;
@@ -27,5 +28,6 @@ pub(crate) use listing::Listing;
 pub(crate) use marks::Marks;
 pub use pattern::{ParsePatternError, Pattern};
 pub(crate) use policy::{Filter, Policy};
+pub use steps::Step;
 pub use types::Finding;
 pub(crate) use types::{Breach, Bucket, Constraint, Place, Sink};

@@ -1,7 +1,9 @@
 //! A finding, and the parts from which the collector makes one.
 
-use super::{Code, Condition, Level};
-use crate::json::{Path, Position};
+use super::steps::Steps;
+use super::{Code, Condition, Level, Step};
+use crate::json::{Path, Position, text};
+use crate::limits::SHOWN_ID;
 use crate::spill::{Pack, Unpacker};
 use serde::Serialize;
 use std::fmt;
@@ -25,26 +27,59 @@ pub struct Finding {
     /// One that is longer than the schema allows is shortened.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub record_id: Option<String>,
+    #[serde(skip)]
+    steps: Steps,
 }
 
 impl Finding {
-    pub(crate) fn new(code: Code, position: Position, path: String, message: String) -> Self {
-        Self { level: code.level(), code, path, message, position, record_id: None }
+    /// Puts a finding in words. Its `path` starts from the record of its `place`, or else from the document.
+    pub(super) fn new(code: Code, place: Place<'_>, path: &Path<'_>, message: String) -> Self {
+        let record = place.record.map_or(String::new(), |(list, index)| format!("['{list}'][{index}]"));
+        Self {
+            level: code.level(),
+            code,
+            path: format!("${record}{}", path.steps()),
+            message,
+            position: place.position,
+            record_id: (place.id)().map(|id| text::shortened(&id, SHOWN_ID)),
+            steps: Steps::new(place.record, path),
+        }
+    }
+
+    /// The finding's [`path`](Self::path) as keys and indexes, from the document on.
+    #[doc(hidden)]
+    pub fn steps(&self) -> impl Iterator<Item = Step<'_>> + Clone {
+        self.steps.iter()
+    }
+
+    /// The bytes that the finding holds on the heap, with the allocator's overhead.
+    pub(crate) fn weight(&self) -> usize {
+        let texts =
+            self.path.capacity() + self.message.capacity() + self.record_id.as_ref().map_or(0, String::capacity);
+        texts + self.steps.0.len() + 64
     }
 
     pub(crate) fn pack(&self, out: &mut Vec<u8>) {
-        let Self { level: _, code, position, path, message, record_id } = self;
+        let Self { level: _, code, position, path, message, record_id, steps } = self;
         out.pack(*code as u8);
         out.pack_position(*position, Position::START);
         out.pack_bytes(path.as_bytes());
         out.pack_bytes(message.as_bytes());
         out.pack_optional_text(record_id.as_deref());
+        out.pack_bytes(&steps.0);
     }
 
     pub(crate) fn unpack(packed: &mut Unpacker<'_>) -> Self {
-        let finding =
-            Self::new(Code::numbered(packed.number()), packed.position(Position::START), packed.text(), packed.text());
-        Self { record_id: packed.optional_text(), ..finding }
+        let code = Code::numbered(packed.number());
+        Self {
+            level: code.level(),
+            code,
+            position: packed.position(Position::START),
+            path: packed.text(),
+            message: packed.text(),
+            record_id: packed.optional_text(),
+            steps: Steps(packed.bytes().into()),
+        }
     }
 
     /// Findings are listed in the order of this.

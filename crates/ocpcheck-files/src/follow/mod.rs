@@ -1,0 +1,1 @@
+//! Waits at the end of a file that is still being written.
