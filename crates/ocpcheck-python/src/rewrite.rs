@@ -44,19 +44,29 @@ fn start(
         let rewritten = work(&rewrite, input, to).map_err(exception)?;
         stream.flush()?;
         outlet.send(Event::Row(text(&rewritten.row(), &settings)?))?;
-        let salvaged = rewritten.outcome.salvaged.as_ref().map(account);
-        Ok(outlet.send(Event::Row(json!({"written": rewritten.is_written, "salvaged": salvaged}).to_string()))?)
+        let more = json!({
+            "written": rewritten.is_written,
+            "salvaged": rewritten.outcome.salvaged.as_ref().map(|salvaged| account(salvaged, &rewritten)),
+            "ok": rewritten.is_ok(),
+            "notes": Vec::from_iter(rewritten.damage.iter().map(ToString::to_string).chain(rewritten.notes.clone())),
+        });
+        Ok(outlet.send(Event::Row(more.to_string()))?)
     });
     Ok(job?.keeping(bytes))
 }
 
-fn account(salvaged: &Salvaged) -> Value {
+fn account(salvaged: &Salvaged, rewritten: &Rewritten) -> Value {
     let losses = salvaged.losses.iter();
     json!({
         "records": salvaged.records,
         "added": salvaged.added,
         "dropped_edges": salvaged.dropped_edges,
         "dropped_events": salvaged.dropped_events,
+        "omitted_losses": salvaged.omitted_losses,
+        "mended_lines": salvaged.mended_lines,
+        "assembled": rewritten.is_assembled,
+        "damage": rewritten.damage,
+        "omitted_damage": rewritten.omitted_damage,
         "losses": Value::from_iter(losses.map(|it| json!({"offset": it.offset, "length": it.length, "cause": it.cause}))),
     })
 }

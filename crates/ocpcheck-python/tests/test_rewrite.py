@@ -56,6 +56,30 @@ def test_a_torn_journal_is_salvaged_and_then_assembled(tmp_path):
         ocpcheck.migrate(tmp_path / "a.ocp.journal", tmp_path / "b.json")
 
 
+def test_a_damaged_archive_is_salvaged_but_not_ok(tmp_path):
+    head, *members = map(gzip.compress, [line(), *(json.dumps({"nodes": [it]}).encode() + b"\n" for it in NODES[:2])])
+    corrupt = members[0][:-8] + bytes(4) + members[0][-4:]
+    report = ocpcheck.salvage(head + corrupt + members[1], tmp_path / "a.ocp.json", journal=True)
+    assert (report.ok, bool(report), report.status, report.written) == (False, False, "pass", True)
+    [damage] = report.salvaged["damage"]
+    assert (damage["kind"], damage["offset"], damage["length"]) == ("corrupt", len(head), len(corrupt))
+    assert "corrupt" in str(report)
+    copy = pickle.loads(pickle.dumps(report))
+    assert (copy.ok, copy.notes) == (False, report.notes)
+    assert report.salvaged["assembled"]
+    assert json.loads((tmp_path / "a.ocp.json").read_text()) == document(nodes=NODES[:2])
+
+    cut = ocpcheck.salvage(head + members[0] + members[1][:15], io.BytesIO(), journal=True)
+    assert (cut.ok, cut.salvaged["damage"]) == (True, [])
+
+
+def test_salvage_counts_mended_lines():
+    report = ocpcheck.salvage(
+        line() + b"\0\0" + json.dumps({"nodes": NODES[:2]}).encode() + b"\n", io.BytesIO(), journal=True
+    )
+    assert (report.salvaged["mended_lines"], report.salvaged["records"]) == (1, 2)
+
+
 def test_an_input_is_never_the_target(tmp_path):
     (path := tmp_path / "a.json").write_text(text := json.dumps(OLD))
     (link := tmp_path / "link").symlink_to(path)

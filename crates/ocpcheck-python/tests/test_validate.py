@@ -119,6 +119,15 @@ def test_a_journal_by_name_by_keyword_and_followed(tmp_path):
         assert report.result().counts == {"E010": 1}
 
 
+def test_a_journals_notes():
+    journal = line() + b'{"event": []}\n'
+    report, [row] = ocpcheck.validate(journal, journal=True), command_rows("-", stdin=journal, journal=True)
+    assert report.notes == row["notes"] != []
+    assert report.notes[0] in str(report)
+    assert ocpcheck.assemble(journal, io.BytesIO()).notes == report.notes
+    assert ocpcheck.validate(EXAMPLE).notes == []
+
+
 def test_deny_warnings_and_strict():
     path = TESTDATA / "rules/X001.fail.ocp.json"
     assert ocpcheck.validate(path, deny_warnings=True).ok

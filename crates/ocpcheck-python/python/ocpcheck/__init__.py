@@ -6,11 +6,12 @@
 
 from ._native import VERSION as _VERSION
 from ._report import Cause, Finding, Report
-from ._rewrite import Loss, Rewritten, Salvaged, assemble, migrate, salvage
+from ._rewrite import Damage, Loss, Rewritten, Salvaged, assemble, migrate, salvage
 from ._validate import validate, validate_all
 
 __all__ = [
     "Cause",
+    "Damage",
     "Finding",
     "Loss",
     "Report",

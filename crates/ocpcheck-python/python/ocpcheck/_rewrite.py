@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 import os
 import stat
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict
 
 from . import _native
 from ._arguments import RewriteKeywords, portable, split
@@ -34,28 +34,55 @@ class Loss(TypedDict):
     cause: str
 
 
+class Damage(TypedDict):
+    """Compressed bytes of the source that were skipped, were not read, or cannot be trusted."""
+
+    kind: Literal["torn", "corrupt", "skipped", "unread"]
+    offset: int
+    length: int
+    cause: str
+
+
 class Salvaged(TypedDict):
-    """How many records were kept, the members that were added, and what was dropped and lost."""
+    """How many records were kept, the members that were added, and what was dropped, lost and damaged."""
 
     records: int
     added: list[str]
     dropped_edges: int
     dropped_events: int
+    mended_lines: int
+    assembled: bool
     losses: list[Loss]
+    omitted_losses: int
+    damage: list[Damage]
+    omitted_damage: int
 
 
 class Rewritten(Report):
     """The report on a result, under the name of its source. `written` says whether the target now holds it."""
 
-    __slots__ = ("salvaged", "written")
+    __slots__ = ("_notes", "_ok", "salvaged", "written")
 
-    def __init__(self, text: str, written: bool, salvaged: Salvaged | None) -> None:
+    def __init__(
+        self, text: str, written: bool, salvaged: Salvaged | None, ok: bool = True, notes: Sequence[str] = ()
+    ) -> None:
         super().__init__(text)
         self.written = written
         self.salvaged = salvaged
+        self._ok, self._notes = ok, notes
+
+    @property
+    def ok(self) -> bool:
+        """Whether there is a result, it conforms, and no archive was damaged. The command then exits with 0."""
+        return self._ok and super().ok
+
+    @property
+    def notes(self) -> list[str]:
+        """The result's notes, then a sentence for each damage and for whatever else the rewrite has to say."""
+        return [*super().notes, *self._notes]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Rewritten, (self._text, self.written, self.salvaged)
+        return Rewritten, (self._text, self.written, self.salvaged, self._ok, self._notes)
 
 
 def migrate(source: Source, target: StrPath | WritableFile, **keywords: Unpack[RewriteKeywords]) -> Rewritten:
