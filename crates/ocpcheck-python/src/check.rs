@@ -54,6 +54,17 @@ fn refuse_many(input: &Input, is_folder: bool) -> PyResult<()> {
     Err(PyValueError::new_err(format!("'{}' is {what}, not one document; use validate_all", input.path().display())))
 }
 
+/// Runs that were never compared with their flow must not look like runs that passed.
+pub fn refuse_late_flows(uncompared_runs: u64) -> PyResult<()> {
+    let runs = match uncompared_runs {
+        0 => return Ok(()),
+        1 => "1 run was".into(),
+        count => format!("{count} runs were"),
+    };
+    let advice = "put each flow before its runs, or give it with flow=";
+    Err(PyValueError::new_err(format!("{runs} not compared with a flow that came later; {advice}")))
+}
+
 pub fn text(row: &Row<'_>, settings: &Settings) -> io::Result<String> {
     Ok(serde_json::to_string(&row.json(settings.options.max_findings.unwrap_or(u64::MAX))?)?)
 }
@@ -99,7 +110,9 @@ pub fn check_all(settings: Settings, paths: &mut Paths, write_baseline: Option<P
                 .map_err(|error| unusable("write_baseline", &path, &error))
         };
         let mut recorder = write_baseline.map(create).transpose()?;
+        let mut uncompared_runs = 0;
         let mut report = |row: &Row<'_>| {
+            uncompared_runs += row.report.uncompared_runs();
             recorder.as_mut().map_or(Ok(()), |recorder| recorder.row(row))?;
             outlet.send(Event::Row(text(row, &settings)?))
         };
@@ -108,6 +121,7 @@ pub fn check_all(settings: Settings, paths: &mut Paths, write_baseline: Option<P
             Found::Remote(remote) => remote.open(outlet),
         };
         arguments.expand(outlet, |found| settings.run.check(found.map(open), &mut report)).map_err(exception)?;
+        refuse_late_flows(uncompared_runs)?;
         if recorder.map(Recorder::commit).transpose()? == Some(false) {
             outlet
                 .send(Event::Notice(Notice { message: "no baseline was written, since an input has E001".into() }))?;

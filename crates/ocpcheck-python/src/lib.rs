@@ -21,7 +21,7 @@ mod _native {
         remote::Question,
         rewrite::{assemble, migrate, salvage},
         settings::Settings,
-        tasks::{Gatherer, Outcome, plan, run_task},
+        tasks::{Gatherer, plan, run_task},
     };
 
     use pyo3::prelude::*;

@@ -4,6 +4,7 @@ use crate::check::{Source, input, text};
 use crate::job::{Event, Job, Outlet, detached};
 use crate::paths::exception;
 use crate::settings::{Settings, invalid};
+use ocpcheck::Version;
 use ocpcheck::rewrite::{Header, Salvage, Salvaged};
 use ocpcheck_files::Input;
 use ocpcheck_files::rewrite::{Destination, Rewrite, Rewritten};
@@ -33,7 +34,7 @@ fn start(
     settings: Settings,
     source: Option<Source>,
     target: Option<PathBuf>,
-    work: impl FnOnce(&Rewrite, Input, Destination<'_>) -> io::Result<Rewritten> + Send + 'static,
+    work: impl FnOnce(Rewrite, Input, Destination<'_>) -> io::Result<Rewritten> + Send + 'static,
 ) -> PyResult<Job> {
     let bytes = Source::bytes(&source);
     let job = Job::start(&settings.options.cancel.clone(), move |outlet| {
@@ -41,7 +42,7 @@ fn start(
         let to = target.as_deref().map_or(Destination::Stream(&mut stream), Destination::File);
         let rewrite = Rewrite::new(settings.options.clone());
         let (input, _) = input(source, &settings, outlet)?;
-        let rewritten = work(&rewrite, input, to).map_err(exception)?;
+        let rewritten = work(rewrite, input, to).map_err(exception)?;
         stream.flush()?;
         outlet.send(Event::Row(text(&rewritten.row(), &settings)?))?;
         let more = json!({
@@ -72,8 +73,16 @@ fn account(salvaged: &Salvaged, rewritten: &Rewritten) -> Value {
 }
 
 #[pyfunction]
-pub fn migrate(settings: Settings, source: Option<Source>, target: Option<PathBuf>) -> PyResult<Job> {
-    start(settings, source, target, |rewrite, input, to| rewrite.migrate(input, to))
+pub fn migrate(settings: Settings, source: Option<Source>, target: Option<PathBuf>, to: &str) -> PyResult<Job> {
+    let version = to.parse().ok().filter(|&version| version >= Version::V0_3);
+    let version = version.ok_or_else(|| invalid("to", format!("expected '0.3' or '0.4', found '{to}'")))?;
+    start(settings, source, target, move |rewrite, input, to| {
+        let mut rewritten = rewrite.migrating_to(version).migrate(input, to)?;
+        if let Some(from) = rewritten.outcome.from.filter(|&from| from > version) {
+            rewritten.notes.push(format!("{from} is later than {version}, and no version is lowered; use to='{from}'"));
+        }
+        Ok(rewritten)
+    })
 }
 
 #[pyfunction]

@@ -1,5 +1,6 @@
 //! From keywords to options.
 
+use crate::check::Source;
 use crate::job::detached;
 use ocpcheck::{Code, Options};
 use ocpcheck_files::baseline::Baseline;
@@ -8,7 +9,7 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 use std::fmt::Display;
-use std::io;
+use std::io::{self, Cursor};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -22,7 +23,7 @@ pub struct Settings {
     pub stdin_name: PathBuf,
     /// Every input is a journal, whatever its name.
     pub journal: bool,
-    /// The catalogs and the baseline, which nothing may overwrite.
+    /// The catalogs, the flows and the baseline, which nothing may overwrite.
     pub files: Vec<PathBuf>,
 }
 
@@ -32,6 +33,7 @@ impl Settings {
     fn new(py: Python<'_>, keywords: &Bound<'_, PyDict>) -> PyResult<Self> {
         let (mut options, mut stdin_name, mut journal) = (Options::default(), PathBuf::from("-"), false);
         let (mut files, mut baseline) = (Vec::<PathBuf>::new(), None::<PathBuf>);
+        let mut flows = Vec::<Source>::new();
         options.own_memory_only = true;
         for (key, value) in keywords {
             let (key, value) = (key.cast::<PyString>()?.to_cow()?, &value);
@@ -47,6 +49,7 @@ impl Settings {
                 "temp_dir" => options.temp_dir = get(key, value)?,
                 "baseline" => baseline = get(key, value)?,
                 "catalog" => files = get(key, value)?,
+                "flow" => flows = get(key, value)?,
                 "ignore" => get::<Vec<String>>(key, value)?.iter().try_for_each(|item| ignore(item, &mut options))?,
                 "expect_ocp" | "threads" | "max_memory" | "max_findings" if value.is_none() => {}
                 "expect_ocp" => {
@@ -66,6 +69,19 @@ impl Settings {
                 added.map_err(|error| unusable("catalog", path, &error))?;
             }
             let mut run = Run::new(options.clone());
+            for flow in &flows {
+                run = match flow {
+                    Source::Bytes(bytes) => run
+                        .with_flow(Input::reader("flow", Cursor::new(bytes.clone())))
+                        .map_err(|error| invalid("flow", error))?,
+                    Source::Path(path) => {
+                        files.push(path.clone());
+                        path.metadata()
+                            .and_then(|_| run.with_flow(Input::file(path)))
+                            .map_err(|error| unusable("flow", path, &error))?
+                    }
+                };
+            }
             if let Some(path) = baseline {
                 let read = Baseline::read(&path, &options);
                 run = run.with_baseline(read.map_err(|error| unusable("baseline", &path, &error))?);

@@ -1,5 +1,6 @@
 //! Checks in other processes. Tasks and outcomes cross as bytes, which any executor can carry.
 
+use crate::check::refuse_late_flows;
 use crate::job::{Event, Job, detached};
 use crate::paths::{Found, Paths, exception};
 use crate::remote::Origin;
@@ -8,9 +9,11 @@ use ocpcheck_files::Input;
 use ocpcheck_files::task::{self, Plan, Task};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use std::io;
+
+const ROWS_AT_A_TIME: usize = 64;
 
 /// A task, and the origin of its input if that is no local file.
 type Order = (Task, Option<Origin>);
@@ -65,53 +68,60 @@ pub fn run_task(settings: Settings, task: &[u8]) -> PyResult<Job> {
 }
 
 #[pyclass(module = "ocpcheck._native")]
-pub struct Gatherer(task::Gatherer);
-
-/// An outcome whose rows are final, and wait for their turn.
-#[pyclass(module = "ocpcheck._native")]
-pub struct Outcome(task::Outcome);
-
-#[derive(IntoPyObject)]
-enum Compared {
-    Stands(Outcome),
-    /// The task to run instead.
-    Again(Vec<u8>),
+pub struct Gatherer {
+    inner: task::Gatherer,
+    /// Counted only under `fail_fast`, where rows cannot wait for flows.
+    uncompared_runs: Option<u64>,
 }
 
-#[derive(FromPyObject)]
-enum Final<'py> {
-    Stood(PyRefMut<'py, Outcome>),
-    /// The outcome of a task that ran again.
-    Packed(pyo3::pybacked::PyBackedBytes),
+fn uncompared_runs(row: &str) -> io::Result<u64> {
+    #[derive(Deserialize)]
+    struct Members {
+        #[serde(default)]
+        uncompared_runs: u64,
+    }
+    Ok(serde_json::from_str::<Members>(row)?.uncompared_runs)
 }
 
 #[pymethods]
 impl Gatherer {
     #[new]
-    fn new(settings: &Settings) -> Self {
-        Self(task::Gatherer::new(&settings.options))
-    }
-
-    fn compare(&mut self, py: Python<'_>, task: &[u8], outcome: &[u8]) -> PyResult<Compared> {
+    fn new(py: Python<'_>, settings: &Settings) -> PyResult<Self> {
         detached(py, || {
-            let ((task, origin), mut outcome): (Order, _) = (unpack(task)?, unpack(outcome)?);
-            Ok(match self.0.compare(&task, &mut outcome) {
-                Some(again) => Compared::Again(pack(&(again, origin))?),
-                None => Compared::Stands(Outcome(outcome)),
+            Ok(Self {
+                inner: task::Gatherer::for_run(&settings.run),
+                uncompared_runs: settings.options.fail_fast.then_some(0),
             })
         })
     }
 
-    fn rows(&mut self, py: Python<'_>, outcome: Final<'_>) -> PyResult<Vec<String>> {
-        let outcome = match outcome {
-            Final::Stood(mut outcome) => std::mem::take(&mut outcome.0),
-            Final::Packed(bytes) => unpack(&bytes)?,
-        };
-        detached(py, || Ok(self.0.rows(outcome)?))
+    /// The rows that the next task makes ready.
+    fn rows(&mut self, py: Python<'_>, task: &[u8], outcome: &[u8]) -> PyResult<Vec<String>> {
+        detached(py, || {
+            let ((task, _), mut outcome): (Order, _) = (unpack(task)?, unpack(outcome)?);
+            self.inner.compare(&task, &mut outcome);
+            let rows = self.inner.rows(outcome)?;
+            if let Some(count) = &mut self.uncompared_runs {
+                *count += rows.iter().map(|row| uncompared_runs(row)).sum::<io::Result<u64>>()?;
+            }
+            Ok(rows)
+        })
+    }
+
+    /// After the last task, the next of the rows that have waited for flows. Call it until it gives none.
+    fn waiting_rows(&mut self, py: Python<'_>) -> PyResult<Vec<String>> {
+        detached(py, || {
+            let rows = std::iter::from_fn(|| self.inner.next_waiting_row().transpose());
+            let rows = rows.take(ROWS_AT_A_TIME).collect::<io::Result<Vec<_>>>()?;
+            if rows.is_empty() {
+                refuse_late_flows(self.uncompared_runs.unwrap_or(0))?;
+            }
+            Ok(rows)
+        })
     }
 
     #[getter]
     fn is_over(&self) -> bool {
-        self.0.is_over()
+        self.inner.is_over()
     }
 }

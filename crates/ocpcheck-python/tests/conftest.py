@@ -3,12 +3,12 @@ import json
 import shutil
 
 import pytest
-from support import TESTDATA, document, line
+from support import TESTDATA, as_lines, document, flow, line, run_of
 
 
 @pytest.fixture
 def archive(tmp_path, monkeypatch):
-    """Paths with every kind of input and verdict, and slates that span files. They start from the working folder."""
+    """Paths with every kind of input and verdict, and slates and flows that span files. All paths are relative."""
     monkeypatch.chdir(tmp_path)
     shutil.copytree(TESTDATA / "rules", "logs/rules")
     for at in range(30):
@@ -43,5 +43,10 @@ def archive(tmp_path, monkeypatch):
     (tmp_path / "logs/z-pretty.ocp.jsonl").write_text(json.dumps(document(nodes=[{}] * 90), indent=2))
     (tmp_path / "logs/z-\udcff.ocp.jsonl").write_bytes(line(slate="z") * 9 + line(slate="z", task="other"))
     (tmp_path / "logs/zz.ocp.journal").write_bytes(line(slate="z", task="other") + b'{oops\n{"nodes": [{}]}\n')
+    # The flow `f` comes after its runs, and `g` before them.
+    runs = [run_of(name, task) for name in "fgh" for task in ("t", "stranger")]
+    (tmp_path / "logs/w.ocp.jsonl").write_bytes(as_lines(flow("g"), *runs * 5))
+    (tmp_path / "logs/zzz.ocp.json").write_bytes(as_lines(flow("f")))
+    (tmp_path / "h.json").write_bytes(as_lines(flow("h")))
     (tmp_path / "empty").mkdir()
     return ["logs", "missing.ocp.json", "missing.ocp.jsonl", "empty", "logs/run-09.ocp.json"]

@@ -23,6 +23,23 @@ def line(**arguments):
     return json.dumps(document(**arguments)).encode() + b"\n"
 
 
+def flow(name="f", inputs=("t",)):
+    rules = {"configuration": {}, "acceptance_rule": {"name": "n", "definition": "d"}, "objective": {"kind": "k"}}
+    body = {"id": name, "version": 1, "inputs": {"ref": "r", "ids": list(inputs)}, **rules}
+    return {
+        key: value for key, value in document(ocp="0.4", kind="flow", flow=body).items() if key not in ("run", "nodes")
+    }
+
+
+def run_of(name="f", task="t"):
+    run = {"id": "r", "flow": {"id": name, "version": 1}, "configuration": {}, "task": {"id": task}}
+    return document(ocp="0.4") | {"run": run}
+
+
+def as_lines(*documents):
+    return b"".join(json.dumps(each).encode() + b"\n" for each in documents)
+
+
 def flags(keywords):
     for name, value in keywords.items():
         for item in value if isinstance(value, list) else [value]:

@@ -31,7 +31,9 @@ def test_rows_are_the_commands(client, archive):
 
 
 def test_a_client_is_an_executor(client, archive):
-    assert dicts(ocpcheck.validate_all(archive, client, task_size=2000)) == command_rows(*archive)
+    assert dicts(ocpcheck.validate_all(archive, client, task_size=2000, flow="h.json")) == command_rows(
+        *archive, flow="h.json"
+    )
 
 
 @pytest.mark.parametrize(("executor", "closed"), [("client", "cluster"), ("client.get_executor()", "client")])

@@ -38,6 +38,7 @@ KEYWORDS = [
     {},
     {"strict": True, "deny_warnings": True},
     {"partial": True},
+    {"flow": ["h.json"], "expect_ocp": "0.4"},
     {"max_findings": 0},
     {"max_findings": 1, "pedantic": True},
     {"ignore": ["E194:run.task.id", "E010"]},

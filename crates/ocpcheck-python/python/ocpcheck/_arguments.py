@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     StrPath: TypeAlias = str | os.PathLike[str]
     Source: TypeAlias = "StrPath | bytes | bytearray | memoryview | Mapping[str, Any] | BinaryFile"
+    Flow: TypeAlias = StrPath | bytes | Mapping[str, Any]
 
 
 class BinaryFile(Protocol):
@@ -41,6 +42,7 @@ class Keywords(Shared, total=False):
     deny_warnings: bool
     ignore: str | Iterable[str] | None
     baseline: StrPath | None
+    flow: Flow | Iterable[Flow] | None
     strict: bool
     pedantic: bool
 
@@ -79,9 +81,20 @@ def portable(keywords: Mapping[str, Any]) -> dict[str, Any]:
         result["ignore"] = list(several(result["ignore"]))
     if "catalog" in result:
         result["catalog"] = [absolute(path) for path in several(result["catalog"])]
+    if "flow" in result:
+        flows = [result["flow"]] if is_document(result["flow"]) else several(result["flow"])
+        result["flow"] = [portable_flow(flow) for flow in flows]
     if result.get("baseline") is not None:
         result["baseline"] = absolute(result["baseline"])
     return result
+
+
+def portable_flow(flow: Any) -> bytes | str | None:  # noqa: ANN401
+    if isinstance(flow, (str, os.PathLike)):
+        return absolute(flow)
+    if not isinstance(flow, (bytes, bytearray, memoryview, Mapping)):
+        raise TypeError(f"flow: expected a path, bytes or a dict, found {type(flow).__name__}")
+    return split(flow)[0]
 
 
 def absolute(path: StrPath) -> str:

@@ -37,29 +37,19 @@ def rows(
     pool: Pool, worker: Worker, gatherer: _native.Gatherer, tasks: Iterator[bytes], in_flight: int
 ) -> Generator[str, None, None]:
     """The rows of all tasks. At most `in_flight` tasks are running or waiting for their turn."""
-    # A task waits first to be compared with those before it, and then, if that makes it run again, for its rows.
     sent: deque[tuple[bytes, Future[bytes]]] = deque()
-    compared: deque[_native.Outcome | Future[bytes]] = deque()
-
-    def submit(task: bytes) -> Future[bytes]:
-        return pool.executor.submit(check, worker, task, uuid.uuid4().hex)
-
     try:
         while not gatherer.is_over:
-            for task in islice(tasks, in_flight - len(sent) - len(compared)):
-                sent.append((task, submit(task)))
-            if compared and (not sent or not isinstance(compared[0], Future) or compared[0].done()):
-                outcome = pool.result(compared[0]) if isinstance(compared[0], Future) else compared[0]
-                compared.popleft()
-                yield from gatherer.rows(outcome)
-            elif sent:
-                task, future = sent[0]
-                verdict = gatherer.compare(task, pool.result(future))
-                compared.append(submit(verdict) if isinstance(verdict, bytes) else verdict)
-                sent.popleft()
-            else:
-                return
+            for task in islice(tasks, in_flight - len(sent)):
+                sent.append((task, pool.executor.submit(check, worker, task, uuid.uuid4().hex)))
+            if not sent:
+                break
+            task, future = sent[0]
+            outcome = pool.result(future)
+            sent.popleft()
+            yield from gatherer.rows(task, outcome)
     finally:
-        for pending in [*compared, *(future for _, future in sent)]:
-            if isinstance(pending, Future):
-                pool.cancel(pending)
+        for _, future in sent:
+            pool.cancel(future)
+    while waiting := gatherer.waiting_rows():
+        yield from waiting

@@ -65,6 +65,7 @@ class Report:
     counts: _Member[dict[str, int]] = _Member()
     omitted = _Member[int]()
     baselined = _Member[int]()
+    uncompared_runs: _Member[int | None] = _Member()
     whole_until: _Member[int | None] = _Member()
     causes: _Member[list[Cause]] = _Member()
     findings: _Member[list[Finding]] = _Member()

@@ -85,9 +85,11 @@ class Rewritten(Report):
         return Rewritten, (self._text, self.written, self.salvaged, self._ok, self._notes)
 
 
-def migrate(source: Source, target: StrPath | WritableFile, **keywords: Unpack[RewriteKeywords]) -> Rewritten:
-    """Brings one document to OCP 0.3. A result with errors is not written."""
-    return rewrite(_native.migrate, source, target, keywords)
+def migrate(
+    source: Source, target: StrPath | WritableFile, *, to: str = "0.3", **keywords: Unpack[RewriteKeywords]
+) -> Rewritten:
+    """Brings one document to OCP 0.3 or 0.4, and never lowers its version. A result with errors is not written."""
+    return rewrite(partial(_native.migrate, to=to), source, target, keywords)
 
 
 def assemble(source: Source, target: StrPath | WritableFile, **keywords: Unpack[RewriteKeywords]) -> Rewritten:

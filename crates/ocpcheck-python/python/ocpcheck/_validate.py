@@ -67,8 +67,10 @@ def validate_all(
         raise ValueError("write_baseline cannot be used with an executor")
     if executor is not None and keywords.get("threads") is None:
         keywords["threads"] = 1
-    worker = _cluster.Worker(portable(keywords), storage_options)
-    settings = _native.Settings(worker.keywords)
+    options = portable(keywords)
+    settings = _native.Settings(options)
+    # The driver compares every run with its flows, so no task has to read them again.
+    worker = _cluster.Worker({**options, "flow": []}, storage_options)
     inputs = _native.Paths(settings, list(several(exclude)), lines, files_from)
     is_empty = files_from is None
     for path in paths_of(paths):
