@@ -85,6 +85,6 @@ pub use options::Options;
 pub use pending::Pending;
 pub use pipeline::{Next, Reached};
 pub use report::{Report, Stats, Status};
-pub use rules::{Catalog, CatalogError};
+pub use rules::{Catalog, CatalogError, FlowIdentity, Identity, ProducerIdentity};
 pub use schema::{ParseVersionError, Version};
 pub use validator::Validator;

@@ -3,7 +3,7 @@
 use crate::finding::{Cause, Code, Finding, Level, Listing};
 use crate::halt::{Advice, Flaw, Halt, Reason};
 use crate::pending::Pending;
-use crate::rules::Declared;
+use crate::rules::{Declared, Identity};
 use crate::schema::Version;
 use serde::Serialize;
 use std::{fmt, io};
@@ -171,6 +171,13 @@ impl Report {
     /// The version that the document declares, if that is a known one.
     pub fn version(&self) -> Option<Version> {
         self.declared.version
+    }
+
+    /// What the document says of itself and of who wrote it. `None` if there is no document: the input has E001 as a
+    /// whole, or is no object.
+    pub fn identity(&self) -> Option<&Identity> {
+        let is_document = self.declared.is_object && !matches!(self.ending, Ending::Refused { .. });
+        is_document.then_some(&self.declared.identity)
     }
 
     /// The value of `ocp`, whatever it is, as JSON text. A long one is shortened.

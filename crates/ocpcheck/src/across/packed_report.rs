@@ -96,7 +96,8 @@ impl Unpacking {
         report.declared = Declared::default();
         report.declared.ocp = packed.optional_text();
         report.declared.version = unpack_choice(&Version::ALL, packed);
-        report.declared.comparable = postcard::from_bytes(packed.bytes()).expect("it was packed");
+        (report.declared.comparable, report.declared.identity, report.declared.is_object) =
+            postcard::from_bytes(packed.bytes()).expect("it was packed");
         let [bytes, records, scanned, ids, spilled] = [(); 5].map(|()| packed.number());
         report.stats = Stats { bytes, records, scanned, ids, spilled };
         report.whole_until = packed.number().checked_sub(1);
@@ -136,7 +137,10 @@ fn pack_head(report: &Report, out: &mut Vec<u8>) {
     pack_ending(ending, out);
     out.pack_optional_text(declared.ocp.as_deref());
     pack_choice(&Version::ALL, declared.version, out);
-    out.pack_bytes(&postcard::to_allocvec(&declared.comparable).expect("plain data can be packed"));
+    out.pack_bytes(
+        &postcard::to_allocvec(&(&declared.comparable, &declared.identity, declared.is_object))
+            .expect("plain data can be packed"),
+    );
     let &Stats { bytes, records, scanned, ids, spilled } = stats;
     [bytes, records, scanned, ids, spilled].into_iter().for_each(|number| out.pack(number));
     out.pack(whole_until.map_or(0, |offset| offset + 1));

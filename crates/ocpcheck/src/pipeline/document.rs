@@ -111,7 +111,8 @@ impl<'d> Document<'d> {
         let has_content = self.members.iter().any(|member| matches!(member, Member::Run | Member::List(_)));
         let has_header = self.members.iter().any(|member| matches!(member, Member::Producer | Member::Privacy));
         let (is_fragment, deny_warnings) = (has_content && !has_header, options.deny_warnings);
-        self.declared.comparable.confirm(&self.findings);
+        self.declared.is_object = self.root.is_some_and(|root| root.first == b'{');
+        self.declared.confirm(&self.findings);
         let (declared, listing) = (self.declared, self.findings.finish());
         Report { declared, stats, whole_until, deny_warnings, is_fragment, ..Report::new(ending, listing) }
     }

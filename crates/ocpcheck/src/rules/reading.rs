@@ -1,5 +1,6 @@
 //! Reading the document: its version, and its top-level members other than the lists.
 
+use super::identity::Identity;
 use super::kind::{self, KindOfDocument};
 use super::pedantic::{self, RunFacts};
 use super::rule::Rule;
@@ -129,13 +130,6 @@ impl Comparable {
         let membership = self.membership.iter_mut().map(|membership| &mut membership.position);
         membership.chain(self.run.iter_mut().map(|run| &mut run.position))
     }
-
-    /// Drops what the document's version and kind rule out. One that is cut off may not have settled those yet.
-    pub fn confirm(&mut self, findings: &Collector<'_>) {
-        self.membership.take_if(|_| !findings.is_certain(Condition::since(V0_3)));
-        self.run.take_if(|_| !findings.is_certain(Condition::since(V0_4) & !Condition::FLOW_DOCUMENT));
-        self.flow.take_if(|_| !findings.is_certain(Condition::FLOW_DOCUMENT));
-    }
 }
 
 /// What the top-level members have said so far.
@@ -146,6 +140,9 @@ pub(crate) struct Declared {
     pub version: Option<Version>,
     pub capabilities: Capabilities,
     pub comparable: Comparable,
+    pub identity: Identity,
+    /// Whether the root value is an object, so that there is a document to have an identity.
+    pub is_object: bool,
     kind: KindOfDocument,
     /// Only the pedantic rules have any.
     run: Option<Box<RunFacts>>,
@@ -162,14 +159,19 @@ impl Declared {
         match member {
             Member::Ocp => self.read_version(value, &path, check),
             Member::Kind => self.kind.read(value),
-            Member::Producer => producer::check(value, position, &mut self.capabilities, &path, check),
+            Member::Producer => {
+                self.identity.note_producer(value);
+                producer::check(value, position, &mut self.capabilities, &path, check)
+            }
             Member::Privacy if value.get_text("profile") == Some(b"metadata_only") => Condition::METADATA_ONLY,
             Member::Privacy => !Condition::METADATA_ONLY,
             Member::Run => {
+                self.identity.note_run(value);
                 self.read_run(value, position, &path, check);
                 cost::simulation(value)
             }
             Member::Flow => {
+                self.identity.note_flow(value);
                 self.kind.note_flow(value);
                 let facts = check.only_if(Condition::FLOW_DOCUMENT, |check| flow::check(value, &path, check));
                 self.comparable.flow = facts.flatten().map(Box::new);
@@ -203,6 +205,16 @@ impl Declared {
     pub fn settle(&mut self, findings: &mut Collector<'_>) {
         self.kind.settle(&mut self.capabilities, findings);
         self.capabilities.report(findings);
+    }
+
+    /// Drops what the document's version and kind rule out. One that is cut off may not have settled those yet.
+    pub fn confirm(&mut self, findings: &Collector<'_>) {
+        let [is_from_0_4, is_flow] =
+            [Condition::since(V0_4), Condition::FLOW_DOCUMENT].map(|it| findings.is_certain(it));
+        self.identity.confirm(is_from_0_4, is_flow);
+        self.comparable.membership.take_if(|_| !findings.is_certain(Condition::since(V0_3)));
+        self.comparable.run.take_if(|_| !is_from_0_4 || is_flow);
+        self.comparable.flow.take_if(|_| !is_flow);
     }
 
     /// Tells the index what `run` says of ids, once the reading has ended.

@@ -26,6 +26,11 @@ struct Rest<'a> {
 pub(crate) struct Instant(i64, u32);
 
 impl Instant {
+    /// Seconds and nanoseconds since the start of 1970 in UTC.
+    pub fn since_1970(self) -> (i64, u32) {
+        (self.0 - 60 * minutes(b"1970-01-01T00:00").expect("that minute exists"), self.1)
+    }
+
     pub fn since(self, earlier: Self) -> Duration {
         Duration::new(self.0.abs_diff(earlier.0), self.1).saturating_sub(Duration::new(0, earlier.1))
     }

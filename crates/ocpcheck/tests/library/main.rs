@@ -4,6 +4,7 @@ mod causes;
 mod faults;
 mod fixtures;
 mod flows;
+mod identity;
 mod journals;
 mod layers;
 mod live;

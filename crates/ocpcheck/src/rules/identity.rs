@@ -1,0 +1,105 @@
+//! What a document says of itself and of who wrote it. No rule depends on it.
+
+use crate::json::{Value, text};
+use crate::limits::SHOWN_ID;
+use crate::schema::timestamp::Timestamp;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+/// What a document says of itself and of who wrote it.
+///
+/// A member is `None` if it is missing or of another type. Strings are cut to 200 characters, and a lone surrogate in
+/// one becomes U+FFFD.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Identity {
+    /// Whether it is a flow document. Any other counts as a run.
+    pub is_flow: bool,
+    /// `run.id`.
+    pub run_id: Option<String>,
+    /// `run.started_at`, whether or not that is a timestamp.
+    pub started_at: Option<String>,
+    /// `producer`.
+    pub producer: Option<ProducerIdentity>,
+    /// `flow` in a flow document, else `run.flow`. Both are unknown members below 0.4.
+    pub flow: Option<FlowIdentity>,
+    /// The top-level `flow`, until the document's kind is known.
+    top_level_flow: Option<FlowIdentity>,
+    /// Stands in for a `run_id` that was cut or changed, and is equal only for equal ids.
+    run_hash: Option<String>,
+}
+
+/// The producer of a document.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ProducerIdentity {
+    /// `producer.name`.
+    pub name: Option<String>,
+    /// `producer.version`.
+    pub version: Option<String>,
+}
+
+/// The flow that a document is, or that it names.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FlowIdentity {
+    /// The flow's `id`.
+    pub id: Option<String>,
+    /// The flow's `version`, if that is a whole number of at most 64 bits.
+    pub version: Option<i64>,
+}
+
+fn cut(whole: &[u8]) -> String {
+    match str::from_utf8(whole) {
+        Ok(text) if text.len() <= SHOWN_ID => text.into(),
+        _ => text::code_points(whole).take(SHOWN_ID).map(|point| char::from_u32(point).unwrap_or('\u{FFFD}')).collect(),
+    }
+}
+
+impl FlowIdentity {
+    fn of(flow: Value<'_>) -> Option<Self> {
+        let version = flow.get("version").and_then(Value::number).filter(|version| version.is_whole());
+        let version = version.and_then(|version| version.digits().parse().ok());
+        flow.is_object().then(|| Self { id: flow.get_text("id").map(cut), version })
+    }
+}
+
+impl Identity {
+    pub(super) fn note_producer(&mut self, producer: Value<'_>) {
+        let [name, version] = ["name", "version"].map(|key| producer.get_text(key).map(cut));
+        self.producer = producer.is_object().then_some(ProducerIdentity { name, version });
+    }
+
+    pub(super) fn note_run(&mut self, run: Value<'_>) {
+        let id = run.get_text("id");
+        self.run_id = id.map(cut);
+        let changed = id.filter(|&id| self.run_id.as_ref().is_some_and(|cut| cut.as_bytes() != id));
+        self.run_hash = changed
+            .map(|id| Sha256::digest(id).iter().fold("sha256:".into(), |hash, byte| format!("{hash}{byte:02x}")));
+        self.started_at = run.get_text("started_at").map(cut);
+        self.flow = run.get("flow").and_then(FlowIdentity::of);
+    }
+
+    pub(super) fn note_flow(&mut self, flow: Value<'_>) {
+        self.top_level_flow = FlowIdentity::of(flow);
+    }
+
+    /// Takes in what the version and the kind turned out to be.
+    pub(super) fn confirm(&mut self, may_have_flow: bool, is_flow: bool) {
+        let top_level = self.top_level_flow.take();
+        self.flow = if is_flow { top_level } else { self.flow.take().filter(|_| may_have_flow) };
+        self.is_flow = is_flow;
+    }
+
+    /// `run.id` as a baseline stores it: whole, or as a hash if it is too long or has a lone surrogate.
+    #[doc(hidden)]
+    pub fn run_key(&self) -> Option<&str> {
+        self.run_hash.as_deref().or(self.run_id.as_deref())
+    }
+
+    /// `started_at` in seconds and nanoseconds since 1970 in UTC, if it is a time that exists.
+    #[doc(hidden)]
+    pub fn start_time(&self) -> Option<(i64, u32)> {
+        Some(Timestamp::parse(self.started_at.as_ref()?.as_bytes())?.instant()?.since_1970())
+    }
+}
