@@ -1,9 +1,10 @@
 """A streaming validator for OCP (Orchestration Context Protocol) documents.
 
 `validate` checks one document. `validate_all` checks files, folders, JSON Lines and URLs, here or on a cluster.
-`migrate`, `salvage` and `assemble` write a document.
+`migrate`, `salvage` and `assemble` write a document. A producer appends to a `Journal`.
 """
 
+from ._journal import Journal
 from ._native import VERSION as _VERSION
 from ._report import Cause, Finding, Report
 from ._rewrite import Damage, Loss, Rewritten, Salvaged, assemble, migrate, salvage
@@ -13,6 +14,7 @@ __all__ = [
     "Cause",
     "Damage",
     "Finding",
+    "Journal",
     "Loss",
     "Report",
     "Rewritten",
