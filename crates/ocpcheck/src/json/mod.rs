@@ -1,6 +1,7 @@
 //! From bytes to values. It does no I/O, and knows nothing of OCP.
 
 pub(crate) mod canonical;
+pub(crate) mod cursor;
 mod fault;
 mod framer;
 mod number;
@@ -17,6 +18,7 @@ mod value;
 mod view;
 mod window;
 
+pub(crate) use cursor::Cursor;
 pub(crate) use fault::Fault;
 pub(crate) use framer::{Extent, Frame, Framer, Interest, Spelling};
 pub(crate) use number::Number;

@@ -1,6 +1,7 @@
 //! A value as the bytes that spell it, read only as far as somebody asks.
 
-use super::token::{self, StringEnd, skip_space};
+use super::cursor::{Cursor, Key, value_end};
+use super::token::{self, StringEnd};
 use super::{Json, Number, Parser, Value, text};
 use std::borrow::Cow;
 use std::fmt;
@@ -19,42 +20,25 @@ impl<'t> Raw<'t> {
         Self { bytes, has_escapes: true }
     }
 
-    /// The well-formed value that starts `bytes`.
+    /// Reads the value at which the cursor stands.
     #[inline]
-    fn first(bytes: &'t [u8]) -> Self {
-        if bytes.first() == Some(&b'"')
-            && let StringEnd::Closed { end, has_escapes } = token::string(bytes, 1)
-        {
-            return Self { bytes: &bytes[..end], has_escapes };
-        }
-        let (mut at, mut depth) = (0, 0usize);
-        while let Some(&byte) = bytes.get(at) {
-            match byte {
-                b'"' if let StringEnd::Closed { end, .. } = token::string(bytes, at + 1) => at = end - 1,
-                b'{' | b'[' => depth += 1,
-                b'}' | b']' | b',' | ..=b' ' if depth == 0 => break,
-                b'}' | b']' => depth -= 1,
-                _ => {}
+    fn read(self, cursor: &mut Cursor<'t>) -> Option<Self> {
+        let start = cursor.at;
+        let (end, has_escapes) = match self.bytes[start] {
+            b'"' if let StringEnd::Closed { end, has_escapes } = token::string(self.bytes, start + 1) => {
+                (end, has_escapes)
             }
-            at += 1;
-            if depth == 0 && matches!(byte, b'}' | b']') {
-                break;
-            }
-        }
-        Self { bytes: &bytes[..at], has_escapes: false }
+            _ => (value_end(self.bytes, start)?, false),
+        };
+        cursor.at = end;
+        Some(Self { bytes: &self.bytes[start..end], has_escapes })
     }
 
-    /// An array's items, or an object's keys and values in turn, if it starts with the bracket `opening`.
+    /// The keys and values of an object. Any other value has none.
     #[inline]
-    fn contents(self, opening: u8) -> impl Iterator<Item = Self> + Clone {
-        // What is left starts with the bracket, comma or colon that precedes the next one.
-        let mut rest = if self.bytes.first() == Some(&opening) { self.bytes } else { &[] };
-        std::iter::from_fn(move || {
-            rest = rest.get(skip_space(rest, skip_space(rest, 0) + 1)..)?;
-            let next = Some(Self::first(rest)).filter(|next| !next.bytes.is_empty())?;
-            rest = &rest[next.bytes.len()..];
-            Some(next)
-        })
+    pub fn members(self) -> impl Iterator<Item = (Key<'t>, Self)> + Clone {
+        let mut cursor = Cursor::at_opening(self.bytes, 0);
+        std::iter::from_fn(move || Some((cursor.next_member()??, self.read(&mut cursor)?))).fuse()
     }
 }
 
@@ -107,24 +91,21 @@ impl<'t> Json<'t> for Raw<'t> {
     }
 
     fn has_members(self) -> bool {
-        self.contents(b'{').next().is_some()
+        matches!(Cursor::at_opening(self.bytes, 0).next_member(), Some(Some(_)))
     }
 
     #[inline]
     fn items(self) -> impl Iterator<Item = Self> + Clone {
-        self.contents(b'[')
+        let mut cursor = Cursor::at_opening(self.bytes, 0);
+        std::iter::from_fn(move || cursor.next_item()?.then(|| self.read(&mut cursor))?).fuse()
     }
 
     fn get(self, key: &str) -> Option<Self> {
-        let (mut contents, mut last) = (self.contents(b'{'), None);
-        while let Some((name, value)) = contents.next().zip(contents.next()) {
-            last = if name.is(key) { Some(value) } else { last };
-        }
-        last
+        self.members().filter(|(name, _)| *name.text() == *key.as_bytes()).last().map(|(_, value)| value)
     }
 
     fn keys(self) -> impl Iterator<Item = Cow<'t, [u8]>> + Clone {
-        self.contents(b'{').step_by(2).filter_map(Self::text)
+        self.members().map(|(key, _)| key.text())
     }
 
     #[cold]

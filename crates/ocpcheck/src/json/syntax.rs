@@ -48,7 +48,7 @@ pub(super) enum Expects {
 }
 
 /// The part of the input that is at hand.
-pub(super) struct Cursor<'b> {
+pub(super) struct Input<'b> {
     pub bytes: &'b [u8],
     /// The same, and any number of bytes that mean nothing.
     pub padded: &'b [u8],
@@ -60,7 +60,7 @@ pub(super) struct Cursor<'b> {
     pub is_last: bool,
 }
 
-impl Cursor<'_> {
+impl Input<'_> {
     #[inline(always)]
     pub fn offset(&self) -> u64 {
         self.base + self.at as u64
@@ -111,13 +111,13 @@ impl Syntax {
     /// The length of the value that starts `bytes` and stands inside `depth` arrays and objects.
     /// With `is_last`, nothing follows the bytes. Otherwise a number that reaches their end is [`Fault::Cut`].
     pub fn measure(bytes: &[u8], depth: usize, is_last: bool) -> Result<usize, Box<Fault>> {
-        let (mut syntax, mut cursor) = (Self::new(depth), Cursor { bytes, padded: bytes, at: 0, base: 0, is_last });
+        let (mut syntax, mut input) = (Self::new(depth), Input { bytes, padded: bytes, at: 0, base: 0, is_last });
         loop {
-            if syntax.next(&mut cursor)?.ok_or(Fault::Cut)?.opens() {
-                syntax.skim(&mut cursor, None);
+            if syntax.next(&mut input)?.ok_or(Fault::Cut)?.opens() {
+                syntax.skim(&mut input, None);
             }
             if syntax.depth == depth {
-                return Ok(cursor.at);
+                return Ok(input.at);
             }
         }
     }
@@ -136,51 +136,51 @@ impl Syntax {
 
     /// Skips white space, and returns the byte after it.
     #[inline(always)]
-    pub(super) fn skip_space(&mut self, cursor: &mut Cursor<'_>) -> Option<u8> {
+    pub(super) fn skip_space(&mut self, input: &mut Input<'_>) -> Option<u8> {
         loop {
-            let byte = *cursor.bytes.get(cursor.at)?;
+            let byte = *input.bytes.get(input.at)?;
             if !token::is_space(byte) {
                 return Some(byte);
             }
-            cursor.at += 1;
+            input.at += 1;
             if byte == b'\n' {
-                (self.line, self.line_start) = (self.line + 1, cursor.offset());
+                (self.line, self.line_start) = (self.line + 1, input.offset());
             }
         }
     }
 
     /// Skips white space and the comma or colon that is due, and returns the first byte of the next token.
     #[inline(always)]
-    pub(super) fn approach(&mut self, cursor: &mut Cursor<'_>) -> Option<u8> {
-        self.expects = match (self.skip_space(cursor)?, self.expects) {
+    pub(super) fn approach(&mut self, input: &mut Input<'_>) -> Option<u8> {
+        self.expects = match (self.skip_space(input)?, self.expects) {
             (b':', Expects::Colon) => Expects::Value,
             (b',', Expects::Separator) => {
-                self.comma = self.position(cursor.offset());
+                self.comma = self.position(input.offset());
                 if self.in_object { Expects::Key } else { Expects::Item }
             }
             (byte, _) => return Some(byte),
         };
-        cursor.at += 1;
-        self.skip_space(cursor)
+        input.at += 1;
+        self.skip_space(input)
     }
 
     /// Reads up to the end of the next token.
     #[inline(always)]
-    pub(super) fn next(&mut self, cursor: &mut Cursor<'_>) -> Step<Token> {
+    pub(super) fn next(&mut self, input: &mut Input<'_>) -> Step<Token> {
         use Expects::*;
         if matches!(self.expects, RestOfKey | RestOfText | RestOfNumber) {
-            return self.rest(cursor);
+            return self.rest(input);
         }
-        let Some(byte) = self.approach(cursor) else { return Ok(None) };
-        self.start = cursor.offset();
+        let Some(byte) = self.approach(input) else { return Ok(None) };
+        self.start = input.offset();
         match (byte, self.expects) {
-            (b'"', FirstKey | Key) => self.string(cursor, cursor.at + 1, Token::Key),
-            (b'"', Value | FirstItem | Item) => self.string(cursor, cursor.at + 1, Token::Text),
-            (b'{' | b'[', Value | FirstItem | Item) => self.open(cursor, byte == b'{'),
-            (b'}', FirstKey | Separator) if self.in_object => Ok(Some(self.close(cursor))),
-            (b']', FirstItem | Separator) if !self.in_object => Ok(Some(self.close(cursor))),
-            (b'-' | b'0'..=b'9', Value | FirstItem | Item) => self.number(cursor, NumberPart::Nothing),
-            (_, Value | FirstItem | Item) if let Some(word) = token::literal(byte) => self.literal(cursor, word),
+            (b'"', FirstKey | Key) => self.string(input, input.at + 1, Token::Key),
+            (b'"', Value | FirstItem | Item) => self.string(input, input.at + 1, Token::Text),
+            (b'{' | b'[', Value | FirstItem | Item) => self.open(input, byte == b'{'),
+            (b'}', FirstKey | Separator) if self.in_object => Ok(Some(self.close(input))),
+            (b']', FirstItem | Separator) if !self.in_object => Ok(Some(self.close(input))),
+            (b'-' | b'0'..=b'9', Value | FirstItem | Item) => self.number(input, NumberPart::Nothing),
+            (_, Value | FirstItem | Item) if let Some(word) = token::literal(byte) => self.literal(input, word),
             _ => Err(self.unexpected(byte)),
         }
     }
@@ -188,21 +188,21 @@ impl Syntax {
     /// Just after an opening bracket: goes on at the closing one, if a [`Skim`] gets there. Returns the number of values
     /// and keys that were passed over.
     #[inline(always)]
-    pub(super) fn skim(&mut self, cursor: &mut Cursor<'_>, avoided: Option<&[u8]>) -> usize {
+    pub(super) fn skim(&mut self, input: &mut Input<'_>, avoided: Option<&[u8]>) -> usize {
         if self.start < self.skimmed_until || self.depth + skim::DEEPEST > MAX_DEPTH {
             return 0;
         }
-        let bracket = cursor.at - 1;
-        match Skim::over(&cursor.padded[bracket..], avoided) {
-            Ok(Skim { length, tokens, has_line_break }) if bracket + length <= cursor.bytes.len() => {
+        let bracket = input.at - 1;
+        match Skim::over(&input.padded[bracket..], avoided) {
+            Ok(Skim { length, tokens, has_line_break }) if bracket + length <= input.bytes.len() => {
                 if has_line_break {
-                    self.resume(self.position(self.start).after(&cursor.bytes[bracket..bracket + length]));
+                    self.resume(self.position(self.start).after(&input.bytes[bracket..bracket + length]));
                 }
-                (cursor.at, self.expects) = (bracket + length - 1, Expects::Separator);
+                (input.at, self.expects) = (bracket + length - 1, Expects::Separator);
                 tokens - 1
             }
             Ok(Skim { length, .. }) | Err(length) => {
-                self.skimmed_until = cursor.base + (bracket + length).min(cursor.bytes.len()) as u64;
+                self.skimmed_until = input.base + (bracket + length).min(input.bytes.len()) as u64;
                 0
             }
         }
@@ -210,11 +210,11 @@ impl Syntax {
 
     /// Goes on with the token in which the bytes ran out.
     #[inline(always)]
-    fn rest(&mut self, cursor: &mut Cursor<'_>) -> Step<Token> {
+    fn rest(&mut self, input: &mut Input<'_>) -> Step<Token> {
         match self.expects {
-            Expects::RestOfNumber => self.number(cursor, self.number),
+            Expects::RestOfNumber => self.number(input, self.number),
             expects => {
-                self.string(cursor, cursor.at, if expects == Expects::RestOfKey { Token::Key } else { Token::Text })
+                self.string(input, input.at, if expects == Expects::RestOfKey { Token::Key } else { Token::Text })
             }
         }
     }
@@ -234,51 +234,51 @@ impl Syntax {
     }
 
     #[inline(always)]
-    fn open(&mut self, cursor: &mut Cursor<'_>, is_object: bool) -> Step<Token> {
+    fn open(&mut self, input: &mut Input<'_>, is_object: bool) -> Step<Token> {
         if self.depth == MAX_DEPTH {
             return Err(Fault::too_deep(self.position(self.start)));
         }
         let (word, bit) = (&mut self.objects[self.depth / 64], self.depth % 64);
         *word = *word & !(1 << bit) | u64::from(is_object) << bit;
         (self.depth, self.in_object) = (self.depth + 1, is_object);
-        cursor.at += 1;
+        input.at += 1;
         self.expects = if is_object { Expects::FirstKey } else { Expects::FirstItem };
         Ok(Some(if is_object { Token::OpenObject } else { Token::OpenArray }))
     }
 
     #[inline(always)]
-    fn close(&mut self, cursor: &mut Cursor<'_>) -> Token {
+    fn close(&mut self, input: &mut Input<'_>) -> Token {
         self.depth -= 1;
         self.in_object =
             self.depth.checked_sub(1).is_some_and(|outer| self.objects[outer / 64] >> (outer % 64) & 1 == 1);
-        cursor.at += 1;
+        input.at += 1;
         self.expects = Expects::Separator;
         Token::Close
     }
 
     #[inline(always)]
-    fn string(&mut self, cursor: &mut Cursor<'_>, from: usize, token: Token) -> Step<Token> {
+    fn string(&mut self, input: &mut Input<'_>, from: usize, token: Token) -> Step<Token> {
         let is_key = token == Token::Key;
-        match token::string(cursor.bytes, from) {
+        match token::string(input.bytes, from) {
             StringEnd::Closed { end, .. } => {
-                (cursor.at, self.expects) = (end, if is_key { Expects::Colon } else { Expects::Separator });
+                (input.at, self.expects) = (end, if is_key { Expects::Colon } else { Expects::Separator });
                 Ok(Some(token))
             }
             StringEnd::Open(at) => {
-                (cursor.at, self.expects) = (at, if is_key { Expects::RestOfKey } else { Expects::RestOfText });
+                (input.at, self.expects) = (at, if is_key { Expects::RestOfKey } else { Expects::RestOfText });
                 Ok(None)
             }
             StringEnd::Invalid(at) => {
-                Err(Fault::malformed(self.position(cursor.base + at as u64), fault::in_string(cursor.bytes[at])))
+                Err(Fault::malformed(self.position(input.base + at as u64), fault::in_string(input.bytes[at])))
             }
         }
     }
 
     #[inline(always)]
-    fn number(&mut self, cursor: &mut Cursor<'_>, part: NumberPart) -> Step<Token> {
-        (cursor.at, self.number) = token::number(cursor.bytes, cursor.at, part);
-        let blamed = match (cursor.bytes.get(cursor.at).copied(), self.number.is_last()) {
-            (next, true) if next.map_or(cursor.is_last, may_follow_scalar) => {
+    fn number(&mut self, input: &mut Input<'_>, part: NumberPart) -> Step<Token> {
+        (input.at, self.number) = token::number(input.bytes, input.at, part);
+        let blamed = match (input.bytes.get(input.at).copied(), self.number.is_last()) {
+            (next, true) if next.map_or(input.is_last, may_follow_scalar) => {
                 self.expects = Expects::Separator;
                 return Ok(Some(Token::Scalar));
             }
@@ -287,17 +287,17 @@ impl Syntax {
                 return Ok(None);
             }
             (Some(b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E'), _) | (_, false) => self.start,
-            (Some(_), true) => cursor.offset(),
+            (Some(_), true) => input.offset(),
         };
         Err(Fault::malformed(self.position(blamed), fault::BAD_NUMBER))
     }
 
     #[inline(always)]
-    fn literal(&mut self, cursor: &mut Cursor<'_>, word: &[u8]) -> Step<Token> {
-        let rest = &cursor.bytes[cursor.at..];
-        let is_ended = |length| rest.get(length).copied().map_or(cursor.is_last, may_follow_scalar);
+    fn literal(&mut self, input: &mut Input<'_>, word: &[u8]) -> Step<Token> {
+        let rest = &input.bytes[input.at..];
+        let is_ended = |length| rest.get(length).copied().map_or(input.is_last, may_follow_scalar);
         if token::literal_length(rest).is_some_and(is_ended) {
-            (cursor.at, self.expects) = (cursor.at + word.len(), Expects::Separator);
+            (input.at, self.expects) = (input.at + word.len(), Expects::Separator);
             return Ok(Some(Token::Scalar));
         }
         if word.starts_with(rest) {

@@ -1,6 +1,6 @@
 //! The bytes that a framer has been given and still needs.
 
-use super::syntax::Cursor;
+use super::syntax::Input;
 
 /// This many bytes of no meaning follow the input in a buffer, so that vectors can be loaded up to its end.
 pub(crate) const PADDING: usize = 64;
@@ -32,13 +32,13 @@ impl Window {
         Some(&self.buffer[offset.checked_sub(self.base)? as usize..self.at])
     }
 
-    /// Lends a cursor over the unread bytes, and keeps the place that it reaches.
+    /// Lends the unread bytes, and keeps the place that `read` reaches in them.
     #[inline(always)]
-    pub fn read<T>(&mut self, read: impl FnOnce(&mut Cursor<'_>) -> T) -> T {
+    pub fn read<T>(&mut self, read: impl FnOnce(&mut Input<'_>) -> T) -> T {
         let (bytes, padded) = (&self.buffer[..self.end], &self.buffer[..self.end + PADDING]);
-        let mut cursor = Cursor { bytes, padded, at: self.at, base: self.base, is_last: self.has_ended };
-        let result = read(&mut cursor);
-        self.at = cursor.at;
+        let mut input = Input { bytes, padded, at: self.at, base: self.base, is_last: self.has_ended };
+        let result = read(&mut input);
+        self.at = input.at;
         result
     }
 

@@ -16,12 +16,13 @@ pub(crate) use scanned::Scanned;
 
 use super::shape::{Conditional, MAX_FIELDS};
 use super::{Shape, Versions, Within};
+use crate::json::cursor::{Cursor, Key};
 use crate::json::token::{self, StringEnd};
 use crate::limits::METADATA;
 use fearless_simd::{Level, Simd, dispatch};
 use literal::{LANES, Literal, Template, ahead};
 use plan::{NUMBERS, Object, PLAN, Plan, Step};
-use untyped::{Untyped, with_key};
+use untyped::Untyped;
 
 /// What the scanner must look out for, besides the schema.
 #[derive(Clone, Copy)]
@@ -252,12 +253,13 @@ impl Scanner {
     #[inline(never)]
     fn learn_gap(&mut self, bytes: &[u8], at: usize, number: u8, after: u8) -> Option<usize> {
         let object = &self.plan.objects[usize::from(number)];
-        let (mut end, key) = untyped::gap(bytes, at, after == number)?;
-        let (field, bit) = match key.map(|key| (key, with_key(bytes, key, |key| object.shape.find(key)))) {
+        let mut cursor = if after == number { Cursor::at_opening(bytes, at) } else { Cursor::after_value(bytes, at) };
+        let (key, mut end) = (cursor.next_member()?.map(Key::text), cursor.at);
+        let (field, bit) = match key {
             None => (CLOSED, 0),
-            Some((_, Some(slot))) => (object.first + slot.0 as u8, 1 << slot.0),
-            Some((key, None)) => {
-                end = with_key(bytes, key, |key| self.other_member(bytes, end, key, Within::Document, 0))?;
+            Some(key) if let Some(slot) = object.shape.find(&key) => (object.first + slot.0 as u8, 1 << slot.0),
+            Some(key) => {
+                end = self.other_member(bytes, end, &key, Within::Document, 0)?;
                 (OTHER, 0)
             }
         };

@@ -1,8 +1,8 @@
 //! The scanner in values that the tables do not describe: `ext` payloads and unknown members.
 
 use super::{Scanner, string};
-use crate::json::token::{bare_scalar, is_space};
-use crate::json::{Skim, text};
+use crate::json::token::bare_scalar;
+use crate::json::{Cursor, Skim};
 use crate::schema::Within;
 use foldhash::fast::RandomState;
 use std::hash::BuildHasher;
@@ -48,58 +48,8 @@ fn are_distinct(hashes: &mut [u64]) -> bool {
     hashes.is_sorted_by(|left, right| left < right)
 }
 
-/// Where a key stands, without its quotes.
-#[derive(Clone, Copy)]
-pub(super) struct Key {
-    start: usize,
-    end: usize,
-    has_escapes: bool,
-}
-
-/// Lends a key, unescaped.
-#[inline(always)]
-pub(super) fn with_key<T>(bytes: &[u8], key: Key, mut then: impl FnMut(&[u8]) -> T) -> T {
-    #[cold]
-    #[inline(never)]
-    fn unescaped<T>(spelling: &[u8], then: &mut dyn FnMut(&[u8]) -> T) -> T {
-        then(&text::unescape(spelling))
-    }
-    let spelling = &bytes[key.start..key.end];
-    if key.has_escapes { unescaped(spelling, &mut then) } else { then(spelling) }
-}
-
-/// The index of the first byte from `at` on that is no white space, and that byte.
-#[inline(always)]
-fn next_byte(bytes: &[u8], mut at: usize) -> Option<(usize, u8)> {
-    loop {
-        let byte = *bytes.get(at)?;
-        if !is_space(byte) {
-            return Some((at, byte));
-        }
-        at += 1;
-    }
-}
-
-/// Reads from the brace that `opens` an object, or else from the end of a member, to the next value.
-/// Returns its index and its key; or the index after the object, and no key.
-#[inline(always)]
-pub(super) fn gap(bytes: &[u8], at: usize, opens: bool) -> Option<(usize, Option<Key>)> {
-    let key = match (if opens { (at, *bytes.get(at)?) } else { next_byte(bytes, at)? }, opens) {
-        ((at, b'{'), true) | ((at, b','), false) => next_byte(bytes, at + 1)?,
-        ((at, b'}'), false) => return Some((at + 1, None)),
-        _ => return None,
-    };
-    let (start, read) = match (key, opens) {
-        ((at, b'"'), _) => (at + 1, string(bytes, at)?),
-        ((at, b'}'), true) => return Some((at + 1, None)),
-        _ => return None,
-    };
-    let (colon, b':') = next_byte(bytes, read.end)? else { return None };
-    Some((next_byte(bytes, colon + 1)?.0, Some(Key { start, end: read.end - 1, has_escapes: read.has_escapes })))
-}
-
 impl Scanner {
-    /// Reads an object. `member` gets each key and the index of its value, and reads that.
+    /// Reads an object. `member` gets each key and the index of its value, and reads that value.
     #[inline(always)]
     pub(super) fn members(
         &mut self,
@@ -108,40 +58,11 @@ impl Scanner {
         mut member: impl FnMut(&mut Self, &[u8], usize) -> Option<usize>,
     ) -> Option<usize> {
         let keys = self.untyped.open_keys();
-        let mut next = gap(bytes, at, true)?;
-        while let (value, Some(key)) = next {
-            next = gap(
-                bytes,
-                with_key(
-                    bytes,
-                    key,
-                    #[inline(always)]
-                    |key| member(self, key, value),
-                )?,
-                false,
-            )?;
-        }
-        self.untyped.close_keys(keys).map(|()| next.0)
-    }
-
-    /// Reads an array. `item` gets the index of each item, and reads it.
-    #[inline(always)]
-    pub(super) fn items(
-        &mut self,
-        bytes: &[u8],
-        at: usize,
-        mut item: impl FnMut(&mut Self, usize) -> Option<usize>,
-    ) -> Option<usize> {
-        let (mut at, first) = next_byte(bytes, at + 1)?;
-        if first == b']' {
-            return Some(at + 1);
-        }
-        loop {
-            match next_byte(bytes, item(self, at)?)? {
-                (comma, b',') => at = next_byte(bytes, comma + 1)?.0,
-                (after, last) => return (last == b']').then_some(after + 1),
-            }
-        }
+        let end = Cursor::at_opening(bytes, at).members(
+            #[inline(always)]
+            |key, at| member(self, &key.text(), at),
+        )?;
+        self.untyped.close_keys(keys).map(|()| end)
     }
 
     #[inline(always)]
@@ -194,6 +115,6 @@ impl Scanner {
 
     #[inline(never)]
     fn any_array(&mut self, bytes: &[u8], at: usize, within: Within, depth: u32) -> Option<usize> {
-        self.items(bytes, at, |scanner, at| scanner.any(bytes, at, within, depth))
+        Cursor::at_opening(bytes, at).items(|at| self.any(bytes, at, within, depth))
     }
 }

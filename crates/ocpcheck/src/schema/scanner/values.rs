@@ -3,8 +3,8 @@
 use super::literal::{Ahead, ahead};
 use super::plan::{Accepts, Step};
 use super::{Read, Scanner, string};
-use crate::json::Syntax;
 use crate::json::token::bare_scalar;
+use crate::json::{Cursor, Syntax};
 use crate::limits::{KIB, MAX_DEPTH, METADATA};
 use crate::schema::Within;
 use crate::schema::timestamp::Timestamp;
@@ -99,12 +99,12 @@ impl Scanner {
     #[inline(never)]
     fn set(&mut self, bytes: &[u8], at: usize, items: u8, min: u8) -> Option<usize> {
         self.items.clear();
-        let end = self.items(bytes, at, |scanner, at| {
+        let end = Cursor::at_opening(bytes, at).items(|at| {
             // Without escapes, strings are equal only if their spellings are.
-            let end = scanner.sure_value(bytes, at, items).filter(|read| !read.has_escapes)?.end;
-            let is_new = scanner.items.iter().all(|earlier| bytes[earlier.clone()] != bytes[at..end]);
-            scanner.items.push(at..end);
-            (is_new && scanner.items.len() <= LARGEST_SET).then_some(end)
+            let end = self.sure_value(bytes, at, items).filter(|read| !read.has_escapes)?.end;
+            let is_new = self.items.iter().all(|earlier| bytes[earlier.clone()] != bytes[at..end]);
+            self.items.push(at..end);
+            (is_new && self.items.len() <= LARGEST_SET).then_some(end)
         })?;
         (self.items.len() >= usize::from(min)).then_some(end)
     }
