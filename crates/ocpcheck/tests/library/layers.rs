@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 /// A module may use only those before it.
 const LAYERS: &str =
-    "lazy limits stage machine json halt cancel budget spill schema index finding rules pending options report
-                      pipeline validator across rewrite journal internals";
+    "lazy pool limits stage machine json halt cancel budget spill schema index finding rules pending options report
+                      pipeline validator across rewrite journal private internals";
 
 fn source(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(path)
