@@ -68,6 +68,9 @@ mod machine;
 mod options;
 mod pending;
 mod pipeline;
+mod pool;
+#[doc(hidden)]
+pub mod private;
 mod report;
 pub mod rewrite;
 mod rules;
@@ -76,7 +79,7 @@ mod spill;
 mod stage;
 mod validator;
 
-pub use across::{Flows, PackedReport, Slates, WaitingReports};
+pub use across::{Flows, Slates};
 pub use cancel::Cancel;
 pub use finding::{Cause, Code, Finding, KnownCause, Level, ParseCodeError, ParsePatternError, Pattern};
 pub use halt::{Advice, Flaw, Reason};

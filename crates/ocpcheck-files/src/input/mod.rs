@@ -3,7 +3,6 @@
 mod arguments;
 mod folder;
 mod guard;
-mod listing;
 mod name;
 mod skipped;
 mod walk;

@@ -1,10 +1,10 @@
 //! Finds the inputs in a folder: depth first, in sorted order, through links, each file once.
 
 use super::folder::{FolderRules, Role};
-use super::listing::Listing;
 use super::name::{holds_parts, mentions, subfolder_holds_parts};
 use super::{Input, Name, Skipped, cannot_spill, path_from, room, temp_dir};
 use crate::identity::FileId;
+use ocpcheck::private::NameSorter;
 use roaring::RoaringTreemap;
 use std::collections::HashMap;
 use std::fs::{self, Metadata};
@@ -34,7 +34,7 @@ struct Level {
     /// The walk also reaches this folder by its own path, on which it holds no parts.
     is_for_parts_only: bool,
     /// `None` until the folder is read.
-    listing: Option<Listing>,
+    listing: Option<NameSorter>,
 }
 
 pub(super) struct Walk<'a> {
@@ -83,7 +83,7 @@ impl<'a> Walk<'a> {
     }
 
     pub fn memory(&self) -> usize {
-        self.visited_memory + self.levels.iter().flat_map(|level| &level.listing).map(Listing::memory).sum::<usize>()
+        self.visited_memory + self.levels.iter().flat_map(|level| &level.listing).map(NameSorter::memory).sum::<usize>()
     }
 
     /// Whether a file at this path, in the folder that the walk has just entered, would be an input.
@@ -136,10 +136,10 @@ impl<'a> Walk<'a> {
         Ok(if self.rules.excludes(&self.root, &path) { None } else { self.visit(path, kind, skipped) })
     }
 
-    fn list(&self, folder: &Level) -> io::Result<Listing> {
+    fn list(&self, folder: &Level) -> io::Result<NameSorter> {
         let options = &self.rules.options;
         let room = room(options).saturating_sub(self.memory() - self.visited_memory).max(MIN_ROOM);
-        let (mut listing, temp_dir) = (Listing::default(), temp_dir(options));
+        let mut listing = NameSorter::new(room, temp_dir(options));
         let cannot_spill = |error| cannot_spill("the folder's listing", options, &error);
         for entry in fs::read_dir(&folder.path)? {
             let entry = entry?;
@@ -152,10 +152,10 @@ impl<'a> Walk<'a> {
             };
             if kind != FILE || folder.holds_parts || mentions(&name, b".ocp") || mentions(&name, b"json") {
                 name.extend([0, kind]);
-                listing.push(&name, room, &temp_dir).map_err(cannot_spill)?;
+                listing.push(&name).map_err(cannot_spill)?;
             }
         }
-        listing.sort(&temp_dir).map_err(cannot_spill)?;
+        listing.sort().map_err(cannot_spill)?;
         Ok(listing)
     }
 

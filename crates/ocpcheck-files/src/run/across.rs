@@ -3,7 +3,8 @@
 use super::Run;
 use crate::Document;
 use crate::document::PackedDocument;
-use ocpcheck::{Finding, Flows, PackedReport, Report, Slates, WaitingReports};
+use ocpcheck::private::{PackedReport, WaitingReports};
+use ocpcheck::{Finding, Flows, Report, Slates};
 use std::path::Path;
 
 /// The rules across the documents of one run.

@@ -11,7 +11,8 @@ mod small;
 use crate::baseline::Baseline;
 use crate::{Document, Input, Progress, Row};
 use across::Across;
-use ocpcheck::{Finding, Options, PackedReport};
+use ocpcheck::private::PackedReport;
+use ocpcheck::{Finding, Options};
 use std::io;
 use std::sync::Arc;
 

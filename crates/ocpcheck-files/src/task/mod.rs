@@ -41,7 +41,7 @@ pub use plan::Plan;
 
 use crate::Kind;
 use crate::document::PackedDocument;
-use ocpcheck::PackedReport;
+use ocpcheck::private::PackedReport;
 use range::Range;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;

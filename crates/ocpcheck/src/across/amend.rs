@@ -35,7 +35,7 @@ impl Report {
     }
 }
 
-/// Why findings could not be written to the spill file, or read back.
+/// The message of the E001 for what could not be written to a spill file, or read back.
 pub(super) fn describe(halt: &Halt) -> String {
     match halt {
         Halt::Spill { folder, error } => halt::cannot_spill(folder, error),

@@ -3,13 +3,14 @@
 //! Flows may share an id and a version, and each rule is satisfied by any one of them. So the flows of one name are
 //! kept as one set of facts, in a table that may be on disk.
 
-use super::scratch::Room;
-use super::table::Table;
+use super::amend::describe;
+use super::table::{Room, Table};
+use crate::halt::Result;
 use crate::json::{Path, Shown, canonical};
 use crate::rules::{FlowFacts, FlowName, JudgedScore, Range, RunOfFlow};
 use crate::spill::{Pack, Unpacker};
 use crate::{Code, Finding, Options, Report, machine};
-use std::{fmt, io};
+use std::fmt;
 
 const CODES: [Code; 3] = [Code::E218, Code::W219, Code::W220];
 
@@ -98,7 +99,7 @@ impl Flows {
         let Some(flow) = report.declared.comparable.flow.take().filter(|_| self.is_wanted) else { return };
         match self.keep(&flow) {
             Ok(runs) => report.uncompared_runs = runs,
-            Err(error) => drop(report.refuse(self.failure.insert(self.facts.cannot_spill(&error)))),
+            Err(halt) => drop(report.refuse(self.failure.insert(describe(&halt)))),
         }
     }
 
@@ -120,7 +121,7 @@ impl Flows {
             };
             let judged = self.judge(&run, &mut add);
             let noted = judged.and_then(|is_open| if is_open { self.note_open_run(&run.flow) } else { Ok(()) });
-            noted.map_err(|error| self.facts.cannot_spill(&error))
+            noted.map_err(|halt| describe(&halt))
         })
     }
 
@@ -130,7 +131,7 @@ impl Flows {
     }
 
     /// Returns how many runs should have been compared with the flow. One that says nothing new concerns none.
-    fn keep(&mut self, flow: &FlowFacts) -> io::Result<u64> {
+    fn keep(&mut self, flow: &FlowFacts) -> Result<u64> {
         let keys = Keys::of(&flow.name);
         // The digest covers the inputs and the judges, but it is too short to vouch for them.
         let mut is_new = self.facts.set(&keys.key(Fact::Exists, b""), b"")?;
@@ -157,17 +158,17 @@ impl Flows {
         Ok(runs)
     }
 
-    fn open_runs(&self, keys: &Keys) -> io::Result<u64> {
+    fn open_runs(&self, keys: &Keys) -> Result<u64> {
         let count = self.facts.get(&keys.key(Fact::OpenRuns, b""))?;
         Ok(count.and_then(|count| count.try_into().ok()).map_or(0, u64::from_le_bytes))
     }
 
-    fn note_open_run(&mut self, name: &FlowName) -> io::Result<()> {
+    fn note_open_run(&mut self, name: &FlowName) -> Result<()> {
         let keys = Keys::of(name);
         self.facts.set(&keys.key(Fact::OpenRuns, b""), &(self.open_runs(&keys)? + 1).to_le_bytes()).map(drop)
     }
 
-    fn ranges(&self, keys: &Keys, judge: &[u8]) -> io::Result<Vec<Range>> {
+    fn ranges(&self, keys: &Keys, judge: &[u8]) -> Result<Vec<Range>> {
         let mut ranges = Vec::new();
         while let Some(ends) = self.facts.get(&keys.range(judge, ranges.len()))? {
             ranges.push(Range([0, 1].map(|end| f64::from_le_bytes(ends.as_chunks().0[end]))));
@@ -176,7 +177,7 @@ impl Flows {
     }
 
     /// Reports how a run departs from its flows. Returns whether one more flow could change that.
-    fn judge(&self, run: &RunOfFlow, report: &mut dyn FnMut(Code, &Path<'_>, fmt::Arguments<'_>)) -> io::Result<bool> {
+    fn judge(&self, run: &RunOfFlow, report: &mut dyn FnMut(Code, &Path<'_>, fmt::Arguments<'_>)) -> Result<bool> {
         let (keys, flow, path) = (Keys::of(&run.flow), &run.flow, Path::Root.key("run"));
         let holds = |fact, text: Option<&[u8]>| {
             text.map_or(Ok(false), |text| self.facts.get(&keys.key(fact, text)).map(|it| it.is_some()))

@@ -3,7 +3,6 @@
 mod amend;
 mod flows;
 mod packed_report;
-mod scratch;
 mod slates;
 mod table;
 mod waiting;

@@ -23,8 +23,8 @@ const END: u64 = 1;
 const FAILURE: u64 = 2;
 
 /// A [`Report`] that can be cloned and sent. It holds every listed finding in memory.
-#[doc(hidden)]
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct PackedReport(Vec<u8>);
 
 impl PackedReport {
@@ -65,7 +65,7 @@ pub(super) fn pack(report: &Report, mut append: impl FnMut(&dyn Fn(&mut Vec<u8>)
 pub(super) struct Unpacking {
     policy: Arc<Policy>,
     pub budget: Budget,
-    temp_dir: Option<PathBuf>,
+    pub temp_dir: Option<PathBuf>,
 }
 
 impl Unpacking {
@@ -74,13 +74,10 @@ impl Unpacking {
         Self { policy: Arc::new(options.for_findings()), budget, temp_dir: options.temp_dir.clone() }
     }
 
-    pub fn store(&self, budget: &Budget) -> Store {
-        Store::new(self.temp_dir.clone(), budget, Cancel::default())
-    }
-
     /// A report with no finding, to be filled or refused.
     pub fn blank(&self) -> Report {
-        Report::new(Ending::Complete, Listing::empty(self.policy.clone(), Arc::new(self.store(&self.budget))))
+        let store = Store::new(self.temp_dir.clone(), &self.budget, Cancel::default());
+        Report::new(Ending::Complete, Listing::empty(self.policy.clone(), Arc::new(store)))
     }
 
     pub fn whole(&self, PackedReport(bytes): &PackedReport) -> Report {

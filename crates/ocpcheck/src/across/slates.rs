@@ -1,7 +1,7 @@
 //! Compares each document with the first of its slate (E194, X002).
 
-use super::scratch::Room;
-use super::table::{Lookup, Table};
+use super::amend::describe;
+use super::table::{Lookup, Room, Table};
 use crate::finding::Collector;
 use crate::json::{Path, canonical, text};
 use crate::rules::Membership;
@@ -71,11 +71,11 @@ impl Slates {
             Ok(Lookup::Missing(vacancy)) => {
                 if self.failure.is_none() {
                     let kept = self.firsts.insert(vacancy, &membership.slate, &First::pack(&membership, name));
-                    self.failure = kept.err().map(|error| self.firsts.cannot_spill(&error));
+                    self.failure = kept.err().map(|halt| describe(&halt));
                 }
                 self.failure.as_ref().map_or_else(Vec::new, |failure| report.refuse(failure))
             }
-            Err(error) => report.refuse(&self.firsts.cannot_spill(&error)),
+            Err(halt) => report.refuse(&describe(&halt)),
         }
     }
 

@@ -2,10 +2,9 @@
 
 use super::amend;
 use super::packed_report::{self, PackedReport, Unpacking};
-use crate::budget::Budget;
 use crate::limits::KIB;
 use crate::spill::{Pack, Queue, Store};
-use crate::{Options, Report};
+use crate::{Cancel, Options, Report};
 
 /// So many bytes of packed reports stay in memory.
 const IN_MEMORY: usize = 512 * KIB;
@@ -29,10 +28,8 @@ impl WaitingReports {
     }
 
     fn store(unpacking: &Unpacking) -> Store {
-        let mut budget: Budget = unpacking.budget;
         // Without a folder, memory stands in for as much as leaves a document room to be checked.
-        (budget.spools, budget.state) = (IN_MEMORY, budget.state / 4);
-        unpacking.store(&budget)
+        Store::with_limits(unpacking.temp_dir.clone(), IN_MEMORY, unpacking.budget.state / 4, Cancel::default())
     }
 
     pub fn is_empty(&self) -> bool {

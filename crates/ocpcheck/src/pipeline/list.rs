@@ -6,7 +6,7 @@
 
 use super::batch::{Items, Start, Task};
 use super::commit::Commit;
-use super::pool::{Batch, Bytes, Done, Job};
+use super::pool::{Batch, Bytes, Done};
 use super::reading::Reading;
 use super::scratch::Scratch;
 use super::separator::Separator;
@@ -25,13 +25,13 @@ pub(super) const FARTHEST_AHEAD: usize = 8 * MIB;
 
 /// What the list so far suggests about its rest.
 #[derive(Default)]
-struct Habits {
+struct Guesses {
     separator: Option<Arc<Separator>>,
     /// About the length of the longest of the latest records.
     longest: usize,
     /// No run starts before this offset.
     pause_until: u64,
-    /// The length of that pause. It doubles with each run that breaks off early.
+    /// The length of the latest pause between runs. It doubles with each run that breaks off early.
     pause: u64,
 }
 
@@ -39,21 +39,21 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
     /// Reads the array whose [`Frame::Member`] has just come.
     pub(super) fn list(&mut self, list: List) -> Result<()> {
         self.source.framer.split();
-        let mut habits = Habits::default();
+        let mut guesses = Guesses::default();
         loop {
             let frame = self.source.next()?;
             if self.index.should_spill() {
                 self.index.spill()?;
             }
             match frame {
-                Frame::Between { is_first: true } => self.in_window(list, Start::AfterBracket, &mut habits)?,
+                Frame::Between { is_first: true } => self.in_window(list, Start::AfterBracket, &mut guesses)?,
                 Frame::Between { is_first: false } => {
-                    if !self.run(list, &mut habits)? {
-                        self.in_window(list, Start::AfterRecord, &mut habits)?;
+                    if !self.run(list, &mut guesses)? {
+                        self.in_window(list, Start::AfterRecord, &mut guesses)?;
                     }
                 }
                 Frame::Value(extent) => {
-                    habits.longest = habits.longest.max(extent.length);
+                    guesses.longest = guesses.longest.max(extent.length);
                     self.one_record(list, extent)?;
                 }
                 Frame::MemberEnd => return Ok(()),
@@ -67,10 +67,10 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
     }
 
     /// Checks the whole records at the front of the framer's unread bytes, if there are any.
-    fn in_window(&mut self, list: List, start: Start, habits: &mut Habits) -> Result<()> {
+    fn in_window(&mut self, list: List, start: Start, guesses: &mut Guesses) -> Result<()> {
         let (budget, task) = (self.shared.budget, self.task(list));
         let ahead =
-            (budget.batch / 2 + habits.longest / 4 * 5).min(FARTHEST_AHEAD.min(self.source.framer.allowance) / 2);
+            (budget.batch / 2 + guesses.longest / 4 * 5).min(FARTHEST_AHEAD.min(self.source.framer.allowance) / 2);
         if self.source.framer.unread().len() <= ahead {
             self.source.fill_to(2 * ahead + 1);
         }
@@ -91,9 +91,9 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
         }
         checked.fill(items, task, tools, self.shared)?;
         let Some(longest) = checked.records.iter().map(|record| record.len()).max() else { return Ok(()) };
-        habits.longest = longest.max(habits.longest / 8 * 7);
-        if !framer.has_ended() && position.offset + length as u64 >= habits.pause_until {
-            habits.separator = Separator::learn(&bytes[..length], &checked.records).map(Arc::new);
+        guesses.longest = longest.max(guesses.longest / 8 * 7);
+        if !framer.has_ended() && position.offset + length as u64 >= guesses.pause_until {
+            guesses.separator = Separator::learn(&bytes[..length], &checked.records).map(Arc::new);
         }
         let commit = Commit { checked, bytes, position, task, tools, unused, shared: self.shared };
         let end = Stage::Commit.run(|| commit.run(self.document, self.index))?;
@@ -102,18 +102,18 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
     }
 
     /// Checks batches on all threads until one is not what it was guessed to be. Returns whether any record was checked.
-    fn run(&mut self, list: List, habits: &mut Habits) -> Result<bool> {
+    fn run(&mut self, list: List, guesses: &mut Guesses) -> Result<bool> {
         let (size, start) = (self.shared.budget.batch, self.source.framer.position().offset);
         let at_hand = self.source.framer.unread().len() + self.source.input.returned();
         let has_input = if self.source.is_live { at_hand >= 2 * size } else { !self.source.framer.has_ended() };
-        let is_promising = has_input && start >= habits.pause_until && habits.longest <= size / 2;
-        let Some(separator) = habits.separator.clone().filter(|_| is_promising) else { return Ok(false) };
+        let is_promising = has_input && start >= guesses.pause_until && guesses.longest <= size / 2;
+        let Some(separator) = guesses.separator.clone().filter(|_| is_promising) else { return Ok(false) };
 
         self.source.put_back_unread();
         let broken = self.commit_batches(self.task(list), &separator);
         let later = self.pool.abandon();
         let (broken, end) = (broken?, self.source.framer.position().offset);
-        for batch in later.into_iter().rev().chain(broken) {
+        for batch in later.rev().chain(broken) {
             if self.source.input.ranges().is_none() {
                 self.source.input.put_back(&batch.buffer[batch.range.clone()]);
             }
@@ -121,8 +121,8 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
         }
         if !self.source.is_live || self.source.input.returned() >= size {
             let is_good = end - start >= GOOD_RUN * size as u64;
-            habits.pause = if is_good { 0 } else { (2 * habits.pause).clamp(size as u64, 256 * size as u64) };
-            (habits.pause_until, habits.separator) = (end + habits.pause, None);
+            guesses.pause = if is_good { 0 } else { (2 * guesses.pause).clamp(size as u64, 256 * size as u64) };
+            (guesses.pause_until, guesses.separator) = (end + guesses.pause, None);
         }
         Ok(end > start)
     }
@@ -166,7 +166,7 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
         let (mut batch, size, source) = (self.pool.batch(), self.shared.budget.batch, &mut *self.source);
         batch.offset = offset;
         if source.input.ranges().is_some() {
-            self.pool.submit(Job { batch, bytes: Bytes::InFile { separator: separator.clone(), is_first }, task });
+            self.pool.submit(batch, Bytes::InFile { separator: separator.clone(), is_first }, task);
             return Some(offset + size as u64);
         }
         batch.reserve(size);
@@ -185,7 +185,7 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
             return None;
         };
         batch.range = 0..end;
-        self.pool.submit(Job { batch, bytes: Bytes::Read, task });
+        self.pool.submit(batch, Bytes::Read, task);
         Some(offset + end as u64)
     }
 }

@@ -1,9 +1,19 @@
-//! Append-only byte storage that starts in memory and moves to a temporary file.
+//! Storage that starts in memory and moves to a temporary file.
+//!
+//! A [`Store`] keeps blocks, and decides which of them stay in memory. The rest is built on it: a [`ByteLog`] for bytes
+//! that are read at any offset, a [`Spool`] for entries that are read in order, and a [`Sorter`] for entries that are
+//! read sorted.
 
+mod byte_log;
+mod names;
 mod packed;
+mod sort;
 mod spool;
 mod store;
 
+pub(crate) use byte_log::ByteLog;
+pub use names::NameSorter;
 pub(crate) use packed::{Pack, Unpacker};
+pub(crate) use sort::{Sortable, Sorter, merge};
 pub(crate) use spool::{Cursor, Queue, Spool};
 pub(crate) use store::{Block, Store};

@@ -1,11 +1,15 @@
+//! Entries that are appended, and read again in order.
+
 use super::{Block, Store, Unpacker};
 use crate::halt::Result;
 use crate::limits::KIB;
 
-/// Small, because a spool per shard is open at once.
+/// The size of a spool's blocks. It is small, because a spool per shard is open at once.
 const BLOCK: usize = 16 * KIB;
 
-/// A sequence of entries, written once and read any number of times. No entry straddles two blocks.
+/// A sequence of entries, written once and read any number of times.
+///
+/// Unlike a [`ByteLog`](super::ByteLog), it ends a block only between entries, so each is unpacked where it stands.
 #[derive(Default)]
 pub(crate) struct Spool {
     blocks: Vec<Block>,
@@ -68,7 +72,7 @@ pub(crate) struct Cursor<'s> {
 }
 
 impl Cursor<'_> {
-    /// `unpack` must consume exactly one entry.
+    /// The next entry, if there is one. `unpack` must consume exactly one.
     #[inline]
     pub fn next<T>(&mut self, unpack: impl FnOnce(&mut Unpacker<'_>) -> T) -> Result<Option<T>> {
         if self.at == self.buffer.len() {
@@ -85,7 +89,7 @@ impl Cursor<'_> {
     }
 }
 
-/// A spool whose entries are taken out once, oldest first.
+/// A spool whose entries are taken out once, oldest first. Unlike a [`Cursor`], it takes more while it is read.
 #[derive(Default)]
 pub(crate) struct Queue {
     spool: Spool,
@@ -97,12 +101,16 @@ pub(crate) struct Queue {
 }
 
 impl Queue {
-    /// The entry is kept, in memory, even if this fails.
+    pub fn is_empty(&self) -> bool {
+        self.at == self.front.len() && self.taken == self.spool.blocks.len() && self.spool.tail.is_empty()
+    }
+
+    /// Appends an entry. It is kept, in memory, even if this fails.
     pub fn push(&mut self, store: &Store, write: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
         self.spool.append(store, write)
     }
 
-    /// There must be an entry, and `unpack` must consume exactly that.
+    /// Takes out the oldest entry. There must be one, and `unpack` must consume exactly that.
     pub fn pop<T>(&mut self, store: &Store, unpack: impl FnOnce(&mut Unpacker<'_>) -> T) -> Result<T> {
         if self.at == self.front.len() {
             self.at = 0;

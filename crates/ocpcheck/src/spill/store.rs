@@ -1,9 +1,11 @@
+//! Decides which blocks stay in memory, and keeps the others in a temporary file.
+
 use crate::budget::{Budget, Meter};
 use crate::cancel::Cancel;
 use crate::halt::{Halt, Result};
 use crate::machine::file::{FileExt, private_file};
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -23,7 +25,7 @@ impl Block {
     }
 }
 
-/// Keeps one document's blocks: the first few MiB in memory, the rest in one file that has no name.
+/// Keeps blocks: the first ones in memory, the rest in one file that has no name.
 pub(crate) struct Store {
     pub meter: Meter,
     folder: Option<PathBuf>,
@@ -31,7 +33,7 @@ pub(crate) struct Store {
     pub(super) allowance: usize,
     /// How far memory stands in for a default folder that is not writable.
     limit: usize,
-    /// It is read and written outside the lock.
+    /// The spill file, which is read and written outside the lock.
     file: OnceLock<File>,
     state: Mutex<State>,
 }
@@ -53,16 +55,15 @@ impl State {
 }
 
 impl Store {
+    /// The store of one document's check.
     pub fn new(folder: Option<PathBuf>, budget: &Budget, cancel: Cancel) -> Self {
+        Self::with_limits(folder, budget.spools, budget.state, cancel)
+    }
+
+    /// A store that keeps `allowance` bytes in memory, or up to `limit` if it has no folder and the default one fails.
+    pub fn with_limits(folder: Option<PathBuf>, allowance: usize, limit: usize, cancel: Cancel) -> Self {
         let state = Mutex::new(State { cancel: Some(cancel), ..State::default() });
-        Self {
-            meter: Meter::default(),
-            folder,
-            allowance: budget.spools,
-            limit: budget.state,
-            file: OnceLock::new(),
-            state,
-        }
+        Self { meter: Meter::default(), folder, allowance, limit, file: OnceLock::new(), state }
     }
 
     /// Fails once the check has been cancelled.
@@ -70,7 +71,7 @@ impl Store {
         self.state().proceed()
     }
 
-    /// The check has ended. Its findings stay readable even if later checks are cancelled.
+    /// Notes that the check has ended. Its findings stay readable even if later checks are cancelled.
     pub fn end_check(&self) {
         self.state().cancel = None;
     }
@@ -103,6 +104,19 @@ impl Store {
             self.meter.change(0, bytes.len());
             return Ok(Block::Memory(bytes.into()));
         };
+        self.write(file, state, bytes)
+    }
+
+    /// Moves a block from memory to the file, if there is one. Its memory is not given to later blocks.
+    pub fn evict(&self, block: &mut Block) -> Result<()> {
+        if let (Block::Memory(bytes), Some(file)) = (&*block, self.file.get()) {
+            *block = self.write(file, self.state(), bytes)?;
+            self.meter.change(block.len(), 0);
+        }
+        Ok(())
+    }
+
+    fn write(&self, file: &File, mut state: MutexGuard<'_, State>, bytes: &[u8]) -> Result<Block> {
         let offset = state.on_disk;
         state.on_disk += bytes.len() as u64;
         drop(state);
@@ -125,6 +139,16 @@ impl Store {
             (Block::Disk { .. }, None) => Err(io::ErrorKind::NotFound.into()),
         };
         read.map_err(|error| self.halt(error))
+    }
+
+    /// Replaces the bytes of a block from `start` on.
+    pub fn overwrite(&self, block: &mut Block, start: usize, bytes: &[u8]) -> Result<()> {
+        let written = match (block, self.file.get()) {
+            (Block::Memory(old), _) => (&mut old[start..]).write_all(bytes),
+            (Block::Disk { offset, .. }, Some(file)) => file.write_all_at(bytes, *offset + start as u64),
+            (Block::Disk { .. }, None) => Err(io::ErrorKind::NotFound.into()),
+        };
+        written.map_err(|error| self.halt(error))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -1,0 +1,7 @@
+//! What this repository's other crates need of this one. No part of the stable API.
+
+pub use crate::across::{PackedReport, WaitingReports};
+pub use crate::finding::Step;
+pub use crate::json::cursor::{Cursor, Key, value_end};
+pub use crate::pool::{Job, OrderedPool};
+pub use crate::spill::NameSorter;
