@@ -69,14 +69,14 @@ pub(crate) enum Halt {
         position: Position,
         name: &'static str,
     },
-    /// A journal has nothing but blank lines.
-    NoLines,
-    /// A journal's reader has failed.
+    /// The input holds nothing to check. This is the message of its E001.
+    Empty(&'static str),
+    /// A reader that feeds no framer has failed.
     Read {
         position: Position,
         error: io::Error,
     },
-    /// What a journal is turned into could not be written.
+    /// The result of a rewrite could not be written.
     Write(io::Error),
     /// There are more of these than can be numbered.
     TooMany(&'static str),
@@ -109,6 +109,26 @@ impl From<Box<Fault>> for Box<Halt> {
     fn from(fault: Box<Fault>) -> Self {
         Halt::Json(*fault).into()
     }
+}
+
+/// Lends a reader whose bytes come from `fill`. [`Read`](io::Read) cannot carry a halt, so the reader fails with an
+/// error that says nothing, and the halt is returned here in place of what `consume` made of that error.
+pub(crate) fn lend_reader<T>(
+    fill: impl FnMut(&mut [u8]) -> Result<usize>,
+    consume: impl FnOnce(&mut dyn io::Read) -> T,
+) -> Result<T> {
+    struct Reader<F>(F, Option<Box<Halt>>);
+    impl<F: FnMut(&mut [u8]) -> Result<usize>> io::Read for Reader<F> {
+        fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+            (self.0)(out).map_err(|halt| {
+                self.1.get_or_insert(halt);
+                io::ErrorKind::Other.into()
+            })
+        }
+    }
+    let mut reader = Reader(fill, None);
+    let consumed = consume(&mut reader);
+    reader.1.map_or(Ok(consumed), Err)
 }
 
 /// The message of an E001 for a spill folder that is missing or full.

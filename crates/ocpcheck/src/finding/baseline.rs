@@ -22,10 +22,14 @@ impl KnownCause {
         Self { code, key: join_key(pattern, constraint).into(), count }
     }
 
-    /// For a journal's lines as they arrive. Counting them tells what is new only in the lists without replacements.
-    pub(crate) fn provisional(&self) -> Self {
-        let is_only_appended = ["edges[*]", "events[*]"].iter().any(|list| self.key.starts_with(list));
-        Self { count: if is_only_appended { self.count } else { u64::MAX }, ..self.clone() }
+    /// Whether its findings stand in the records of this list.
+    pub(crate) fn is_in_list(&self, list: &str) -> bool {
+        self.key.strip_prefix(list).is_some_and(|rest| rest.starts_with("[*]"))
+    }
+
+    /// The same cause, of which any number of findings is known.
+    pub(crate) fn unlimited(&self) -> Self {
+        Self { count: u64::MAX, ..self.clone() }
     }
 }
 
@@ -57,7 +61,7 @@ impl Allowance {
 pub(super) struct Baseline {
     /// Sorted by code and key.
     causes: Vec<Allowance>,
-    /// Findings of any code may arrive out of order, as a journal's do.
+    /// Findings of any code may arrive out of order, because the document was gathered from the input.
     pub is_unordered: bool,
 }
 

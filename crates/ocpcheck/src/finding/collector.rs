@@ -16,7 +16,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 pub(crate) type Watcher<'w> = &'w mut dyn FnMut(&Finding) -> ControlFlow<()>;
-/// Turns an offset in a journal's assembled document into a position in the journal.
+/// Turns an offset in a document into a position in the input from which the document's bytes were gathered.
 pub(crate) type Locator<'l> = &'l mut dyn FnMut(u64) -> Result<Position>;
 
 /// The findings of one bucket.
@@ -79,8 +79,6 @@ pub(crate) struct Collector<'w> {
     store: Arc<Store>,
     announcer: Announcer<'w>,
     locator: Option<Locator<'w>>,
-    /// It only announces, and drops the findings that are not certain when they arrive.
-    is_provisional: bool,
     /// Scratch space for the key of a cause.
     key: String,
     /// Once set, nothing more is collected.
@@ -109,7 +107,6 @@ impl<'w> Collector<'w> {
             store,
             announcer: Announcer { watcher, announced: [0; Code::ALL.len()], postponed: None },
             locator: None,
-            is_provisional: false,
             key: String::new(),
             halt: None,
         }
@@ -127,18 +124,22 @@ impl<'w> Collector<'w> {
         Self { fail_fast: false, knowledge, tallies, sorter, baseline, ..collector }
     }
 
-    /// For a journal's lines as they arrive: a later line may void any of its findings, so it lists none.
-    pub fn provisional(self) -> Self {
-        Self { is_provisional: true, fail_fast: false, ..self }
-    }
-
-    /// Replaces all that a provisional collector has learned.
-    pub fn relearn(&mut self, facts: Condition) {
+    /// Forgets the findings so far, and knows only these `facts` from here on. What the watcher has been told still
+    /// counts towards the cap, and what the baseline has left out towards its counts.
+    pub fn restart(&mut self, facts: Condition) {
         self.knowledge = Knowledge::new(self.policy.expected);
         self.knowledge.learn(facts);
+        self.tallies.clear();
+        self.discard_kept();
     }
 
-    /// From here on, findings come from a journal's assembled document.
+    /// Frees the findings that have been kept for the listing, for a caller that only wants them announced.
+    pub fn discard_kept(&mut self) {
+        (self.sorter, self.undecided) = Default::default();
+    }
+
+    /// From here on, findings come from a document that was gathered from the input in another order. The positions
+    /// must be changed as findings arrive, since the cap and the baseline keep the first by their offsets in the input.
     pub fn place_with(&mut self, locator: Locator<'w>) {
         (self.locator, self.baseline.is_unordered) = (Some(locator), true);
     }
@@ -183,8 +184,7 @@ impl<'w> Collector<'w> {
         if self.halt.is_some() || !self.filter().admits(breach.bucket) {
             return;
         }
-        let is_wanted = !self.is_provisional || self.knowledge.is_certain(breach.bucket.condition);
-        let Some(position) = self.locate(place.position).filter(|_| is_wanted) else { return };
+        let Some(position) = self.locate(place.position) else { return };
         let place = Place { position, ..place };
         let (bucket, mut key) = (breach.bucket, std::mem::take(&mut self.key));
         breach.write_key(place.record.map(|(list, _)| list), &mut key);
@@ -195,7 +195,6 @@ impl<'w> Collector<'w> {
             self.halt = match age {
                 Age::Known(_) => None,
                 Age::New => self.keep(bucket, &key, place.position.offset, word).err(),
-                Age::Undecided(_) if self.is_provisional => None,
                 Age::Undecided(_) => self
                     .postpone(Entry { condition: bucket.condition, finding: word(), key: key.as_str().into() })
                     .err(),
@@ -206,7 +205,7 @@ impl<'w> Collector<'w> {
 
     /// Counts all the findings that a worker has marked in a batch from `offset` on, if none of them needs words.
     pub fn count_batch(&mut self, marks: &Marks, offset: u64) -> bool {
-        // Fail-fast may stop in the middle of the batch, and a journal's records may stand anywhere.
+        // Fail-fast may stop in the middle of the batch, and gathered records may stand anywhere in the input.
         let totals = marks.totals().filter(|_| !self.fail_fast && self.locator.is_none());
         totals.is_some_and(|totals| self.count(totals, marks.marks.len() as u64, offset))
     }
@@ -264,9 +263,7 @@ impl<'w> Collector<'w> {
             if is_certain {
                 self.announcer.announce(&finding, cap)?;
             }
-            if !self.is_provisional {
-                self.sorter.push(Entry { condition: bucket.condition, finding, key: Box::default() });
-            }
+            self.sorter.push(Entry { condition: bucket.condition, finding, key: Box::default() });
             if self.sorter.weight > self.allowance {
                 self.prune();
                 if self.sorter.weight > self.allowance / 2 {

@@ -18,41 +18,65 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
-use crate::limits::LISTED_LOSSES;
-use crate::pipeline::journal::{self, Feed, Mending};
-use crate::rewrite::{Loss, Outcome, REFERENCES, Salvage, Salvaged};
+mod assembly;
+mod check;
+mod contents;
+mod crew;
+mod first_pass;
+mod gather;
+mod irregular;
+mod keys;
+mod layout;
+mod live;
+mod numbering;
+mod oddities;
+mod outline;
+mod ranks;
+mod recovery;
+mod remainder;
+mod repeats;
+mod run_ids;
+mod salvage;
+mod series;
+mod settlement;
+mod splitter;
+mod text;
+mod watch;
+
+use crate::rewrite::{Outcome, Salvage};
 use crate::{Finding, Next, Reached, Reason, Report, Validator};
+use check::JournalInput;
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::ops::{ControlFlow, Range};
+use std::ops::ControlFlow;
 
 /// A journal that has not been read yet.
 ///
 /// A line that is no JSON object, has one of OCP's members twice, or has a list that is no array, is *lost*: it is E001,
 /// beside the findings of the other lines. Such a report has neither a [`flaw`](Report::flaw) nor a
 /// [`reason`](Report::reason).
-pub struct Journal<'j>(Feed<'j>);
+pub struct Journal<'j>(JournalInput<'j>);
 
 impl<'j> Journal<'j> {
     /// Any bytes. They are needed twice, so all but the first few MiB are copied to
     /// [`Options::temp_dir`](crate::Options::temp_dir).
     pub fn reader(reader: impl Read + 'j) -> Self {
-        Self(Feed::Reader(Box::new(reader)))
+        Self(JournalInput::Reader(Box::new(reader)))
     }
 
     /// A file from its current offset. A regular file is not copied, and may only be appended to meanwhile.
     pub fn file(file: &'j File) -> Self {
-        Self(Feed::File(file))
+        Self(JournalInput::File(file))
     }
 
     /// A regular file that is still being written. For `wait`, see [`Validator::follow`].
     pub fn followed(file: &'j File, wait: impl FnMut(Reached) -> io::Result<Next> + 'j) -> Self {
-        Self(Feed::Followed(file, Box::new(wait)))
+        Self(JournalInput::Followed(file, Box::new(wait)))
     }
 
     /// Checks it.
     pub fn validate(self, validator: &Validator) -> Report {
-        journal::run(validator.setup(), self.0, None, None).expect("nothing is written")
+        check::run(validator.setup(), self.0, None, None).expect("nothing is written")
     }
 
     /// Like [`validate`](Self::validate), and also hands over each finding as soon as it is certain. `Break` ends the
@@ -62,7 +86,7 @@ impl<'j> Journal<'j> {
     /// handed over. Those that need every id wait for the end. Each that the report lists is handed over once, unless
     /// the report has a flaw or a reason.
     pub fn watch(self, validator: &Validator, mut watcher: impl FnMut(&Finding) -> ControlFlow<()>) -> Report {
-        journal::run(validator.setup(), self.0, Some(&mut watcher), None).expect("nothing is written")
+        check::run(validator.setup(), self.0, Some(&mut watcher), None).expect("nothing is written")
     }
 
     /// Checks it, and meanwhile writes its document, in which each record has its bytes from the journal.
@@ -70,7 +94,7 @@ impl<'j> Journal<'j> {
     /// The report has the journal's positions. What has been written is usable only if that is ok, and is nothing if a
     /// line is lost. An error is one of `out`.
     pub fn assemble(self, validator: &Validator, mut out: impl Write) -> io::Result<Outcome> {
-        let report = journal::run(validator.setup(), self.0, None, Some(&mut out))?;
+        let report = check::run(validator.setup(), self.0, None, Some(&mut out))?;
         Ok(Outcome { is_usable: report.is_ok(), report, from: None, salvaged: None })
     }
 
@@ -83,28 +107,8 @@ impl<'j> Journal<'j> {
     /// lost, for [`Salvage::drop_dangling`]. The result is usable even if it has errors. There is none if the input
     /// passes a limit, cannot be read for another cause than a cut or corruption, or has no sound line and no header.
     pub fn salvage(self, validator: &Validator, mut out: impl Write, how: &Salvage) -> io::Result<Outcome> {
-        let (mut losses, mut stretches, mut end) = (Vec::<Loss>::new(), 0, None);
-        let mut lose = |bytes: Range<u64>, damage, cause: &[u8]| {
-            stretches += usize::from(end.replace(bytes.end) != Some(bytes.start));
-            let (offset, length) = (bytes.start, bytes.end - bytes.start);
-            match losses.get_mut(stretches - 1) {
-                Some(stretch) => stretch.length += length,
-                None if stretches > LISTED_LOSSES => {}
-                None => losses.push(Loss { offset, length, damage, cause: String::from_utf8_lossy(cause).into() }),
-            }
-        };
-        let references = REFERENCES.iter().filter(|_| how.drop_dangling).map(|&(code, key, _)| (code, key)).collect();
-        let mending = Mending { header: how.header.members(), references, lose: &mut lose };
-        let (report, account) = journal::salvage(validator.setup(), self.0, mending, &mut out)?;
-        let salvaged = account.filter(|_| report.reason() != Some(Reason::Cancelled)).map(|account| Salvaged {
-            records: account.records,
-            added: account.added,
-            dropped_edges: account.dropped_edges,
-            dropped_events: account.dropped_events,
-            omitted_losses: (stretches - losses.len()) as u64,
-            losses,
-            mended_lines: account.mended_lines,
-        });
+        let (report, salvaged) = salvage::salvage(validator.setup(), self.0, how, &mut out)?;
+        let salvaged = salvaged.filter(|_| report.reason() != Some(Reason::Cancelled));
         Ok(Outcome { report, is_usable: salvaged.is_some(), from: None, salvaged })
     }
 }

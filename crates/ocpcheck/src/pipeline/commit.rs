@@ -1,21 +1,14 @@
 //! Takes a checked batch into the document. Batches come here one by one, in document order.
 
 use super::batch::{Checked, Items, Record, Shared, Task, Tools};
-use super::document::Document;
+use super::document::{Document, Late};
 use crate::finding::Place;
 use crate::halt::Result;
 use crate::index::{self, Index, Origin};
 use crate::json::{Json, Position, Raw};
 use crate::limits::METADATA;
-use crate::rules::{Early, Element, Facts, List, Reference};
+use crate::rules::{Facts, List, Reference};
 use std::cell::LazyCell;
-
-/// What a record turns out to mean once the records before it are known.
-enum Late {
-    Early(Early),
-    Contains(Element),
-    Duplicate,
-}
 
 /// As much of a record's id as a finding needs: all of it, or enough to tell that it is too long to show.
 pub(super) fn shown_id(list: List, record: Raw<'_>) -> Option<Vec<u8>> {
@@ -26,9 +19,9 @@ pub(super) fn shown_id(list: List, record: Raw<'_>) -> Option<Vec<u8>> {
 /// A checked batch, and what it takes to check one of its records again.
 pub(super) struct Commit<'c> {
     pub checked: &'c mut Checked,
-    /// Those that were checked, and what followed them.
+    /// The bytes of the checked records, and what follows them in the input.
     pub bytes: &'c [u8],
-    /// Of the first byte.
+    /// Where the first of the bytes stands in the input.
     pub position: Position,
     pub task: Task,
     pub tools: &'c mut Tools,
@@ -41,11 +34,7 @@ impl Commit<'_> {
     pub fn run(mut self, document: &mut Document<'_>, index: &mut Index<'_>) -> Result<Position> {
         let Checked { facts, marks, .. } = &*self.checked;
         let origin = Origin { list: self.task.list as u8, first: document.next_index, position: self.position };
-        let mut late = Vec::from_iter(document.clock.advance(facts).map(|early| (early.record, Late::Early(early))));
-        let is_new = |&&(_, element): &&(u32, Element)| !document.declared.capabilities.has(element);
-        late.extend(
-            facts.elements.firsts.iter().filter(is_new).map(|&(record, element)| (record, Late::Contains(element))),
-        );
+        let mut late = document.late_facts(facts);
         index.commit(&facts.ids, origin, |definition| late.push((definition.record, Late::Duplicate)))?;
 
         let is_counted = marks.marks.is_empty() || document.findings.count_batch(marks, self.position.offset);
@@ -103,17 +92,11 @@ impl Commit<'_> {
                 record.check_into(&mut findings.at(place), self.task.filter, self.tools, self.shared, self.unused)?;
             }
             while let Some((_, late)) = late.next_if(|late| late.0 == index) {
-                match *late {
-                    Late::Early(early) => early.report(raw, place, findings),
-                    Late::Contains(element) => {
-                        document.declared.capabilities.note(element);
-                        document.declared.capabilities.report(findings);
-                    }
-                    Late::Duplicate => list.report_duplicate(place, findings),
-                }
+                document.report_late(late, list, raw, place);
             }
             while let Some(&index::Reference { id, member, item, .. }) = dangling.next_if(|it| it.record == index) {
-                Reference::numbered(member).report_dangling(place, item, facts.ids.mentions.text(id), findings);
+                let id = facts.ids.mentions.text(id);
+                Reference::numbered(member).report_dangling(place, item, id, &mut document.findings);
             }
         }
         Ok(())

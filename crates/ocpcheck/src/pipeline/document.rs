@@ -1,28 +1,40 @@
 //! What is known of a document so far.
 
-use crate::finding::{Collector, Condition};
+use super::batch::disagreement;
+use super::source::Source;
+use crate::finding::{Collector, Condition, Place};
 use crate::halt::{Halt, Result};
 use crate::index::Index;
-use crate::json::Position;
+use crate::json::{Frame, Parser, Position, Raw};
 use crate::options::Options;
 use crate::pending::Pending;
 use crate::report::{Ending, Report, Stats};
-use crate::rules::{Check, Clock, Declared, List, Lists, Member, RuleOptions};
+use crate::rules::{Check, Clock, Declared, Early, Element, Facts, List, Lists, Member, RuleOptions, Streamed};
 use crate::schema::Version;
 use strum::VariantArray;
 
+/// What a record turns out to mean once the records before it are known.
+pub(super) enum Late {
+    /// It is an event that is earlier than the one before it.
+    Early(Early),
+    /// It is the first to have an element that a producer's capabilities speak of.
+    Contains(Element),
+    /// An earlier record has its id.
+    Duplicate,
+}
+
 /// The start of the root value.
 #[derive(Clone, Copy)]
-pub(super) struct Root {
+pub(crate) struct Root {
     pub first: u8,
     pub position: Position,
 }
 
-pub(super) struct Document<'d> {
+pub(crate) struct Document<'d> {
     pub rules: &'d RuleOptions,
     pub findings: Collector<'d>,
     pub root: Option<Root>,
-    /// Those that have been read to their end.
+    /// OCP's members that have been read to their end.
     pub members: Vec<Member>,
     pub declared: Declared,
     pub lists: Lists,
@@ -30,9 +42,9 @@ pub(super) struct Document<'d> {
     pub next_index: u64,
     pub clock: Clock,
     pub records: u64,
-    /// How many of them the scanner has accepted.
+    /// How many of the records the scanner has accepted.
     pub scanned: u64,
-    /// It is that of a partial journal, so a list that has ended may still get records.
+    /// Whether a list that has ended may still get records.
     pub may_grow: bool,
     /// Why `kind` or `flow` could not be read as OCP's member, which matters only if the version turns out to have it.
     pub halt_from_0_4: Option<Box<Halt>>,
@@ -60,6 +72,65 @@ impl<'d> Document<'d> {
     pub fn check<T>(&mut self, position: Position, rules: impl FnOnce(&mut Check<'_>, &mut Declared) -> T) -> T {
         let filter = self.findings.filter();
         rules(&mut Check::new(&mut self.findings.at(position.into()), filter, self.rules), &mut self.declared)
+    }
+
+    /// Checks a member on a tape, and returns what it settles. Its key is at `position`, and its `value` at `offset`.
+    pub(super) fn check_held(
+        &mut self,
+        member: Member,
+        position: Position,
+        value: &[u8],
+        offset: u64,
+        parser: &mut Parser,
+    ) -> Result<Condition> {
+        let fact = parser.parse(value, |value| {
+            self.check(position, |check, declared| declared.read(member, value, position, check))
+        });
+        fact.ok_or_else(|| disagreement(offset))
+    }
+
+    /// Checks the member that `source` has just begun, token by token. Its findings hold in the cases of `scope`.
+    /// Returns the frame that ended the reading, if there was one, and the size of its keys if they pass the `allowance`.
+    pub(super) fn check_streamed(
+        &mut self,
+        source: &mut Source<'_>,
+        scope: Condition,
+        position: Position,
+        streamed: &mut Option<Streamed>,
+        allowance: usize,
+    ) -> (Option<Result<Frame>>, Option<usize>) {
+        let usual = std::mem::replace(&mut source.framer.allowance, allowance);
+        let checked = self.check(position, |check, _| {
+            let streamed = streamed.get_or_insert_with(|| Streamed::new(check));
+            check.confine(scope);
+            let goes_on = streamed.begin(source.framer.key(), allowance, check);
+            let read = goes_on.then(|| source.next_with(|token, spelling| streamed.visit(token, spelling, check)));
+            (read, streamed.excess())
+        });
+        source.framer.allowance = usual;
+        checked
+    }
+
+    /// Compares the next records, of which these are the `facts`, with those before them. Ids are left to the index.
+    pub(super) fn late_facts(&mut self, facts: &Facts) -> Vec<(u32, Late)> {
+        let mut late = Vec::from_iter(self.clock.advance(facts).map(|early| (early.record, Late::Early(early))));
+        let is_new = |&&(_, element): &&(u32, Element)| !self.declared.capabilities.has(element);
+        late.extend(
+            facts.elements.firsts.iter().filter(is_new).map(|&(record, element)| (record, Late::Contains(element))),
+        );
+        late
+    }
+
+    /// Reports what has turned out about the `record` at `place`.
+    pub(super) fn report_late(&mut self, late: &Late, list: List, record: Raw<'_>, place: Place<'_>) {
+        match *late {
+            Late::Early(early) => early.report(record, place, &mut self.findings),
+            Late::Contains(element) => {
+                self.declared.capabilities.note(element);
+                self.declared.capabilities.report(&mut self.findings);
+            }
+            Late::Duplicate => list.report_duplicate(place, &mut self.findings),
+        }
     }
 
     /// Takes in what a top-level member settles.
@@ -102,7 +173,7 @@ impl<'d> Document<'d> {
         }
     }
 
-    /// In a journal only a replacement can change a record. So the rules that join records hold as soon as those exist.
+    /// Lets the rules that join records run although their lists may grow, since a further record cannot mend a join.
     pub fn trust_records(&mut self) {
         [List::Groups, List::Attempts, List::Artifacts].into_iter().for_each(|list| self.lists.end(list));
     }

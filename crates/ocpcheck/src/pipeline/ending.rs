@@ -16,7 +16,7 @@ use std::io::{self, ErrorKind};
 use std::sync::Arc;
 
 /// Whether a reader says that its own input ends early, as a decompressor does.
-pub(super) fn is_cut(error: &io::Error) -> bool {
+pub(crate) fn is_cut(error: &io::Error) -> bool {
     error.kind() == ErrorKind::UnexpectedEof
 }
 
@@ -72,7 +72,7 @@ fn is_cut_by_nuls(framer: &Framer, fault: Position) -> bool {
 pub(crate) fn refused(setup: &Setup, halt: Halt, end: Position, error: Option<&io::Error>) -> Report {
     let budget = setup.budget();
     let store = Arc::new(Store::new(setup.options.temp_dir.clone(), &budget, Default::default()));
-    let mut findings = Collector::new(setup.policy.clone(), &[], budget.findings, store, None);
+    let mut findings = setup.collector(&[], budget.findings, store, None);
     let ending = refusal(halt, end, error, &budget).map_or(Ending::Stopped, |refusal| refusal.report(&mut findings));
     let (listing, stats) = (findings.finish(), Stats { bytes: end.offset, ..Stats::default() });
     Report { stats, ..Report::new(ending, listing) }
@@ -90,7 +90,7 @@ fn refusal(halt: Halt, end: Position, error: Option<&io::Error>, budget: &Budget
                 .advising(Advice::SplitDocuments)
         }
         Halt::Json(Fault::Cut) => cut(end, error),
-        Halt::NoLines => Refusal::flawed(Flaw::Empty, start, "the journal is empty").advising(Advice::Partial),
+        Halt::Empty(message) => Refusal::flawed(Flaw::Empty, start, message).advising(Advice::Partial),
         Halt::Read { position, error } => cut(position, Some(&error)),
         Halt::Write(error) => Refusal::unchecked(Reason::Internal, start, text::plain(error)),
         Halt::Json(Fault::Limit { position, cause }) => Refusal::unchecked(Reason::Limit, position, cause),

@@ -35,11 +35,11 @@ pub(crate) type Wait<'w> = &'w mut dyn FnMut(Reached) -> io::Result<Next>;
 /// What a check and the reader of its followed file tell each other.
 #[derive(Default)]
 pub(crate) struct Following {
-    pub(super) is_finished: Cell<bool>,
-    pub(super) is_interrupted: Cell<bool>,
+    pub is_finished: Cell<bool>,
+    pub is_interrupted: Cell<bool>,
 }
 
-pub(super) struct Growth<'g, 'w> {
+pub(crate) struct Growth<'g, 'w> {
     file: &'g File,
     wait: Wait<'w>,
     following: &'g Following,
@@ -82,7 +82,7 @@ impl<'g, 'w> Growth<'g, 'w> {
 }
 
 /// The error for bytes that were in a file, and no longer are.
-pub(super) fn shrunk() -> io::Error {
+pub(crate) fn shrunk() -> io::Error {
     io::Error::other("the file has shrunk while it was checked")
 }
 

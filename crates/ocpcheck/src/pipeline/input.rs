@@ -11,7 +11,7 @@ const PROGRESS: u64 = 4 * MIB as u64;
 
 /// A regular file, from the offset at which the document starts.
 #[derive(Clone, Copy)]
-pub(super) struct Ranges<'r> {
+pub(crate) struct Ranges<'r> {
     file: &'r File,
     start: u64,
 }
@@ -65,11 +65,11 @@ impl<'r> Input<'r> {
         Self { origin, returned: Vec::new(), at: 0, offset: 0, has_ended: false, error: None }
     }
 
-    pub(super) fn ranges(&self) -> Option<Ranges<'r>> {
+    pub(crate) fn ranges(&self) -> Option<Ranges<'r>> {
         if let Origin::File(ranges) = self.origin { Some(ranges) } else { None }
     }
 
-    pub(super) fn error(&self) -> Option<&io::Error> {
+    pub(crate) fn error(&self) -> Option<&io::Error> {
         self.error.as_ref()
     }
 
@@ -83,7 +83,7 @@ impl<'r> Input<'r> {
     }
 
     /// Reads once into a buffer that is not empty. Returns 0 at the end of the input.
-    pub(super) fn read(&mut self, buffer: &mut [u8]) -> usize {
+    pub(crate) fn read(&mut self, buffer: &mut [u8]) -> usize {
         let count = self.returned().min(buffer.len());
         if count > 0 {
             buffer[..count].copy_from_slice(&self.returned[self.at..][..count]);
@@ -133,7 +133,7 @@ impl<'r> Input<'r> {
     }
 
     /// Sets a file's own offset to that of the check. No read depends on it.
-    pub(super) fn show_progress(&self) {
+    pub(crate) fn show_progress(&self) {
         if let Origin::File(Ranges { mut file, start }) = self.origin {
             drop(file.seek(SeekFrom::Start(start + self.offset)));
         }

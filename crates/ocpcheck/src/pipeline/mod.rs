@@ -12,9 +12,9 @@ mod ending;
 mod foresight;
 mod growth;
 mod input;
-pub(crate) mod journal;
 mod list;
 mod one_record;
+mod piece;
 mod pool;
 mod reading;
 mod scratch;
@@ -24,10 +24,13 @@ mod source;
 
 #[cfg(feature = "internals")]
 pub use describe::describe_records;
-pub(crate) use ending::refused;
+pub(crate) use ending::{is_cut, refused};
+pub(crate) use growth::{Following, Growth, Wait, shrunk};
 pub use growth::{Next, Reached};
-pub(crate) use input::Input;
+pub(crate) use input::{Input, Ranges};
+pub(crate) use piece::PieceChecker;
 pub(crate) use setup::Setup;
+pub(crate) use source::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, unexpected};
 
 use crate::budget::Budget;
 use crate::finding::{Collector, Place, Watcher};
@@ -40,27 +43,25 @@ use crate::spill::Store;
 use crate::stage::Stage;
 use batch::Shared;
 use document::Document;
-use growth::{Following, Growth, Wait};
 use pool::Pool;
 use reading::Reading;
 use scratch::Scratch;
 use source::Source;
 use std::fs::File;
-use std::sync::Arc;
 
-/// What kind of input a document is.
+/// How a document may still change while it is checked, or afterwards.
 #[derive(Clone, Copy)]
-enum Manner<'m> {
-    Plain,
-    Followed(&'m Following),
-    /// The document of a journal.
-    Assembled {
-        is_partial: bool,
-    },
+pub(crate) enum InputKind<'k> {
+    /// Its bytes are all there is.
+    Fixed,
+    /// Its file is still being written.
+    Followed(&'k Following),
+    /// It is closed, but its lists may still get records and it may get members, so it is checked as partial.
+    OpenLists,
 }
 
 pub(crate) fn run<'r>(setup: &'r Setup, input: Input<'r>, watcher: Option<Watcher<'_>>) -> Report {
-    start(setup, input, watcher, Manner::Plain)
+    start(setup, input, watcher, InputKind::Fixed)
 }
 
 pub(crate) fn follow(setup: &Setup, file: &File, wait: Wait<'_>, watcher: Watcher<'_>) -> Report {
@@ -69,32 +70,33 @@ pub(crate) fn follow(setup: &Setup, file: &File, wait: Wait<'_>, watcher: Watche
         setup,
         Input::stream(&mut Growth::new(file, wait, &following).cancelled_by(&setup.options.cancel)),
         Some(watcher),
-        Manner::Followed(&following),
+        InputKind::Followed(&following),
     )
 }
 
-fn start<'r>(setup: &'r Setup, input: Input<'r>, watcher: Option<Watcher<'_>>, manner: Manner<'_>) -> Report {
+fn start<'r>(setup: &'r Setup, input: Input<'r>, watcher: Option<Watcher<'_>>, kind: InputKind<'_>) -> Report {
     let (options, budget) = (&setup.options, setup.budget());
-    let store = Arc::new(Store::new(options.temp_dir.clone(), &budget, options.cancel.clone()));
+    let store = setup.store(&budget);
     let watcher = watcher.map(|watcher| watcher as Watcher<'_>);
-    let findings = Collector::new(setup.policy.clone(), &options.baseline, budget.findings, store.clone(), watcher);
-    run_with(setup, budget, &store, input, findings, manner)
+    let findings = setup.collector(&options.baseline, budget.findings, store.clone(), watcher);
+    run_with(setup, budget, &store, input, findings, kind)
 }
 
-fn run_with<'s: 'r + 'd, 'r, 'd>(
+/// Like [`run`], for a caller that has divided the budget, and may have findings of its own among `findings`.
+pub(crate) fn run_with<'s: 'r + 'd, 'r, 'd>(
     setup: &'s Setup,
     budget: Budget,
     store: &Store,
     input: Input<'r>,
     findings: Collector<'d>,
-    manner: Manner<'_>,
+    kind: InputKind<'_>,
 ) -> Report {
     let options = &setup.options;
     let mut scratch = Scratch::take();
     let mut source =
         Source::new(input, std::mem::take(&mut scratch.window), &budget, findings.is_live(), &options.cancel);
     let mut document = Document::new(&setup.rules, findings);
-    document.may_grow = matches!(manner, Manner::Assembled { is_partial: true });
+    document.may_grow = matches!(kind, InputKind::OpenLists);
 
     let is_small = budget.is_workable() && source.is_shorter_than(budget.batch);
     if is_small && options.expect_ocp.is_none() {
@@ -108,7 +110,7 @@ fn run_with<'s: 'r + 'd, 'r, 'd>(
         Index::new(&ids, store, budget),
         &mut scratch,
         &shared,
-        manner,
+        kind,
         options.partial,
     );
     store.end_check();
@@ -128,10 +130,10 @@ fn check<'env, 's: 'env>(
     mut index: Index<'_>,
     scratch: &mut Scratch,
     shared: &'env Shared<'env>,
-    manner: Manner<'_>,
+    kind: InputKind<'_>,
     is_partial: bool,
 ) -> Result<Ending> {
-    let following = if let Manner::Followed(following) = manner { Some(following) } else { None };
+    let following = if let InputKind::Followed(following) = kind { Some(following) } else { None };
     let is_partial = || is_partial || following.is_some_and(|following| following.is_interrupted.get());
     let budget: Budget = shared.budget;
     if !budget.is_workable() {

@@ -1,6 +1,6 @@
 //! Reads the root value, member by member.
 
-use super::batch::{Shared, disagreement};
+use super::batch::Shared;
 use super::document::{Document, Root};
 use super::pool::Pool;
 use super::scratch::Scratch;
@@ -113,16 +113,8 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
     /// Checks a member of any size, token by token. Its findings hold in the cases of `scope`.
     fn streamed(&mut self, scope: Condition, position: Position, streamed: &mut Option<Streamed>) -> Result<()> {
         self.document.findings.proceed()?;
-        let (source, allowance) = (&mut *self.source, self.index.room() / 2);
-        let usual = std::mem::replace(&mut source.framer.allowance, allowance);
-        let (read, excess) = self.document.check(position, |check, _| {
-            let streamed = streamed.get_or_insert_with(|| Streamed::new(check));
-            check.confine(scope);
-            let goes_on = streamed.begin(source.framer.key(), allowance, check);
-            let read = goes_on.then(|| source.next_with(|token, spelling| streamed.visit(token, spelling, check)));
-            (read, streamed.excess())
-        });
-        source.framer.allowance = usual;
+        let allowance = self.index.room() / 2;
+        let (read, excess) = self.document.check_streamed(self.source, scope, position, streamed, allowance);
         self.document.findings.proceed()?;
         if let Some(bytes) = excess {
             // Top-level keys are measured only up to here, so the advice is at least twice as much.
@@ -144,11 +136,10 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
             frame => return Err(unexpected(frame)),
         };
         self.make_room(extent)?;
-        let json = self.source.framer.value().unwrap_or_default();
-        let fact = self.scratch.tools.parser.parse(&json[..extent.length], |value| {
-            self.document.check(position, |check, declared| declared.read(member, value, position, check))
-        });
-        self.document.learn(fact.ok_or_else(|| disagreement(extent.position.offset))?);
+        let (value, parser) = (self.source.framer.value().unwrap_or_default(), &mut self.scratch.tools.parser);
+        let fact =
+            self.document.check_held(member, position, &value[..extent.length], extent.position.offset, parser)?;
+        self.document.learn(fact);
         self.release(extent);
         // Now, so that the ids of a long `run` are not held outside the index, where nothing meters them.
         self.document.declared.commit_run(self.index)?;

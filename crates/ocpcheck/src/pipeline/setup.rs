@@ -1,8 +1,9 @@
 use crate::budget::{Budget, Request};
-use crate::finding::Policy;
+use crate::finding::{Collector, KnownCause, Policy, Watcher};
 use crate::machine;
 use crate::options::Options;
 use crate::rules::RuleOptions;
+use crate::spill::Store;
 use std::sync::Arc;
 
 /// The options, and the parts of them that lower layers read, worked out once for any number of documents.
@@ -18,12 +19,28 @@ impl Setup {
         Self { rules: options.for_rules(), policy: Arc::new(options.for_findings()), options }
     }
 
-    /// For a check that starts now.
+    /// A store for one check, whose spools stay in memory as far as the `budget` allows.
+    pub fn store(&self, budget: &Budget) -> Arc<Store> {
+        Arc::new(Store::new(self.options.temp_dir.clone(), budget, self.options.cancel.clone()))
+    }
+
+    /// A collector that leaves out the findings that are `known`, and spills to `store` past `allowance` bytes.
+    pub fn collector<'w>(
+        &self,
+        known: &[KnownCause],
+        allowance: usize,
+        store: Arc<Store>,
+        watcher: Option<Watcher<'w>>,
+    ) -> Collector<'w> {
+        Collector::new(self.policy.clone(), known, allowance, store, watcher)
+    }
+
+    /// The budget of a check that starts now.
     pub fn budget(&self) -> Budget {
         self.budget_beside(0)
     }
 
-    /// For a check that starts now, while so many more bytes are `held`.
+    /// The budget of a check that starts now, while so many more bytes are `held`.
     pub fn budget_beside(&self, held: usize) -> Budget {
         let Options { max_memory, reserved_memory, own_memory_only, threads, tuning, .. } = self.options;
         let (max_memory, threads) = machine::allows(max_memory, threads);

@@ -9,8 +9,8 @@ use crate::limits::{BATCH, MIB};
 
 /// What a record takes while it is checked on a tape: copies of its bytes; and for its tokens, their nodes and
 /// whatever the walker and the rules collect of them. tests/library/memory/growth.rs holds every rule to this.
-pub(super) const MEMORY_PER_BYTE: usize = 5;
-pub(super) const MEMORY_PER_TOKEN: usize = 128;
+pub(crate) const MEMORY_PER_BYTE: usize = 5;
+pub(crate) const MEMORY_PER_TOKEN: usize = 128;
 
 pub(super) struct Source<'r> {
     pub framer: Framer,
@@ -100,6 +100,6 @@ impl<'r> Source<'r> {
 }
 
 #[cold]
-pub(super) fn unexpected(frame: Frame) -> Box<Halt> {
+pub(crate) fn unexpected(frame: Frame) -> Box<Halt> {
     Halt::Internal(format!("the framer gave {frame:?} out of turn")).into()
 }

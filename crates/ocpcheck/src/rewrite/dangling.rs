@@ -1,159 +1,137 @@
-//! Leaves out the edges and events that name a lost record.
+//! Chooses the edges and events that a salvage leaves out because they name a lost record, in documents and journals.
 //!
-//! The validator finds them, in a pass of its own over the salvaged document. So they are the records that its report
-//! would blame, and any number of ids fits the budget.
+//! The validator finds them, in a pass of its own over what was salvaged. So they are the records that its report would
+//! blame, and any number of ids fits the budget.
 
-use super::output::Output;
-use super::source::Source;
-use super::waiting::{Replay, Waiting};
-use super::{Produced, Rewriter, Salvaged};
-use crate::halt::{Halt, Result};
-use crate::json::{Frame, Json, Raw};
-use crate::rules::{List, Member};
-use crate::{Code, Validator};
-use std::io::Read;
-use std::ops::Range;
+use super::Salvaged;
+use crate::finding::{Code, Finding, Step};
+use crate::halt::{Halt, Reason, Result};
+use crate::json::{Json, Raw};
+use crate::options::Options;
+use crate::pipeline::Setup;
+use crate::report::Report;
+use crate::rules::List;
+use roaring::RoaringTreemap;
+use std::borrow::Cow;
 
-/// The members of edges and events that name a record: the code if it is missing, the key, and the list that is named.
-pub(crate) const REFERENCES: [(Code, &str, List); 7] = [
-    (Code::E110, "from", List::Nodes),
-    (Code::E111, "to", List::Nodes),
-    (Code::E113, "node", List::Nodes),
-    (Code::E114, "attempt", List::Attempts),
-    (Code::E117, "artifact", List::Artifacts),
-    (Code::E123, "from_attempt", List::Attempts),
-    (Code::E123, "to_attempt", List::Attempts),
+/// A member by which the records of one list name those of another.
+struct Reference {
+    /// The finding that it gets if it dangles.
+    code: Code,
+    list: List,
+    key: &'static str,
+    target: List,
+}
+
+const REFERENCES: [Reference; 7] = [
+    Reference { code: Code::E110, list: List::Edges, key: "from", target: List::Nodes },
+    Reference { code: Code::E111, list: List::Edges, key: "to", target: List::Nodes },
+    Reference { code: Code::E113, list: List::Events, key: "node", target: List::Nodes },
+    Reference { code: Code::E114, list: List::Events, key: "attempt", target: List::Attempts },
+    Reference { code: Code::E117, list: List::Events, key: "artifact", target: List::Artifacts },
+    Reference { code: Code::E123, list: List::Edges, key: "from_attempt", target: List::Attempts },
+    Reference { code: Code::E123, list: List::Edges, key: "to_attempt", target: List::Attempts },
 ];
 
-/// Writes the `document` without those records, and counts them. A list `is_lost` if it did not end in the input.
-pub(super) fn drop_from(
-    rewriter: &Rewriter,
-    mut document: Waiting<'_>,
-    is_lost: impl Fn(List) -> bool,
-    output: &mut Output<'_>,
-    salvaged: &mut Salvaged,
-) -> Produced<()> {
-    let codes: Vec<_> = REFERENCES.iter().filter(|(.., list)| is_lost(*list)).map(|(code, ..)| *code).collect();
-    if document.is_empty() || codes.is_empty() {
-        return Ok(document.release(|bytes| output.write(bytes))?);
-    }
-    let blamed = find(rewriter, &document, &codes)?;
-    let mut replay = document.replay();
-    let mut sieve = Sieve {
-        source: Source::new(rewriter, &mut replay),
-        blamed: blamed.replay(),
-        next: None,
-        list: None,
-        previous_end: 0,
-        has_kept: false,
-        has_dropped: false,
-    };
-    sieve.advance();
-    let copied = sieve.copy(output, salvaged);
-    sieve.blamed.finish()?;
-    Ok(replay.finish().and(copied)?)
+/// The sets of records are compacted and measured after this many findings.
+const MEASURED_EVERY: usize = 1 << 16;
+/// The sets may take one part in so many of the budget, which is half of what a rewrite has for the value in hand.
+const SHARE: usize = 2 * super::HELD_SHARE;
+
+/// The records that the validator blames for a reference.
+#[derive(Default)]
+pub(crate) struct Dangling {
+    /// For each of the [`REFERENCES`], the indexes of those records in their list.
+    blamed: [RoaringTreemap; REFERENCES.len()],
 }
 
-/// For each finding with one of the `codes`, in order: its record's offset, and its index in [`REFERENCES`].
-fn find<'r>(rewriter: &'r Rewriter, document: &Waiting<'_>, codes: &[Code]) -> Result<Waiting<'r>> {
-    let mut options = rewriter.options().clone();
-    (options.max_findings, options.fail_fast, options.expect_ocp) = (None, false, None);
-    (options.ignore_patterns, options.baseline) = Default::default();
-    options.ignore = Code::ALL.iter().copied().filter(|code| !codes.contains(code)).collect();
-    let folder = options.temp_dir.clone().unwrap_or_else(std::env::temp_dir);
-    let (mut replay, mut blamed) = (document.replay(), Waiting::new(rewriter));
-    // If this check has no verdict, nothing is dropped, and the result's own check meets the same obstacle.
-    let report = Validator::new(options).validate(&mut replay);
-    replay.finish()?;
-    if report.reason() == Some(crate::Reason::Spill) {
-        return Err(Halt::Spill { folder, error: std::io::Error::other("it is missing or full") }.into());
+impl Dangling {
+    /// Whether a reference can dangle, if records are missing only from each list that `is_lost`.
+    pub fn is_possible(is_lost: impl Fn(List) -> bool) -> bool {
+        REFERENCES.iter().any(|reference| is_lost(reference.target))
     }
-    for finding in report.findings() {
-        let finding = finding.map_err(|error| Halt::Spill { folder: folder.clone(), error })?;
-        let key = finding.path.rsplit('\'').nth(1);
-        if let Some(index) = REFERENCES.iter().position(|&(code, name, _)| code == finding.code && Some(name) == key) {
-            blamed.push(&finding.position.offset.to_le_bytes())?;
-            blamed.push(&[index as u8])?;
+
+    /// Finds the references into each list that `is_lost`. `check` validates what was salvaged, with the setup that it
+    /// is given. If that check has no verdict, nothing dangles, and the result's own check meets the same obstacle.
+    pub fn find(
+        options: &Options,
+        is_lost: impl Fn(List) -> bool,
+        check: impl FnOnce(&Setup) -> Result<Report>,
+    ) -> Result<Self> {
+        let is_wanted = |code| REFERENCES.iter().any(|reference| reference.code == code && is_lost(reference.target));
+        let mut options = options.clone();
+        (options.max_findings, options.fail_fast, options.expect_ocp) = (None, false, None);
+        (options.ignore_patterns, options.baseline) = Default::default();
+        options.ignore = Code::ALL.iter().copied().filter(|&code| !is_wanted(code)).collect();
+        let room = usize::try_from(options.max_memory / SHARE as u64).unwrap_or(usize::MAX);
+        let setup = Setup::new(options);
+        let report = check(&setup)?;
+        if report.reason() == Some(Reason::Spill) {
+            let folder = setup.options.temp_dir.unwrap_or_else(std::env::temp_dir);
+            return Err(Halt::Spill { folder, error: std::io::Error::other("it is missing or full") }.into());
         }
-    }
-    Ok(blamed)
-}
-
-struct Sieve<'s> {
-    source: Source<'s>,
-    blamed: Replay<'s>,
-    /// The offset of the next record that is blamed, and the key of the member that is.
-    next: Option<(u64, &'static str)>,
-    /// Edges or events, while they are being read.
-    list: Option<List>,
-    /// The offset after that list's latest record, or its opening bracket.
-    previous_end: u64,
-    has_kept: bool,
-    has_dropped: bool,
-}
-
-impl Sieve<'_> {
-    fn advance(&mut self) {
-        let mut entry = [0; 9];
-        self.next = self.blamed.read_exact(&mut entry).ok().map(|()| {
-            let [offset @ .., index] = entry;
-            (u64::from_le_bytes(offset), REFERENCES[usize::from(index)].1)
-        });
-    }
-
-    fn copy(&mut self, output: &mut Output<'_>, salvaged: &mut Salvaged) -> Result<()> {
-        let mut records = Vec::new();
-        loop {
-            let frame = self.source.next()?;
-            let offset = self.source.offset();
-            match frame {
-                Frame::More => {
-                    output.write(self.source.take(if self.list.is_some() { self.previous_end } else { offset }))?;
-                    self.source.read()?;
-                }
-                Frame::Member { first: b'[', .. } => {
-                    if let Some(Member::List(list)) = Member::named(self.source.framer.key()) {
-                        self.source.split(list);
-                        self.list = matches!(list, List::Edges | List::Events).then_some(list);
-                        (self.previous_end, self.has_kept, self.has_dropped) = (offset + 1, false, false);
-                    }
-                }
-                Frame::Between { is_first } => {
-                    self.source.skip_records(is_first, |it| records.push(it.offset..it.offset + it.bytes.len() as u64));
-                }
-                Frame::Value(extent) => records.push(extent.position.offset..offset),
-                Frame::MemberEnd => self.list = None,
-                Frame::End => return output.write(self.source.take(offset)),
-                _ => {}
-            }
-            for record in records.drain(..) {
-                if self.list.is_some() && self.sift(record, output)? {
-                    let is_edge = self.list == Some(List::Edges);
-                    *(if is_edge { &mut salvaged.dropped_edges } else { &mut salvaged.dropped_events }) += 1;
-                    // A record from the header was never counted.
-                    salvaged.records = salvaged.records.saturating_sub(1);
-                }
+        let mut dangling = Self::default();
+        for (number, finding) in (1..).zip(report.listing.findings()) {
+            dangling.blame(&finding?);
+            if number % MEASURED_EVERY == 0 {
+                dangling.compact(room)?;
             }
         }
+        Ok(dangling)
     }
 
-    /// Leaves a record out, with the comma before it, if it dangles. Returns whether it does.
-    fn sift(&mut self, record: Range<u64>, output: &mut Output<'_>) -> Result<bool> {
-        let mut dangles = false;
-        while let Some((_, key)) = self.next.filter(|&(offset, _)| offset == record.start) {
-            // A member that is missing or no string is blamed too, but names nothing.
-            dangles = dangles || Raw::object(self.source.peek(record.clone())).get(key).and_then(Json::text).is_some();
-            self.advance();
+    fn blame(&mut self, finding: &Finding) {
+        let mut steps = finding.steps();
+        let [Some(Step::Key(list)), Some(Step::Index(index)), Some(Step::Key(key)), None] =
+            [(); 4].map(|()| steps.next())
+        else {
+            return;
+        };
+        let is_it =
+            |it: &Reference| (it.code, it.list.name().as_bytes(), it.key.as_bytes()) == (finding.code, list, key);
+        if let Some(reference) = REFERENCES.iter().position(is_it) {
+            self.blamed[reference].insert(index);
         }
-        let gap = std::mem::replace(&mut self.previous_end, record.end)..record.start;
-        if dangles {
-            output.write(self.source.take(gap.start))?;
-            self.source.take(record.end);
-        } else if self.has_dropped && !self.has_kept {
-            let comma = memchr::memchr(b',', self.source.peek(gap.clone())).expect("a comma precedes a later record");
-            self.source.take(gap.start + comma as u64 + 1);
+    }
+
+    /// About how many bytes the sets take.
+    pub fn memory(&self) -> usize {
+        self.blamed.iter().map(RoaringTreemap::serialized_size).sum()
+    }
+
+    /// Compresses the sets, and fails if they take more than `room` bytes even then.
+    fn compact(&mut self, room: usize) -> Result<()> {
+        for set in &mut self.blamed {
+            set.optimize();
         }
-        (self.has_kept, self.has_dropped) = (self.has_kept || !dangles, self.has_dropped || dangles);
-        Ok(dangles)
+        if self.memory() <= room {
+            return Ok(());
+        }
+        Err(Halt::Memory { position: None, what: "the set of records to leave out".into(), room: 2 * SHARE * room }
+            .into())
+    }
+
+    /// Whether the record at `index` of a list is left out, in which case it is counted in `salvaged`. `read` gives the
+    /// record's bytes, and is called only if the record is blamed.
+    pub fn leaves_out<'b>(
+        &self,
+        (list, index): (List, u64),
+        read: impl FnOnce() -> Result<Cow<'b, [u8]>>,
+        salvaged: &mut Salvaged,
+    ) -> Result<bool> {
+        let references = REFERENCES.iter().zip(&self.blamed);
+        let mut blamed = references.filter(|(reference, set)| reference.list == list && set.contains(index)).peekable();
+        if blamed.peek().is_none() {
+            return Ok(false);
+        }
+        // A member that is missing or no string is blamed too, but names nothing.
+        let record = read()?;
+        if !blamed.any(|(reference, _)| Raw::object(&record).get(reference.key).and_then(Json::text).is_some()) {
+            return Ok(false);
+        }
+        *(if list == List::Edges { &mut salvaged.dropped_edges } else { &mut salvaged.dropped_events }) += 1;
+        // A record from the header was never counted.
+        salvaged.records = salvaged.records.saturating_sub(1);
+        Ok(true)
     }
 }

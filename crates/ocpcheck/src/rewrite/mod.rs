@@ -31,10 +31,11 @@ mod migrate;
 mod output;
 mod salvage;
 mod sequel;
+mod sieve;
 mod source;
 mod waiting;
 
-pub(crate) use dangling::REFERENCES;
+pub(crate) use dangling::Dangling;
 pub use header::{Header, HeaderError};
 pub use salvage::{Loss, Salvage, Salvaged};
 

@@ -5,7 +5,7 @@ use super::output::Output;
 use super::sequel::Sequel;
 use super::source::{READ, Source};
 use super::waiting::Waiting;
-use super::{Header, Produced, Rewriter, dangling};
+use super::{Header, Produced, Rewriter, sieve};
 use crate::halt::{Halt, Result};
 use crate::json::{Fault, Frame, Position, text};
 use crate::rules::{List, Member};
@@ -119,7 +119,7 @@ pub(super) fn run(
     let Salvaging { source, doubtful, open, whole_lists, mut salvaged, .. } = salvaging;
     drop((source, doubtful));
     let is_lost = |list| open != Open::Nothing && !whole_lists.contains(&list);
-    dangling::drop_from(rewriter, result, is_lost, output, &mut salvaged)?;
+    sieve::copy_without_dangling(rewriter, result, is_lost, output, &mut salvaged)?;
     Ok(salvaged)
 }
 

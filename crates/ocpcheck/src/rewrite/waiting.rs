@@ -2,10 +2,10 @@
 
 use super::Rewriter;
 use crate::budget::Budget;
-use crate::halt::{Halt, Result};
+use crate::halt::{self, Result};
 use crate::limits::KIB;
 use crate::spill::{Block, Store};
-use std::io::{self, Read};
+use std::io::Read;
 
 const BLOCK: usize = 128 * KIB;
 
@@ -60,20 +60,24 @@ impl<'w> Waiting<'w> {
         Ok(())
     }
 
-    /// Reads the bytes, and keeps them.
-    pub fn replay(&self) -> Replay<'_> {
+    /// Lends a reader of the bytes, and keeps them.
+    pub fn lend_reader<T>(&self, consume: impl FnOnce(&mut dyn Read) -> T) -> Result<T> {
+        let mut replay = self.replay();
+        halt::lend_reader(|out| replay.fill(out), consume)
+    }
+
+    fn replay(&self) -> Replay<'_> {
         let (store, blocks) = (self.store.as_ref(), self.blocks.iter());
-        Replay { store, blocks, tail: &self.tail, run: Vec::new(), at: 0, halt: None }
+        Replay { store, blocks, tail: &self.tail, run: Vec::new(), at: 0 }
     }
 }
 
-pub(super) struct Replay<'r> {
+struct Replay<'r> {
     store: Option<&'r Store>,
     blocks: std::slice::Iter<'r, Block>,
     tail: &'r [u8],
     run: Vec<u8>,
     at: usize,
-    halt: Option<Box<Halt>>,
 }
 
 impl Replay<'_> {
@@ -87,21 +91,11 @@ impl Replay<'_> {
         Ok(!self.run.is_empty())
     }
 
-    /// Fails with the true cause if a read has failed.
-    pub fn finish(self) -> Result<()> {
-        self.halt.map_or(Ok(()), Err)
-    }
-}
-
-impl Read for Replay<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.halt.is_none() && self.at == self.run.len() {
-            self.halt = self.advance().err();
+    fn fill(&mut self, out: &mut [u8]) -> Result<usize> {
+        if self.at == self.run.len() {
+            self.advance()?;
         }
-        if self.halt.is_some() {
-            return Err(io::ErrorKind::Other.into());
-        }
-        let count = (&self.run[self.at..]).read(buffer)?;
+        let count = (&self.run[self.at..]).read(out).unwrap_or_default();
         self.at += count;
         Ok(count)
     }

@@ -5,10 +5,9 @@ use super::crew::{Chunk, Crew};
 use super::outline::{Outline, Part};
 use super::text::Span;
 use crate::budget::Budget;
-use crate::halt::{Halt, Result};
+use crate::halt::{self, Halt, Result};
 use crate::json::{PADDING, Position, text};
-use crate::pipeline::source::MEMORY_PER_BYTE;
-use crate::pipeline::{Following, Input, ending};
+use crate::pipeline::{self, Following, Input, MEMORY_PER_BYTE};
 use std::cell::RefCell;
 use std::io;
 
@@ -28,7 +27,7 @@ pub(super) trait Observer {
     fn line(&mut self, contents: &Contents<'_>) -> Result<()>;
 }
 
-pub(super) struct Intake<'i, 'c, 'r> {
+pub(super) struct FirstPass<'i, 'c, 'r> {
     input: Input<'r>,
     pub contents: &'i mut Contents<'c>,
     following: Option<&'i Following>,
@@ -47,7 +46,7 @@ pub(super) fn allowance(budget: &Budget) -> usize {
     budget.large_record.max(budget.state / MEMORY_PER_BYTE / 2)
 }
 
-impl<'i, 'c, 'r> Intake<'i, 'c, 'r> {
+impl<'i, 'c, 'r> FirstPass<'i, 'c, 'r> {
     pub fn new(
         input: Input<'r>,
         contents: &'i mut Contents<'c>,
@@ -72,7 +71,17 @@ impl<'i, 'c, 'r> Intake<'i, 'c, 'r> {
         Self { tolerates_corruption: true, ..self }
     }
 
-    /// Returns whether the journal counts as partial.
+    /// Takes in the lines that `fill` gives, which have been read once before, and are neither followed nor partial.
+    pub fn take_in(
+        fill: impl FnMut(&mut [u8]) -> Result<usize>,
+        contents: &mut Contents<'_>,
+        budget: Budget,
+    ) -> Result<()> {
+        halt::lend_reader(fill, |lines| FirstPass::new(Input::stream(lines), contents, None, budget, false).run(None))?
+            .map(drop)
+    }
+
+    /// Reads every line. Returns whether the journal counts as partial.
     pub fn run(&mut self, mut observer: Observing<'_>) -> Result<bool> {
         if !self.budget.is_workable() {
             return Err(Halt::Memory { position: None, what: "the pipeline".into(), room: 0 }.into());
@@ -201,12 +210,12 @@ impl<'i, 'c, 'r> Intake<'i, 'c, 'r> {
         outline.loses_repeats = self.contents.loses_repeats;
         for is_trial in [true, false] {
             let allowance = allowance(&self.budget);
-            let (intake, mut unread) = (RefCell::new(&mut *self), line);
-            let read = |out: &mut [u8]| intake.borrow().contents.read_on(&mut unread, out);
+            let (first_pass, mut unread) = (RefCell::new(&mut *self), line);
+            let read = |out: &mut [u8]| first_pass.borrow().contents.read_on(&mut unread, out);
             let pass_on = |outline: &mut Outline| {
                 if outline.is_full() {
                     if !is_trial {
-                        intake.borrow_mut().commit(outline, None, observer)?;
+                        first_pass.borrow_mut().commit(outline, None, observer)?;
                     }
                     outline.clear();
                 }
@@ -232,7 +241,7 @@ impl<'i, 'c, 'r> Intake<'i, 'c, 'r> {
     fn end(&mut self, position: Position) -> Result<()> {
         let Some(error) = self.input.error() else { return Ok(()) };
         let is_corrupt = self.tolerates_corruption && error.kind() == io::ErrorKind::InvalidData;
-        if !ending::is_cut(error) && !is_corrupt {
+        if !pipeline::is_cut(error) && !is_corrupt {
             return Err(Halt::Read { position, error: io::Error::new(error.kind(), error.to_string()) }.into());
         }
         if self.is_partial {

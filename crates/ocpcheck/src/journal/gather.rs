@@ -1,10 +1,10 @@
 //! Reads the assembled document out of the journal.
 
 use super::contents::Contents;
-use super::plan::Plan;
+use super::layout::Layout;
 use crate::halt::{Halt, Result};
 use crate::limits::KIB;
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 use std::ops::Range;
 
 /// Copying this many bytes that are not wanted takes about as long as another read.
@@ -14,11 +14,9 @@ const REACH: u64 = 128 * KIB as u64;
 
 pub(super) struct Gather<'g, 'o> {
     contents: &'g Contents<'g>,
-    plan: &'g Plan<'g>,
+    layout: &'g Layout<'g>,
     /// Gets the document too.
     copy: Option<&'o mut dyn Write>,
-    /// Why reading failed. The error that a read returns says nothing.
-    pub halt: Option<Box<Halt>>,
     next_section: usize,
     /// The section in hand, and the part of it that has not been read.
     bytes: Vec<u8>,
@@ -37,9 +35,9 @@ fn room(buffer: &mut Vec<u8>, range: Range<usize>) -> &mut [u8] {
 }
 
 impl<'g, 'o> Gather<'g, 'o> {
-    pub fn new(contents: &'g Contents<'g>, plan: &'g Plan<'g>, copy: Option<&'o mut dyn Write>) -> Self {
+    pub fn new(contents: &'g Contents<'g>, layout: &'g Layout<'g>, copy: Option<&'o mut dyn Write>) -> Self {
         let (bytes, wanted, buffer) = Default::default();
-        Self { contents, plan, copy, halt: None, next_section: 0, bytes, unread: 0..0, wanted, buffer }
+        Self { contents, layout, copy, next_section: 0, bytes, unread: 0..0, wanted, buffer }
     }
 
     /// Returns false at the end of the document.
@@ -47,7 +45,7 @@ impl<'g, 'o> Gather<'g, 'o> {
         let (bytes, wanted, buffer) = (&mut self.bytes, &mut self.wanted, &mut self.buffer);
         let (mut end, mut steps) = (0, Vec::new());
         wanted.clear();
-        let exists = self.plan.read(self.next_section, &mut steps, |punctuation, span| {
+        let exists = self.layout.read(self.next_section, &mut steps, |punctuation, span| {
             let start = end + punctuation.len();
             room(bytes, end..start + span.length as usize)[..punctuation.len()].copy_from_slice(punctuation);
             wanted.extend((span.length > 0).then_some((span.position.offset..span.end(), start)));
@@ -74,21 +72,15 @@ impl<'g, 'o> Gather<'g, 'o> {
         (self.next_section, self.unread) = (self.next_section + 1, 0..end);
         Ok(exists)
     }
-}
 
-impl Read for Gather<'_, '_> {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+    /// Gives the next bytes of the document. Returns 0 at its end.
+    pub fn fill(&mut self, out: &mut [u8]) -> Result<usize> {
         while self.unread.is_empty() {
-            match self.next_section() {
-                Ok(true) => {}
-                Ok(false) => return Ok(0),
-                Err(halt) => {
-                    self.halt = Some(halt);
-                    return Err(io::ErrorKind::Other.into());
-                }
+            if !self.next_section()? {
+                return Ok(0);
             }
         }
-        let count = (&self.bytes[self.unread.clone()]).read(out)?;
+        let count = (&self.bytes[self.unread.clone()]).read(out).unwrap_or_default();
         self.unread.start += count;
         Ok(count)
     }

@@ -19,13 +19,13 @@ struct Section {
     steps: Block,
 }
 
-pub(super) struct Plan<'p> {
+pub(super) struct Layout<'p> {
     store: &'p Store,
     sections: Vec<Section>,
 }
 
 struct Builder<'p> {
-    plan: Plan<'p>,
+    layout: Layout<'p>,
     /// A section ends once it has this many bytes of the document, and no step has more.
     size: u64,
     /// The section in hand: its packed steps, their number, and its part of the document.
@@ -56,20 +56,20 @@ impl Builder<'_> {
     }
 
     fn end_section(&mut self) -> Result<()> {
-        self.plan.store.meter.change(0, 2 * size_of::<u64>());
-        self.plan.sections.push(Section { offset: self.range.start, steps: self.plan.store.put(&self.steps)? });
+        self.layout.store.meter.change(0, 2 * size_of::<u64>());
+        self.layout.sections.push(Section { offset: self.range.start, steps: self.layout.store.put(&self.steps)? });
         self.steps.clear();
         (self.count, self.range.start) = (0, self.range.end);
         Ok(())
     }
 }
 
-impl<'p> Plan<'p> {
+impl<'p> Layout<'p> {
     /// A table of ids may take `room` bytes.
     pub fn new(contents: &'p Contents<'_>, budget: &Budget, room: usize) -> Result<Self> {
         let (store, size) = (&*contents.store, 4 * budget.batch as u64);
-        let plan = Self { store, sections: Vec::new() };
-        let mut out = Builder { plan, size, steps: Vec::new(), count: 0, range: 0..0, punctuation: Vec::new() };
+        let layout = Self { store, sections: Vec::new() };
+        let mut out = Builder { layout, size, steps: Vec::new(), count: 0, range: 0..0, punctuation: Vec::new() };
         let root = Span { position: contents.root.unwrap_or(Position::START), length: 0 };
         out.add(root)?;
         out.punctuation.push(b'{');
@@ -93,7 +93,7 @@ impl<'p> Plan<'p> {
         if out.count > 0 {
             out.end_section()?;
         }
-        Ok(out.plan)
+        Ok(out.layout)
     }
 
     /// Calls `each` with the punctuation and the span of a section's steps. Returns false if there is no such section.

@@ -1,9 +1,9 @@
 //! Reads a journal again, without some of its bytes.
 
 use super::contents::Contents;
-use crate::halt::{Halt, Result};
+use crate::halt::Result;
 use crate::spill::{Cursor, Pack, Spool, Store};
-use std::io::{self, Read};
+use std::io::Read;
 use std::ops::Range;
 
 /// Ranges of a journal to leave out, in order.
@@ -43,8 +43,6 @@ pub(super) struct Remainder<'r> {
     offset: u64,
     is_in_line: bool,
     ending: &'r [u8],
-    /// Why reading failed. The error that a read returns says nothing.
-    pub halt: Option<Box<Halt>>,
 }
 
 impl<'r> Remainder<'r> {
@@ -53,7 +51,7 @@ impl<'r> Remainder<'r> {
         for mut cursor in all.iter().map(|cuts| cuts.0.cursor(&contents.store)) {
             cuts.extend(Cuts::next(&mut cursor)?.map(|cut| (cut, cursor)));
         }
-        Ok(Self { contents, cuts, offset: 0, is_in_line: false, ending, halt: None })
+        Ok(Self { contents, cuts, offset: 0, is_in_line: false, ending })
     }
 
     /// Fills `out` as far as there are bytes, and returns how many there were.
@@ -88,14 +86,5 @@ impl<'r> Remainder<'r> {
         self.contents.read(self.offset, &mut out[..count])?;
         (self.offset, self.is_in_line) = (self.offset + count as u64, out[count - 1] != b'\n');
         Ok(count)
-    }
-}
-
-impl Read for Remainder<'_> {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        self.fill(out).map_err(|halt| {
-            self.halt = Some(halt);
-            io::ErrorKind::Other.into()
-        })
     }
 }

@@ -12,23 +12,22 @@ use super::splitter::{Splitter, Stretch};
 use super::text::Span;
 use crate::halt::Result;
 use crate::json::Position;
+use crate::limits::LISTED_LOSSES;
+use crate::rewrite::{Loss, Salvaged};
 use std::ops::Range;
 
 const NULS: &[u8] = b"NUL bytes stand beside a whole object";
 const ADJOINS: &[u8] = b"a stray line adjoins a lost line, and may be a part of the same entry";
 
-/// Is told of all that is lost, in order: its bytes, the place of its fault, and that in words.
-pub(super) type Lose<'l> = &'l mut dyn FnMut(Range<u64>, Position, &[u8]);
-
+/// What a salvage does to the lines of a journal.
 #[derive(Default)]
 pub(super) struct Recovery {
     /// What is lost, and where a kept object needs a line of its own.
     pub cuts: [Cuts; 2],
     /// How many lines the result has, blank ones aside.
     pub lines: u64,
-    pub records: u64,
-    /// How many lost lines hold objects that are kept.
-    pub mended_lines: u64,
+    /// The counts of what is kept, and the stretches that are lost.
+    pub salvaged: Salvaged,
     /// The result may have other top-level members than the journal's document.
     pub changes_members: bool,
 }
@@ -40,10 +39,11 @@ struct Suspects {
     lines: u64,
 }
 
-struct Recovering<'r, 'l> {
+struct Recovering<'r> {
     contents: &'r Contents<'r>,
     allowance: usize,
-    lose: Lose<'l>,
+    /// The offset after the latest stretch that is lost.
+    lost_until: Option<u64>,
     recovery: Recovery,
     suspects: Option<Suspects>,
     /// The last thing that was not blank is lost.
@@ -52,13 +52,17 @@ struct Recovering<'r, 'l> {
 }
 
 /// No record or key may outgrow the `allowance`. `loses_repeats` is for the objects of lost lines.
-pub(super) fn plan(contents: &Contents<'_>, allowance: usize, loses_repeats: bool, lose: Lose<'_>) -> Result<Recovery> {
+pub(super) fn decide(contents: &Contents<'_>, allowance: usize, loses_repeats: bool) -> Result<Recovery> {
     let lines = contents.lines - contents.irregular.lost_lines;
-    let recovery = Recovery { lines, records: contents.records, ..Recovery::default() };
+    let recovery = Recovery {
+        lines,
+        salvaged: Salvaged { records: contents.records, ..Salvaged::default() },
+        ..Recovery::default()
+    };
     let mut outline = Outline::default();
     outline.loses_repeats = loses_repeats;
     let mut recovering =
-        Recovering { contents, allowance, lose, recovery, suspects: None, follows_loss: false, outline };
+        Recovering { contents, allowance, lost_until: None, recovery, suspects: None, follows_loss: false, outline };
     let mut last_irregular = 0;
     contents.irregular.each(&contents.store, |irregular, previous| {
         if previous != std::mem::replace(&mut last_irregular, irregular.line().position.line) {
@@ -72,7 +76,7 @@ pub(super) fn plan(contents: &Contents<'_>, allowance: usize, loses_repeats: boo
     Ok(recovering.recovery)
 }
 
-impl Recovering<'_, '_> {
+impl Recovering<'_> {
     /// The offset after the line feed of a line.
     fn after(&self, line: Span) -> u64 {
         self.contents.length.min(line.end() + 1)
@@ -103,7 +107,16 @@ impl Recovering<'_, '_> {
     }
 
     fn cut(&mut self, bytes: Range<u64>, fault: Position, cause: &[u8]) -> Result<()> {
-        (self.lose)(bytes.clone(), fault, cause);
+        let Salvaged { losses, omitted_losses, .. } = &mut self.recovery.salvaged;
+        let (offset, length) = (bytes.start, bytes.end - bytes.start);
+        let continues_stretch = self.lost_until.replace(bytes.end) == Some(offset);
+        if continues_stretch {
+            losses.last_mut().filter(|_| *omitted_losses == 0).into_iter().for_each(|stretch| stretch.length += length);
+        } else if losses.len() < LISTED_LOSSES {
+            losses.push(Loss { offset, length, damage: fault, cause: String::from_utf8_lossy(cause).into() });
+        } else {
+            *omitted_losses += 1;
+        }
         self.recovery.cuts[0].push(bytes, &self.contents.store)
     }
 
@@ -122,7 +135,7 @@ impl Recovering<'_, '_> {
             }
             has_loss |= self.follows_loss;
         }
-        self.recovery.mended_lines += u64::from(has_entry || !has_loss);
+        self.recovery.salvaged.mended_lines += u64::from(has_entry || !has_loss);
         self.recovery.changes_members = true;
         Ok(())
     }
@@ -146,7 +159,7 @@ impl Recovering<'_, '_> {
             return Ok(false);
         }
         self.recovery.lines += 1;
-        self.recovery.records += records;
+        self.recovery.salvaged.records += records;
         if is_suspect {
             self.suspect(span.position, end)?;
         } else {

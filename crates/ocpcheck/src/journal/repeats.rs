@@ -5,13 +5,12 @@
 //! 0.4 that has one is read again.
 
 use super::contents::Contents;
-use super::intake::Intake;
+use super::first_pass::FirstPass;
 use super::remainder::{Cuts, Remainder};
 use super::text::{Span, Text};
 use crate::budget::Budget;
 use crate::halt::Result;
 use crate::limits::KIB;
-use crate::pipeline::Input;
 use crate::schema::Version;
 
 pub(super) fn are_lost_in(version: Option<Version>) -> bool {
@@ -25,8 +24,7 @@ pub(super) fn reread<'c>(contents: &'c Contents<'_>, budget: Budget) -> Result<C
     let mut lines = Remainder::new(contents, &unseen, b"")?;
     let mut again = Contents::new(Text::Lent(&contents.text), contents.store.clone());
     again.loses_repeats = true;
-    let read = Intake::new(Input::stream(&mut lines), &mut again, None, budget, false).run(None);
-    lines.halt.map_or(read, Err)?;
+    FirstPass::take_in(|out| lines.fill(out), &mut again, budget)?;
     if let Some((line, message)) = &contents.broken_off {
         again.break_off(*line, message)?;
     }

@@ -3,8 +3,7 @@
 use crate::halt::{Halt, Result};
 use crate::json::Position;
 use crate::limits::KIB;
-use crate::pipeline::growth;
-use crate::pipeline::input::Ranges;
+use crate::pipeline::{self, Ranges};
 use crate::spill::{Block, Pack, Store, Unpacker};
 
 /// A stream is copied in blocks of exactly this size.
@@ -73,7 +72,7 @@ impl<'t> Text<'t> {
     pub fn read(&self, mut offset: u64, mut out: &mut [u8], store: &Store) -> Result<()> {
         let (blocks, tail) = match self {
             Text::File(file) if file.fill(out, offset) == out.len() => return store.proceed(),
-            Text::File(_) => return Err(Halt::Read { position: Position::START, error: growth::shrunk() }.into()),
+            Text::File(_) => return Err(Halt::Read { position: Position::START, error: pipeline::shrunk() }.into()),
             Text::Lent(text) => return text.read(offset, out, store),
             Text::Copy { blocks, tail } => (blocks, tail),
         };

@@ -1,0 +1,69 @@
+//! The second pass: gathers the bytes of the assembled document, and hands them to the pipeline.
+
+use super::contents::Contents;
+use super::gather::Gather;
+use super::layout::Layout;
+use super::{oddities, repeats};
+use crate::budget;
+use crate::halt::{self, Result};
+use crate::limits::MIB;
+use crate::pipeline::{self, Input, InputKind, Setup};
+use crate::report::{Ending, Report};
+use std::io::Write;
+
+/// What the second pass holds of a journal besides the blocks of its store: a section, and the tails of its spools.
+pub(super) const BUFFERS: usize = 5 * MIB / 2;
+
+/// A check of the document that a journal's lines so far make up.
+pub(super) struct Assembly<'a> {
+    pub setup: &'a Setup,
+    pub contents: &'a Contents<'a>,
+    pub is_partial: bool,
+    /// The bytes that the live check holds meanwhile.
+    pub held: usize,
+}
+
+impl Assembly<'_> {
+    /// Writes the document to `copy`, unless a line is lost.
+    pub fn check(self, copy: Option<&mut dyn Write>) -> Result<Report> {
+        let Self { setup, contents, is_partial, held } = self;
+        let loses_more = contents.has_repeats && repeats::are_lost_in(contents.version.flatten());
+        let reread = loses_more.then(|| repeats::reread(contents, setup.budget_beside(held))).transpose()?;
+        let contents = reread.as_ref().unwrap_or(contents);
+        let copy = copy.filter(|_| !contents.has_lost_lines());
+        let budget = || setup.budget_beside(BUFFERS + held + contents.store.meter.used());
+        let layout = Layout::new(contents, &budget(), budget().join / 2)?;
+        if contents.length > MIB as u64 {
+            budget::release_freed_memory();
+        }
+
+        let budget = budget();
+        let (store, mut locate) = (setup.store(&budget), layout.locator());
+        let mut findings = setup.collector(&setup.options.baseline, budget.findings, store.clone(), None);
+        findings.collect_all();
+        contents.irregular.each_lost(&contents.store, |lost| {
+            lost.report(&mut findings);
+            findings.proceed()
+        })?;
+        oddities::report(contents, budget.join / 2, &mut findings)?;
+        findings.place_with(&mut locate);
+        let mut gather = Gather::new(contents, &layout, copy);
+        let kind = if is_partial { InputKind::OpenLists } else { InputKind::Fixed };
+        let mut report = halt::lend_reader(
+            |out| gather.fill(out),
+            |document| pipeline::run_with(setup, budget, &store, Input::stream(document), findings, kind),
+        )?;
+
+        for position in report.declared.comparable.positions() {
+            *position = locate(position.offset)?;
+        }
+        let is_refused = matches!(report.ending, Ending::Refused { .. });
+        report.whole_until = contents.whole_until.filter(|_| !is_refused);
+        if !is_refused {
+            report.notes = oddities::notes(contents, &setup.options);
+        }
+        report.stats.bytes = contents.length;
+        report.stats.spilled += contents.store.spilled();
+        Ok(report)
+    }
+}
