@@ -13,9 +13,9 @@ use std::path::{Path, PathBuf};
 pub enum Reason {
     /// The input could not be opened or read.
     Unreadable,
-    /// It nests too deep, or has a record that is too long.
+    /// The document nests too deep, or has a record that is too long.
     Limit,
-    /// The memory budget is too small for it.
+    /// The memory budget is too small for the document.
     Memory,
     /// The spill folder is missing or full.
     Spill,
@@ -29,15 +29,15 @@ pub enum Reason {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::VariantArray)]
 #[non_exhaustive]
 pub enum Flaw {
-    /// It has no byte, or is a journal of blank lines.
+    /// The input has no byte, or is a journal of blank lines.
     Empty,
-    /// It ends before the document does.
+    /// The input ends before the document does.
     Cut,
-    /// Its reader calls it invalid, as a decompressor does.
+    /// The input's reader calls it invalid, as a decompressor does.
     Corrupt,
-    /// It is not JSON.
+    /// The input is not JSON.
     Syntax,
-    /// It is JSON, but has one of OCP's top-level members twice.
+    /// The input is JSON, but has one of OCP's top-level members twice.
     RepeatedMember,
     /// Another document follows the first.
     SecondDocument,
@@ -78,7 +78,7 @@ pub(crate) enum Halt {
     },
     /// The result of a rewrite could not be written.
     Write(io::Error),
-    /// There are more of these than can be numbered.
+    /// There are more ids or edges, as named here, than can be numbered.
     TooMany(&'static str),
     /// `what` takes `room` bytes, which the budget does not leave.
     Memory {

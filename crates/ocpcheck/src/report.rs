@@ -13,11 +13,11 @@ use std::{fmt, io};
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Status {
-    /// It conforms.
+    /// The document conforms.
     Pass,
-    /// Under [`Options::partial`](crate::Options::partial): it is cut off, with no error so far.
+    /// Under [`Options::partial`](crate::Options::partial): the document is cut off, with no error so far.
     Partial,
-    /// It has an error, or a warning under [`Options::deny_warnings`](crate::Options::deny_warnings).
+    /// The document has an error, or a warning under [`Options::deny_warnings`](crate::Options::deny_warnings).
     Fail,
     /// Fail-fast met an error, or the watcher ended the check. The counts are those so far.
     Stopped,
@@ -33,7 +33,7 @@ pub struct Stats {
     pub bytes: u64,
     /// Items of the six top-level lists.
     pub records: u64,
-    /// Of the records, those that the scanner accepted, so that they needed no tape.
+    /// Records that the scanner accepted, so that they needed no tape.
     pub scanned: u64,
     /// Distinct ids that records define.
     pub ids: u64,
@@ -53,11 +53,11 @@ pub(crate) enum Ending {
     Complete,
     Cut {
         pending: Vec<Pending>,
-        /// The same, in words.
+        /// The pending checks, in words.
         phrases: Vec<String>,
     },
     Stopped,
-    /// With an E001. Without a reason, the input is at fault.
+    /// The check ended with one E001. If there is no reason, the input is at fault.
     Refused {
         reason: Option<Reason>,
         advice: Option<Advice>,

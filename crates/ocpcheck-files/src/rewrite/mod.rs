@@ -39,12 +39,12 @@ use std::path::Path;
 pub enum Destination<'d> {
     /// A file, which is replaced if it exists. It may not be the input, under any name or link.
     File(&'d Path),
-    /// Such as standard output. A result that errors would forbid waits in [`Options::temp_dir`] for its verdict.
+    /// A stream, such as standard output. A result that errors would forbid waits in [`Options::temp_dir`] for its verdict.
     Stream(&'d mut dyn Write),
 }
 
 impl Destination<'_> {
-    /// Whether it gets nothing before the result is committed. A pipe or a device does.
+    /// Whether the destination gets nothing before the result is committed. A pipe or a device gets bytes sooner.
     fn is_staged(&self) -> bool {
         matches!(self, Self::File(path) if path.metadata().ok().is_none_or(|metadata| metadata.is_file()))
     }
@@ -122,7 +122,7 @@ struct Opened<'d> {
     document: Document,
     content: Content,
     sink: Sink<'d>,
-    /// With what those two leave of the budget.
+    /// The options, with what the input and the destination leave of the budget.
     options: Options,
     is_staged: bool,
 }
@@ -163,7 +163,7 @@ fn expect(expected: Kind, input: &Input) -> io::Result<()> {
     Err(invalid(format!("{} {cause}", input.path().display())))
 }
 
-/// A result is judged as finished.
+/// A validator that judges a journal as finished, as the result of a rewrite is.
 fn journal_validator(mut options: Options) -> Validator {
     options.partial = false;
     Validator::new(options)

@@ -32,7 +32,7 @@ pub struct Plan {
 struct Identities {
     hasher: RandomState,
     inputs: Vec<u64>,
-    /// Of the targets that exist.
+    /// The hashes of the targets that exist.
     existing: Vec<u64>,
     places: Vec<u64>,
 }
@@ -51,7 +51,7 @@ impl Identities {
         Ok(())
     }
 
-    /// Only a clash needs the plan, for the names.
+    /// Fails if a target is an input, or serves two. The plan is read only then, for the names.
     fn refuse_clashes(mut self, plan: &mut Plan) -> io::Result<()> {
         self.inputs.sort_unstable();
         self.places.sort_unstable();

@@ -36,10 +36,10 @@ impl KnownCause {
 /// Whether a finding is among the known ones.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Age {
-    /// With the index of its cause.
+    /// The finding is known, as one of the cause with this index.
     Known(usize),
     New,
-    /// Findings before it may still arrive, or turn out not to hold.
+    /// It is too early to tell: earlier findings of the cause with this index may still arrive, or turn out not to hold.
     Undecided(usize),
 }
 
@@ -59,9 +59,9 @@ impl Allowance {
 
 #[derive(Default)]
 pub(super) struct Baseline {
-    /// Sorted by code and key.
+    /// The known causes, sorted by code and key.
     causes: Vec<Allowance>,
-    /// Findings of any code may arrive out of order, because the document was gathered from the input.
+    /// Whether findings of any code may arrive out of order, because the document was gathered from the input.
     pub is_unordered: bool,
 }
 
@@ -85,7 +85,7 @@ impl Baseline {
         find(key).or_else(|| find(ANY))
     }
 
-    /// Of each of the next `count` findings of a cause.
+    /// The age that each of the next `count` findings of a cause has.
     #[inline]
     pub fn age(&self, bucket: Bucket, key: &str, count: u64, possible: Condition) -> Age {
         let Some(index) = self.find(bucket.code, key) else { return Age::New };
@@ -99,7 +99,7 @@ impl Baseline {
         }
     }
 
-    /// Of a finding that holds, once all before it have been decided.
+    /// The age of a finding that holds, once all findings before it have been decided.
     pub fn final_age(&self, code: Code, key: &str, knowledge: Knowledge) -> Age {
         let has_room = |&index: &usize| {
             self.causes[index].left_out(|it| knowledge.is_certain(it)) < self.causes[index].cause.count

@@ -25,7 +25,7 @@ pub struct Cause {
     pub constraint: Option<String>,
     /// The exact number of findings.
     pub count: u64,
-    /// The first of them.
+    /// The first finding of the cause.
     pub first: Finding,
 }
 
@@ -35,13 +35,13 @@ impl Cause {
         Self { code: first.code, pattern: pattern.into(), constraint: constraint.map(str::to_owned), count, first }
     }
 
-    /// Causes are listed in the order of this.
+    /// The key by which causes are sorted for the report.
     pub(super) fn order(&self) -> (Reverse<u64>, Code, &str, Option<&str>) {
         (Reverse(self.count), self.code, &self.pattern, self.constraint.as_deref())
     }
 }
 
-/// Some findings: how many, and the first.
+/// The number of findings of one cause, or of the rest, and the first of them.
 #[derive(Default)]
 pub(super) struct Group {
     pub count: u64,
@@ -83,7 +83,7 @@ fn rank<K: AsRef<str>>(key: K) -> Rank<K> {
 #[derive(Default)]
 pub(super) struct Causes {
     apart: HashMap<Box<str>, Group>,
-    /// Of the keys of those.
+    /// The total length of the keys in `apart`.
     bytes: usize,
     /// Causes from this rank on count among the rest.
     cutoff: Option<Rank<Box<str>>>,

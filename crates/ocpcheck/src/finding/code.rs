@@ -89,7 +89,7 @@ impl Code {
         Self::VARIANTS[number as usize]
     }
 
-    /// Such as `"E115"`.
+    /// The code's name, such as `"E115"`.
     pub fn as_str(self) -> &'static str {
         self.into()
     }

@@ -23,7 +23,7 @@ pub(crate) type Locator<'l> = &'l mut dyn FnMut(u64) -> Result<Position>;
 pub(super) struct Tally {
     bucket: Bucket,
     count: u64,
-    /// How many of them went to the sorter.
+    /// How many of the bucket's findings went to the sorter.
     kept: u64,
     /// Once `kept` reaches the cap, no finding past this offset can be among the first.
     horizon: u64,
@@ -74,14 +74,14 @@ pub(crate) struct Collector<'w> {
     baseline: Baseline,
     /// The findings of which the baseline cannot say yet whether they are new.
     undecided: Sorter,
-    /// For the sorters' buffers.
+    /// The bytes that the sorters may hold before they spill.
     allowance: usize,
     store: Arc<Store>,
     announcer: Announcer<'w>,
     locator: Option<Locator<'w>>,
     /// Scratch space for the key of a cause.
     key: String,
-    /// Once set, nothing more is collected.
+    /// Why the check must end. Once this is set, nothing more is collected.
     halt: Option<Box<Halt>>,
 }
 
@@ -174,7 +174,7 @@ impl<'w> Collector<'w> {
         self.halt.take().map_or(Ok(()), Err)
     }
 
-    /// From here on the rest is checked anyway, so fail-fast has nothing to save. Returns whether it was on.
+    /// Turns fail-fast off, as when the rest is checked anyway. Returns whether it was on.
     pub fn collect_all(&mut self) -> bool {
         std::mem::take(&mut self.fail_fast)
     }
@@ -283,7 +283,7 @@ impl<'w> Collector<'w> {
         Ok(())
     }
 
-    /// No more findings will come. Decides which of the postponed ones are new.
+    /// Decides which of the postponed findings are new. Call it when no more findings will come.
     pub fn settle(&mut self) -> Result<()> {
         self.proceed()?;
         let (mut undecided, store) = (std::mem::take(&mut self.undecided), self.store.clone());
@@ -329,7 +329,7 @@ impl<'w> Collector<'w> {
         });
     }
 
-    /// Takes in what `ocp`, `producer` or `privacy` says, or that it is absent.
+    /// Takes in what a top-level member, or its absence, settles about the conditions of findings.
     pub fn learn(&mut self, fact: Condition) {
         self.knowledge.learn(fact);
         self.tallies.retain(|tally| tally.bucket.condition.overlaps(self.knowledge.possible));

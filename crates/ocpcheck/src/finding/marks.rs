@@ -11,7 +11,7 @@ use std::ops::Range;
 /// Past this many bytes, a record is only marked as having findings.
 const ALLOWANCE: usize = 128 * KIB;
 
-/// One finding.
+/// One finding, as its record and its cause.
 #[derive(Clone, Copy)]
 pub(crate) struct Mark {
     pub record: u32,
@@ -22,7 +22,7 @@ pub(crate) struct Mark {
 struct Marked {
     bucket: Bucket,
     key: Range<usize>,
-    /// Two with the same key may differ in this.
+    /// The bytes by which the cause is looked up. Two causes with the same key may differ in these.
     identity: Range<usize>,
     count: u64,
 }
@@ -30,7 +30,7 @@ struct Marked {
 #[derive(Default)]
 pub(crate) struct Marks {
     list: &'static str,
-    /// In the order of the records.
+    /// A mark for each finding, in the order of the records.
     pub marks: Vec<Mark>,
     causes: Vec<Marked>,
     /// The keys of all causes.
@@ -38,12 +38,12 @@ pub(crate) struct Marks {
     identities: Vec<u8>,
     by_identity: HashTable<u32>,
     hasher: RandomState,
-    /// Scratch space.
+    /// Scratch space for the key of a cause.
     key: String,
 }
 
 impl Marks {
-    /// Forgets all, for a batch of this list.
+    /// Forgets all marks, to take those of a batch of this list.
     pub fn reset(&mut self, list: &'static str) {
         self.list = list;
         self.marks.clear();

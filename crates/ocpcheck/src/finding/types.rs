@@ -16,9 +16,9 @@ pub struct Finding {
     pub level: Level,
     /// The rule.
     pub code: Code,
-    /// Such as `$['nodes'][3]['group']`.
+    /// Where the finding is in the document, such as `$['nodes'][3]['group']`.
     pub path: String,
-    /// For people: its wording may change in any release.
+    /// What is wrong, for people: the wording may change in any release.
     pub message: String,
     /// The start of the record, else of the top-level member, or the place of a syntax error.
     #[serde(flatten)]
@@ -82,7 +82,7 @@ impl Finding {
         }
     }
 
-    /// Findings are listed in the order of this.
+    /// The key by which findings are sorted for the report.
     pub(super) fn order(&self) -> (u64, Code, &str, &str) {
         (self.position.offset, self.code, &self.path, &self.message)
     }
@@ -100,7 +100,7 @@ pub(crate) struct Bucket {
 pub(crate) enum Constraint {
     None,
     Keyword(&'static str),
-    /// With the name of the member.
+    /// The keyword `required`, with the name of the member that is missing.
     Required(&'static str),
 }
 
@@ -109,7 +109,7 @@ pub(crate) enum Constraint {
 pub(crate) struct Breach<'a> {
     pub bucket: Bucket,
     pub constraint: Constraint,
-    /// From the record, or else from the document.
+    /// The path from the record, or else from the document.
     pub path: &'a Path<'a>,
 }
 
@@ -175,7 +175,7 @@ pub(crate) struct Place<'a> {
 }
 
 impl From<Position> for Place<'_> {
-    /// Outside the lists' records.
+    /// A place that is outside the lists' records.
     fn from(position: Position) -> Self {
         Self { position, record: None, id: &|| None }
     }
@@ -183,7 +183,7 @@ impl From<Position> for Place<'_> {
 
 /// Where a rule puts what it finds in the record or member in hand.
 pub(crate) trait Sink {
-    /// `record` counts from the start of the batch.
+    /// Takes a finding in a record, whose number `record` counts from the start of the batch.
     fn add(&mut self, record: u32, breach: Breach<'_>, message: fmt::Arguments<'_>);
 
     /// Whether more findings are of no use.

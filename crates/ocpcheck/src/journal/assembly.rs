@@ -3,7 +3,7 @@
 use super::contents::Contents;
 use super::gather::Gather;
 use super::layout::Layout;
-use super::{oddities, repeats};
+use super::{repeats, warnings};
 use crate::budget;
 use crate::halt::{self, Result};
 use crate::limits::MIB;
@@ -45,7 +45,7 @@ impl Assembly<'_> {
             lost.report(&mut findings);
             findings.proceed()
         })?;
-        oddities::report(contents, budget.join / 2, &mut findings)?;
+        warnings::report(contents, budget.join / 2, &mut findings)?;
         findings.place_with(&mut locate);
         let mut gather = Gather::new(contents, &layout, copy);
         let kind = if is_partial { InputKind::OpenLists } else { InputKind::Fixed };
@@ -60,7 +60,7 @@ impl Assembly<'_> {
         let is_refused = matches!(report.ending, Ending::Refused { .. });
         report.whole_until = contents.whole_until.filter(|_| !is_refused);
         if !is_refused {
-            report.notes = oddities::notes(contents, &setup.options);
+            report.notes = warnings::notes(contents, &setup.options);
         }
         report.stats.bytes = contents.length;
         report.stats.spilled += contents.store.spilled();

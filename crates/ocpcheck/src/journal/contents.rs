@@ -21,7 +21,7 @@ pub(super) struct Contents<'c> {
     /// The key of each list, where it first appears.
     pub openings: [Option<Position>; List::COUNT],
     pub lists: Box<[Series; List::COUNT]>,
-    /// A list stands among them as the empty span of its opening.
+    /// Every version of the top-level members. A list stands among them as the empty span of its first key.
     pub members: Box<Series>,
     pub irregular: IrregularLines,
     pub run_ids: RunIds,
@@ -31,18 +31,18 @@ pub(super) struct Contents<'c> {
     pub version: Option<Option<Version>>,
     /// Whether a line that has `kind` or `flow` twice is lost.
     pub loses_repeats: bool,
-    /// Such a line has been taken as sound.
+    /// Whether a line that has `kind` or `flow` twice has been taken as sound.
     pub has_repeats: bool,
-    /// The arguments of [`break_off`](Self::break_off).
+    /// If the reader has failed: what it gave of a last line, and the message of that line's E001.
     pub broken_off: Option<(Span, String)>,
     pub last_piece: Span,
-    /// The latest `run` has `ended_at`.
+    /// Whether the latest `run` has `ended_at`.
     pub has_ended: bool,
-    /// Of all lists, counting each version.
+    /// How many records the lists have been given, counting each version.
     pub records: u64,
     /// How many lines have been taken in, blank ones aside.
     pub lines: u64,
-    /// The numbers of the last two of those lines, the latest last.
+    /// The numbers of the last two lines that were not blank, the latest last.
     last_lines: [u64; 2],
     /// How many bytes have been read.
     pub length: u64,

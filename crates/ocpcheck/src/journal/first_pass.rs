@@ -11,9 +11,9 @@ use crate::pipeline::{self, Following, Input, MEMORY_PER_BYTE};
 use std::cell::RefCell;
 use std::io;
 
-/// Sees each piece once it is among the contents.
+/// Is shown each piece of a line, once the first pass has added it to the contents.
 pub(super) trait Observer {
-    /// `bytes` start with the piece and are padded, if they are at hand.
+    /// Takes a piece. Its `bytes`, if they are at hand, start with the piece and are padded.
     fn piece(
         &mut self,
         contents: &Contents<'_>,
@@ -23,7 +23,7 @@ pub(super) trait Observer {
         bytes: Option<&[u8]>,
     ) -> Result<()>;
 
-    /// A line that has pieces has ended.
+    /// Is called at the end of each line that has pieces.
     fn line(&mut self, contents: &Contents<'_>) -> Result<()>;
 }
 
@@ -140,7 +140,7 @@ impl<'i, 'c, 'r> FirstPass<'i, 'c, 'r> {
         Ok(count)
     }
 
-    /// Returns whether there was a chunk in flight.
+    /// Adds the oldest chunk in flight to the contents. Returns whether there was one.
     fn commit_next(&mut self, crew: &mut Crew<'_, '_>, observer: &mut Observing<'_>) -> Result<bool> {
         let Some(mut chunk) = crew.next() else { return Ok(false) };
         let halt = chunk.halt.take();
@@ -151,7 +151,7 @@ impl<'i, 'c, 'r> FirstPass<'i, 'c, 'r> {
         halt.map_or(Ok(true), Err)
     }
 
-    /// With `lines`, the offset and the bytes of the whole lines that the outline is of.
+    /// Adds an outline to the contents. `lines` are the offset and the bytes of its lines, if it is of whole ones.
     fn commit(&mut self, outline: &Outline, lines: Option<(u64, &[u8])>, observer: &mut Observing<'_>) -> Result<()> {
         self.contents.root = self.contents.root.or(outline.root);
         for line in outline.pieces.chunk_by(|left, right| left.span.position.line == right.span.position.line) {
@@ -237,7 +237,7 @@ impl<'i, 'c, 'r> FirstPass<'i, 'c, 'r> {
         Ok(next)
     }
 
-    /// Deals with a reader that has failed at `position`.
+    /// Ends the pass. If the reader has failed, at `position`, that loses a line or halts the check.
     fn end(&mut self, position: Position) -> Result<()> {
         let Some(error) = self.input.error() else { return Ok(()) };
         let is_corrupt = self.tolerates_corruption && error.kind() == io::ErrorKind::InvalidData;

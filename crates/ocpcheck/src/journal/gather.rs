@@ -15,10 +15,10 @@ const REACH: u64 = 128 * KIB as u64;
 pub(super) struct Gather<'g, 'o> {
     contents: &'g Contents<'g>,
     layout: &'g Layout<'g>,
-    /// Gets the document too.
+    /// Where the document is also written, for `assemble`.
     copy: Option<&'o mut dyn Write>,
     next_section: usize,
-    /// The section in hand, and the part of it that has not been read.
+    /// The bytes of the current section, and the range of them that has not been read.
     bytes: Vec<u8>,
     unread: Range<usize>,
     /// Ranges of the journal, each with its index in `bytes`.
@@ -40,7 +40,7 @@ impl<'g, 'o> Gather<'g, 'o> {
         Self { contents, layout, copy, next_section: 0, bytes, unread: 0..0, wanted, buffer }
     }
 
-    /// Returns false at the end of the document.
+    /// Gathers the bytes of the next section. Returns false at the end of the document.
     fn next_section(&mut self) -> Result<bool> {
         let (bytes, wanted, buffer) = (&mut self.bytes, &mut self.wanted, &mut self.buffer);
         let (mut end, mut steps) = (0, Vec::new());

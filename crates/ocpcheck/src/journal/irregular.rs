@@ -10,9 +10,9 @@ use crate::spill::{Pack, Spool, Store, Unpacker};
 /// A line that is E001.
 #[derive(Clone, Copy)]
 pub(super) struct Lost<'l> {
-    /// Without its line feed.
+    /// The whole line, without its line feed.
     pub line: Span,
-    /// How many of its bytes come before the fault.
+    /// How many bytes of the line come before the fault.
     pub distance: u64,
     pub message: &'l [u8],
 }
@@ -34,9 +34,9 @@ pub(super) fn report_stray(position: Position, findings: &mut Collector<'_>) {
 pub(super) enum Irregular<'l> {
     Lost(Lost<'l>),
     Suspect {
-        /// Without its line feed.
+        /// The whole line, without its line feed.
         line: Span,
-        /// How many of its bytes come before its opening brace.
+        /// How many bytes of the line come before its opening brace.
         distance: u64,
         suspicion: Suspicion,
     },
@@ -60,7 +60,7 @@ pub(super) struct IrregularLines {
 }
 
 impl IrregularLines {
-    /// `previous` is the number of the last line before it that is not blank, or 0.
+    /// Adds a line. `previous` is the number of the last line before it that is not blank, or 0.
     pub fn add(&mut self, irregular: Irregular<'_>, previous: u64, store: &Store) -> Result<()> {
         let (kind, distance, message): (u8, _, &[u8]) = match irregular {
             Irregular::Lost(Lost { distance, message, .. }) => {
@@ -83,7 +83,7 @@ impl IrregularLines {
         })
     }
 
-    /// Calls `each` with the arguments of [`add`](Self::add).
+    /// Calls `each` with each line, and the number of the last line before it that is not blank.
     pub fn each(&self, store: &Store, mut each: impl FnMut(Irregular<'_>, u64) -> Result<()>) -> Result<()> {
         self.spool.read(store, |block| {
             let mut packed = Unpacker(block);

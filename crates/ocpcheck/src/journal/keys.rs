@@ -6,20 +6,20 @@ use crate::rules::Member;
 /// Why a line that is a sound object may be no entry of the journal.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Suspicion {
-    /// It has none of OCP's members.
+    /// The line has none of OCP's members.
     Stray,
-    /// It has a key by which records are known, and of OCP's members only those that a record or `run` may have too.
+    /// The line has a key by which records are known, and only such of OCP's members as a record or `run` may have.
     LikeRecord,
 }
 
 /// The keys that a line has had so far.
 #[derive(Default)]
 pub(super) struct Keys {
-    /// A bit for each of OCP's members.
+    /// A bit for each of OCP's members that the line has had.
     seen: u32,
-    /// It has a member that only a document has.
+    /// Whether the line has a member that only a document has.
     has_document_member: bool,
-    /// It has `ext`, `producer` or `flow`, which also occur further down.
+    /// Whether the line has `ext`, `producer` or `flow`, which records or `run` may have too.
     has_shared_member: bool,
     has_record_key: bool,
 }
@@ -51,7 +51,7 @@ impl Keys {
         self.has_document_member |= Raw { bytes: value, has_escapes: true }.is_among(&["run", "flow"]);
     }
 
-    /// Once the line has ended.
+    /// Why the line may be no entry, once all its keys have been taken in.
     #[inline]
     pub fn suspicion(&self) -> Option<Suspicion> {
         match self {

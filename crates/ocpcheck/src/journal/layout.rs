@@ -12,9 +12,9 @@ use strum::VariantArray;
 /// A section has no more steps than this, so that looking one up is quick.
 const MAX_STEPS: usize = 2048;
 
-/// Some steps that are gathered together.
+/// A part of the document that is gathered at once. Each of its steps is some punctuation and then a span.
 struct Section {
-    /// In the document.
+    /// Where the section starts in the document.
     offset: u64,
     steps: Block,
 }
@@ -32,7 +32,7 @@ struct Builder<'p> {
     steps: Vec<u8>,
     count: usize,
     range: std::ops::Range<u64>,
-    /// What comes before the next span.
+    /// The punctuation that comes before the next span.
     punctuation: Vec<u8>,
 }
 
@@ -65,7 +65,7 @@ impl Builder<'_> {
 }
 
 impl<'p> Layout<'p> {
-    /// A table of ids may take `room` bytes.
+    /// Lays out the document of a journal's contents. A table of ids may take `room` bytes.
     pub fn new(contents: &'p Contents<'_>, budget: &Budget, room: usize) -> Result<Self> {
         let (store, size) = (&*contents.store, 4 * budget.batch as u64);
         let layout = Self { store, sections: Vec::new() };

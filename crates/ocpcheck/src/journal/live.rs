@@ -32,9 +32,9 @@ pub(super) fn baseline(options: &Options) -> Vec<KnownCause> {
 
 pub(super) struct Live<'l> {
     checker: PieceChecker<'l>,
-    /// A longer piece is left to the final check.
+    /// The length of the longest piece that is read again to be checked live.
     longest: usize,
-    /// An error was certain before the header last changed.
+    /// Whether an error was certain before the header last changed.
     had_error: bool,
     /// The length of each list so far.
     lengths: [u64; List::COUNT],
@@ -50,7 +50,7 @@ pub(super) struct Live<'l> {
     run: Condition,
     /// The number of the latest line that repeats a member, and is lost by the version so far.
     lost_line: u64,
-    /// The header has changed, so earlier lines may have findings that are now certain.
+    /// Whether the header has changed, so that earlier lines may have findings that are now certain.
     pub has_new_header: bool,
 }
 
@@ -80,7 +80,7 @@ impl<'l> Live<'l> {
         self.had_error || self.checker.document.findings.has_certain_error()
     }
 
-    /// `bytes` start with the piece and are padded, if they are at hand.
+    /// Checks one piece of a line. Its `bytes`, if they are at hand, start with the piece and are padded.
     pub fn check(
         &mut self,
         contents: &Contents<'_>,

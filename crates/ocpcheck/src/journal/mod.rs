@@ -29,7 +29,6 @@ mod keys;
 mod layout;
 mod live;
 mod numbering;
-mod oddities;
 mod outline;
 mod ranks;
 mod recovery;
@@ -41,6 +40,7 @@ mod series;
 mod settlement;
 mod splitter;
 mod text;
+mod warnings;
 mod watch;
 
 use crate::rewrite::{Outcome, Salvage};
@@ -58,7 +58,7 @@ use std::ops::ControlFlow;
 pub struct Journal<'j>(JournalInput<'j>);
 
 impl<'j> Journal<'j> {
-    /// Any bytes. They are needed twice, so all but the first few MiB are copied to
+    /// A journal in any bytes. They are needed twice, so all but the first few MiB are copied to
     /// [`Options::temp_dir`](crate::Options::temp_dir).
     pub fn reader(reader: impl Read + 'j) -> Self {
         Self(JournalInput::Reader(Box::new(reader)))
@@ -70,11 +70,13 @@ impl<'j> Journal<'j> {
     }
 
     /// A regular file that is still being written. For `wait`, see [`Validator::follow`].
+    ///
+    /// A journal [is finished](Reached::is_finished) when its latest `run` has `ended_at`, and its last byte is a line feed.
     pub fn followed(file: &'j File, wait: impl FnMut(Reached) -> io::Result<Next> + 'j) -> Self {
         Self(JournalInput::Followed(file, Box::new(wait)))
     }
 
-    /// Checks it.
+    /// Checks the journal.
     pub fn validate(self, validator: &Validator) -> Report {
         check::run(validator.setup(), self.0, None, None).expect("nothing is written")
     }
@@ -89,7 +91,7 @@ impl<'j> Journal<'j> {
         check::run(validator.setup(), self.0, Some(&mut watcher), None).expect("nothing is written")
     }
 
-    /// Checks it, and meanwhile writes its document, in which each record has its bytes from the journal.
+    /// Checks the journal, and meanwhile writes its document, in which each record has its bytes from the journal.
     ///
     /// The report has the journal's positions. What has been written is usable only if that is ok, and is nothing if a
     /// line is lost. An error is one of `out`.

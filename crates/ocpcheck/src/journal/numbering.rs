@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 /// Numbers distinct ids in the order of their arrival, and keeps a value for each.
 pub(super) struct Numbering<T> {
     numbers: HashTable<u32>,
-    /// Each with the end of its id in `ids`.
+    /// The values in the order of their ids, each with the end of its id in `ids`.
     values: Vec<(usize, T)>,
     ids: Vec<u8>,
     hasher: RandomState,
@@ -22,12 +22,12 @@ impl<T> Numbering<T> {
         self.values.len()
     }
 
-    /// What it holds. Growing takes up to three times as much for a moment.
+    /// The bytes that the table holds. Growing takes up to three times as much for a moment.
     pub fn bytes(&self) -> usize {
         self.numbers.allocation_size() + size_of_val(&self.values[..]) + self.ids.len()
     }
 
-    /// Whether it should take no more ids, if it may hold `room` bytes at any moment.
+    /// Whether the table should take no more ids, if it may hold `room` bytes at any moment.
     pub fn is_past(&self, room: usize) -> bool {
         self.bytes() > room / 3 || self.len() >= u32::MAX as usize
     }

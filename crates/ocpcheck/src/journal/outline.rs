@@ -14,33 +14,33 @@ use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Part {
-    /// Its text is its id, if its list has ids and that is a string.
+    /// An item of a list. Its text is its id, if its list has ids and that is a string.
     Record(List, Settlement),
     /// The key of a list. Its span is empty.
     Opening(List),
-    /// Any other member, from its key to the end of its value. Its text is its key.
+    /// A member that is no list, from its key to the end of its value. Its text is its key.
     Member {
         known: Option<Member>,
-        /// It is a `run` that has `ended_at`.
+        /// Whether the member is a `run` that has `ended_at`.
         ends_run: bool,
     },
-    /// Follows an `ocp`, and has its span.
+    /// The version that an `ocp` names. It follows that member, and has its span.
     Version(Option<Version>),
-    /// Precedes the pieces of a line that has `kind` or `flow` twice, and is like [`Part::Lost`] in span and text.
+    /// A line that has `kind` or `flow` twice, before its pieces. It is like [`Part::Lost`] in span and text.
     Repeat { distance: u64 },
-    /// Follows a `run` whose `id` is a string, and has its span. Its text is that id.
+    /// The id of a `run`, as its text, if that is a string. It follows that member, and has its span.
     RunId,
-    /// Follows the members of a line that may be no entry. Its span is the line, without its line feed.
+    /// A line that may be no entry, after its members. Its span is the line, without its line feed.
     Suspect {
-        /// How many of its bytes come before its opening brace.
+        /// How many bytes of the line come before its opening brace.
         distance: u64,
         suspicion: Suspicion,
     },
     /// A line that is E001, without its line feed. Its text is the message.
     Lost {
-        /// How many of its bytes come before the fault.
+        /// How many bytes of the line come before the fault.
         distance: u64,
-        /// More bytes could make it whole.
+        /// Whether more bytes could make the line whole.
         is_cut: bool,
     },
 }
@@ -73,7 +73,7 @@ pub(super) struct Outline {
     pub root: Option<Position>,
     /// Whether a line that has `kind` or `flow` twice is lost.
     pub loses_repeats: bool,
-    /// If it is not: why the line that was framed last would be.
+    /// Why the line that was framed last would be lost, if repeats of `kind` and `flow` were.
     repeat: Option<Loss>,
     /// The framer's scratch space.
     window: Vec<u8>,
@@ -117,7 +117,7 @@ impl Outline {
         self.pieces.push(Piece { part, span, text: text.map(|_| start..self.texts.len() as u32) });
     }
 
-    /// `run` is the value of the member at `span`.
+    /// Adds the pieces of the member at `span`, whose value is `run`.
     fn push_run(&mut self, span: Span, run: &[u8]) {
         self.push(Part::Member { known: Some(Member::Run), ends_run: has_ended(run) }, span, Some(b"run"));
         if let Some(id) = Raw::object(run).get("id").and_then(Json::text) {
@@ -171,7 +171,7 @@ impl Outline {
         Ok(())
     }
 
-    /// The quick way, for a line that is sound. On any doubt it gives up, and leaves the line to the framer.
+    /// Divides a sound line quickly. On any doubt it gives up, and leaves the line to the framer.
     /// The line starts `onward`, of which a skim may look a little further.
     fn divide(&mut self, onward: &[u8], whole: Span) -> Option<()> {
         let length = whole.length as usize;

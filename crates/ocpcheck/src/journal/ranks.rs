@@ -4,19 +4,19 @@ use super::series::Series;
 use crate::halt::Result;
 use crate::spill::{Block, Store};
 
-/// So many offsets are stored together, and the first of them stays in memory.
+/// The number of offsets in a block. The first offset of each block stays in memory.
 const PER_BLOCK: usize = 512;
 
 /// The offset of each record's first version. They ascend, so the rank of an offset is the index of its record.
 pub(super) struct Ranks<'r> {
     store: &'r Store,
-    /// Each with its first offset.
+    /// The blocks of offsets, each with its first offset.
     blocks: Vec<(u64, Block)>,
     buffer: Vec<u8>,
 }
 
 impl<'r> Ranks<'r> {
-    /// A table of ids may take `room` bytes.
+    /// Stores the offsets of a list's records. A table of ids may take `room` bytes meanwhile.
     pub fn new(list: &Series, store: &'r Store, room: usize) -> Result<Self> {
         let (mut ranks, mut offsets) = (Self { store, blocks: Vec::new(), buffer: Vec::new() }, Vec::new());
         list.each_first(store, room, |offset| {

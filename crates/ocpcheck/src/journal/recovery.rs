@@ -28,7 +28,7 @@ pub(super) struct Recovery {
     pub lines: u64,
     /// The counts of what is kept, and the stretches that are lost.
     pub salvaged: Salvaged,
-    /// The result may have other top-level members than the journal's document.
+    /// Whether the result may have other top-level members than the journal's document.
     pub changes_members: bool,
 }
 
@@ -46,12 +46,13 @@ struct Recovering<'r> {
     lost_until: Option<u64>,
     recovery: Recovery,
     suspects: Option<Suspects>,
-    /// The last thing that was not blank is lost.
+    /// Whether the latest line or stretch that was not blank is lost.
     follows_loss: bool,
     outline: Outline,
 }
 
-/// No record or key may outgrow the `allowance`. `loses_repeats` is for the objects of lost lines.
+/// Decides what is kept and lost. In a lost line, no record or key may outgrow the `allowance`, and an object that has
+/// `kind` or `flow` twice is lost if `loses_repeats`.
 pub(super) fn decide(contents: &Contents<'_>, allowance: usize, loses_repeats: bool) -> Result<Recovery> {
     let lines = contents.lines - contents.irregular.lost_lines;
     let recovery = Recovery {
@@ -82,7 +83,7 @@ impl Recovering<'_> {
         self.contents.length.min(line.end() + 1)
     }
 
-    /// Something sound comes next.
+    /// Keeps the waiting suspects, since a sound line or object comes next.
     fn keep(&mut self) {
         (self.suspects, self.follows_loss) = (None, false);
     }

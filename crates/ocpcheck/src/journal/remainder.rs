@@ -12,7 +12,7 @@ pub(super) struct Cuts(Spool);
 
 struct Cut {
     range: Range<u64>,
-    /// A line feed takes its place, unless one comes just before it.
+    /// Whether a line feed takes the place of the cut, unless one comes just before it.
     ends_line: bool,
 }
 

@@ -19,7 +19,7 @@ const SHARDS: usize = 16;
 /// A record or member as the assembled document has it.
 #[derive(Clone, Copy)]
 struct Latest {
-    /// The offset of its first version.
+    /// The offset of the first version of the record or member.
     first: u64,
     span: Span,
 }
@@ -55,14 +55,14 @@ pub(super) struct Replacement<'r> {
 /// Every version of the records of one list, or of the top-level members.
 #[derive(Default)]
 pub(super) struct Series {
-    /// Those that nothing can replace.
+    /// The versions that have no id, and so can never be replaced.
     without_id: Spool,
     shards: [Spool; SHARDS],
     hasher: RandomState,
 }
 
 impl Series {
-    /// Versions must come in the order of the journal. A `tag` comes back in a [`Replacement`].
+    /// Adds a version. They must come in the order of the journal. The `tag` comes back in a [`Replacement`].
     #[inline]
     pub fn push(&mut self, id: Option<&[u8]>, span: Span, tag: u8, store: &Store) -> Result<()> {
         let Some(id) = id else {

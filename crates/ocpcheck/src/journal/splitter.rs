@@ -22,7 +22,7 @@ pub(super) enum Stretch {
 pub(super) struct Splitter<'s> {
     contents: &'s Contents<'s>,
     line: Span,
-    /// The longest key.
+    /// The length of the longest top-level key that an object may have.
     allowance: usize,
     /// Where the next stretch starts, from the start of the line.
     distance: u64,

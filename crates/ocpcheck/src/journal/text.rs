@@ -21,7 +21,7 @@ impl Span {
         self.position.offset + self.length
     }
 
-    /// The position of the byte that has so many of its bytes before it.
+    /// The position that lies `distance` bytes into the span.
     pub fn at(self, distance: u64) -> Position {
         Position { column: self.position.column + distance, offset: self.position.offset + distance, ..self.position }
     }

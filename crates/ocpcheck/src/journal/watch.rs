@@ -49,9 +49,9 @@ pub(super) fn read<'w>(
         let live = Live::new(PieceChecker::new(setup, budget, &ids, findings), &budget);
         let stops_at_error = options.fail_fast;
         let mut watch =
-            Watch { setup, live, announced: &announced, stops_at_error, reviewed: 0, offset: 0, last_word: None };
+            Watch { setup, live, announced: &announced, stops_at_error, reviewed: 0, offset: 0, final_review: None };
         let read = first_pass.run(Some(&mut watch));
-        if let Some(report) = watch.last_word {
+        if let Some(report) = watch.final_review {
             return Ok(Watched::Stopped(report.into()));
         }
         read?
@@ -67,10 +67,10 @@ struct Watch<'w, 'a> {
     stops_at_error: bool,
     /// The bytes that reviews have read.
     reviewed: u64,
-    /// Where the latest piece ends.
+    /// The offset at which the latest piece ends.
     offset: u64,
     /// The review that has ended the check.
-    last_word: Option<Report>,
+    final_review: Option<Report>,
 }
 
 impl Observer for Watch<'_, '_> {
@@ -108,7 +108,7 @@ impl Observer for Watch<'_, '_> {
             }
             report.ending = Ending::Stopped;
         }
-        self.last_word = Some(report);
+        self.final_review = Some(report);
         Err(Halt::Stopped.into())
     }
 }

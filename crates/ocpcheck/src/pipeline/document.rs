@@ -15,11 +15,11 @@ use strum::VariantArray;
 
 /// What a record turns out to mean once the records before it are known.
 pub(super) enum Late {
-    /// It is an event that is earlier than the one before it.
+    /// The record is an event that is earlier than the one before it.
     Early(Early),
-    /// It is the first to have an element that a producer's capabilities speak of.
+    /// The record is the first to have an element that a producer's capabilities speak of.
     Contains(Element),
-    /// An earlier record has its id.
+    /// An earlier record has the same id.
     Duplicate,
 }
 
@@ -156,7 +156,7 @@ impl<'d> Document<'d> {
         }
     }
 
-    /// The root value has ended, or `is_cut` off. What a whole one lacks will not come.
+    /// Ends the root value. Unless it `is_cut` off, the members that it lacks will not come, and are reported.
     pub fn end(&mut self, is_cut: bool, index: &mut Index<'_>) {
         let Some(Root { first, position }) = self.root else { return };
         if first != b'{' {

@@ -14,7 +14,7 @@ use std::ops::Range;
 pub struct Reached {
     /// Every byte before this offset in the file has been read.
     pub offset: u64,
-    /// A document's root has closed; or a journal's latest `run` has `ended_at`, and its last byte is a line feed.
+    /// Whether the bytes so far are a finished log, as they are when a document's root has closed.
     pub is_finished: bool,
 }
 

@@ -43,10 +43,10 @@ pub(crate) struct Input<'r> {
     /// `returned[at..]` was read from a stream and put back, and comes before the rest of it.
     returned: Vec<u8>,
     at: usize,
-    /// Of the next byte to take from the origin.
+    /// The offset of the next byte to take from the origin.
     offset: u64,
     has_ended: bool,
-    /// A failed read looks like the end of the input, so that an earlier syntax error is still found first.
+    /// Why a read failed. That looks like the end of the input, so that an earlier syntax error is still found first.
     error: Option<io::Error>,
 }
 
@@ -55,7 +55,7 @@ impl<'r> Input<'r> {
         Self::new(Origin::Stream(reader))
     }
 
-    /// `None` for a pipe or a device.
+    /// A regular file from its current offset. It is `None` for a pipe or a device.
     pub fn file(mut file: &'r File) -> Option<Self> {
         file.metadata().ok().filter(|metadata| metadata.is_file())?;
         Some(Self::new(Origin::File(Ranges { start: file.stream_position().ok()?, file })))

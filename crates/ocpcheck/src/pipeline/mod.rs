@@ -52,11 +52,11 @@ use std::fs::File;
 /// How a document may still change while it is checked, or afterwards.
 #[derive(Clone, Copy)]
 pub(crate) enum InputKind<'k> {
-    /// Its bytes are all there is.
+    /// The document will not change.
     Fixed,
-    /// Its file is still being written.
+    /// The document's file is still being written.
     Followed(&'k Following),
-    /// It is closed, but its lists may still get records and it may get members, so it is checked as partial.
+    /// The document is closed, but may still get records and members, so it is checked as partial.
     OpenLists,
 }
 

@@ -15,22 +15,22 @@ pub(crate) const MEMORY_PER_TOKEN: usize = 128;
 pub(super) struct Source<'r> {
     pub framer: Framer,
     pub input: Input<'r>,
-    /// A read may wait for a producer that has stalled, while somebody waits for findings. So nothing is read before
+    /// Whether a read may wait for a stalled producer while somebody waits for findings. If so, nothing is read before
     /// all that has arrived is checked.
     pub is_live: bool,
     /// How much a read asks for. For a live input it grows, so that what has piled up can be checked on many threads.
-    appetite: usize,
+    read_size: usize,
     pub cancel: &'r Cancel,
 }
 
 impl<'r> Source<'r> {
-    /// `buffer` is scratch space.
+    /// A source that has read nothing yet. `buffer` is scratch space for its framer.
     pub fn new(input: Input<'r>, buffer: Vec<u8>, budget: &Budget, is_watched: bool, cancel: &'r Cancel) -> Self {
         let framer = Framer::new(buffer, budget.large_record.max(budget.state / MEMORY_PER_BYTE));
-        Self { framer, is_live: is_watched && input.ranges().is_none(), input, appetite: BATCH, cancel }
+        Self { framer, is_live: is_watched && input.ranges().is_none(), input, read_size: BATCH, cancel }
     }
 
-    /// Returns the scratch space.
+    /// Ends the reading, and returns the framer's scratch space.
     pub fn finish(self) -> Vec<u8> {
         self.input.show_progress();
         self.framer.into_buffer()
@@ -62,7 +62,7 @@ impl<'r> Source<'r> {
             0 => self.framer.end_input(),
             count => {
                 self.framer.filled(count);
-                self.appetite = if self.is_live { self.appetite.max(2 * count).min(MIB) } else { BATCH };
+                self.read_size = if self.is_live { self.read_size.max(2 * count).min(MIB) } else { BATCH };
             }
         }
     }
@@ -78,12 +78,12 @@ impl<'r> Source<'r> {
         self.next_with(|_, _| Interest::Nothing)
     }
 
-    /// See [`Framer::next_with`].
+    /// Like [`next`](Self::next), and shows the tokens of a streamed value to `visit`.
     pub fn next_with(&mut self, mut visit: impl FnMut(Token, Spelling<'_>) -> Interest) -> Result<Frame> {
         loop {
             self.cancel.proceed()?;
             match self.framer.next_with(&mut visit)? {
-                Frame::More => self.read(self.appetite),
+                Frame::More => self.read(self.read_size),
                 Frame::End if self.input.error().is_some() => return Err(Halt::Json(Fault::Cut).into()),
                 frame => return Ok(frame),
             }

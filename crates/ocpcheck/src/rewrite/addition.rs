@@ -22,25 +22,25 @@ enum Kind {
 #[derive(Clone, Copy)]
 pub(super) struct Addition {
     kind: Kind,
-    /// The object has no other member.
+    /// Whether the object has no other member.
     is_alone: bool,
 }
 
 impl Addition {
-    /// Returns it with its offset: just after the last member of the `object`, which starts at `offset`.
+    /// An addition with its offset: just after the last member of the `object`, which starts at `offset`.
     #[inline]
     fn last_in(object: &[u8], offset: u64, kind: Kind) -> (u64, Self) {
         let length = object[..object.len() - 1].trim_ascii_end().len();
         (offset + length as u64, Self { kind, is_alone: length == 1 })
     }
 
-    /// For an edge that is an object without a tier.
+    /// The addition for an edge, if that is an object without a tier.
     #[inline]
     pub fn for_edge(edge: &[u8], offset: u64) -> (u64, Self) {
         Self::last_in(edge, offset, Kind::Tier)
     }
 
-    /// For a `run` that is an object. One whose `ext` is no object gets nothing, and its report will say why.
+    /// The addition for a `run` that is an object. One whose `ext` is no object gets none, and its report will say why.
     pub fn for_run(run: &[u8], offset: u64) -> Option<(u64, Self)> {
         let Some(ext) = Raw::object(run).get("ext") else { return Some(Self::last_in(run, offset, Kind::Ext)) };
         let offset = offset + (ext.bytes.as_ptr().addr() - run.as_ptr().addr()) as u64;
@@ -55,7 +55,7 @@ impl Addition {
         Self { kind: Kind::VARIANTS[usize::from(byte / 2)], is_alone: byte % 2 == 1 }
     }
 
-    /// Writes it if the migration calls for it. With `is_spaced`, a space follows each comma and colon.
+    /// Writes the member if the migration calls for it. With `is_spaced`, a space follows each comma and colon.
     #[inline]
     pub fn write(self, raise: Raise, is_spaced: bool, output: &mut Output<'_>) -> Result<()> {
         let (space, from) = (if is_spaced { " " } else { "" }, raise.from);

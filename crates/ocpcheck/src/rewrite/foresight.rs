@@ -11,7 +11,7 @@ const TAIL: u64 = 256 * KIB as u64;
 /// Each try reads up to the end, so their number is bounded.
 const TRIES: usize = 16;
 
-/// Leaves the file's offset as it was. If the document is well-formed, a version that is found is its own.
+/// The version near the end of a file, whose offset is left as it was. If the document is well-formed, it is its own.
 pub(super) fn version(mut file: &File) -> io::Result<Option<Version>> {
     let length = file.metadata().ok().filter(|metadata| metadata.is_file()).map_or(0, |metadata| metadata.len());
     let Some(start) = file.stream_position().ok().filter(|start| start + TAIL < length) else { return Ok(None) };

@@ -25,11 +25,11 @@ struct Migration<'m, 'o> {
     /// What `ocp` was found to say, and where it stands.
     declared: Option<Version>,
     ocp: Position,
-    /// All from the first addition on, while the version is not known.
+    /// The bytes from the first addition on, which wait while the version is not known.
     waiting: Waiting<'m>,
-    /// OCP's members so far.
+    /// OCP's members that the document has had so far.
     members: Vec<Member>,
-    /// The one that is being read.
+    /// The member that is being read, if it is one of OCP's.
     member: Option<Member>,
     /// Bytes from this offset on are kept, as they belong to a value that may have to change.
     kept: Option<u64>,
@@ -147,7 +147,7 @@ impl Migration<'_, '_> {
         Ok(())
     }
 
-    /// `ocp`, `run`, or a record that the framer had to wait for.
+    /// Takes a value that was held whole: `ocp`, `run`, or a record that the framer had to wait for.
     fn value(&mut self, Extent { position: Position { offset, .. }, length, .. }: Extent) -> Result<()> {
         if self.kept.take().is_none() {
             return Ok(());
@@ -188,7 +188,7 @@ impl Migration<'_, '_> {
         }
     }
 
-    /// `ocp` has been read, or will not come. Writes what has waited for it.
+    /// Writes what has waited for `ocp`, once that has been read or will not come.
     fn settle(&mut self) -> Result<()> {
         self.raise = self.declared.map(|from| Raise::new(from, self.target));
         if self.declared.is_none_or(|from| from > self.target) {

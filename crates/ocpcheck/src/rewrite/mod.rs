@@ -60,11 +60,11 @@ const HELD_SHARE: usize = 24;
 /// they do to a [`Validator`], and are in the report. Only a writer's error is returned as one.
 #[derive(Clone, Debug)]
 pub struct Rewriter {
-    /// For the result, with what producing it leaves of the budget.
+    /// Checks the result, with what producing it leaves of the budget.
     validator: Arc<Validator>,
     /// The longest value that a producer may hold.
     room: usize,
-    /// Only one thread may work at a time.
+    /// Whether only one thread may work at a time.
     takes_turns: bool,
     /// The version that a migration brings documents to.
     target: Version,

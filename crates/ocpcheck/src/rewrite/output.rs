@@ -13,11 +13,11 @@ const CHUNKS: usize = 8;
 
 pub(super) struct Output<'o> {
     rewriter: &'o Rewriter,
-    /// `None` once the result is withheld.
+    /// The caller's writer. It is `None` once the result is withheld.
     writer: Option<&'o mut dyn Write>,
     keep: Keep,
     chunk: Vec<u8>,
-    /// It starts with the first full chunk. A shorter result is not worth a thread.
+    /// The thread that validates. It starts with the first full chunk, since a shorter result is not worth a thread.
     checker: Option<Checker>,
     failure: Option<io::Error>,
 }
@@ -92,7 +92,7 @@ impl<'o> Output<'o> {
         Ok(())
     }
 
-    /// There will be no result. The bytes are only validated from here on, so that the report says why.
+    /// Gives up the result. The bytes are only validated from here on, so that the report says why.
     pub fn withhold(&mut self) {
         self.writer = None;
     }

@@ -32,12 +32,12 @@ pub struct Salvaged {
     pub added: Vec<String>,
     /// How many edges [`Salvage::drop_dangling`] left out.
     pub dropped_edges: u64,
-    /// How many events it left out.
+    /// How many events [`Salvage::drop_dangling`] left out.
     pub dropped_events: u64,
-    /// Empty if the input was whole. A document has one loss at most, which reaches its end.
+    /// What is not in the result. A whole input has no loss, and a document one at most, which reaches its end.
     /// Of a journal, each is a stretch of lost lines, and the first 1,000 are listed.
     pub losses: Vec<Loss>,
-    /// How many more there are.
+    /// How many losses there are besides the listed ones.
     pub omitted_losses: u64,
     /// How many lost lines of a journal held whole objects, which were kept on lines of their own.
     pub mended_lines: u64,
@@ -47,13 +47,13 @@ pub struct Salvaged {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Loss {
-    /// Of the first byte.
+    /// The offset of the first byte that is lost.
     pub offset: u64,
-    /// It is 0 if the input was cut just after something whole.
+    /// How many bytes are lost. It is 0 if the input was cut just after something whole.
     pub length: u64,
     /// The place of the cut or the syntax error.
     pub damage: Position,
-    /// For people: its wording may change in any release.
+    /// Why the bytes are lost, for people: the wording may change in any release.
     pub cause: String,
 }
 
@@ -251,7 +251,7 @@ impl Salvaging<'_> {
         self.source.read()
     }
 
-    /// The input is whole up to `offset`.
+    /// Notes that the input is whole up to `offset`, and writes the bytes that have waited for that.
     fn reach(&mut self, offset: u64, open: Open, write: Write<'_>) -> Result<()> {
         (self.whole, self.open) = (offset, open);
         self.has_nodes |= self.member.0 == Some(Member::List(List::Nodes));

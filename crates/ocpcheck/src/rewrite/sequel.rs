@@ -6,7 +6,7 @@ use crate::limits::KIB;
 /// An object with a longer top-level key is not recognised.
 const LONGEST_KEY: usize = 64 * KIB;
 
-/// Is fed all that follows a document.
+/// Looks for a whole object in the bytes that follow a document.
 pub(super) struct Sequel {
     /// The value that comes next, which may take several lines.
     next: Candidate,

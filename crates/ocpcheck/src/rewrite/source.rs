@@ -26,13 +26,13 @@ pub(super) struct Source<'s> {
     base: u64,
     /// The bytes before this offset have been passed on or left out.
     taken: u64,
-    appetite: usize,
+    read_size: usize,
     room: usize,
-    /// A NUL byte ends the input.
+    /// Whether a NUL byte ends the input.
     pub ends_at_nul: bool,
-    /// What has been read from that byte on.
+    /// What has been read from the NUL byte on that ended the input.
     pub past_nul: Vec<u8>,
-    /// A failed read looks like the end of the input, so that an earlier syntax error is still found first.
+    /// Why a read failed. That looks like the end of the input, so that an earlier syntax error is still found first.
     pub error: Option<io::Error>,
     has_ended: bool,
     cancel: &'s Cancel,
@@ -42,11 +42,11 @@ pub(super) struct Source<'s> {
 pub(super) struct Record<'r> {
     pub offset: u64,
     pub bytes: &'r [u8],
-    /// Its fields, if the scanner has read it.
+    /// The record's fields, if the scanner has read it.
     pub scanned: Option<Scanned<'r>>,
 }
 
-/// The reader failed at `end`.
+/// The stop of a rewrite whose reader failed at `end`.
 pub(super) fn unreadable(end: Position, error: io::Error) -> Box<Stop> {
     Stop { halt: Halt::Json(Fault::Cut), end, error: Some(error) }.into()
 }
@@ -60,7 +60,7 @@ impl<'s> Source<'s> {
             bytes: Vec::new(),
             base: 0,
             taken: 0,
-            appetite: FIRST_READ,
+            read_size: FIRST_READ,
             room: rewriter.room,
             ends_at_nul: false,
             past_nul: Vec::new(),
@@ -75,7 +75,7 @@ impl<'s> Source<'s> {
         Self { room: self.room.saturating_sub(bytes), ..self }
     }
 
-    /// At [`Frame::More`], take what can be taken, and then [`read`](Self::read).
+    /// The next frame. At [`Frame::More`], take what can be taken, and then [`read`](Self::read).
     pub fn next(&mut self) -> Result<Frame> {
         let frame = self.framer.next()?;
         match frame {
@@ -88,7 +88,7 @@ impl<'s> Source<'s> {
         Ok(frame)
     }
 
-    /// Of the next byte that the framer will read.
+    /// The offset of the next byte that the framer will read.
     pub fn offset(&self) -> u64 {
         self.framer.position().offset
     }
@@ -106,7 +106,7 @@ impl<'s> Source<'s> {
         }
         self.bytes.drain(..(self.taken - self.base) as usize);
         self.base = self.taken;
-        let spare = self.framer.spare(self.appetite);
+        let spare = self.framer.spare(self.read_size);
         let count = read(self.reader, spare).unwrap_or_else(|error| {
             self.error = Some(error);
             0
@@ -119,7 +119,7 @@ impl<'s> Source<'s> {
         if self.has_ended || nul.is_some() {
             self.framer.end_input();
         }
-        self.appetite = self.appetite.max(2 * count).min(READ);
+        self.read_size = self.read_size.max(2 * count).min(READ);
         Ok(())
     }
 
@@ -128,7 +128,7 @@ impl<'s> Source<'s> {
         show(&self.bytes[from.saturating_sub(self.base) as usize..]);
         show(&self.past_nul);
         let mut length = self.base + (self.bytes.len() + self.past_nul.len()) as u64;
-        let mut buffer = vec![0; self.appetite];
+        let mut buffer = vec![0; self.read_size];
         while !self.has_ended {
             self.cancel.proceed()?;
             match read(self.reader, &mut buffer) {

@@ -1,8 +1,8 @@
 //! Journals: one set of rules, lost lines, and what is certain while they are read.
 
-mod oddities;
 mod recovery;
 mod v0_4;
+mod warnings;
 
 use crate::oracle::{self, Choices};
 use crate::support::{HEAD, Outcome, Trickle, Tuning, noise, options, testdata, tuned};
