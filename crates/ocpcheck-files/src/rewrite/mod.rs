@@ -39,7 +39,8 @@ use std::path::Path;
 pub enum Destination<'d> {
     /// A file, which is replaced if it exists. It may not be the input, under any name or link.
     File(&'d Path),
-    /// A stream, such as standard output. A result that errors would forbid waits in [`Options::temp_dir`] for its verdict.
+    /// A stream, such as standard output. A result that errors would forbid waits in [`Options::temp_dir`] for its
+    /// verdict.
     Stream(&'d mut dyn Write),
 }
 

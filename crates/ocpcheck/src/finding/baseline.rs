@@ -39,7 +39,7 @@ pub(super) enum Age {
     /// The finding is known, as one of the cause with this index.
     Known(usize),
     New,
-    /// It is too early to tell: earlier findings of the cause with this index may still arrive, or turn out not to hold.
+    /// Earlier findings of the cause with this index may still arrive, or turn out not to hold.
     Undecided(usize),
 }
 

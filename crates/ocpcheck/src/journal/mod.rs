@@ -71,7 +71,8 @@ impl<'j> Journal<'j> {
 
     /// A regular file that is still being written. For `wait`, see [`Validator::follow`].
     ///
-    /// A journal [is finished](Reached::is_finished) when its latest `run` has `ended_at`, and its last byte is a line feed.
+    /// A journal [is finished](Reached::is_finished) when its latest `run` has `ended_at`, and its last byte is a line
+    /// feed.
     pub fn followed(file: &'j File, wait: impl FnMut(Reached) -> io::Result<Next> + 'j) -> Self {
         Self(JournalInput::Followed(file, Box::new(wait)))
     }

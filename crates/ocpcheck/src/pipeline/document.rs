@@ -90,7 +90,7 @@ impl<'d> Document<'d> {
     }
 
     /// Checks the member that `source` has just begun, token by token. Its findings hold in the cases of `scope`.
-    /// Returns the frame that ended the reading, if there was one, and the size of its keys if they pass the `allowance`.
+    /// Returns the frame that ended the reading, if any, and the size of its keys if they pass the `allowance`.
     pub(super) fn check_streamed(
         &mut self,
         source: &mut Source<'_>,

@@ -14,23 +14,25 @@ use crate::rules::List;
 use roaring::RoaringTreemap;
 use std::borrow::Cow;
 
-/// A member by which the records of one list name those of another.
+/// The lists whose records are left out if they dangle.
+const LISTS: [List; 2] = [List::Edges, List::Events];
+
+/// A member by which an edge or an event names a record of the list `target`.
 struct Reference {
     /// The finding that it gets if it dangles.
     code: Code,
-    list: List,
     key: &'static str,
     target: List,
 }
 
 const REFERENCES: [Reference; 7] = [
-    Reference { code: Code::E110, list: List::Edges, key: "from", target: List::Nodes },
-    Reference { code: Code::E111, list: List::Edges, key: "to", target: List::Nodes },
-    Reference { code: Code::E113, list: List::Events, key: "node", target: List::Nodes },
-    Reference { code: Code::E114, list: List::Events, key: "attempt", target: List::Attempts },
-    Reference { code: Code::E117, list: List::Events, key: "artifact", target: List::Artifacts },
-    Reference { code: Code::E123, list: List::Edges, key: "from_attempt", target: List::Attempts },
-    Reference { code: Code::E123, list: List::Edges, key: "to_attempt", target: List::Attempts },
+    Reference { code: Code::E110, key: "from", target: List::Nodes },
+    Reference { code: Code::E111, key: "to", target: List::Nodes },
+    Reference { code: Code::E113, key: "node", target: List::Nodes },
+    Reference { code: Code::E114, key: "attempt", target: List::Attempts },
+    Reference { code: Code::E117, key: "artifact", target: List::Artifacts },
+    Reference { code: Code::E123, key: "from_attempt", target: List::Attempts },
+    Reference { code: Code::E123, key: "to_attempt", target: List::Attempts },
 ];
 
 /// The sets of records are compacted and measured after this many findings.
@@ -41,8 +43,8 @@ const SHARE: usize = 2 * super::HELD_SHARE;
 /// The records that the validator blames for a reference.
 #[derive(Default)]
 pub(crate) struct Dangling {
-    /// For each of the [`REFERENCES`], the indexes of those records in their list.
-    blamed: [RoaringTreemap; REFERENCES.len()],
+    /// For each of the [`LISTS`] and each of the [`REFERENCES`], the indexes of those records.
+    blamed: [[RoaringTreemap; REFERENCES.len()]; LISTS.len()],
 }
 
 impl Dangling {
@@ -87,21 +89,21 @@ impl Dangling {
         else {
             return;
         };
-        let is_it =
-            |it: &Reference| (it.code, it.list.name().as_bytes(), it.key.as_bytes()) == (finding.code, list, key);
-        if let Some(reference) = REFERENCES.iter().position(is_it) {
-            self.blamed[reference].insert(index);
+        let list = LISTS.iter().position(|it| it.name().as_bytes() == list);
+        let reference = REFERENCES.iter().position(|it| (it.code, it.key.as_bytes()) == (finding.code, key));
+        if let Some((list, reference)) = list.zip(reference) {
+            self.blamed[list][reference].insert(index);
         }
     }
 
     /// About how many bytes the sets take.
     pub fn memory(&self) -> usize {
-        self.blamed.iter().map(RoaringTreemap::serialized_size).sum()
+        self.blamed.iter().flatten().map(RoaringTreemap::serialized_size).sum()
     }
 
     /// Compresses the sets, and fails if they take more than `room` bytes even then.
     fn compact(&mut self, room: usize) -> Result<()> {
-        for set in &mut self.blamed {
+        for set in self.blamed.as_flattened_mut() {
             set.optimize();
         }
         if self.memory() <= room {
@@ -119,8 +121,8 @@ impl Dangling {
         read: impl FnOnce() -> Result<Cow<'b, [u8]>>,
         salvaged: &mut Salvaged,
     ) -> Result<bool> {
-        let references = REFERENCES.iter().zip(&self.blamed);
-        let mut blamed = references.filter(|(reference, set)| reference.list == list && set.contains(index)).peekable();
+        let Some(number) = LISTS.iter().position(|&it| it == list) else { return Ok(false) };
+        let mut blamed = REFERENCES.iter().zip(&self.blamed[number]).filter(|(_, set)| set.contains(index)).peekable();
         if blamed.peek().is_none() {
             return Ok(false);
         }
