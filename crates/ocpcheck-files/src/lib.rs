@@ -26,6 +26,7 @@ pub mod baseline;
 mod blocking;
 mod content;
 mod document;
+mod follow;
 mod hint;
 mod identity;
 mod input;
