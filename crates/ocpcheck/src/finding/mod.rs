@@ -4,7 +4,6 @@
 //! nothing. They leave [`Marks`] of the causes that each record has, so that the collector can count a finding that is
 //! sure not to be listed, and has the record checked again for the others.
 
-mod announced;
 mod baseline;
 mod causes;
 mod code;
@@ -18,7 +17,6 @@ mod sorter;
 mod steps;
 mod types;
 
-pub(crate) use announced::Announced;
 pub use baseline::KnownCause;
 pub use causes::Cause;
 pub use code::{Code, Level, ParseCodeError};

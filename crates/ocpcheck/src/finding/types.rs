@@ -83,7 +83,7 @@ impl Finding {
     }
 
     /// The key by which findings are sorted for the report.
-    pub(super) fn order(&self) -> (u64, Code, &str, &str) {
+    pub(crate) fn order(&self) -> (u64, Code, &str, &str) {
         (self.position.offset, self.code, &self.path, &self.message)
     }
 }

@@ -1,15 +1,19 @@
 //! The first pass: reads a journal once, and hands over the pieces of its lines in order.
 
+use super::chunk::Chunk;
 use super::contents::Contents;
-use super::crew::{Chunk, Crew};
 use super::outline::{Outline, Part};
 use super::text::Span;
 use crate::budget::Budget;
 use crate::halt::{self, Halt, Result};
 use crate::json::{PADDING, Position, text};
 use crate::pipeline::{self, Following, Input, MEMORY_PER_BYTE};
+use crate::pool::OrderedPool;
 use std::cell::RefCell;
 use std::io;
+
+/// The number of chunks that may be in flight for each thread.
+const CHUNKS_PER_THREAD: usize = 3;
 
 /// Is shown each piece of a line, once the first pass has added it to the contents.
 pub(super) trait Observer {
@@ -37,8 +41,12 @@ pub(super) struct FirstPass<'i, 'c, 'r> {
     has_ended: bool,
     /// The last line, if it is cut off and has not been taken in as lost.
     cut_line: Option<Span>,
+    /// The chunks that have been added to the contents, and whose buffers can be filled again.
+    #[expect(clippy::vec_box, reason = "chunks travel boxed")]
+    spare: Vec<Box<Chunk>>,
 }
 
+type Pool<'scope, 'env> = OrderedPool<'scope, 'env, Box<Chunk>>;
 type Observing<'o> = Option<&'o mut dyn Observer>;
 
 /// The longest record or key of a line that is read piece by piece.
@@ -63,6 +71,7 @@ impl<'i, 'c, 'r> FirstPass<'i, 'c, 'r> {
             tolerates_corruption: false,
             has_ended: false,
             cut_line: None,
+            spare: Vec::new(),
         }
     }
 
@@ -89,13 +98,15 @@ impl<'i, 'c, 'r> FirstPass<'i, 'c, 'r> {
         // A read may wait for the producer, so all that has arrived is dealt with before it.
         let may_wait = self.following.is_some() || observer.is_some() && self.input.ranges().is_none();
         let threads = if may_wait { 1 } else { self.budget.threads };
-        let read = std::thread::scope(|scope| self.lines(&mut Crew::new(scope, threads), &mut observer));
+        let read =
+            std::thread::scope(|scope| self.lines(&mut Pool::new(scope, threads, CHUNKS_PER_THREAD), &mut observer));
+        self.spare = Vec::new();
         self.input.show_progress();
         read.map(|()| self.is_partial)
     }
 
-    fn lines(&mut self, crew: &mut Crew<'_, '_>, observer: &mut Observing<'_>) -> Result<()> {
-        let (mut chunk, mut position) = (crew.chunk(), Position::START);
+    fn lines(&mut self, pool: &mut Pool<'_, '_>, observer: &mut Observing<'_>) -> Result<()> {
+        let (mut chunk, mut position) = (self.spare.pop().unwrap_or_default(), Position::START);
         // The chunk starts at `position`. So many of its bytes are filled, and so many are known to hold no line feed.
         let (mut filled, mut searched) = (0, 0);
         while !self.has_ended {
@@ -107,23 +118,23 @@ impl<'i, 'c, 'r> FirstPass<'i, 'c, 'r> {
             }
             let last = memchr::memrchr(b'\n', &chunk.buffer[searched..filled]).map(|at| searched + at + 1);
             if let Some(end) = last.or(self.has_ended.then_some(filled)) {
-                let mut next = crew.chunk();
+                let mut next = self.spare.pop().unwrap_or_default();
                 next.buffer.resize(next.buffer.len().max(filled - end), 0);
                 next.buffer[..filled - end].copy_from_slice(&chunk.buffer[end..filled]);
                 (chunk.length, chunk.position) = (end, position);
                 chunk.outline.loses_repeats = self.contents.loses_repeats;
                 (position, filled) = (position.after(&chunk.buffer[..end]), filled - end);
-                crew.submit(std::mem::replace(&mut chunk, next));
-                while crew.is_full() && self.commit_next(crew, observer)? {}
+                pool.submit(std::mem::replace(&mut chunk, next));
+                while pool.is_full() && self.commit_next(pool, observer)? {}
             } else if filled >= self.budget.large_record {
-                while self.commit_next(crew, observer)? {}
+                while self.commit_next(pool, observer)? {}
                 (position, filled) = self.long_line(&mut chunk, position, filled, observer)?;
                 searched = 0;
                 continue;
             }
             searched = filled;
         }
-        while self.commit_next(crew, observer)? {}
+        while self.commit_next(pool, observer)? {}
         self.end(position)
     }
 
@@ -141,13 +152,13 @@ impl<'i, 'c, 'r> FirstPass<'i, 'c, 'r> {
     }
 
     /// Adds the oldest chunk in flight to the contents. Returns whether there was one.
-    fn commit_next(&mut self, crew: &mut Crew<'_, '_>, observer: &mut Observing<'_>) -> Result<bool> {
-        let Some(mut chunk) = crew.next() else { return Ok(false) };
+    fn commit_next(&mut self, pool: &mut Pool<'_, '_>, observer: &mut Observing<'_>) -> Result<bool> {
+        let Some(mut chunk) = pool.next(&mut ()) else { return Ok(false) };
         let halt = chunk.halt.take();
         if halt.is_none() {
             self.commit(&chunk.outline, Some((chunk.position.offset, &chunk.buffer)), observer)?;
         }
-        crew.recycle(chunk);
+        self.spare.push(chunk);
         halt.map_or(Ok(true), Err)
     }
 

@@ -18,10 +18,11 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod announced;
 mod assembly;
 mod check;
+mod chunk;
 mod contents;
-mod crew;
 mod first_pass;
 mod gather;
 mod irregular;

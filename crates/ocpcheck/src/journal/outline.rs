@@ -5,7 +5,7 @@ use super::settlement::Settlement;
 use super::text::Span;
 use crate::halt::{Halt, Result};
 use crate::json::token::{self, StringEnd, skip_space};
-use crate::json::{Extent, Fault, Frame, Framer, Interest, Json, PADDING, Position, Raw, Skim, Syntax, text};
+use crate::json::{Cursor, Extent, Fault, Frame, Framer, Interest, Json, PADDING, Position, Raw, Skim, Syntax, text};
 use crate::limits::{BATCH, KIB, MIB};
 use crate::pipeline::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, unexpected};
 use crate::rules::{List, Member};
@@ -179,7 +179,8 @@ impl Outline {
         let span = |start: usize, end: usize| Span { position: whole.at(start as u64), length: (end - start) as u64 };
         let (start, mut keys) = (skip_space(line, 0), Keys::default());
         self.root.get_or_insert(whole.at(start as u64));
-        let end = members(line, start, |key, key_start, value| {
+        let end = Cursor::at_opening(line, start).members(|key, value| {
+            let (key_start, key) = (key.start, (!key.has_escapes).then_some(key.spelling)?);
             let known = Member::named(key);
             if !keys.add(key, known) {
                 return None;
@@ -198,9 +199,10 @@ impl Outline {
                 return Some(end);
             };
             self.push(Part::Opening(list), span(key_start, key_start), None);
-            sequence(line, value, *b"[]", |record| {
+            Cursor::at_opening(line, value).items(|record| {
                 let (mut id, mut status) = (None, None);
-                let end = members(line, record, |key, _, value| {
+                let end = Cursor::at_opening(line, record).members(|key, value| {
+                    let key = (!key.has_escapes).then_some(key.spelling)?;
                     let end = value_end(line, onward, value, 3)?;
                     id = if key == b"id" { Some(&line[value..end]) } else { id };
                     status = if key == b"status" { Some(&line[value..end]) } else { status };
@@ -345,46 +347,8 @@ impl Outline {
     }
 }
 
-/// Reads the array or object at `at`. `item` reads each item or member from its start. Both return where it ends.
-#[inline(always)]
-fn sequence(
-    bytes: &[u8],
-    at: usize,
-    [opening, closing]: [u8; 2],
-    mut item: impl FnMut(usize) -> Option<usize>,
-) -> Option<usize> {
-    bytes.get(at).filter(|&&byte| byte == opening)?;
-    let mut at = skip_space(bytes, at + 1);
-    if *bytes.get(at)? == closing {
-        return Some(at + 1);
-    }
-    loop {
-        at = skip_space(bytes, item(at)?);
-        match *bytes.get(at)? {
-            b',' => at = skip_space(bytes, at + 1),
-            byte => return (byte == closing).then_some(at + 1),
-        }
-    }
-}
-
-/// Reads an object whose keys have no escapes. `member` gets a key, its start, and the start of its value.
-#[inline(always)]
-fn members<'b>(
-    bytes: &'b [u8],
-    at: usize,
-    mut member: impl FnMut(&'b [u8], usize, usize) -> Option<usize>,
-) -> Option<usize> {
-    sequence(bytes, at, *b"{}", |start| {
-        bytes.get(start).filter(|&&byte| byte == b'"')?;
-        let StringEnd::Closed { end, has_escapes: false } = token::string(bytes, start + 1) else { return None };
-        let colon = skip_space(bytes, end);
-        bytes.get(colon).filter(|&&byte| byte == b':')?;
-        member(&bytes[start + 1..end - 1], start, skip_space(bytes, colon + 1))
-    })
-}
-
 /// Where the value ends that starts at `at` of the `line`, inside `depth` arrays and objects. `onward` starts with the
-/// line, and may go on past it.
+/// line, and may go on past it. Unlike the cursor's function of this name, it checks the value's syntax.
 #[inline(always)]
 fn value_end(line: &[u8], onward: &[u8], at: usize, depth: usize) -> Option<usize> {
     match *line.get(at)? {

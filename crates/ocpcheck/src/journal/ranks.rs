@@ -2,45 +2,37 @@
 
 use super::series::Series;
 use crate::halt::Result;
-use crate::spill::{Block, Store};
+use crate::spill::{ByteLog, Store};
 
-/// The number of offsets in a block. The first offset of each block stays in memory.
-const PER_BLOCK: usize = 512;
+/// The number of offsets that are read together. The first of each such page stays in memory.
+const PAGE: usize = 512;
+const WIDTH: usize = size_of::<u64>();
 
 /// The offset of each record's first version. They ascend, so the rank of an offset is the index of its record.
-pub(super) struct Ranks<'r> {
-    store: &'r Store,
-    /// The blocks of offsets, each with its first offset.
-    blocks: Vec<(u64, Block)>,
-    buffer: Vec<u8>,
+#[derive(Default)]
+pub(super) struct Ranks {
+    offsets: ByteLog<{ PAGE * WIDTH }>,
+    /// The first offset of each page.
+    pages: Vec<u64>,
 }
 
-impl<'r> Ranks<'r> {
+impl Ranks {
     /// Stores the offsets of a list's records. A table of ids may take `room` bytes meanwhile.
-    pub fn new(list: &Series, store: &'r Store, room: usize) -> Result<Self> {
-        let (mut ranks, mut offsets) = (Self { store, blocks: Vec::new(), buffer: Vec::new() }, Vec::new());
+    pub fn new(list: &Series, store: &Store, room: usize) -> Result<Self> {
+        let mut ranks = Self::default();
         list.each_first(store, room, |offset| {
-            offsets.push(offset.to_be_bytes());
-            if offsets.len() == PER_BLOCK { ranks.put(&mut offsets) } else { Ok(()) }
+            ranks.pages.extend(ranks.offsets.len().is_multiple_of((PAGE * WIDTH) as u64).then_some(offset));
+            ranks.offsets.append(&offset.to_ne_bytes(), store)
         })?;
-        ranks.put(&mut offsets)?;
         Ok(ranks)
     }
 
-    fn put(&mut self, offsets: &mut Vec<[u8; 8]>) -> Result<()> {
-        if let Some(&first) = offsets.first() {
-            self.blocks.push((u64::from_be_bytes(first), self.store.put(offsets.as_flattened())?));
-        }
-        offsets.clear();
-        Ok(())
-    }
-
     /// The index of the record whose first version stands at `offset`.
-    pub fn index(&mut self, offset: u64) -> Result<u64> {
-        let number = self.blocks.partition_point(|&(first, _)| first <= offset) - 1;
-        let block = &self.blocks[number].1;
-        self.store.read(block, 0..block.len(), &mut self.buffer)?;
-        let within = self.buffer.as_chunks().0.partition_point(|&other| u64::from_be_bytes(other) < offset);
-        Ok((number * PER_BLOCK + within) as u64)
+    pub fn index(&self, offset: u64, store: &Store) -> Result<u64> {
+        let first = (self.pages.partition_point(|&first| first <= offset) - 1) as u64 * PAGE as u64;
+        let mut page = [[0; WIDTH]; PAGE];
+        let page = &mut page[..(self.offsets.len() / WIDTH as u64 - first).min(PAGE as u64) as usize];
+        self.offsets.read_at(first * WIDTH as u64, page.as_flattened_mut(), store)?;
+        Ok(first + page.partition_point(|&other| u64::from_ne_bytes(other) < offset) as u64)
     }
 }

@@ -7,16 +7,14 @@ use super::numbering::Numbering;
 use super::text::Span;
 use crate::halt::Result;
 use crate::json::Position;
-use crate::spill::{Pack, Spool, Store, Unpacker};
+use crate::spill::{self, Pack, Sortable, Spool, Store, Unpacker};
 use foldhash::quality::RandomState;
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
+use std::cmp::Ordering;
 use std::hash::BuildHasher;
 
 const SHARDS: usize = 16;
 
-/// A record or member as the assembled document has it.
+/// A record or member as the assembled document has it. They sort in the order of that document.
 #[derive(Clone, Copy)]
 struct Latest {
     /// The offset of the first version of the record or member.
@@ -27,10 +25,37 @@ struct Latest {
 impl Latest {
     #[inline]
     fn append_to(self, run: &mut Spool, store: &Store) -> Result<()> {
-        run.append(store, |out| {
-            self.span.pack(out);
-            out.pack(self.span.position.offset - self.first);
-        })
+        run.append(store, |out| self.pack(out))
+    }
+}
+
+impl Ord for Latest {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.first.cmp(&other.first)
+    }
+}
+
+impl PartialOrd for Latest {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Latest {
+    fn eq(&self, other: &Self) -> bool {
+        self.first == other.first
+    }
+}
+
+impl Eq for Latest {}
+
+impl Sortable for Latest {
+    #[inline]
+    fn pack(&self, out: &mut Vec<u8>) {
+        self.span.pack(out);
+        out.pack(self.span.position.offset - self.first);
     }
 
     #[inline]
@@ -120,21 +145,7 @@ impl Series {
     fn merge(&self, store: &Store, room: usize, each: &mut dyn FnMut(Latest) -> Result<()>) -> Result<()> {
         let shards = self.shards.iter().filter(|shard| !shard.is_empty());
         let runs = shards.map(|shard| resolve(shard, store, room)).collect::<Result<Vec<_>>>()?;
-        let mut heads = Vec::new();
-        for run in runs.iter().chain([&self.without_id]) {
-            let mut cursor = run.cursor(store);
-            heads.extend(cursor.next(Latest::unpack)?.map(|latest| (latest, cursor)));
-        }
-        let mut order: BinaryHeap<_> = heads.iter().enumerate().map(|(at, head)| Reverse((head.0.first, at))).collect();
-        while let Some(mut top) = order.peek_mut() {
-            let (latest, cursor) = &mut heads[top.0.1];
-            each(*latest)?;
-            match cursor.next(Latest::unpack)? {
-                Some(next) => (*latest, top.0.0) = (next, next.first),
-                None => drop(PeekMut::pop(top)),
-            }
-        }
-        Ok(())
+        spill::merge(runs.iter().chain([&self.without_id]), &[], store).try_for_each(|latest| each(latest?))
     }
 }
 

@@ -4,7 +4,7 @@ use crate::halt::{Halt, Result};
 use crate::json::Position;
 use crate::limits::KIB;
 use crate::pipeline::{self, Ranges};
-use crate::spill::{Block, Pack, Store, Unpacker};
+use crate::spill::{ByteLog, Pack, Store, Unpacker};
 
 /// A stream is copied in blocks of exactly this size.
 const BLOCK: usize = 512 * KIB;
@@ -44,47 +44,26 @@ pub(super) enum Text<'t> {
     /// The bytes of a journal that is read a second time, with the same store.
     Lent(&'t Text<'t>),
     /// What has been read from a stream.
-    Copy {
-        blocks: Vec<Block>,
-        tail: Vec<u8>,
-    },
+    Copy(ByteLog<BLOCK>),
 }
 
 impl<'t> Text<'t> {
     pub fn new(file: Option<Ranges<'t>>) -> Self {
-        file.map_or(Text::Copy { blocks: Vec::new(), tail: Vec::new() }, Text::File)
+        file.map_or(Text::Copy(ByteLog::default()), Text::File)
     }
 
     /// Keeps the bytes that have just been read, unless a file does.
-    pub fn keep(&mut self, mut bytes: &[u8], store: &Store) -> Result<()> {
-        let Text::Copy { blocks, tail } = self else { return Ok(()) };
-        while let Some((filling, rest)) = bytes.split_at_checked(BLOCK - tail.len()) {
-            tail.extend_from_slice(filling);
-            blocks.push(store.put(tail)?);
-            tail.clear();
-            bytes = rest;
-        }
-        tail.extend_from_slice(bytes);
-        Ok(())
+    pub fn keep(&mut self, bytes: &[u8], store: &Store) -> Result<()> {
+        if let Text::Copy(log) = self { log.append(bytes, store) } else { Ok(()) }
     }
 
     /// Fills `out` with bytes that have been read before.
-    pub fn read(&self, mut offset: u64, mut out: &mut [u8], store: &Store) -> Result<()> {
-        let (blocks, tail) = match self {
-            Text::File(file) if file.fill(out, offset) == out.len() => return store.proceed(),
-            Text::File(_) => return Err(Halt::Read { position: Position::START, error: pipeline::shrunk() }.into()),
-            Text::Lent(text) => return text.read(offset, out, store),
-            Text::Copy { blocks, tail } => (blocks, tail),
-        };
-        while !out.is_empty() {
-            let (index, start) = ((offset / BLOCK as u64) as usize, (offset % BLOCK as u64) as usize);
-            let (part, rest) = out.split_at_mut(out.len().min(BLOCK - start));
-            match blocks.get(index) {
-                Some(block) => store.read_into(block, start, part)?,
-                None => part.copy_from_slice(&tail[start..][..part.len()]),
-            }
-            (offset, out) = (offset + part.len() as u64, rest);
+    pub fn read(&self, offset: u64, out: &mut [u8], store: &Store) -> Result<()> {
+        match self {
+            Text::File(file) if file.fill(out, offset) == out.len() => store.proceed(),
+            Text::File(_) => Err(Halt::Read { position: Position::START, error: pipeline::shrunk() }.into()),
+            Text::Lent(text) => text.read(offset, out, store),
+            Text::Copy(log) => log.read_at(offset, out, store),
         }
-        Ok(())
     }
 }

@@ -42,7 +42,7 @@ fn report_replaced_attempts(contents: &Contents<'_>, room: usize, findings: &mut
             Some(ranks) => ranks,
             None => ranks.insert(Ranks::new(attempts, store, room / 2)?),
         };
-        let record = Some((List::Attempts.name(), ranks.index(replacement.first)?));
+        let record = Some((List::Attempts.name(), ranks.index(replacement.first, store)?));
         let place = Place { position: replacement.position, record, id: &|| Some(replacement.id.to_vec()) };
         earlier.report_undone(replacement.earlier_line, place, findings);
         findings.proceed()

@@ -3,6 +3,7 @@
 //! Most findings come from the live check. When that cannot tell what the lines so far amount to, they get a
 //! *review*: the final check, as of a partial journal.
 
+use super::announced::Announced;
 use super::assembly::Assembly;
 use super::contents::Contents;
 use super::first_pass::{FirstPass, Observer};
@@ -10,7 +11,7 @@ use super::live::{self, Live};
 use super::outline::Part;
 use super::text::Span;
 use crate::budget::Meter;
-use crate::finding::{Announced, Finding, Watcher};
+use crate::finding::{Finding, Watcher};
 use crate::halt::{Halt, Result};
 use crate::index::Ids;
 use crate::limits::MIB;

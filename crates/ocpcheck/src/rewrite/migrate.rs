@@ -194,15 +194,21 @@ impl Migration<'_, '_> {
         if self.declared.is_none_or(|from| from > self.target) {
             self.output.withhold();
         }
-        self.waiting.release(|mut run| {
-            while let Some(at) = memchr::memchr(MARK, run) {
-                self.output.write(&run[..at])?;
-                if let Some(raise) = self.raise {
-                    Addition::from_byte(run[at + 1]).write(raise, self.is_spaced == Some(true), self.output)?;
+        // A block may end between a mark and the byte after it.
+        let mut is_after_mark = false;
+        self.waiting.release(|mut block| {
+            while let [first, rest @ ..] = block {
+                if std::mem::take(&mut is_after_mark) {
+                    if let Some(raise) = self.raise {
+                        Addition::from_byte(*first).write(raise, self.is_spaced == Some(true), self.output)?;
+                    }
+                    block = rest;
                 }
-                run = &run[at + 2..];
+                let Some(at) = memchr::memchr(MARK, block) else { return self.output.write(block) };
+                self.output.write(&block[..at])?;
+                (block, is_after_mark) = (&block[at + 1..], true);
             }
-            self.output.write(run)
+            Ok(())
         })
     }
 }

@@ -154,6 +154,16 @@ fn a_stream_waits_on_disk_for_its_version_and_a_file_need_not() {
 }
 
 #[test]
+fn an_addition_may_wait_at_any_place_in_a_block() {
+    let [old, new] = sorted(4500, "");
+    // An edge takes fewer than 32 bytes while it waits, so one of these shifts puts its addition across two blocks.
+    for shift in 0..32 {
+        let shifted = |json: &str| json.replacen(r#"{"from":"n1","#, &format!(r#"{:shift$}{{"from":"n1","#, ""), 1);
+        assert!(migrate(&shifted(&old)).1 == shifted(&new), "{shift}");
+    }
+}
+
+#[test]
 fn an_edge_past_the_budget_is_refused_with_a_budget_that_does() {
     let edges = format!(r#""edges":[{{"from":"a","to":"b","more":"{}"}}]"#, "x".repeat(1_500_000));
     let json = format!(r#"{{"ocp":"0.1",{REST},"run":{{"id":"r"}},{NODES},{edges}}}"#);

@@ -1,16 +1,46 @@
 //! Remembers what a journal's watcher has been told, so that a later report can tell it the rest and nothing twice.
 
-use super::sorter::{Entry, Sorter};
-use super::{Code, Condition, Finding, Listing, Watcher};
+use crate::finding::{Code, Finding, Listing, Watcher};
 use crate::halt::{Halt, Result};
-use crate::spill::Store;
+use crate::spill::{Sortable, Sorter, Store, Unpacker};
+use std::cmp::Ordering;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-pub(crate) struct Announced<'w> {
+/// A finding that the watcher has been told of. They sort in the order of a report.
+#[derive(Clone, PartialEq, Eq)]
+struct Told(Finding);
+
+impl Sortable for Told {
+    fn weight(&self) -> usize {
+        size_of::<Self>() + self.0.weight()
+    }
+
+    fn pack(&self, out: &mut Vec<u8>) {
+        self.0.pack(out);
+    }
+
+    fn unpack(packed: &mut Unpacker<'_>) -> Self {
+        Self(Finding::unpack(packed))
+    }
+}
+
+impl Ord for Told {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.order().cmp(&other.0.order())
+    }
+}
+
+impl PartialOrd for Told {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+pub(super) struct Announced<'w> {
     watcher: Option<Watcher<'w>>,
-    told: Sorter,
-    /// The E180s told of the latest `producer`. They stand there, but any later line may bring one about again.
+    told: Sorter<Told>,
+    /// The E180s that have been announced for the latest `producer`. Any later line may bring one about again.
     contradictions: Vec<Finding>,
     allowance: usize,
     store: Arc<Store>,
@@ -42,7 +72,7 @@ impl<'w> Announced<'w> {
     }
 
     fn remember(&mut self, finding: Finding) -> Result<()> {
-        self.told.push(Entry { condition: Condition::ALWAYS, finding, key: Box::default() });
+        self.told.push(Told(finding));
         if self.told.weight > self.allowance {
             self.told.sort(|_| true);
             self.told.spill(&self.store)?;
@@ -54,7 +84,7 @@ impl<'w> Announced<'w> {
     pub fn catch_up(&mut self, listing: &Listing) -> Result<()> {
         let (mut told, store) = (std::mem::take(&mut self.told), self.store.clone());
         told.sort(|_| true);
-        let mut told = told.entries(&store).map(|entry| entry.map(|entry| entry.finding));
+        let mut told = told.entries(&store).map(|entry| entry.map(|Told(finding)| finding));
         let mut earlier = told.next().transpose()?;
         for finding in listing.findings().take(if self.watcher.is_some() { usize::MAX } else { 0 }) {
             let (finding, mut is_new) = (finding?, true);
