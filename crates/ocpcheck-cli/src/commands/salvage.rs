@@ -81,7 +81,7 @@ impl Salvage {
         let report = &rewritten.outcome.report;
         let lacks_member = report.causes().iter().any(|cause| {
             let is_missing = cause.constraint.as_ref().is_some_and(|constraint| constraint.starts_with("required:"));
-            is_missing && cause.pattern == "$" || cause.code == E003 && report.ocp_json().is_none()
+            is_missing && cause.first.steps().next().is_none() || cause.code == E003 && report.ocp_json().is_none()
         });
         let dangles = report.counts().any(|(code, _)| matches!(code, E110 | E111 | E113 | E114 | E117 | E123));
         let advice = [

@@ -1,1 +1,152 @@
 //! Waits at the end of a file that is still being written.
+
+use crate::content::Archive;
+use crate::identity::FileId;
+use crate::input::Source;
+use crate::{Input, Kind};
+use ocpcheck::{Cancel, Next, Reached};
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+/// Polling works on network file systems too, and at this pace takes next to no CPU.
+const POLL: Duration = Duration::from_millis(100);
+/// A journal whose run has ended is complete once it has not grown for this long.
+const QUIET: Duration = Duration::from_secs(1);
+/// A producer that starts together with the check has this long to make its file.
+const START_UP: Duration = Duration::from_secs(10);
+/// So many of the last bytes are remembered, to notice a file that is truncated and refilled between two looks.
+const TAIL: u64 = 512;
+
+const NOT_REGULAR: &str = "only a regular file can be followed";
+
+pub(crate) struct Follower {
+    file: File,
+    state: State,
+}
+
+struct State {
+    path: Arc<Path>,
+    id: FileId,
+    /// A second handle on the file. It shares the offset, which the check sets before each of its reads.
+    probe: File,
+    quiet: Duration,
+    interrupt: Arc<AtomicBool>,
+    cancel: Cancel,
+    /// The length that was last announced, when that was, and the bytes before it.
+    length: u64,
+    grown: Instant,
+    tail: Vec<u8>,
+    /// All that was in the file at the interruption has been announced.
+    is_interrupted: bool,
+}
+
+impl Input {
+    /// Makes a check wait for more at the end of this journal or document, as `tail -f` does.
+    ///
+    /// The check ends when a document's root closes; or when a journal's latest `run` has `ended_at`, its last byte is a
+    /// line feed, and nothing has come for a second. Setting `interrupt` ends it with the report of
+    /// [`Options::partial`](ocpcheck::Options::partial) on all that has been written by then.
+    ///
+    /// A file that does not exist yet is awaited for ten seconds. Anything but an uncompressed regular file is
+    /// unchecked, as is a file that shrinks, is rewritten, or is renamed, removed or replaced before it is finished.
+    pub fn followed(mut self, interrupt: Arc<AtomicBool>) -> Self {
+        self.interrupt = Some(interrupt);
+        self
+    }
+}
+
+impl Follower {
+    pub fn open(input: Input, interrupt: Arc<AtomicBool>, cancel: Cancel) -> io::Result<Self> {
+        let quiet = match input.kind() {
+            Kind::Lines => return Err(io::Error::other("JSON Lines cannot be followed, only a journal or a document")),
+            Kind::Journal => QUIET,
+            Kind::Document => Duration::ZERO,
+        };
+        match input.source {
+            Source::File { size: Some(_), .. } => {}
+            Source::Unreadable(error) if error.kind() == ErrorKind::NotFound && input.has_path => {}
+            Source::Unreadable(error) => return Err(io::Error::other(error)),
+            _ => return Err(io::Error::other(NOT_REGULAR)),
+        }
+        let path = input.path;
+        let file = open_once_made(&path, || interrupt.load(Relaxed) || cancel.is_cancelled())?;
+        let (id, probe) = (FileId::of(&path, &file.metadata()?), file.try_clone()?);
+        let (grown, tail) = (Instant::now(), Vec::new());
+        let state = State { path, id, probe, quiet, interrupt, cancel, length: 0, grown, tail, is_interrupted: false };
+        Ok(Self { file, state })
+    }
+
+    /// The file, and the way to wait for it.
+    pub fn split(&mut self) -> (&File, impl FnMut(Reached) -> io::Result<Next>) {
+        (&self.file, |reached| self.state.wait(reached))
+    }
+}
+
+/// Opens a regular file. It waits for one that does not exist, unless the check `is_called_off`.
+fn open_once_made(path: &Path, is_called_off: impl Fn() -> bool) -> io::Result<File> {
+    let start = Instant::now();
+    loop {
+        // Opening a named pipe would block.
+        let is_regular = path.metadata().map(|metadata| metadata.is_file());
+        match is_regular
+            .and_then(|is_regular| if is_regular { File::open(path) } else { Err(io::Error::other(NOT_REGULAR)) })
+        {
+            Err(error) if error.kind() == ErrorKind::NotFound && start.elapsed() < START_UP && !is_called_off() => {
+                std::thread::sleep(POLL);
+            }
+            opened => return opened,
+        }
+    }
+}
+
+impl State {
+    fn wait(&mut self, reached: Reached) -> io::Result<Next> {
+        loop {
+            // The check notices for itself that it has been cancelled.
+            if self.is_interrupted || self.cancel.is_cancelled() {
+                return Ok(Next::Interrupt);
+            }
+            self.is_interrupted = self.interrupt.load(Relaxed);
+            // The name is looked at first, so that all that was written before a rotation is read.
+            let is_gone = FileId::at(&self.path) != Some(self.id);
+            if self.has_grown()? {
+                return Ok(Next::ReadTo(self.length));
+            }
+            if is_gone && !reached.is_finished {
+                return Err(io::Error::other("the file was removed or replaced before it was finished"));
+            }
+            if reached.is_finished && !self.is_interrupted && self.grown.elapsed() >= self.quiet {
+                return Ok(Next::End);
+            }
+            if !self.is_interrupted {
+                std::thread::sleep(POLL);
+            }
+        }
+    }
+
+    fn has_grown(&mut self) -> io::Result<bool> {
+        let length = self.probe.metadata()?.len();
+        if length < self.length || self.bytes_before(self.length)? != self.tail {
+            return Err(io::Error::other("the file was truncated or rewritten while it was followed"));
+        }
+        if length == self.length {
+            return Ok(false);
+        }
+        let magic = Archive::MAGIC as u64;
+        if self.length < magic && length >= magic && Archive::of(&self.bytes_before(magic)?).is_some() {
+            return Err(io::Error::other("a compressed file cannot be followed"));
+        }
+        (self.length, self.grown, self.tail) = (length, Instant::now(), self.bytes_before(length)?);
+        Ok(true)
+    }
+
+    fn bytes_before(&mut self, end: u64) -> io::Result<Vec<u8>> {
+        let (start, mut bytes) = (end.saturating_sub(TAIL), Vec::with_capacity(TAIL as usize));
+        self.probe.seek(SeekFrom::Start(start))?;
+        (&self.probe).take(end - start).read_to_end(&mut bytes).map(|_| bytes)
+    }
+}

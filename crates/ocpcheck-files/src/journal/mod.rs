@@ -21,9 +21,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
-mod follow;
-
-pub(crate) use follow::Follower;
+pub(crate) use crate::follow::Follower;
 
 use crate::Content;
 use ocpcheck::journal::Journal;
