@@ -1,7 +1,7 @@
-//! Criterion benchmarks: each stage as it runs in the pipeline, the whole pipeline, and the sets of ids.
+//! Criterion benchmarks: each stage as it runs in the pipeline, the whole pipeline, and the table and sets of ids.
 
 use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
-use ocpcheck::internals::{Stage, time_stages};
+use ocpcheck::internals::{Stage, time_stages, use_hashbrown_for_ids};
 use ocpcheck::{Options, Validator};
 use ocpcheck_benches::{Log, Order, Shape};
 use std::time::Duration;
@@ -32,6 +32,24 @@ fn pipeline(criterion: &mut Criterion) {
     }
 }
 
+/// The whole pipeline on one thread, with each of the two id tables. This is why the ids are not in hashbrown.
+fn id_table(criterion: &mut Criterion) {
+    let mut options = Options::default();
+    options.threads = 1;
+    let (validator, mut group) = (Validator::new(options), criterion.benchmark_group("id-table"));
+    for shape in [Shape::Graph, Shape::Mixed] {
+        let json = Log { megabytes: 150.0, shape, ..Log::default() }.bytes();
+        group.throughput(Throughput::BytesDecimal(json.len() as u64)).sampling_mode(SamplingMode::Flat);
+        for (name, is_hashbrown) in [("hashbrown", true), ("own", false)] {
+            group.bench_function(format!("{shape:?}, {name}").to_lowercase(), |bencher| {
+                use_hashbrown_for_ids(is_hashbrown);
+                bencher.iter(|| assert!(validator.validate(&json[..]).is_ok()));
+                use_hashbrown_for_ids(false);
+            });
+        }
+    }
+}
+
 /// Ids are numbered densely but arrive in no order. This is why the sets of all ids are plain bitmaps.
 fn sets(criterion: &mut Criterion) {
     const IDS: u32 = 1 << 20;
@@ -56,6 +74,6 @@ fn sets(criterion: &mut Criterion) {
 criterion_group! {
     name = benches;
     config = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(300)).measurement_time(Duration::from_secs(1));
-    targets = pipeline, sets
+    targets = pipeline, id_table, sets
 }
 criterion_main!(benches);

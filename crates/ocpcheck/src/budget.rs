@@ -11,7 +11,7 @@ const BASE: usize = 3 * MIB;
 pub(crate) const FINDINGS: usize = 2 * MIB;
 /// Spools move to disk past this size.
 const SPOOLS: usize = 4 * MIB;
-/// The least that the growing part needs.
+/// The least memory that the growing part needs.
 const MIN_STATE: usize = 4 * MIB;
 /// A thread's tape and its batches in flight, per byte of the densest batch.
 const THREAD_PER_BYTE: usize = 72;
@@ -43,16 +43,16 @@ pub(crate) struct Budget {
     pub large_record: usize,
     pub findings: usize,
     pub spools: usize,
-    /// For all that grows with the document: ids, spools, a large record, the final pass.
+    /// The memory for all that grows with the document: ids, spools, a large record, the final pass.
     pub state: usize,
     /// The ids leave memory when the metered bytes pass this.
     pub eviction: usize,
-    /// A join that needs more is done in parts.
+    /// A join that needs more bytes than this is done in parts.
     pub join: usize,
     request: Request,
 }
 
-/// What the caller allows.
+/// The memory and the threads that the caller allows.
 #[derive(Clone, Copy)]
 pub(crate) struct Request {
     pub max_memory: u64,
@@ -84,7 +84,7 @@ impl Budget {
         }
     }
 
-    /// What the ids that one batch mentions may take. A record that mentions more is checked alone, out of `state`.
+    /// The memory that the ids of one batch may take. A record that mentions more is checked alone, out of `state`.
     #[inline(always)]
     pub fn batch_ids(&self) -> usize {
         IDS_PER_BYTE * self.large_record
@@ -117,7 +117,7 @@ impl Meter {
         self.0.load(Relaxed)
     }
 
-    /// Something went from `before` to `after` bytes.
+    /// Notes that something went from `before` to `after` bytes.
     #[inline]
     pub fn change(&self, before: usize, after: usize) {
         if before != after {

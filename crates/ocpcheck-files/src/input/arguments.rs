@@ -1,3 +1,5 @@
+//! The paths that a command is given, and the inputs that they stand for.
+
 use super::folder::FolderRules;
 use super::walk::{Found, Walk};
 use super::{Input, Kind, Skipped, cannot_spill, path_from, room, stdin, temp_dir};
@@ -6,18 +8,16 @@ use crate::hint::BYTE_ORDER_MARK;
 use crate::identity::FileId;
 use glob::Pattern;
 use ocpcheck::Options;
+use ocpcheck::private::MAX_PATH;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use tempfile::SpooledTempFile;
 
-/// No system has a longer path.
-const MAX_PATH: u64 = 128 << 10;
-
 /// The inputs that a command's arguments stand for. Long lists and listings wait on disk, so any number fits the budget.
 #[derive(Debug)]
 pub struct Inputs {
-    /// Each ends with a NUL.
+    /// The paths that have been added, each ending with a NUL.
     paths: BufWriter<SpooledTempFile>,
     rules: FolderRules,
     pub(crate) stdin_name: PathBuf,
@@ -32,7 +32,7 @@ fn invalid(message: impl Into<String>) -> io::Error {
 }
 
 impl Inputs {
-    /// With no input yet. The options give the budget and the folder to spill to.
+    /// Starts with no input. The options give the budget and the folder to spill to.
     pub fn new(options: &Options) -> Self {
         let mut options = options.clone();
         options.fit_to_machine();
@@ -141,7 +141,7 @@ impl Inputs {
 }
 
 pub(super) struct Expansion<'a> {
-    /// `None` after a failed read.
+    /// The paths that are still to come, or `None` after a failed read.
     paths: Option<BufReader<&'a mut SpooledTempFile>>,
     pub walk: Option<Walk<'a>>,
     rules: &'a FolderRules,
@@ -180,7 +180,7 @@ impl Expansion<'_> {
 }
 
 impl Drop for Expansion<'_> {
-    /// Paths that are added later must go to the end.
+    /// Seeks to the end of the list, where paths that are added later must go.
     fn drop(&mut self) {
         drop(self.paths.as_mut().map(|paths| paths.seek(SeekFrom::End(0))));
     }

@@ -4,20 +4,16 @@ use super::{Input, Kind, Name, Skipped};
 use crate::hint::{APPLE_DOUBLE, BYTE_ORDER_MARK};
 use glob::{MatchOptions, Pattern};
 use ocpcheck::Options;
+use ocpcheck::private::{MAX_EMPTY_CONTENT, MAX_EMPTY_FILE};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-
-/// A larger file is not opened to see whether it is empty.
-const MAX_EMPTY_FILE: u64 = 4 << 10;
-/// An archive that holds this many bytes is not empty, even if they are all blank.
-const MAX_EMPTY_CONTENT: u64 = 64 << 10;
 
 /// The rules for folders, with the patterns and the kind of one [`Inputs`](super::Inputs).
 #[doc(hidden)]
 #[derive(Clone, Debug)]
 pub struct FolderRules {
     pub(super) exclude: Vec<Pattern>,
-    /// Overrides what names say.
+    /// The kind of every input, whatever its name says.
     pub(super) kind: Option<Kind>,
     pub(super) options: Options,
 }
@@ -27,7 +23,7 @@ pub(super) enum Role {
     Input(Kind),
     /// JSON Lines with no document. It is an input only if the folder has no other.
     Empty,
-    /// It may hold documents, so the user is told that it was not read.
+    /// The file may hold documents, so the user is told that it was not read.
     Skipped,
     Unrelated,
 }
@@ -64,7 +60,7 @@ impl FolderRules {
         if inputs.is_empty() { Err(self.no_input()) } else { Ok(inputs) }
     }
 
-    /// `size` is known for a regular file, and no other is opened.
+    /// Decides what a file is. `size` is known for a regular file, and no other kind is opened.
     pub(super) fn role(&self, path: &Path, name: Name, size: Option<u64>, input: impl Fn() -> Input) -> Role {
         if !name.is_ocp {
             return if name.may_hold_documents { Role::Skipped } else { Role::Unrelated };
@@ -88,7 +84,7 @@ impl FolderRules {
         Role::Input(kind)
     }
 
-    /// A pattern may match the name, the path within the root, or the path as reports show it.
+    /// Whether a pattern matches the name, the path within the root, or the path as reports show it.
     pub(super) fn excludes(&self, root: &Path, path: &Path) -> bool {
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
         self.exclude.iter().any(|pattern| {

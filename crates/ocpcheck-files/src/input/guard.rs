@@ -41,7 +41,7 @@ impl<'t> Targets<'t> {
         Ok(())
     }
 
-    /// Fails if one of them is the input.
+    /// Fails if one of the targets is the input.
     fn spare(&self, input: &Input) -> io::Result<()> {
         let target = match input.source {
             Source::Unreadable(_) => {
@@ -54,7 +54,7 @@ impl<'t> Targets<'t> {
 }
 
 impl Input {
-    /// The file that it is read from, if that is known.
+    /// The file that the input is read from, if that is known.
     pub(crate) fn id(&self) -> io::Result<Option<FileId>> {
         Ok(match self.source {
             Source::File { id, .. } => Some(id),

@@ -3,6 +3,7 @@
 mod arguments;
 mod folder;
 mod guard;
+pub(crate) mod lines;
 mod name;
 mod skipped;
 mod walk;
@@ -28,13 +29,13 @@ pub struct Input {
     pub(crate) has_path: bool,
     /// The memory that finding the inputs takes while this one is checked.
     pub(crate) reserved: u64,
-    /// Set if it is followed.
+    /// The flag that ends the following, if the input is followed.
     pub(crate) interrupt: Option<Arc<AtomicBool>>,
 }
 
 pub(crate) enum Source {
     Stdin,
-    /// `size` is known for a regular file, not for a named pipe.
+    /// A path. `size` is known for a regular file, not for a named pipe.
     File {
         size: Option<u64>,
         id: FileId,
@@ -78,12 +79,12 @@ impl Input {
         Self::new(path, Source::Unreadable(error))
     }
 
-    /// Its path, or the name that it was given.
+    /// The input's path, or the name that it was given.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// What it holds. Its name says so, unless [`with_kind`](Self::with_kind) does.
+    /// What the input holds. Its name says so, unless [`with_kind`](Self::with_kind) does.
     pub fn kind(&self) -> Kind {
         self.name.kind
     }
@@ -94,19 +95,19 @@ impl Input {
         self.name.is_ocp
     }
 
-    /// Whether its name ends in `.json`, `.jsonl` or `.ndjson`, but for compression and rotation.
+    /// Whether the input's name ends in `.json`, `.jsonl` or `.ndjson`, but for compression and rotation.
     #[doc(hidden)]
     pub fn has_json_name(&self) -> bool {
         self.name.is_json
     }
 
-    /// Overrides what its name says.
+    /// Says what the input holds, whatever its name says.
     pub fn with_kind(mut self, kind: Kind) -> Self {
         self.name.kind = kind;
         self
     }
 
-    /// Its bytes before decompression. A pipe or a reader has no size.
+    /// The input's size before decompression. A pipe or a reader has no size.
     pub fn size(&self) -> Option<u64> {
         match self.source {
             Source::Stdin => stdin().ok()?.metadata().ok().filter(Metadata::is_file).map(|metadata| metadata.len()),

@@ -4,6 +4,8 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 const ARCHIVES: [&str; 7] = [".gz", ".zst", ".xz", ".bz2", ".gzip", ".zstd", ".bzip2"];
+/// How many times its size an archive is assumed to hold.
+const EXPANSION: u64 = 16;
 /// Compressions that are not read. JSON with such a name is still reported as skipped.
 const OTHER_ARCHIVES: [&str; 12] =
     [".deflate", ".snappy", ".sz", ".lz4", ".lzo", ".lz", ".lzma", ".br", ".z", ".zz", ".zip", ".7z"];
@@ -27,7 +29,7 @@ pub(crate) struct Name {
     pub kind: Kind,
     /// Whether a folder's walk takes the file.
     pub is_ocp: bool,
-    /// Whether it ends in `.json`, `.jsonl` or `.ndjson`, but for compression and rotation.
+    /// Whether the name ends in `.json`, `.jsonl` or `.ndjson`, but for compression and rotation.
     pub is_json: bool,
     /// Whether a folder's walk that does not take the file says so.
     pub may_hold_documents: bool,
@@ -35,6 +37,11 @@ pub(crate) struct Name {
 }
 
 impl Name {
+    /// How many bytes there are likely to be to check in a file of this name and size.
+    pub fn expected_bytes(self, size: u64) -> u64 {
+        if self.looks_compressed { size.saturating_mul(EXPANSION) } else { size }
+    }
+
     pub fn of(path: &Path) -> Self {
         let name = path.file_name().unwrap_or_default();
         match Self::within(name, false) {
@@ -43,7 +50,7 @@ impl Name {
         }
     }
 
-    /// Of a file in a folder that [`holds_parts`], or in another.
+    /// Reads the name of a file. It `is_among_parts` if its folder [`holds_parts`].
     pub fn within(name: &OsStr, is_among_parts: bool) -> Self {
         let lower = name.to_string_lossy().to_ascii_lowercase();
         let (mut plain, mut looks_compressed) = (without_rotation(&lower), false);
@@ -77,7 +84,7 @@ pub(super) fn holds_parts(folder: &Path) -> bool {
     folder.iter().fold(false, subfolder_holds_parts)
 }
 
-/// One step of [`holds_parts`].
+/// Whether a subfolder [`holds_parts`], given whether its parent does.
 pub(super) fn subfolder_holds_parts(parent_holds_parts: bool, name: &OsStr) -> bool {
     let as_file = Name::within(name, false);
     as_file.is_ocp && as_file.is_json || parent_holds_parts && !is_bookkeeping(name)

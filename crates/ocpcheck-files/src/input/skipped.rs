@@ -1,21 +1,20 @@
 //! What a folder's walk has passed over.
 
 use super::name::mentions;
+use ocpcheck::private::SHOWN_SKIPPED;
 use std::path::Path;
-
-const SHOWN: usize = 5;
 
 /// The files in folders that may hold documents but are no inputs, and empty JSON Lines. It prints as a sentence.
 #[derive(Clone, Debug, Default)]
 pub struct Skipped {
     count: u64,
     first: Vec<String>,
-    /// Some file has no `.ocp.` in its name.
+    /// Whether some skipped file has no `.ocp.` in its name.
     has_other_name: bool,
 }
 
 impl Skipped {
-    /// How many there are.
+    /// How many files were skipped.
     pub fn count(&self) -> u64 {
         self.count
     }
@@ -31,7 +30,7 @@ impl Skipped {
     fn add_with(&mut self, path: &Path, remark: &str) {
         self.count += 1;
         self.has_other_name |= !mentions(path.file_name().unwrap_or_default().as_encoded_bytes(), b".ocp.");
-        if self.first.len() < SHOWN {
+        if self.first.len() < SHOWN_SKIPPED {
             self.first.push(format!("{}{remark}", path.display()));
         }
     }

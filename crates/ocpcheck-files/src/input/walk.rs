@@ -28,12 +28,12 @@ pub(super) enum Found {
 
 struct Level {
     path: PathBuf,
-    /// A link leads here, or to a folder above.
+    /// Whether a link leads to this folder, or to one above it.
     is_linked: bool,
     holds_parts: bool,
-    /// The walk also reaches this folder by its own path, on which it holds no parts.
+    /// Whether the walk also reaches this folder by its own path, on which it holds no parts.
     is_for_parts_only: bool,
-    /// `None` until the folder is read.
+    /// The folder's entries that are still to come, or `None` until it is read.
     listing: Option<NameSorter>,
 }
 
@@ -49,7 +49,7 @@ pub(super) struct Walk<'a> {
     visited_memory: usize,
     has_input: bool,
     has_empty: bool,
-    /// Set for the second walk of a folder that has nothing but empty JSON Lines.
+    /// Whether this is the second walk of a folder that has nothing but empty JSON Lines.
     takes_empty: bool,
     /// What earlier walks have skipped, from which a second walk counts on.
     skipped_before: Skipped,
@@ -91,7 +91,7 @@ impl<'a> Walk<'a> {
         self.name(path).is_ocp && !self.rules.excludes(&self.root, path)
     }
 
-    /// Of a file in the innermost folder.
+    /// What the name of a file in the innermost folder says.
     fn name(&self, path: &Path) -> Name {
         Name::within(path.file_name().unwrap_or_default(), self.levels.last().is_some_and(|level| level.holds_parts))
     }

@@ -12,7 +12,7 @@ pub(crate) struct Across {
     slates: Slates,
     flows: Flows,
     waiting: WaitingReports,
-    /// If not, a run is compared only with the flows before it.
+    /// Whether rows may be kept back. If not, a run is compared only with the flows before it.
     may_wait: bool,
 }
 
@@ -20,12 +20,12 @@ pub(crate) struct Across {
 pub(crate) struct Released {
     pub document: Document,
     pub report: Report,
-    /// The findings that comparing it with its flows has added.
+    /// The findings that comparing the run with its flows has added.
     pub added: Vec<Finding>,
 }
 
 impl Across {
-    /// A run that fails fast never waits.
+    /// Starts with the flows that the run knows. A run that fails fast never waits.
     pub fn new(run: &Run, may_wait: bool) -> Self {
         let options = &run.options;
         let (mut flows, waiting) = (Flows::new(options), WaitingReports::new(options));

@@ -1,7 +1,6 @@
 //! Sends each document to the queue or streams it, and keeps the rows in order.
 
 use super::across::Across;
-use super::lines::{Lines, Next};
 use super::queue::Queue;
 use super::replay::Replay;
 use super::rows::{Bytes, Rows};
@@ -10,6 +9,7 @@ use super::{Reporter, Run};
 use crate::content::Failing;
 use crate::hint::{HEAD, Hint};
 use crate::input::Source;
+use crate::input::lines::{Lines, Next};
 use crate::journal::{self, Follower};
 use crate::{Content, Document, Input, Kind, Start, baseline};
 use ocpcheck::journal::Journal;
@@ -26,11 +26,11 @@ pub(super) struct Driver<'scope, 'env, R> {
     run: &'env Run,
     queue: Queue<'scope, 'env>,
     rows: Rows<'env, R>,
-    /// For streams, with all threads.
+    /// The validator of streamed documents, which has all threads.
     validator: Validator,
-    /// What finding the inputs takes at present.
+    /// The memory that finding the inputs takes at present.
     reserved_by_inputs: u64,
-    /// What reading the current JSON Lines takes.
+    /// The memory that reading the current JSON Lines takes.
     reserved_by_lines: u64,
 }
 
@@ -103,7 +103,7 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
         self.rows.reporter.flush()
     }
 
-    /// Returns whether there was a batch to report.
+    /// Reports the oldest batch. Returns whether there was one.
     fn report_batch(&mut self) -> Result<bool, R::Error> {
         let Some(batch) = (!self.rows.is_over).then(|| self.queue.pop()).flatten() else { return Ok(false) };
         let (checker, mut outcomes, mut buffer) = (self.queue.checker.clone(), batch.outcomes.into_iter(), Vec::new());
@@ -210,7 +210,8 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
     fn lines(&mut self, input: Input) -> Result<(), R::Error> {
         let size = input.size();
         let (mut file, content) = self.open(input);
-        let mut lines = Lines::new(content, size, self.queue.checker.largest, self.run.options.cancel.clone());
+        let mut lines =
+            Lines::new(content.read_ahead(), size, self.queue.checker.largest, self.run.options.cancel.clone());
         let mut is_empty = true;
         while !self.rows.is_over {
             let (start, next) = lines.next();

@@ -2,7 +2,6 @@
 
 pub(crate) mod across;
 mod driver;
-mod lines;
 mod queue;
 mod replay;
 mod rows;
@@ -23,7 +22,7 @@ pub trait Reporter {
     /// What reporting can fail with.
     type Error;
 
-    /// A document has been checked, and compared with the others.
+    /// Receives a document that has been checked, and compared with the others.
     fn row(&mut self, row: &Row<'_>) -> Result<(), Self::Error>;
 
     /// Whether to call [`finding`](Self::finding).
@@ -38,18 +37,18 @@ pub trait Reporter {
         true
     }
 
-    /// A finding has become certain, and is placed in the file. An E001 comes only with the row, unless it is a
+    /// Receives a finding once it is certain, placed in its file. An E001 comes only with the row, unless it is a
     /// journal's lost line.
     fn finding(&mut self, _document: &Document, _finding: &Finding) -> Result<(), Self::Error> {
         Ok(())
     }
 
-    /// What comes next may take long, so buffered output should be written.
+    /// Writes buffered output. It is called when what comes next may take long.
     fn flush(&mut self) -> Result<(), Self::Error> {
         Ok(())
     }
 
-    /// The bytes that it keeps from row to row. They are taken out of the budget for a large document.
+    /// The bytes that the reporter keeps from row to row. They are taken out of the budget for a large document.
     fn memory(&self) -> u64 {
         0
     }

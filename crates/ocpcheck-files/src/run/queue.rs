@@ -3,21 +3,18 @@
 use super::Run;
 use super::small::{Checked, Checker, Job};
 use crate::Input;
-use ocpcheck::private::{self, OrderedPool};
+use ocpcheck::private::{self, MAX_THREADS, OrderedPool};
 use std::sync::Arc;
 use std::thread::Scope;
 
 const BATCH_JOBS: usize = 32;
 const BATCH_BYTES: usize = 256 << 10;
 const BATCHES_PER_THREAD: usize = 4;
-const MAX_THREADS: u64 = 64;
 const BUDGET_PER_THREAD: u64 = 8 << 20;
 /// Checking can take 500 times a document's bytes, and the threads together may have a quarter of the budget.
 const BUDGET_PER_BYTE: u64 = 2048;
 /// Outcomes that wait may take one part in this many of the budget.
 const WAITING_SHARE: u64 = 16;
-/// How many times its size an archive is assumed to hold.
-const EXPANSION: u64 = 16;
 
 /// Jobs, and the outcomes of the first so many. The caller's thread checks the rest, each in its turn.
 pub(super) struct Batch {
@@ -67,7 +64,7 @@ impl<'scope, 'env> Queue<'scope, 'env> {
     pub fn new(scope: &'scope Scope<'scope, 'env>, run: &Run, is_live: bool) -> Self {
         let options = &run.options;
         let budget = options.max_memory.saturating_sub(options.reserved_memory);
-        let threads = (options.threads as u64).min(budget / BUDGET_PER_THREAD).clamp(1, MAX_THREADS);
+        let threads = (options.threads as u64).min(budget / BUDGET_PER_THREAD).clamp(1, MAX_THREADS as u64);
         let largest = (budget / BUDGET_PER_BYTE / threads).clamp(4 << 10, 1 << 20) as usize;
         let room = budget / WAITING_SHARE / threads / BATCHES_PER_THREAD as u64;
         Self {
@@ -80,17 +77,13 @@ impl<'scope, 'env> Queue<'scope, 'env> {
         }
     }
 
-    fn expected_bytes(input: &Input, size: u64) -> u64 {
-        if input.name.looks_compressed { size.saturating_mul(EXPANSION) } else { size }
-    }
-
     pub fn takes(&self, input: &Input, size: u64) -> bool {
-        Self::expected_bytes(input, size) <= self.checker.largest as u64
+        input.name.expected_bytes(size) <= self.checker.largest as u64
     }
 
     pub fn push(&mut self, job: Job) {
         self.open_bytes += match &job {
-            Job::File { input, size } => Self::expected_bytes(input, *size) as usize,
+            Job::File { input, size } => input.name.expected_bytes(*size) as usize,
             Job::Line { line, .. } => line.bytes().len(),
         };
         self.open.reserve_exact(BATCH_JOBS - self.open.len());

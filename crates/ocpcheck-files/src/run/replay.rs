@@ -15,7 +15,7 @@ const IN_MEMORY: usize = 64 << 10;
 
 pub(super) struct Replay<R> {
     reader: R,
-    /// `None` if the line is in a file, or will not be needed. An error matters only once it is.
+    /// A copy of the line, unless it is in a file or will not be needed. An error matters only once it is needed.
     copy: Option<io::Result<SpooledTempFile>>,
     length: u64,
 }
@@ -30,7 +30,7 @@ impl<R: Read> Replay<R> {
         }
     }
 
-    /// The bytes that have been read.
+    /// Ends the first reading, and keeps the means to read the same bytes again.
     pub fn finish(self) -> Replay<()> {
         Replay { reader: (), copy: self.copy, length: self.length }
     }

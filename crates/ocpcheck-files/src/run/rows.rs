@@ -19,14 +19,14 @@ pub(super) enum Bytes<'a> {
 
 pub(super) struct Rows<'a, R> {
     pub reporter: &'a mut R,
-    /// `None` if another process compares the documents.
+    /// The rules across documents, or `None` if another process applies them.
     pub across: Option<Across>,
     pub fail_fast: bool,
-    /// Fail-fast has met an error, or the run was cancelled.
+    /// Whether fail-fast has met an error, or the run was cancelled.
     pub is_over: bool,
 }
 
-/// The E001 of a refusal waits for the row, which knows what advice to add to it.
+/// Whether a finding may be reported live. The E001 of a refusal waits for the row, which adds its advice.
 fn is_timely(finding: &Finding) -> bool {
     finding.code != Code::E001
 }
@@ -63,7 +63,7 @@ impl<R: Reporter> Rows<'_, R> {
         findings.into_iter().try_for_each(|finding| self.reporter.finding(document, &document.place(finding)))
     }
 
-    /// `announced` are findings that a live reporter has not had yet.
+    /// Takes the next checked document. `announced` are findings that a live reporter has not had yet.
     pub fn add(&mut self, document: &Document, announced: Vec<Finding>, mut report: Report) -> Result<(), R::Error> {
         if self.is_over {
             return Ok(());

@@ -1,10 +1,10 @@
 //! Checks a small document whole, on one thread.
 
 use super::Run;
-use super::lines::Line;
 use crate::baseline::{self, Baseline};
 use crate::content::Archive;
 use crate::hint::Hint;
+use crate::input::lines::Line;
 use crate::{Document, Input};
 use ocpcheck::{Cause, Finding, Report, Validator};
 use std::borrow::Cow;
@@ -13,9 +13,9 @@ use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-/// What a report holds beside its findings.
+/// The memory that a report holds beside its findings.
 const REPORT: usize = 2 << 10;
-/// What it holds for each cause that its baseline names, if the pattern is of ordinary length.
+/// The memory that a report holds for each cause that its baseline names, if the pattern is of ordinary length.
 const KNOWN_CAUSE: usize = 256;
 
 pub(super) enum Job {
@@ -27,22 +27,22 @@ pub(super) enum Job {
 pub(super) struct Checked {
     pub document: Document,
     pub report: Report,
-    /// What a live report would have been told, in that order.
+    /// The findings that a live report would have been told, in that order.
     pub announced: Vec<Finding>,
 }
 
 pub(super) struct Checker {
-    /// For a document that may still grow.
+    /// The validator for a document that may still grow.
     growing: Validator,
-    /// A line that has ended cannot be partial.
+    /// The validator for a line that has ended, which cannot be partial.
     ended: Validator,
     baseline: Option<Arc<Baseline>>,
     is_live: bool,
-    /// No small document is longer.
+    /// The length of the longest document that counts as small.
     pub largest: usize,
 }
 
-/// A list that grows by doubling may have as much room again.
+/// The memory of a finding in a list. It counts twice, since the list grows by doubling.
 fn memory(finding: &Finding) -> usize {
     let id = finding.record_id.as_ref().map_or(0, String::len);
     2 * (size_of::<Finding>() + finding.path.len() + finding.message.len() + id)
@@ -84,7 +84,7 @@ impl Checker {
         }
     }
 
-    /// Also returns whether the file is not compressed.
+    /// Reads and decompresses a small file. Returns its bytes, and whether it was plain.
     fn read<'b>(&self, input: &Input, size: usize, buffer: &'b mut Vec<u8>) -> io::Result<Option<(&'b [u8], bool)>> {
         buffer.resize(buffer.len().max(size + 1), 0);
         // Asking for one byte more shows in a single read that the file ends where it did.
@@ -108,7 +108,7 @@ impl Checker {
         Ok((buffer.len() <= self.largest).then_some((buffer, false)))
     }
 
-    /// Takes the outcome's memory out of `room`. `None` if it does not fit, as findings can outweigh their document.
+    /// Checks a document, and takes the outcome's memory out of `room`. Returns `None` if its findings do not fit.
     pub fn check(&self, mut document: Document, json: &[u8], room: &mut usize) -> Option<Checked> {
         let (validator, mut announced) = (self.validator(&document), Vec::new());
         let mut used = REPORT + validator.options().baseline.len() * KNOWN_CAUSE;
@@ -128,7 +128,7 @@ impl Checker {
     }
 }
 
-/// A line has the hint of its file already.
+/// Gives a file the hint that could explain its report. A line has the hint of its file already.
 pub(super) fn add_hint(document: &mut Document, report: &Report, json: &[u8]) {
     if document.start.is_none() && Hint::could_explain(report) {
         document.hint = Hint::of(json);

@@ -17,13 +17,13 @@ pub struct Gatherer {
     /// How many findings of each code a row lists.
     cap: u64,
     fail_fast: bool,
-    /// The caller knows nothing of flows, so one that comes too late must be an error.
+    /// Whether a flow that comes too late is an error, as it must be for a caller that knows nothing of flows.
     refuses_late_flows: bool,
     is_over: bool,
 }
 
 impl Gatherer {
-    /// With the options that the tasks run with. It keeps no row back, so it compares a run only with the flows before
+    /// A gatherer for tasks with these options. It keeps no row back, so it compares a run only with the flows before
     /// it, and [`rows`](Self::rows) fails at a flow that comes after its runs. See [`for_run`](Self::for_run).
     pub fn new(options: &Options) -> Self {
         Self { refuses_late_flows: true, ..Self::with(&Run::new(options.clone()), false) }

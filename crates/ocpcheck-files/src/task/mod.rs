@@ -51,7 +51,7 @@ use std::ffi::OsString;
 pub struct Task {
     /// The driver's working folder, from which relative paths start.
     folder: OsString,
-    /// Only one, if there is a range.
+    /// The task's inputs. There is only one if the task has a range.
     pieces: Vec<Piece>,
     range: Option<Range>,
 }
@@ -77,14 +77,14 @@ enum KindForSerde {
 enum Origin {
     File,
     Reader,
-    /// With the cause.
+    /// An input that cannot be read, with the cause.
     Unreadable(String),
 }
 
 /// What a [`Task`] found, for a [`Gatherer`].
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Outcome {
-    /// Not yet compared with any other document.
+    /// The task's rows, not yet compared with any other document.
     rows: Vec<(PackedDocument, PackedReport)>,
     /// How many line feeds are in the task's range. `None` if it could not be read to its end.
     line_feeds: Option<u64>,

@@ -12,8 +12,6 @@ use std::io::{Read, Seek};
 use std::iter::Peekable;
 
 const MAX_PIECES: usize = 1000;
-/// How many times its size an archive is assumed to hold.
-const EXPANSION: u64 = 16;
 /// Paths that mean something else in each process.
 const OF_THIS_PROCESS: [&str; 3] = ["/dev/stdin", "/dev/fd", "/proc/self"];
 const ONLY_HERE: &str = "a pipe or standard input cannot be sent to another process; save it as a file";
@@ -26,7 +24,7 @@ pub struct Plan<I: Iterator<Item = Input>> {
     inputs: Peekable<I>,
     task_size: u64,
     folder: OsString,
-    /// A baseline knows documents by their line, so the workers must be told where their ranges start.
+    /// Whether tasks are told the line at which their range starts. A baseline knows documents by their line.
     counts_lines: bool,
     split: Option<Split>,
 }
@@ -37,13 +35,13 @@ struct Split {
     piece: Piece,
     size: u64,
     file: File,
-    /// Of the next range.
+    /// The offset of the next range.
     start: u64,
     counted: u64,
 }
 
 impl<I: Iterator<Item = Input>> Plan<I> {
-    /// With about `task_size` bytes in a task.
+    /// Plans the inputs, with about `task_size` bytes in a task.
     pub fn new(inputs: impl IntoIterator<IntoIter = I>, run: &Run, task_size: u64) -> Self {
         Self {
             inputs: inputs.into_iter().peekable(),
@@ -98,8 +96,7 @@ impl<I: Iterator<Item = Input>> Iterator for Plan<I> {
 
 /// How many bytes there are likely to be to check.
 fn weight(input: &Input) -> u64 {
-    let size = input.size().unwrap_or(u64::MAX);
-    if input.name.looks_compressed { size.saturating_mul(EXPANSION) } else { size }
+    input.name.expected_bytes(input.size().unwrap_or(u64::MAX))
 }
 
 impl Split {

@@ -5,11 +5,11 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::sync::{Arc, OnceLock};
 
-/// It has the lines that follow its line feeds, wherever they end. The range at 0 also has the first line.
+/// A byte range. It has the lines that follow its line feeds, wherever they end, and at 0 also the first line.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Range {
     pub start: u64,
-    /// The last range has no end, since the file may have grown.
+    /// The offset after the range. The last range has none, since the file may have grown.
     pub end: Option<u64>,
     /// How many line feeds come before `start`, if the driver has counted them. Otherwise 0.
     pub counted: u64,
@@ -19,7 +19,7 @@ pub(super) struct Range {
 /// start of a file, which may be a byte order mark or the signature of an archive.
 pub(super) struct RangeReader {
     file: BufReader<File>,
-    /// Of the next byte.
+    /// The offset of the next byte.
     pub offset: u64,
     end: Option<u64>,
     is_done: bool,

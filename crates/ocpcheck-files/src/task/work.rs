@@ -18,7 +18,7 @@ use std::sync::{Arc, OnceLock};
 struct Placement {
     /// How many line feeds stand in for the lines before the range.
     padding: u64,
-    /// In the file, of the first byte after the padding.
+    /// The offset in the file of the first byte after the padding.
     offset: u64,
     /// What the start of the file shows it to be.
     hint: Option<Hint>,
@@ -69,7 +69,7 @@ impl Task {
         Ok(Outcome { rows, line_feeds: placement.and_then(|placement| placement.line_feeds.get().copied()), shift: 0 })
     }
 
-    /// The worker may have another working folder than the driver.
+    /// The path of a piece for this process, which may have another working folder than the driver.
     fn locate(&self, piece: &Piece) -> PathBuf {
         Path::new(&self.folder).join(&piece.path)
     }

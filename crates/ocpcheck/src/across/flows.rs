@@ -17,15 +17,15 @@ const CODES: [Code; 3] = [Code::E218, Code::W219, Code::W220];
 /// What a key of the table says of the flows of one name.
 #[derive(Clone, Copy)]
 enum Fact {
-    /// There is such a flow.
+    /// A flow has this name.
     Exists,
-    /// One has this digest.
+    /// A flow of this name has this digest.
     Digest,
-    /// One lists no input ids, and so admits any task.
+    /// A flow of this name lists no input ids, and so admits any task.
     AnyInput,
-    /// One has this input id.
+    /// A flow of this name has this input id.
     Input,
-    /// One has this judge.
+    /// A flow of this name has this judge.
     Judge,
     /// The value is one of a judge's ranges. The key numbers them from 0.
     Range,
@@ -83,7 +83,7 @@ pub struct Flows {
 }
 
 impl Flows {
-    /// With no flow yet.
+    /// Starts with no flow.
     pub fn new(options: &Options) -> Self {
         let (max_memory, _) = machine::allows(options.max_memory, options.threads);
         let facts = Table::new(Room::new(max_memory / 4, options.temp_dir.clone()));
@@ -130,7 +130,7 @@ impl Flows {
         self.facts.memory() as u64
     }
 
-    /// Returns how many runs should have been compared with the flow. One that says nothing new concerns none.
+    /// Keeps a flow's facts. Returns how many earlier runs it concerns, which is none if it says nothing new.
     fn keep(&mut self, flow: &FlowFacts) -> Result<u64> {
         let keys = Keys::of(&flow.name);
         // The digest covers the inputs and the judges, but it is too short to vouch for them.

@@ -19,7 +19,7 @@ use strum::VariantArray;
 /// The marks that start the entries after the head.
 const FINDING: u64 = 0;
 const END: u64 = 1;
-/// Ends a report whose findings could not be read back, and says why.
+/// The mark that ends a report whose findings could not be read back, and says why.
 const FAILURE: u64 = 2;
 
 /// A [`Report`] that can be cloned and sent. It holds every listed finding in memory.
@@ -40,7 +40,7 @@ impl PackedReport {
     }
 }
 
-/// Hands `append` a writer for each entry.
+/// Packs a report, by handing `append` a writer for each entry.
 pub(super) fn pack(report: &Report, mut append: impl FnMut(&dyn Fn(&mut Vec<u8>))) {
     append(&|out| pack_head(report, out));
     for finding in report.listing.findings() {

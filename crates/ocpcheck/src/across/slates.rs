@@ -4,15 +4,12 @@ use super::amend::describe;
 use super::table::{Lookup, Room, Table};
 use crate::finding::Collector;
 use crate::json::{Path, canonical, text};
+use crate::limits::{SHOWN_NAME_END, SHOWN_NAME_START};
 use crate::rules::Membership;
 use crate::spill::{Pack, Unpacker};
 use crate::{Code, Finding, Options, Report, machine};
 use std::borrow::Cow;
 use std::fmt;
-
-/// A long name keeps this many characters of its start, and of its end, which has the file's name and the line.
-const NAME_START: usize = 40;
-const NAME_END: usize = 160;
 
 /// Compares each document with the first of its slate (E194, X002).
 ///
@@ -43,7 +40,7 @@ pub struct Slates {
 }
 
 impl Slates {
-    /// With no document seen yet.
+    /// Starts with no document seen.
     pub fn new(options: &Options) -> Self {
         let (max_memory, _) = machine::allows(options.max_memory, options.threads);
         let firsts = Table::new(Room::new(max_memory, options.temp_dir.clone()));
@@ -96,7 +93,7 @@ struct First<'a> {
     task: &'a [u8],
     base_commit: &'a [u8],
     digest: &'a [u8],
-    /// Empty if the caller gave none.
+    /// The document's name, which is empty if the caller gave none.
     name: &'a [u8],
 }
 
@@ -146,7 +143,7 @@ fn digest(membership: &Membership) -> &[u8] {
 
 fn shortened(name: &str) -> Cow<'_, str> {
     let mut offsets = name.char_indices().map(|(offset, _)| offset);
-    match (offsets.nth(NAME_START), offsets.nth_back(NAME_END - 1)) {
+    match (offsets.nth(SHOWN_NAME_START), offsets.nth_back(SHOWN_NAME_END - 1)) {
         (Some(start), Some(end)) => format!("{}…{}", &name[..start], &name[end..]).into(),
         _ => name.into(),
     }

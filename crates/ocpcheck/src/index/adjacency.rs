@@ -32,7 +32,9 @@ impl Pairs for [(u32, u32)] {
     }
 }
 
-/// A quick test, of which false proves that there is no cycle. The pair of a cycle that comes last starts at a vertex
+/// A quick test for a cycle: false proves that there is none.
+///
+/// The pair of a cycle that comes last starts at a vertex
 /// where an earlier pair ends, and ends at one where an earlier pair starts. A log that writes each vertex's links as
 /// the vertex appears has no such pair.
 pub(super) fn may_have_cycle(keys: usize, pairs: &impl Pairs) -> Result<bool> {
@@ -47,7 +49,7 @@ pub(super) fn may_have_cycle(keys: usize, pairs: &impl Pairs) -> Result<bool> {
 }
 
 pub(crate) struct Cycle {
-    /// The first few, in order.
+    /// The first few vertices of the cycle, in order.
     pub members: Vec<u32>,
     pub length: usize,
 }
@@ -65,12 +67,12 @@ impl Adjacency {
         4 * (keys + pairs)
     }
 
-    /// What [`cycle`](Self::cycle) needs besides.
+    /// The memory that [`cycle`](Self::cycle) needs beside the arrays.
     pub fn search_bytes(keys: usize, pairs: usize) -> usize {
         keys + 8 * keys.min(pairs)
     }
 
-    /// A counting sort. `admit` may refuse the number of pairs before their array is made.
+    /// Builds the arrays by a counting sort. `admit` may refuse the number of pairs before their array is made.
     pub fn new(keys: usize, pairs: &(impl Pairs + ?Sized), admit: impl FnOnce(usize) -> Result<()>) -> Result<Self> {
         let mut starts = vec![0u32; keys + 2];
         pairs.each(|key, _| starts[key as usize + 2] += 1)?;
@@ -113,7 +115,7 @@ impl Adjacency {
         Ok(())
     }
 
-    /// A depth-first search from each pair's key in turn, so that the cycle found does not depend on the numbering.
+    /// Finds a cycle. It searches depth first from each pair's key in turn, so the numbering does not affect which.
     pub fn cycle(&self, pairs: &(impl Pairs + ?Sized)) -> Result<Option<Cycle>> {
         let mut visits = vec![Visit::Unseen; self.starts.len() - 1];
         let (mut path, mut found) = (Vec::new(), Ok(None));
@@ -125,7 +127,7 @@ impl Adjacency {
         found
     }
 
-    /// `path` holds each vertex with how many of its successors have been tried.
+    /// Searches depth first from one vertex. `path` holds each vertex with how many of its successors have been tried.
     fn search(
         &self,
         root: u32,

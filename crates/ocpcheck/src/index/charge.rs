@@ -13,7 +13,7 @@ const PER_LINK: usize = 32;
 pub(crate) struct Charge {
     pub bytes: usize,
     pub(super) mentions: usize,
-    /// The length of their ids.
+    /// The total length of the mentioned ids.
     pub(super) text: usize,
 }
 

@@ -17,18 +17,18 @@ use strum::EnumCount;
 pub(crate) struct Phase {
     /// For each namespace, whether all its ids have been defined.
     pub(super) closed: [bool; Namespace::COUNT],
-    /// The ids have left memory, and are numbered only at the end.
+    /// Whether the ids have left memory, and are numbered only at the end.
     pub(super) is_spilled: bool,
 }
 
-/// A record has this id. Records are counted from the start of the batch.
+/// The fact that a record has an id. Records are counted from the start of the batch.
 #[derive(Clone, Copy)]
 pub(crate) struct Definition {
     pub record: u32,
     pub id: Mention,
 }
 
-/// A member of a record names an id.
+/// The fact that a member of a record names an id.
 #[derive(Clone, Copy)]
 pub(crate) struct Reference {
     pub record: u32,
@@ -39,7 +39,7 @@ pub(crate) struct Reference {
     pub item: u32,
 }
 
-/// A member of a record expects a link.
+/// The fact that a member of a record expects a link.
 #[derive(Clone, Copy)]
 pub(super) struct Expectation {
     pub record: u32,
@@ -51,7 +51,7 @@ pub(super) struct Expectation {
 #[derive(Clone, Copy)]
 pub(super) struct LookUp {
     pub hash: u64,
-    /// An index into the tables of its stripe.
+    /// The index of the mention's table among those of its stripe.
     pub table: u32,
     pub mention: u32,
 }
@@ -72,7 +72,7 @@ pub(super) struct Packed {
     /// The ids that are mentioned, for each shard.
     pub mentions: Vec<Vec<u8>>,
     pub rest: Vec<u8>,
-    /// Scratch space.
+    /// Scratch space for packing the references.
     pub references: Vec<u8>,
 }
 
@@ -86,7 +86,7 @@ pub(crate) struct IdFacts {
     charge: Charge,
     /// The mentions for which the caller has made room.
     granted: Option<Charge>,
-    /// Of each record, as if the input started with the batch. Empty until somebody needs them.
+    /// The position of each record, as if the input started with the batch. It is empty until one is needed.
     pub positions: Vec<Position>,
     /// The references into a closed namespace that name nothing.
     pub dangling: Vec<Reference>,
@@ -94,7 +94,7 @@ pub(crate) struct IdFacts {
     pub(super) references: Vec<Reference>,
     pub(super) links: [Vec<[Mention; 2]>; LINK_KINDS],
     pub(super) expected: [Vec<Expectation>; LINK_KINDS],
-    /// Of each mention.
+    /// The number of each mention's id.
     pub(super) ids: Vec<Id>,
     /// Scratch space for numbering: the mentions of each stripe.
     pub(super) by_stripe: Vec<Vec<LookUp>>,
@@ -169,7 +169,7 @@ impl IdFacts {
         id
     }
 
-    /// `member` and `item` come back with the reference if it dangles.
+    /// Notes a reference to an id. `member` and `item` come back with the reference if it dangles.
     #[inline(always)]
     pub fn refer(&mut self, namespace: Namespace, id: &[u8], member: u8, item: u32) -> Mention {
         if !self.admits(id) {

@@ -3,7 +3,7 @@
 use super::facts::LookUp;
 use super::mentions::Mentions;
 use super::table::Table;
-use super::{Definition, Id, IdFacts, Namespace, Phase, spilled};
+use super::{Definition, Id, IdFacts, Namespace, Phase, packing};
 use crate::budget::Meter;
 use crate::halt::{Halt, Result};
 use crate::limits::MAX_NUMBERED;
@@ -12,8 +12,8 @@ use foldhash::fast::RandomState;
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
 use strum::{EnumCount, VariantArray};
 
-/// Once the ids have spilled, one shard at a time must fit in memory.
-pub(super) const MAX_SHARDS: usize = 64;
+/// The shards of a document that is not small. Once the ids have spilled, one shard at a time must fit in memory.
+const MAX_SHARDS: usize = 64;
 /// Look-ups take each of their steps in groups of this many, about as many misses as a core keeps in flight.
 const GROUP: usize = 12;
 
@@ -42,9 +42,9 @@ pub(crate) struct Ids<'m> {
     stripes: Vec<Mutex<Vec<Shard>>>,
     /// There are 2 to this power of shards.
     shard_bits: u32,
-    /// A stripe has 2 to this power of them.
+    /// A stripe has 2 to this power of shards.
     stripe_bits: u32,
-    /// Workers read only those of closed namespaces, and the index writes only those of open ones.
+    /// The defined ids of each namespace. Workers read only a closed one, and the index writes only an open one.
     defined: [RwLock<FixedBitSet>; Namespace::COUNT],
     meter: &'m Meter,
 }
@@ -69,7 +69,7 @@ impl<'m> Ids<'m> {
         1 << self.shard_bits
     }
 
-    /// Uses bits of the hash that a table does not.
+    /// The shard of a hash, from bits that a table does not use.
     #[inline(always)]
     pub(super) fn shard_of(&self, hash: u64) -> usize {
         (hash >> 32) as usize & (self.shards() - 1)
@@ -116,7 +116,8 @@ impl<'m> Ids<'m> {
     /// Does for a batch's facts all that can be done out of order: numbers their ids, or packs them if the ids have spilled.
     pub fn prepare(&self, facts: &mut IdFacts, phase: Phase) -> Result<()> {
         if phase.is_spilled {
-            spilled::pack(facts, self);
+            const { assert!(MAX_SHARDS <= packing::MOST_SHARDS) };
+            packing::pack(facts, self.shards(), |hash| self.shard_of(hash));
             return Ok(());
         }
         self.number(facts, phase)?;
@@ -129,7 +130,7 @@ impl<'m> Ids<'m> {
         Ok(())
     }
 
-    /// Takes each stripe's lock once. One that another thread holds is left for later.
+    /// Numbers a batch's mentions, taking each stripe's lock once. A busy stripe is left for later.
     fn number(&self, facts: &mut IdFacts, phase: Phase) -> Result<()> {
         let is_granted = facts.is_granted();
         let IdFacts { mentions, ids, by_stripe, .. } = facts;
@@ -159,6 +160,8 @@ impl<'m> Ids<'m> {
         Ok(())
     }
 
+    /// Numbers the mentions that are `due` in one stripe.
+    ///
     /// A look-up is two cache misses in a row. Asking for the memory of later ones early lets the misses overlap.
     #[inline(never)]
     fn look_up(

@@ -1,3 +1,5 @@
+//! Facts about two ids, such as a dependency edge.
+
 use super::Namespace;
 
 /// How many kinds of link the index has room for.
@@ -5,7 +7,7 @@ pub(crate) const LINK_KINDS: usize = 10;
 
 /// A fact about two ids, its subject and its object. A record can state a link, or expect that another record does.
 pub(crate) trait Link {
-    /// A [`Mention`](super::Mention) while a batch is checked, and an [`Id`](super::Id) in the final pass.
+    /// An end is a [`Mention`](super::Mention) while a batch is checked, and an [`Id`](super::Id) in the final pass.
     type End;
 
     const KIND: LinkKind;
@@ -18,7 +20,7 @@ pub(crate) trait Link {
 
 #[derive(Clone, Copy)]
 pub(crate) struct LinkKind {
-    /// Below [`LINK_KINDS`], and different for each kind.
+    /// The kind's own number, below [`LINK_KINDS`].
     pub number: usize,
     pub subject: Namespace,
     pub row: Row,
@@ -27,10 +29,10 @@ pub(crate) struct LinkKind {
 /// Which of the objects that are stated for one subject count.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Row {
-    /// Every one, in document order.
+    /// Every object counts, in document order.
     All,
-    /// Only the last.
+    /// Only the last object counts.
     Last,
-    /// Those since the last [`Mention::NONE`](super::Mention::NONE), sorted.
+    /// The objects since the last [`Mention::NONE`](super::Mention::NONE) count, sorted.
     Set,
 }

@@ -16,13 +16,13 @@ impl Mention {
 
 pub(super) struct Entry {
     pub hash: u64,
-    /// Where its text stands in that of all entries.
+    /// Where the id starts in the text of all entries.
     start: u32,
     end: u32,
     pub namespace: Namespace,
-    /// A reference names it.
+    /// Whether a reference names the id.
     pub is_referenced: bool,
-    /// It needs a number even if it is never defined.
+    /// Whether the id needs a number even if it is never defined.
     pub is_pinned: bool,
 }
 
@@ -59,7 +59,7 @@ pub(super) fn hash(hasher: &RandomState, text: &[u8]) -> u64 {
 }
 
 impl Mentions {
-    /// Forgets all, and hashes as the tables of the document in hand do.
+    /// Forgets all mentions, and hashes as the tables of the document in hand do.
     pub(super) fn reset(&mut self, hasher: &RandomState) {
         self.hasher = hasher.clone();
         self.entries.clear();

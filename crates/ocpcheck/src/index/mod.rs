@@ -7,10 +7,13 @@
 mod adjacency;
 mod charge;
 mod facts;
+#[cfg(feature = "internals")]
+pub(crate) mod hashbrown_places;
 mod ids;
 mod link;
 mod mentions;
 mod namespace;
+mod packing;
 mod prefetch;
 mod resolved;
 mod sites;
@@ -32,8 +35,9 @@ use crate::json::Position;
 use crate::spill::{Spool, Store};
 use charge::Charge;
 use fixedbitset::FixedBitSet;
+use packing::Replayed;
 use sites::Sites;
-use spilled::{Replayed, SpilledIds};
+use spilled::SpilledIds;
 use strum::EnumCount;
 
 pub(crate) struct Index<'i> {
@@ -43,11 +47,11 @@ pub(crate) struct Index<'i> {
     closed: [bool; Namespace::COUNT],
     /// The ids that were named while their namespace was open.
     awaited: [FixedBitSet; Namespace::COUNT],
-    /// The references to those.
+    /// The references to the awaited ids.
     forward: Sites,
     links: [Spool; LINK_KINDS],
     expected: [Sites; LINK_KINDS],
-    /// Set once the ids have left memory.
+    /// The spooled mentions, once the ids have left memory.
     spilled: Option<SpilledIds>,
     /// The highest charge of a batch so far.
     largest: Charge,
@@ -73,7 +77,7 @@ impl<'i> Index<'i> {
         Phase { closed: self.closed, is_spilled: self.spilled.is_some() }
     }
 
-    /// No more ids of this namespace will be defined.
+    /// Notes that no more ids of this namespace will be defined.
     pub fn close(&mut self, namespace: Namespace) {
         self.closed[namespace as usize] = true;
     }
@@ -129,7 +133,7 @@ impl<'i> Index<'i> {
         self.commit(&facts, Origin { list: u8::MAX, first: 0, position }, |_| {})
     }
 
-    /// Even with the ids spilled, their sets and the spools' lists of blocks grow a little.
+    /// Fails if no room is left. Even with the ids spilled, their sets and the spools' lists of blocks grow a little.
     fn stay_within_budget(&self) -> Result<()> {
         if self.room() == 0 {
             let what = "the index so far".into();

@@ -1,7 +1,9 @@
+//! The kinds of id, and the numbers that stand for ids.
+
 use std::fmt;
 use strum::{EnumCount, VariantArray};
 
-/// Ids are unique within their namespace.
+/// A kind of id. Ids are unique within their namespace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount, VariantArray)]
 pub(crate) enum Namespace {
     Node,

@@ -83,12 +83,12 @@ impl Stated<'_> {
         self.0.is_empty()
     }
 
-    /// Of a kind of link of which the last counts.
+    /// The subject's one object, for a kind of link of which the last counts.
     pub fn only(self) -> Option<Id> {
         self.0.first().copied().map(Id)
     }
 
-    /// Of a kind of link whose objects form a set, or of which the last counts.
+    /// Whether this object counts. The kind of link must be one whose objects form a set, or of which the last counts.
     pub fn contains(self, object: Id) -> bool {
         self.0.binary_search(&object.0).is_ok()
     }
@@ -97,7 +97,7 @@ impl Stated<'_> {
 pub(crate) struct Resolved<'i> {
     index: Index<'i>,
     defined: [RwLockReadGuard<'i, FixedBitSet>; Namespace::COUNT],
-    /// Set once the ids have left memory.
+    /// The text of the ids, once they have left memory.
     names: OnceCell<Names>,
 }
 
@@ -166,7 +166,7 @@ impl<'i> Resolved<'i> {
         }
     }
 
-    /// By now the tables only word messages, which the store can do too. They go there if `bytes` are needed.
+    /// Moves the tables to the store if that is needed to free `bytes`. By now they only word messages.
     fn make_room(&self, bytes: usize) -> Result<()> {
         if self.names.get().is_none() && bytes > self.index.room() / 4 * 3 {
             let names = Names::store(self.index.ids, self.index.store)?;

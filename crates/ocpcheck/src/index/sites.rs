@@ -8,11 +8,11 @@ use crate::spill::{Pack, Spool, Store, Unpacker};
 /// Where a batch stands in the document.
 #[derive(Clone, Copy)]
 pub(crate) struct Origin {
-    /// The caller's number for its list.
+    /// The caller's number for the batch's list.
     pub list: u8,
-    /// The index of its first record.
+    /// The index of the batch's first record.
     pub first: u64,
-    /// Of its first byte.
+    /// The position of the batch's first byte.
     pub position: Position,
 }
 
@@ -22,12 +22,12 @@ pub(crate) struct Site {
     pub list: u8,
     pub index: u64,
     pub position: Position,
-    /// The id that it defines.
+    /// The id that the record defines.
     pub id: Option<Id>,
 }
 
 impl Origin {
-    /// `record` and `position` count from the start of the batch.
+    /// The site of one of the batch's records. `record` and `position` count from the start of the batch.
     #[inline]
     pub fn site(self, record: u32, position: Position, id: Option<Id>) -> Site {
         Site { list: self.list, index: self.first + u64::from(record), position: self.position.join(position), id }
@@ -51,7 +51,7 @@ pub(super) struct Noted {
     pub numbers: [u32; 2],
 }
 
-/// The member takes the low bits of an entry's first byte. The others say what follows.
+/// The member takes the low bits of an entry's first byte. The other bits say what follows.
 const HAS_RECORD: u8 = 0x80;
 const HAS_RECORD_ID: u8 = 0x40;
 const HAS_SECOND_NUMBER: u8 = 0x20;
@@ -59,10 +59,10 @@ const HAS_SECOND_NUMBER: u8 = 0x20;
 /// Packs the entries of one batch, in the order of their records.
 pub(super) struct Encoder<'e> {
     facts: &'e IdFacts,
-    /// Those of the records that have not been passed yet.
+    /// The definitions of the records that have not been passed yet.
     definitions: &'e [Definition],
     out: &'e mut Vec<u8>,
-    /// Of the latest entry.
+    /// The record of the latest entry.
     record: u32,
     position: Position,
 }

@@ -4,17 +4,15 @@
 //! loaded, a few at a time, to number their mentions. The batches are then replayed as if they had been numbered on
 //! arrival. Their references are read back only if some id stays undefined.
 
-use super::facts::Expectation;
-use super::ids::{self, MAX_SHARDS, Shard};
+use super::ids::{self, Shard};
+use super::packing::{Replayed, unpack};
 use super::table::Stored;
-use super::{Definition, Id, IdFacts, Ids, Mention, Namespace, Origin, Reference, mentions};
+use super::{Id, IdFacts, Ids, Namespace, Origin, mentions};
 use crate::budget::Meter;
 use crate::halt::{Halt, Result};
-use crate::json::Position;
-use crate::spill::{Cursor, Pack, Spool, Store, Unpacker};
+use crate::spill::{Pack, Spool, Store, Unpacker};
 use std::sync::{Mutex, mpsc};
 use std::thread;
-use strum::{EnumCount, VariantArray};
 
 type StoredShard = Vec<Stored>;
 
@@ -26,7 +24,7 @@ fn store_shard(shard: Shard, store: &Store) -> Result<StoredShard> {
 pub(super) struct Names(Vec<StoredShard>);
 
 impl Names {
-    /// Empties the tables.
+    /// Moves every table from memory to the store.
     pub fn store(ids: &Ids<'_>, store: &Store) -> Result<Self> {
         (0..ids.shards()).map(|shard| store_shard(ids.take_shard(shard), store)).collect::<Result<_>>().map(Self)
     }
@@ -36,118 +34,16 @@ impl Names {
         self.0.iter().flatten().map(|table| u64::from(table.len)).sum()
     }
 
-    /// A name only words a message, so one that cannot be read back changes no verdict.
+    /// The text of an id. A name only words a message, so one that cannot be read back changes no verdict.
     pub fn get(&self, ids: &Ids<'_>, namespace: Namespace, id: Id, store: &Store) -> Vec<u8> {
         let (shard, number) = ids.split(id);
         self.0[shard][namespace as usize].get(number, store).unwrap_or_else(|| b"?".to_vec())
     }
 }
 
-/// Fills [`IdFacts::packed`].
-pub(super) fn pack(facts: &mut IdFacts, ids: &Ids<'_>) {
-    let (by_shard, out) = (&mut facts.packed.mentions, &mut facts.packed.rest);
-    by_shard.resize_with(ids.shards(), Vec::new);
-    by_shard.iter_mut().for_each(Vec::clear);
-    out.clear();
-    out.pack(facts.mentions.entries.len() as u64);
-    for entry in &facts.mentions.entries {
-        let shard = ids.shard_of(entry.hash);
-        by_shard[shard].push(entry.namespace as u8);
-        by_shard[shard].pack_bytes(facts.mentions.text_of(entry));
-        const { assert!(MAX_SHARDS * Namespace::COUNT <= 256) };
-        out.push((shard * Namespace::COUNT + entry.namespace as usize) as u8);
-    }
-    out.pack(facts.positions.len() as u64);
-    facts.positions.iter().fold(Position::START, |previous, &position| {
-        out.pack_position(position, previous);
-        position
-    });
-    pack_all(&facts.definitions, out, |it| (it.record, [it.id.0]));
-    let references = &mut facts.packed.references;
-    references.clear();
-    pack_all(&facts.references, references, |it| (it.record, [it.id.0, it.member.into(), it.item]));
-    out.pack_bytes(references);
-    for (links, expected) in facts.links.iter().zip(&facts.expected) {
-        pack_all(links, out, |ends| (ends[0].0, [ends[1].0]));
-        pack_all(expected, out, |it| (it.record, [it.member.into(), it.ends[0].0, it.ends[1].0]));
-    }
-}
-
-/// `numbers` gives one that changes little from item to item, and others.
-#[inline]
-fn pack_all<T, const N: usize>(items: &[T], out: &mut Vec<u8>, numbers: impl Fn(&T) -> (u32, [u32; N])) {
-    out.pack(items.len() as u64);
-    items.iter().map(numbers).fold(0, |previous, (first, others)| {
-        out.pack(first.wrapping_sub(previous));
-        others.into_iter().for_each(|number| out.pack(number));
-        first
-    });
-}
-
-#[inline]
-fn unpack_all<T, const N: usize>(items: &mut Vec<T>, packed: &mut Unpacker<'_>, item: impl Fn(u32, [u32; N]) -> T) {
-    let mut first = 0u32;
-    items.extend((0..packed.small()).map(|_| {
-        first = first.wrapping_add(packed.small());
-        item(first, std::array::from_fn(|_| packed.small()))
-    }));
-}
-
-/// The facts that a replay is for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Replayed {
-    AllButReferences,
-    References,
-}
-
-/// Undoes [`pack`], but for the text of the ids. `numbers` has the next ones for each shard.
-fn unpack(
-    facts: &mut IdFacts,
-    packed: &mut Unpacker<'_>,
-    numbers: &mut [Cursor<'_>],
-    ids: &Ids<'_>,
-    replayed: Replayed,
-) -> Result<()> {
-    let routes = packed.bytes();
-    facts.ids.reserve_exact(routes.len());
-    facts.mentions.reserve(routes.len(), 0);
-    for route in routes.iter().map(|&route| usize::from(route)) {
-        let shard = route / Namespace::COUNT;
-        let number = numbers[shard].next(|packed| packed.word())?;
-        facts.ids.push(ids.join(shard, number.ok_or_else(|| Halt::Internal("an id has no number".into()))?));
-        facts.mentions.push_blank(Namespace::VARIANTS[route % Namespace::COUNT]);
-    }
-    let mut position = Position::START;
-    facts.positions.extend((0..packed.small()).map(|_| {
-        position = packed.position(position);
-        position
-    }));
-    unpack_all(&mut facts.definitions, packed, |record, [id]| Definition { record, id: Mention(id) });
-    let mut references = Unpacker(packed.bytes());
-    if replayed == Replayed::References {
-        unpack_all(&mut facts.references, &mut references, |record, [id, member, item]| Reference {
-            record,
-            id: Mention(id),
-            namespace: facts.mentions.namespace(Mention(id)),
-            member: member as u8,
-            item,
-        });
-    }
-    for (links, expected) in facts.links.iter_mut().zip(&mut facts.expected) {
-        unpack_all(links, packed, |subject, [object]| [subject, object].map(Mention));
-        unpack_all(expected, packed, |record, [member, ends @ ..]: [u32; 3]| Expectation {
-            record,
-            member: member as u8,
-            ends: ends.map(Mention),
-        });
-    }
-    facts.references.iter().for_each(|reference| facts.mentions.entry_mut(reference.id).is_referenced = true);
-    Ok(())
-}
-
 pub(super) struct SpilledIds {
     names: Names,
-    /// For each shard.
+    /// The namespace and the text of each mention, by shard.
     mentions: Vec<Spool>,
     batches: Spool,
 }
@@ -194,7 +90,7 @@ impl SpilledIds {
     }
 }
 
-/// What a shard takes while it is numbered and stored, if every mention is a new id of a usual length.
+/// The memory that a shard takes while it is numbered and stored, if every mention is a new id of a usual length.
 fn most_bytes(stored: &[Stored], mentions: &Spool) -> usize {
     2 * stored.iter().map(Stored::bytes).sum::<usize>() + 3 * mentions.len()
 }
@@ -231,7 +127,7 @@ fn number_shard(
 
 pub(super) struct NumberedIds {
     pub names: Names,
-    /// For each shard, the numbers of its mentions in order.
+    /// The numbers of each shard's mentions, in order.
     numbers: Vec<Spool>,
     batches: Spool,
 }
@@ -285,7 +181,7 @@ impl NumberedIds {
             while !packed.is_empty() {
                 let origin = Origin::unpack(&mut packed);
                 ids.reset(&mut facts);
-                unpack(&mut facts, &mut packed, &mut numbers, ids, replayed)?;
+                unpack(&mut facts, &mut packed, &mut numbers, |shard, number| ids.join(shard, number), replayed)?;
                 each(&mut facts, origin)?;
             }
             Ok(())

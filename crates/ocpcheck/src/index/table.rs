@@ -2,7 +2,12 @@
 //!
 //! A look-up touches two cache lines: a bucket, and the entry that the bucket points to. Entries stand in chunks that
 //! never move, so a table grows without copying them.
+//!
+//! The buckets are not hashbrown's, because those cannot be prefetched and keep tags and places in two cache lines. The
+//! benchmark `id-table` shows the difference.
 
+#[cfg(feature = "internals")]
+use super::hashbrown_places;
 use super::mentions;
 use super::prefetch::prefetch;
 use crate::budget::Meter;
@@ -21,7 +26,7 @@ const MAX_LOAD: usize = 9;
 const CHUNK: usize = 8 * KIB;
 /// An entry starts with its number within the chunk and its length, in two bytes each.
 const HEAD: usize = 4;
-/// In place of a length: the id is all the rest of its chunk.
+/// This length says that the id is all the rest of its chunk.
 const LONG: u16 = u16::MAX;
 
 #[derive(Clone, Copy, Default)]
@@ -52,7 +57,7 @@ fn tag(hash: u64) -> u8 {
 }
 
 struct Chunk {
-    /// The number of its first id.
+    /// The number of the chunk's first id.
     first: u32,
     bytes: Vec<u8>,
 }
@@ -76,12 +81,15 @@ fn texts(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 #[derive(Default)]
 pub(super) struct Table {
-    /// None, or a power of two. An id that finds its bucket full goes to the next.
+    /// No bucket, or a power of two of them. An id that finds its bucket full goes to the next.
     buckets: Vec<Bucket>,
     chunks: Vec<Chunk>,
     len: u32,
     /// The capacity of all chunks.
     chunk_bytes: usize,
+    /// What stands in for the buckets in a benchmark.
+    #[cfg(feature = "internals")]
+    places: hashbrown_places::Places,
 }
 
 impl Table {
@@ -108,24 +116,44 @@ impl Table {
     /// Starts loading the entry that a look-up will most likely compare, once its bucket has arrived.
     #[inline(always)]
     pub fn prefetch_entry(&self, hash: u64) -> Option<()> {
-        let bucket = self.buckets.get(self.home(hash))?;
-        let place = *bucket.places.get(bucket.candidates(hash).trailing_zeros() as usize)? as usize;
+        let place = self.likeliest_place(hash)? as usize;
         let bytes = &self.chunks.get(place / CHUNK)?.bytes;
         prefetch(bytes.get(place % CHUNK)?);
         bytes.get(place % CHUNK + 28).map(prefetch)
     }
 
     #[inline(always)]
+    fn likeliest_place(&self, hash: u64) -> Option<u32> {
+        #[cfg(feature = "internals")]
+        if hashbrown_places::is_chosen() {
+            return self.places.candidates(hash).next();
+        }
+        let bucket = self.buckets.get(self.home(hash))?;
+        bucket.places.get(bucket.candidates(hash).trailing_zeros() as usize).copied()
+    }
+
+    /// The number of the entry at `place`, if that is the entry of `id`.
+    #[inline(always)]
+    fn number_at(&self, place: u32, id: &[u8]) -> Option<u32> {
+        let chunk = &self.chunks[place as usize / CHUNK];
+        let (number, text) = entry(&chunk.bytes[place as usize % CHUNK..])?;
+        text::same(text, id).then_some(chunk.first + number)
+    }
+
+    #[inline(always)]
     pub fn find(&self, hash: u64, id: &[u8]) -> Option<u32> {
+        #[cfg(feature = "internals")]
+        if hashbrown_places::is_chosen() {
+            return self.places.candidates(hash).find_map(|place| self.number_at(place, id));
+        }
         let mut at = self.home(hash);
         loop {
             let bucket = self.buckets.get(at)?;
             let mut candidates = bucket.candidates(hash);
             while let Some(&place) = bucket.places.get(candidates.trailing_zeros() as usize) {
-                let chunk = &self.chunks[place as usize / CHUNK];
-                match entry(&chunk.bytes[place as usize % CHUNK..]) {
-                    Some((number, text)) if text::same(text, id) => return Some(chunk.first + number),
-                    _ => candidates &= candidates - 1,
+                match self.number_at(place, id) {
+                    Some(number) => return Some(number),
+                    None => candidates &= candidates - 1,
                 }
             }
             if bucket.used() < SLOTS {
@@ -139,6 +167,8 @@ impl Table {
     #[inline(always)]
     pub fn insert(&mut self, hash: u64, id: &[u8], hasher: &RandomState, meter: &Meter) -> Option<u32> {
         let is_crowded = self.len as usize >= MAX_LOAD * self.buckets.len();
+        #[cfg(feature = "internals")]
+        let is_crowded = is_crowded && !hashbrown_places::is_chosen();
         let is_full =
             self.chunks.last().is_none_or(|chunk| chunk.bytes.capacity() - chunk.bytes.len() < HEAD + id.len());
         if is_crowded || is_full {
@@ -160,6 +190,10 @@ impl Table {
 
     #[inline(always)]
     fn occupy(&mut self, hash: u64, place: u32) {
+        #[cfg(feature = "internals")]
+        if hashbrown_places::is_chosen() {
+            return self.places.insert(hash, place);
+        }
         let mut at = self.home(hash);
         while self.buckets[at].used() >= SLOTS {
             at = self.home(at as u64 + 1);
@@ -169,7 +203,7 @@ impl Table {
         (bucket.tags[slot], bucket.places[slot], bucket.tags[15]) = (tag(hash), place, slot as u8 + 1);
     }
 
-    /// Chunks start small, as most tables stay so. An entry that is longer than a chunk fills one of its own.
+    /// Starts a chunk. The first are small, as most tables stay so. An entry longer than a chunk fills one alone.
     #[inline(never)]
     fn add_chunk(&mut self, needed: usize) {
         if let Some(full) = self.chunks.last_mut().filter(|full| full.bytes.capacity() - full.bytes.len() > KIB / 4) {
@@ -223,7 +257,7 @@ pub(super) struct Stored {
 }
 
 impl Stored {
-    /// At most what the table takes in memory.
+    /// The most memory that the table takes once it is loaded.
     pub fn bytes(&self) -> usize {
         self.entries.len() + 2 * size_of::<Bucket>() * (self.len as usize / MAX_LOAD + 1)
     }
@@ -238,7 +272,7 @@ impl Stored {
 
     pub fn load(self, store: &Store, hasher: &RandomState) -> Result<Table> {
         let chunks = (0..self.chunks.len()).map(|index| self.chunk(index, store)).collect::<Result<_>>()?;
-        let mut table = Table { buckets: Vec::new(), chunks, len: self.len, chunk_bytes: self.entries.len() };
+        let mut table = Table { chunks, len: self.len, chunk_bytes: self.entries.len(), ..Table::default() };
         table.rehash(hasher);
         store.meter.change(size_of_val(&self.chunks[..]), 0);
         Ok(table)

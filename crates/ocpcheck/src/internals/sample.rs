@@ -6,12 +6,12 @@ use crate::schema::{Shape, Type, Version};
 /// Every free string of the sample, and the one key of each of its maps.
 pub const SAMPLE_NAME: &str = "name0";
 
-/// It has the latest version. Each array has one item and each map one member, and each value has its field's type.
+/// A document of the latest version with every field. Each array has one item, and each map one member.
 pub fn sample_document() -> String {
     object(&DOCUMENT, &[])
 }
 
-/// `outer` are the shapes of the objects around it. Workflows nest, so a field that leads back to one is left out.
+/// A sample of one shape, within objects of the `outer` shapes. A field that leads back to one of those is left out.
 fn object(shape: &'static Shape, outer: &[&'static Shape]) -> String {
     let outer = [outer, &[shape]].concat();
     let fields = shape.fields.iter().map(|field| (field.name, &field.of));

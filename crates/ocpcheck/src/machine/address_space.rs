@@ -11,7 +11,7 @@ const STACK: u64 = 2 * MIB as u64 + MIB as u64 / 4;
 /// glibc reserves this much for each thread's allocations, and for a moment twice as much, to align it.
 /// A thread that is refused its arena makes system calls for every allocation, so it is not worth starting.
 const ARENA: u64 = if cfg!(target_env = "gnu") { 64 * MIB as u64 } else { 0 };
-/// A caller may keep a pool of threads for small documents, beside those that check a large one.
+/// The address space of each thread. It counts twice, as small documents may have a pool beside a large one's.
 const PER_THREAD: u64 = 2 * (STACK + ARENA);
 /// What a check maps in the smallest budget, part of which is for code that is mapped already.
 const SMALLEST_CHECK: u64 = 20 * MIB as u64;
@@ -30,7 +30,7 @@ pub(super) fn limit() -> Option<u64> {
     getrlimit(Resource::As).current
 }
 
-/// What fits beside all that is mapped now. Without a limit, this costs one system call.
+/// The budget and the threads that fit beside all that is mapped now. Without a limit, this costs one system call.
 pub(crate) fn allows(max_memory: u64, threads: usize) -> (u64, usize) {
     let Some(limit) = limit() else { return (max_memory, threads) };
     let granted = GRANTED.try_read().ok().and_then(|granted| *granted);

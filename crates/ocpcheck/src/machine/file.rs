@@ -15,7 +15,7 @@ pub(crate) fn private_file(folder: &Path) -> io::Result<File> {
     Ok(file)
 }
 
-/// What the standard library has for Unix.
+/// Reading and writing at an offset, as the standard library has them for Unix.
 #[cfg(windows)]
 pub(crate) trait FileExt: std::os::windows::fs::FileExt {
     fn read_at(&self, out: &mut [u8], offset: u64) -> io::Result<usize> {

@@ -5,9 +5,9 @@ use std::path::{Component, Path, PathBuf};
 /// One version of cgroups.
 struct Hierarchy {
     file_system: &'static str,
-    /// How /proc/self/cgroup and the mount's options name it. Version 2 has no name.
+    /// How /proc/self/cgroup and the mount's options name the hierarchy. Version 2 has no name.
     controller: &'static str,
-    /// Each holds bytes, or `max`.
+    /// The files that state a limit. Each holds a number of bytes, or `max`.
     limits: &'static [&'static str],
 }
 
@@ -61,12 +61,12 @@ impl Hierarchy {
     }
 }
 
-/// mountinfo writes these four characters in octal.
+/// Decodes a path of mountinfo, which writes four characters in octal.
 fn unescape(path: &str) -> String {
     path.replace(r"\040", " ").replace(r"\011", "\t").replace(r"\012", "\n").replace(r"\134", r"\")
 }
 
-/// A file that cannot be read sets no limit.
+/// The text of a file. It is empty if the file cannot be read, and so sets no limit.
 fn read(file: &Path) -> String {
     String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).into_owned()
 }

@@ -12,7 +12,7 @@ use crate::stage::Stage;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 
-/// A record stands inside the document and its list.
+/// The nesting depth at which a record starts: inside the document and its list.
 const RECORD_DEPTH: usize = 2;
 
 /// What all threads share for one document.
@@ -23,7 +23,7 @@ pub(super) struct Shared<'s> {
     pub tuning: Tuning,
 }
 
-/// What the document's state means for a batch.
+/// What a batch must know of its document: its list, the findings that are wanted, and the phase of the index.
 #[derive(Clone, Copy)]
 pub(super) struct Task {
     pub list: List,
@@ -31,25 +31,25 @@ pub(super) struct Task {
     pub phase: Phase,
 }
 
-/// What one thread reads records with.
+/// The scanner and the parser that one thread reuses for all its records.
 #[derive(Default)]
 pub(super) struct Tools {
     pub scanner: Box<Scanner>,
     pub parser: Parser,
 }
 
-/// Bytes that start between two items of a list, if the guess is right by which they were cut.
+/// Bytes that start between two items of a list, unless they were cut at a wrong guess.
 #[derive(Clone, Copy)]
 pub(super) struct Items<'b> {
-    /// The first `length` are input. At least [`PADDING`] follow.
+    /// `length` bytes of input, and at least [`PADDING`] more.
     pub bytes: &'b [u8],
     pub length: usize,
-    /// Of the first byte, in the input.
+    /// The offset of the first byte in the input.
     pub offset: u64,
     pub start: Start,
     /// No record is begun from this index on.
     pub until: usize,
-    /// A longer record gets no tape.
+    /// The length of the longest record that may get a tape.
     pub longest_tape: usize,
 }
 
@@ -87,26 +87,26 @@ impl<'b> Items<'b> {
     }
 }
 
-/// All that checking the whole records at the front of some [`Items`] yields.
+/// The result of checking the whole records at the front of some [`Items`].
 #[derive(Default)]
 pub(super) struct Checked {
-    /// Where each stands among the bytes.
+    /// The range of each record among the bytes.
     pub records: Vec<Range<usize>>,
-    /// How many of them the scanner accepted.
+    /// How many records the scanner accepted.
     pub scanned: u64,
-    /// Where the last ends, as if the input started with the batch.
+    /// Where the last record ends, as if the input started with the batch.
     pub end: Option<Position>,
     pub facts: Facts,
     pub marks: Marks,
 }
 
-/// simd-json refused what the framer accepts.
+/// The internal error for a value that the framer accepts and simd-json refuses.
 #[cold]
 pub(super) fn disagreement(offset: u64) -> Box<Halt> {
     Halt::Internal(format!("its two parsers disagree on the value at offset {offset}")).into()
 }
 
-/// Turns a panic into an error, so that the thread that waits for a batch always gets it.
+/// Turns a panic into an error, so that the document is reported as unchecked.
 pub(super) fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Halt::panicked()))
 }
@@ -143,7 +143,7 @@ impl Checked {
     }
 
     /// Checks records until the list ends, or one is cut off, malformed, too long, or mentions more ids than a batch
-    /// may. The framer deals with those. Only [`Start::OneRecord`] can leave the facts overdrawn.
+    /// may. The framer deals with such a record. Only [`Start::OneRecord`] can leave the facts overdrawn.
     #[inline(never)]
     pub fn check(&mut self, items: Items<'_>, task: Task, tools: &mut Tools, shared: &Shared<'_>) -> Result<()> {
         self.records.clear();
@@ -186,13 +186,13 @@ pub(super) struct Record<'r, 'b> {
     pub items: &'r Items<'b>,
     pub list: List,
     pub start: usize,
-    /// Counted from the start of the batch.
+    /// The record's index, counted from the start of the batch.
     pub index: u32,
 }
 
 impl Record<'_, '_> {
-    /// Returns where it ends and whether the scanner accepted it, or `None` if it is cut off, malformed or too long.
-    /// The scanner must have been prepared for its list.
+    /// Checks the record. Returns where it ends and whether the scanner accepted it, or `None` if it is cut off,
+    /// malformed or too long. The scanner must have been prepared for its list.
     #[inline(always)]
     pub fn check(
         self,
@@ -214,7 +214,7 @@ impl Record<'_, '_> {
         Ok(Stage::Tape.run(move || self.check_on_tape(parser, check, facts))?.map(|end| (end, false)))
     }
 
-    /// Checks a record that has been checked before, and words its findings. `facts` have been reset.
+    /// Checks a record that has been checked before, and words its findings. `facts` must have been reset.
     pub fn check_into(
         self,
         sink: &mut dyn Sink,

@@ -61,7 +61,7 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
         self.index.make_room(HELD_PER_BYTE * length + SCANNED_PER_KEY * keys)
     }
 
-    /// Returns false if the record needs a longer tape.
+    /// Checks the record that the framer holds. Returns false if it needs a tape longer than `longest_tape`.
     fn check(&mut self, list: List, extent: Extent, longest_tape: usize) -> Result<bool> {
         let (task, Scratch { tools, checked, .. }) = (self.task(list), &mut *self.scratch);
         let bytes = self.source.framer.value().unwrap_or_default();

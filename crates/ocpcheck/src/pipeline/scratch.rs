@@ -7,10 +7,10 @@ use std::cell::Cell;
 
 #[derive(Default)]
 pub(super) struct Scratch {
-    /// The framer's.
+    /// The framer's buffer.
     pub window: Vec<u8>,
     pub tools: Tools,
-    /// For records that are checked where they stand in the window.
+    /// The results for the records that are checked where they stand in the window.
     pub checked: Checked,
     /// Takes the facts of a record that is checked again, which are not needed twice.
     pub unused: Facts,
@@ -23,7 +23,7 @@ impl Scratch {
         SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default()
     }
 
-    /// Keeps it for this thread's next document, if it has not grown with a large one.
+    /// Keeps the buffers for this thread's next document, unless they have grown with a large one.
     pub fn give_back(self: Box<Self>, bytes_read: u64) {
         if bytes_read <= BATCH as u64 {
             // A thread that is ending has no use for it.

@@ -6,7 +6,7 @@ use crate::json::token::skip_space;
 use memchr::memmem::{Finder, FinderRev};
 use std::ops::Range;
 
-/// No more is learned of what follows a record.
+/// A separator has at most this many bytes.
 const LONGEST: usize = 64;
 
 /// What the producer writes from a record's closing brace up to the end of the next one's first key, as far as that is
@@ -24,7 +24,7 @@ fn between_objects(bytes: &[u8]) -> Option<usize> {
 }
 
 impl Separator {
-    /// From what follows these records among `bytes`.
+    /// Learns the separator from what follows each of these records among `bytes`.
     pub fn learn(bytes: &[u8], records: &[Range<usize>]) -> Option<Self> {
         let spelling = |record: &Range<usize>| {
             let rest = &bytes[record.end - 1..];
@@ -42,7 +42,7 @@ impl Separator {
         self.forward.find_iter(bytes).find(|&at| between_objects(&bytes[at..]).is_some()).map(|at| at + 1)
     }
 
-    /// The index after the last such brace.
+    /// The index after the last closing brace that seems to end a record.
     pub fn last(&self, bytes: &[u8]) -> Option<usize> {
         self.backward.rfind_iter(bytes).find(|&at| between_objects(&bytes[at..]).is_some()).map(|at| at + 1)
     }

@@ -13,7 +13,7 @@ struct Clock {
 
 thread_local!(static CLOCK: RefCell<Option<Clock>> = const { RefCell::new(None) });
 
-/// Returns the stage that is left.
+/// Starts to count time for a stage, and returns the stage that is left.
 pub(super) fn enter(stage: Stage) -> Stage {
     CLOCK.with_borrow_mut(|clock| {
         let Some(clock) = clock else { return stage };

@@ -3,7 +3,7 @@
 #[cfg(feature = "internals")]
 pub mod clock;
 
-/// In the order in which bytes pass through them.
+/// The stages, in the order in which bytes pass through them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::VariantArray)]
 pub enum Stage {
     /// Inside the reader, or reading a range of a file.

@@ -4,7 +4,7 @@ use crate::content::Failing;
 use crate::hint::BYTE_ORDER_MARK;
 use crate::{Content, Start};
 use ocpcheck::Cancel;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use std::sync::Arc;
 const READ: usize = 256 << 10;
 
 /// A line within a buffer that it shares with its neighbours.
-pub(super) struct Line {
+pub(crate) struct Line {
     buffer: Arc<Vec<u8>>,
     range: Range<usize>,
 }
@@ -23,7 +23,7 @@ impl Line {
     }
 }
 
-pub(super) enum Next {
+pub(crate) enum Next {
     /// A line that has been read whole. The last one may have no line break.
     Whole {
         line: Line,
@@ -36,9 +36,10 @@ pub(super) enum Next {
     End,
 }
 
-pub(super) struct Lines {
+/// The one line splitter. As a reader, it gives the rest of the current line, without its line feed.
+pub(crate) struct Lines {
     pub content: Content,
-    /// Of the next byte.
+    /// The place of the next byte.
     pub at: Start,
     buffer: Arc<Vec<u8>>,
     unread: Range<usize>,
@@ -47,22 +48,22 @@ pub(super) struct Lines {
     read_size: usize,
     /// A line of this many bytes or more is streamed.
     longest: usize,
-    /// `Next::Spent` has announced the next read.
+    /// Whether `Next::Spent` has announced the next read.
     may_read: bool,
     has_ended: bool,
     /// Why the input ended, unless it was read whole.
     failure: Option<Failing>,
-    /// A check has read up to the failure, so that its report may name it.
+    /// Whether a check has read up to the failure, so that its report may name it.
     pub has_met_failure: bool,
     cancel: Cancel,
 }
 
 impl Lines {
-    /// `size` is that of the input, if it is known.
+    /// Splits an input of this `size`, if that is known. A line of `longest` bytes or more is streamed.
     pub fn new(content: Content, size: Option<u64>, longest: usize, cancel: Cancel) -> Self {
         let size = size.filter(|_| content.as_file().is_some()).unwrap_or(u64::MAX);
         Self {
-            content: content.read_ahead(),
+            content,
             at: Start { line: 1, indent: 0, offset: 0 },
             buffer: Arc::default(),
             unread: 0..0,
@@ -122,39 +123,64 @@ impl Lines {
         }
     }
 
+    /// Passes one white space character or the byte order mark, if the buffer goes on with one, and returns it.
+    fn pass_space(&mut self) -> Option<&[u8]> {
+        let length = match self.unread() {
+            unread if self.at.offset == 0 && unread.starts_with(BYTE_ORDER_MARK) => BYTE_ORDER_MARK.len(),
+            [b' ' | b'\t' | b'\r' | b'\n', ..] => 1,
+            _ => return None,
+        };
+        self.consume(length);
+        let space = &self.buffer[self.unread.start - length..self.unread.start];
+        if space == b"\n" {
+            (self.at.line, self.at.indent) = (self.at.line + 1, 0);
+        }
+        Some(space)
+    }
+
+    /// Copies blank lines and indentation. Returns whether a document follows, which is then read as a stream.
+    pub fn copy_space(&mut self, out: &mut dyn Write) -> io::Result<bool> {
+        while self.has_more() {
+            let Some(space) = self.pass_space() else { return Ok(true) };
+            out.write_all(space)?;
+        }
+        Ok(false)
+    }
+
+    /// Whether the input has another byte. It reads if the buffer is used up.
+    fn has_more(&mut self) -> bool {
+        if self.unread.is_empty() && !self.has_ended {
+            self.refill();
+        }
+        !self.unread.is_empty()
+    }
+
     /// Skips blank lines, and returns what follows them with its start.
     pub fn next(&mut self) -> (Start, Next) {
         loop {
+            while self.pass_space().is_some() {}
             let (start, unread) = (self.at, self.unread());
-            match unread {
-                _ if start.offset == 0 && unread.starts_with(BYTE_ORDER_MARK) => self.consume(BYTE_ORDER_MARK.len()),
-                [b' ' | b'\t' | b'\r', ..] => self.consume(1),
-                [b'\n', ..] => {
-                    self.consume(1);
-                    (self.at.line, self.at.indent) = (start.line + 1, 0);
-                }
-                [] if self.has_ended => return (start, Next::End),
-                _ => {
-                    let is_last = self.has_ended && self.failure.is_none();
-                    let line_break = memchr::memchr(b'\n', unread);
-                    if let Some(length) = line_break.or(is_last.then_some(unread.len())) {
-                        let range = self.unread.start..self.unread.start + length;
-                        self.consume(length);
-                        let line = Line { buffer: self.buffer.clone(), range };
-                        return (start, Next::Whole { line, has_break: line_break.is_some() });
-                    }
-                    // A line whose producer pauses is checked as far as it has come.
-                    let is_stalled = self.may_read && !unread.is_empty() && !self.content.is_ready();
-                    if self.has_ended || unread.len() >= self.longest || is_stalled {
-                        return (start, Next::Stream);
-                    }
-                    self.may_read = !self.may_read;
-                    if self.may_read {
-                        return (start, Next::Spent);
-                    }
-                    self.refill();
-                }
+            if unread.is_empty() && self.has_ended {
+                return (start, Next::End);
             }
+            let is_last = self.has_ended && self.failure.is_none();
+            let line_break = memchr::memchr(b'\n', unread);
+            if let Some(length) = line_break.or(is_last.then_some(unread.len())) {
+                let range = self.unread.start..self.unread.start + length;
+                self.consume(length);
+                let line = Line { buffer: self.buffer.clone(), range };
+                return (start, Next::Whole { line, has_break: line_break.is_some() });
+            }
+            // A line whose producer pauses is checked as far as it has come.
+            let is_stalled = self.may_read && !unread.is_empty() && !self.content.is_ready();
+            if self.has_ended || unread.len() >= self.longest || is_stalled {
+                return (start, Next::Stream);
+            }
+            self.may_read = !self.may_read;
+            if self.may_read {
+                return (start, Next::Spent);
+            }
+            self.refill();
         }
     }
 
@@ -170,7 +196,12 @@ impl Lines {
         drop(io::copy(self, &mut io::sink()));
     }
 
-    /// A reader with the error that ended the input.
+    /// Whether the input has failed, and no line's reader has been given the error.
+    pub fn has_unreported_failure(&self) -> bool {
+        self.failure.is_some() && !self.has_met_failure
+    }
+
+    /// Takes the error that ended the input, as a reader that fails with it.
     pub fn take_failure(&mut self) -> Option<Failing> {
         self.failure.take()
     }
@@ -178,10 +209,7 @@ impl Lines {
 
 impl Read for Lines {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        if self.unread.is_empty() && !self.has_ended {
-            self.refill();
-        }
-        if self.unread.is_empty() {
+        if !self.has_more() {
             self.has_met_failure = self.failure.is_some();
             return self.failure.as_mut().map_or(Ok(0), |failure| failure.read(out));
         }
