@@ -10,13 +10,13 @@ mod stats;
 mod streams;
 
 use clap::Parser;
-use commands::{Cli, Command, explain};
+use commands::{Cli, Command};
 use std::process::ExitCode;
 #[cfg(unix)]
 use std::sync::{Arc, atomic::AtomicBool};
 use streams::complain;
 
-/// No verdict: wrong arguments, an input that could not be checked, or a report that could not be written.
+/// The exit code without a verdict: for wrong arguments, an input that could not be checked, or a report that could not be written.
 const TROUBLE: u8 = 2;
 
 fn main() -> ExitCode {
@@ -25,15 +25,15 @@ fn main() -> ExitCode {
     #[cfg(unix)]
     drop(signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::new(AtomicBool::new(false))));
     #[cfg(unix)]
-    let ending = signals::Ending::default();
+    let signals = signals::SignalWatch::default();
     let (code, drain) = match Cli::try_parse() {
         Ok(Cli { command }) => {
             let drain = matches!(&command, Command::Validate(args) if args.drain);
             #[cfg(unix)]
             match &command {
-                Command::Validate(args) if args.output.is_empty() && args.write_baseline.is_none() => {}
-                Command::Validate(args) => ending.watch(args.follow),
-                Command::Migrate(_) | Command::Salvage(_) | Command::Assemble(_) => ending.watch(false),
+                Command::Validate(args) if args.reports.output.is_empty() && args.write_baseline.is_none() => {}
+                Command::Validate(args) => signals.watch(args.follow),
+                Command::Migrate(_) | Command::Salvage(_) | Command::Assemble(_) => signals.watch(false),
                 Command::Explain(_) | Command::Completions(_) => {}
             }
             let outcome = std::panic::catch_unwind(|| command.run()).unwrap_or(Ok(TROUBLE));
@@ -48,6 +48,6 @@ fn main() -> ExitCode {
         streams::drain_stdin();
     }
     #[cfg(unix)]
-    ending.give_way();
+    signals.wait_if_signalled();
     ExitCode::from(code)
 }

@@ -6,14 +6,14 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-const PATIENCE: Duration = Duration::from_secs(1);
+const HIDDEN_FOR: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub struct Bar(Option<ProgressBar>);
 
 impl Bar {
-    /// `total` is asked only if there is a terminal to show it on.
+    /// A bar that is hidden at first. `total` is asked only if there is a terminal to show it on.
     pub fn new(total: impl FnOnce() -> Option<u64>) -> Self {
         Self(io::stderr().is_terminal().then(|| {
             let total = total();
@@ -39,7 +39,7 @@ impl Bar {
                 while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
                     let bytes = progress.bytes();
                     if bytes > bar.position() {
-                        if bar.is_hidden() && bar.elapsed() > PATIENCE {
+                        if bar.is_hidden() && bar.elapsed() > HIDDEN_FOR {
                             bar.set_draw_target(ProgressDrawTarget::stderr());
                         }
                         bar.set_position(bytes);
@@ -55,17 +55,17 @@ impl Bar {
     }
 
     /// A writer that moves the bar out of its way.
-    pub fn around<W: Write>(&self, inner: W) -> Around<W> {
-        Around { bar: self.clone(), inner }
+    pub fn around<W: Write>(&self, inner: W) -> BarAwareWriter<W> {
+        BarAwareWriter { bar: self.clone(), inner }
     }
 }
 
-pub struct Around<W> {
+pub struct BarAwareWriter<W> {
     bar: Bar,
     inner: W,
 }
 
-impl<W: Write> Write for Around<W> {
+impl<W: Write> Write for BarAwareWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match &self.bar.0 {
             Some(bar) => bar.suspend(|| self.inner.write(bytes)),

@@ -8,11 +8,13 @@ fn is_active(scalar: char) -> bool {
         || matches!(scalar, '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')
 }
 
-/// A CI runner takes this for a command anywhere in a line.
+/// A CI runner takes these characters for a command anywhere in a line.
 const RUNNER_COMMAND: &str = "##[";
 
 fn is_inert(text: &str) -> bool {
-    !text.contains(is_active) && !text.contains(RUNNER_COMMAND)
+    // Nearly all text is printable ASCII. A fold has no early exit, so it takes many bytes at a time.
+    let is_plain = text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~') & (byte != b'#'));
+    is_plain || !text.contains(is_active) && !text.contains(RUNNER_COMMAND)
 }
 
 /// The text on one line, with whatever could act spelled as an escape.
@@ -28,10 +30,11 @@ pub fn line(text: &str) -> Cow<'_, str> {
 }
 
 /// Like [`line`], for JSON text: JSON itself escapes only the first 32 controls.
-pub fn json(text: String) -> String {
+pub fn json<'t>(text: impl Into<Cow<'t, str>>) -> Cow<'t, str> {
+    let text = text.into();
     if is_inert(&text) {
         return text;
     }
     let escape = |scalar| if is_active(scalar) { format!("\\u{:04x}", scalar as u32) } else { scalar.into() };
-    text.chars().map(escape).collect::<String>().replace(RUNNER_COMMAND, "##\\u005b")
+    text.chars().map(escape).collect::<String>().replace(RUNNER_COMMAND, "##\\u005b").into()
 }

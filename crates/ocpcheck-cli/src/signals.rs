@@ -10,12 +10,12 @@ use std::sync::{Arc, mpsc};
 
 const STACK: usize = 128 << 10;
 
-/// Whether a signal has come.
+/// Watches for the signals that end the command. Its flag is set once one has come.
 #[derive(Default)]
-pub struct Ending(Arc<AtomicBool>);
+pub struct SignalWatch(Arc<AtomicBool>);
 
-impl Ending {
-    /// Under `--follow`, SIGINT and SIGTERM end the waiting and not the command.
+impl SignalWatch {
+    /// Starts to watch. Under `--follow`, SIGINT and SIGTERM end the waiting and not the command.
     pub fn watch(&self, is_following: bool) {
         let is_fatal = |signal: &c_int| (*signal == SIGHUP || !is_following) && !is_ignored(*signal);
         let fatal: Vec<_> = [SIGHUP, SIGINT, SIGTERM].into_iter().filter(is_fatal).collect();
@@ -36,7 +36,7 @@ impl Ending {
     }
 
     /// After a signal, waits for it to end the process, so that the exit status tells of it.
-    pub fn give_way(&self) {
+    pub fn wait_if_signalled(&self) {
         while self.0.load(Ordering::SeqCst) {
             std::thread::park();
         }
@@ -51,7 +51,7 @@ fn die_of(signal: c_int) -> ! {
     low_level::exit(128 + signal)
 }
 
-/// `nohup`, and a script's `&`, leave a signal ignored, and catching it would undo that.
+/// Whether the parent left a signal ignored. `nohup`, and a script's `&`, do so, and catching it would undo that.
 /// Only Linux tells without unsafe code, so elsewhere SIGHUP is left alone.
 fn is_ignored(signal: c_int) -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();

@@ -1,4 +1,4 @@
-//! `--stats`.
+//! The figures that `--stats` prints.
 
 use std::fmt;
 use std::time::Instant;
@@ -24,7 +24,7 @@ impl Stats {
     }
 }
 
-/// Known on Linux only. `getrusage` would include the peak of the process that started this one.
+/// The peak resident memory in MiB, on Linux only. `getrusage` would include the peak of the process that started this one.
 fn peak_memory() -> Option<f64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     let kib: f64 =

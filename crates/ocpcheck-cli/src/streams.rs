@@ -12,7 +12,7 @@ pub fn stderr() -> impl Write {
     Blocking(io::stderr())
 }
 
-/// Unlike `eprintln`, survives a closed standard error.
+/// Writes one safe line on standard error. Unlike `eprintln`, it survives a closed standard error.
 pub fn complain(message: impl std::fmt::Display) {
     drop(writeln!(stderr(), "ocpcheck: {}", safe::line(&message.to_string())));
 }

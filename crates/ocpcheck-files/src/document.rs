@@ -12,14 +12,15 @@ use std::sync::Arc;
 pub struct Document {
     /// The input's path or name.
     pub path: Arc<Path>,
-    /// Set for a line of a JSON Lines file.
+    /// Where the document starts, if it is a line of a JSON Lines file.
     pub start: Option<Start>,
     /// Whether offsets can be looked up in the file at `path`.
     pub is_plain_file: bool,
-    /// False for a line that has ended.
+    /// Whether more of the document could still be written. It is false for a line that has ended.
     pub may_grow: bool,
     /// Whether it is the document of a journal, in whose lines its findings stand.
     pub is_journal: bool,
+    /// What the input's first bytes suggest, if that could explain the report.
     pub(crate) hint: Option<Hint>,
     /// False if `path` is only a name that was given to a stream.
     pub(crate) has_path: bool,
@@ -31,11 +32,11 @@ pub struct Document {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Start {
-    /// Counted from 1.
+    /// The number of the line, counted from 1.
     pub line: u64,
     /// How many bytes of the line come before the document.
     pub indent: u64,
-    /// In bytes, after any decompression.
+    /// The offset of the document's first byte, after any decompression.
     pub offset: u64,
 }
 
@@ -58,7 +59,7 @@ impl Document {
         self.path.to_string_lossy()
     }
 
-    /// What reports call it: the path, with `:LINE` in JSON Lines.
+    /// What reports call the document: the path, with `:LINE` in JSON Lines.
     pub fn name(&self) -> Cow<'_, str> {
         self.start.map_or_else(|| self.file(), |start| format!("{}:{}", self.file(), start.line).into())
     }
@@ -80,36 +81,7 @@ pub(crate) struct PackedDocument {
     path: OsString,
     start: Option<[u64; 3]>,
     flags: [bool; 5],
-    hint: Option<PackedHint>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-enum PackedHint {
-    Foreign(String),
-    Array,
-    Pretty,
-}
-
-impl PackedHint {
-    fn of(hint: Hint) -> Self {
-        match hint {
-            Hint::Foreign(advice) => Self::Foreign(advice.into()),
-            Hint::Array => Self::Array,
-            Hint::Pretty => Self::Pretty,
-        }
-    }
-
-    fn unpack(self) -> Hint {
-        // The advice is one of a few dozen constants, so keeping each for ever takes little.
-        thread_local!(static ADVICE: std::cell::RefCell<Vec<&'static str>> = Default::default());
-        match self {
-            Self::Foreign(advice) => Hint::Foreign(ADVICE.with_borrow_mut(|known| {
-                known.iter().copied().find(|known| *known == advice).unwrap_or_else(|| *known.push_mut(advice.leak()))
-            })),
-            Self::Array => Hint::Array,
-            Self::Pretty => Hint::Pretty,
-        }
-    }
+    hint: Option<Hint>,
 }
 
 impl PackedDocument {
@@ -119,13 +91,12 @@ impl PackedDocument {
             path: path.as_os_str().into(),
             start: start.map(|Start { line, indent, offset }| [line, indent, offset]),
             flags: [is_plain_file, may_grow, is_journal, has_path, is_salvaged],
-            hint: hint.map(PackedHint::of),
+            hint,
         }
     }
 
     pub fn unpack(self) -> Document {
         let Self { path, start, flags: [is_plain_file, may_grow, is_journal, has_path, is_salvaged], hint } = self;
-        let hint = hint.map(PackedHint::unpack);
         let start = start.map(|[line, indent, offset]| Start { line, indent, offset });
         Document {
             path: Path::new(&path).into(),

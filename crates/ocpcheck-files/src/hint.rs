@@ -1,65 +1,83 @@
-//! Recognises by its first bytes an input that is something other than an OCP document, and names the way out.
+//! Recognises by its first bytes an input that is something other than an OCP document.
 
-use crate::content::Archive;
+use crate::archive::Archive;
 use ocpcheck::{Report, Status};
+use serde::{Deserialize, Serialize};
 
-/// How many first bytes are looked at.
+/// How many of an input's first bytes a hint looks at.
 pub(crate) const HEAD: usize = 512;
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 pub(crate) const APPLE_DOUBLE: &[u8] = b"\x00\x05\x16\x07";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Hint {
-    /// Another kind of file, with the advice for it.
-    Foreign(&'static str),
+/// What an input seems to be, if not one OCP document.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Hint {
+    /// Another kind of file.
+    Foreign(Foreign),
     /// An array of objects.
     Array,
     /// An object that is spread over several lines.
     Pretty,
 }
 
-const UNPACK: &str = "this is an archive of files; unpack it, and name the folder";
-const EVENTS: &str =
-    "these are server-sent events; keep their data with `sed -n 's/^data://p'`, and use `validate --lines`";
-const MARKUP: &str = "this is HTML or XML; if a download gave an error page, fetch the document again";
-const TABLE: &str = "this is a table or a database; export its documents as JSON Lines";
+/// A kind of file that is not read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Foreign {
+    GitLfsPointer,
+    GitAnnexPointer,
+    AppleDouble,
+    Tar,
+    Zip,
+    /// 7z, RAR or cpio.
+    OtherBundle,
+    Lz4,
+    Lz4Java,
+    HadoopLz4,
+    Snappy,
+    SnappyJava,
+    HadoopSnappy,
+    RawSnappy,
+    Lzop,
+    Compress,
+    Lzma,
+    Lzip,
+    Zlib,
+    CompressedTwice,
+    JsonSequence,
+    ServerSentEvents,
+    HttpResponse,
+    FramedMessages,
+    Markup,
+    Table,
+}
 
-const LZ4: &str = "this is compressed with lz4; pipe it through `lz4 -dc`";
-const ZLIB: &str = "this is compressed with zlib, as Hadoop's .deflate files are; pipe it through `pigz -dcz`";
-const HADOOP_SNAPPY: &str = "this is compressed with Hadoop's Snappy codec; pipe it through `hadoop fs -text`";
-const HADOOP_LZ4: &str = "this is compressed with Hadoop's LZ4 codec; pipe it through `hadoop fs -text`";
-const RAW_SNAPPY: &str = "this is compressed with Snappy, without framing; decompress it first";
-
-const SIGNATURES: &[(&[u8], &str)] = &[
-    (b"version https://git-lfs.", "this is a Git LFS pointer; fetch the document with `git lfs pull`"),
-    (b"/annex/objects/", "this is a git-annex pointer; fetch the document with `git annex get`"),
-    (APPLE_DOUBLE, "this is an AppleDouble file, in which macOS keeps another file's attributes; leave it out"),
-    (b"PK\x03\x04", "this is a zip archive of files; unpack it, and name the folder"),
-    (b"7z\xBC\xAF\x27\x1C", UNPACK),
-    (b"Rar!\x1A\x07", UNPACK),
-    (b"070701", UNPACK),
-    (b"\x04\x22\x4D\x18", LZ4),
-    (b"\x02\x21\x4C\x18", LZ4),
-    (b"LZ4Block", "this is compressed with lz4-java's LZ4 blocks, as in Spark; decompress it with that library first"),
-    (b"\xFF\x06\0\0sNaPpY", "this is compressed with Snappy; pipe it through `snzip -dc`"),
-    (b"\x82SNAPPY\0", "this is compressed with snappy-java's Snappy; pipe it through `snzip -dc`"),
-    (b"\x89LZO\0", "this is compressed with lzop; pipe it through `lzop -dc`"),
-    (b"\x1F\x9D", "this is compressed with compress; pipe it through `gzip -dc`"),
-    (b"\x5D\x00\x00", "this is compressed with lzma; pipe it through `xz -dc`"),
-    (b"LZIP", "this is compressed with lzip; pipe it through `lzip -dc`"),
-    (
-        b"\x1E{",
-        "this is a JSON text sequence; remove its separators with `tr -d '\\036' | jq -c .`, and use `validate --lines`",
-    ),
-    (b"data:", EVENTS),
-    (b"event:", EVENTS),
-    (b"HTTP/", "this starts with HTTP headers; save the body alone"),
-    (b"Content-Length:", "these messages are framed by headers; remove those, and use `validate --lines`"),
-    (b"<!", MARKUP),
-    (b"<?xml", MARKUP),
-    (b"<html", MARKUP),
-    (b"PAR1", TABLE),
-    (b"SQLite format 3", TABLE),
+const SIGNATURES: &[(&[u8], Foreign)] = &[
+    (b"version https://git-lfs.", Foreign::GitLfsPointer),
+    (b"/annex/objects/", Foreign::GitAnnexPointer),
+    (APPLE_DOUBLE, Foreign::AppleDouble),
+    (b"PK\x03\x04", Foreign::Zip),
+    (b"7z\xBC\xAF\x27\x1C", Foreign::OtherBundle),
+    (b"Rar!\x1A\x07", Foreign::OtherBundle),
+    (b"070701", Foreign::OtherBundle),
+    (b"\x04\x22\x4D\x18", Foreign::Lz4),
+    (b"\x02\x21\x4C\x18", Foreign::Lz4),
+    (b"LZ4Block", Foreign::Lz4Java),
+    (b"\xFF\x06\0\0sNaPpY", Foreign::Snappy),
+    (b"\x82SNAPPY\0", Foreign::SnappyJava),
+    (b"\x89LZO\0", Foreign::Lzop),
+    (b"\x1F\x9D", Foreign::Compress),
+    (b"\x5D\x00\x00", Foreign::Lzma),
+    (b"LZIP", Foreign::Lzip),
+    (b"\x1E{", Foreign::JsonSequence),
+    (b"data:", Foreign::ServerSentEvents),
+    (b"event:", Foreign::ServerSentEvents),
+    (b"HTTP/", Foreign::HttpResponse),
+    (b"Content-Length:", Foreign::FramedMessages),
+    (b"<!", Foreign::Markup),
+    (b"<?xml", Foreign::Markup),
+    (b"<html", Foreign::Markup),
+    (b"PAR1", Foreign::Table),
+    (b"SQLite format 3", Foreign::Table),
 ];
 
 impl Hint {
@@ -72,16 +90,16 @@ impl Hint {
         let head = &head[..head.len().min(HEAD)];
         let text = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head).trim_ascii_start();
         if head.get(257..263).is_some_and(|magic| matches!(magic, b"ustar\0" | b"ustar ")) {
-            return Some(Hint::Foreign("this is a tar archive of files; unpack it, and name the folder"));
+            return Some(Hint::Foreign(Foreign::Tar));
         }
-        if let Some((_, advice)) = SIGNATURES.iter().find(|(signature, _)| text.starts_with(signature)) {
-            return Some(Hint::Foreign(advice));
+        if let Some(&(_, foreign)) = SIGNATURES.iter().find(|(signature, _)| text.starts_with(signature)) {
+            return Some(Hint::Foreign(foreign));
         }
-        if let Some(advice) = unsigned_codec(head) {
-            return Some(Hint::Foreign(advice));
+        if let Some(foreign) = unsigned_codec(head) {
+            return Some(Hint::Foreign(foreign));
         }
         if head.len() >= Archive::MAGIC && Archive::of(head).is_some() {
-            return Some(Hint::Foreign("this is compressed twice; decompress it once"));
+            return Some(Hint::Foreign(Foreign::CompressedTwice));
         }
         match text {
             [b'[', rest @ ..] if rest.trim_ascii_start().starts_with(b"{") => Some(Hint::Array),
@@ -96,29 +114,33 @@ impl Hint {
     }
 }
 
-/// The advice for a compression that has no signature, and is told by how it starts to store JSON.
-fn unsigned_codec(head: &[u8]) -> Option<&'static str> {
+/// Recognises a compression that has no signature, by how it starts to store JSON.
+fn unsigned_codec(head: &[u8]) -> Option<Foreign> {
     if starts_json(head) || !is_binary(head) {
         return None;
     }
     if is_zlib(head) {
-        return Some(ZLIB);
+        return Some(Foreign::Zlib);
     }
     // Hadoop puts the length of a block, and then that of its first compressed piece, before the codec's own bytes.
     if let [0, a, b, c, 0, d, e, f, piece @ ..] = head
         && [a, b, c] != [&0; 3]
         && [d, e, f] != [&0; 3]
     {
-        return if is_snappy(piece) { Some(HADOOP_SNAPPY) } else { is_lz4(piece).then_some(HADOOP_LZ4) };
+        return if is_snappy(piece) {
+            Some(Foreign::HadoopSnappy)
+        } else {
+            is_lz4(piece).then_some(Foreign::HadoopLz4)
+        };
     }
-    is_snappy(head).then_some(RAW_SNAPPY)
+    is_snappy(head).then_some(Foreign::RawSnappy)
 }
 
 fn starts_json(text: &[u8]) -> bool {
     matches!(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).trim_ascii_start(), [b'{' | b'[', ..])
 }
 
-/// Text too may start as a codec's bytes do, such as with zlib's `x^`.
+/// Whether `head` is no text. Text too may start as a codec's bytes do, such as with zlib's `x^`.
 fn is_binary(head: &[u8]) -> bool {
     head.iter().any(|&byte| byte < b'\t') || str::from_utf8(head).is_err_and(|error| error.error_len().is_some())
 }

@@ -22,6 +22,8 @@
 
 #![warn(missing_docs)]
 
+mod advice;
+mod archive;
 pub mod baseline;
 mod blocking;
 mod content;
@@ -35,14 +37,20 @@ mod progress;
 pub mod rewrite;
 mod row;
 mod run;
-mod target;
+mod staging;
 pub mod task;
+#[doc(hidden)]
+pub mod wording;
 
+#[doc(hidden)]
+pub use advice::Note;
 pub use blocking::Blocking;
 pub use content::Content;
 pub use document::{Document, Start};
 pub use input::{Input, Inputs, Kind, Skipped};
 pub use progress::Progress;
+#[doc(hidden)]
+pub use row::Members;
 pub use row::Row;
 pub use run::{Reporter, Run};
-pub use target::Target;
+pub use staging::Target;

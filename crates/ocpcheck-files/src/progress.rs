@@ -9,7 +9,7 @@ pub struct Progress(Arc<Mutex<State>>);
 #[derive(Debug, Default)]
 struct State {
     counted: u64,
-    /// Shares its offset with the regular file that is being read.
+    /// A handle that shares its offset with the regular file that is being read.
     file: Option<File>,
 }
 

@@ -1,11 +1,12 @@
 //! What every format is told about a document.
 
 use crate::Document;
+use crate::advice::{Note, Remedy};
 use crate::hint::Hint;
-use ocpcheck::{Advice, Cause, Code, Finding, Flaw, Pending, Reason, Report, Status};
-use serde::Serialize;
+use crate::wording::{self, plural};
+use ocpcheck::{Cause, Code, Finding, Flaw, Pending, Report, Status};
+use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::value::RawValue;
-use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::io;
 
@@ -13,43 +14,13 @@ use std::io;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Row<'a> {
-    /// Where it comes from.
+    /// Where the document comes from.
     pub document: &'a Document,
-    /// Its positions count from the start of the document, not of the file.
+    /// The document's report. Its positions count from the start of the document, not of the file.
     pub report: &'a Report,
 }
 
-#[derive(Serialize)]
-struct Json<'a> {
-    path: Cow<'a, str>,
-    ocp: Option<&'a RawValue>,
-    ok: bool,
-    errors: u64,
-    warnings: u64,
-    status: Status,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<Reason>,
-    counts: BTreeMap<Code, u64>,
-    omitted: u64,
-    baselined: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    uncompared_runs: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    whole_until: Option<u64>,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    pending: &'a [String],
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    notes: Vec<&'a str>,
-    causes: Vec<Cause>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    findings: Option<Vec<Finding>>,
-}
-
-fn plural(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// No cap hides why a document has E001.
+/// How many findings of a code are listed. No cap hides why a document has E001.
 fn cap_of(code: Code, cap: u64) -> u64 {
     cap.max((code == Code::E001).into())
 }
@@ -84,70 +55,18 @@ impl<'a> Row<'a> {
         Some(self.report.whole_until()? + self.document.start.map_or(0, |start| start.offset))
     }
 
+    /// Places a finding in the file, and adds the words of its remedy.
     fn present(&self, mut finding: Finding) -> Finding {
-        match (self.document.hint, self.report.flaw()) {
+        if let (Some(Hint::Foreign(kind)), Some(Flaw::Syntax)) = (self.document.hint, self.report.flaw()) {
             // What the syntax error says would only mislead.
-            (Some(Hint::Foreign(what)), Some(Flaw::Syntax)) => finding.message = format!("not JSON: {what}"),
-            _ => finding.message.extend(self.advice(&finding).map(|advice| format!(" ({advice})"))),
+            finding.message = format!("not JSON: {}", wording::foreign(kind));
+        } else if let Some(remedy) = Remedy::of(&finding, self.document, self.report) {
+            finding.message += &format!(" ({})", wording::remedy(remedy));
         }
         self.document.place(finding)
     }
 
-    /// What might get past a finding about the input as a whole.
-    fn advice(&self, finding: &Finding) -> Option<Cow<'static, str>> {
-        let (is_line, flaw) = (self.document.start.is_some(), self.report.flaw());
-        let is_second = flaw == Some(Flaw::SecondDocument);
-        let hint = self.document.hint.filter(|_| finding.path == "$" && Hint::could_explain(self.report));
-        let advice = match (hint.filter(|_| flaw != Some(Flaw::Corrupt)), self.report.advice()) {
-            (_, Some(Advice::MaxMemory(bytes))) => return Some(format!("use --max-memory {}MiB", bytes >> 20).into()),
-            (_, Some(Advice::TempDir)) => "choose another folder with --temp-dir",
-            (_, None) if self.document.is_journal => return None,
-            (_, None) if is_line && self.report.is_fragment() && self.misses_member(finding) => {
-                "if this file is a journal, check it with `validate --journal`, or name it *.ocp.journal"
-            }
-            _ if self.document.is_salvaged && is_second => {
-                "if this is a journal, use --journal; JSON Lines cannot be salvaged as one document"
-            }
-            (Some(Hint::Array), _) if self.document.is_salvaged && flaw.is_none() => {
-                "if this is an array of documents, make lines of it with `jq -c '.[]'`, and salvage each by itself"
-            }
-            _ if self.document.is_salvaged => return None,
-            (Some(Hint::Array), _) if self.is_first_line() || !is_line && flaw.is_none() => {
-                "if this is an array of documents, make lines of it with `jq -c '.[]'`, and use --lines"
-            }
-            (Some(Hint::Pretty), _) if is_line && flaw.is_some() || is_second => {
-                "the input is pretty-printed; make one line of each document with `jq -c .`, and use --lines"
-            }
-            _ if is_second && finding.position.line == 1 => {
-                "the documents share a line; give each its own with `jq -c .`, and use --lines"
-            }
-            (_, Some(Advice::SplitDocuments)) if !is_line && !self.document.may_grow => {
-                "for a journal, use `ocpcheck assemble`; for one document a line, use --lines"
-            }
-            (_, Some(Advice::SplitDocuments)) if !is_line => {
-                "for a journal, use --journal; for one document a line, use --lines"
-            }
-            (_, Some(Advice::Partial)) if !is_line && self.document.may_grow => {
-                "`ocpcheck salvage` keeps what is whole; if it is still being written, use --partial"
-            }
-            (_, Some(Advice::Partial | Advice::Salvage)) if !is_line => "`ocpcheck salvage` keeps what is whole",
-            (_, Some(Advice::Partial)) if self.document.may_grow => "if it is still being written, use --partial",
-            _ => return None,
-        };
-        Some(advice.into())
-    }
-
-    /// Whether a finding says that the document lacks a top-level member.
-    fn misses_member(&self, finding: &Finding) -> bool {
-        finding.code == Code::E003 && self.report.ocp_json().is_none()
-            || finding.code == Code::E010 && finding.path == "$"
-    }
-
-    fn is_first_line(&self) -> bool {
-        self.document.start.is_some_and(|start| start.line == 1)
-    }
-
-    /// Whether it has E001 as a whole, which is then its only finding. A journal's lost lines are no refusal.
+    /// Whether the document has E001 as a whole, which is then its only finding. A journal's lost lines are no refusal.
     pub fn is_refused(&self) -> bool {
         self.report.flaw().is_some() || self.report.reason().is_some()
     }
@@ -161,7 +80,7 @@ impl<'a> Row<'a> {
         self.report.counts().find(|&(code, _)| code == Code::E001).map_or(0, |(_, count)| count)
     }
 
-    /// Whether it was checked whole and conforms. These are the rows that `--quiet` leaves out.
+    /// Whether the document was checked whole and conforms. These are the rows that `--quiet` leaves out.
     pub fn passes(&self) -> bool {
         self.report.status() == Status::Pass
     }
@@ -171,85 +90,116 @@ impl<'a> Row<'a> {
         self.report.counts().map(|(code, count)| count.saturating_sub(cap_of(code, cap))).sum()
     }
 
-    /// Such as "1 error, 0 warnings".
+    /// The counts in words, such as "1 error, 0 warnings".
     pub fn tally(&self) -> String {
         format!("{}, {}", plural(self.report.errors(), "error"), plural(self.report.warnings(), "warning"))
     }
 
     /// What a reader of the listed findings would not know otherwise, a sentence each.
     pub fn notes(&self, cap: u64) -> Vec<String> {
-        self.notes_by_subject(cap).into_iter().map(|(_, note)| note).collect()
+        self.typed_notes(cap).iter().map(wording::note).collect()
     }
 
-    /// The [`notes`](Self::notes), each after a word that like notes of other documents share.
+    /// The [`notes`](Self::notes) as data.
     #[doc(hidden)]
-    pub fn notes_by_subject(&self, cap: u64) -> Vec<(&'static str, String)> {
-        let mut notes = Vec::new();
-        if self.omitted(cap) > 0 {
-            let counts: Vec<_> = self.report.counts().map(|(code, count)| format!("{count} {code}")).collect();
-            let omitted = plural(self.omitted(cap), "finding");
-            notes
-                .push(("omitted", format!("{omitted} not listed (see --max-findings); in all: {}", counts.join(", "))));
+    pub fn typed_notes(&self, cap: u64) -> Vec<Note<'a>> {
+        let (report, omitted, mut notes) = (self.report, self.omitted(cap), Vec::new());
+        if omitted > 0 {
+            notes.push(Note::Omitted { omitted, counts: report.counts().collect() });
         }
-        notes.extend((self.lost_lines() > 0).then(|| ("lost", self.note_on_lost_lines())));
-        notes.extend(self.report.coded_notes().map(|(code, note)| (code.as_str(), note.into())));
-        if self.report.status() == Status::Stopped {
-            notes.push(("stopped", "stopped at the first error (--fail-fast); the counts are those so far".into()));
+        if self.lost_lines() > 0 {
+            notes.push(match self.document.hint {
+                Some(Hint::Foreign(kind)) => Note::Foreign(kind),
+                Some(Hint::Pretty) => Note::PrettyPrinted,
+                _ => Note::LostLines { count: self.lost_lines(), may_grow: self.document.may_grow },
+            });
         }
-        if self.report.status() == Status::Fail && self.report.errors() == 0 {
-            notes.push(("denied", "the warnings fail the document (--deny-warnings)".into()));
+        notes.extend(report.coded_notes().map(|(code, sentence)| Note::Journal(code, sentence)));
+        match report.status() {
+            Status::Stopped => notes.push(Note::Stopped),
+            Status::Fail if report.errors() == 0 => notes.push(Note::WarningsDenied),
+            _ => {}
         }
-        if !self.report.pending().is_empty() {
-            let hint =
-                if self.report.pending_checks().contains(&Pending::Version) { " (see --expect-ocp)" } else { "" };
-            let pending = self.report.pending().join("; ");
-            notes.push(("partial", format!("the check was partial; not checked yet: {pending}{hint}")));
+        if !report.pending().is_empty() {
+            let lacks_version = report.pending_checks().contains(&Pending::Version);
+            notes.push(Note::Partial { pending: report.pending(), lacks_version });
         }
         notes
     }
 
-    fn note_on_lost_lines(&self) -> String {
-        match self.document.hint {
-            Some(Hint::Foreign(what)) => what.into(),
-            Some(Hint::Pretty) => "the input is pretty-printed; make one line of each object with `jq -c .`".into(),
-            _ => {
-                let (lost, is_open) = (plural(self.lost_lines(), "line"), self.document.may_grow);
-                let partial =
-                    if is_open { ", and --partial forgives a last line that is still being written" } else { "" };
-                format!("{lost} lost; `ocpcheck salvage` writes the other lines as a journal{partial}")
-            }
-        }
-    }
-
     /// The row of the `json` format without its findings, for `serde_json`.
     pub fn summary(&self, cap: u64) -> impl Serialize + use<'a> {
-        self.json_with(cap, None)
+        JsonRow { row: *self, cap, findings: None }
     }
 
     /// The whole row of the `json` format, for `serde_json`. It holds the listed findings in memory.
     pub fn json(&self, cap: u64) -> io::Result<impl Serialize + use<'a>> {
-        Ok(self.json_with(cap, Some(self.findings(cap).collect::<io::Result<_>>()?)))
+        Ok(JsonRow { row: *self, cap, findings: Some(self.findings(cap).collect::<io::Result<_>>()?) })
     }
 
-    fn json_with(&self, cap: u64, findings: Option<Vec<Finding>>) -> Json<'a> {
+    /// Adds the members of the [`summary`](Self::summary) to an object that is being written.
+    #[doc(hidden)]
+    pub fn write_members<M: Members>(&self, cap: u64, object: &mut M) -> Result<(), M::Error> {
         let report = self.report;
-        Json {
-            path: self.document.name(),
-            ocp: report.ocp_json().and_then(|json| serde_json::from_str(json).ok()),
-            ok: report.is_ok(),
-            errors: report.errors(),
-            warnings: report.warnings(),
-            status: report.status(),
-            reason: report.reason(),
-            counts: report.counts().collect(),
-            omitted: self.omitted(cap),
-            baselined: report.baselined(),
-            uncompared_runs: Some(report.uncompared_runs()).filter(|&runs| runs > 0),
-            whole_until: self.whole_until(),
-            pending: report.pending(),
-            notes: report.notes().collect(),
-            causes: self.causes().collect(),
-            findings,
-        }
+        object.member("path", &self.document.name())?;
+        object.raw_member("ocp", report.ocp_json().and_then(|json| serde_json::from_str(json).ok()))?;
+        object.member("ok", &report.is_ok())?;
+        object.member("errors", &report.errors())?;
+        object.member("warnings", &report.warnings())?;
+        object.member("status", &report.status())?;
+        object.member_if_any("reason", report.reason())?;
+        object.member("counts", &report.counts().collect::<BTreeMap<_, _>>())?;
+        object.member("omitted", &self.omitted(cap))?;
+        object.member("baselined", &report.baselined())?;
+        object.member_if_any("uncompared_runs", Some(report.uncompared_runs()).filter(|&runs| runs > 0))?;
+        object.member_if_any("whole_until", self.whole_until())?;
+        object.member_if_any("pending", Some(report.pending()).filter(|pending| !pending.is_empty()))?;
+        object.member_if_any("notes", Some(report.notes().collect::<Vec<_>>()).filter(|notes| !notes.is_empty()))?;
+        object.member("causes", &self.causes().collect::<Vec<_>>())
+    }
+}
+
+/// A JSON object that is being written. Unlike a `Serialize`, a row leaves it open, so that findings can be streamed.
+#[doc(hidden)]
+pub trait Members {
+    type Error;
+
+    fn member(&mut self, name: &str, value: &impl Serialize) -> Result<(), Self::Error>;
+
+    /// Writes a member whose value is JSON text already, or else null.
+    fn raw_member(&mut self, name: &str, value: Option<&RawValue>) -> Result<(), Self::Error>;
+
+    /// Writes a member that is left out if it has no value.
+    fn member_if_any(&mut self, name: &str, value: Option<impl Serialize>) -> Result<(), Self::Error> {
+        value.map_or(Ok(()), |value| self.member(name, &value))
+    }
+}
+
+struct SerdeObject<M>(M);
+
+impl<M: SerializeMap> Members for SerdeObject<M> {
+    type Error = M::Error;
+
+    fn member(&mut self, name: &str, value: &impl Serialize) -> Result<(), M::Error> {
+        self.0.serialize_entry(name, value)
+    }
+
+    fn raw_member(&mut self, name: &str, value: Option<&RawValue>) -> Result<(), M::Error> {
+        self.0.serialize_entry(name, &value)
+    }
+}
+
+struct JsonRow<'a> {
+    row: Row<'a>,
+    cap: u64,
+    findings: Option<Vec<Finding>>,
+}
+
+impl Serialize for JsonRow<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = SerdeObject(serializer.serialize_map(None)?);
+        self.row.write_members(self.cap, &mut object)?;
+        object.member_if_any("findings", self.findings.as_ref())?;
+        object.0.end()
     }
 }

@@ -1,5 +1,6 @@
 //! `ocpcheck explain`: the rules' texts, which also make docs/rules.md.
 
+use crate::report::first_sentence;
 use ocpcheck::Code;
 
 const WIDTH: usize = 100;
@@ -31,10 +32,6 @@ fn scope(code: Code) -> String {
         _ => "",
     };
     format!("{}, since OCP {}{flag}", code.level(), code.since())
-}
-
-pub fn first_sentence(code: Code) -> &'static str {
-    code.summary().split_inclusive(". ").next().unwrap_or_default().trim_end()
 }
 
 pub fn list() -> String {

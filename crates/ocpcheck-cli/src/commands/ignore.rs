@@ -3,7 +3,7 @@
 use super::explain::code;
 use ocpcheck::{Code, Options, Pattern};
 
-/// Codes, each with a pattern or whole.
+/// The codes of one `--ignore`, each with a pattern or whole.
 #[derive(Clone)]
 pub struct Ignored(Vec<(Code, Option<Pattern>)>);
 

@@ -60,20 +60,20 @@ impl Migrate {
                 _ => bail!("several inputs, or a folder, need --out DIR"),
             };
             let input = if let Some(kind) = kind { input.with_kind(kind) } else { input };
-            return self.all(input.size(), Box::new([Ok((input, None))].into_iter()), Rewrite::new(options));
+            return self.migrate_all(input.size(), Box::new([Ok((input, None))].into_iter()), Rewrite::new(options));
         };
         let mut plan = Plan::new(paths, kind, out, &options).context("cannot use --out")?;
         plan.iter()?.try_for_each(|job| rewriting::spare(&job?.0))?;
         note_if_named_as_file(out);
         let size = plan.size();
         let jobs = Box::new(plan.iter()?.map(|job| job.map(|(input, target)| (input, Some(target)))));
-        let code = self.all(size, jobs, Rewrite::new(options))?;
+        let code = self.migrate_all(size, jobs, Rewrite::new(options))?;
         plan.skipped().iter().for_each(streams::complain);
         Ok(code)
     }
 
-    /// Returns the exit code.
-    fn all(&self, size: Option<u64>, jobs: Jobs<'_>, rewrite: Rewrite) -> Result<u8> {
+    /// Migrates every input, and returns the exit code.
+    fn migrate_all(&self, size: Option<u64>, jobs: Jobs<'_>, rewrite: Rewrite) -> Result<u8> {
         let mut rewrite = rewrite.migrating_to(self.to);
         let bar = Bar::new(|| size);
         let console = Console::new(self.out.is_some(), self.shared.cap(self.json), &bar);
@@ -82,7 +82,7 @@ impl Migrate {
             for job in jobs {
                 let (input, target) = job.context("cannot read back the list of paths")?;
                 report.begin(&input, target.as_deref()).context(CANNOT_REPORT)?;
-                let written = one(&rewrite, input, target.as_deref(), &mut report, &bar);
+                let written = migrate_one(&rewrite, input, target.as_deref(), &mut report, &bar);
                 let written = written.map_err(|error| rewriting::failure(error, target.as_deref()));
                 report.end(written).context(CANNOT_REPORT)?;
             }
@@ -102,8 +102,14 @@ fn note_if_named_as_file(out: &Path) {
     }
 }
 
-/// Returns whether the result was written.
-fn one(rewrite: &Rewrite, input: Input, target: Option<&Path>, report: &mut Report, bar: &Bar) -> io::Result<bool> {
+/// Migrates one input, and returns whether the result was written.
+fn migrate_one(
+    rewrite: &Rewrite,
+    input: Input,
+    target: Option<&Path>,
+    report: &mut Report,
+    bar: &Bar,
+) -> io::Result<bool> {
     target.and_then(Path::parent).map_or(Ok(()), std::fs::create_dir_all)?;
     let mut stdout = rewriting::stdout(bar);
     let to = target.map_or(Destination::Stream(&mut stdout), Destination::File);

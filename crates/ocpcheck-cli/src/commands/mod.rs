@@ -2,7 +2,7 @@
 
 mod assemble;
 mod completions;
-pub mod explain;
+mod explain;
 mod ignore;
 mod migrate;
 mod resources;

@@ -28,7 +28,7 @@ impl Resources {
     }
 }
 
-/// `MB` is 10^6. `MiB`, `Mi` and `M` are 2^20, as in container limits.
+/// Parses a size. `MB` is 10^6. `MiB`, `Mi` and `M` are 2^20, as in container limits.
 fn size(text: &str) -> Result<u64, &'static str> {
     let is_decimal = text.to_ascii_lowercase().ends_with('b');
     let units = if is_decimal { parse_size::Config::new() } else { parse_size::Config::new().with_binary() };

@@ -1,9 +1,8 @@
 //! What the subcommands that write documents share: their input, their two streams, and the exit code.
 
 use super::resources::Resources;
-use super::validate::cap;
 use crate::progress::Bar;
-use crate::report::{Row, Text};
+use crate::report::{Row, Text, parse_cap};
 use crate::{TROUBLE, safe, streams};
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, anyhow, bail};
@@ -16,10 +15,11 @@ use std::path::Path;
 
 pub const CANNOT_REPORT: &str = "cannot write the report";
 
+// The flags that `migrate`, `salvage` and `assemble` share.
 #[derive(Args)]
 pub struct Shared {
     /// List the first N findings of each code in each document; counts stay exact [default: 10, and 1000 in JSON]
-    #[arg(long, value_name = "N|all", value_parser = cap)]
+    #[arg(long, value_name = "N|all", value_parser = parse_cap)]
     max_findings: Option<u64>,
     #[command(flatten)]
     resources: Resources,
@@ -87,7 +87,7 @@ pub struct Console {
 }
 
 impl Console {
-    /// On standard output if the document `has_target` elsewhere, and else on standard error.
+    /// A console on standard output if the document `has_target` elsewhere, and else on standard error.
     pub fn new(has_target: bool, cap: u64, bar: &Bar) -> Self {
         let (out, choice): (Box<dyn Write>, _) = match has_target {
             true => (stdout(bar), AutoStream::choice(&io::stdout())),

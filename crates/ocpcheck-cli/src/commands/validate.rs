@@ -3,18 +3,16 @@
 use super::ignore::Ignored;
 use super::resources::Resources;
 use crate::progress::Bar;
-use crate::report::{self, Format, Reports};
+use crate::report::{self, ReportFlags, Reports};
 use crate::streams;
 use anyhow::{Context, Result, bail};
-use clap::builder::{OsStringValueParser, TypedValueParser};
-use clap::{Args, ValueEnum, ValueHint};
+use clap::{Args, ValueHint};
 use clap_lex::OsStrExt;
 use ocpcheck::{Options, Version};
 use ocpcheck_files::baseline::{Baseline, Recorder};
 use ocpcheck_files::{Input, Inputs, Kind, Run};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
-use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -58,25 +56,8 @@ pub struct Validate {
     #[arg(long, value_name = "NAME", default_value = "-", help_heading = "Input")]
     pub stdin_name: PathBuf,
 
-    /// The report on standard output
-    #[arg(long, default_value = "text", help_heading = "Reports")]
-    pub format: Format,
-    /// The same as --format json
-    #[arg(long, conflicts_with = "format", help_heading = "Reports")]
-    pub json: bool,
-    /// One more report from the same pass; repeatable
-    #[arg(long, value_name = "FORMAT=FILE", value_parser = OsStringValueParser::new().try_map(output), help_heading = "Reports")]
-    pub output: Vec<(Format, PathBuf)>,
-    /// List the first N findings of each code in each document, or N causes in summary; counts stay exact
-    /// [default: 1000; 10 in text; 20 in summary]
-    #[arg(long, value_name = "N|all", value_parser = cap, help_heading = "Reports")]
-    pub max_findings: Option<u64>,
-    /// Leave passing documents out of text reports
-    #[arg(long, help_heading = "Reports")]
-    pub quiet: bool,
-    /// Print bytes, records, ids, time, fast path, peak memory and spilled bytes on standard error
-    #[arg(long, help_heading = "Reports")]
-    pub stats: bool,
+    #[command(flatten)]
+    pub reports: ReportFlags,
 
     /// A warning fails the document
     #[arg(long, help_heading = "Rules")]
@@ -118,10 +99,10 @@ impl Validate {
         let baseline = self.baseline.as_deref().map(|path| read_baseline(path, &options)).transpose()?;
         let recorder = self.write_baseline.as_deref().map(|path| record(path, &mut inputs, &options)).transpose()?;
 
-        options.max_findings = Some(Reports::cap(&self));
+        options.max_findings = Some(self.reports.largest_cap());
         let mut run = self.flow.iter().try_fold(Run::new(options), add_flow)?;
         let bar = Bar::new(|| inputs.iter().ok()?.map(|input| input.size()).sum());
-        let mut reports = Reports::create(&self, &bar, recorder)?;
+        let mut reports = Reports::create(&self.reports, self.resources.temp_dir.as_deref(), &bar, recorder)?;
         let found = inputs.iter()?;
         let found = found.map(|input| if let Some(flag) = &interrupt { input.followed(flag.clone()) } else { input });
         if let Some(baseline) = baseline {
@@ -134,7 +115,7 @@ impl Validate {
         if inputs.skipped().count() > 0 {
             streams::complain(inputs.skipped());
         }
-        if self.stats {
+        if self.reports.stats {
             write!(streams::stderr(), "{}", reports.stats)?;
         }
         Ok(code)
@@ -200,11 +181,11 @@ impl Validate {
     fn guard(&self, inputs: &mut Inputs) -> Result<()> {
         self.catalog.iter().chain(&self.baseline).chain(&self.flow).for_each(|path| inputs.protect(path));
         // A baseline guards itself against the inputs, but knows nothing of the reports.
-        let baseline = self.write_baseline.as_deref().filter(|_| !self.output.is_empty());
+        let baseline = self.write_baseline.as_deref().filter(|_| !self.reports.output.is_empty());
         let flags = if baseline.is_some() { "--output and --write-baseline" } else { "--output" };
-        let targets = self.output.iter().map(|(_, path)| path.as_path()).chain(baseline);
+        let targets = self.reports.output.iter().map(|(_, path)| path.as_path()).chain(baseline);
         inputs.refuse_as_targets(targets).with_context(|| format!("cannot use {flags}"))?;
-        self.output.iter().try_for_each(|(_, path)| report::refuse_log(path)).context("cannot use --output")?;
+        self.reports.output.iter().try_for_each(|(_, path)| report::refuse_log(path)).context("cannot use --output")?;
         // The shell may have opened an input as standard output. An empty file of another name is not worth a walk.
         let stdout = Path::new("/dev/stdout");
         let could_be_input = |file: std::fs::Metadata| {
@@ -237,21 +218,4 @@ fn record(path: &Path, inputs: &mut Inputs, options: &Options) -> Result<Recorde
         bail!("--write-baseline needs a file, since a baseline's paths start from its folder");
     }
     Recorder::create(path, inputs, options).with_context(|| format!("cannot write the baseline {}", path.display()))
-}
-
-pub fn cap(text: &str) -> Result<u64, &'static str> {
-    if text == "all" { Ok(u64::MAX) } else { text.parse().map_err(|_| "expected a whole number, or all") }
-}
-
-fn output(text: OsString) -> Result<(Format, PathBuf), String> {
-    let parts = text.split_once("=").filter(|(_, file)| !file.is_empty() && *file != "-");
-    let (format, file) =
-        parts.ok_or("expected FORMAT=FILE, such as sarif=report.sarif; --format is for standard output")?;
-    let format = Format::from_str(&format.to_string_lossy(), false).map_err(|_| {
-        let names = Format::value_variants()
-            .iter()
-            .filter_map(|format| Some(format.to_possible_value()?.get_name().to_owned()));
-        format!("the formats are {}", names.collect::<Vec<_>>().join(", "))
-    })?;
-    Ok((format, file.into()))
 }

@@ -1,20 +1,20 @@
 //! A glimpse of the input at a finding. It never shows a string that is long enough for X004.
 
 mod fields;
-mod path;
 mod record;
+mod source;
 mod syntax;
-mod tokens;
 
 use super::Document;
 use fields::{Field, Fields};
+use ocpcheck::private::value_end;
 use ocpcheck::{Code, Finding};
 use record::Excerpt;
+use source::Source;
 use std::collections::HashMap;
 use std::fs::File;
-use tokens::Source;
 
-/// An excerpt that took more bytes to read, as one with a long string does, is kept for later findings.
+/// An excerpt that took more than this many bytes to read, as one with a long string does, is kept for later findings.
 const COSTLY: u64 = 1 << 10;
 const MAX_KEPT: usize = 1000;
 
@@ -22,7 +22,7 @@ pub struct Excerpts<'d> {
     document: &'d Document,
     source: Option<Source>,
     fields: Fields,
-    /// By the offset of the record or field that each stands for.
+    /// The costly excerpts, by the offset of the record or field that each stands for.
     kept: HashMap<u64, Excerpt>,
     /// The offset at which the last excerpt of a record starts.
     shown: Option<u64>,
@@ -33,7 +33,7 @@ impl<'d> Excerpts<'d> {
         Self { document, source: None, fields: Fields::default(), kept: HashMap::new(), shown: None }
     }
 
-    /// Nothing if the input is no plain file, or if this place has just been shown.
+    /// The lines of a finding's excerpt. There are none if the input is no plain file, or if this place has just been shown.
     pub fn lines(&mut self, finding: &Finding) -> Vec<String> {
         if !self.document.is_plain_file || finding.code == Code::X004 {
             return Vec::new();
@@ -53,11 +53,11 @@ impl<'d> Excerpts<'d> {
     /// The record from its start if that shows the field at the finding's path, else from that field on.
     fn record(&mut self, finding: &Finding) -> Option<String> {
         let start = finding.position.offset;
-        let mut excerpt = self.keep(start, |source| source.read(start, |tokens| record::show(tokens, 0)))?;
-        if let Some(field) = self.fields.find(self.source.as_mut()?, start, &path::steps(&finding.path)) {
+        let mut excerpt = self.keep(start, |source| source.read(start, |bytes| record::show(bytes, start, 0))?)?;
+        if let Some(field) = self.fields.find(self.source.as_mut()?, start, &finding.steps().collect::<Vec<_>>()) {
             excerpt = self.keep(field.start, |source| match ends_by(source, &field, excerpt.span.end) {
                 true => Some(excerpt),
-                false => source.read(field.start, |tokens| record::show(tokens, field.depth)),
+                false => source.read(field.start, |bytes| record::show(bytes, field.start, field.depth))?,
             })?;
         }
         (self.shown.replace(excerpt.span.start) != Some(excerpt.span.start)).then_some(excerpt.text)
@@ -83,9 +83,9 @@ impl<'d> Excerpts<'d> {
 
 /// Whether a field ends at or before the offset `end`. It reads no further than that takes.
 fn ends_by(source: &mut Source, field: &Field, end: u64) -> bool {
-    let skip = |tokens: &mut tokens::Tokens<'_>| {
-        record::skip(tokens);
-        Some(tokens.offset())
+    let fits = |bytes: &[u8]| {
+        let length = value_end(bytes, 0).unwrap_or(bytes.len());
+        (field.value + length as u64 <= end, length)
     };
-    field.value < end && source.read_at_most(field.value, end - field.value + 1, skip).is_some_and(|last| last <= end)
+    field.value < end && source.read_at_most(field.value, end - field.value + 1, fits) == Some(true)
 }

@@ -2,7 +2,7 @@
 
 pub(super) mod quota;
 
-use super::row::plural;
+use super::wording::plural;
 use super::{Row, Totals, Writer};
 use crate::safe;
 use ocpcheck::{Code, Finding, Level, Status};
@@ -13,15 +13,15 @@ use std::io::{self, Write};
 const LIMIT: usize = 10;
 
 pub struct Github {
-    /// Set if the report keeps to the limit.
-    chosen: Option<Chosen>,
+    /// The annotations that wait for the end, if the report keeps to GitHub's limit.
+    selection: Option<Selection>,
 }
 
 /// The annotations that have a place so far.
-struct Chosen {
+struct Selection {
     errors: Quota<Code>,
     warnings: Quota<Code>,
-    /// Documents of one status have like notes, in the same order.
+    /// The notices, by status and by their index among a row's notes. Documents of one status have like notes, in the same order.
     notices: Quota<(Status, usize)>,
     counts: Counts,
     notes: u64,
@@ -30,7 +30,7 @@ struct Chosen {
 
 impl Github {
     pub fn new(keeps_to_limit: bool) -> Self {
-        let chosen = keeps_to_limit.then(|| Chosen {
+        let selection = keeps_to_limit.then(|| Selection {
             errors: Quota::new(LIMIT),
             warnings: Quota::new(LIMIT),
             notices: Quota::new(LIMIT),
@@ -38,7 +38,7 @@ impl Github {
             notes: 0,
             offered: 0,
         });
-        Self { chosen }
+        Self { selection }
     }
 }
 
@@ -61,7 +61,7 @@ fn notice(row: &Row<'_>, note: &str) -> String {
     format!("::notice file={},line={line}::{}", property(&row.document.file()), data(note))
 }
 
-impl Chosen {
+impl Selection {
     fn add(&mut self, row: &Row<'_>, cap: u64) -> io::Result<()> {
         self.counts.add(row);
         for finding in row.findings(cap) {
@@ -103,15 +103,15 @@ impl Chosen {
 
 impl Writer for Github {
     fn row(&mut self, out: &mut dyn Write, row: &Row<'_>, cap: u64) -> io::Result<()> {
-        if let Some(chosen) = &mut self.chosen {
-            return chosen.add(row, cap);
+        if let Some(selection) = &mut self.selection {
+            return selection.add(row, cap);
         }
         row.findings(cap).try_for_each(|finding| writeln!(out, "{}", annotation(row, &finding?)))?;
         row.notes(cap).iter().try_for_each(|note| writeln!(out, "{}", notice(row, note)))
     }
 
     fn end(&mut self, out: &mut dyn Write, totals: &Totals) -> io::Result<()> {
-        self.chosen.take().map_or(Ok(()), |chosen| chosen.write(out))?;
+        self.selection.take().map_or(Ok(()), |selection| selection.write(out))?;
         writeln!(out, "{totals}")
     }
 }

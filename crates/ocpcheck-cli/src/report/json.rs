@@ -1,49 +1,49 @@
 //! One JSON object. The totals come last, so that rows need not be held.
 
-use super::{Row, Totals, Writer};
+use super::{JsonStream, Row, Totals, Writer};
 use crate::safe;
+use ocpcheck_files::Members;
 use serde::Serialize;
 use std::io::{self, Write};
+use struson::writer::JsonWriter;
 
-/// A value as JSON on one line.
+/// A small value as JSON on one line.
 pub(super) fn line(value: &impl Serialize) -> io::Result<String> {
-    Ok(safe::json(serde_json::to_string(value)?))
-}
-
-/// Puts commas between the items of an array that is written piece by piece.
-#[derive(Default)]
-pub(super) struct Items {
-    has_any: bool,
-}
-
-impl Items {
-    pub fn separator(&mut self) -> &'static str {
-        if std::mem::replace(&mut self.has_any, true) { ",\n" } else { "\n" }
-    }
+    Ok(safe::json(serde_json::to_string(value)?).into_owned())
 }
 
 #[derive(Default)]
-pub struct Json {
-    files: Items,
-}
+pub struct Json(JsonStream);
 
 impl Writer for Json {
     fn begin(&mut self, out: &mut dyn Write) -> io::Result<()> {
-        write!(out, r#"{{"schema":"loopmath.ocp.validate/1","files":["#)
+        self.0.json.begin_object()?;
+        self.0.member("schema", &"loopmath.ocp.validate/1")?;
+        self.0.begin_array("files")?;
+        self.0.hand_on(out)
     }
 
     fn row(&mut self, out: &mut dyn Write, row: &Row<'_>, cap: u64) -> io::Result<()> {
-        let mut summary = line(&row.summary(cap))?;
-        summary.pop();
-        write!(out, r#"{} {summary},"findings":["#, self.files.separator())?;
-        let mut findings = Items::default();
+        let stream = &mut self.0;
+        stream.new_line(out, "\n ")?;
+        stream.json.begin_object()?;
+        row.write_members(cap, stream)?;
+        stream.begin_array("findings")?;
         for finding in row.findings(cap) {
-            write!(out, "{}  {}", findings.separator(), line(&finding?)?)?;
+            stream.new_line(out, "\n  ")?;
+            stream.value(&finding?)?;
         }
-        write!(out, "]}}")
+        stream.json.end_array()?;
+        stream.json.end_object()?;
+        stream.hand_on(out)
     }
 
     fn end(&mut self, out: &mut dyn Write, totals: &Totals) -> io::Result<()> {
-        writeln!(out, "\n],\"ok\":{},\"passed\":{},\"failed\":{}}}", totals.failed == 0, totals.passed, totals.failed)
+        self.0.new_line(out, "\n")?;
+        self.0.json.end_array()?;
+        self.0.member("ok", &(totals.failed == 0))?;
+        self.0.member("passed", &totals.passed)?;
+        self.0.member("failed", &totals.failed)?;
+        self.0.finish(out)
     }
 }

@@ -1,4 +1,4 @@
-//! Live: a line for each finding once it is certain, and one for each document at its end.
+//! The `jsonl` format, which is live: a line for each finding once it is certain, and one for each document at its end.
 
 use super::json;
 use super::{Document, Row, Writer};

@@ -1,6 +1,6 @@
 //! JUnit XML: a test case for each document.
 
-use super::row::plural;
+use super::wording::plural;
 use super::{Row, Totals, Writer};
 use crate::safe;
 use ocpcheck::{Code, Status};
@@ -14,13 +14,13 @@ const IN_MEMORY: usize = 1 << 20;
 /// GitLab refuses a report of over 30 MB. Findings are listed as they come up to this number, or this many bytes.
 const OPEN_PLACES: u64 = 24_000;
 const OPEN_BYTES: usize = 12_000_000;
-/// After those, each code has an equal share of this many places, so that a code that comes late still gets in.
+/// Once the open places are taken, each code has an equal share of this many places, so that a code that comes late still gets in.
 const RESERVED_PLACES: usize = 1000;
 
 pub struct Junit {
-    /// The totals stand before the test cases, so these wait.
+    /// The test cases, which wait because the totals stand before them.
     cases: BufWriter<SpooledTempFile>,
-    /// `None` if `--max-findings` has lifted it.
+    /// The limit on all documents' findings, unless `--max-findings` has lifted it.
     limit: Option<Limit>,
 }
 

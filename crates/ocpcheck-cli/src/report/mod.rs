@@ -2,23 +2,26 @@
 
 mod concise;
 mod excerpt;
+mod flags;
 mod github;
 mod json;
+mod json_stream;
 mod jsonl;
 mod junit;
 mod out;
 mod replace;
-mod row;
 mod sarif;
 mod summary;
 mod text;
+mod wording;
 
+pub use flags::{Format, ReportFlags, parse_cap};
+pub use json_stream::JsonStream;
 pub use ocpcheck_files::{Document, Row};
 pub use replace::refuse_log;
-pub use row::plural;
 pub use text::Text;
+pub use wording::{first_sentence, plural};
 
-use crate::commands::validate::Validate;
 use crate::progress::Bar;
 use crate::stats::Stats;
 use crate::streams;
@@ -28,43 +31,17 @@ use ocpcheck_files::Reporter;
 use ocpcheck_files::baseline::Recorder;
 use out::Out;
 use std::io::{self, Write};
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    Text,
-    Summary,
-    Concise,
-    Json,
-    Jsonl,
-    Sarif,
-    Junit,
-    Github,
-}
-
-impl Format {
-    /// How many findings of each code it lists for a document.
-    fn cap(self, args: &Validate) -> u64 {
-        match self {
-            Format::Summary => 0,
-            Format::Text => args.max_findings.unwrap_or(10),
-            _ => args.max_findings.unwrap_or(1000),
-        }
-    }
-
-    fn of_standard_output(args: &Validate) -> Self {
-        if args.json { Format::Json } else { args.format }
-    }
-}
+use std::path::Path;
 
 #[derive(Default)]
 struct Totals {
     passed: u64,
     failed: u64,
-    /// Among the passed.
+    /// How many of the passed documents were checked only in part.
     partial: u64,
-    /// Among the failed.
+    /// How many of the failed documents could not be checked.
     unchecked: u64,
-    /// Findings that the baseline has left out.
+    /// How many findings the baseline has left out.
     baselined: u64,
 }
 
@@ -72,7 +49,7 @@ impl Totals {
     fn note_baselined(&self, out: &mut dyn Write) -> io::Result<()> {
         match self.baselined {
             0 => Ok(()),
-            count => writeln!(out, "note: {} left out (--baseline)", row::plural(count, "known finding")),
+            count => writeln!(out, "note: {} left out (--baseline)", plural(count, "known finding")),
         }
     }
 }
@@ -83,56 +60,63 @@ impl std::fmt::Display for Totals {
     }
 }
 
+/// One format. It is given the rows in order, and writes to the `out` of each call.
 trait Writer {
     fn begin(&mut self, _out: &mut dyn Write) -> io::Result<()> {
         Ok(())
     }
 
-    /// A finding that has just become certain.
+    /// Takes a finding that has just become certain, before its row.
     fn announce(&mut self, _out: &mut dyn Write, _document: &Document, _finding: &Finding) -> io::Result<()> {
         Ok(())
     }
 
-    /// Lists `cap` findings of each code.
+    /// Takes a row, and lists `cap` findings of each code.
     fn row(&mut self, out: &mut dyn Write, row: &Row<'_>, cap: u64) -> io::Result<()>;
 
     fn end(&mut self, _out: &mut dyn Write, _totals: &Totals) -> io::Result<()> {
         Ok(())
     }
 
-    /// The bytes that it keeps from row to row, if they can be many.
+    /// The bytes that the writer keeps from row to row, if they can be many.
     fn memory(&self) -> u64 {
         0
     }
 }
 
+/// One report: its format, and where it goes.
 struct Output {
     format: Format,
     writer: Box<dyn Writer>,
     out: Out,
-    /// For an error message.
+    /// What an error message calls the destination.
     name: String,
     cap: u64,
-    /// Passing rows are left out.
+    /// Whether passing rows are left out.
     is_quiet: bool,
 }
 
 impl Output {
-    fn new(format: Format, out: Out, name: String, has_colour: bool, args: &Validate) -> Self {
+    fn new(
+        format: Format,
+        out: Out,
+        name: String,
+        has_colour: bool,
+        flags: &ReportFlags,
+        temp_dir: Option<&Path>,
+    ) -> Self {
         let writer: Box<dyn Writer> = match format {
             Format::Text => Box::new(text::Text::new(has_colour)),
-            Format::Summary => Box::new(summary::Summary::new(args.max_findings.unwrap_or(summary::SCREEN))),
+            Format::Summary => Box::new(summary::Summary::new(flags.max_findings.unwrap_or(summary::SCREEN))),
             Format::Concise => Box::new(concise::Concise),
             Format::Json => Box::new(json::Json::default()),
             Format::Jsonl => Box::new(jsonl::Jsonl),
-            Format::Sarif => Box::new(sarif::Sarif::new(args.max_findings.is_none())),
-            Format::Junit => {
-                Box::new(junit::Junit::new(args.resources.temp_dir.as_deref(), args.max_findings.is_none()))
-            }
-            Format::Github => Box::new(github::Github::new(args.max_findings.is_none())),
+            Format::Sarif => Box::new(sarif::Sarif::new(flags.max_findings.is_none())),
+            Format::Junit => Box::new(junit::Junit::new(temp_dir, flags.max_findings.is_none())),
+            Format::Github => Box::new(github::Github::new(flags.max_findings.is_none())),
         };
-        let cap = format.cap(args);
-        Self { format, writer, out, name, cap, is_quiet: args.quiet && format == Format::Text }
+        let cap = flags.cap(format);
+        Self { format, writer, out, name, cap, is_quiet: flags.quiet && format == Format::Text }
     }
 
     fn write(&mut self, write: impl FnOnce(&mut dyn Writer, &mut dyn Write, u64) -> io::Result<()>) -> Result<()> {
@@ -157,31 +141,24 @@ pub struct Reports {
 }
 
 impl Reports {
-    pub fn create(args: &Validate, bar: &Bar, recorder: Option<Recorder>) -> Result<Self> {
+    pub fn create(flags: &ReportFlags, temp_dir: Option<&Path>, bar: &Bar, recorder: Option<Recorder>) -> Result<Self> {
         let has_colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
-        let format = Format::of_standard_output(args);
-        let mut outputs = vec![Output::new(format, Out::stdout(bar), "standard output".into(), has_colour, args)];
+        let format = flags.main_format();
+        let mut outputs =
+            vec![Output::new(format, Out::stdout(bar), "standard output".into(), has_colour, flags, temp_dir)];
         // Opening a live file empties it, so that waits until the other files have proved writable.
         let is_live = |format| format == Format::Jsonl;
-        let mut files: Vec<_> = args.output.iter().collect();
+        let mut files: Vec<_> = flags.output.iter().collect();
         files.sort_by_key(|(format, path)| is_live(*format) && path.is_file());
         for (format, path) in files {
             let name = path.display().to_string();
             let out = Out::file(path, is_live(*format)).with_context(|| cannot_write(&name))?;
-            outputs.push(Output::new(*format, out, name, false, args));
+            outputs.push(Output::new(*format, out, name, false, flags, temp_dir));
         }
         let mut reports =
             Self { outputs, recorder, totals: Totals::default(), uncompared_runs: 0, stats: Stats::start() };
         reports.each(|writer, out, _| writer.begin(out))?;
         Ok(reports)
-    }
-
-    /// The most findings of one code that any report lists.
-    pub fn cap(args: &Validate) -> u64 {
-        args.output
-            .iter()
-            .map(|(format, _)| format.cap(args))
-            .fold(Format::of_standard_output(args).cap(args), u64::max)
     }
 
     fn each(&mut self, mut write: impl FnMut(&mut dyn Writer, &mut dyn Write, u64) -> io::Result<()>) -> Result<()> {
@@ -196,7 +173,7 @@ impl Reports {
             out.commit().with_context(|| cannot_write(&name))?;
         }
         if self.uncompared_runs > 0 {
-            let runs = row::plural(self.uncompared_runs, "run");
+            let runs = plural(self.uncompared_runs, "run");
             streams::complain(format_args!(
                 "not compared with a flow that came later: {runs}; put each flow before its runs, or give it with --flow"
             ));

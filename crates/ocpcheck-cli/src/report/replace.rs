@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-/// Enough for a long path and what follows it.
+/// How many of a file's first bytes are read: enough for a long path and what follows it.
 const HEAD: u64 = 8 << 10;
 
 /// How the formats start, without white space.
@@ -50,12 +50,12 @@ fn is_number(text: &str) -> bool {
     text.parse::<u64>().is_ok()
 }
 
-/// A report with nothing to list starts with `1 passed, ` or `0 errors, `.
+/// Whether a line has the totals. A report with nothing to list starts with `1 passed, ` or `0 errors, `.
 fn is_totals(line: &str) -> bool {
     line.split_once(" passed, ").or_else(|| line.split_once(" errors, ")).is_some_and(|(count, _)| is_number(count))
 }
 
-/// Whether it is `FILE:LINE:COLUMN: CODE ...`, or a note in that form. A log may quote such a line in a string.
+/// Whether a line is `FILE:LINE:COLUMN: CODE ...`, or a note in that form. A log may quote such a line in a string.
 fn is_concise(line: &str) -> bool {
     let Some((place, rest)) = line.split_once(": ") else { return false };
     let word = rest.split(' ').next().unwrap_or(rest);

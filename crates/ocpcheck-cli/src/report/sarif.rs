@@ -3,16 +3,17 @@
 mod fingerprint;
 
 use super::github::quota::{Counts, Quota};
-use super::json::Items;
-use super::row::plural;
-use super::{Row, Totals, Writer};
-use crate::{explain, safe};
+use super::json;
+use super::wording::{first_sentence, plural};
+use super::{JsonStream, Row, Totals, Writer};
 use fingerprint::Fingerprints;
 use ocpcheck::{Code, Finding};
+use ocpcheck_files::Members;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 use std::io::{self, Write};
 use std::path::Path;
+use struson::writer::JsonWriter;
 
 const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -21,13 +22,13 @@ const LIMIT: u64 = 25_000;
 /// The last places within the limit go to the codes that have fewest. The results before them need not be held.
 const RESERVED: u64 = 1000;
 
-/// SARIF requires this of a run with results in text files. No result has a column, so none can contradict it.
-const COLUMN_KIND: &str = r#""columnKind":"unicodeCodePoints""#;
+/// SARIF requires a `columnKind` of a run with results in text files. No result has a column, so none can contradict it.
+const COLUMN_KIND: &str = "unicodeCodePoints";
 
 pub struct Sarif {
-    results: Items,
+    stream: JsonStream,
     keeps_to_limit: bool,
-    /// The findings within the cap of their document.
+    /// How many findings were within the cap of their document.
     offered: u64,
     reserved: Quota<Code>,
     counts: Counts,
@@ -36,7 +37,7 @@ pub struct Sarif {
 impl Sarif {
     pub fn new(keeps_to_limit: bool) -> Self {
         let reserved = Quota::new(RESERVED as usize);
-        Self { results: Items::default(), keeps_to_limit, offered: 0, reserved, counts: Counts::default() }
+        Self { stream: JsonStream::default(), keeps_to_limit, offered: 0, reserved, counts: Counts::default() }
     }
 
     fn notes(&self, totals: &Totals) -> Vec<String> {
@@ -62,7 +63,7 @@ fn uri(path: &Path) -> String {
     if path.is_absolute() { format!("file:///{}", encoded.trim_start_matches('/')) } else { encoded }
 }
 
-/// In a message, braces make a placeholder, and `[text](target)` a link.
+/// A SARIF message with this text. In a message, braces make a placeholder, and `[text](target)` a link.
 fn message(text: &str) -> Value {
     json!({ "text": text.replace('{', "{{").replace('}', "}}").replace("](", "\\](") })
 }
@@ -70,15 +71,15 @@ fn message(text: &str) -> Value {
 fn rule(&code: &Code) -> Value {
     json!({
         "id": code,
-        "shortDescription": message(explain::first_sentence(code)),
+        "shortDescription": message(first_sentence(code)),
         "fullDescription": message(code.summary()),
         "help": message(code.mend()),
         "defaultConfiguration": { "level": code.level() },
     })
 }
 
-fn result(uri: &str, finding: &Finding, fingerprint: &str) -> String {
-    let result = json!({
+fn result(uri: &str, finding: &Finding, fingerprint: &str) -> Value {
+    json!({
         "ruleId": finding.code,
         "ruleIndex": Code::ALL.binary_search(&finding.code).ok(),
         "level": finding.level,
@@ -94,8 +95,7 @@ fn result(uri: &str, finding: &Finding, fingerprint: &str) -> String {
         // GitHub reads no fingerprint of another name.
         "partialFingerprints": { "primaryLocationLineHash": fingerprint },
         "properties": { "byteOffset": finding.position.offset },
-    });
-    safe::json(result.to_string())
+    })
 }
 
 impl Writer for Sarif {
@@ -103,7 +103,16 @@ impl Writer for Sarif {
         let rules: Vec<_> = Code::ALL.iter().map(rule).collect();
         let tool = json!({ "driver": { "name": "ocpcheck", "version": env!("CARGO_PKG_VERSION"), "rules": rules } });
         let schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
-        write!(out, r#"{{"$schema":"{schema}","version":"2.1.0","runs":[{{"tool":{tool},{COLUMN_KIND},"results":["#)
+        let stream = &mut self.stream;
+        stream.json.begin_object()?;
+        stream.member("$schema", &schema)?;
+        stream.member("version", &"2.1.0")?;
+        stream.begin_array("runs")?;
+        stream.json.begin_object()?;
+        stream.member("tool", &tool)?;
+        stream.member("columnKind", &COLUMN_KIND)?;
+        stream.begin_array("results")?;
+        stream.hand_on(out)
     }
 
     fn row(&mut self, out: &mut dyn Write, row: &Row<'_>, cap: u64) -> io::Result<()> {
@@ -115,22 +124,34 @@ impl Writer for Sarif {
             let fingerprint = fingerprints.next(&finding);
             self.offered += 1;
             if self.keeps_to_limit && self.offered > LIMIT - RESERVED {
-                self.reserved.offer(finding.code, || (self.offered, result(&uri, &finding, &fingerprint)));
+                self.reserved.offer(finding.code, || {
+                    (self.offered, json::line(&result(&uri, &finding, &fingerprint)).expect("a Value is JSON"))
+                });
             } else {
                 self.reserved.count_written(finding.code);
-                write!(out, "{}{}", self.results.separator(), result(&uri, &finding, &fingerprint))?;
+                self.stream.new_line(out, "\n")?;
+                self.stream.value(&result(&uri, &finding, &fingerprint))?;
             }
         }
-        Ok(())
+        self.stream.hand_on(out)
     }
 
     fn end(&mut self, out: &mut dyn Write, totals: &Totals) -> io::Result<()> {
         let mut entries: Vec<_> = self.reserved.waiting().collect();
         entries.sort();
-        entries.iter().try_for_each(|(_, result)| write!(out, "{}{result}", self.results.separator()))?;
+        for (_, result) in entries {
+            self.stream.new_line(out, "\n")?;
+            self.stream.raw_value(result)?;
+        }
         let notes: Vec<_> =
             self.notes(totals).iter().map(|note| json!({ "level": "note", "message": message(note) })).collect();
         let invocation = json!({ "executionSuccessful": totals.unchecked == 0, "toolExecutionNotifications": notes });
-        writeln!(out, "\n],\"invocations\":[{invocation}]}}]}}")
+        let stream = &mut self.stream;
+        stream.new_line(out, "\n")?;
+        stream.json.end_array()?;
+        stream.member("invocations", &[invocation])?;
+        stream.json.end_object()?;
+        stream.json.end_array()?;
+        stream.finish(out)
     }
 }

@@ -2,17 +2,18 @@
 
 mod table;
 
-use super::row::{cause_name, plural};
+use super::wording::{cause_name, plural};
 use super::{Row, Totals, Writer};
 use crate::safe;
 use ocpcheck::{Code, Level};
+use ocpcheck_files::wording;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use table::{Key, Table, Tally};
 
 /// With the heading and the totals, this many causes fill a terminal of 24 lines.
 pub const SCREEN: u64 = 20;
-/// A longer cell pushes the rest of its own line aside, and leaves the others as they are.
+/// The widest that a column gets. A longer cell pushes the rest of its own line aside, and leaves the others as they are.
 const WIDEST: usize = 48;
 
 pub struct Summary {
@@ -22,7 +23,7 @@ pub struct Summary {
     notes: Vec<Note>,
 }
 
-/// The first of the notes on one subject.
+/// The first of the notes on one subject, and how many `more` there were.
 struct Note {
     subject: &'static str,
     text: String,
@@ -75,10 +76,14 @@ fn cells(key: &Key, tally: &Tally) -> [String; 5] {
 impl Writer for Summary {
     fn row(&mut self, _out: &mut dyn Write, row: &Row<'_>, _cap: u64) -> io::Result<()> {
         self.table.add(row);
-        for (subject, text) in row.notes_by_subject(u64::MAX) {
+        for new in row.typed_notes(u64::MAX) {
+            let subject = new.subject();
             match self.notes.iter_mut().find(|note| note.subject == subject) {
                 Some(note) => note.more += 1,
-                None => self.notes.push(Note { subject, text: format!("{}: {text}", row.document.name()), more: 0 }),
+                None => {
+                    let text = format!("{}: {}", row.document.name(), wording::note(&new));
+                    self.notes.push(Note { subject, text, more: 0 });
+                }
             }
         }
         Ok(())

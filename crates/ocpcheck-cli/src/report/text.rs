@@ -1,7 +1,7 @@
-//! For people. A document's line, a finding's line and the last line keep the reference's form.
+//! The `text` format, for people. A document's line, a finding's line and the last line keep the reference's form.
 
 use super::excerpt::Excerpts;
-use super::row::{cause_name, plural};
+use super::wording::{cause_name, plural};
 use super::{Row, Totals, Writer};
 use crate::safe;
 use anstyle::{AnsiColor, Style};

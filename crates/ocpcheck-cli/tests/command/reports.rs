@@ -189,3 +189,14 @@ fn users_text_stays_text() {
         4
     );
 }
+
+#[test]
+fn json_and_jsonl_spell_a_row_alike() {
+    for ocp in ["1.0", "1e16", r#""é\u001f""#, r#"["\ud800",{"b":123456789012345678901234567890}]"#] {
+        let json = document(r#"{"id":"\u001f\\u001F\u007f##[","kind":"impl","group":"g"}"#).replace(r#""0.3""#, ocp);
+        let (whole, lines) = (piped("--json", &json).out, piped("--format jsonl", &json).out);
+        let row = lines.lines().last().unwrap().strip_prefix(r#"{"type":"document","#).unwrap();
+        assert!(row.contains(r#""\u001f\\u001F\u007f##\u005b""#), "{row}");
+        assert!(whole.contains(&format!("\n {{{},\"findings\":[\n", row.strip_suffix('}').unwrap())), "{whole}");
+    }
+}

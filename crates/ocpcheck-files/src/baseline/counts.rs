@@ -12,18 +12,18 @@ const OVERHEAD: usize = 112;
 
 /// A cause without its findings.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Kind {
+pub(super) struct CauseKey {
     pub code: Code,
     pub pattern: String,
     pub constraint: Option<String>,
 }
 
-/// Sorted by kind.
-type Causes = Box<[(Arc<Kind>, u64)]>;
+/// The causes of one document with their counts, sorted by cause.
+type Causes = Box<[(Arc<CauseKey>, u64)]>;
 
 #[derive(Debug)]
 pub(super) struct Counts {
-    kinds: HashSet<Arc<Kind>>,
+    kinds: HashSet<Arc<CauseKey>>,
     documents: BTreeMap<Box<str>, Causes>,
     memory: u64,
     room: u64,
@@ -42,11 +42,11 @@ impl Counts {
         self.documents.contains_key(key)
     }
 
-    pub fn of(&self, key: &str) -> impl Iterator<Item = (&Kind, u64)> + use<'_> {
+    pub fn of(&self, key: &str) -> impl Iterator<Item = (&CauseKey, u64)> + use<'_> {
         self.documents.get(key).into_iter().flatten().map(|(kind, count)| (&**kind, *count))
     }
 
-    /// By file, and by the number of the line, so that the entries of a growing file are added at its end.
+    /// The documents' keys, sorted by file, and by the number of the line, so that the entries of a growing file are added at its end.
     pub fn keys(&self) -> Vec<&str> {
         let mut keys: Vec<&str> = self.documents.keys().map(|key| &**key).collect();
         keys.sort_unstable_by_key(|&key| {
@@ -56,8 +56,8 @@ impl Counts {
         keys
     }
 
-    /// A document that comes twice keeps the larger count of each cause.
-    pub fn add(&mut self, key: &str, causes: impl IntoIterator<Item = (Kind, u64)>) -> io::Result<()> {
+    /// Stores a document's causes. A document that comes twice keeps the larger count of each cause.
+    pub fn add(&mut self, key: &str, causes: impl IntoIterator<Item = (CauseKey, u64)>) -> io::Result<()> {
         let mut merged: BTreeMap<_, _> = self.documents.remove(key).into_iter().flatten().collect();
         let known = merged.len();
         for (kind, count) in causes {
@@ -65,7 +65,7 @@ impl Counts {
             *largest = count.max(*largest);
         }
         let document = if known == 0 { OVERHEAD + key.len() } else { 0 };
-        self.memory += (document + (merged.len() - known) * size_of::<(Arc<Kind>, u64)>()) as u64;
+        self.memory += (document + (merged.len() - known) * size_of::<(Arc<CauseKey>, u64)>()) as u64;
         self.documents.insert(key.into(), merged.into_iter().collect());
         if self.memory > self.room {
             let message = "the baseline needs more than a quarter of the memory budget (raise --max-memory)";
@@ -74,10 +74,10 @@ impl Counts {
         Ok(())
     }
 
-    fn share(&mut self, kind: Kind) -> Arc<Kind> {
+    fn share(&mut self, kind: CauseKey) -> Arc<CauseKey> {
         self.kinds.get(&kind).cloned().unwrap_or_else(|| {
             let text = kind.pattern.len() + kind.constraint.as_ref().map_or(0, String::len);
-            self.memory += (OVERHEAD + size_of::<Kind>() + text) as u64;
+            self.memory += (OVERHEAD + size_of::<CauseKey>() + text) as u64;
             let kind = Arc::new(kind);
             self.kinds.insert(kind.clone());
             kind

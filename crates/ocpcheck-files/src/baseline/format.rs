@@ -1,13 +1,14 @@
 //! The stored form: JSON with a line for each cause, so that a change is a small diff.
 
-use super::counts::{Counts, Kind};
+use super::counts::{CauseKey, Counts};
 use crate::hint::{BYTE_ORDER_MARK, HEAD};
 use ocpcheck::Pattern;
 use serde::Deserialize;
-use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, Visitor};
-use serde_json::json;
-use std::fmt;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use serde_json::{Number, json};
+use std::cell::Cell;
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use struson::reader::{JsonReader, JsonReaderPosition, JsonStreamReader, ReaderError, ReaderSettings, ValueType};
+use struson::serde::DeserializerError::{self, Custom};
 
 const VERSION: u64 = 1;
 
@@ -41,85 +42,102 @@ pub(super) fn read(file: impl Read, counts: &mut Counts) -> io::Result<()> {
     if file.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
         file.consume(BYTE_ORDER_MARK.len());
     }
-    let mut json = serde_json::Deserializer::from_reader(file);
-    json.deserialize_map(Root(counts))?;
-    Ok(json.end()?)
+    let has_ended = Cell::new(false);
+    let settings = ReaderSettings { track_path: false, ..Default::default() };
+    let mut json = JsonStreamReader::new_custom(file.chain(EndMark(&has_ended)), settings);
+    read_root(&mut json, counts).map_err(|error| placed(error, json.current_position(false), has_ended.get()))?;
+    let end = json.current_position(false);
+    json.consume_trailing_whitespace().map_err(|error| placed(error.into(), end, false))
 }
 
-struct Root<'c>(&'c mut Counts);
+/// Notes that a read has reached it. struson words a cut by the token that is missing, as it does any other fault.
+struct EndMark<'c>(&'c Cell<bool>);
 
-impl<'de> Visitor<'de> for Root<'_> {
-    type Value = ();
-
-    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("a baseline, as --write-baseline writes it")
+impl Read for EndMark<'_> {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        self.0.set(true);
+        Ok(0)
     }
+}
 
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
-        let mut missing = vec!["baseline", "version", "documents"];
-        while let Some(name) = members.next_key::<String>()? {
-            match name.as_str() {
-                "baseline" if members.next_value::<String>()? == "ocpcheck" => {}
-                "version" => match members.next_value()? {
-                    VERSION => {}
-                    other => {
-                        let known = format_args!("this release of ocpcheck reads version {VERSION}");
-                        return Err(de::Error::custom(format_args!("{known}, but it has version {other}")));
-                    }
-                },
-                "documents" => members.next_value_seed(Documents(self.0))?,
-                _ => return Err(de::Error::custom(format_args!("this is no baseline: unexpected member {name:?}"))),
+fn read_root(json: &mut impl JsonReader, counts: &mut Counts) -> Result<(), DeserializerError> {
+    if json.peek()? != ValueType::Object {
+        return Err(Custom("expected a baseline, as --write-baseline writes it".into()));
+    }
+    json.begin_object()?;
+    let mut missing = vec!["baseline", "version", "documents"];
+    while json.has_next()? {
+        let name = json.next_name_owned()?;
+        match name.as_str() {
+            "baseline" if json.next_str()? == "ocpcheck" => {}
+            "version" => {
+                let version = json.next_number_as_str()?;
+                if version.parse() != Ok(VERSION) {
+                    let known = format!("this release of ocpcheck reads version {VERSION}");
+                    return Err(Custom(format!("{known}, but it has version {version}")));
+                }
             }
-            missing.retain(|missing| *missing != name);
+            "documents" => read_documents(json, counts)?,
+            _ => return Err(Custom(format!("this is no baseline: unexpected member {name:?}"))),
         }
-        missing.first().map_or(Ok(()), |name| Err(de::Error::missing_field(name)))
+        missing.retain(|missing| *missing != name);
     }
+    json.end_object()?;
+    missing.first().map_or(Ok(()), |name| Err(Custom(format!("missing field `{name}`"))))
+}
+
+/// Takes one document at a time, so that only the compact form of the whole baseline is in memory.
+fn read_documents(json: &mut impl JsonReader, counts: &mut Counts) -> Result<(), DeserializerError> {
+    json.begin_object()?;
+    while json.has_next()? {
+        let key = json.next_name_owned()?;
+        if counts.has(&key) {
+            return Err(Custom(format!("the document {key:?} comes twice")));
+        }
+        let causes = json.deserialize_next::<Vec<StoredCause>>()?.into_iter().map(StoredCause::parse);
+        let causes = causes.collect::<Result<Vec<_>, _>>().map_err(Custom)?;
+        counts.add(&key, causes).map_err(|error| Custom(error.to_string()))?;
+    }
+    Ok(json.end_object()?)
+}
+
+/// Words an error with its line and column, counted from 1. One that has no place of its own stands at `reached`.
+fn placed(error: DeserializerError, reached: JsonReaderPosition, has_ended: bool) -> io::Error {
+    use ErrorKind::{InvalidData, UnexpectedEof};
+    let (kind, cause, place) = match error {
+        DeserializerError::ReaderError(error) => match error {
+            ReaderError::IoError { error, .. } if error.kind() != InvalidData => return error,
+            ReaderError::IoError { error, location } => (InvalidData, error.to_string(), location),
+            ReaderError::SyntaxError(error) if has_ended => (UnexpectedEof, "EOF while parsing".into(), error.location),
+            ReaderError::SyntaxError(error) => (InvalidData, format!("not JSON ({})", error.kind), error.location),
+            ReaderError::UnexpectedValueType { expected, actual, location } => {
+                (InvalidData, format!("invalid type: {actual}, expected {expected}").to_lowercase(), location)
+            }
+            ReaderError::UnsupportedNumberValue { location, .. } => {
+                (InvalidData, "number out of range".into(), location)
+            }
+            _ => (InvalidData, "this is no baseline".into(), reached),
+        },
+        error => (InvalidData, error.to_string(), reached),
+    };
+    let place = place.line_pos.map(|place| format!(" at line {} column {}", place.line + 1, place.column + 1));
+    io::Error::new(kind, cause + &place.unwrap_or_default())
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a cause")]
-struct Entry {
+struct StoredCause {
     code: String,
     pattern: String,
     constraint: Option<String>,
-    count: u64,
+    count: Number,
 }
 
-impl Entry {
-    fn parse(self) -> Result<(Kind, u64), String> {
+impl StoredCause {
+    fn parse(self) -> Result<(CauseKey, u64), String> {
         let code = self.code.parse().map_err(|_| format!("no rule has the code {:?}", self.code))?;
         let pattern = self.pattern.parse::<Pattern>().map_err(|error| error.to_string())?.to_string();
-        Ok((Kind { code, pattern, constraint: self.constraint }, self.count))
-    }
-}
-
-/// Takes one document at a time, so that only the compact form of the whole is in memory.
-struct Documents<'c>(&'c mut Counts);
-
-impl<'de> DeserializeSeed<'de> for Documents<'_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<(), D::Error> {
-        json.deserialize_map(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Documents<'_> {
-    type Value = ();
-
-    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("an object with the causes of each document")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut documents: A) -> Result<(), A::Error> {
-        while let Some(key) = documents.next_key::<String>()? {
-            if self.0.has(&key) {
-                return Err(de::Error::custom(format_args!("the document {key:?} comes twice")));
-            }
-            let entries = documents.next_value::<Vec<Entry>>()?.into_iter().map(Entry::parse);
-            let causes = entries.collect::<Result<Vec<_>, _>>().map_err(de::Error::custom)?;
-            self.0.add(&key, causes).map_err(de::Error::custom)?;
-        }
-        Ok(())
+        let count = self.count.as_u64().ok_or_else(|| format!("invalid value: {}, expected a count", self.count))?;
+        Ok((CauseKey { code, pattern, constraint: self.constraint }, count))
     }
 }

@@ -71,7 +71,7 @@ impl Baseline {
             .collect()
     }
 
-    /// The bytes that it holds.
+    /// The bytes that the baseline takes in memory.
     pub fn memory(&self) -> u64 {
         self.counts.memory()
     }

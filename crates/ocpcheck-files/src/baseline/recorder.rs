@@ -1,4 +1,4 @@
-use super::counts::{Counts, Kind};
+use super::counts::{CauseKey, Counts};
 use super::format;
 use super::keys::Keys;
 use crate::{Inputs, Reporter, Row, Target};
@@ -63,7 +63,7 @@ impl Reporter for Recorder {
         }
         let causes = report.causes().iter().map(|cause| {
             let (pattern, constraint) = (cause.pattern.clone(), cause.constraint.clone());
-            (Kind { code: cause.code, pattern, constraint }, cause.count)
+            (CauseKey { code: cause.code, pattern, constraint }, cause.count)
         });
         let is_stdin = *row.document.path == *self.stdin_name;
         let key = if is_stdin { self.keys.by_path(row.document) } else { self.keys.by_name(row.document) };

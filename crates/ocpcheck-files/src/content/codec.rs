@@ -25,7 +25,7 @@ pub(super) trait Codec: Send {
 
 pub(super) struct Step {
     pub read: usize,
-    /// These bytes were decoded before any error.
+    /// How many bytes were decoded before any error.
     pub written: usize,
     /// Whether the member has ended, and passed its checks.
     pub has_ended: io::Result<bool>,

@@ -4,7 +4,7 @@ use serde::Serialize;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-/// So many places are listed, and the others counted.
+/// How many damaged places are listed. The others are counted.
 const LISTED: usize = 1000;
 
 /// Compressed bytes that a salvage skipped, did not read, or cannot trust. An archive that is merely cut has none.
@@ -17,9 +17,9 @@ pub struct Damage {
     pub kind: DamageKind,
     /// Where the bytes start in the archive.
     pub offset: u64,
-    /// How many compressed bytes they are.
+    /// How many compressed bytes are affected.
     pub length: u64,
-    /// For people: its wording may change in any release.
+    /// What is wrong with the bytes, for people: its wording may change in any release.
     pub cause: String,
 }
 

@@ -1,13 +1,13 @@
 //! Decodes an archive member by member, and deals with what a crash or a bad copy has done to it.
 //!
 //! A decoder takes any bytes for codes. The zeros after a cut, and a member that was appended to a torn one, often repeat
-//! earlier text, and so would make up whole records. The input is therefore fed in [stretches](Packed), and what lies
+//! earlier text, and so would make up whole records. The input is therefore fed in [stretches](CompressedBytes), and what lies
 //! between two of them is looked at first.
 
-use super::archive::Allowance;
+use super::archive::DecoderBudget;
 use super::codec::Codec;
+use super::compressed::{CompressedBytes, HOLE};
 use super::damage::{DamageKind, Recovery};
-use super::packed::{HOLE, Packed};
 use super::probe::{self, Start};
 use super::{Archive, Failing};
 use std::collections::VecDeque;
@@ -23,11 +23,11 @@ const SHORTEST_XZ: u64 = 32;
 /// A gzip writer gives a long run of zeros only for the longest matches, which expand more than this.
 const ZEROS_EXPAND: u64 = 32;
 
-/// Reads as the content. Every byte that was decoded comes before an error, and errors have the validator's kinds.
-pub(super) struct Members<R> {
+/// Reads an archive's content. Every byte that was decoded comes before an error, and errors have the validator's kinds.
+pub(super) struct MemberReader<R> {
     archive: Archive,
-    allowance: Allowance,
-    packed: Packed<R>,
+    budget: DecoderBudget,
+    compressed: CompressedBytes<R>,
     codec: Box<dyn Codec>,
     recovery: Option<Recovery>,
     /// Whether a member that starts inside another ends that one at once. Otherwise it only explains a later error.
@@ -53,21 +53,21 @@ enum State {
 #[derive(Default)]
 struct Member {
     start: u64,
-    /// How far the input had been read at its latest output.
+    /// How far the input had been read at the member's latest output.
     decoded_until: Option<u64>,
-    /// Where another member seems to start inside it.
+    /// Where another member seems to start inside this one.
     tear: Option<u64>,
-    /// Where it has zeros that no writer would give.
+    /// Where the member has zeros that no writer would give.
     hole: Option<u64>,
 }
 
-impl<R: Read> Members<R> {
-    pub fn new(archive: Archive, reader: R, allowance: Allowance, recovery: Option<Recovery>) -> io::Result<Self> {
+impl<R: Read> MemberReader<R> {
+    pub fn new(archive: Archive, reader: R, budget: DecoderBudget, recovery: Option<Recovery>) -> io::Result<Self> {
         Ok(Self {
             archive,
-            allowance,
-            packed: Packed::new(reader, archive.signature()),
-            codec: archive.codec(allowance)?,
+            budget,
+            compressed: CompressedBytes::new(reader, archive.signature()),
+            codec: archive.codec(budget)?,
             recovery,
             stops_at_tear: false,
             state: State::Unopened,
@@ -80,16 +80,16 @@ impl<R: Read> Members<R> {
 
     /// The offset of the next byte that the codec will take.
     fn offset(&self) -> u64 {
-        self.packed.offset() - self.zeros
+        self.compressed.offset() - self.zeros
     }
 
     fn probe(&mut self) -> Start {
-        probe::start(self.archive, &mut self.packed, self.allowance)
+        probe::start(self.archive, &mut self.compressed, self.budget)
     }
 
     fn open(&mut self) {
         self.stops_at_tear =
-            self.recovery.is_some() && !probe::is_compressed_twice(self.archive, &mut self.packed, self.allowance);
+            self.recovery.is_some() && !probe::is_compressed_twice(self.archive, &mut self.compressed, self.budget);
         self.begin_member();
     }
 
@@ -97,22 +97,22 @@ impl<R: Read> Members<R> {
         let is_first = matches!(self.state, State::Unopened);
         (self.state, self.zeros) = (State::InMember, 0);
         self.member = Member { start: self.offset(), ..Member::default() };
-        self.packed.peek(1);
-        self.packed.begin_stretch();
+        self.compressed.peek(1);
+        self.compressed.begin_stretch();
         if !is_first && let Err(error) = self.codec.reset() {
             self.end(Some(error));
         }
     }
 
-    /// Returns how many bytes it gave, which may be none.
+    /// Decodes into `out`, and returns how many bytes that gave, which may be none.
     fn decode(&mut self, out: &mut [u8]) -> usize {
         let step = if self.zeros > 0 {
             let step = self.codec.step(&ZEROS[..self.zeros.min(ZEROS.len() as u64) as usize], out);
             self.zeros -= step.read as u64;
             step
         } else {
-            let step = self.codec.step(self.packed.stretch(), out);
-            self.packed.consume(step.read);
+            let step = self.codec.step(self.compressed.stretch(), out);
+            self.compressed.consume(step.read);
             step
         };
         if let Some(&last) = out[..step.written].last() {
@@ -129,7 +129,7 @@ impl<R: Read> Members<R> {
 
     /// Goes on after a stretch. The output of the zeros that follow it is kept only if they prove to be the member's.
     fn cross_gap(&mut self) {
-        let (start, zeros) = (self.offset(), self.packed.skip_zeros());
+        let (start, zeros) = (self.offset(), self.compressed.skip_zeros());
         self.zeros = zeros;
         let has_ended = self.decode_zeros();
         if let Ok(true) = has_ended {
@@ -139,9 +139,9 @@ impl<R: Read> Members<R> {
         }
         let start_of_next = self.probe();
         if start_of_next != Start::No {
-            self.member.tear.get_or_insert(self.packed.offset());
+            self.member.tear.get_or_insert(self.compressed.offset());
         }
-        if self.packed.is_at_end() || start_of_next == Start::Yes && self.stops_at_tear {
+        if self.compressed.is_at_end() || start_of_next == Start::Yes && self.stops_at_tear {
             return self.break_off(zeros, has_ended.err());
         }
         let is_sparse = (self.held.len() as u64) < ZEROS_EXPAND * (zeros - self.zeros);
@@ -151,7 +151,7 @@ impl<R: Read> Members<R> {
         }
         self.keep_held();
         match has_ended {
-            Ok(_) => self.packed.begin_stretch(),
+            Ok(_) => self.compressed.begin_stretch(),
             Err(error) => self.fail(error),
         }
     }
@@ -178,7 +178,7 @@ impl<R: Read> Members<R> {
         }
     }
 
-    /// The member lacks its end. After it came so many `zeros`, which gave this `error`, and then nothing or a member.
+    /// Deals with a member that lacks its end. After it came so many `zeros`, which gave this `error`, and then nothing or a member.
     fn break_off(&mut self, zeros: u64, error: Option<io::Error>) {
         if self.held.is_empty() || self.codec.vouches_for_output(error.is_some()) {
             self.keep_held();
@@ -206,7 +206,7 @@ impl<R: Read> Members<R> {
         self.end(Some(io::Error::new(ErrorKind::UnexpectedEof, message)));
     }
 
-    /// The codec has refused the member.
+    /// Deals with a member that the codec has refused.
     fn fail(&mut self, error: io::Error) {
         let may_be_sound = matches!(error.kind(), ErrorKind::OutOfMemory | ErrorKind::Unsupported);
         // In a later member that may be a flipped bit too, which must not cost a salvage the earlier ones.
@@ -224,23 +224,25 @@ impl<R: Read> Members<R> {
         let cause = format!("{}: {cause}", self.archive.name());
         let error = Some(io::Error::new(ErrorKind::InvalidData, cause.clone()));
         let Some(recovery) = self.recovery.clone() else { return self.end(error) };
-        while !self.packed.is_at_end() && (self.packed.offset() == self.member.start || self.probe() == Start::No) {
-            self.packed.skip_stretch();
+        while !self.compressed.is_at_end()
+            && (self.compressed.offset() == self.member.start || self.probe() == Start::No)
+        {
+            self.compressed.skip_stretch();
         }
-        let (mut start, next) = (self.member.start, self.packed.offset());
+        let (mut start, next) = (self.member.start, self.compressed.offset());
         if self.member.decoded_until.is_some() {
             recovery.note(kind, start..next, &cause);
             start = next;
         }
         if !recovery.resumes {
-            self.packed.drain();
-            if start < self.packed.offset() {
-                recovery.note(DamageKind::Unread, start..self.packed.offset(), &cause);
+            self.compressed.drain();
+            if start < self.compressed.offset() {
+                recovery.note(DamageKind::Unread, start..self.compressed.offset(), &cause);
             }
         } else if start < next {
             recovery.note(DamageKind::Skipped, start..next, &cause);
         }
-        if self.packed.is_at_end() {
+        if self.compressed.is_at_end() {
             return self.end(error);
         }
         // The end of one line and the start of another must not be taken for a line.
@@ -251,12 +253,12 @@ impl<R: Read> Members<R> {
         self.begin_member();
     }
 
-    /// After a whole member, another may follow, or the zeros that the codec's own tool accepts.
+    /// Goes on after a whole member. Another may follow, or the zeros that the codec's own tool accepts.
     fn leave_member(&mut self) {
         let start = self.offset();
-        let zeros = std::mem::take(&mut self.zeros) + self.packed.skip_zeros();
+        let zeros = std::mem::take(&mut self.zeros) + self.compressed.skip_zeros();
         let is_padding = zeros == 0 || self.archive == Archive::Xz && zeros.is_multiple_of(4);
-        if self.packed.is_at_end() {
+        if self.compressed.is_at_end() {
             let is_accepted = is_padding || matches!(self.archive, Archive::Gzip | Archive::Bzip2);
             let message = format!("the {} archive ends in NUL bytes, as a crash leaves", self.archive.name());
             return self.end((!is_accepted).then(|| io::Error::new(ErrorKind::UnexpectedEof, message)));
@@ -277,16 +279,16 @@ impl<R: Read> Members<R> {
 
     /// Whether the next bytes start as a member does. They may be fewer than a signature, and zeros may follow those.
     fn may_be_at_member(&mut self) -> bool {
-        let bytes = self.packed.peek(Archive::MAGIC);
+        let bytes = self.compressed.peek(Archive::MAGIC);
         let head = &bytes[..bytes.len().min(Archive::MAGIC)];
         let length = head.iter().position(|&byte| byte == 0).unwrap_or(head.len());
         let is_skippable = matches!(head[..length], [0x50..=0x5F] | [0x50..=0x5F, 0x2A] | [0x50..=0x5F, 0x2A, 0x4D]);
         Archive::of(&head[..length]) == Some(self.archive) || self.archive == Archive::Zstd && is_skippable
     }
 
-    /// A failure of the reader explains whatever seemed wrong with the archive's end.
+    /// Ends the content. A failure of the reader explains whatever seemed wrong with the archive's end.
     fn end(&mut self, error: Option<io::Error>) {
-        self.state = State::Ended(self.packed.failure.take().or(error.map(Failing)));
+        self.state = State::Ended(self.compressed.failure.take().or(error.map(Failing)));
     }
 }
 
@@ -294,7 +296,7 @@ fn torn_at(offset: u64) -> String {
     format!("a member breaks off, and another starts at offset {offset}")
 }
 
-impl<R: Read> Read for Members<R> {
+impl<R: Read> Read for MemberReader<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         while self.held.is_empty() && !out.is_empty() {
             match &mut self.state {

@@ -3,16 +3,16 @@
 mod archive;
 mod bzip2;
 mod codec;
+mod compressed;
 mod damage;
 mod gzip;
 mod members;
-mod packed;
 mod probe;
-mod pump;
+mod read_ahead;
 mod xz;
 mod zstd;
 
-pub(crate) use archive::Archive;
+pub(crate) use crate::archive::Archive;
 pub(crate) use damage::Recovery;
 pub use damage::{Damage, DamageKind};
 
@@ -20,14 +20,14 @@ use crate::hint::{BYTE_ORDER_MARK, HEAD, Hint};
 use crate::input::{self, Source};
 use crate::progress::Counted;
 use crate::{Blocking, Input, Progress};
-use archive::Allowance;
-use members::Members;
+use archive::DecoderBudget;
+use members::MemberReader;
 use ocpcheck::Options;
-use pump::Pump;
+use read_ahead::ReadAhead;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
-/// Far less than any check needs.
+/// The least that the budget must have beside a decoder, which is far less than any check needs.
 const LEAST_BESIDE_ARCHIVE: u64 = 8 << 20;
 /// How far a salvage looks for a member in an input that starts as neither an archive nor a journal does.
 const SEARCHED: u64 = 512 << 10;
@@ -49,30 +49,30 @@ enum Bytes {
     /// An uncompressed regular file, and the offset at which its content starts.
     File(File, u64),
     Stream(Box<dyn Read + Send>),
-    Pumped(Pump),
+    ReadAhead(ReadAhead),
 }
 
 impl Input {
-    /// Opens it, and waits for its first bytes. The options' budget bounds a decompressor's window.
+    /// Opens the input, and waits for its first bytes. The options' budget bounds a decompressor's window.
     pub fn open(self, options: &Options) -> Content {
         self.open_with(options.max_memory, None)
     }
 
     pub(crate) fn open_with(self, max_memory: u64, progress: Option<&Progress>) -> Content {
-        self.unpack(Unpacking { allowance: Allowance::to_check(max_memory), recovery: None }, progress)
+        self.unpack(Decompression { budget: DecoderBudget::to_check(max_memory), recovery: None }, progress)
     }
 
-    /// With a `recovery`, a damaged archive gives all that it can.
+    /// Opens the input for a writer. With a `recovery`, a damaged archive gives all that it can.
     pub(crate) fn open_to_rewrite(
         self,
         max_memory: u64,
         progress: Option<&Progress>,
         recovery: Option<Recovery>,
     ) -> Content {
-        self.unpack(Unpacking { allowance: Allowance::to_rewrite(max_memory), recovery }, progress)
+        self.unpack(Decompression { budget: DecoderBudget::to_rewrite(max_memory), recovery }, progress)
     }
 
-    fn unpack(self, how: Unpacking, progress: Option<&Progress>) -> Content {
+    fn unpack(self, how: Decompression, progress: Option<&Progress>) -> Content {
         let content = match self.source {
             Source::Reader(reader) => Ok(Content::of_stream(reader, how, progress)),
             Source::Stdin => input::stdin().and_then(|file| Content::of_file(file, how, progress)),
@@ -84,12 +84,12 @@ impl Input {
 }
 
 /// How an input is read if it is an archive.
-struct Unpacking {
-    allowance: Allowance,
+struct Decompression {
+    budget: DecoderBudget,
     recovery: Option<Recovery>,
 }
 
-impl Unpacking {
+impl Decompression {
     /// Tells an archive by the input's `head`. To find one whose start is damaged, it adds to that from the `rest`.
     fn recognise(&self, head: &mut Vec<u8>, rest: impl Read) -> io::Result<Option<Archive>> {
         let (archive, resumes) = (Archive::of(head), self.recovery.as_ref().is_some_and(|recovery| recovery.resumes));
@@ -98,7 +98,7 @@ impl Unpacking {
             return Ok(archive);
         }
         rest.take(SEARCHED).read_to_end(head)?;
-        Ok(if Hint::of(head).is_some() { None } else { probe::find_archive(head, self.allowance) })
+        Ok(if Hint::of(head).is_some() { None } else { probe::find_archive(head, self.budget) })
     }
 }
 
@@ -111,7 +111,7 @@ impl Content {
         Self::new(Bytes::Stream(Box::new(Failing(error))), may_stall)
     }
 
-    fn of_file(mut file: File, how: Unpacking, progress: Option<&Progress>) -> io::Result<Self> {
+    fn of_file(mut file: File, how: Decompression, progress: Option<&Progress>) -> io::Result<Self> {
         // A file of /proc claims to be empty, and some network file systems cannot seek.
         let is_regular = file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0);
         let Some(start) = is_regular.then(|| file.stream_position().ok()).flatten() else {
@@ -131,7 +131,7 @@ impl Content {
         })
     }
 
-    fn of_stream(mut reader: Box<dyn Read + Send>, how: Unpacking, progress: Option<&Progress>) -> Self {
+    fn of_stream(mut reader: Box<dyn Read + Send>, how: Decompression, progress: Option<&Progress>) -> Self {
         if let Some(progress) = progress {
             reader = Box::new(Counted(reader, progress.clone()));
         }
@@ -152,16 +152,18 @@ impl Content {
         }
     }
 
-    fn of_archive(archive: Archive, reader: impl Read + Send + 'static, how: Unpacking, may_stall: bool) -> Self {
-        let max_memory = how.allowance.max_memory;
+    fn of_archive(archive: Archive, reader: impl Read + Send + 'static, how: Decompression, may_stall: bool) -> Self {
+        let max_memory = how.budget.max_memory;
         // Under so tight a limit on address space, even starting the thread may abort the process.
         if max_memory < archive.memory(max_memory) + LEAST_BESIDE_ARCHIVE {
             let error = io::Error::new(io::ErrorKind::OutOfMemory, "the memory budget is too small to decompress it");
             return Self::failing(error, may_stall);
         }
-        let memory = Pump::MEMORY + archive.memory(max_memory);
-        match Members::new(archive, reader, how.allowance, how.recovery) {
-            Ok(members) => Self { memory, ..Self::new(Bytes::Pumped(Pump::start(members, may_stall)), may_stall) },
+        let memory = ReadAhead::MEMORY + archive.memory(max_memory);
+        match MemberReader::new(archive, reader, how.budget, how.recovery) {
+            Ok(members) => {
+                Self { memory, ..Self::new(Bytes::ReadAhead(ReadAhead::start(members, may_stall)), may_stall) }
+            }
             Err(error) => Self::failing(error, may_stall),
         }
     }
@@ -180,7 +182,7 @@ impl Content {
     pub(crate) fn read_ahead(self) -> Self {
         match self.bytes {
             Bytes::Stream(reader) if self.may_stall => {
-                Self { bytes: Bytes::Pumped(Pump::start(reader, true)), memory: Pump::MEMORY, ..self }
+                Self { bytes: Bytes::ReadAhead(ReadAhead::start(reader, true)), memory: ReadAhead::MEMORY, ..self }
             }
             _ => self,
         }
@@ -188,7 +190,7 @@ impl Content {
 
     /// Whether a read would return without waiting for another process.
     pub(crate) fn is_ready(&self) -> bool {
-        !self.may_stall || matches!(&self.bytes, Bytes::Pumped(pump) if pump.is_ready())
+        !self.may_stall || matches!(&self.bytes, Bytes::ReadAhead(reader) if reader.is_ready())
     }
 
     /// What the bytes read so far show the input to be.
@@ -213,7 +215,7 @@ impl Read for Content {
         let count = match &mut self.bytes {
             Bytes::File(file, _) => file.read(buffer),
             Bytes::Stream(reader) => reader.read(buffer),
-            Bytes::Pumped(pump) => pump.read(buffer),
+            Bytes::ReadAhead(reader) => reader.read(buffer),
         }?;
         self.head.extend_from_slice(&buffer[..count.min(HEAD - self.head.len())]);
         Ok(count)

@@ -1,14 +1,14 @@
 //! Looks ahead in compressed bytes, to tell the start of a member from bytes that only have its signature by chance.
 
-use super::archive::Allowance;
-use super::packed::Packed;
+use super::archive::DecoderBudget;
+use super::compressed::CompressedBytes;
 use super::{Archive, bzip2};
 use memchr::memmem;
 use std::io::Read;
 
 /// How far a probe looks. zstd's first output may take a block of 128 KiB.
 const REACH: usize = 160 << 10;
-/// Chance gives neither so many bytes of text, nor a line of JSON.
+/// How many bytes of decoded text prove a member. Chance gives neither so many, nor a line of JSON.
 const PROOF: usize = 256;
 
 /// Whether the next bytes start a member, which need not be whole.
@@ -20,25 +20,25 @@ pub(super) enum Start {
     Yes,
 }
 
-pub(super) fn start(archive: Archive, packed: &mut Packed<impl Read>, allowance: Allowance) -> Start {
-    if !packed.is_at_signature() {
+pub(super) fn start(archive: Archive, compressed: &mut CompressedBytes<impl Read>, budget: DecoderBudget) -> Start {
+    if !compressed.is_at_signature() {
         return Start::No;
     }
     match archive {
-        Archive::Bzip2 if !bzip2::is_header(packed.peek(bzip2::HEADER)) => Start::No,
+        Archive::Bzip2 if !bzip2::is_header(compressed.peek(bzip2::HEADER)) => Start::No,
         // These headers are too long to come by chance.
         Archive::Xz | Archive::Bzip2 => Start::Yes,
-        Archive::Gzip | Archive::Zstd => decode_start(archive, packed, allowance),
+        Archive::Gzip | Archive::Zstd => decode_start(archive, compressed, budget),
     }
 }
 
 /// Tries whether the next bytes decode to text, as far as the next signature or the end.
-fn decode_start(archive: Archive, packed: &mut Packed<impl Read>, allowance: Allowance) -> Start {
-    let Ok(mut codec) = archive.codec(allowance) else { return Start::No };
+fn decode_start(archive: Archive, compressed: &mut CompressedBytes<impl Read>, budget: DecoderBudget) -> Start {
+    let Ok(mut codec) = archive.codec(budget) else { return Start::No };
     let (mut output, mut written) = ([0; PROOF], 0);
     let (mut read, mut end) = (0, 0);
     while read < REACH {
-        let step = codec.step(&packed.peek(0)[read..end], &mut output[written..]);
+        let step = codec.step(&compressed.peek(0)[read..end], &mut output[written..]);
         (read, written) = (read + step.read, written + step.written);
         let text = &output[..written];
         if text.iter().any(|byte| (1..b'\t').contains(byte)) {
@@ -53,7 +53,7 @@ fn decode_start(archive: Archive, packed: &mut Packed<impl Read>, allowance: All
             Err(_) => return Start::No,
             Ok(false) if written == PROOF => return Start::Maybe,
             Ok(false) if step.is_stalled() => {
-                let (bytes, from) = (packed.peek(read + 1), read.max(1));
+                let (bytes, from) = (compressed.peek(read + 1), read.max(1));
                 end = memmem::find(&bytes[from..], archive.signature()).map_or(bytes.len(), |at| from + at);
                 if end == read {
                     return Start::Maybe;
@@ -66,12 +66,16 @@ fn decode_start(archive: Archive, packed: &mut Packed<impl Read>, allowance: All
 }
 
 /// Whether the member that starts here stores another archive, whose members are then not this archive's.
-pub(super) fn is_compressed_twice(archive: Archive, packed: &mut Packed<impl Read>, allowance: Allowance) -> bool {
-    let Ok(mut codec) = archive.codec(allowance) else { return false };
+pub(super) fn is_compressed_twice(
+    archive: Archive,
+    compressed: &mut CompressedBytes<impl Read>,
+    budget: DecoderBudget,
+) -> bool {
+    let Ok(mut codec) = archive.codec(budget) else { return false };
     let (mut output, mut read, mut head) = ([0; 4096], 0, Vec::new());
     while read < REACH {
-        let has_ended = packed.peek(read + 1).len() == read;
-        let step = codec.step(&packed.peek(0)[read..], &mut output);
+        let has_ended = compressed.peek(read + 1).len() == read;
+        let step = codec.step(&compressed.peek(0)[read..], &mut output);
         read += step.read;
         head.extend(output[..step.written].iter().take(archive.signature().len() - head.len()));
         if step.has_ended.is_err() || !archive.signature().starts_with(&head) || has_ended && step.is_stalled() {
@@ -85,14 +89,14 @@ pub(super) fn is_compressed_twice(archive: Archive, packed: &mut Packed<impl Rea
 }
 
 /// The kind of archive that has the first member in `bytes`, for an input whose very first bytes are damaged.
-pub(super) fn find_archive(bytes: &[u8], allowance: Allowance) -> Option<Archive> {
+pub(super) fn find_archive(bytes: &[u8], budget: DecoderBudget) -> Option<Archive> {
     let first_member = |archive: Archive| {
-        let mut packed = Packed::new(bytes, archive.signature());
-        while !packed.is_at_end() {
-            if start(archive, &mut packed, allowance) == Start::Yes {
-                return Some((packed.offset(), archive));
+        let mut compressed = CompressedBytes::new(bytes, archive.signature());
+        while !compressed.is_at_end() {
+            if start(archive, &mut compressed, budget) == Start::Yes {
+                return Some((compressed.offset(), archive));
             }
-            packed.skip_stretch();
+            compressed.skip_stretch();
         }
         None
     };

@@ -1,5 +1,6 @@
 use super::archive::{MIB, TABLES};
 use super::codec::{Codec, Step};
+use crate::wording::window_too_large;
 use liblzma::stream::{Action, Error, Status, Stream};
 use std::io::{self, ErrorKind};
 
@@ -18,7 +19,7 @@ pub(super) fn window(max_memory: u64) -> u64 {
 }
 
 pub(super) struct Xz {
-    /// `None` between members, so that two dictionaries are never held.
+    /// The decoder. It is `None` between members, so that two dictionaries are never held.
     stream: Option<Stream>,
     window: u64,
     least_advised: u64,
@@ -75,10 +76,10 @@ fn too_large(stream: &mut Stream, least_advised: u64) -> io::Error {
     // The decoder refuses any limit below what it needs.
     let message = match dictionaries().find(|size| stream.set_memlimit(size + TABLES).is_ok()) {
         Some(size) => {
-            let (mib, budget) = (size / MIB, (4 * size).max(least_advised) / MIB);
-            format!("its xz dictionary takes {mib} MiB, which is too much of the budget; use --max-memory {budget}MiB")
+            let needs = format!("its xz dictionary takes {} MiB, which is too much of the budget", size / MIB);
+            window_too_large(&needs, Some((4 * size).max(least_advised)))
         }
-        None => "its xz dictionary is over 2 GiB, which no --max-memory allows".into(),
+        None => window_too_large("its xz dictionary", None),
     };
     io::Error::new(ErrorKind::OutOfMemory, message)
 }

@@ -1,4 +1,5 @@
 use super::codec::{Codec, Step, by_blocks};
+use crate::wording::window_too_large;
 use std::io::{self, ErrorKind};
 use zstd::stream::raw::{DParameter, Decoder, Operation};
 use zstd::zstd_safe::{self, zstd_sys::ZSTD_ErrorCode};
@@ -10,7 +11,7 @@ pub(super) struct Zstd {
     decoder: Decoder<'static>,
     /// The frame's header, so that a refusal can name the budget that would do.
     header: Vec<u8>,
-    /// The decoder may hold output. It fails if it is asked for some too often in vain.
+    /// Whether the decoder may hold output. It fails if it is asked for some too often in vain.
     may_have_output: bool,
     least_advised: u64,
 }
@@ -90,12 +91,10 @@ fn explain(error: io::Error, header: &[u8], least_advised: u64) -> io::Error {
         let message = match window(header).filter(|&window| window <= MAX_WINDOW) {
             Some(window) => {
                 let mib = window.next_power_of_two() >> 20;
-                format!(
-                    "its zstd window takes {mib} MiB, and may have an eighth of the budget; use --max-memory {}MiB",
-                    (8 * mib).max(least_advised >> 20)
-                )
+                let needs = format!("its zstd window takes {mib} MiB, and may have an eighth of the budget");
+                window_too_large(&needs, Some(((8 * mib) << 20).max(least_advised)))
             }
-            None => "its zstd window is over 2 GiB, which no --max-memory allows".into(),
+            None => window_too_large("its zstd window", None),
         };
         io::Error::new(ErrorKind::OutOfMemory, message)
     } else {

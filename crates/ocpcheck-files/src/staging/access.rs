@@ -17,7 +17,7 @@ pub(super) struct Access {
 }
 
 impl Access {
-    /// Only a regular file has any.
+    /// The access to the file at `path`, if that is a regular file.
     pub fn at(path: &Path) -> Option<Self> {
         Some(Self { metadata: path.metadata().ok().filter(Metadata::is_file)?, acl: acl::at(path) })
     }
@@ -91,7 +91,7 @@ mod acl {
     use std::path::Path;
 
     const ATTRIBUTE: &str = "system.posix_acl_access";
-    /// Linux allows no longer attribute.
+    /// The longest attribute that Linux allows.
     const MAX_LENGTH: usize = 64 << 10;
 
     pub fn at(path: &Path) -> Option<Vec<u8>> {
@@ -100,7 +100,7 @@ mod acl {
         Some(acl[..length].to_vec())
     }
 
-    /// `None` removes the ACL that a new file takes from its folder. Returns whether it worked.
+    /// Sets a file's ACL. `None` removes the one that a new file takes from its folder. Returns whether it worked.
     pub fn set(file: &File, acl: Option<&[u8]>) -> bool {
         match acl {
             Some(acl) => fsetxattr(file, ATTRIBUTE, acl, XattrFlags::empty()).is_ok(),

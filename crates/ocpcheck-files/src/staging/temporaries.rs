@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 static IS_ENDING: OnceLock<Arc<AtomicBool>> = OnceLock::new();
 static PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
-/// While it is held, [`remove_all`] waits.
+/// The lock on the list of temporary files. While it is held, [`remove_all`] waits.
 pub(super) struct Temporaries(Option<MutexGuard<'static, Vec<PathBuf>>>);
 
 impl Temporaries {
@@ -17,7 +17,7 @@ impl Temporaries {
         Self(IS_ENDING.get().map(|_| PATHS.lock().unwrap_or_else(PoisonError::into_inner)))
     }
 
-    /// Also forgets the files that have been renamed or removed since.
+    /// Lists a temporary file, and forgets the files that have been renamed or removed since.
     pub fn add(&mut self, path: &Path) {
         if let Some(paths) = &mut self.0 {
             paths.retain(|path| !matches!(path.try_exists(), Ok(false)));
@@ -34,7 +34,7 @@ pub(super) fn is_ending() -> bool {
     IS_ENDING.get().is_some_and(|flag| flag.load(Ordering::SeqCst))
 }
 
-/// Keeps the lock for good, so that no target is created or committed afterwards.
+/// Removes the listed files. It keeps the lock for good, so that no target is created or committed afterwards.
 pub(super) fn remove_all() {
     let temporaries = Temporaries::lock();
     for path in temporaries.0.iter().flat_map(|paths| paths.iter()) {

@@ -1,19 +1,20 @@
 //! The report of `ocpcheck migrate`, in text or JSON. It is written as the inputs go by, and holds no finding.
 
 use crate::commands::rewriting::{self, Console};
-use crate::report::plural;
+use crate::report::{JsonStream, plural};
 use crate::{TROUBLE, safe, streams};
 use ocpcheck::Version;
 use ocpcheck_files::rewrite::Rewritten;
-use ocpcheck_files::{Input, Kind};
-use serde::Serialize;
+use ocpcheck_files::{Input, Kind, Members};
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use struson::writer::JsonWriter;
 
 pub struct Report {
     console: Console,
-    is_json: bool,
+    /// The JSON report, unless the report is text.
+    stream: Option<JsonStream>,
     to: Version,
     /// How many inputs have been written, and how many not.
     written: u64,
@@ -22,7 +23,7 @@ pub struct Report {
     current: Tally,
 }
 
-/// Of one input.
+/// The counts of one input.
 #[derive(Default)]
 struct Tally {
     name: String,
@@ -33,27 +34,10 @@ struct Tally {
     errors: u64,
     warnings: u64,
     listed: u64,
-    /// What its documents declare.
+    /// The versions that the input's documents declare.
     versions: BTreeSet<Option<Version>>,
-    /// Why one of them has no result, if it is not for the errors in that.
+    /// Why a document has no result, if the reason is not the result's errors.
     refusal: Option<String>,
-}
-
-/// What follows the findings in a row.
-#[derive(Serialize)]
-struct Verdict {
-    out: Option<String>,
-    from: Option<String>,
-    ok: bool,
-    errors: u64,
-    warnings: u64,
-    omitted: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<String>,
-}
-
-fn json(value: &impl Serialize) -> io::Result<String> {
-    Ok(safe::json(serde_json::to_string(value)?))
 }
 
 fn refusal(rewritten: &Rewritten, to: Version) -> Option<String> {
@@ -69,23 +53,29 @@ fn refusal(rewritten: &Rewritten, to: Version) -> Option<String> {
 
 impl Report {
     pub fn new(mut console: Console, is_json: bool, to: Version) -> io::Result<Self> {
-        if is_json {
-            write!(console.out, r#"{{"schema":"loopmath.ocp.migrate/1","files":["#)?;
+        let mut stream = is_json.then(JsonStream::default);
+        if let Some(stream) = &mut stream {
+            stream.json.begin_object()?;
+            stream.member("schema", &"loopmath.ocp.migrate/1")?;
+            stream.begin_array("files")?;
+            stream.hand_on(&mut console.out)?;
         }
-        Ok(Self { console, is_json, to, written: 0, unwritten: 0, exit_code: 0, current: Tally::default() })
+        Ok(Self { console, stream, to, written: 0, unwritten: 0, exit_code: 0, current: Tally::default() })
     }
 
     pub fn begin(&mut self, input: &Input, target: Option<&Path>) -> io::Result<()> {
         let (name, is_lines) = (input.path().to_string_lossy().into_owned(), input.kind() == Kind::Lines);
-        if self.is_json {
-            let comma = if self.written + self.unwritten > 0 { "," } else { "" };
-            write!(self.console.out, "{comma}\n {{\"in\":{},\"findings\":[", json(&name)?)?;
+        if let Some(stream) = &mut self.stream {
+            stream.new_line(&mut self.console.out, "\n ")?;
+            stream.json.begin_object()?;
+            stream.member("in", &name)?;
+            stream.begin_array("findings")?;
         }
         self.current = Tally { name, target: target.map(Path::to_owned), is_lines, ..Tally::default() };
         Ok(())
     }
 
-    /// The input's document, or that of one of its lines.
+    /// Reports the input's document, or that of one of its lines.
     pub fn document(&mut self, rewritten: &Rewritten) -> io::Result<()> {
         let (tally, row, refusal) = (&mut self.current, rewritten.row(), refusal(rewritten, self.to));
         self.exit_code = self.exit_code.max(rewriting::exit_code(rewritten));
@@ -94,10 +84,11 @@ impl Report {
         tally.errors += row.report.errors();
         tally.warnings += row.report.warnings();
         tally.versions.insert(rewritten.outcome.from);
-        if self.is_json {
+        if let Some(stream) = &mut self.stream {
             tally.refusal = tally.refusal.take().or(refusal);
             for finding in row.findings(self.console.cap) {
-                write!(self.console.out, "{}\n  {}", if tally.listed > 0 { "," } else { "" }, json(&finding?)?)?;
+                stream.new_line(&mut self.console.out, "\n  ")?;
+                stream.value(&finding?)?;
                 tally.listed += 1;
             }
         } else if !tally.is_lines || row.report.counts().next().is_some() {
@@ -114,17 +105,17 @@ impl Report {
         let (target, failure) =
             (tally.target.as_deref().filter(|_| ok), written.err().map(|error| format!("{error:#}")));
         let versions: Vec<_> = tally.versions.iter().flatten().map(Version::to_string).collect();
-        if self.is_json {
-            let verdict = Verdict {
-                out: target.map(|target| target.to_string_lossy().into_owned()),
-                from: versions.first().filter(|_| tally.versions.len() == 1).cloned(),
-                ok,
-                errors: tally.errors,
-                warnings: tally.warnings,
-                omitted: tally.errors + tally.warnings - tally.listed,
-                error: failure.clone().or(tally.refusal),
-            };
-            write!(self.console.out, "],{}", &json(&verdict)?[1..])?;
+        if let Some(stream) = &mut self.stream {
+            stream.json.end_array()?;
+            stream.member("out", &target.map(Path::to_string_lossy))?;
+            stream.member("from", &versions.first().filter(|_| tally.versions.len() == 1))?;
+            stream.member("ok", &ok)?;
+            stream.member("errors", &tally.errors)?;
+            stream.member("warnings", &tally.warnings)?;
+            stream.member("omitted", &(tally.errors + tally.warnings - tally.listed))?;
+            stream.member_if_any("error", failure.as_ref().or(tally.refusal.as_ref()))?;
+            stream.json.end_object()?;
+            stream.hand_on(&mut self.console.out)?;
         } else if failure.is_none() {
             if tally.is_lines {
                 let (verdict, name) = (if ok { "PASS" } else { "FAIL" }, rewriting::name(&tally.name, target));
@@ -147,8 +138,11 @@ impl Report {
 
     /// Returns the exit code.
     pub fn finish(mut self) -> io::Result<u8> {
-        if self.is_json {
-            writeln!(self.console.out, "\n],\"ok\":{}}}", self.unwritten == 0)?;
+        if let Some(stream) = &mut self.stream {
+            stream.new_line(&mut self.console.out, "\n")?;
+            stream.json.end_array()?;
+            stream.member("ok", &(self.unwritten == 0))?;
+            stream.finish(&mut self.console.out)?;
         } else if self.written + self.unwritten > 1 {
             writeln!(self.console.out, "{} written, {} not written", self.written, self.unwritten)?;
         }

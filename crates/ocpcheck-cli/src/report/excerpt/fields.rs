@@ -1,13 +1,13 @@
 //! Finds the field at a finding's path. A large array or object is read once, however many findings it has.
 
-use super::path::Step;
-use super::record::skip;
-use super::tokens::{Source, Token, Tokens, decode};
+use super::source::{Source, is_private, skip_space};
+use ocpcheck::private::{Cursor, Key, Step, value_end};
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::rc::Rc;
 
-/// A shorter array or object is read again for each finding. In a longer array, places are noted this far apart.
+/// An array or object of fewer bytes than this is read again for each finding. In a longer array, places are noted this far apart.
 const STRIDE: u64 = 256;
 /// Past this many places, those of earlier records are forgotten.
 const KEPT_PLACES: usize = 128 << 10;
@@ -15,9 +15,9 @@ const KEPT_PLACES: usize = 128 << 10;
 /// An item of an array, or a member of an object with its key.
 pub struct Field {
     pub start: u64,
-    /// Where its value starts, which is after a member's key.
+    /// Where the field's value starts, which is after a member's key.
     pub value: u64,
-    /// How many of the record's arrays and objects stand around it.
+    /// How many of the record's arrays and objects stand around the field.
     pub depth: usize,
 }
 
@@ -27,14 +27,14 @@ enum Places {
     Items(Vec<(u32, u32)>),
     /// A hash of the key and the place of each member, sorted.
     Members(Vec<(u32, u32)>),
-    /// It is no array or object, or its end is out of reach. A later member with the same key would be the one that counts.
+    /// The value is no array or object, or its end is out of reach. A later member with the same key would be the one that counts.
     Unknown,
 }
 
 #[derive(Default)]
 pub struct Fields {
     hasher: RandomState,
-    /// By the offset of the opening bracket.
+    /// The places in long arrays and objects, by the offset of the opening bracket.
     known: HashMap<u64, Rc<Places>>,
     /// How many places are known. Each array or object counts for some, too.
     size: usize,
@@ -44,15 +44,18 @@ pub struct Fields {
 
 impl Fields {
     /// Follows a finding's path from its position as far as it exists. Nothing if that is the record itself.
-    pub fn find(&mut self, source: &mut Source, position: u64, steps: &[Step]) -> Option<Field> {
+    pub fn find(&mut self, source: &mut Source, position: u64, steps: &[Step<'_>]) -> Option<Field> {
         if std::mem::replace(&mut self.record, position) != position && self.size > KEPT_PLACES {
             (self.known, self.size) = Default::default();
         }
         // A position is the key of a top-level member, one step from the root, or a record, two steps from it.
-        let (mut value, steps) = source.read(position, |tokens| match tokens.peek()? {
-            b'"' if steps.len() > 1 => Some((member(tokens)?.1, &steps[1..])),
-            _ => Some((position, steps.get(2..)?)),
-        })?;
+        let (mut value, steps) = source.read(position, |bytes| match bytes.first() {
+            Some(b'"') if steps.len() > 1 => {
+                let (key, value) = member(bytes);
+                (key.map(|_| (position + value as u64, &steps[1..])), value)
+            }
+            _ => (steps.get(2..).map(|steps| (position, steps)), 0),
+        })??;
         let mut deepest = None;
         for (depth, step) in (1..).zip(steps) {
             let Some((start, inner)) = self.step(source, value, step) else { break };
@@ -62,22 +65,23 @@ impl Fields {
     }
 
     /// Where a field of the array or object at `opening` starts, and where its value does.
-    fn step(&mut self, source: &mut Source, opening: u64, step: &Step) -> Option<(u64, u64)> {
-        match (&*self.places(source, opening)?, step) {
-            (Places::Items(items), &Step::Index(wanted)) => {
+    fn step(&mut self, source: &mut Source, opening: u64, step: &Step<'_>) -> Option<(u64, u64)> {
+        match (&*self.places(source, opening)?, *step) {
+            (Places::Items(items), Step::Index(wanted)) => {
                 let &(index, place) = items[..items.partition_point(|item| u64::from(item.0) <= wanted)].last()?;
-                source.read(opening + u64::from(place), |tokens| {
-                    (u64::from(index)..wanted).try_for_each(|_| pass_value(tokens))?;
-                    tokens.peek().filter(|&byte| byte != b']').map(|_| (tokens.offset(), tokens.offset()))
-                })
+                let start = opening + u64::from(place);
+                let item = start + source.read(start, |bytes| later_item(bytes, wanted - u64::from(index)))?? as u64;
+                Some((item, item))
             }
             (Places::Members(members), Step::Key(wanted)) => {
                 let hash = self.hash(wanted);
                 let up_to = &members[..members.partition_point(|member| member.0 <= hash)];
                 up_to.iter().rev().take_while(|member| member.0 == hash).find_map(|&(_, place)| {
                     let start = opening + u64::from(place);
-                    let (key, value) = source.read(start, member)?;
-                    (key.as_ref() == Some(wanted)).then_some((start, value))
+                    source.read(start, |bytes| {
+                        let (key, value) = member(bytes);
+                        (key.filter(|key| key.text() == wanted).map(|_| (start, start + value as u64)), value)
+                    })?
                 })
             }
             _ => None,
@@ -88,56 +92,79 @@ impl Fields {
         if let Some(places) = self.known.get(&opening) {
             return Some(places.clone());
         }
-        let (places, end) = source.read(opening, |tokens| Some((Rc::new(self.list(tokens)), tokens.offset())))?;
-        if end - opening > STRIDE {
+        let reach = source.reach();
+        let (places, length) = source.read(opening, |bytes| {
+            let (places, length) = self.list(bytes);
+            ((places, length as u64), length)
+        })?;
+        let places = Rc::new(if length == reach { Places::Unknown } else { places });
+        if length > STRIDE {
             self.size += 16 + if let Places::Items(all) | Places::Members(all) = &*places { all.len() } else { 0 };
             self.known.insert(opening, places.clone());
         }
         Some(places)
     }
 
-    fn list(&self, tokens: &mut Tokens<'_>) -> Places {
-        let (opening, mut places) = (tokens.offset(), Vec::<(u32, u32)>::new());
-        let Some(bracket @ (b'{' | b'[')) = tokens.peek() else { return Places::Unknown };
-        tokens.next();
-        for index in 0.. {
-            if matches!(tokens.peek(), None | Some(b'}' | b']')) {
-                break;
+    /// The places in the array or object with which `bytes` start, as far as they have it, and its length.
+    fn list(&self, bytes: &[u8]) -> (Places, usize) {
+        // A pass reads far less than 4 GiB.
+        let (cursor, mut places) = (Cursor::at_opening(bytes, 0), Vec::<(u32, u32)>::new());
+        match bytes.first() {
+            Some(b'{') => {
+                let end = cursor.members(|key, value| {
+                    places.extend(showable(key).map(|text| (self.hash(&text), key.start as u32)));
+                    value_end(bytes, value)
+                });
+                places.sort_unstable();
+                (Places::Members(places), end.unwrap_or(bytes.len()))
             }
-            // A pass reads far less than 4 GiB.
-            let place = (tokens.offset() - opening) as u32;
-            if bracket == b'{' {
-                places.extend(member(tokens).and_then(|(key, _)| Some((self.hash(&key?), place))));
-            } else if places.last().is_none_or(|last| u64::from(place - last.1) >= STRIDE) {
-                places.push((index, place));
+            Some(b'[') => {
+                let mut index = 0;
+                let end = cursor.items(|item| {
+                    if places.last().is_none_or(|last| item as u64 - u64::from(last.1) >= STRIDE) {
+                        places.push((index, item as u32));
+                    }
+                    index += 1;
+                    value_end(bytes, item)
+                });
+                (Places::Items(places), end.unwrap_or(bytes.len()))
             }
-            if pass_value(tokens).is_none() {
-                break;
-            }
+            _ => (Places::Unknown, 0),
         }
-        if tokens.is_out_of_reach() {
-            return Places::Unknown;
-        }
-        places.sort_unstable();
-        if bracket == b'{' { Places::Members(places) } else { Places::Items(places) }
     }
 
-    fn hash(&self, key: &str) -> u32 {
+    fn hash(&self, key: &[u8]) -> u32 {
         self.hasher.hash_one(key) as u32
     }
 }
 
-/// Reads a member up to its value. Returns its key, unless that cannot be compared, and where the value starts.
-fn member(tokens: &mut Tokens<'_>) -> Option<(Option<String>, u64)> {
-    let key = if let Token::Text(raw) = tokens.next()? { decode(&raw) } else { None };
-    // A record may be a string too, but no colon follows it.
-    tokens.next().filter(|token| matches!(token, Token::Byte(b':')))?;
-    tokens.peek();
-    Some((key, tokens.offset()))
+/// A key's text, unless it is private or has a lone surrogate. No excerpt starts at such a key.
+fn showable(key: Key<'_>) -> Option<Cow<'_, [u8]>> {
+    Some(key.text()).filter(|text| !is_private(key.spelling) && str::from_utf8(text).is_ok())
 }
 
-/// Reads a value and the comma after it. Nothing if there is no comma.
-fn pass_value(tokens: &mut Tokens<'_>) -> Option<()> {
-    skip(tokens);
-    matches!(tokens.next()?, Token::Byte(b',')).then_some(())
+/// The key of the member with which `bytes` start, and the index of its value. A record may be a string too, but no
+/// colon follows it.
+fn member(bytes: &[u8]) -> (Option<Key<'_>>, usize) {
+    let Some(end) = value_end(bytes, 0).filter(|_| bytes[0] == b'"') else { return (None, bytes.len()) };
+    let (spelling, colon) = (&bytes[1..end - 1], skip_space(bytes, end));
+    match bytes.get(colon) {
+        Some(b':') => {
+            (Some(Key { start: 0, spelling, has_escapes: spelling.contains(&b'\\') }), skip_space(bytes, colon + 1))
+        }
+        _ => (None, colon),
+    }
+}
+
+/// The index of the item that comes `count` after the one with which `bytes` start, and how many bytes that used.
+fn later_item(bytes: &[u8], count: u64) -> (Option<usize>, usize) {
+    let mut at = 0;
+    for _ in 0..count {
+        let mut cursor = Cursor::after_value(bytes, value_end(bytes, at).unwrap_or(bytes.len()));
+        if cursor.next_item() != Some(true) {
+            return (None, cursor.at);
+        }
+        at = cursor.at;
+    }
+    (Some(at), at)
 }

@@ -1,30 +1,12 @@
 //! Shows a record or a top-level member, from its start or from a field.
 
-use super::tokens::{Token, Tokens};
+use super::source::{is_private, skip_space};
 use crate::safe;
+use ocpcheck::private::value_end;
 use std::ops::Range;
 
-/// In characters.
+/// The most characters of an excerpt.
 const WIDTH: usize = 110;
-
-/// Reads one value.
-pub fn skip(tokens: &mut Tokens<'_>) {
-    let mut depth = 0;
-    while tokens.next().is_some_and(|token| !ends_value(&token, &mut depth, tokens)) {}
-}
-
-/// Whether the token that has just been read leaves no bracket open, and no number or word unfinished.
-fn ends_value(token: &Token, depth: &mut usize, tokens: &mut Tokens<'_>) -> bool {
-    let is_in_word = |byte: u8| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte);
-    match *token {
-        Token::Byte(b'{' | b'[') => *depth += 1,
-        Token::Byte(b'}' | b']') => *depth = depth.saturating_sub(1),
-        Token::Byte(b':') => return false,
-        Token::Byte(_) if tokens.peek_byte().is_some_and(is_in_word) => return false,
-        _ => {}
-    }
-    *depth == 0
-}
 
 #[derive(Clone)]
 pub struct Excerpt {
@@ -33,31 +15,47 @@ pub struct Excerpt {
     pub span: Range<u64>,
 }
 
-/// One line from here, `depth` brackets into the record, towards the record's end.
-pub fn show(tokens: &mut Tokens<'_>, mut depth: usize) -> Option<Excerpt> {
-    let mut span = tokens.offset()..tokens.offset();
+/// One line of `bytes`, which start at `offset` in the file and `depth` brackets into the record, towards the record's
+/// end. Also returns how many bytes it used.
+///
+/// It counts brackets for itself, because it starts inside a value and may stop at any token.
+pub fn show(bytes: &[u8], offset: u64, mut depth: usize) -> (Option<Excerpt>, usize) {
+    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
     let mut text = String::from(if depth > 0 { "… " } else { "" });
-    tokens.peek()?;
+    let (mut at, mut shown) = (skip_space(bytes, 0), 0);
+    if at == bytes.len() {
+        return (None, at);
+    }
     let is_whole = loop {
-        let Some(token) = tokens.next() else { break false };
-        match &token {
-            Token::Text(raw) => text.extend(["\"", &String::from_utf8_lossy(raw), "\""]),
-            Token::Private => text.push_str("\"…\""),
-            Token::Byte(byte) => text.push(char::from(*byte)),
+        let Some(&byte) = bytes.get(at) else { break false };
+        if byte == b'"' {
+            let end = value_end(bytes, at);
+            let spelling = end.map(|end| &bytes[at + 1..end - 1]).filter(|spelling| !is_private(spelling));
+            text.extend(["\"", &spelling.map_or("…".into(), String::from_utf8_lossy), "\""]);
+            at = end.unwrap_or(bytes.len());
+        } else {
+            text.push(char::from(byte));
+            at += 1;
         }
         if let Some((cut, _)) = text.char_indices().nth(WIDTH) {
             text.truncate(cut);
             break false;
         }
-        span.end = tokens.offset();
-        let is_last = ends_value(&token, &mut depth, tokens);
+        match byte {
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        let is_unfinished = byte == b':' || is_in_word(&byte) && bytes.get(at).is_some_and(is_in_word);
+        (shown, at) = (at, skip_space(bytes, at));
         // The key of a top-level member is followed by its value.
-        if tokens.peek() != Some(b':') && is_last {
+        if depth == 0 && !is_unfinished && bytes.get(at) != Some(&b':') {
             break true;
         }
-        if tokens.offset() > span.end {
+        if at > shown {
             text.push(' ');
         }
     };
-    Some(Excerpt { text: format!("{}{}", safe::line(&text), if is_whole { "" } else { "…" }), span })
+    let text = format!("{}{}", safe::line(&text), if is_whole { "" } else { "…" });
+    (Some(Excerpt { text, span: offset..offset + shown as u64 }), at)
 }

@@ -3,19 +3,19 @@
 //! The line may start gigabytes earlier, so it is not known which quotes open a string. Instead, every stretch between
 //! two quotes is left out if it is long, whichever side of them it is on.
 
-use super::tokens::{METADATA_BYTES, is_private};
+use super::source::{METADATA_BYTES, is_private};
 use crate::safe;
 use ocpcheck::Position;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 
-/// How many bytes are shown on each side.
+/// How many bytes are shown on each side of the error.
 const AROUND: usize = 50;
-/// How many are read on each side: enough to tell whether a string that reaches into the shown part is long.
+/// How many bytes are read on each side: enough to tell whether a string that reaches into the shown part is long.
 const READ: u64 = (AROUND + METADATA_BYTES + 2) as u64;
 
-/// `is_line` says that the error concerns one line of the file alone.
+/// The line of text and the line with its caret. `is_line` says that the error concerns one line of the file alone.
 pub fn excerpt(mut file: &File, position: Position, is_line: bool) -> Option<Vec<String>> {
     let in_line = position.column - 1;
     let in_document = if is_line { in_line.min(position.offset) } else { position.offset };
@@ -51,7 +51,7 @@ pub fn excerpt(mut file: &File, position: Position, is_line: bool) -> Option<Vec
     Some(lines).filter(|lines| !lines[0].trim().is_empty())
 }
 
-/// `starts_document` says that `bytes` do not start inside a string.
+/// The ranges that may be long strings. `starts_document` says that `bytes` do not start inside a string.
 fn private_stretches(bytes: &[u8], starts_document: bool) -> Vec<Range<usize>> {
     let may_open = |quote: usize| bytes[..quote].trim_ascii_end().last().is_none_or(|byte| b"{[,:".contains(byte));
     let may_close =

@@ -16,7 +16,7 @@ pub struct Quota<K> {
 
 struct Share<K> {
     kind: K,
-    /// How many were written without waiting.
+    /// How many entries of the kind were written without waiting.
     written: usize,
     waiting: Vec<Entry>,
 }
@@ -76,7 +76,7 @@ impl<K: PartialEq> Quota<K> {
         self.shares.iter().map(|share| (&share.kind, share.size() as u64))
     }
 
-    /// In no order.
+    /// The entries that have a place, in no order.
     pub fn waiting(&self) -> impl Iterator<Item = &Entry> {
         self.shares.iter().flat_map(|share| &share.waiting)
     }

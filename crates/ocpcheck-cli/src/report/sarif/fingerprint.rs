@@ -4,13 +4,13 @@
 //! store fingerprints: any change to the hashed text would reopen every alert.
 
 use ocpcheck::Finding;
+use ocpcheck::private::Step;
 use sha2::{Digest, Sha256};
 use std::collections::HashMap;
 
-/// A path into one of these occurs in one record only.
-const LISTS: [&str; 6] =
-    ["$['artifacts'][", "$['attempts'][", "$['edges'][", "$['events'][", "$['groups'][", "$['nodes']["];
-/// How many other paths of a document are remembered, in case a repeated top-level key brings them back.
+/// A path into one of these lists occurs in one record only.
+const LISTS: [&[u8]; 6] = [b"artifacts", b"attempts", b"edges", b"events", b"groups", b"nodes"];
+/// How many of a document's paths outside the lists are remembered, in case a repeated top-level key brings them back.
 const REMEMBERED: usize = 7000;
 
 type Hash = [u8; 16];
@@ -26,7 +26,7 @@ pub struct Fingerprints {
     document: String,
     /// How many findings have had each code and path.
     seen: HashMap<Hash, u64>,
-    /// The same for the last finding, if it is not in `seen`.
+    /// The last finding's code and path with their count, if they are not in `seen`.
     last: (Hash, u64),
 }
 
@@ -36,10 +36,12 @@ impl Fingerprints {
         Self { document: format!("{uri}:{}", line.unwrap_or(0)), seen: HashMap::new(), last: Default::default() }
     }
 
-    /// A hash, and a number that tells findings with the same code and path apart.
+    /// The next fingerprint: a hash, and a number that tells findings with the same code and path apart.
     pub fn next(&mut self, finding: &Finding) -> String {
         let mut name = hash(&[self.document.as_bytes(), finding.code.as_str().as_bytes(), finding.path.as_bytes()]);
-        let is_in_record = LISTS.iter().any(|list| finding.path.starts_with(list));
+        let mut steps = finding.steps();
+        let is_in_record =
+            matches!((steps.next(), steps.next()), (Some(Step::Key(list)), Some(_)) if LISTS.contains(&list));
         let count = if !is_in_record && (self.seen.len() < REMEMBERED || self.seen.contains_key(&name)) {
             self.seen.entry(name).or_default()
         } else {

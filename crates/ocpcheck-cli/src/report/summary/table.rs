@@ -8,9 +8,9 @@ use ocpcheck::{Cause, Code, Level};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// Each code has its own room, so that a flood of one does not crowd out another.
+/// The memory for the causes of one code. Each code has its own, so that a flood of one does not crowd out another.
 const BYTES_PER_CODE: usize = 1 << 20;
-/// Nor do the keys of one object crowd out the other causes of their code.
+/// The memory for the causes in one object, whose keys must not crowd out the other causes of their code.
 const BYTES_PER_OBJECT: usize = BYTES_PER_CODE / 2;
 /// What a cause takes beside its text.
 const OVERHEAD: usize = 320;
@@ -33,7 +33,7 @@ pub struct Tally {
 }
 
 #[derive(Default)]
-struct Used {
+struct UsedMemory {
     bytes: usize,
     by_object: BTreeMap<String, usize>,
 }
@@ -41,11 +41,11 @@ struct Used {
 #[derive(Default)]
 pub struct Table {
     tallies: BTreeMap<Key, Tally>,
-    used: BTreeMap<Code, Used>,
+    used: BTreeMap<Code, UsedMemory>,
     rows: u64,
 }
 
-/// The pattern before its first quoted key, or else before its last key.
+/// Names the object that a cause is in: the pattern before its first quoted key, or else before its last key.
 fn object(pattern: &str) -> &str {
     let quoted = pattern.find(['\'', '"']).map(|quote| quote.saturating_sub(1));
     &pattern[..quoted.or_else(|| pattern.rfind('.')).unwrap_or(0)]

@@ -1,5 +1,7 @@
 //! Wording that the formats share.
 
+pub use ocpcheck_files::wording::plural;
+
 use ocpcheck::Code;
 
 /// A cause as `--ignore` takes it. Only a CI runner's `##[` in a quoted key still needs an escape.
@@ -7,6 +9,7 @@ pub fn cause_name(code: Code, pattern: &str) -> String {
     format!("{code}:{}", pattern.replace("##[", r"##\x5b"))
 }
 
-pub fn plural(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+/// The start of a rule's summary, for a list of rules.
+pub fn first_sentence(code: Code) -> &'static str {
+    code.summary().split_inclusive(". ").next().unwrap_or_default().trim_end()
 }

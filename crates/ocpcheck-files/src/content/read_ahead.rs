@@ -8,12 +8,12 @@ const BUFFERS: usize = 4;
 /// Reads on a thread of its own, so that decompression overlaps validation.
 ///
 /// Nobody waits for that thread: it may be stuck on a pipe that stays open.
-pub(super) struct Pump {
-    /// An empty piece is the end. The thread's going away without one is an error.
+pub(super) struct ReadAhead {
+    /// The pieces that the thread has read. An empty one is the end. The thread's going away without one is an error.
     filled: Receiver<io::Result<Piece>>,
     spent: Sender<Vec<u8>>,
     current: Piece,
-    /// What every further read gives.
+    /// What every further read gives, once the input has ended or failed.
     last: Option<Box<dyn Read + Send>>,
 }
 
@@ -23,14 +23,14 @@ struct Piece {
     unread: std::ops::Range<usize>,
 }
 
-impl Pump {
+impl ReadAhead {
     pub const MEMORY: u64 = (BUFFERS * BUFFER) as u64;
 
-    /// What a reader that `may_stall` gives is handed on at once. Any other fills whole buffers.
+    /// Starts the thread. What a reader that `may_stall` gives is handed on at once. Any other fills whole buffers.
     pub fn start(reader: impl Read + Send + 'static, may_stall: bool) -> Self {
         let ((sender, filled), (spent, empty)) = (bounded(BUFFERS + 1), bounded(BUFFERS));
         let thread = std::thread::Builder::new().name("ocpcheck reader".into());
-        let started = thread.spawn(move || pump(reader, may_stall, &empty, &sender));
+        let started = thread.spawn(move || fill_buffers(reader, may_stall, &empty, &sender));
         // The piece that is current at first brings the last buffer.
         (1..BUFFERS).for_each(|_| drop(spent.send(Vec::new())));
         Self {
@@ -46,7 +46,7 @@ impl Pump {
     }
 }
 
-fn pump(mut reader: impl Read, may_stall: bool, empty: &Receiver<Vec<u8>>, filled: &Sender<io::Result<Piece>>) {
+fn fill_buffers(mut reader: impl Read, may_stall: bool, empty: &Receiver<Vec<u8>>, filled: &Sender<io::Result<Piece>>) {
     for mut buffer in empty {
         buffer.resize(BUFFER, 0);
         let (mut length, mut end) = (0, None);
@@ -65,7 +65,7 @@ fn pump(mut reader: impl Read, may_stall: bool, empty: &Receiver<Vec<u8>>, fille
     }
 }
 
-impl Read for Pump {
+impl Read for ReadAhead {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.last.is_none() && self.current.unread.is_empty() {
             drop(self.spent.send(std::mem::take(&mut self.current.buffer)));

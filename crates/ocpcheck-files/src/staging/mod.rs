@@ -1,13 +1,17 @@
-// Git and other tools leave out a folder named `target`, so the submodules stand in another.
-#[cfg_attr(unix, path = "staging/access.rs")]
-#[cfg_attr(not(unix), path = "staging/no_access.rs")]
+//! Writes a file under a temporary name, and gives it its own name only when it is whole.
+
+#[cfg(unix)]
 mod access;
-#[path = "staging/temporaries.rs"]
+#[cfg(not(unix))]
+mod no_access;
 mod temporaries;
 
 use crate::identity::destination;
 use crate::{Blocking, Input};
+#[cfg(unix)]
 use access::Access;
+#[cfg(not(unix))]
+use no_access::Access;
 use std::fs::{File, OpenOptions};
 use std::io::{self, ErrorKind, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -30,12 +34,12 @@ pub struct Target {
 struct Staged {
     temporary: TempPath,
     destination: PathBuf,
-    /// A file that cannot be replaced may be written in place.
+    /// Whether a file that cannot be replaced may be written in place.
     may_overwrite: bool,
 }
 
 impl Target {
-    /// A link is followed, and an existing file keeps its permissions and ACL. A pipe or a device is written directly.
+    /// Starts a target for `path`. A link is followed, and an existing file keeps its permissions and ACL. A pipe or a device is written directly.
     pub fn create(path: &Path) -> io::Result<Self> {
         Self::stage(path, true, None)
     }

@@ -8,8 +8,8 @@ const READ: usize = 32 << 10;
 /// A run of this many zeros may be a hole that a crash has left.
 pub(super) const HOLE: usize = 16;
 
-/// Hands out the bytes in stretches. A stretch ends where a member may start, and before zeros that may be a crash's.
-pub(super) struct Packed<R> {
+/// Hands out compressed bytes in stretches. A stretch ends where a member may start, and before zeros that may be a crash's.
+pub(super) struct CompressedBytes<R> {
     reader: R,
     buffer: Vec<u8>,
     /// Where the unread bytes start and end in the buffer, and where the current stretch ends.
@@ -18,14 +18,14 @@ pub(super) struct Packed<R> {
     stretch_end: usize,
     offset: u64,
     has_ended: bool,
-    /// A failed read looks like the end, so that the bytes before it are still decoded.
+    /// The error of a read that failed. Such a read looks like the end, so that the bytes before it are still decoded.
     pub failure: Option<Failing>,
     signature: Finder<'static>,
     hole: Finder<'static>,
 }
 
-impl<R: Read> Packed<R> {
-    /// Every member starts with `signature`.
+impl<R: Read> CompressedBytes<R> {
+    /// A reader of an archive whose every member starts with `signature`.
     pub fn new(reader: R, signature: &'static [u8]) -> Self {
         Self {
             reader,

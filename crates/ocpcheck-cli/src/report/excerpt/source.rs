@@ -1,0 +1,65 @@
+//! Reads windows from the middle of a file, within limits, and tells which strings are too long to show.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+
+/// X004 takes a string of more characters than this for private.
+const METADATA: usize = 500;
+/// The most bytes that a string of [`METADATA`] characters takes, even if each is spelled as two `\u` escapes.
+pub const METADATA_BYTES: usize = 12 * METADATA;
+
+/// The window with which a pass starts.
+const FIRST_WINDOW: u64 = 1 << 10;
+/// The most bytes that one pass over a record reads.
+const REACH: u64 = 8 << 20;
+/// The bytes that the excerpts of a document may read together, so that huge records stay quick.
+const ALLOWANCE: u64 = 8 * REACH;
+/// What a pass may read once the allowance is spent.
+const SHORT_REACH: u64 = 16 << 10;
+
+/// A document's file, and how much of it the excerpts have read.
+pub struct Source {
+    pub file: File,
+    pub spent: u64,
+}
+
+impl Source {
+    /// The most bytes that the next pass may read.
+    pub fn reach(&self) -> u64 {
+        ALLOWANCE.saturating_sub(self.spent).clamp(SHORT_REACH, REACH)
+    }
+
+    /// One pass from `offset`, as far as the [`reach`](Self::reach).
+    pub fn read<T>(&mut self, offset: u64, pass: impl FnMut(&[u8]) -> (T, usize)) -> Option<T> {
+        self.read_at_most(offset, self.reach(), pass)
+    }
+
+    /// Gives `pass` the bytes from `offset`. It returns what it found and how many bytes it used. If it used all, it runs
+    /// again on a larger window, until that has the end of the file or `reach` bytes.
+    pub fn read_at_most<T>(&mut self, offset: u64, reach: u64, mut pass: impl FnMut(&[u8]) -> (T, usize)) -> Option<T> {
+        self.file.seek(SeekFrom::Start(offset)).ok()?;
+        let (mut window, mut size) = (Vec::new(), FIRST_WINDOW.min(reach));
+        loop {
+            let more = size - window.len() as u64;
+            window.reserve_exact(more as usize);
+            (&self.file).take(more).read_to_end(&mut window).ok()?;
+            let (found, used) = pass(&window);
+            if used < size as usize || size == reach {
+                self.spent += used as u64;
+                return Some(found);
+            }
+            size = reach.min(2 * size);
+        }
+    }
+}
+
+/// The index of the first byte from `at` on that is no white space, or else the length.
+pub fn skip_space(bytes: &[u8], at: usize) -> usize {
+    bytes.len() - bytes[at..].trim_ascii_start().len()
+}
+
+/// Whether the bytes between two quotes may be text that X004 hides. A malformed string is measured in bytes.
+pub fn is_private(raw: &[u8]) -> bool {
+    let decoded = || serde_json::from_slice::<String>(&[b"\"", raw, b"\""].concat()).ok();
+    raw.len() > METADATA_BYTES || raw.len() > METADATA && decoded().is_none_or(|text| text.chars().count() > METADATA)
+}

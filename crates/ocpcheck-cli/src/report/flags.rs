@@ -1,0 +1,80 @@
+//! The flags that choose the reports.
+
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::{Args, ValueEnum};
+use clap_lex::OsStrExt;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Summary,
+    Concise,
+    Json,
+    Jsonl,
+    Sarif,
+    Junit,
+    Github,
+}
+
+#[derive(Args)]
+pub struct ReportFlags {
+    /// The report on standard output
+    #[arg(long, default_value = "text", help_heading = "Reports")]
+    pub format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format", help_heading = "Reports")]
+    pub json: bool,
+    /// One more report from the same pass; repeatable
+    #[arg(long, value_name = "FORMAT=FILE", value_parser = OsStringValueParser::new().try_map(parse_output), help_heading = "Reports")]
+    pub output: Vec<(Format, PathBuf)>,
+    /// List the first N findings of each code in each document, or N causes in summary; counts stay exact
+    /// [default: 1000; 10 in text; 20 in summary]
+    #[arg(long, value_name = "N|all", value_parser = parse_cap, help_heading = "Reports")]
+    pub max_findings: Option<u64>,
+    /// Leave passing documents out of text reports
+    #[arg(long, help_heading = "Reports")]
+    pub quiet: bool,
+    /// Print bytes, records, ids, time, fast path, peak memory and spilled bytes on standard error
+    #[arg(long, help_heading = "Reports")]
+    pub stats: bool,
+}
+
+impl ReportFlags {
+    /// The format of the report that has no file of its own.
+    pub fn main_format(&self) -> Format {
+        if self.json { Format::Json } else { self.format }
+    }
+
+    /// How many findings of each code a format lists for a document.
+    pub fn cap(&self, format: Format) -> u64 {
+        match format {
+            Format::Summary => 0,
+            Format::Text => self.max_findings.unwrap_or(10),
+            _ => self.max_findings.unwrap_or(1000),
+        }
+    }
+
+    /// The most findings of one code that any report lists.
+    pub fn largest_cap(&self) -> u64 {
+        self.output.iter().map(|&(format, _)| self.cap(format)).fold(self.cap(self.main_format()), u64::max)
+    }
+}
+
+pub fn parse_cap(text: &str) -> Result<u64, &'static str> {
+    if text == "all" { Ok(u64::MAX) } else { text.parse().map_err(|_| "expected a whole number, or all") }
+}
+
+fn parse_output(text: OsString) -> Result<(Format, PathBuf), String> {
+    let parts = text.split_once("=").filter(|(_, file)| !file.is_empty() && *file != "-");
+    let (format, file) =
+        parts.ok_or("expected FORMAT=FILE, such as sarif=report.sarif; --format is for standard output")?;
+    let format = Format::from_str(&format.to_string_lossy(), false).map_err(|_| {
+        let names = Format::value_variants()
+            .iter()
+            .filter_map(|format| Some(format.to_possible_value()?.get_name().to_owned()));
+        format!("the formats are {}", names.collect::<Vec<_>>().join(", "))
+    })?;
+    Ok((format, file.into()))
+}

@@ -1,0 +1,104 @@
+//! The words for remedies, hints and notes. They name the flags of the `ocpcheck` command.
+//!
+//! The words are here, and not in each front end, because [`Row`](crate::Row)'s methods promise them, and because
+//! Python's reports are the command's, byte for byte. The code that decides what to say works on data alone.
+
+use crate::advice::{Note, Remedy};
+use crate::hint::Foreign;
+use std::borrow::Cow;
+
+/// Such as "1 error" or "2 errors".
+pub fn plural(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A note as one sentence.
+pub fn note(note: &Note<'_>) -> String {
+    match *note {
+        Note::Omitted { omitted, ref counts } => {
+            let counts: Vec<_> = counts.iter().map(|(code, count)| format!("{count} {code}")).collect();
+            format!("{} not listed (see --max-findings); in all: {}", plural(omitted, "finding"), counts.join(", "))
+        }
+        Note::LostLines { count, may_grow } => {
+            let partial =
+                if may_grow { ", and --partial forgives a last line that is still being written" } else { "" };
+            format!("{} lost; `ocpcheck salvage` writes the other lines as a journal{partial}", plural(count, "line"))
+        }
+        Note::Foreign(kind) => foreign(kind).into(),
+        Note::PrettyPrinted => "the input is pretty-printed; make one line of each object with `jq -c .`".into(),
+        Note::Journal(_, sentence) => sentence.into(),
+        Note::Stopped => "stopped at the first error (--fail-fast); the counts are those so far".into(),
+        Note::WarningsDenied => "the warnings fail the document (--deny-warnings)".into(),
+        Note::Partial { pending, lacks_version } => {
+            let flag = if lacks_version { " (see --expect-ocp)" } else { "" };
+            format!("the check was partial; not checked yet: {}{flag}", pending.join("; "))
+        }
+    }
+}
+
+pub(crate) fn remedy(remedy: Remedy) -> Cow<'static, str> {
+    use Remedy::*;
+    Cow::Borrowed(match remedy {
+        MoreMemory(bytes) => return format!("use --max-memory {}MiB", bytes >> 20).into(),
+        OtherTempDir => "choose another folder with --temp-dir",
+        CheckAsJournal => "if this file is a journal, check it with `validate --journal`, or name it *.ocp.journal",
+        SalvageAsJournal => "if this is a journal, use --journal; JSON Lines cannot be salvaged as one document",
+        SalvageEachItem => {
+            "if this is an array of documents, make lines of it with `jq -c '.[]'`, and salvage each by itself"
+        }
+        SplitArray => "if this is an array of documents, make lines of it with `jq -c '.[]'`, and use --lines",
+        UndoPrettyPrinting => {
+            "the input is pretty-printed; make one line of each document with `jq -c .`, and use --lines"
+        }
+        SplitLine => "the documents share a line; give each its own with `jq -c .`, and use --lines",
+        AssembleOrLines => "for a journal, use `ocpcheck assemble`; for one document a line, use --lines",
+        JournalOrLines => "for a journal, use --journal; for one document a line, use --lines",
+        SalvageOrPartial => "`ocpcheck salvage` keeps what is whole; if it is still being written, use --partial",
+        Salvage => "`ocpcheck salvage` keeps what is whole",
+        Partial => "if it is still being written, use --partial",
+    })
+}
+
+/// Why a decoder is refused: `needs` names its window, and `budget` is the least that would do, if any would.
+pub(crate) fn window_too_large(needs: &str, budget: Option<u64>) -> String {
+    match budget {
+        Some(bytes) => format!("{needs}; {}", remedy(Remedy::MoreMemory(bytes))),
+        None => format!("{needs} is over 2 GiB, which no --max-memory allows"),
+    }
+}
+
+/// What a foreign file is, and how to get documents out of it.
+pub(crate) fn foreign(kind: Foreign) -> &'static str {
+    use Foreign::*;
+    match kind {
+        GitLfsPointer => "this is a Git LFS pointer; fetch the document with `git lfs pull`",
+        GitAnnexPointer => "this is a git-annex pointer; fetch the document with `git annex get`",
+        AppleDouble => "this is an AppleDouble file, in which macOS keeps another file's attributes; leave it out",
+        Tar => "this is a tar archive of files; unpack it, and name the folder",
+        Zip => "this is a zip archive of files; unpack it, and name the folder",
+        OtherBundle => "this is an archive of files; unpack it, and name the folder",
+        Lz4 => "this is compressed with lz4; pipe it through `lz4 -dc`",
+        Lz4Java => "this is compressed with lz4-java's LZ4 blocks, as in Spark; decompress it with that library first",
+        HadoopLz4 => "this is compressed with Hadoop's LZ4 codec; pipe it through `hadoop fs -text`",
+        Snappy => "this is compressed with Snappy; pipe it through `snzip -dc`",
+        SnappyJava => "this is compressed with snappy-java's Snappy; pipe it through `snzip -dc`",
+        HadoopSnappy => "this is compressed with Hadoop's Snappy codec; pipe it through `hadoop fs -text`",
+        RawSnappy => "this is compressed with Snappy, without framing; decompress it first",
+        Lzop => "this is compressed with lzop; pipe it through `lzop -dc`",
+        Compress => "this is compressed with compress; pipe it through `gzip -dc`",
+        Lzma => "this is compressed with lzma; pipe it through `xz -dc`",
+        Lzip => "this is compressed with lzip; pipe it through `lzip -dc`",
+        Zlib => "this is compressed with zlib, as Hadoop's .deflate files are; pipe it through `pigz -dcz`",
+        CompressedTwice => "this is compressed twice; decompress it once",
+        JsonSequence => {
+            "this is a JSON text sequence; remove its separators with `tr -d '\\036' | jq -c .`, and use `validate --lines`"
+        }
+        ServerSentEvents => {
+            "these are server-sent events; keep their data with `sed -n 's/^data://p'`, and use `validate --lines`"
+        }
+        HttpResponse => "this starts with HTTP headers; save the body alone",
+        FramedMessages => "these messages are framed by headers; remove those, and use `validate --lines`",
+        Markup => "this is HTML or XML; if a download gave an error page, fetch the document again",
+        Table => "this is a table or a database; export its documents as JSON Lines",
+    }
+}
