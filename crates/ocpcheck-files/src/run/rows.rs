@@ -2,7 +2,7 @@
 
 use super::Reporter;
 use super::across::{Across, Released};
-use crate::journal::Follower;
+use crate::follow::Follower;
 use crate::{Document, Row};
 use ocpcheck::journal::Journal;
 use ocpcheck::{Code, Finding, Reason, Report, Validator};
