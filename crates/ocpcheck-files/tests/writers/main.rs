@@ -26,3 +26,9 @@ fn a_damaged_document_gives_its_records_and_no_others() {
 fn a_damaged_input_migrates_rightly_or_not_at_all() {
     each_seed(properties::migrate);
 }
+
+/// These choices tear a zstd frame without a checksum, and add just as many NULs as it lacks. The archive is then sound.
+#[test]
+fn a_torn_frame_that_its_zeros_complete_keeps_the_other_lines() {
+    properties::journal(b"\xa3\x80\xc2\x02\xff\xff\xffContent!-Length: ");
+}

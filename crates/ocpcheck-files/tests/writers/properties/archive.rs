@@ -145,6 +145,8 @@ impl Damaged {
             Harm::Hole { .. } => bytes[at..end].fill(0),
             Harm::Stray => bytes.extend(b"\nthe job was killed\n"),
         }
+        // As many NULs as the member lacks give the very bytes that a hole at its end gives.
+        let harm = if harm == (Harm::Torn { nuls }) && nuls == next - at { Harm::Hole { length: nuls } } else { harm };
         // A member that is missing altogether leaves no trace, and one that is missing in plain text only NULs.
         let is_traceless = matches!(harm, Harm::Torn { nuls } if nuls < 32 && starts.iter().any(|start| start.1 == at));
         if is_traceless {
