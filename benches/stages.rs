@@ -1,9 +1,14 @@
-//! Criterion benchmarks: each stage as it runs in the pipeline, the whole pipeline, and the table and sets of ids.
+//! Criterion benchmarks: each stage as it runs in the pipeline, the whole pipeline, small documents, a journal,
+//! and the table and sets of ids.
 
-use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
+use criterion::{BatchSize, Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use ocpcheck::internals::{Stage, time_stages, use_hashbrown_for_ids};
+use ocpcheck::journal::Journal;
 use ocpcheck::{Options, Validator};
-use ocpcheck_benches::{Log, Order, Shape};
+use ocpcheck_benches::{Log, Order, Shape, parse_lines};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 use std::time::Duration;
 
 const STAGES: [Stage; 6] =
@@ -29,6 +34,52 @@ fn pipeline(criterion: &mut Criterion) {
             group.bench_function("whole, one thread", |bencher| bencher.iter(|| run(&one_thread)));
             group.bench_function("whole, all threads", |bencher| bencher.iter(|| run(&all_threads)));
         }
+    }
+}
+
+/// An input that `benches/run archive` has made. Without it, the benchmark is left out with a note.
+fn made(name: &str) -> Option<File> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/bench/logs").join(name);
+    File::open(path).inspect_err(|error| eprintln!("left out {name}, which `benches/run archive` makes: {error}")).ok()
+}
+
+/// The first lines of each archive on one thread, beside their bare parse.
+fn small_documents(criterion: &mut Criterion) {
+    let mut options = Options::default();
+    options.threads = 1;
+    let validator = Validator::new(options);
+    for name in ["archive", "archive-distinct"] {
+        let (Some(file), mut lines) = (made(&format!("{name}.ocp.jsonl")), Vec::new()) else { continue };
+        file.take(10_000_000).read_to_end(&mut lines).unwrap();
+        lines.truncate(memchr::memrchr(b'\n', &lines).unwrap() + 1);
+        let documents: Vec<_> = lines.split_inclusive(|&byte| byte == b'\n').collect();
+        let mut group = criterion.benchmark_group(name);
+        group.throughput(Throughput::BytesDecimal(lines.len() as u64)).sampling_mode(SamplingMode::Flat);
+        group.bench_function("validate", |bencher| {
+            bencher.iter(|| assert!(documents.iter().all(|&document| validator.validate(document).is_ok())));
+        });
+        group.bench_function("bare parse", |bencher| {
+            let mut buffers = simd_json::Buffers::new(1 << 16);
+            bencher.iter_batched_ref(
+                || lines.clone(),
+                |lines| parse_lines(lines, &mut buffers),
+                BatchSize::PerIteration,
+            );
+        });
+    }
+}
+
+/// The journal of a mixed log on all threads, beside that log.
+fn journal(criterion: &mut Criterion) {
+    let (validator, mut group) = (Validator::default(), criterion.benchmark_group("journal"));
+    for (title, name) in [("journal", "mixed-200-journal.ocp.journal"), ("document", "mixed-200.json")] {
+        let Some(length) = made(name).map(|file| file.metadata().unwrap().len()) else { continue };
+        group.throughput(Throughput::BytesDecimal(length)).sampling_mode(SamplingMode::Flat);
+        let check = |file: File| match title {
+            "journal" => Journal::file(&file).validate(&validator),
+            _ => validator.validate_file(&file),
+        };
+        group.bench_function(title, |bencher| bencher.iter(|| assert!(check(made(name).unwrap()).is_ok())));
     }
 }
 
@@ -74,6 +125,6 @@ fn sets(criterion: &mut Criterion) {
 criterion_group! {
     name = benches;
     config = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(300)).measurement_time(Duration::from_secs(1));
-    targets = pipeline, id_table, sets
+    targets = pipeline, small_documents, journal, id_table, sets
 }
 criterion_main!(benches);

@@ -1,6 +1,9 @@
 //! Large OCP 0.3 logs, written in constant memory. The same description always gives the same bytes.
 
+mod lines;
 mod records;
+
+pub use lines::parse_lines;
 
 use clap::{Args, ValueEnum};
 use records::Records;

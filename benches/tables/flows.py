@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from logs import SORTED, log, written
-from measure import OCPCHECK, run, table
-from speed import SHAPES, Job, race
+from measure import OCPCHECK, Job, race, run, table
+from speed import SHAPES
 
 HEAD = {"ocp": "0.4", "producer": {"name": "bench", "capabilities": {}}, "privacy": {"profile": "full"}}
 RUNS = 500_000

@@ -14,8 +14,7 @@ from pathlib import Path
 
 import logs
 from logs import BENCH, RELEASE, log
-from measure import OCPCHECK, Command, Run, run, table
-from speed import Job, race
+from measure import OCPCHECK, Command, Job, Run, race, run, table
 
 # So many attempts are working at once.
 AT_WORK = 50

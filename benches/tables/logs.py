@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import re
 import subprocess
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
@@ -50,10 +51,10 @@ def log(shape: str, megabytes: int = 250, flags: str = "") -> Path:
     return made("-".join([shape, str(megabytes), *flags.replace("--", "").split()]) + ".json", write)
 
 
-def rewritten(shape: str, name: str, change: Callable[[int, str], str]) -> Path:
+def rewritten(shape: str, name: str, change: Callable[[int, str], str], megabytes: int = 250) -> Path:
     """The plain log, with each numbered line changed."""
-    with log(shape).open(encoding="utf-8") as lines:
-        return written(f"{shape}-{name}", (change(number, line) for number, line in enumerate(lines)))
+    with log(shape, megabytes).open(encoding="utf-8") as lines:
+        return written(f"{shape}-{megabytes}-{name}", (change(number, line) for number, line in enumerate(lines)))
 
 
 def sprinkled(shape: str, name: str, token: str) -> Path:
@@ -62,14 +63,14 @@ def sprinkled(shape: str, name: str, token: str) -> Path:
     return rewritten(shape, name, lambda at, line: member + line[1:] if at % 1000 == 999 and line[0] == "{" else line)
 
 
-def with_records(shape: str, name: str, change: Callable[[int, str], str]) -> Path:
+def with_records(shape: str, name: str, change: Callable[[int, str], str], megabytes: int = 250) -> Path:
     """The plain log, with each record changed that stands alone on its line."""
 
     def change_line(at: int, line: str) -> str:
         is_record = at > 0 and line.startswith("{") and line.endswith("},\n")
         return change(at, line[:-2]) + ",\n" if is_record else line
 
-    return rewritten(shape, name, change_line)
+    return rewritten(shape, name, change_line, megabytes)
 
 
 def retired(record: str, prefix: str) -> str:
@@ -103,9 +104,11 @@ def erring_twice(shape: str) -> Path:
     return with_records(shape, "erring-twice", lambda _, record: record[:-1] + ',"ext":{},"ext":[]}')
 
 
-def erring_on_tape(shape: str) -> Path:
+def erring_on_tape(shape: str, megabytes: int = 250) -> Path:
     """With an error, E181, in every record, inside an unknown member, which the scanner leaves to the tape."""
-    return with_records(shape, "erring-in-unknown", lambda _, record: record[:-1] + ',"x":{"ext":{"ocp.x":1}}}')
+    return with_records(
+        shape, "erring-in-unknown", lambda _, record: record[:-1] + ',"x":{"ext":{"ocp.x":1}}}', megabytes
+    )
 
 
 def reordered(shape: str) -> Path:
@@ -175,6 +178,52 @@ def duplicates() -> Path:
     """Three million nodes, and then the same again."""
     nodes = (",\n" * (at > 0) + f'{{"id":"node-{at % 3_000_000:020}","kind":"impl"}}' for at in range(6_000_000))
     return written("duplicates", chain([f'{{{HEAD},"nodes":['], nodes, ["]}"]))
+
+
+def japanese(length: int) -> Path:
+    """Events whose `detail` has so many characters of three bytes each. The profile allows 500 characters."""
+    detail = '"detail":"' + ("テストを実行して結果を確認しました。" * length)[:length] + '"'
+    return rewritten("events", f"japanese-{length}", lambda _, line: re.sub('"detail":"[^"]*"', detail, line), 15)
+
+
+def many_consumers() -> Path:
+    """Artifacts that 64 attempts each have read."""
+    attempts, choose = [f"task-{at:04}.a1" for at in range(2000)], random.Random(1).sample
+
+    def artifact(at: int) -> dict[str, object]:
+        writer, *readers = choose(attempts, 65)
+        record = {"id": f"file-{at}", "path": f"src/{at}.rs", "kind": {"value": "code", "tier": "heuristic"}}
+        return record | {"producer": writer, "writers": [writer], "consumers": readers}
+
+    def text() -> Iterator[str]:
+        lists: dict[str, Iterable[object]] = {
+            "nodes": ({"id": name.removesuffix(".a1"), "kind": "impl"} for name in attempts),
+            "attempts": ({"id": name, "node": name.removesuffix(".a1"), "status": "working"} for name in attempts),
+            "artifacts": map(artifact, range(40_000)),
+        }
+        yield "{" + HEAD.replace("{}", '{"artifacts":true}')
+        for name, records in lists.items():
+            yield f',\n"{name}":[' + ",\n".join(json.dumps(it, separators=(",", ":")) for it in records) + "]"
+        yield "}"
+
+    return written("many-consumers", text())
+
+
+def tiny_failures() -> Path:
+    """JSON Lines of documents that lack most of their required members."""
+    lines = (f'{{"ocp":"0.3","run":{{"id":"r{at}"}}}}\n' for at in range(100_000))
+    return made("tiny-failures.ocp.jsonl", lambda path: path.write_text("".join(lines)))
+
+
+def archive(is_distinct: bool = False) -> Path:
+    """100 MB of small runs as JSON Lines, each a changed copy of a recorded one."""
+
+    def write(path: Path) -> None:
+        command = [str(BENCH / "reference/bin/python"), str(Path(__file__).with_name("make_archive.py")), "100"]
+        with path.open("wb") as out:
+            subprocess.run(command + ["--distinct"] * is_distinct, stdout=out, check=True)
+
+    return made(f"archive{'-distinct' * is_distinct}.ocp.jsonl", write)
 
 
 def recorded_lines() -> list[bytes]:

@@ -1,16 +1,19 @@
-"""Times a command and takes its peak resident memory."""
+"""Times commands, takes their peak resident memory, and races them against each other."""
 
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
-from logs import RELEASE
+from logs import BENCH, RELEASE
 
 Command = Sequence[str | Path]
 OCPCHECK: Command = (RELEASE / "ocpcheck", "validate")
+BARE: Command = (RELEASE / "bare-parse",)
+REFERENCE: Command = (BENCH / "reference/bin/loopmath", "ocp", "validate")
 
 
 @dataclass(frozen=True, order=True)
@@ -35,6 +38,48 @@ def run(command: Command, piped: Path | None = None, status: int = 0) -> Run:
         if done.returncode != status:
             raise SystemExit(f"{command[:6]} exited with {done.returncode}: {(done.stdout + done.stderr)[-500:]!r}")
         return Run(seconds, int(peak.read()) / 1024, done.stdout, done.stderr)
+
+
+@dataclass(frozen=True)
+class Job:
+    command: Command
+    input: Path
+    is_piped: bool = False
+    status: int = 0
+    # A folder that is emptied after each run, since replacing a result would add the time of deleting it.
+    out: Path | None = None
+
+    def once(self) -> Run:
+        source = "-" if self.is_piped else self.input
+        done = run([*self.command, source], self.input if self.is_piped else None, self.status)
+        for result in self.out.iterdir() if self.out else ():
+            result.unlink()
+        return done
+
+
+@dataclass(frozen=True)
+class Best:
+    speed: float
+    mib: float
+
+    def __str__(self) -> str:
+        return f"{self.speed:,.{int(self.speed < 10)}f} MB/s, {self.mib:,.0f} MiB"
+
+
+Timed = TypeVar("Timed", Run, float)
+
+
+def take_turns(jobs: Sequence[Callable[[], Timed]], rounds: int) -> list[Timed]:
+    """Each job's quickest run. The jobs take turns, so that a slow spell of the machine falls on all of them."""
+    return [min(runs) for runs in zip(*([job() for job in jobs] for _ in range(rounds)), strict=True)]
+
+
+def race(jobs: Mapping[str, Job], rounds: int = 5) -> dict[str, Best]:
+    """Each job's best speed in MB/s, with its input in the page cache."""
+    for path in {job.input for job in jobs.values()}:
+        subprocess.run(["cat", path], stdout=subprocess.DEVNULL, check=True)
+    bests = zip(jobs.items(), take_turns([job.once for job in jobs.values()], rounds), strict=True)
+    return {name: Best(job.input.stat().st_size / 1e6 / best.seconds, best.mib) for (name, job), best in bests}
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

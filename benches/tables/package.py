@@ -6,11 +6,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import logs
-from measure import run, table
+from measure import run, table, take_turns
 
 HOME = logs.BENCH / "package"
 TASK_MEGABYTES = (64 << 20) / 1e6
@@ -18,7 +19,8 @@ TASK_MEGABYTES = (64 << 20) / 1e6
 COMMAND = (Path(sys.executable).with_name("ocpcheck"), "validate")
 
 
-def install() -> None:
+def install() -> Path:
+    """Returns the interpreter of the environment."""
     subprocess.run([sys.executable, "-m", "venv", HOME], check=True)
     pip = [str(HOME / "bin/pip"), "install", "--quiet", "--disable-pip-version-check"]
     subprocess.run([*pip, "pip>=25.1"], check=True)
@@ -26,19 +28,20 @@ def install() -> None:
     subprocess.run(
         [*pip, "--no-build-isolation", "--force-reinstall", "-Cmaturin.build-args=--locked", "."], check=True
     )
+    return HOME / "bin/python"
 
 
-def race(
+def best_seconds(
     jobs: Sequence[Callable[[], object]], rounds: int = 5, clock: Callable[[], float] = time.perf_counter
 ) -> list[float]:
-    """Each job's best seconds. They take turns, so that a slow spell of the machine falls on all of them."""
+    """Each function's best time, by the given clock."""
 
     def once(job: Callable[[], object]) -> float:
         start = clock()
         job()
         return clock() - start
 
-    return [min(times) for times in zip(*([once(job) for job in jobs] for _ in range(rounds)), strict=True)]
+    return take_turns([partial(once, job) for job in jobs], rounds)
 
 
 def passed(reports: Any) -> int:  # noqa: ANN401
@@ -65,18 +68,25 @@ class Replay(Executor):
         return future
 
 
-def in_process(log: Path, runs: list[bytes]) -> Iterator[list[str]]:
+def calls(runs: list[bytes]) -> list[float]:
+    """The seconds that `validate` takes for these runs as bytes, and that `validate_doc` takes for them parsed."""
     from loopmath.ocp.conformance import validate_doc
 
     import ocpcheck
 
+    parsed = [json.loads(text) for text in runs]
+    return best_seconds([lambda: passed(map(ocpcheck.validate, runs)), lambda: list(map(validate_doc, parsed))], 3)
+
+
+def in_process(log: Path, runs: list[bytes]) -> Iterator[list[str]]:
+    import ocpcheck
+
     megabytes = log.stat().st_size / 1e6
-    ours, command = race([lambda: passed([ocpcheck.validate(log)]), lambda: run([*COMMAND, log])])
+    ours, command = best_seconds([lambda: passed([ocpcheck.validate(log)]), lambda: run([*COMMAND, log])])
     speeds = f"{megabytes / ours:,.0f} MB/s", f"the command: {megabytes / command:,.0f} MB/s"
     yield [f"`validate`, a log of {megabytes:,.0f} MB", *speeds, f"{command / ours:.2f}"]
 
-    parsed = [json.loads(text) for text in runs]
-    ours, theirs = race([lambda: passed(map(ocpcheck.validate, runs)), lambda: list(map(validate_doc, parsed))], 3)
+    ours, theirs = calls(runs)
     each = (
         f"{ours / len(runs) * 1e6:,.0f} µs a call",
         f"`validate_doc`, already parsed: {theirs / len(runs) * 1e6:,.0f} µs",
@@ -92,8 +102,8 @@ def on_a_cluster(lines: Path, small: Path) -> tuple[list[str], list[list[str]]]:
 
     megabytes, replay, tasks = lines.stat().st_size / 1e6, Replay(), 500
     documents = passed(ocpcheck.validate_all(lines, replay))
-    [driving] = race([lambda: passed(ocpcheck.validate_all(lines, replay))], 3, time.process_time)
-    [checking] = race([lambda: passed(ocpcheck.validate_all(lines, Replay()))], 1, time.process_time)
+    [driving] = best_seconds([lambda: passed(ocpcheck.validate_all(lines, replay))], 3, time.process_time)
+    [checking] = best_seconds([lambda: passed(ocpcheck.validate_all(lines, Replay()))], 1, time.process_time)
 
     cluster: Any = LocalCluster
     with cluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as local:
@@ -104,10 +114,10 @@ def on_a_cluster(lines: Path, small: Path) -> tuple[list[str], list[list[str]]]:
                 lambda: passed(ocpcheck.validate_all(lines, executor)),
                 lambda: run([*COMMAND, "--threads=2", "--quiet", lines]),
             ]
-            ours, command = race(jobs, 3)
+            ours, command = best_seconds(jobs, 3)
             # This process is both the client and the scheduler.
             tiny = [lambda: passed(ocpcheck.validate_all([small] * tasks, executor, task_size=1))]
-            [scheduling] = race(tiny, 3, time.process_time)
+            [scheduling] = best_seconds(tiny, 3, time.process_time)
 
     per_task = scheduling / tasks
     driver = driving + per_task * megabytes / TASK_MEGABYTES
@@ -136,9 +146,11 @@ def two_gigabytes(path: Path) -> None:
 
 
 def main() -> None:
+    if sys.argv[1:] == ["calls"]:
+        print(*calls(logs.recorded_lines()))
+        return
     if Path(sys.prefix).resolve() != HOME.resolve():
-        install()
-        subprocess.run([HOME / "bin/python", __file__], check=True)
+        subprocess.run([install(), __file__], check=True)
         return
     inputs = logs.log("mixed"), logs.recorded_lines(), logs.made("runs-2000.ocp.jsonl", two_gigabytes)
     # Writing the logs back to disk would compete with the first runs.

@@ -6,12 +6,12 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import logs
 from logs import BENCH, RELEASE, SORTED, log
-from measure import OCPCHECK, Command, Run, run, table
+from measure import OCPCHECK, Command, Job, race, table
 
 SHAPES = ("mixed", "events", "graph")
 MIGRATE: Command = (RELEASE / "ocpcheck", "migrate")
@@ -19,24 +19,6 @@ SALVAGE: Command = (RELEASE / "ocpcheck", "salvage")
 REFERENCE: Command = (BENCH / "reference/bin/loopmath", "ocp", "migrate")
 # Makes the sync return at once, so that the time is that of writing to the page cache.
 NO_SYNC = "int fsync(int fd) { (void)fd; return 0; }"
-
-
-@dataclass(frozen=True)
-class Job:
-    command: Command
-    input: Path
-    is_piped: bool = False
-
-    def once(self, out: Path) -> Run:
-        """Leaves no result in `out`, since replacing one would add the time of deleting it."""
-        done = run([*self.command, "-"], self.input) if self.is_piped else run([*self.command, self.input])
-        for result in out.iterdir():
-            result.unlink()
-        return done
-
-    def cell(self, done: Run) -> str:
-        speed = self.input.stat().st_size / 1e6 / done.seconds
-        return f"{speed:,.{int(speed < 10)}f} MB/s, {done.mib:,.0f} MiB"
 
 
 def old(source: Path) -> Path:
@@ -97,12 +79,13 @@ def cut_end(source: Path) -> Path:
     return logs.written(f"{source.stem}-cut-end", text())
 
 
-def race(jobs: dict[str, Job], out: Path, rounds: int = 5) -> dict[str, str]:
-    """The jobs take turns, so that a slow spell of the machine falls on all of them."""
-    runs = zip(*([job.once(out) for job in jobs.values()] for _ in range(rounds)), strict=True)
-    bests = dict(zip(jobs, map(min, runs), strict=True))
-    speeds = {name: jobs[name].input.stat().st_size / best.seconds for name, best in bests.items()}
-    return {name: f"{jobs[name].cell(best)}, {speeds[name] / speeds['validate']:.2f}" for name, best in bests.items()}
+def against_validate(jobs: dict[str, Job], out: Path) -> dict[str, str]:
+    bests = race({name: replace(job, out=out) for name, job in jobs.items()})
+    return {name: f"{best}, {best.speed / bests['validate'].speed:.2f}" for name, best in bests.items()}
+
+
+def once(job: Job, out: Path) -> str:
+    return str(race({"job": replace(job, out=out)}, rounds=1)["job"])
 
 
 def main() -> None:
@@ -119,16 +102,14 @@ def main() -> None:
         jobs = [speed_jobs(shape, usual, out, header) for shape in SHAPES]
         # Writing the logs back to disk would compete with the first runs.
         subprocess.run(["sync"], check=True)
-        results = [race(each, out) for each in jobs]
+        results = [against_validate(each, out) for each in jobs]
         table([f"{usual} MB, against validate", *SHAPES], ([name, *(of[name] for of in results)] for name in jobs[0]))
 
         beside = {"ocpcheck migrate": MIGRATE, "loopmath ocp migrate": (*REFERENCE, "--home", scratch / "home")}
         rows = {
             name: [Job((*it, "--out", out), old(log(shape, small))) for shape in SHAPES] for name, it in beside.items()
         }
-        table(
-            [f"{small} MB, one run", *SHAPES], ([name, *(it.cell(it.once(out)) for it in rows[name])] for name in rows)
-        )
+        table([f"{small} MB, one run", *SHAPES], ([name, *(once(it, out) for it in rows[name])] for name in rows))
 
         source, budget = log("mixed", large, SORTED), "--max-memory=64MiB"
         salvage = (*SALVAGE, budget, "--header", header, "--drop-dangling", "-o", out / "saved.json")
@@ -137,7 +118,7 @@ def main() -> None:
             "salvage --drop-dangling": Job(salvage, cut_end(source), is_piped=True),
         }
         head = [f"{large:,} MB, sorted keys, a pipe, {budget}", "mixed"]
-        table(head, ([name, job.cell(job.once(out))] for name, job in piped.items()))
+        table(head, ([name, once(job, out)] for name, job in piped.items()))
 
 
 if __name__ == "__main__":

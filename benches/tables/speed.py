@@ -1,45 +1,15 @@
-"""The tables of docs/performance.md. Set OCPCHECK_RELEASED to an earlier binary to compare floods of errors with it."""
+"""The tables of docs/performance.md. Set OCPCHECK_EARLIER to an earlier binary to compare floods of errors with it."""
 
 import os
 import subprocess
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 import logs
 from logs import BENCH, RELEASE, SORTED, log
-from measure import OCPCHECK, Command, Run, run, table
+from measure import BARE, OCPCHECK, REFERENCE, Best, Command, Job, race, run, table
 
 SHAPES = ("mixed", "events", "graph")
-BARE: Command = (RELEASE / "bare-parse",)
-REFERENCE: Command = (BENCH / "reference/bin/loopmath", "ocp", "validate")
-
-
-@dataclass(frozen=True)
-class Job:
-    command: Command
-    input: Path
-    is_piped: bool = False
-    status: int = 0
-
-    def once(self) -> Run:
-        source = "-" if self.is_piped else self.input
-        return run([*self.command, source], self.input if self.is_piped else None, self.status)
-
-
-@dataclass(frozen=True)
-class Best:
-    speed: float
-    mib: float
-
-
-def race(jobs: Mapping[str, Job], rounds: int = 5) -> dict[str, Best]:
-    """The jobs take turns, so that a slow spell of the machine falls on all of them."""
-    for path in {job.input for job in jobs.values()}:
-        subprocess.run(["cat", path], stdout=subprocess.DEVNULL, check=True)
-    runs = zip(*([job.once() for job in jobs.values()] for _ in range(rounds)), strict=True)
-    bests = zip(jobs.items(), map(min, runs), strict=True)
-    return {name: Best(job.input.stat().st_size / 1e6 / best.seconds, best.mib) for (name, job), best in bests}
 
 
 def plain(shape: str) -> Path:
@@ -143,8 +113,7 @@ def main() -> None:
 
     shapes = (*SHAPES, "real")
     results = [peers(shape) for shape in shapes]
-    cell = "{0.speed:,.{1}f} MB/s, {0.mib:,.0f} MiB".format
-    table(["", *shapes], ([name, *(cell(of[name], int(of[name].speed < 10)) for of in results)] for name in results[0]))
+    table(["", *shapes], ([name, *(str(of[name]) for of in results)] for name in results[0]))
     bases = {"Blaze": "Blaze, schema only", "the bare parse": "bare parse", "1 thread": "ocpcheck, 1 thread"}
     table(["ocpcheck against", *shapes], ratios(results, {title: ("ocpcheck", base) for title, base in bases.items()}))
 
@@ -155,8 +124,8 @@ def main() -> None:
     table(["time under `--max-memory 40MiB`", "times"], ([name, ratio(*pair)] for name, pair in spills.items()))
 
     compared: dict[str, Callable[[Path], Job]] = {"the clean log": lambda _: Job(OCPCHECK, log("mixed"))}
-    if released := os.environ.get("OCPCHECK_RELEASED"):
-        compared["the earlier binary"] = lambda path: Job((released, "validate"), path, status=1)
+    if earlier := os.environ.get("OCPCHECK_EARLIER"):
+        compared["the earlier binary"] = lambda path: Job((earlier, "validate"), path, status=1)
     rows = (
         [name, *(ratio(Job(OCPCHECK, path, status=1), base(path)) for base in compared.values())]
         for name, path in flooded.items()
