@@ -2,7 +2,7 @@
 
 use crate::Document;
 use crate::hint::{Foreign, Hint};
-use ocpcheck::{Advice, Code, Finding, Flaw, Report};
+use ocpcheck::{Advice, Cause, Code, Finding, Flaw, Report};
 
 /// What might get past a finding about the input as a whole.
 #[derive(Clone, Copy)]
@@ -78,6 +78,8 @@ pub enum Note<'a> {
     PrettyPrinted,
     /// The validator's own sentence about a journal, and the code that `--pedantic` gives the same matter.
     Journal(Code, &'a str),
+    /// So many causes, of which this is the largest, have passed the count that the baseline knows of.
+    Outgrown { largest: &'a Cause, causes: u64 },
     /// The check stopped at the first error.
     Stopped,
     /// The document fails for its warnings alone.
@@ -93,6 +95,7 @@ impl Note<'_> {
             Note::Omitted { .. } => "omitted",
             Note::LostLines { .. } | Note::Foreign(_) | Note::PrettyPrinted => "lost",
             Note::Journal(code, _) => code.as_str(),
+            Note::Outgrown { .. } => "outgrown",
             Note::Stopped => "stopped",
             Note::WarningsDenied => "denied",
             Note::Partial { .. } => "partial",

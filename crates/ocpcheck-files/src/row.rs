@@ -115,6 +115,7 @@ impl<'a> Row<'a> {
             });
         }
         notes.extend(report.coded_notes().map(|(code, sentence)| Note::Journal(code, sentence)));
+        notes.extend(self.outgrown_note());
         match report.status() {
             Status::Stopped => notes.push(Note::Stopped),
             Status::Fail if report.errors() == 0 => notes.push(Note::WarningsDenied),
@@ -125,6 +126,11 @@ impl<'a> Row<'a> {
             notes.push(Note::Partial { pending: report.pending(), lacks_version });
         }
         notes
+    }
+
+    fn outgrown_note(&self) -> Option<Note<'a>> {
+        let mut causes = self.report.outgrown_causes();
+        Some(Note::Outgrown { largest: causes.next()?, causes: 1 + causes.count() as u64 })
     }
 
     /// The row of the `json` format without its findings, for `serde_json`.
@@ -151,10 +157,12 @@ impl<'a> Row<'a> {
         object.member("counts", &report.counts().collect::<BTreeMap<_, _>>())?;
         object.member("omitted", &self.omitted(cap))?;
         object.member("baselined", &report.baselined())?;
+        object.member_if_any("baseline_unused", Some(report.baseline_unused()).filter(|&count| count > 0))?;
         object.member_if_any("uncompared_runs", Some(report.uncompared_runs()).filter(|&runs| runs > 0))?;
         object.member_if_any("whole_until", self.whole_until())?;
         object.member_if_any("pending", Some(report.pending()).filter(|pending| !pending.is_empty()))?;
-        object.member_if_any("notes", Some(report.notes().collect::<Vec<_>>()).filter(|notes| !notes.is_empty()))?;
+        let notes = report.notes().map(String::from).chain(self.outgrown_note().map(|note| wording::note(&note)));
+        object.member_if_any("notes", Some(notes.collect::<Vec<_>>()).filter(|notes| !notes.is_empty()))?;
         object.member("causes", &self.causes().collect::<Vec<_>>())
     }
 }

@@ -27,6 +27,13 @@ pub fn note(note: &Note<'_>) -> String {
         Note::Foreign(kind) => foreign(kind).into(),
         Note::PrettyPrinted => "the input is pretty-printed; make one line of each object with `jq -c .`".into(),
         Note::Journal(_, sentence) => sentence.into(),
+        Note::Outgrown { largest, causes } => {
+            let others = if causes > 1 { format!(" and {}", plural(causes - 1, "other cause")) } else { String::new() };
+            let (code, pattern) = (largest.code, &largest.pattern);
+            format!(
+                "the baseline knows of fewer findings of {code}:{pattern}{others}; the last ones are listed, and may be old ones"
+            )
+        }
         Note::Stopped => "stopped at the first error (--fail-fast); the counts are those so far".into(),
         Note::WarningsDenied => "the warnings fail the document (--deny-warnings)".into(),
         Note::Partial { pending, lacks_version } => {

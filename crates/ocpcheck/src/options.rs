@@ -46,6 +46,8 @@ pub struct Options {
     pub pedantic: bool,
     /// The workflows that a `workflow.ref` can name. Default: the built-in ones.
     pub catalog: Catalog,
+    /// See [`defer_baseline`](crate::private::defer_baseline).
+    pub(crate) defers_baseline: bool,
     pub(crate) tuning: Tuning,
 }
 
@@ -69,6 +71,7 @@ impl Default for Options {
             strict: false,
             pedantic: false,
             catalog: Catalog::default(),
+            defers_baseline: false,
             tuning: Tuning::default(),
         }
     }
@@ -96,6 +99,8 @@ impl Options {
             expected: self.expect_ocp,
             codes: Code::ALL.iter().filter(|&&code| self.reports(code)).map(|&code| 1 << code as u8).sum(),
             ignored: self.ignore_patterns.clone(),
+            known: self.baseline.iter().cloned().collect(),
+            defers_baseline: self.defers_baseline,
         }
     }
 

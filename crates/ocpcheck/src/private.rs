@@ -1,6 +1,6 @@
 //! What this repository's other crates need of this one. No part of the stable API.
 
-pub use crate::across::{PackedReport, WaitingReports};
+pub use crate::across::{PackedReport, WaitingReports, defer_baseline, deferred_memory, end_deferring, excuse};
 pub use crate::finding::Step;
 pub use crate::json::cursor::{Cursor, Key, value_end};
 pub use crate::limits::{MAX_EMPTY_CONTENT, MAX_EMPTY_FILE, MAX_PATH, MAX_THREADS, SHOWN_SKIPPED};

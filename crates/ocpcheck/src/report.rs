@@ -226,6 +226,17 @@ impl Report {
         self.listing.baselined()
     }
 
+    /// How many findings the baseline knows of that the document no longer has. It is 0 unless all of it was checked.
+    pub fn baseline_unused(&self) -> u64 {
+        if matches!(self.ending, Ending::Complete) { self.listing.unused_allowances() } else { 0 }
+    }
+
+    /// The causes that have passed their known count. A baseline leaves out the first findings of a cause, so those
+    /// that are listed may be old ones, and the new ones may stand before them.
+    pub fn outgrown_causes(&self) -> impl Iterator<Item = &Cause> {
+        self.listing.outgrown_causes()
+    }
+
     /// For an input that is cut off or has a syntax error, the offset just after the last whole record or top-level
     /// member before that. It is 0 if there is none. For a journal, the offset of the first line that is lost or cut off.
     pub fn whole_until(&self) -> Option<u64> {

@@ -43,10 +43,16 @@ struct Totals {
     unchecked: u64,
     /// How many findings the baseline has left out.
     baselined: u64,
+    /// Findings that the baseline knows of in the checked documents, and that those no longer have.
+    baseline_unused: u64,
 }
 
 impl Totals {
     fn note_baselined(&self, out: &mut dyn Write) -> io::Result<()> {
+        if self.baseline_unused > 0 {
+            let unused = plural(self.baseline_unused, "known finding");
+            writeln!(out, "note: the baseline has {unused} that went unused; --write-baseline brings it up to date")?;
+        }
         match self.baselined {
             0 => Ok(()),
             count => writeln!(out, "note: {} left out (--baseline)", plural(count, "known finding")),
@@ -197,6 +203,7 @@ impl Reporter for Reports {
         *(if row.report.is_ok() { &mut self.totals.passed } else { &mut self.totals.failed }) += 1;
         self.totals.partial += u64::from(status == Status::Partial);
         self.totals.unchecked += u64::from(status == Status::Unchecked);
+        self.totals.baseline_unused = self.totals.baseline_unused.saturating_add(row.report.baseline_unused());
         self.totals.baselined += row.report.baselined();
         self.uncompared_runs += row.report.uncompared_runs();
         self.stats.add(row.report.stats());

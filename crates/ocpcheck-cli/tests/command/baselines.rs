@@ -3,7 +3,10 @@
 use crate::support::*;
 use serde_json::json;
 
+mod runs;
+
 const STORED: &str = include_str!("../../../../testdata/baselines/version-1.json");
+const STORED_2: &str = include_str!("../../../../testdata/baselines/version-2.json");
 const DANGLING: &str = r#","group":"g""#;
 
 /// The documents of which [`STORED`] was made.
@@ -19,12 +22,26 @@ fn keys(folder: &Folder, name: &str) -> Vec<String> {
 }
 
 #[test]
-fn version_1_is_read_and_written() {
+fn version_1_is_read() {
     let stored = STORED.replace("\r\n", "\n");
     for text in [stored.clone(), format!("\u{feff}{}", stored.replace('\n', "\r\n"))] {
         let folder = project().with("p/known.json", text);
         folder.validate("p --baseline p/known.json").says(0, "note: 6 known findings left out (--baseline)\n12 passed");
-        for inputs in ["p", "p/logs ./p/logs/../b.ocp.jsonl p/logs/a.ocp.json --threads 1"] {
+        // It goes by path alone.
+        let folder = folder.with("p/logs/a.ocp.json", large(3, DANGLING).replace("r1", "another"));
+        folder.validate("p --baseline p/known.json").says(0, "12 passed");
+    }
+}
+
+#[test]
+fn version_2_is_read_and_written() {
+    let stored = STORED_2.replace("\r\n", "\n");
+    let folder = project().with("p/logs/a.ocp.json", large(3, DANGLING).replace("r1", "own"));
+    let folder = folder.with("p/no-id.ocp.json", good().replace(r#""id":"r1""#, ""));
+    for text in [stored.clone(), format!("\u{feff}{}", stored.replace('\n', "\r\n"))] {
+        std::fs::write(folder.path("p/known.json"), text).unwrap();
+        folder.validate("p --baseline p/known.json").says(0, "note: 7 known findings left out (--baseline)\n13 passed");
+        for inputs in ["p", "p/logs ./p/logs/../b.ocp.jsonl p/no-id.ocp.json p/logs/a.ocp.json --threads 1"] {
             folder.validate(&format!("{inputs} --write-baseline p/known.json")).says(0, "FAIL");
             assert_eq!(folder.read("p/known.json"), stored);
         }
@@ -67,7 +84,7 @@ fn keys_of_links_streams_and_odd_names() {
     assert_eq!(keys(&folder, "p/known.json"), ["../x/y.json"]);
 
     let copies = r"cp far/c.ocp.json $'\xfe'; cp far/c.ocp.json $'\xff'";
-    let script = format!(r"{copies}; $0 validate $'\xfe' --write-baseline k; $0 validate $'\xfe' $'\xff' --baseline k");
+    let script = format!(r"{copies}; $0 validate $'\xfe' --write-baseline k; $0 validate $'\xff' $'\xfe' --baseline k");
     folder.bash(&script).says(1, "1 passed, 1 failed");
 }
 
@@ -109,7 +126,9 @@ fn a_baseline_that_cannot_be_used_is_exit_2_with_the_cause() {
         (good(), "this is no baseline"),
         ("[]".into(), "expected a baseline"),
         (STORED[..STORED.len() / 2].into(), "EOF"),
-        (STORED.replace(r#""version": 1"#, r#""version": 2"#), "it has version 2"),
+        (STORED.replace(r#""version": 1"#, r#""version": 3"#), "it has version 3"),
+        (STORED.replace(r#""version": 1"#, r#""version": 2"#), "entries of version 1"),
+        (STORED_2.replace(r#""by": "run""#, r#""by": "name""#), "name"),
         (STORED.replace(r#""version": 1,"#, ""), "missing field `version`"),
         (STORED.replace("E115", "E999"), "no rule has the code"),
         (STORED.replace("nodes[*].group", "nodes[0]"), "a pattern looks like"),
@@ -144,7 +163,15 @@ fn the_name_of_standard_input_is_a_path_like_any_other() {
     }
 
     // A key that was stored as a plain name still serves standard input, and no file of that name.
-    std::fs::write(folder.path("ci/old.json"), folder.read("ci/known.json").replace("../", "")).unwrap();
+    let cause = json!({"code": "E115", "pattern": "nodes[*].group", "constraint": null, "count": 1});
+    let keys = ["logs/a.ocp.json", "https://me:pw@host/a?sig=1&id=7", "https://host/b?sig=1", "https://host/b?sig=2"];
+    let documents = serde_json::Map::from_iter(keys.map(|key| (key.to_owned(), json!([cause]))));
+    let old = json!({"baseline": "ocpcheck", "version": 1, "documents": documents});
+    std::fs::write(folder.path("ci/old.json"), old.to_string()).unwrap();
+    // So does a URL whose secrets were stored, for the name that hides them, unless that name fits several.
+    for (name, code) in [("me:***@host/a?sig=***&id=7", 0), ("me:***@host/a?sig=***&id=8", 1), ("host/b?sig=***", 1)] {
+        assert_eq!(with_stdin(format!("https://{name}").as_ref(), "--baseline ci/old.json"), code, "{name}");
+    }
     assert_eq!(with_stdin("logs/a.ocp.json".as_ref(), "--baseline ci/old.json"), 0);
     folder.validate("logs/a.ocp.json --baseline ci/old.json").says(1, "1 failed");
 }

@@ -1,28 +1,35 @@
 //! The stored form: JSON with a line for each cause, so that a change is a small diff.
 
-use super::counts::{CauseKey, Counts};
+use super::entries::{CauseKey, Entries, Entry};
 use crate::hint::{BYTE_ORDER_MARK, HEAD};
 use ocpcheck::Pattern;
 use serde::Deserialize;
 use serde_json::{Number, json};
 use std::cell::Cell;
+use std::collections::{HashMap, hash_map};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::sync::Arc;
 use struson::reader::{JsonReader, JsonReaderPosition, JsonStreamReader, ReaderError, ReaderSettings, ValueType};
 use struson::serde::DeserializerError::{self, Custom};
 
-const VERSION: u64 = 1;
+/// The version that is written. Every earlier one is read too.
+const VERSION: u64 = 2;
+/// Reading remembers the stored spellings of so many causes.
+const REMEMBERED_CAUSES: usize = 256;
 
-pub(super) fn write(counts: &Counts, out: &mut impl Write) -> io::Result<()> {
+pub(super) fn write(entries: &Entries, out: &mut impl Write) -> io::Result<()> {
     write!(out, "{{\n  \"baseline\": \"ocpcheck\",\n  \"version\": {VERSION},\n  \"documents\": {{")?;
     let comma = |index| if index == 0 { "" } else { "," };
-    for (index, key) in counts.keys().into_iter().enumerate() {
-        write!(out, "{}\n    {}: [", comma(index), json!(key))?;
-        for (index, (kind, count)) in counts.of(key).enumerate() {
-            let (code, pattern, constraint) = (kind.code, json!(kind.pattern), json!(kind.constraint));
+    for (index, entry) in entries.sorted().into_iter().enumerate() {
+        let (key, run, by) =
+            (json!(&*entry.key), json!(entry.run.as_deref()), if entry.follows_run { "run" } else { "path" });
+        write!(out, "{}\n    {key}: {{\"run\": {run}, \"by\": \"{by}\", \"causes\": [", comma(index))?;
+        for (index, (cause, count)) in entry.causes.iter().enumerate() {
+            let (code, pattern, constraint) = (cause.code, json!(cause.pattern), json!(cause.constraint));
             let cause = format_args!(r#""code": "{code}", "pattern": {pattern}, "constraint": {constraint}"#);
             write!(out, "{}\n      {{{cause}, \"count\": {count}}}", comma(index))?;
         }
-        write!(out, "\n    ]")?;
+        write!(out, "\n    ]}}")?;
     }
     write!(out, "\n  }}\n}}\n")
 }
@@ -37,7 +44,8 @@ pub(super) fn is_replaceable(file: impl Read) -> io::Result<bool> {
     Ok(head.is_empty() && is_whole || head.starts_with(br#"{"baseline":"ocpcheck""#))
 }
 
-pub(super) fn read(file: impl Read, counts: &mut Counts) -> io::Result<()> {
+/// Returns the file's version.
+pub(super) fn read(file: impl Read, entries: &mut Entries) -> io::Result<u64> {
     let mut file = BufReader::new(file);
     if file.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
         file.consume(BYTE_ORDER_MARK.len());
@@ -45,9 +53,10 @@ pub(super) fn read(file: impl Read, counts: &mut Counts) -> io::Result<()> {
     let has_ended = Cell::new(false);
     let settings = ReaderSettings { track_path: false, ..Default::default() };
     let mut json = JsonStreamReader::new_custom(file.chain(EndMark(&has_ended)), settings);
-    read_root(&mut json, counts).map_err(|error| placed(error, json.current_position(false), has_ended.get()))?;
+    let version = read_root(&mut json, entries).map_err(|error| placed(error, json.current_position(false), has_ended.get()))?;
     let end = json.current_position(false);
-    json.consume_trailing_whitespace().map_err(|error| placed(error.into(), end, false))
+    json.consume_trailing_whitespace().map_err(|error| placed(error.into(), end, false))?;
+    Ok(version)
 }
 
 /// Notes that a read has reached it. struson words a cut by the token that is missing, as it does any other fault.
@@ -60,45 +69,75 @@ impl Read for EndMark<'_> {
     }
 }
 
-fn read_root(json: &mut impl JsonReader, counts: &mut Counts) -> Result<(), DeserializerError> {
+fn read_root(json: &mut impl JsonReader, entries: &mut Entries) -> Result<u64, DeserializerError> {
     if json.peek()? != ValueType::Object {
         return Err(Custom("expected a baseline, as --write-baseline writes it".into()));
     }
     json.begin_object()?;
+    let (mut version, mut form) = (0, None);
     let mut missing = vec!["baseline", "version", "documents"];
     while json.has_next()? {
         let name = json.next_name_owned()?;
         match name.as_str() {
             "baseline" if json.next_str()? == "ocpcheck" => {}
             "version" => {
-                let version = json.next_number_as_str()?;
-                if version.parse() != Ok(VERSION) {
-                    let known = format!("this release of ocpcheck reads version {VERSION}");
-                    return Err(Custom(format!("{known}, but it has version {version}")));
-                }
+                let written = json.next_number_as_str()?;
+                version = written.parse().ok().filter(|version| (1..=VERSION).contains(version)).ok_or_else(|| {
+                    Custom(format!(
+                        "this release of ocpcheck reads versions 1 to {VERSION}, but it has version {written}"
+                    ))
+                })?;
             }
-            "documents" => read_documents(json, counts)?,
+            "documents" => form = read_documents(json, entries)?,
             _ => return Err(Custom(format!("this is no baseline: unexpected member {name:?}"))),
         }
         missing.retain(|missing| *missing != name);
     }
     json.end_object()?;
-    missing.first().map_or(Ok(()), |name| Err(Custom(format!("missing field `{name}`"))))
+    match (missing.first(), form) {
+        (Some(name), _) => Err(Custom(format!("missing field `{name}`"))),
+        (_, Some(form)) if form != version => {
+            Err(Custom(format!("it has version {version}, but entries of version {form}")))
+        }
+        _ => Ok(version),
+    }
 }
 
-/// Takes one document at a time, so that only the compact form of the whole baseline is in memory.
-fn read_documents(json: &mut impl JsonReader, counts: &mut Counts) -> Result<(), DeserializerError> {
+/// Takes one document at a time, so that only the compact form of the whole baseline is in memory. Returns the version
+/// whose form the entries have, since `version` may come after them.
+fn read_documents(json: &mut impl JsonReader, entries: &mut Entries) -> Result<Option<u64>, DeserializerError> {
+    // Most causes are those of earlier documents, and need not be parsed again.
+    let (mut form, mut parsed) = (None, HashMap::<(String, String, Option<String>), Arc<CauseKey>>::new());
     json.begin_object()?;
     while json.has_next()? {
-        let key = json.next_name_owned()?;
-        if counts.has(&key) {
+        let key: Arc<str> = json.next_name()?.into();
+        if entries.at(&key).is_some() {
             return Err(Custom(format!("the document {key:?} comes twice")));
         }
-        let causes = json.deserialize_next::<Vec<StoredCause>>()?.into_iter().map(StoredCause::parse);
-        let causes = causes.collect::<Result<Vec<_>, _>>().map_err(Custom)?;
-        counts.add(&key, causes).map_err(|error| Custom(error.to_string()))?;
+        let stored = match *form.get_or_insert(if json.peek()? == ValueType::Object { 2 } else { 1 }) {
+            1 => StoredEntry { run: None, by: By::Path, causes: json.deserialize_next()? },
+            _ => json.deserialize_next()?,
+        };
+        if parsed.len() > REMEMBERED_CAUSES {
+            parsed.clear();
+        }
+        let causes = stored.causes.into_iter().map(|StoredCause { code, pattern, constraint, count }| {
+            let count = count.as_u64().ok_or_else(|| format!("invalid value: {count}, expected a count"))?;
+            let cause = match parsed.entry((code, pattern, constraint)) {
+                hash_map::Entry::Occupied(known) => known.into_mut(),
+                hash_map::Entry::Vacant(new) => {
+                    let cause = entries.share(parse_cause(new.key())?);
+                    new.insert(cause)
+                }
+            };
+            Ok((cause.clone(), count))
+        });
+        let causes = causes.collect::<Result<_, String>>().map_err(Custom)?;
+        let entry = Entry { key, follows_run: stored.by == By::Run, run: stored.run.map(Arc::from), causes };
+        entries.add(entry).map_err(|error| Custom(error.to_string()))?;
     }
-    Ok(json.end_object()?)
+    json.end_object()?;
+    Ok(form)
 }
 
 /// Words an error with its line and column, counted from 1. One that has no place of its own stands at `reached`.
@@ -133,11 +172,24 @@ struct StoredCause {
     count: Number,
 }
 
-impl StoredCause {
-    fn parse(self) -> Result<(CauseKey, u64), String> {
-        let code = self.code.parse().map_err(|_| format!("no rule has the code {:?}", self.code))?;
-        let pattern = self.pattern.parse::<Pattern>().map_err(|error| error.to_string())?.to_string();
-        let count = self.count.as_u64().ok_or_else(|| format!("invalid value: {}, expected a count", self.count))?;
-        Ok((CauseKey { code, pattern, constraint: self.constraint }, count))
-    }
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an entry")]
+struct StoredEntry {
+    run: Option<String>,
+    by: By,
+    causes: Vec<StoredCause>,
+}
+
+/// What an entry finds its document by.
+#[derive(Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+enum By {
+    Run,
+    Path,
+}
+
+fn parse_cause((code, pattern, constraint): &(String, String, Option<String>)) -> Result<CauseKey, String> {
+    let code = code.parse().map_err(|_| format!("no rule has the code {code:?}"))?;
+    let pattern = pattern.parse::<Pattern>().map_err(|error| error.to_string())?.to_string();
+    Ok(CauseKey { code, pattern, constraint: constraint.clone() })
 }

@@ -1,11 +1,16 @@
-use super::counts::{CauseKey, Counts};
+use super::entries::{CauseKey, Entries, Entry};
 use super::format;
 use super::keys::Keys;
+use crate::input::{cannot_spill, temp_dir};
 use crate::{Inputs, Reporter, Row, Target};
 use ocpcheck::{Options, Status};
 use std::fs::File;
-use std::io::{self, BufWriter};
+use std::io::{self, BufReader, BufWriter, Seek};
 use std::path::{Path, PathBuf};
+use tempfile::SpooledTempFile;
+
+/// The list of all run ids stays in memory up to this size.
+const RUNS_IN_MEMORY: usize = 1 << 20;
 
 /// Writes a baseline from the rows that it is given as a [`Reporter`].
 ///
@@ -14,7 +19,10 @@ use std::path::{Path, PathBuf};
 pub struct Recorder {
     target: Target,
     keys: Keys,
-    counts: Counts,
+    entries: Entries,
+    /// The run id and the key of each document without an entry, as JSON. A clean document may share its id too.
+    other_runs: BufWriter<SpooledTempFile>,
+    options: Options,
     /// Standard input's name is a path. Any other stream's name need not be one, and is stored as it stands.
     stdin_name: PathBuf,
     /// Every row so far has counted all of its document's findings.
@@ -36,15 +44,23 @@ impl Recorder {
             return refuse("the file exists and is no baseline; remove it, or choose another name");
         }
         let (keys, stdin_name) = (Keys::beside(path)?, inputs.stdin_name.clone());
-        Ok(Self { target: Target::create(path)?, keys, counts: Counts::new(options), stdin_name, is_complete: true })
+        let other_runs = BufWriter::new(tempfile::spooled_tempfile_in(RUNS_IN_MEMORY, temp_dir(options)));
+        let (entries, options) = (Entries::new(options), options.clone());
+        Ok(Self { target: Target::create(path)?, keys, entries, other_runs, options, stdin_name, is_complete: true })
     }
 
     /// Writes the file, and returns true. If a row had E001, was stopped or had findings left out by a baseline, it
     /// writes nothing and returns false.
-    pub fn commit(self) -> io::Result<bool> {
+    pub fn commit(mut self) -> io::Result<bool> {
         if self.is_complete {
+            self.other_runs.rewind().map_err(|error| cannot_spill("the run ids", &self.options, &error))?;
+            let other_runs = serde_json::Deserializer::from_reader(BufReader::new(self.other_runs.get_mut()));
+            for other in other_runs.into_iter::<(String, String)>() {
+                let (run, key) = other?;
+                self.entries.note_run(&run, &key);
+            }
             let mut out = BufWriter::new(self.target);
-            format::write(&self.counts, &mut out)?;
+            format::write(&self.entries, &mut out)?;
             out.into_inner()?.commit()?;
         }
         Ok(self.is_complete)
@@ -58,19 +74,32 @@ impl Reporter for Recorder {
     fn row(&mut self, row: &Row<'_>) -> io::Result<()> {
         let report = row.report;
         self.is_complete &= row.e001() == 0 && report.status() != Status::Stopped && report.baselined() == 0;
-        if !self.is_complete || report.causes().is_empty() {
+        if !self.is_complete {
             return Ok(());
         }
-        let causes = report.causes().iter().map(|cause| {
-            let (pattern, constraint) = (cause.pattern.clone(), cause.constraint.clone());
-            (CauseKey { code: cause.code, pattern, constraint }, cause.count)
-        });
         let is_stdin = *row.document.path == *self.stdin_name;
         let key = if is_stdin { self.keys.by_path(row.document) } else { self.keys.by_name(row.document) };
-        self.counts.add(&key, causes).inspect_err(|_| self.is_complete = false)
+        let run = report.identity().and_then(|identity| identity.run_key());
+        let noted = if report.causes().is_empty() {
+            let written = run.map_or(Ok(()), |run| serde_json::to_writer(&mut self.other_runs, &(run, key)));
+            written.map_err(|error| cannot_spill("the run ids", &self.options, &error.into()))
+        } else {
+            let causes = report.causes().iter().map(|cause| {
+                let (pattern, constraint) = (cause.pattern.clone(), cause.constraint.clone());
+                (self.entries.share(CauseKey { code: cause.code, pattern, constraint }), cause.count)
+            });
+            let entry = Entry {
+                key: key.into(),
+                run: run.map(Into::into),
+                follows_run: run.is_some(),
+                causes: causes.collect(),
+            };
+            self.entries.add(entry)
+        };
+        noted.inspect_err(|_| self.is_complete = false)
     }
 
     fn memory(&self) -> u64 {
-        self.counts.memory()
+        self.entries.memory() + RUNS_IN_MEMORY as u64
     }
 }

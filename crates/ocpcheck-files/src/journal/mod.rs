@@ -21,8 +21,6 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
-pub(crate) use crate::follow::Follower;
-
 use crate::Content;
 use ocpcheck::journal::Journal;
 

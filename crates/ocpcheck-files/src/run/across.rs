@@ -1,7 +1,9 @@
-//! Compares checked documents with each other, and keeps back the rows that a later flow could change.
+//! Compares checked documents with each other, and keeps back the rows that a later document could change: a flow,
+//! or one with a better claim to an entry of the baseline.
 
 use super::Run;
 use crate::Document;
+use crate::baseline::Claims;
 use crate::document::PackedDocument;
 use ocpcheck::private::{PackedReport, WaitingReports};
 use ocpcheck::{Finding, Flows, Report, Slates};
@@ -11,6 +13,8 @@ use std::path::Path;
 pub(crate) struct Across {
     slates: Slates,
     flows: Flows,
+    /// Only a baseline that goes by run id has any.
+    claims: Option<Claims>,
     waiting: WaitingReports,
     /// Whether rows may be kept back. If not, a run is compared only with the flows before it.
     may_wait: bool,
@@ -20,7 +24,7 @@ pub(crate) struct Across {
 pub(crate) struct Released {
     pub document: Document,
     pub report: Report,
-    /// The findings that comparing the run with its flows has added.
+    /// The findings that its flows and the baseline have added.
     pub added: Vec<Finding>,
 }
 
@@ -30,7 +34,13 @@ impl Across {
         let options = &run.options;
         let (mut flows, waiting) = (Flows::new(options), WaitingReports::new(options));
         run.flows.iter().for_each(|flow| flows.add(&mut waiting.unpack(flow)));
-        Self { slates: Slates::new(options), flows, waiting, may_wait: may_wait && !options.fail_fast }
+        Self {
+            slates: Slates::new(options),
+            flows,
+            claims: run.baseline.as_ref().and_then(Claims::new),
+            waiting,
+            may_wait: may_wait && !options.fail_fast,
+        }
     }
 
     pub fn memory(&self) -> u64 {
@@ -46,14 +56,22 @@ impl Across {
     pub fn admit(&mut self, document: &Document, report: &mut Report) -> (Vec<Finding>, bool) {
         self.flows.add(report);
         let mut added = self.slates.compare_named(report, &document.name());
-        let is_ready = !self.may_wait || self.waiting.is_empty() && !self.flows.could_change(report);
+        let may_lose_entry = self.claims.as_mut().is_some_and(|claims| claims.admit(document, report));
+        let is_ready = !self.may_wait || self.waiting.is_empty() && !may_lose_entry && !self.flows.could_change(report);
         if is_ready {
-            added.extend(self.flows.compare(report));
+            added.extend(self.finish(document, report));
         } else {
             let label = postcard::to_allocvec(&PackedDocument::of(document)).expect("plain data can be packed");
             self.waiting.push(&label, report);
         }
         (added, is_ready)
+    }
+
+    /// Gives a report its last findings, and returns them. The baseline comes last, since it may know of the others.
+    fn finish(&mut self, document: &Document, report: &mut Report) -> Vec<Finding> {
+        let mut added = self.flows.compare(report);
+        added.extend(self.claims.iter_mut().flat_map(|claims| claims.excuse(document, report)));
+        added
     }
 
     /// Whether the rows that wait must be released before the inputs end, because they cannot be spilled.
@@ -64,13 +82,12 @@ impl Across {
     /// The oldest row that waits.
     pub fn release(&mut self) -> Option<Released> {
         let (label, mut report) = self.waiting.pop()?;
-        let document = label.and_then(|label| postcard::from_bytes(&label).ok()).map_or_else(
-            || Document::whole(Path::new("the rows that waited for flows").into(), false),
-            PackedDocument::unpack,
-        );
+        let document = label
+            .and_then(|label| postcard::from_bytes(&label).ok())
+            .map_or_else(|| Document::whole(Path::new("the rows that waited").into(), false), PackedDocument::unpack);
         if self.is_full() && self.flows.could_change(&report) {
             self.waiting.give_up_on(&mut report);
         }
-        Some(Released { added: self.flows.compare(&mut report), document, report })
+        Some(Released { added: self.finish(&document, &mut report), document, report })
     }
 }

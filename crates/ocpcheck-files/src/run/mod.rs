@@ -80,7 +80,8 @@ impl Run {
     }
 
     /// Leaves out of each document's row the findings that the baseline knows of. Its memory counts in the budget.
-    pub fn with_baseline(mut self, baseline: Baseline) -> Self {
+    pub fn with_baseline(mut self, mut baseline: Baseline) -> Self {
+        baseline.prepare(&mut self.options);
         self.options.reserved_memory += baseline.memory();
         let replaced = self.baseline.replace(Arc::new(baseline));
         self.options.reserved_memory -= replaced.map_or(0, |baseline| baseline.memory());
@@ -93,6 +94,7 @@ impl Run {
     pub fn with_flow(mut self, input: Input) -> io::Result<Self> {
         let mut options = self.options.clone();
         (options.partial, options.fail_fast, options.expect_ocp, options.max_findings) = (false, false, None, Some(0));
+        ocpcheck::private::end_deferring(&mut options);
         options.baseline.clear();
         Run::new(options).check_with(None, [input], &mut |row: &Row<'_>| {
             if !row.report.has_flow() || row.lost_lines() > 0 {

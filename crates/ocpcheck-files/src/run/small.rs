@@ -111,7 +111,8 @@ impl Checker {
     /// Checks a document, and takes the outcome's memory out of `room`. Returns `None` if its findings do not fit.
     pub fn check(&self, mut document: Document, json: &[u8], room: &mut usize) -> Option<Checked> {
         let (validator, mut announced) = (self.validator(&document), Vec::new());
-        let mut used = REPORT + validator.options().baseline.len() * KNOWN_CAUSE;
+        let known = if let Cow::Owned(own) = &validator { own.options().baseline.len() } else { 0 };
+        let mut used = REPORT + known * KNOWN_CAUSE;
         let keep = |finding: &Finding| {
             used += memory(finding);
             announced.push(finding.clone());
@@ -122,7 +123,7 @@ impl Checker {
             used += report.findings().flatten().map(|finding| memory(&finding)).sum::<usize>();
             used += report.causes().iter().map(memory_of_cause).sum::<usize>();
         }
-        *room = room.checked_sub(used)?;
+        *room = room.checked_sub(used + 2 * ocpcheck::private::deferred_memory(&report))?;
         add_hint(&mut document, &report, json);
         Some(Checked { document, report, announced })
     }

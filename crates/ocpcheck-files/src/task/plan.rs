@@ -47,7 +47,7 @@ impl<I: Iterator<Item = Input>> Plan<I> {
             inputs: inputs.into_iter().peekable(),
             task_size: task_size.max(1),
             folder: std::env::current_dir().unwrap_or_default().into(),
-            counts_lines: run.baseline.is_some(),
+            counts_lines: run.baseline.as_ref().is_some_and(|baseline| !baseline.goes_by_run),
             split: None,
         }
     }

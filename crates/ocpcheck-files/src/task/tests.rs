@@ -98,3 +98,29 @@ fn runs_are_compared_with_a_flow_in_a_later_task() {
     let unaware = gather(&paths, &Run::new(options.clone()), Gatherer::new(&options), 60);
     assert!(unaware.unwrap_err().to_string().contains("after 5 of its runs"));
 }
+
+#[test]
+fn a_baseline_follows_its_runs_across_tasks() {
+    let run = |id: usize, faults: usize| {
+        format!(r#"{{"ocp":"0.3","run":{{"id":"r{id}"}},"nodes":[{}]}}"#, vec!["{}"; faults].join(",")) + "\n"
+    };
+    let (folder, options) = (tempfile::tempdir().unwrap(), Options::default());
+    let paths = files(&folder, &[("a.jsonl", (0..6).map(|id| run(id, id)).collect())]);
+    let (known, mut inputs) = (folder.path().join("known.json"), crate::Inputs::new(&options));
+    let mut recorder = crate::baseline::Recorder::create(&known, &mut inputs, &options).unwrap();
+    Run::new(options.clone()).check(paths.iter().map(Input::file), &mut recorder).unwrap();
+    assert!(recorder.commit().unwrap());
+
+    files(&folder, &[("a.jsonl", [run(3, 3), run(4, 5), run(9, 1), run(3, 3), run(5, 5)].concat())]);
+    let run = Run::new(options.clone()).with_baseline(crate::baseline::Baseline::read(&known, &options).unwrap());
+    let (mut expected, mut errors) = (Vec::new(), Vec::new());
+    let mut keep = |row: &Row<'_>| {
+        errors.push(row.report.errors());
+        row.json(1000).map(|json| expected.push(serde_json::to_string(&json).unwrap()))
+    };
+    run.check(paths.iter().map(Input::file), &mut keep).unwrap();
+    assert_eq!(errors, [8, 2, 4, 0, 0]);
+    for task_size in [40, 1 << 20] {
+        assert_eq!(gather(&paths, &run, Gatherer::for_run(&run), task_size).unwrap(), expected);
+    }
+}

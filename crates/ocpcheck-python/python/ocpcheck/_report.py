@@ -65,6 +65,7 @@ class Report:
     counts: _Member[dict[str, int]] = _Member()
     omitted = _Member[int]()
     baselined = _Member[int]()
+    baseline_unused: _Member[int | None] = _Member()
     uncompared_runs: _Member[int | None] = _Member()
     whole_until: _Member[int | None] = _Member()
     causes: _Member[list[Cause]] = _Member()

@@ -1,6 +1,6 @@
 //! A report as bytes, so that it can wait on disk or go to another process of the same build.
 //!
-//! The bytes are a head, then an entry for each listed finding, then an entry that ends the report.
+//! The bytes are a head, then an entry for each listed or undecided finding, then an entry that ends the report.
 
 use super::amend;
 use crate::budget::{Budget, FINDINGS};
@@ -43,11 +43,13 @@ impl PackedReport {
 /// Packs a report, by handing `append` a writer for each entry.
 pub(super) fn pack(report: &Report, mut append: impl FnMut(&dyn Fn(&mut Vec<u8>))) {
     append(&|out| pack_head(report, out));
-    for finding in report.listing.findings() {
+    let listed = report.listing.findings().map(|finding| Ok((finding?, Box::default())));
+    for finding in listed.chain(report.listing.undecided_findings()) {
         match finding {
-            Ok(finding) => append(&|out| {
+            Ok((finding, key)) => append(&|out| {
                 out.pack(FINDING);
                 finding.pack(out);
+                out.pack_bytes(key.as_bytes());
             }),
             Err(halt) => {
                 return append(&|out| {
@@ -111,14 +113,11 @@ impl Unpacking {
         let mark = packed.number();
         let failure = match mark {
             FINDING => {
-                let finding = Finding::unpack(packed);
+                let (finding, key) = (Finding::unpack(packed), packed.text().into());
                 // A report that has been refused meanwhile keeps only its E001.
-                let is_kept = report.listing.counts.contains_key(&finding.code)
-                    && (report.reason().is_none() || report.findings().next().is_none());
-                is_kept
-                    .then(|| report.listing.restore(finding, FINDINGS).err())
-                    .flatten()
-                    .map(|halt| amend::describe(&halt))
+                let is_kept = report.reason().is_none() || report.findings().next().is_none();
+                let restored = if is_kept { report.listing.restore(finding, key, FINDINGS) } else { Ok(()) };
+                restored.err().map(|halt| amend::describe(&halt))
             }
             FAILURE => Some(packed.text()),
             _ => None,

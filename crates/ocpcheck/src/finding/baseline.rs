@@ -2,11 +2,15 @@
 //!
 //! Most findings arrive in the order of their offsets, so counting them says whether one is among the first. The others
 //! wait in a sorter until the end.
+//!
+//! A baseline that goes by a run's id cannot say what it knows of a document before that has been read. It is then
+//! *deferred*: every finding that it knows of in any document waits in that sorter, until the report is excused.
 
 use super::pattern::ANY;
 use super::types::join_key;
 use super::{Bucket, Code, Condition, Knowledge};
 use crate::spill::{Pack, Unpacker};
+use std::sync::Arc;
 
 /// A cause of which a document is known to have so many findings. See [`Options::baseline`](crate::Options::baseline).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,11 +47,25 @@ pub(super) enum Age {
     Undecided(usize),
 }
 
+/// Known causes sorted by code and key, which many documents can share.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct KnownCauses(Arc<[KnownCause]>);
+
+impl FromIterator<KnownCause> for KnownCauses {
+    fn from_iter<I: IntoIterator<Item = KnownCause>>(causes: I) -> Self {
+        let mut all: Vec<_> = causes.into_iter().filter(|cause| cause.code != Code::E001).collect();
+        all.sort_by(|left, right| (left.code, &left.key).cmp(&(right.code, &right.key)));
+        if all.is_empty() { Self::default() } else { Self(all.into()) }
+    }
+}
+
+/// What has become of one known cause in the document at hand.
 struct Allowance {
-    cause: KnownCause,
+    /// The cause's index among the known ones.
+    index: usize,
     /// How many findings have arrived that were not new, under any condition.
     arrived: u64,
-    /// How many have been left out, by their condition.
+    /// How many have been left out, or are kept waiting by a deferred baseline, by their condition.
     left_out: Vec<(Condition, u64)>,
 }
 
@@ -59,8 +77,11 @@ impl Allowance {
 
 #[derive(Default)]
 pub(super) struct Baseline {
-    /// The known causes, sorted by code and key.
-    causes: Vec<Allowance>,
+    known: KnownCauses,
+    /// The known causes that have had a finding, sorted by index.
+    allowances: Vec<Allowance>,
+    /// Whether `known` only says which findings must wait, because some document's entry may turn out to cover them.
+    pub is_deferred: bool,
     /// Whether findings of any code may arrive out of order, because the document was gathered from the input.
     pub is_unordered: bool,
 }
@@ -72,48 +93,55 @@ fn may_arrive_out_of_order(code: Code) -> bool {
 }
 
 impl Baseline {
-    pub fn new(known: &[KnownCause]) -> Self {
-        let known = known.iter().filter(|cause| cause.code != Code::E001);
-        let mut all: Vec<_> =
-            known.map(|cause| Allowance { cause: cause.clone(), arrived: 0, left_out: Vec::new() }).collect();
-        all.sort_by(|left, right| (left.cause.code, &left.cause.key).cmp(&(right.cause.code, &right.cause.key)));
-        Self { causes: all, is_unordered: false }
+    pub fn new(known: KnownCauses, is_deferred: bool) -> Self {
+        Self { known, allowances: Vec::new(), is_deferred, is_unordered: false }
     }
 
     fn find(&self, code: Code, key: &str) -> Option<usize> {
-        let find = |key| self.causes.binary_search_by_key(&(code, key), |it| (it.cause.code, &*it.cause.key)).ok();
+        let find = |key| self.known.0.binary_search_by_key(&(code, key), |it| (it.code, &*it.key)).ok();
         find(key).or_else(|| find(ANY))
+    }
+
+    fn allowance(&self, index: usize) -> Option<&Allowance> {
+        self.allowances.binary_search_by_key(&index, |it| it.index).ok().map(|at| &self.allowances[at])
+    }
+
+    /// Whether as many findings of a cause as are known have been left out, of those that `hold`.
+    fn is_used_up(&self, index: usize, holds: impl Fn(Condition) -> bool) -> bool {
+        self.allowance(index).map_or(0, |allowance| allowance.left_out(holds)) >= self.known.0[index].count
     }
 
     /// The age that each of the next `count` findings of a cause has.
     #[inline]
     pub fn age(&self, bucket: Bucket, key: &str, count: u64, possible: Condition) -> Age {
         let Some(index) = self.find(bucket.code, key) else { return Age::New };
-        let allowance = &self.causes[index];
+        let arrived = self.allowance(index).map_or(0, |allowance| allowance.arrived);
         let holds_too = |condition: Condition| !(bucket.condition & possible).overlaps(!condition);
         match () {
             () if self.is_unordered || may_arrive_out_of_order(bucket.code) => Age::Undecided(index),
-            () if allowance.arrived + count <= allowance.cause.count => Age::Known(index),
-            () if allowance.left_out(holds_too) >= allowance.cause.count => Age::New,
+            () if !self.is_deferred && arrived + count <= self.known.0[index].count => Age::Known(index),
+            () if self.is_used_up(index, holds_too) => Age::New,
             () => Age::Undecided(index),
         }
     }
 
     /// The age of a finding that holds, once all findings before it have been decided.
     pub fn final_age(&self, code: Code, key: &str, knowledge: Knowledge) -> Age {
-        let has_room = |&index: &usize| {
-            self.causes[index].left_out(|it| knowledge.is_certain(it)) < self.causes[index].cause.count
-        };
+        let has_room = |&index: &usize| !self.is_used_up(index, |condition| knowledge.is_certain(condition));
         self.find(code, key).filter(has_room).map_or(Age::New, Age::Known)
     }
 
     /// Notes findings of this age.
     pub fn note(&mut self, age: Age, condition: Condition, count: u64) {
         let (Age::Known(index) | Age::Undecided(index)) = age else { return };
-        let allowance = &mut self.causes[index];
+        let at = self.allowances.binary_search_by_key(&index, |it| it.index).unwrap_or_else(|at| {
+            self.allowances.insert(at, Allowance { index, arrived: 0, left_out: Vec::new() });
+            at
+        });
+        let allowance = &mut self.allowances[at];
         allowance.arrived += count;
         match allowance.left_out.iter_mut().find(|(earlier, _)| *earlier == condition) {
-            _ if age == Age::Undecided(index) => {}
+            _ if age == Age::Undecided(index) && !self.is_deferred => {}
             Some((_, left_out)) => *left_out += count,
             None => allowance.left_out.push((condition, count)),
         }
@@ -121,27 +149,43 @@ impl Baseline {
 
     /// Packs each known cause, with how many of its findings that hold have been left out.
     pub fn pack(&self, knowledge: Knowledge, out: &mut Vec<u8>) {
-        out.pack(self.causes.len() as u64);
-        for allowance in &self.causes {
-            out.pack(allowance.cause.code as u8);
-            out.pack_bytes(allowance.cause.key.as_bytes());
-            out.pack(allowance.cause.count);
-            out.pack(allowance.left_out(|condition| knowledge.is_certain(condition)));
+        out.pack(self.is_deferred);
+        let known = if self.is_deferred { &[] } else { &self.known.0[..] };
+        out.pack(known.len() as u64);
+        for (index, cause) in known.iter().enumerate() {
+            out.pack(cause.code as u8);
+            out.pack_bytes(cause.key.as_bytes());
+            out.pack(cause.count);
+            out.pack(self.allowance(index).map_or(0, |it| it.left_out(|condition| knowledge.is_certain(condition))));
         }
     }
 
-    pub fn unpack(packed: &mut Unpacker<'_>) -> Self {
-        let causes = (0..packed.number()).map(|_| {
-            let cause =
-                KnownCause { code: Code::numbered(packed.number()), key: packed.text().into(), count: packed.number() };
-            let left_out = packed.number();
-            Allowance { cause, arrived: left_out, left_out: vec![(Condition::ALWAYS, left_out)] }
-        });
-        Self { causes: causes.collect(), is_unordered: false }
+    /// A deferred baseline does not pack its causes, which are those of `deferred`.
+    pub fn unpack(packed: &mut Unpacker<'_>, deferred: &KnownCauses) -> Self {
+        let (is_deferred, mut causes, mut allowances) = (packed.number() == 1, Vec::new(), Vec::new());
+        for index in 0..packed.number() as usize {
+            let (code, key) = (Code::numbered(packed.number()), packed.text().into());
+            causes.push(KnownCause { code, key, count: packed.number() });
+            let arrived = packed.number();
+            allowances.push(Allowance { index, arrived, left_out: vec![(Condition::ALWAYS, arrived)] });
+        }
+        let known = if is_deferred { deferred.clone() } else { causes.into_iter().collect() };
+        Self { known, allowances, is_deferred, is_unordered: is_deferred }
     }
 
     /// How many findings that hold have been left out.
     pub fn left_out(&self, knowledge: Knowledge) -> u64 {
-        self.causes.iter().map(|allowance| allowance.left_out(|condition| knowledge.is_certain(condition))).sum()
+        let allowances = self.allowances.iter().filter(|_| !self.is_deferred);
+        allowances.map(|allowance| allowance.left_out(|condition| knowledge.is_certain(condition))).sum()
+    }
+
+    /// How many findings are known in all.
+    pub fn total(&self) -> u64 {
+        self.known.0.iter().filter(|_| !self.is_deferred).fold(0, |sum, cause| sum.saturating_add(cause.count))
+    }
+
+    /// Whether some findings of a cause are known.
+    pub fn knows(&self, code: Code, key: &str) -> bool {
+        !self.is_deferred && self.find(code, key).is_some_and(|index| self.known.0[index].count > 0)
     }
 }

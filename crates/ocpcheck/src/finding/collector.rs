@@ -5,7 +5,8 @@ use super::causes::{self, Causes};
 use super::marks::Mark;
 use super::sorter::{Entry, Sorter};
 use super::{
-    Breach, Bucket, Code, Condition, Filter, Finding, Knowledge, KnownCause, Level, Listing, Marks, Place, Policy, Sink,
+    Breach, Bucket, Code, Condition, Filter, Finding, Knowledge, KnownCauses, Level, Listing, Marks, Place, Policy,
+    Sink,
 };
 use crate::halt::{Halt, Result};
 use crate::json::Position;
@@ -88,7 +89,7 @@ pub(crate) struct Collector<'w> {
 impl<'w> Collector<'w> {
     pub fn new(
         policy: Arc<Policy>,
-        known: &[KnownCause],
+        known: KnownCauses,
         allowance: usize,
         store: Arc<Store>,
         watcher: Option<Watcher<'w>>,
@@ -98,10 +99,10 @@ impl<'w> Collector<'w> {
             fail_fast: policy.fail_fast,
             knowledge: Knowledge::new(policy.expected),
             foreseen: Condition::ALWAYS,
+            baseline: Baseline::new(known, policy.defers_baseline),
             policy,
             tallies: Vec::new(),
             sorter: Sorter::default(),
-            baseline: Baseline::new(known),
             undecided: Sorter::default(),
             allowance,
             store,
@@ -114,14 +115,14 @@ impl<'w> Collector<'w> {
 
     /// Opens the findings of a checked document again, for those that come from comparing it with others.
     pub fn reopen(listing: Listing, allowance: usize, watcher: Option<Watcher<'w>>) -> Self {
-        let Listing { counts, causes, mut tallies, policy, baseline, knowledge, sorter, store } = listing;
+        let Listing { counts, causes, mut tallies, policy, baseline, knowledge, sorter, undecided, store } = listing;
         for cause in causes {
             let tally = tallies.iter_mut().find(|tally| tally.bucket.code == cause.code);
             tally.expect("a cause has findings").causes.restore(cause);
         }
-        let mut collector = Self::new(policy, &[], allowance, store, watcher);
+        let mut collector = Self::new(policy, KnownCauses::default(), allowance, store, watcher);
         counts.into_iter().for_each(|(code, count)| collector.announcer.announced[code as usize] = count);
-        Self { fail_fast: false, knowledge, tallies, sorter, baseline, ..collector }
+        Self { fail_fast: false, knowledge, tallies, sorter, undecided, baseline, ..collector }
     }
 
     /// Forgets the findings so far, and knows only these `facts` from here on. What the watcher has been told still
@@ -283,9 +284,13 @@ impl<'w> Collector<'w> {
         Ok(())
     }
 
-    /// Decides which of the postponed findings are new. Call it when no more findings will come.
+    /// Decides which of the postponed findings are new, unless the baseline is deferred. Call it when no more
+    /// findings will come.
     pub fn settle(&mut self) -> Result<()> {
         self.proceed()?;
+        if self.baseline.is_deferred {
+            return Ok(());
+        }
         let (mut undecided, store) = (std::mem::take(&mut self.undecided), self.store.clone());
         undecided.sort(|_| true);
         for entry in undecided.entries(&store) {
@@ -380,7 +385,7 @@ impl<'w> Collector<'w> {
     /// Forgets every finding, so that an E001 stands alone.
     pub fn clear(&mut self) {
         self.tallies.clear();
-        self.sorter = Sorter::default();
+        self.discard_kept();
         self.baseline = Baseline::default();
         (self.halt, self.locator) = (None, None);
         self.fail_fast = false;
@@ -391,6 +396,7 @@ impl<'w> Collector<'w> {
     pub fn finish(mut self) -> Listing {
         self.prune();
         self.tallies.retain(|tally| self.knowledge.is_certain(tally.bucket.condition));
+        self.undecided.sort(|entry| self.knowledge.is_certain(entry.condition));
         let mut counts = BTreeMap::new();
         self.tallies.iter().for_each(|tally| *counts.entry(tally.bucket.code).or_default() += tally.count);
         Listing {
@@ -400,9 +406,10 @@ impl<'w> Collector<'w> {
             ),
             tallies: self.tallies,
             policy: self.policy,
-            baseline: self.baseline,
             knowledge: self.knowledge,
             sorter: self.sorter,
+            undecided: if self.baseline.is_deferred { self.undecided } else { Sorter::default() },
+            baseline: self.baseline,
             store: self.store,
         }
     }

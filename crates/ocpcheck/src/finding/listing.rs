@@ -3,7 +3,8 @@
 use super::baseline::Baseline;
 use super::collector::Tally;
 use super::sorter::{Entry, Sorter};
-use super::{Bucket, Cause, Code, Condition, Finding, Knowledge, Policy};
+use super::types::join_key;
+use super::{Bucket, Cause, Code, Condition, Finding, Knowledge, KnownCauses, Policy};
 use crate::halt::Result;
 use crate::spill::{Pack, Store, Unpacker};
 use std::collections::BTreeMap;
@@ -19,6 +20,8 @@ pub(crate) struct Listing {
     pub(super) baseline: Baseline,
     pub(super) knowledge: Knowledge,
     pub(super) sorter: Sorter,
+    /// The findings that wait for a deferred baseline. Nothing else in the listing counts them.
+    pub(super) undecided: Sorter,
     pub(super) store: Arc<Store>,
 }
 
@@ -31,6 +34,7 @@ impl Listing {
             baseline: Baseline::default(),
             knowledge: Knowledge::new(None),
             sorter: Sorter::default(),
+            undecided: Sorter::default(),
             policy,
             store,
         }
@@ -44,6 +48,36 @@ impl Listing {
     /// How many findings the baseline has left out.
     pub fn baselined(&self) -> u64 {
         self.baseline.left_out(self.knowledge)
+    }
+
+    /// How many more findings the baseline would have left out.
+    pub fn unused_allowances(&self) -> u64 {
+        self.baseline.total().saturating_sub(self.baselined())
+    }
+
+    /// The causes that have more findings than the baseline knows of, and some that it does.
+    pub fn outgrown_causes(&self) -> impl Iterator<Item = &Cause> {
+        let causes = if self.baselined() > 0 { &self.causes[..] } else { &[] };
+        causes.iter().filter(|it| self.baseline.knows(it.code, &join_key(&it.pattern, it.constraint.as_deref())))
+    }
+
+    /// Ends the deferring of the baseline. Returns whether findings wait for a collector to settle them.
+    pub fn resolve_baseline(&mut self, known: KnownCauses) -> bool {
+        if self.baseline.is_deferred {
+            self.baseline = Baseline::new(known, false);
+        }
+        self.undecided_findings().next().is_some()
+    }
+
+    /// The findings that wait for a deferred baseline, each with the key of its cause.
+    pub fn undecided_findings(&self) -> impl Iterator<Item = Result<(Finding, Box<str>)>> {
+        let holds = |entry: &Result<Entry>| !entry.as_ref().is_ok_and(|it| !self.knowledge.is_certain(it.condition));
+        self.undecided.entries(&self.store).filter(holds).map(|entry| entry.map(|entry| (entry.finding, entry.key)))
+    }
+
+    /// The bytes that those findings take in memory.
+    pub fn undecided_memory(&self) -> usize {
+        self.undecided.weight
     }
 
     /// The first `cap` findings of each code, in order.
@@ -83,12 +117,13 @@ impl Listing {
         }
         let tally = |(&code, &count)| Tally::settled(Bucket { code, condition: Condition::ALWAYS }, count);
         self.tallies = self.counts.iter().map(tally).collect();
-        self.baseline = Baseline::unpack(packed);
+        self.baseline = Baseline::unpack(packed, &self.policy.known);
     }
 
-    /// Puts back the next listed finding. Past `allowance` bytes the findings spill.
-    pub fn restore(&mut self, finding: Finding, allowance: usize) -> Result<()> {
-        self.sorter.push(Entry { condition: Condition::ALWAYS, finding, key: Box::default() });
-        if self.sorter.weight > allowance { self.sorter.spill(&self.store) } else { Ok(()) }
+    /// Puts back the next listed finding, or the next undecided one if it has a `key`. Past `allowance` bytes they spill.
+    pub fn restore(&mut self, finding: Finding, key: Box<str>, allowance: usize) -> Result<()> {
+        let sorter = if key.is_empty() { &mut self.sorter } else { &mut self.undecided };
+        sorter.push(Entry { condition: Condition::ALWAYS, finding, key });
+        if sorter.weight > allowance { sorter.spill(&self.store) } else { Ok(()) }
     }
 }

@@ -18,6 +18,7 @@ mod steps;
 mod types;
 
 pub use baseline::KnownCause;
+pub(crate) use baseline::KnownCauses;
 pub use causes::Cause;
 pub use code::{Code, Level, ParseCodeError};
 pub(crate) use collector::{Collector, Watcher};

@@ -1,7 +1,7 @@
 //! Which findings the caller wants.
 
 use super::types::split_key;
-use super::{Bucket, Code, Condition, Pattern};
+use super::{Bucket, Code, Condition, KnownCauses, Pattern};
 use crate::schema::Version;
 
 /// The options that concern the collection of findings.
@@ -14,6 +14,9 @@ pub(crate) struct Policy {
     /// A bit for each code that is reported.
     pub codes: u128,
     pub ignored: Vec<(Code, Pattern)>,
+    pub known: KnownCauses,
+    /// Whether the baseline is deferred, so that `known` covers what it knows of any document.
+    pub defers_baseline: bool,
 }
 
 impl Policy {

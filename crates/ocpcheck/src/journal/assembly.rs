@@ -39,7 +39,7 @@ impl Assembly<'_> {
 
         let budget = budget();
         let (store, mut locate) = (setup.store(&budget), layout.locator());
-        let mut findings = setup.collector(&setup.options.baseline, budget.findings, store.clone(), None);
+        let mut findings = setup.collector(setup.known_causes(), budget.findings, store.clone(), None);
         findings.collect_all();
         contents.irregular.each_lost(&contents.store, |lost| {
             lost.report(&mut findings);

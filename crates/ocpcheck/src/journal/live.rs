@@ -11,7 +11,7 @@ use super::repeats;
 use super::settlement::Settlement;
 use super::text::Span;
 use crate::budget::Budget;
-use crate::finding::{Code, Condition, KnownCause, Place};
+use crate::finding::{Code, Condition, KnownCause, KnownCauses, Place};
 use crate::halt::Result;
 use crate::json::PADDING;
 use crate::options::Options;
@@ -25,7 +25,7 @@ const HEADER: [Member; 4] = [Member::Ocp, Member::Kind, Member::Producer, Member
 
 /// The baseline for lines as they arrive. Counting findings tells which are new only in the lists whose records cannot
 /// be replaced, so elsewhere all the findings of a known cause wait for the final check.
-pub(super) fn baseline(options: &Options) -> Vec<KnownCause> {
+pub(super) fn baseline(options: &Options) -> KnownCauses {
     let is_counted = |cause: &KnownCause| [List::Edges, List::Events].iter().any(|list| cause.is_in_list(list.name()));
     options.baseline.iter().map(|cause| if is_counted(cause) { cause.clone() } else { cause.unlimited() }).collect()
 }

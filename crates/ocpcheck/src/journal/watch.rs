@@ -43,7 +43,7 @@ pub(super) fn read<'w>(
     let announced = RefCell::new(Announced::new(watcher, budget.findings / 2, store.clone()));
     let is_partial = {
         let mut announce = |finding: &Finding| announced.borrow_mut().announce(finding);
-        let mut findings = setup.collector(&live::baseline(options), budget.findings / 2, store, Some(&mut announce));
+        let mut findings = setup.collector(live::baseline(options), budget.findings / 2, store, Some(&mut announce));
         // Only a review may stop the check, since the rest of a line may mend its error.
         findings.collect_all();
         let ids = Ids::new(&meter, 1, true);

@@ -72,7 +72,7 @@ fn is_cut_by_nuls(framer: &Framer, fault: Position) -> bool {
 pub(crate) fn refused(setup: &Setup, halt: Halt, end: Position, error: Option<&io::Error>) -> Report {
     let budget = setup.budget();
     let store = Arc::new(Store::new(setup.options.temp_dir.clone(), &budget, Default::default()));
-    let mut findings = setup.collector(&[], budget.findings, store, None);
+    let mut findings = setup.collector(Default::default(), budget.findings, store, None);
     let ending = refusal(halt, end, error, &budget).map_or(Ending::Stopped, |refusal| refusal.report(&mut findings));
     let (listing, stats) = (findings.finish(), Stats { bytes: end.offset, ..Stats::default() });
     Report { stats, ..Report::new(ending, listing) }

@@ -75,10 +75,10 @@ pub(crate) fn follow(setup: &Setup, file: &File, wait: Wait<'_>, watcher: Watche
 }
 
 fn start<'r>(setup: &'r Setup, input: Input<'r>, watcher: Option<Watcher<'_>>, kind: InputKind<'_>) -> Report {
-    let (options, budget) = (&setup.options, setup.budget());
+    let budget = setup.budget();
     let store = setup.store(&budget);
     let watcher = watcher.map(|watcher| watcher as Watcher<'_>);
-    let findings = setup.collector(&options.baseline, budget.findings, store.clone(), watcher);
+    let findings = setup.collector(setup.known_causes(), budget.findings, store.clone(), watcher);
     run_with(setup, budget, &store, input, findings, kind)
 }
 

@@ -1,5 +1,5 @@
 use crate::budget::{Budget, Request};
-use crate::finding::{Collector, KnownCause, Policy, Watcher};
+use crate::finding::{Collector, KnownCauses, Policy, Watcher};
 use crate::machine;
 use crate::options::Options;
 use crate::rules::RuleOptions;
@@ -24,10 +24,15 @@ impl Setup {
         Arc::new(Store::new(self.options.temp_dir.clone(), budget, self.options.cancel.clone()))
     }
 
+    /// The causes of [`Options::baseline`].
+    pub fn known_causes(&self) -> KnownCauses {
+        self.policy.known.clone()
+    }
+
     /// A collector that leaves out the findings that are `known`, and spills to `store` past `allowance` bytes.
     pub fn collector<'w>(
         &self,
-        known: &[KnownCause],
+        known: KnownCauses,
         allowance: usize,
         store: Arc<Store>,
         watcher: Option<Watcher<'w>>,
