@@ -12,7 +12,7 @@ const KEPT_TEXT: usize = 8 * KIB;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Frame {
-    /// Fill [`Framer::spare`], or call [`Framer::end_input`].
+    /// The framer needs more bytes: fill [`Framer::spare`], or call [`Framer::end_input`].
     More,
     /// The root value starts with the byte `first`. Unless it is an object, only its syntax is checked.
     Root {
@@ -25,7 +25,7 @@ pub(crate) enum Frame {
         first: u8,
         position: Position,
     },
-    /// In a list that is split, after the opening bracket or an item.
+    /// The framer stands in a list that is split, after the opening bracket or an item.
     /// Whoever can prove that the next bytes are whole items may [`Framer::skip_to`] their end.
     Between {
         is_first: bool,
@@ -45,7 +45,7 @@ pub(crate) enum Frame {
 pub(crate) struct Extent {
     pub position: Position,
     pub length: usize,
-    /// The number of values and keys in it.
+    /// The number of values and keys in the value.
     pub tokens: usize,
 }
 
@@ -53,7 +53,7 @@ pub(crate) struct Extent {
 #[derive(Clone, Copy)]
 pub(crate) struct Spelling<'b> {
     pub length: usize,
-    /// Sure to be there for a key within [`Framer::allowance`], and for a string of up to 8 KiB.
+    /// The token's bytes. They are sure to be there for a key within [`Framer::allowance`], and for a string of up to 8 KiB.
     pub bytes: Option<&'b [u8]>,
 }
 
@@ -61,9 +61,9 @@ pub(crate) struct Spelling<'b> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Interest {
     Tokens,
-    /// If the token opens an array or an object: only its end.
+    /// Of an array or object that the token opens, the visitor wants only the end.
     Nothing,
-    /// Likewise, unless it has a member with this key at some depth.
+    /// The visitor wants the contents of an array or object only if they have this key at some depth.
     Key(&'static [u8]),
     Pause,
 }
@@ -74,7 +74,7 @@ enum State {
     Root,
     Key,
     AfterKey,
-    /// In a value that stands inside this many containers.
+    /// The framer is in a streamed value that stands inside this many containers.
     Streamed(usize),
     Held(usize),
     List,
@@ -91,7 +91,7 @@ pub(crate) struct Framer {
     /// The first byte of the root value.
     root: u8,
     key: Vec<u8>,
-    /// Of the top-level key, then of the value that is being held.
+    /// The extent of the top-level key, and then of the value that is being held.
     extent: Extent,
     /// A held value or a key that outgrows this is still checked, but its bytes are dropped.
     pub allowance: usize,
@@ -103,14 +103,14 @@ pub(crate) struct Framer {
 struct Mark {
     syntax: Syntax,
     offset: u64,
-    /// The bytes of a longer value are dropped.
+    /// The length of the longest marked value whose bytes are kept.
     longest: usize,
 }
 
 type Result<T> = std::result::Result<T, Box<Fault>>;
 
 impl Framer {
-    /// `buffer` is scratch space, such as that of an earlier framer.
+    /// A framer at the start of a document. `buffer` is scratch space, such as that of an earlier framer.
     pub fn new(mut buffer: Vec<u8>, allowance: usize) -> Self {
         buffer.resize(buffer.len().max(PADDING), 0);
         Self {
@@ -156,12 +156,12 @@ impl Framer {
         self.window.has_ended
     }
 
-    /// Of the next byte to be read.
+    /// The position of the next byte to be read.
     pub fn position(&self) -> Position {
         self.syntax.position(self.window.offset())
     }
 
-    /// The position after the last byte that it was given.
+    /// The position after the last byte that the framer was given.
     pub fn frontier(&self) -> Position {
         self.position().after(self.window.unread())
     }
@@ -232,7 +232,7 @@ impl Framer {
         (self.state, self.whole_until) = (State::AfterItem, end.offset);
     }
 
-    /// Forgets the unread bytes, which it must then be given again.
+    /// Forgets the unread bytes, which the framer must then be given again.
     pub fn drop_unread(&mut self) {
         (self.window.end, self.window.has_ended) = (self.window.at, false);
     }
@@ -242,12 +242,12 @@ impl Framer {
         self.window.shrink();
     }
 
-    /// Only the syntax of a streamed value is checked.
+    /// Reads the next frame. Of a streamed value it checks only the syntax.
     pub fn next(&mut self) -> Result<Frame> {
         self.next_with(|_, _| Interest::Nothing)
     }
 
-    /// Shows the tokens of a streamed value to `visit`.
+    /// Reads the next frame, and shows the tokens of a streamed value to `visit`.
     pub fn next_with(&mut self, mut visit: impl FnMut(Token, Spelling<'_>) -> Interest) -> Result<Frame> {
         loop {
             let state = self.state;

@@ -6,7 +6,7 @@ pub(crate) enum Number<'a> {
     Integer(i128),
     /// An integer past 128 bits, as written.
     Huge(&'a str),
-    /// Infinite for `1e400`.
+    /// A number with a fraction or an exponent. It is infinite for `1e400`.
     Float(f64),
 }
 
@@ -33,7 +33,7 @@ impl<'a> Number<'a> {
         }
     }
 
-    /// Near enough to compare with a small bound or a count.
+    /// The number as a float, which is near enough to compare with a small bound or a count.
     pub fn approximate(self) -> f64 {
         match self {
             // Converting 64 bits takes one instruction, and 128 a call.
@@ -44,7 +44,7 @@ impl<'a> Number<'a> {
         }
     }
 
-    /// Whether it rounds to a finite 64-bit float.
+    /// Whether the number rounds to a finite 64-bit float.
     pub fn fits_a_float(self) -> bool {
         match self {
             Number::Integer(_) => true,
@@ -77,7 +77,7 @@ impl<'a> Number<'a> {
     }
 }
 
-/// As Python prints numbers, which the configuration id depends on.
+/// Prints a number as Python does, which the configuration id depends on.
 impl fmt::Display for Number<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {

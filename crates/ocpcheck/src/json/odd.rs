@@ -14,7 +14,7 @@ pub(super) enum Odd {
 
 #[derive(Default)]
 pub(super) struct Oddities {
-    /// With the index of each token's node on the tape.
+    /// The tokens that were overwritten, each with the index of its node on the tape.
     tokens: Vec<(usize, Odd)>,
 }
 

@@ -2,7 +2,7 @@ use super::text;
 use crate::limits::{SHOWN_KEY, SHOWN_PATH};
 use std::fmt::Write;
 
-/// Marks in an identity. No text has these bytes.
+/// Ends a step in a path's identity. No text has this byte, or the other marks.
 const END_OF_STEP: u8 = 0xFF;
 const INDEX: u8 = 0xFE;
 const WHOLE: u8 = 0xFD;
@@ -71,7 +71,7 @@ impl<'a> Path<'a> {
         }
     }
 
-    /// Returns false once the text has been cut.
+    /// Appends each step with `write_step`. Returns false once the text has been cut.
     fn write(&self, out: &mut String, write_step: &impl Fn(&Self, &mut String)) -> bool {
         let (Path::Key(parent, _) | Path::Index(parent, _)) = self else { return true };
         if !parent.write(out, write_step) {

@@ -5,11 +5,11 @@ use std::ops::Range;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Position {
-    /// Counted from 1. Lines end at LF.
+    /// The line, counted from 1. Lines end at LF.
     pub line: u64,
-    /// In bytes, counted from 1.
+    /// The column in bytes, counted from 1.
     pub column: u64,
-    /// In bytes, counted from 0.
+    /// The offset in bytes, counted from 0.
     pub offset: u64,
 }
 
@@ -66,7 +66,7 @@ impl Position {
         if byte == b'\n' { Self { line: self.line + 1, column: 1, offset: self.offset + 1 } } else { self.along(1) }
     }
 
-    /// So many bytes further on the same line.
+    /// The position `count` bytes further on the same line.
     #[inline(always)]
     fn along(self, count: usize) -> Self {
         Self { line: self.line, column: self.column + count as u64, offset: self.offset + count as u64 }

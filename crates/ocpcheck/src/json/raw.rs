@@ -10,7 +10,7 @@ use std::fmt;
 #[derive(Clone, Copy)]
 pub(crate) struct Raw<'t> {
     pub bytes: &'t [u8],
-    /// False if it is a string without an escape.
+    /// Whether a string may have an escape. It means nothing for other values.
     pub has_escapes: bool,
 }
 

@@ -1,9 +1,9 @@
 //! Passes over a whole array or object whose contents nobody wants, several times as fast as token by token.
 //! It places no fault: where it gives up, [`Syntax`](super::Syntax) or a tape decides.
 
-use super::token::{self, StringEnd, lanes};
+use super::token::{self, StringEnd, equal_bytes};
 
-/// It gives up at a container that stands inside this many.
+/// A skim gives up at a container that stands inside this many.
 pub(super) const DEEPEST: usize = u64::BITS as usize - 1;
 
 /// The next bytes. One check that they are there serves a whole token, so a skim gives up near the end of its input.
@@ -17,7 +17,7 @@ struct Head {
     length: u8,
 }
 
-/// So many of an item's first keys are remembered.
+/// How many of an item's first keys a skim remembers.
 const HEADS: usize = 16;
 
 impl Head {
@@ -25,15 +25,15 @@ impl Head {
 
     #[inline(always)]
     fn starts(&self, ahead: &Ahead) -> bool {
-        let same = |half: usize| lanes(&self.bytes.as_chunks().0[half]).simd_eq(lanes(&ahead.as_chunks().0[half]));
-        (same(0).to_bitmask() | same(1).to_bitmask() << 16).trailing_ones() >= self.length.into()
+        let same = |half: usize| equal_bytes(&self.bytes.as_chunks().0[half], &ahead.as_chunks().0[half]);
+        (same(0) | same(1) << 16).trailing_ones() >= self.length.into()
     }
 }
 
 /// What a skim has passed over.
 #[derive(Default)]
 pub(crate) struct Skim {
-    /// In bytes.
+    /// The number of bytes.
     pub length: usize,
     /// The number of values and keys.
     pub(super) tokens: usize,
@@ -134,17 +134,17 @@ fn is_spelled(quoted: &[u8], text: &[u8]) -> bool {
     quoted.len() == text.len() + 2 && quoted[1..].starts_with(text)
 }
 
-/// Returns whether it has escapes.
+/// Passes over a string, and returns whether it has escapes.
 #[inline(always)]
 fn string(rest: &mut &[u8]) -> Option<bool> {
     #[inline(never)]
-    fn unusual(inside: &[u8]) -> Option<(usize, bool)> {
+    fn by_grammar(inside: &[u8]) -> Option<(usize, bool)> {
         let StringEnd::Closed { end, has_escapes } = token::string(inside, 0) else { return None };
         Some((end, has_escapes))
     }
     let mut inside = &rest[1..];
     let plain = loop {
-        match token::stops(inside.first_chunk()?) as u16 {
+        match token::stops_in(inside.first_chunk()?) as u16 {
             0 => inside = &inside[16..],
             stops => break stops.trailing_zeros() as usize,
         }
@@ -153,23 +153,23 @@ fn string(rest: &mut &[u8]) -> Option<bool> {
         *rest = &inside[plain + 1..];
         return Some(false);
     }
-    let (end, has_escapes) = unusual(inside)?;
+    let (end, has_escapes) = by_grammar(inside)?;
     *rest = &inside[end..];
     Some(has_escapes)
 }
 
-/// A number or a word. What follows shows whether it really ends there.
+/// Passes over a number or a word. What follows shows whether it really ends there.
 #[inline(always)]
 fn scalar(rest: &mut &[u8], ahead: &Ahead) -> Option<()> {
     #[inline(never)]
-    fn unusual(bytes: &[u8]) -> Option<usize> {
+    fn by_grammar(bytes: &[u8]) -> Option<usize> {
         token::bare_scalar(bytes, 0)
     }
-    let digits = token::digits(ahead.first_chunk()?).trailing_ones() as usize;
+    let digits = token::leading_digits(ahead.first_chunk()?);
     *rest = match ahead[0] {
         b'1'..=b'9' if matches!(ahead[digits], b',' | b']' | b'}') => &rest[digits..],
         b'a'.. => &rest[token::literal_length(ahead)?..],
-        _ => &rest[unusual(rest)?..],
+        _ => &rest[by_grammar(rest)?..],
     };
     Some(())
 }

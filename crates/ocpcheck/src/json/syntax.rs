@@ -31,13 +31,13 @@ impl Token {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Expects {
     Value,
-    /// After `[`.
+    /// An item or `]`, after `[`.
     FirstItem,
-    /// After a comma in an array.
+    /// An item, after a comma.
     Item,
-    /// After `{`.
+    /// A key or `}`, after `{`.
     FirstKey,
-    /// After a comma in an object.
+    /// A key, after a comma.
     Key,
     Colon,
     /// A comma or a closing bracket.
@@ -50,7 +50,7 @@ pub(super) enum Expects {
 /// The part of the input that is at hand.
 pub(super) struct Input<'b> {
     pub bytes: &'b [u8],
-    /// The same, and any number of bytes that mean nothing.
+    /// `bytes`, followed by any number of bytes that mean nothing.
     pub padded: &'b [u8],
     /// The next byte to read.
     pub at: usize,
@@ -67,7 +67,7 @@ impl Input<'_> {
     }
 }
 
-/// `None` asks for more bytes.
+/// The outcome of reading a token. `None` asks for more bytes.
 type Step<T> = Result<Option<T>, Box<Fault>>;
 
 #[derive(Clone)]
@@ -75,9 +75,9 @@ pub(crate) struct Syntax {
     pub(super) expects: Expects,
     /// How many arrays and objects are open.
     pub(super) depth: usize,
-    /// For each of them, a bit that says whether it is an object.
+    /// For each open array or object, a bit that says whether it is an object.
     objects: [u64; MAX_DEPTH.div_ceil(64)],
-    /// The same, of the innermost.
+    /// Whether the innermost of the open arrays and objects is an object.
     in_object: bool,
     /// The offset of the latest token.
     pub(super) start: u64,
@@ -85,14 +85,14 @@ pub(crate) struct Syntax {
     /// The latest comma, for blaming it if a bracket follows.
     comma: Position,
     line: u64,
-    /// The offset at which that line starts.
+    /// The offset at which the current line starts.
     line_start: u64,
     /// A skim has given up at this offset. None starts before it, so that no byte is skimmed twice.
     skimmed_until: u64,
 }
 
 impl Syntax {
-    /// Before a value that stands inside `depth` arrays and objects.
+    /// The state before a value that stands inside `depth` arrays and objects.
     pub(super) fn new(depth: usize) -> Self {
         Self {
             expects: Expects::Value,

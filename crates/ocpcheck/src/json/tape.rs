@@ -1,20 +1,14 @@
 //! simd-json's tape, for the values that the scanner leaves.
 
-use super::Value;
 use super::odd::Oddities;
 use super::token::{self, StringEnd};
+use super::value::{Tape, Value};
 use crate::limits::MAX_DEPTH;
 use simd_json::{Buffers, INPUT_PADDING, Node, StaticNode};
 
-/// A parsed value, borrowed from the parser's scratch space.
-pub(super) struct Tape<'t> {
-    pub nodes: &'t [Node<'t>],
-    pub oddities: &'t Oddities,
-}
-
 /// simd-json with reusable scratch space.
 pub(crate) struct Parser {
-    /// simd-json unescapes in place, so it works on a copy.
+    /// A copy of the value's bytes, since simd-json unescapes in place.
     copy: Vec<u8>,
     buffers: Buffers,
     spare: simd_json::Tape<'static>,
@@ -55,7 +49,7 @@ impl Parser {
         })
     }
 
-    /// About the length of the longest value so far, to which its memory is proportional.
+    /// About the length of the longest value so far, to which the parser's memory is proportional.
     pub fn capacity(&self) -> usize {
         self.copy.capacity()
     }

@@ -92,7 +92,7 @@ fn escape(raw: &[u8]) -> (u32, usize) {
 /// Text in quotes as Python's `repr` writes it, so that nothing in it can act on a terminal.
 pub(crate) struct Quoted<'a> {
     pub text: &'a [u8],
-    /// Code points past this many are left out.
+    /// The most code points that are shown.
     pub limit: usize,
 }
 

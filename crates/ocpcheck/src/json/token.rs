@@ -1,6 +1,7 @@
 //! The grammar of strings, numbers and white space. The framer and the scanner both read by it.
 
-use wide::i8x16;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, i8x16, u8x16};
 
 #[inline(always)]
 pub(crate) fn is_space(byte: u8) -> bool {
@@ -16,18 +17,25 @@ pub(crate) fn skip_space(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
-/// Sixteen bytes as a vector. It is SSE2 on x86-64 and NEON on AArch64, which every such processor has.
+/// Sixteen bytes as a vector. Outside the scanner, vectors have this width and the baseline's instructions: SSE2 on
+/// x86-64 and NEON on AArch64. Choosing wider ones at run time would cost a call for each short token.
 #[inline(always)]
-pub(crate) fn lanes(bytes: &[u8; 16]) -> i8x16 {
-    i8x16::from_array(bytes.map(u8::cast_signed))
+fn vector<S: Simd>(simd: S, bytes: &[u8; 16]) -> i8x16<S> {
+    u8x16::load_array_ref(simd, bytes).bitcast()
+}
+
+/// A bit for each byte that is the same in both.
+#[inline(always)]
+pub(crate) fn equal_bytes(left: &[u8; 16], right: &[u8; 16]) -> u32 {
+    dispatch!(Level::baseline(), simd => vector(simd, left).simd_eq(vector(simd, right)).to_bitmask() as u32)
 }
 
 /// How far a string could be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum StringEnd {
-    /// `end` is just past the closing quote.
+    /// The string is whole, and `end` is just past its closing quote.
     Closed { end: usize, has_escapes: bool },
-    /// The bytes ran out. Reading can go on from this index, which is never inside an escape or a character.
+    /// The bytes ran out inside the string. Reading can go on from this index, which is never inside an escape or a character.
     Open(usize),
     /// The escape, character or byte at this index is not allowed.
     Invalid(usize),
@@ -39,37 +47,48 @@ pub(crate) fn string(bytes: &[u8], at: usize) -> StringEnd {
     let at = skip_plain(bytes, at);
     match bytes.get(at) {
         Some(b'"') => StringEnd::Closed { end: at + 1, has_escapes: false },
-        _ => unusual_string(bytes, at),
+        _ => rest_of_string(bytes, at),
     }
 }
 
 /// A bit for each byte that is a quote or a backslash, or is not printable ASCII.
 #[inline(always)]
-pub(crate) fn stops(bytes: &[u8; 16]) -> u32 {
+pub(crate) fn stops<S: Simd>(bytes: impl SimdInt<S, Element = i8>) -> u32 {
     // Flipping one bit moves the quote just above the control characters. The comparison is signed, so bytes past ASCII
     // are below it too.
-    let low = (lanes(bytes) ^ i8x16::splat(2)).simd_lt(i8x16::splat((b'"' ^ 2) as i8 + 1));
-    (low | lanes(bytes).simd_eq(i8x16::splat(b'\\' as i8))).to_bitmask()
+    ((bytes ^ 2).simd_lt((b'"' ^ 2) as i8 + 1) | bytes.simd_eq(b'\\' as i8)).to_bitmask() as u32
+}
+
+/// The [`stops`] among sixteen bytes.
+#[inline(always)]
+pub(super) fn stops_in(bytes: &[u8; 16]) -> u32 {
+    dispatch!(Level::baseline(), simd => stops(vector(simd, bytes)))
 }
 
 /// A bit for each byte that is a digit.
 #[inline(always)]
-pub(super) fn digits(bytes: &[u8; 16]) -> u16 {
+pub(crate) fn digit_bits<S: Simd>(bytes: impl SimdInt<S, Element = i8>) -> u32 {
     // Adding this moves the digits to the bottom of the signed range.
-    (lanes(bytes) + i8x16::splat((0x80 - b'0') as i8)).simd_lt(i8x16::splat(i8::MIN + 10)).to_bitmask() as u16
+    (bytes + (0x80 - b'0') as i8).simd_lt(i8::MIN + 10).to_bitmask() as u32
+}
+
+/// How many digits start these sixteen bytes.
+#[inline(always)]
+pub(super) fn leading_digits(bytes: &[u8; 16]) -> usize {
+    (dispatch!(Level::baseline(), simd => digit_bits(vector(simd, bytes))) as u16).trailing_ones() as usize
 }
 
 /// Skips to the first of the [`stops`].
 #[inline(always)]
 fn skip_plain(bytes: &[u8], mut at: usize) -> usize {
     while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
-        match stops(chunk) {
+        match stops_in(chunk) {
             0 => at += 16,
             stops => return at + stops.trailing_zeros() as usize,
         }
     }
     match (bytes.last_chunk(), bytes.len().checked_sub(at)) {
-        (Some(last), Some(left)) => at + ((stops(last) | 1 << 16) >> (16 - left)).trailing_zeros() as usize,
+        (Some(last), Some(left)) => at + ((stops_in(last) | 1 << 16) >> (16 - left)).trailing_zeros() as usize,
         _ => {
             at + bytes
                 .iter()
@@ -81,7 +100,7 @@ fn skip_plain(bytes: &[u8], mut at: usize) -> usize {
 }
 
 #[inline(never)]
-fn unusual_string(bytes: &[u8], mut at: usize) -> StringEnd {
+fn rest_of_string(bytes: &[u8], mut at: usize) -> StringEnd {
     let mut has_escapes = false;
     loop {
         let rest = bytes.get(at..).unwrap_or_default();
@@ -197,4 +216,10 @@ pub(crate) fn literal(first: u8) -> Option<&'static [u8]> {
         b'n' => Some(b"null"),
         _ => None,
     }
+}
+
+/// Sixteen bytes as a vector, for the id table.
+#[inline(always)]
+pub(crate) fn lanes(bytes: &[u8; 16]) -> wide::i8x16 {
+    wide::i8x16::from_array(bytes.map(u8::cast_signed))
 }

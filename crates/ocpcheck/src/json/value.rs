@@ -1,9 +1,14 @@
-use super::odd::Odd;
-use super::tape::Tape;
+use super::odd::{Odd, Oddities};
 use super::{Number, text};
 use crate::limits::SHOWN_VALUE;
 use simd_json::{Node, StaticNode};
 use std::fmt;
+
+/// A parsed value, borrowed from the parser's scratch space.
+pub(super) struct Tape<'t> {
+    pub nodes: &'t [Node<'t>],
+    pub oddities: &'t Oddities,
+}
 
 /// A value on a tape.
 #[derive(Clone, Copy)]
@@ -31,9 +36,9 @@ pub(crate) enum Kind<'t> {
     Bool(bool),
     Number(Number<'t>),
     Text(&'t [u8]),
-    /// With the number of items.
+    /// An array, with the number of its items.
     Array(usize),
-    /// With the number of members as written, repeated keys included.
+    /// An object, with the number of its members as written, repeated keys included.
     Object(usize),
 }
 
@@ -63,7 +68,7 @@ impl<'t> Value<'t> {
         Self { node, ..self }
     }
 
-    /// Grows in the order of writing.
+    /// A number for the value, which grows in the order of writing.
     #[inline]
     pub fn index(self) -> usize {
         (std::ptr::from_ref(self.node).addr() - self.tape.nodes.as_ptr().addr()) / size_of::<Node<'_>>()
@@ -134,7 +139,7 @@ impl<'t> Value<'t> {
         self.is_among(&[word])
     }
 
-    /// The `words` are letters, digits and `_`.
+    /// Whether the value is a string among `words`, which are letters, digits and `_`.
     #[inline(always)]
     pub fn is_among(self, words: &[&str]) -> bool {
         self.plain_text().is_some_and(|text| words.iter().any(|word| text::same(word.as_bytes(), text)))
@@ -155,7 +160,7 @@ impl<'t> Value<'t> {
         matches!(self.node, Node::Array { .. })
     }
 
-    /// False for null, false, 0 and what is empty.
+    /// Whether the value is other than null, false, 0 and what is empty.
     pub fn is_truthy(self) -> bool {
         match self.kind() {
             Kind::Null => false,
@@ -206,7 +211,7 @@ impl<'t> Value<'t> {
         last
     }
 
-    /// A member that is a string.
+    /// The text of the member `key`, if that is a string.
     #[inline]
     pub fn get_text(self, key: &str) -> Option<&'t [u8]> {
         self.get(key)?.text()

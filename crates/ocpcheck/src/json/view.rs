@@ -4,12 +4,12 @@ use super::{Number, Value};
 use std::borrow::Cow;
 use std::fmt;
 
-/// It prints briefly, as a message shows it.
+/// A JSON value as the rules read it. It prints briefly, as a message shows it.
 pub(crate) trait Json<'t>: Copy + fmt::Display {
-    /// A string, unescaped.
+    /// The text of a string, unescaped.
     fn text(self) -> Option<Cow<'t, [u8]>>;
 
-    /// Whether it is a string among `words`, which are letters, digits and `_`.
+    /// Whether the value is a string among `words`, which are letters, digits and `_`.
     fn is_among(self, words: &[&str]) -> bool;
 
     fn number(self) -> Option<Number<'t>>;
@@ -22,7 +22,7 @@ pub(crate) trait Json<'t>: Copy + fmt::Display {
 
     fn is_object(self) -> bool;
 
-    /// Whether it is an object with a member.
+    /// Whether the value is an object with a member.
     fn has_members(self) -> bool;
 
     /// An array's items. Any other value has none.

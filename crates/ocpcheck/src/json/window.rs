@@ -7,7 +7,7 @@ pub(crate) const PADDING: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Window {
-    /// `buffer[..end]` is input.
+    /// The input up to `end`, and then padding.
     pub buffer: Vec<u8>,
     pub end: usize,
     /// The next byte to read.

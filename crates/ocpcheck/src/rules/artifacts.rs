@@ -261,7 +261,7 @@ pub(super) fn edge<'t>(
     }
 }
 
-/// E124.
+/// Checks that the attempts of each edge ran at its nodes (E124).
 pub(super) fn edge_ends(index: &Resolved<'_>, findings: &mut Collector<'_>) -> Result<()> {
     index.join::<RanAt, RanAt>(|site, member, expected, nodes| {
         if let Some(node) = nodes.only().filter(|&node| node != expected.node) {
@@ -276,7 +276,7 @@ pub(super) fn edge_ends(index: &Resolved<'_>, findings: &mut Collector<'_>) -> R
     })
 }
 
-/// E164.
+/// Checks each `artifact` edge against its artifact's producer and consumers (E164).
 pub(super) fn flow(index: &Resolved<'_>, findings: &mut Collector<'_>) -> Result<()> {
     flow_end::<Produced>("the producer", index, findings)?;
     flow_end::<Consumed>("a consumer", index, findings)

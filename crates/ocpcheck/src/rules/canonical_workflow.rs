@@ -11,7 +11,7 @@ pub(super) const GATE_RULES: &str = "dev.loopmath.gate_rules";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Checks {
     Hashed,
-    /// As before 0.4. A document of an earlier version may still have such an id.
+    /// The id leaves the checks out, as before 0.4. A document of an earlier version may still have such an id.
     Ignored,
 }
 

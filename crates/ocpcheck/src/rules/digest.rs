@@ -8,13 +8,13 @@ use sha2::{Digest, Sha256};
 use std::borrow::Cow;
 use std::cell::RefCell;
 
-/// Most pieces are a few bytes, too few to be worth a call each. Most configurations fit whole.
+/// How many bytes are gathered before they are hashed. Most pieces are too short to be worth a call each.
 const PENDING: usize = 4 * KIB;
 /// A thread remembers the hashes of texts that fit, up to so many bytes of them.
 const REMEMBERED: usize = 256 * KIB;
 
 thread_local! {
-    /// The runs of an archive share few configurations, and hashing one is much of checking a small document.
+    /// The hashes of recent texts. The runs of an archive share few configurations.
     static HASHES: RefCell<Hashes> = RefCell::default();
 }
 
@@ -25,7 +25,7 @@ struct Hashes {
 }
 
 pub(super) struct Hasher {
-    /// Text with a lone surrogate has no UTF-8 form, and so no hash.
+    /// The hash so far. `None` after a lone surrogate, which has no UTF-8 form.
     sha: Option<Sha256>,
     pending: Vec<u8>,
     has_flushed: bool,
@@ -77,7 +77,7 @@ pub(super) fn brief(value: Option<Value<'_>>) -> Box<[u8]> {
         .map_or_else(|| brief_text(&canonical::identity(value)).into(), |text| brief_text(text).into())
 }
 
-/// A long text keeps its start, and a SHA-256 of the whole.
+/// A text in little space: of a long one its start, and a SHA-256 of the whole.
 pub(super) fn brief_text(text: &[u8]) -> Cow<'_, [u8]> {
     const SHOWN: usize = 4 * SHOWN_VALUE + 4;
     if text.len() <= SHOWN { text.into() } else { [&text[..SHOWN], &Sha256::digest(text)].concat().into() }

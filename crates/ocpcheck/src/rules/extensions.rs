@@ -20,7 +20,7 @@ pub(super) static W182: Rule = Rule {
     example: &[r#""ext": {"dev.«dagr|loopmath».note": 1}"#],
 };
 
-/// Each prefix with its code and its successor.
+/// Each retired prefix of a key, with its code and its successor.
 const RETIRED: [(&str, Code, &str); 3] = [
     ("dagr.", Code::E181, "'dev.loopmath.', or 'dev.dagr.' before 0.3"),
     ("ocp.", Code::E181, "'io.orchestrationcontextprotocol.'"),
@@ -32,8 +32,8 @@ fn retired(key: &[u8]) -> Option<&'static (&'static str, Code, &'static str)> {
     RETIRED.iter().find(|(prefix, ..)| key.starts_with(prefix.as_bytes()))
 }
 
-/// Tells the keys that may draw a finding in this document.
-pub(super) fn minded(check: &Check<'_>) -> fn(&[u8]) -> bool {
+/// A function that tells whether a key of an `ext` may draw a finding in this document.
+pub(super) fn suspect_keys(check: &Check<'_>) -> fn(&[u8]) -> bool {
     match check.admits(Code::W182.bucket()) {
         true => |key| retired(key).is_some(),
         false => |key| retired(key).is_some_and(|&(_, code, _)| code != Code::W182),

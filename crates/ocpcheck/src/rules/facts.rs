@@ -15,7 +15,7 @@ pub(crate) struct Facts {
 }
 
 impl Facts {
-    /// Forgets all, to gather those of another batch of the document that has these `ids`.
+    /// Forgets all facts, to gather those of another batch of the document that has these `ids`.
     pub fn reset(&mut self, ids: &Ids<'_>) {
         ids.reset(&mut self.ids);
         (self.times.first, self.times.last, self.elements.bits) = (None, None, 0);
@@ -27,7 +27,7 @@ impl Facts {
 /// The times of a batch's events. Those that cannot be read are left out.
 #[derive(Debug, Default)]
 pub(crate) struct Times {
-    /// With its record.
+    /// The time of the batch's first event, with the index of that event.
     pub(super) first: Option<(u32, Instant)>,
     pub(super) last: Option<Instant>,
     pub(super) early: Vec<Early>,
@@ -55,10 +55,10 @@ pub(crate) enum Element {
     CostTokens,
     OutcomeEvidence,
     Task,
-    /// In 0.3, where only `run` can have it.
+    /// A configuration in 0.3, where only `run` can have one.
     #[strum(serialize = "configuration")]
     RunConfiguration,
-    /// From 0.4, where the `flow` of a flow document can have it too.
+    /// A configuration from 0.4 on, where the `flow` of a flow document can have one too.
     Configuration,
     Signals,
     Slate,
@@ -71,7 +71,7 @@ impl Element {
         self.into()
     }
 
-    /// The versions in which E180 covers it.
+    /// The versions in which E180 covers the element.
     pub(super) fn versions(self) -> Versions {
         match self {
             Element::RunConfiguration => Versions::only(Version::V0_3),
@@ -90,7 +90,7 @@ impl Element {
 #[derive(Debug, Default)]
 pub(crate) struct Elements {
     bits: u32,
-    /// Each with the first record that has it.
+    /// Each element with the first record that has it.
     pub firsts: Vec<(u32, Element)>,
 }
 

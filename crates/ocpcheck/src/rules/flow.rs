@@ -39,7 +39,7 @@ pub(super) static E216: Rule = Rule {
     ],
 };
 
-/// Returns what the flow's runs are compared with, if a run can name it.
+/// Checks a flow. Returns what the flow's runs are compared with, if a run can name it.
 pub(super) fn check(flow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) -> Option<FlowFacts> {
     if let Some(value) = flow.get("configuration") {
         configuration::check(value, &path.key("configuration"), check);
@@ -64,7 +64,7 @@ pub(super) fn check(flow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) -> 
     })
 }
 
-/// `None` if the hashed part has a lone surrogate.
+/// The digest of a flow. `None` if the hashed part has a lone surrogate.
 fn digest(flow: Value<'_>) -> Option<String> {
     let mut out = Hasher::default();
     let keys = ["acceptance_rule", "allow", "configuration", "hypothesis", "inputs", "judges", "objective"];
@@ -109,7 +109,7 @@ pub(crate) struct FlowName {
 }
 
 impl FlowName {
-    /// From `flow` or `run.flow`. `None` unless the id is a string and the version a whole number.
+    /// The name in `flow` or `run.flow`. `None` unless the id is a string and the version a whole number.
     pub(super) fn of(flow: Value<'_>) -> Option<Self> {
         let version = flow.get("version")?.number().filter(|version| version.is_whole())?.digits();
         Some(Self { id: brief_text(flow.get_text("id")?).into(), version: brief_text(version.as_bytes()).into() })
@@ -127,7 +127,7 @@ impl fmt::Display for FlowName {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct FlowFacts {
     pub name: FlowName,
-    /// As computed, whatever the flow says.
+    /// The flow's digest as computed, whatever the flow says.
     pub digest: String,
     /// The ids of the inputs, packed one after another, if the flow lists them.
     pub inputs: Option<Vec<u8>>,

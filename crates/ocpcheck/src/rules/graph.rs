@@ -129,7 +129,7 @@ pub(super) fn edge<'t>(edge: &impl Fields<'t>, check: &mut Check<'_>, facts: &mu
     }
 }
 
-/// E121 and E122.
+/// Reports a cycle among the groups, and one among the dependencies (E121 and E122).
 pub(super) fn cycles(index: &Resolved<'_>, lists: &Lists, findings: &mut Collector<'_>) -> Result<()> {
     // A later group with the same id would replace a link. A later edge cannot undo one.
     if lists.is_complete(List::Groups) {

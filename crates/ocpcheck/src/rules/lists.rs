@@ -76,7 +76,7 @@ impl List {
         NAMES[self as usize]
     }
 
-    /// The namespace of its records' ids, and the code for a duplicate.
+    /// The namespace of the ids in the list, and the code for a duplicate.
     fn ids(self) -> Option<(Namespace, Code)> {
         match self {
             List::Nodes => Some((Namespace::Node, Code::E100)),
@@ -96,7 +96,7 @@ impl List {
         Self::VARIANTS[usize::from(number)]
     }
 
-    /// The shape of its records, and the versions that have it.
+    /// The shape of the list's records, and the versions that have the list.
     pub fn schema(self) -> (&'static Shape, Versions) {
         const SLOTS: [Slot; List::COUNT] = {
             let (mut slots, mut list) = ([DOCUMENT.slot(NAMES[0]); List::COUNT], 1);
@@ -118,7 +118,7 @@ impl List {
         check.report_in(bucket, &Path::Root.key(self.name()), message);
     }
 
-    /// The record at `place` has the id of an earlier one.
+    /// Reports that the record at `place` has the id of an earlier one.
     pub fn report_duplicate(self, place: Place<'_>, findings: &mut Collector<'_>) {
         let Some((namespace, code)) = self.ids() else { return };
         let message = fmt::from_fn(|out| {

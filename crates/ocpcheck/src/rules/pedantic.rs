@@ -41,7 +41,7 @@ pub(super) struct RunFacts {
     position: Position,
     /// Each `at_attempt`, with the index of its signal.
     attempts: Vec<(u32, Box<[u8]>)>,
-    /// `None` if the workflow is not wholly known.
+    /// The vertices of the run's workflow. `None` if that is not wholly known.
     vertices: Option<Vertices>,
 }
 
@@ -67,7 +67,7 @@ impl RunFacts {
     }
 }
 
-/// What is reported here holds however a document that is cut off goes on.
+/// Runs the pedantic rules that need every id. Their findings hold however a document that is cut off goes on.
 pub(super) fn final_pass(index: &Resolved<'_>, findings: &mut Collector<'_>) -> Result<()> {
     if findings.filter().admits(Code::X008.bucket()) {
         vertices::check(index, findings)?;

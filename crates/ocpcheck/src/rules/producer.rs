@@ -29,10 +29,10 @@ pub(super) static E180: Rule = Rule {
 /// The two sides of E180, which may come in either order.
 #[derive(Default)]
 pub(crate) struct Capabilities {
-    /// What is declared false and has not been reported yet.
+    /// A bit for each capability that is declared false and has not been reported yet.
     denied: u32,
     contained: u32,
-    /// Of `producer`.
+    /// The position of `producer`.
     position: Option<Position>,
 }
 
@@ -60,7 +60,7 @@ impl Capabilities {
     }
 }
 
-/// Returns who the producer is.
+/// Checks `producer`, and returns who the producer is.
 pub(super) fn check(
     producer: Value<'_>,
     position: Position,

@@ -58,7 +58,7 @@ pub(crate) enum Member {
 }
 
 impl Member {
-    /// `kind` comes before the members that it makes required.
+    /// Every member. `kind` comes before those that it makes required.
     pub fn all() -> impl Iterator<Item = Self> {
         use Member::*;
         let lists = self::List::VARIANTS.iter().copied().map(List);
@@ -144,7 +144,7 @@ pub(crate) struct Declared {
     /// Whether the root value is an object, so that there is a document to have an identity.
     pub is_object: bool,
     kind: KindOfDocument,
-    /// Only the pedantic rules have any.
+    /// What the pedantic rules keep of `run`.
     run: Option<Box<RunFacts>>,
 }
 

@@ -2,22 +2,22 @@
 
 use super::{Check, Element, Facts, List, artifacts, attempts, events, extensions, graph, pedantic, strict};
 use crate::json::{Parser, Path, Value};
-use crate::schema::{Fields, Members, Scanned, Scanner, Type, Vigilance, Walker};
+use crate::schema::{Fields, Members, ScanOptions, Scanned, Scanner, Type, Walker};
 
 impl List {
     /// Turns a scanner to this list, and tells it what may still draw a finding.
     pub fn prepare(self, scanner: &mut Scanner, check: &Check<'_>) {
         let (shape, versions) = self.schema();
-        let vigilance = Vigilance {
+        let options = ScanOptions {
             versions: versions & check.versions,
             is_strict: check.options.strict,
-            minds_long_text: strict::minds_long_text(check),
-            minds_extension: extensions::minded(check),
+            minds_long_text: strict::checks_long_text(check),
+            minds_extension: extensions::suspect_keys(check),
         };
-        scanner.prepare(shape, vigilance);
+        scanner.prepare(shape, options);
     }
 
-    /// `index` counts from the start of the batch.
+    /// Checks a record that the scanner has accepted. `index` counts from the start of the batch.
     #[inline(always)]
     pub fn check_scanned(
         self,

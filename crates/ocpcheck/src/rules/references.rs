@@ -29,7 +29,7 @@ pub(crate) enum Reference {
     Supersedes,
     /// A key of `transfer_tokens`.
     Transfer,
-    /// In `run`, not in a record. Its item is the signal.
+    /// A signal's `at_attempt`, which is in `run` and not in a record. Its item is the signal.
     AtAttempt,
 }
 
@@ -37,7 +37,7 @@ pub(crate) enum Reference {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Otherwise {
     Dangles,
-    /// Unless it is null or missing.
+    /// The member dangles, unless it is null or missing.
     DanglesIfSet,
     Ignored,
 }
@@ -151,7 +151,7 @@ impl Reference {
         self.with_path(0, |path| lists::report_at(site, code.bucket().at(path), message, index, findings));
     }
 
-    /// This member of the record at `place` names an id that its closed namespace lacks.
+    /// Reports that this member of the record at `place` names an id that its closed namespace lacks.
     pub fn report_dangling(self, place: Place<'_>, item: u32, id: &[u8], findings: &mut Collector<'_>) {
         let (code, namespace, ..) = self.describe();
         self.with_path_to(item, || id, |path| findings.add(place, code.bucket().at(path), no_such(namespace, || id)));

@@ -7,7 +7,7 @@ pub(super) struct Rule {
     pub since: Version,
     pub summary: &'static str,
     pub mend: &'static str,
-    /// Top-level members, to which [`DEFAULTS`] are added; or whole lines, if the first is no member.
+    /// An example: top-level members, to which [`DEFAULTS`] are added; or whole lines, if the first is no member.
     /// `«wrong|right»` marks where the failing and the fixed example differ. Empty if the code cannot occur.
     pub example: &'static [&'static str],
 }
@@ -107,12 +107,12 @@ impl Code {
         self.rule().example(true)
     }
 
-    /// For findings that hold wherever the rule applies.
+    /// The bucket for findings that hold wherever the rule applies.
     pub(crate) fn bucket(self) -> Bucket {
         self.when(Condition::ALWAYS)
     }
 
-    /// For findings that also depend on what `ocp`, `producer` or `privacy` say.
+    /// The bucket for findings that also depend on what `ocp`, `producer` or `privacy` say.
     pub(crate) fn when(self, condition: Condition) -> Bucket {
         Bucket { code: self, condition: condition & Condition::since(self.since()) }
     }

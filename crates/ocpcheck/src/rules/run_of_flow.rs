@@ -84,22 +84,22 @@ pub(crate) struct RunOfFlow {
     pub digest: Option<Box<[u8]>>,
     pub task: Option<Box<[u8]>>,
     pub scores: Vec<JudgedScore>,
-    /// Of `run`.
+    /// The position of `run`.
     pub position: Position,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct JudgedScore {
-    /// The index among the signals.
+    /// The score's index among the signals.
     pub signal: usize,
-    /// `source.ref`.
+    /// The judge that the signal's `source.ref` names.
     pub judge: Option<Box<[u8]>>,
     /// The value for comparing and for showing, if it fits a float.
     pub value: Option<(f64, Box<str>)>,
 }
 
 impl RunOfFlow {
-    /// `None` if the run names no flow, or in a way that none can match.
+    /// Reads `run`. `None` if the run names no flow, or in a way that none can match.
     pub(super) fn of(run: Value<'_>, position: Position) -> Option<Self> {
         let flow = run.get("flow")?;
         let kept = |value: Option<Value<'_>>| value.map(|value| brief(Some(value)));

@@ -45,7 +45,7 @@ fn members(object: Value<'_>) -> Option<HashSet<&[u8]>> {
     Some(object.get("members").filter(|members| members.is_array())?.items().filter_map(Value::text).collect())
 }
 
-/// A member that is a string.
+/// The member `key` of an object, if it is a string.
 fn string<'t>(object: Option<Value<'t>>, key: &str) -> Option<Value<'t>> {
     object?.get(key).filter(|value| value.text().is_some())
 }
@@ -101,9 +101,9 @@ pub(crate) struct Membership {
     pub slate: Box<[u8]>,
     pub task: Box<[u8]>,
     pub base_commit: Box<[u8]>,
-    /// Of the whole slate, in strict mode.
+    /// The hash of the whole slate, in strict mode.
     pub digest: Option<[u8; 32]>,
-    /// Of `run`.
+    /// The position of `run`.
     pub position: Position,
 }
 

@@ -18,7 +18,7 @@ struct Level {
     /// In an object, the key in hand; and in strict mode those so far.
     key: Vec<u8>,
     keys: HashSet<Box<[u8]>>,
-    /// What `key` and `keys` take.
+    /// The memory that `key` and `keys` take.
     key_bytes: usize,
     keys_bytes: usize,
 }
@@ -37,9 +37,9 @@ impl Level {
 }
 
 pub(crate) struct Streamed {
-    /// The document is the first.
+    /// The open arrays and objects. The document is the first.
     levels: Vec<Level>,
-    /// How many more are open, in which no rule can find anything.
+    /// How many more arrays and objects are open, in which no rule can find anything.
     unwatched: usize,
     minds_repeats: bool,
     /// What the keys of all levels take, and the most that they have taken.
@@ -68,7 +68,7 @@ impl Streamed {
         Some(self.peak).filter(|&peak| peak > self.allowance)
     }
 
-    /// Asks for a pause if the reading should end.
+    /// Checks the next token, and asks for a pause if the reading should end.
     #[inline(always)]
     pub fn visit(&mut self, token: Token, spelling: Spelling<'_>, check: &mut Check<'_>) -> Interest {
         if self.unwatched == 0 {
@@ -120,14 +120,14 @@ impl Streamed {
         self.levels.last_mut().expect("the document stays open")
     }
 
-    /// Returns where the value stands.
+    /// Notes that a value begins, and returns where it stands.
     fn begin_value(&mut self) -> Within {
         let level = self.innermost();
         level.items = level.items.map(|items| items + 1);
         if level.items.is_some() { level.within.item() } else { level.within.member(&level.key) }
     }
 
-    /// `write` gives the key, which has at most `length` bytes.
+    /// Checks a key. `write` gives the key, which has at most `length` bytes.
     #[inline]
     fn key(&mut self, length: usize, write: impl FnOnce(&mut Vec<u8>), check: &mut Check<'_>) {
         let remembered = if self.minds_repeats { length + BYTES_PER_KEY } else { 0 };

@@ -39,11 +39,11 @@ fn long_text(uncapped: Versions) -> Bucket {
 }
 
 /// Whether a long string may draw a finding in this document.
-pub(super) fn minds_long_text(check: &Check<'_>) -> bool {
+pub(super) fn checks_long_text(check: &Check<'_>) -> bool {
     check.admits(long_text(Versions::ALL))
 }
 
-/// The text itself is not shown: it may be what the profile promises to leave out.
+/// Reports a long string without showing it: it may be what the profile promises to leave out.
 pub(super) fn report_long_text(uncapped: Versions, path: &Path<'_>, check: &mut Check<'_>) {
     let message = format_args!("expected at most {METADATA} characters under 'metadata_only', found more");
     check.report_in(long_text(uncapped), path, message);

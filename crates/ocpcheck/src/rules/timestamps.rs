@@ -148,7 +148,7 @@ impl Reader<'_> {
     }
 }
 
-/// Whether it is a number with as many digits as seconds, or milli-, micro- or nanoseconds, since 1970 have.
+/// Whether the text is a number with as many digits as seconds, or milli-, micro- or nanoseconds, since 1970 have.
 fn is_unix_time(text: &[u8]) -> bool {
     let parts = || text.splitn(2, |&byte| byte == b'.');
     parts().flatten().all(u8::is_ascii_digit) && matches!(parts().next().map(<[u8]>::len), Some(9 | 10 | 13 | 16 | 19))

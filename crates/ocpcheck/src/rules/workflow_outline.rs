@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 type Name<'t> = Cow<'t, [u8]>;
 
-/// The names are borrowed from a document, or owned by a catalog. Each list is sorted.
+/// The names in a workflow, borrowed from a document or owned by a catalog. Each list is sorted.
 #[derive(Clone, Debug)]
 pub(super) struct Outline<'t> {
     pieces: Vec<Name<'t>>,

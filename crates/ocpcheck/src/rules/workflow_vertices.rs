@@ -10,12 +10,12 @@ pub(super) enum Role {
     Artifact,
 }
 
-/// Those of a workflow and of all that are nested in it.
+/// The vertices of a workflow and of all that are nested in it.
 #[derive(Debug, Default)]
 pub(super) struct Vertices(pub BTreeSet<(Role, Box<[u8]>)>);
 
 impl Vertices {
-    /// `None` if one of the workflows is unknown, or its lists are not arrays. `catalog` answers for a reference.
+    /// Gathers the vertices, and asks `catalog` for those of a reference. `None` if a workflow is unknown or ill-formed.
     pub fn of<'c>(workflow: Value<'_>, catalog: &impl Fn(Value<'_>) -> Option<&'c Self>) -> Option<Self> {
         let mut vertices = Self::default();
         vertices.add(workflow, catalog).map(|()| vertices)

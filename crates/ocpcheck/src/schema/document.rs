@@ -1,24 +1,15 @@
 //! The schema of the document and its six lists.
 
 use super::Version::{V0_1, V0_2, V0_3, V0_4};
+pub(crate) use super::common::TIERS;
+use super::common::{AMOUNT, COUNT, EXT, ID, MODEL_REF, ORDINAL, OUTCOME_TIERS, REFERENCE, SHORT_TEXT, TIER};
+use super::common::{array, set, text};
 use super::flow::{FLOW, RUN_FLOW};
-use super::observation as seen;
+use super::observation;
 use super::shape::{Conditional, UNCAPPED, Words, optional, required};
 use super::{Field, Shape, Slot, Type, Versions};
 use crate::lazy::Lazy;
 use hashbrown::HashSet;
-
-pub(super) const fn text(max: usize) -> Type {
-    Type::Text { min: 0, max }
-}
-
-pub(super) const fn array(items: &'static Type) -> Type {
-    Type::Array { items, min: 0, unique: false }
-}
-
-pub(super) const fn set(items: &'static Type, min: usize) -> Type {
-    Type::Array { items, min, unique: true }
-}
 
 const fn vocabulary(max: usize, recommended: Words) -> Type {
     Type::Vocabulary { max, recommended }
@@ -29,16 +20,6 @@ const IN_0_2: Versions = Versions::only(V0_2);
 const FROM_0_2: Versions = Versions::since(V0_2);
 const FROM_0_3: Versions = Versions::since(V0_3);
 
-pub(super) const ID: Type = Type::Text { min: 1, max: 200 };
-pub(super) const REFERENCE: Type = text(200);
-pub(super) const SHORT_TEXT: Type = text(500);
-pub(super) const COUNT: Type = Type::Integer { min: 0 };
-pub(super) const ORDINAL: Type = Type::Integer { min: 1 };
-pub(super) const AMOUNT: Type = Type::Number { min: 0.0, max: f64::INFINITY };
-pub(super) const EXT: Field = optional("ext", Type::Opaque);
-
-pub(crate) const TIERS: Words = &["verified", "heuristic", "reported"];
-const TIER: Type = Type::Enum(TIERS);
 const SHORT_TEXT_OR_NULL: Type =
     Type::AnyOf { alternatives: &[SHORT_TEXT, Type::Null], expected: "a string of at most 500 characters, or null" };
 const LABELS: Field = optional("labels", Type::Object(&LABEL_MAP));
@@ -103,15 +84,15 @@ static RUN: Shape = Shape::new(&[
     optional("ended_at", Type::Timestamp),
     optional("workspace", text(500)),
     LABELS,
-    optional("task", Type::Object(&seen::TASK)).since(V0_3),
-    optional("configuration", Type::Object(&seen::CONFIGURATION)).since(V0_3),
-    optional("provenance", Type::Object(&seen::PROVENANCE)).since(V0_3),
-    optional("acceptance_rule", Type::Object(&seen::ACCEPTANCE_RULE)).since(V0_3),
-    optional("signals", array(&Type::Object(&seen::SIGNAL))).since(V0_3),
-    optional("slate", Type::Object(&seen::SLATE)).since(V0_3),
-    optional("preferences", array(&Type::Object(&seen::PREFERENCE))).since(V0_3),
-    optional("rescue", Type::Object(&seen::RUN_RESCUE)).since(V0_3),
-    optional("receipt", Type::Object(&seen::RECEIPT)).since(V0_3),
+    optional("task", Type::Object(&observation::TASK)).since(V0_3),
+    optional("configuration", Type::Object(&observation::CONFIGURATION)).since(V0_3),
+    optional("provenance", Type::Object(&observation::PROVENANCE)).since(V0_3),
+    optional("acceptance_rule", Type::Object(&observation::ACCEPTANCE_RULE)).since(V0_3),
+    optional("signals", array(&Type::Object(&observation::SIGNAL))).since(V0_3),
+    optional("slate", Type::Object(&observation::SLATE)).since(V0_3),
+    optional("preferences", array(&Type::Object(&observation::PREFERENCE))).since(V0_3),
+    optional("rescue", Type::Object(&observation::RUN_RESCUE)).since(V0_3),
+    optional("receipt", Type::Object(&observation::RECEIPT)).since(V0_3),
     optional("flow", Type::Object(&RUN_FLOW)).since(V0_4),
     EXT,
 ]);
@@ -203,17 +184,8 @@ pub(crate) static ATTEMPT: Shape = Shape::new(&[
     LABELS,
     optional("vertex", REFERENCE).since(V0_3),
     optional("round", ORDINAL).since(V0_3),
-    optional("setting", Type::Object(&seen::SETTING)).since(V0_3),
+    optional("setting", Type::Object(&observation::SETTING)).since(V0_3),
     optional("cwd", text(1000)).since(V0_3),
-    EXT,
-]);
-
-pub(super) static MODEL_REF: Shape = Shape::new(&[
-    optional("raw", text(200)),
-    optional("id", text(200)),
-    optional("family", text(100)),
-    optional("provider", text(100)),
-    optional("tier", TIER).since(V0_2),
     EXT,
 ]);
 
@@ -255,7 +227,7 @@ const fn extended(words: Words, count: usize) -> [(Versions, Type); 3] {
     [(FROM_0_3, vocabulary(100, words)), (IN_0_2, vocabulary(100, words.split_at(count).0)), (IN_0_1, text(100))]
 }
 
-/// The last four are the roles of workflow pieces.
+/// The recommended roles. The last four are those of workflow pieces.
 const ROLES: Words =
     &["lead", "solo", "planner", "dev", "reviewer", "cli", "subagent", "implementer", "tester", "referee", "worker"];
 
@@ -272,8 +244,6 @@ static PHASE: Shape = Shape::new(&[
     required("evidence", SHORT_TEXT_OR_NULL),
     EXT,
 ]);
-
-pub(super) const OUTCOME_TIERS: Words = &["verified", "reported", "heuristic", "asserted"];
 
 pub(crate) static OUTCOME: Shape = Shape::new(&[
     required("result", Type::Enum(TERMINAL_STATUSES)),

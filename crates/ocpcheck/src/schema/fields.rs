@@ -15,7 +15,7 @@ pub(crate) trait Fields<'t>: Sized {
 }
 
 impl Conditional {
-    /// The fields that break it.
+    /// The fields of an object that break this `if`/`then`.
     #[inline(always)]
     pub(super) fn breaches<'t>(&self, object: &impl Fields<'t>) -> impl Iterator<Item = Slot> {
         let (applies, slots) = match self {

@@ -2,6 +2,7 @@
 //! made from the same tables, accepts the raw bytes of a record in which the walker would find nothing.
 
 mod caps;
+mod common;
 pub(crate) mod document;
 mod fields;
 mod flow;
@@ -14,9 +15,10 @@ mod walk;
 mod within;
 
 pub(crate) use fields::{Fields, Members};
-pub(crate) use scanner::{Scanned, Scanner, Vigilance};
+pub(crate) use scanner::{ScanOptions, Scanned, Scanner};
 pub(crate) use shape::{Field, Shape, Slot, Type};
 pub(crate) use version::Versions;
 pub use version::{ParseVersionError, Version};
 pub(crate) use walk::{Observer, Violation, Walker};
 pub(crate) use within::Within;
+pub(crate) type Vigilance = ScanOptions;

@@ -1,8 +1,8 @@
 //! The schema of what 0.3 adds to `run`: task, configuration, signals, slate and receipt.
 
 use super::Version::V0_4;
-use super::document::{AMOUNT, COUNT, EXT, ID, MODEL_REF, ORDINAL, OUTCOME_TIERS, REFERENCE, SHORT_TEXT};
-use super::document::{array, set, text};
+use super::common::{AMOUNT, COUNT, EXT, ID, MODEL_REF, ORDINAL, OUTCOME_TIERS, REFERENCE, SHORT_TEXT};
+use super::common::{array, set, text};
 use super::shape::{Words, optional, required};
 use super::{Shape, Type};
 
@@ -53,7 +53,7 @@ pub(super) static SETTING: Shape = Shape::new(&[
     EXT,
 ]);
 
-/// A function, because a constant cannot be part of a cycle of statics.
+/// The type of a `workflow`. It is a function, because a constant cannot be part of a cycle of statics.
 const fn workflow_or_ref() -> Type {
     static ALTERNATIVES: [Type; 2] = [Type::Object(&WORKFLOW), Type::Object(&WORKFLOW_REF)];
     Type::AnyOf { alternatives: &ALTERNATIVES, expected: "a workflow with 'pieces', or a reference with 'ref'" }

@@ -24,7 +24,7 @@ pub(crate) enum Type {
     /// This prefix, then 12 lower-case hex digits.
     Hash {
         prefix: &'static str,
-        /// The same in words, for a message.
+        /// The hash's form in words, for a message.
         form: &'static str,
     },
     Integer {
@@ -58,7 +58,7 @@ pub(crate) enum Type {
         alternatives: &'static [Type],
         expected: &'static str,
     },
-    /// Where the versions differ.
+    /// A type for each set of versions, where they differ.
     ByVersion(&'static [(Versions, Type)]),
 }
 
@@ -69,7 +69,7 @@ pub(crate) const UNCAPPED: usize = usize::MAX;
 pub(crate) struct Field {
     pub name: &'static str,
     pub of: Type,
-    /// To the other versions this is an unknown member.
+    /// The versions that have the field. To the others it is an unknown member.
     pub versions: Versions,
     pub required: bool,
     ends: KeyEnds,
@@ -130,7 +130,7 @@ pub(crate) enum Conditional {
 /// What the schema asks of an object.
 pub(crate) struct Shape {
     pub fields: &'static [Field],
-    /// `additionalProperties`.
+    /// The type of the members that are no fields: the schema's `additionalProperties`.
     pub others: Option<Type>,
     pub conditional: Option<(Versions, Conditional)>,
     /// A bit for each required field.
@@ -145,7 +145,7 @@ pub(crate) struct Shape {
 pub(crate) struct Slot(pub(super) usize);
 
 impl Slot {
-    /// Fails to compile if there is no such field.
+    /// The slot of the field with this name. It fails to compile if there is none.
     pub(super) const fn among(fields: &[Field], name: &str) -> Self {
         let mut index = 0;
         while !fields[index].name.as_bytes().eq_ignore_ascii_case(name.as_bytes()) {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-/// `2026-09-23T17:05`.
+/// A timestamp up to its minute, such as `2026-09-23T17:05`.
 type Minute = [u8; 16];
 
 /// Text that has a timestamp's shape. It need not be a real date.
@@ -12,12 +12,12 @@ pub(crate) struct Timestamp<'a> {
     rest: Rest<'a>,
 }
 
-/// What follows the minute.
+/// What follows the minute in a timestamp.
 #[derive(Clone, Copy)]
 struct Rest<'a> {
     second: u32,
     fraction: &'a [u8],
-    /// Such as `+09:00`. `None` for `Z`.
+    /// The offset from UTC, such as `+09:00`. `None` for `Z`.
     offset: Option<&'a [u8; 6]>,
 }
 
@@ -118,19 +118,19 @@ impl<'a> Timestamp<'a> {
         Some(Self { minute, rest: Rest::parse(rest)? })
     }
 
-    /// `None` for a date or time that does not exist, and for an offset of a day or more.
+    /// The instant that the timestamp names. `None` for a date or time that does not exist, and for an offset of a day or more.
     #[inline(always)]
     pub fn instant(self) -> Option<Instant> {
         self.rest.instant(minutes(self.minute)?)
     }
 
-    /// Stricter than [`instant`](Self::instant), which reads an offset of `+00:99` as the reference does.
+    /// Whether the time exists. [`instant`](Self::instant) is laxer: it reads an offset of `+00:99` as the reference does.
     pub fn is_real(self) -> bool {
         self.instant().is_some() && self.rest.offset.is_none_or(|offset| two_digits(offset, 4) < 60)
     }
 }
 
-/// Reads timestamps one after another. Those of a long log mostly fall in the minute of the one before.
+/// Reads timestamps one after another. In a long log, most fall in the minute of the one before.
 #[derive(Default)]
 pub(crate) struct Instants {
     minute: Minute,
@@ -138,7 +138,7 @@ pub(crate) struct Instants {
 }
 
 impl Instants {
-    /// Like [`Timestamp::parse`] and then [`Timestamp::instant`].
+    /// The instant that a text names, as by [`Timestamp::parse`] and then [`Timestamp::instant`].
     #[inline(always)]
     pub fn of(&mut self, text: &[u8]) -> Option<Instant> {
         let (minute, rest) = text.split_first_chunk()?;

@@ -95,7 +95,7 @@ impl Versions {
         Self(Self::ALL.0 & !Self::since(version).0)
     }
 
-    /// Both ends are included.
+    /// The versions from `first` to `last`, both included.
     pub const fn between(first: Version, last: Version) -> Self {
         Self(Self::since(first).0 & (Self::before(last).0 | Self::only(last).0))
     }

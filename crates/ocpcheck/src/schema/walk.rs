@@ -38,17 +38,17 @@ pub(crate) enum Violation<'a> {
 }
 
 pub(crate) trait Observer {
-    /// `value` is absent only for [`Violation::Required`].
+    /// Takes a departure from the schema. `value` is absent only for [`Violation::Required`].
     fn violation(&mut self, versions: Versions, path: &Path<'_>, value: Option<Value<'_>>, violation: Violation<'_>);
 
-    /// A key of an `ext`.
+    /// Takes a key of an `ext`.
     fn extension(&mut self, _key: &[u8], _path: &Path<'_>) {}
 
     fn is_strict(&self) -> bool {
         false
     }
 
-    /// In strict mode: a member that a later one with the same key hides.
+    /// In strict mode, takes a member that a later one with the same key hides.
     fn repeated_key(&mut self, _key: &[u8], _path: &Path<'_>) {}
 
     /// In strict mode: a string that is too long to pass for metadata, and the versions whose schema does not cap it.
@@ -166,7 +166,7 @@ impl<'o, O: Observer> Walker<'o, O> {
         }
     }
 
-    /// The members that are not fields of the shape, and those that a later one hides.
+    /// Walks the members that are not fields of the shape, and those that a later one hides.
     fn other_members(&mut self, shape: &Shape, object: Value<'_>, versions: Versions, within: Within, path: &Path<'_>) {
         let members = object.members();
         if self.is_strict() {

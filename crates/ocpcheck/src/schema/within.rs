@@ -2,9 +2,9 @@
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Within {
     Document,
-    /// It is the value of an `ext` member, so its keys are extensions' names.
+    /// The value is that of an `ext` member, so its keys are extensions' names.
     Ext,
-    /// It is below that, where an `ext` is somebody else's business.
+    /// The value is inside an extension, where an `ext` is somebody else's business.
     Payload,
 }
 

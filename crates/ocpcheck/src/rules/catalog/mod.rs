@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-/// In the format of [`Catalog::add_json`]. It is read when the first reference is looked up.
+/// The six built-in workflows. They are read when the first reference is looked up.
 static BUILT_IN: Lazy<Catalog> = Lazy::new(|| {
     let mut catalog = Catalog::default();
     catalog.add_json(include_bytes!("built_in.json")).expect("the built-in workflows are valid");
@@ -23,7 +23,7 @@ static BUILT_IN: Lazy<Catalog> = Lazy::new(|| {
 
 #[derive(Debug)]
 pub(super) struct Entry {
-    /// Its [`canonical::identity`].
+    /// The [`canonical::identity`] of the workflow's version.
     version: Vec<u8>,
     /// What the configuration id covers, for each value of [`Checks`].
     canonical: [Vec<u8>; 2],
@@ -35,7 +35,7 @@ pub(super) struct Entry {
 /// The workflows that a `workflow.ref` can name, for E190, E191, E213 and X008. The default holds the six built-in ones.
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
-    /// By id, then from the oldest addition to the latest. Clones share it, since options are cloned often.
+    /// The added workflows by id, oldest first. Clones share them, since options are cloned often.
     added: Arc<BTreeMap<Vec<u8>, Vec<Arc<Entry>>>>,
 }
 
@@ -51,7 +51,7 @@ impl fmt::Display for CatalogError {
 
 impl std::error::Error for CatalogError {}
 
-/// Gives up on a workflow whose references, resolved, make it too long.
+/// Canonical JSON that gives up on a workflow whose references, resolved, make it too long.
 struct Bounded(Option<Vec<u8>>);
 
 impl Output for Bounded {

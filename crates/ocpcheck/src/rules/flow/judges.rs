@@ -21,7 +21,7 @@ pub(in crate::rules) static E214: Rule = Rule {
     ],
 };
 
-/// Up to here a float holds every integer.
+/// The largest end of a range. Up to it, a float holds every integer.
 const LARGEST_BOUND: i128 = 1 << 53;
 
 /// The lowest and the highest score of a judge.
@@ -29,7 +29,7 @@ const LARGEST_BOUND: i128 = 1 << 53;
 pub(crate) struct Range(pub [f64; 2]);
 
 impl Range {
-    /// `None` unless the value is a good range.
+    /// Reads a judge's `range`. `None` unless the value is a good one.
     pub(in crate::rules) fn of(value: Value<'_>) -> Option<Self> {
         let bound =
             |end: Value<'_>| Some(Self::comparable(end.number()?)).filter(|end| end.abs() <= LARGEST_BOUND as f64);
@@ -48,7 +48,7 @@ impl Range {
         }
     }
 
-    /// Takes a score that is [comparable](Self::comparable).
+    /// Whether a [comparable](Self::comparable) score lies in the range.
     pub fn holds(self, score: f64) -> bool {
         (self.0[0]..=self.0[1]).contains(&score)
     }

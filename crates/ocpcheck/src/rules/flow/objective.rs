@@ -39,7 +39,7 @@ fn can_confirm(margin: f64, flow: Value<'_>) -> bool {
     root_of_pairs * root_of_pairs - 1e-9 <= MOST_PAIRS
 }
 
-/// `path` is that of the flow.
+/// Checks the objective of the flow at `path`.
 pub(super) fn check(flow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
     let rule = flow.get("acceptance_rule");
     let verdicts: HashSet<_> =

@@ -70,7 +70,7 @@ fn exceeds(count: Number<'_>, limit: Number<'_>) -> bool {
     (count.len(), count) > (limit.len(), limit)
 }
 
-/// `times` are `started_at` and `ended_at` of the object at `path`.
+/// Checks the order of `times`, which are `started_at` and `ended_at` of the object at `path`.
 pub(super) fn period<'t, J: Json<'t>>(times: [Option<J>; 2], path: &Path<'_>, check: &mut Check<'_>) {
     let [Some(start), Some(end)] = times else { return };
     let instant = |time: J| Timestamp::parse(&time.text()?)?.instant();

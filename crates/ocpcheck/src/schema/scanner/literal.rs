@@ -1,4 +1,4 @@
-//! Comparing the next bytes with known ones in one step.
+//! Comparing the next bytes with known ones in one of.
 
 use crate::json::PADDING;
 use fearless_simd::prelude::*;
@@ -10,7 +10,7 @@ pub(super) const LANES: usize = 32;
 /// The next bytes of the input. After one check that they are there, two vectors can be loaded.
 pub(super) type Ahead = [u8; PADDING];
 
-/// The index is narrow, so that no check for overflow is needed.
+/// The bytes from `at` on, if there are enough. The index is narrow, so that no check for overflow is needed.
 #[inline(always)]
 pub(super) fn ahead(bytes: &[u8], at: u32) -> Option<&Ahead> {
     bytes.get(at as usize..at as usize + PADDING)?.first_chunk()
@@ -24,7 +24,7 @@ pub(super) struct Literal<const N: usize> {
 }
 
 impl<const N: usize> Literal<N> {
-    /// Matches nothing, since it is longer than its vectors.
+    /// A literal that matches nothing, since it is longer than its vectors.
     pub const NEVER: Self = Self { vectors: [[0; LANES]; N], length: u8::MAX };
 
     #[inline(always)]
@@ -56,7 +56,7 @@ impl<const N: usize> Literal<N> {
         )
     }
 
-    /// Whether it starts the bytes once `change` has been made to them.
+    /// Whether the literal starts the bytes once `change` has been made to them.
     #[inline(always)]
     fn starts_after<S: Simd>(&self, simd: S, bytes: &[u8], change: impl Fn(u8x32<S>) -> u8x32<S>) -> bool {
         let Some(theirs) = bytes.as_chunks().0.first_chunk::<N>() else { return false };
@@ -85,7 +85,7 @@ impl Template {
         self.0.length()
     }
 
-    /// Every digit is kept as the same byte, and the other bytes as different ones.
+    /// Becomes the form of the first `length` bytes. All digits are kept as one byte, which stands for no other.
     pub fn learn(&mut self, bytes: &Ahead, length: usize) {
         self.0.learn(&bytes.map(|byte| byte.wrapping_sub(b'0').max(9)), length);
     }

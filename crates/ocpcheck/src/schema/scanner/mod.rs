@@ -5,10 +5,10 @@
 //! the index of a value and returns the index after it, or `None` to decline.
 
 mod literal;
-mod plan;
 mod scanned;
+mod short;
+mod table;
 mod untyped;
-mod usual;
 mod values;
 mod words;
 
@@ -21,23 +21,27 @@ use crate::json::token::{self, StringEnd};
 use crate::limits::METADATA;
 use fearless_simd::{Level, Simd, dispatch};
 use literal::{LANES, Literal, Template, ahead};
-use plan::{NUMBERS, Object, PLAN, Plan, Step};
-use untyped::Untyped;
+use table::{FieldType, NUMBERS, Object, ScanTable, TABLE};
+use untyped::OpenKeys;
 
 /// What the scanner must look out for, besides the schema.
 #[derive(Clone, Copy)]
-pub(crate) struct Vigilance {
-    /// Those whose schema may apply.
+pub(crate) struct ScanOptions {
+    /// The OCP versions that the document may still turn out to have.
     pub versions: Versions,
-    /// Repeated keys, and timestamps that name no real time.
+    /// Whether repeated keys, and timestamps that name no real time, draw findings.
     pub is_strict: bool,
     pub minds_long_text: bool,
     /// Whether a key of an `ext` may draw a finding.
     pub minds_extension: fn(&[u8]) -> bool,
 }
 
-impl Vigilance {
-    fn minds_payloads(&self) -> bool {
+impl ScanOptions {
+    /// For a reader that wants only the places of a record's fields, and no finding.
+    pub const PLACES_ONLY: Self =
+        Self { versions: Versions::ALL, is_strict: false, minds_long_text: false, minds_extension: |_| false };
+
+    fn checks_payloads(&self) -> bool {
         self.is_strict || self.minds_long_text
     }
 
@@ -57,7 +61,7 @@ struct Gap {
     field: u8,
     /// The field's bit in its object.
     bit: u32,
-    step: Step,
+    of: FieldType,
 }
 
 /// The object that a field had last, if it was short. The same bytes again need not be read, and the spans and bits of
@@ -72,7 +76,7 @@ struct Repeat {
 const CLOSED: u8 = u8::MAX;
 /// In place of a field's number: a member that is no field has been read, with its value.
 const OTHER: u8 = u8::MAX - 1;
-const NO_GAPS: [Gap; 2] = [Gap { spelling: Literal::NEVER, field: CLOSED, bit: 0, step: Step::NOTHING }; 2];
+const NO_GAPS: [Gap; 2] = [Gap { spelling: Literal::NEVER, field: CLOSED, bit: 0, of: FieldType::NOTHING }; 2];
 /// The bit in [`Found::unsure`] of an object that breaks its `if`/`then`. No field has it.
 const BREAKS_CONDITIONAL: u32 = 1 << MAX_FIELDS;
 
@@ -83,13 +87,13 @@ struct Span {
     end: u32,
 }
 
-/// For an object, a bit for each field.
+/// What the scanner found in an object, as a bit for each field.
 #[derive(Clone, Copy, Default)]
 struct Found {
     present: u32,
-    /// It is a value that the walker must judge, or an object that has one or lacks a required field.
+    /// The fields that the walker must judge, or that are objects which have such a field or lack a required one.
     unsure: u32,
-    /// It is a string with an escape.
+    /// The fields that are strings with an escape.
     escaped: u32,
 }
 
@@ -108,13 +112,13 @@ impl Read {
     }
 }
 
-/// The arrays are indexed by the numbers of the [`Plan`].
+/// The scanner, with what it has learned of a producer's spelling. The arrays are indexed by the numbers of the [`ScanTable`].
 pub(crate) struct Scanner {
-    plan: &'static Plan,
+    table: &'static ScanTable,
     level: Level,
     /// The number of the records of the list in hand.
     record: u8,
-    vigilance: Vigilance,
+    options: ScanOptions,
     /// The longest spelling of a string that is accepted anywhere.
     longest_text: usize,
     /// The two latest gaps that followed each field, or opened each object.
@@ -126,16 +130,16 @@ pub(crate) struct Scanner {
     found: [Found; NUMBERS],
     /// Where the items of the set in hand stand.
     items: Vec<std::ops::Range<usize>>,
-    untyped: Untyped,
+    open_keys: OpenKeys,
 }
 
 impl Default for Scanner {
     fn default() -> Self {
         Self {
-            plan: &PLAN,
+            table: &TABLE,
             level: Level::new(),
             record: 0,
-            vigilance: Vigilance {
+            options: ScanOptions {
                 versions: Versions::ALL,
                 is_strict: true,
                 minds_long_text: true,
@@ -148,7 +152,7 @@ impl Default for Scanner {
             spans: [Span::default(); NUMBERS],
             found: [Found::default(); NUMBERS],
             items: Vec::new(),
-            untyped: Untyped::default(),
+            open_keys: OpenKeys::default(),
         }
     }
 }
@@ -162,17 +166,17 @@ fn string(bytes: &[u8], at: usize) -> Option<Read> {
 }
 
 impl Scanner {
-    /// Turns to the records of a list. What it has learned of the producer's habits is kept.
-    pub fn prepare(&mut self, shape: &Shape, vigilance: Vigilance) {
-        if !vigilance.is_like(&self.vigilance) {
+    /// Turns to the records of a list. The spellings that the scanner has learned are kept.
+    pub fn prepare(&mut self, shape: &Shape, options: ScanOptions) {
+        if !options.is_like(&self.options) {
             self.timestamp = Template::NEVER;
             self.repeats.iter_mut().for_each(|repeat| repeat.spelling.forget());
         }
-        (self.record, self.vigilance) = (self.plan.record(shape), vigilance);
-        self.longest_text = if vigilance.minds_long_text { METADATA } else { usize::MAX };
+        (self.record, self.options) = (self.table.record(shape), options);
+        self.longest_text = if options.minds_long_text { METADATA } else { usize::MAX };
     }
 
-    /// It uses the processor's widest, unless a test asks for the baseline.
+    /// Selects the instructions that compare 32 bytes: the processor's best, or for a test those that every one has.
     pub fn choose_vectors(&mut self, is_baseline: bool) {
         self.level = if is_baseline { Level::baseline() } else { Level::new() };
     }
@@ -181,7 +185,7 @@ impl Scanner {
     /// one that is followed by fewer than [`PADDING`](crate::json::PADDING) may be declined.
     #[inline(always)]
     pub fn scan<'t>(&'t mut self, bytes: &'t [u8], at: usize) -> Option<(Scanned<'t>, usize)> {
-        self.untyped.forget_keys(0);
+        self.open_keys.forget(0);
         let bytes = bytes.get(at..)?;
         let length = self.object(bytes, self.record)?;
         Some((Scanned::new(self, bytes, self.record), at + length))
@@ -196,7 +200,7 @@ impl Scanner {
     /// The hottest loop of a check. All that is rare stands in other functions, so that this one's state fits in registers.
     #[inline(always)]
     fn fields<S: Simd>(&mut self, simd: S, bytes: &[u8], number: u8) -> Option<usize> {
-        let (bytes, keys) = (&bytes[..bytes.len().min(u32::MAX as usize)], self.untyped.open_keys());
+        let (bytes, keys) = (&bytes[..bytes.len().min(u32::MAX as usize)], self.open_keys.open());
         let (mut at, mut after, mut present) = (0, number, 0);
         self.found[usize::from(number)] = Found::default();
         loop {
@@ -218,7 +222,7 @@ impl Scanner {
             }
             let value = ahead(bytes, start)?;
             at = if present & bit == 0
-                && let Some(length) = self.usual_value(simd, value, &gap.step)
+                && let Some(length) = self.short_value(simd, value, &gap.of)
             {
                 start + length
             } else if present & bit == 0
@@ -231,17 +235,17 @@ impl Scanner {
                 // The gap has more white space at its end than the one that was learned.
                 self.gaps[usize::from(after)] = NO_GAPS;
                 continue;
-            } else if present & bit != 0 && self.vigilance.is_strict {
+            } else if present & bit != 0 && self.options.is_strict {
                 return None;
             } else {
-                self.unusual_field(bytes, start as usize, number, field, bit)? as u32
+                self.any_field(bytes, start as usize, number, field, bit)? as u32
             };
             self.spans[usize::from(field)] = Span { start, end: at };
             (after, present) = (field, present | bit);
         }
-        self.untyped.close_keys(keys)?;
+        self.open_keys.close(keys)?;
         self.found[usize::from(number)].present = present;
-        if let Some((_, conditional)) = &self.plan.objects[usize::from(number)].shape.conditional
+        if let Some((_, conditional)) = &self.table.objects[usize::from(number)].shape.conditional
             && self.breaks(conditional, bytes, number)
         {
             self.found[usize::from(number)].unsure |= BREAKS_CONDITIONAL;
@@ -252,7 +256,7 @@ impl Scanner {
     /// Reads a gap byte by byte, and makes it the latest of those `after` a field. Returns the index after it.
     #[inline(never)]
     fn learn_gap(&mut self, bytes: &[u8], at: usize, number: u8, after: u8) -> Option<usize> {
-        let object = &self.plan.objects[usize::from(number)];
+        let object = &self.table.objects[usize::from(number)];
         let mut cursor = if after == number { Cursor::at_opening(bytes, at) } else { Cursor::after_value(bytes, at) };
         let (key, mut end) = (cursor.next_member()?.map(Key::text), cursor.at);
         let (field, bit) = match key {
@@ -267,7 +271,7 @@ impl Scanner {
         if latest.spelling.length() as usize <= LANES {
             *earlier = *latest;
         }
-        (latest.field, latest.bit, latest.step) = (field, bit, self.plan.steps[usize::from(field)]);
+        (latest.field, latest.bit, latest.of) = (field, bit, self.table.types[usize::from(field)]);
         latest.spelling.learn(&bytes[at..], if field == OTHER { usize::MAX } else { end - at });
         Some(end)
     }
@@ -275,9 +279,9 @@ impl Scanner {
     /// Reads the value of a field of the object with this number, and notes whether it is sure. It hides any earlier
     /// value of that field.
     #[inline(never)]
-    fn unusual_field(&mut self, bytes: &[u8], at: usize, number: u8, field: u8, bit: u32) -> Option<usize> {
+    fn any_field(&mut self, bytes: &[u8], at: usize, number: u8, field: u8, bit: u32) -> Option<usize> {
         self.repeats[usize::from(field)].spelling.forget();
-        let read = self.unusual_value(bytes, at, &self.plan.steps[usize::from(field)])?;
+        let read = self.any_value(bytes, at, &self.table.types[usize::from(field)])?;
         if bytes[at] == b'{' {
             let repeat = &mut self.repeats[usize::from(field)];
             repeat.spelling.learn(&bytes[at..], read.end - at);

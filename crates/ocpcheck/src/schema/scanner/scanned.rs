@@ -1,6 +1,6 @@
 //! A record that the scanner has accepted, as the record rules and the walker see it.
 
-use super::plan::{Accepts, Object};
+use super::table::{Accepts, Object};
 use super::{BREAKS_CONDITIONAL, Found, Scanner};
 use crate::json::{Json, Parser, Path, Raw};
 use crate::schema::shape::slots;
@@ -9,7 +9,7 @@ use crate::schema::{Fields, Observer, Slot, Versions, Walker, Within};
 /// The record, or an object inside it.
 pub(crate) struct Scanned<'t> {
     scanner: &'t Scanner,
-    /// They start with its brace.
+    /// The bytes from the object's opening brace on.
     bytes: &'t [u8],
     object: &'t Object,
     found: Found,
@@ -19,7 +19,7 @@ impl<'t> Scanned<'t> {
     #[inline(always)]
     pub(super) fn new(scanner: &'t Scanner, bytes: &'t [u8], number: u8) -> Self {
         let number = usize::from(number);
-        Self { scanner, bytes, object: &scanner.plan.objects[number], found: scanner.found[number] }
+        Self { scanner, bytes, object: &scanner.table.objects[number], found: scanner.found[number] }
     }
 
     /// Whether the walker has nothing to judge.
@@ -78,7 +78,7 @@ impl<'t> Fields<'t> for Scanned<'t> {
     #[inline(always)]
     fn object(&self, slot: Slot) -> Option<Self> {
         let value = self.get(slot).filter(|value| value.is_object())?;
-        let Accepts::Object(number) = self.scanner.plan.steps[self.number(slot)].accepts else { return None };
+        let Accepts::Object(number) = self.scanner.table.types[self.number(slot)].accepts else { return None };
         Some(Self::new(self.scanner, value.bytes, number))
     }
 }

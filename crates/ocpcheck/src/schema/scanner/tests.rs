@@ -5,13 +5,13 @@ use super::*;
 use crate::json::{Json, PADDING};
 use crate::schema::document::{ARTIFACT, ATTEMPT, COST, EDGE, EVENT, NODE, ORIGIN};
 use crate::schema::{Fields, Version};
-use plan::Accepts;
 use std::mem::discriminant;
+use table::Accepts;
 
 fn scanner(shape: &Shape, is_strict: bool, is_baseline: bool) -> Box<Scanner> {
     let mut scanner = Box::<Scanner>::default();
     let (versions, minds_extension) = (Versions::only(Version::V0_3), |key: &[u8]| key == b"retired");
-    scanner.prepare(shape, Vigilance { versions, is_strict, minds_long_text: is_strict, minds_extension });
+    scanner.prepare(shape, ScanOptions { versions, is_strict, minds_long_text: is_strict, minds_extension });
     scanner.choose_vectors(is_baseline);
     assert!(!is_baseline || discriminant(&scanner.level) == discriminant(&Level::baseline()));
     scanner
@@ -28,12 +28,12 @@ fn scan(scanner: &mut Scanner, json: &str) -> Option<bool> {
 
 /// The number of a field, in the first object that has this shape.
 fn number(shape: &Shape, name: &str) -> usize {
-    let object = PLAN.objects.iter().find(|object| std::ptr::eq(object.shape, shape)).unwrap();
+    let object = TABLE.objects.iter().find(|object| std::ptr::eq(object.shape, shape)).unwrap();
     usize::from(object.first) + shape.slot(name).0
 }
 
 #[test]
-fn the_commonest_scalars_are_usual() {
+fn the_commonest_scalars_are_short() {
     let text = |length| format!("\"{}\"", "x".repeat(length));
     let texts = [1, 30, 31, 62].map(text).join(" ");
     let cases = [
@@ -54,25 +54,25 @@ fn the_commonest_scalars_are_usual() {
     for is_baseline in [false, true] {
         let mut scanner = scanner(&EVENT, false, is_baseline);
         assert_eq!(scan(&mut scanner, r#"{"at":"2026-03-01T09:00:00.000000-01:00","type":"note"}"#), Some(true));
-        for (shape, name, usual, others) in cases {
-            let is_usual = |value: &str| {
-                let (ahead, step): (Ahead, _) =
-                    (*padded(value).first_chunk().unwrap(), &PLAN.steps[number(shape, name)]);
-                let length = dispatch!(scanner.level, simd => scanner.usual_value(simd, &ahead, step));
+        for (shape, name, short, others) in cases {
+            let is_short = |value: &str| {
+                let (ahead, of): (Ahead, _) =
+                    (*padded(value).first_chunk().unwrap(), &TABLE.types[number(shape, name)]);
+                let length = dispatch!(scanner.level, simd => scanner.short_value(simd, &ahead, of));
                 length.inspect(|&length| assert_eq!(length as usize, value.len(), "{value}")).is_some()
             };
-            usual.split(' ').for_each(|value| assert!(is_usual(value), "{name}: {value}"));
-            others.split(' ').for_each(|value| assert!(!is_usual(value), "{name}: {value}"));
+            short.split(' ').for_each(|value| assert!(is_short(value), "{name}: {value}"));
+            others.split(' ').for_each(|value| assert!(!is_short(value), "{name}: {value}"));
         }
     }
 }
 
 #[test]
-fn a_usual_string_has_any_plain_byte_and_a_usual_boolean_is_not_null() {
+fn a_short_string_has_any_plain_byte_and_a_short_boolean_is_not_null() {
     let scanner = scanner(&EVENT, false, false);
     let length = |value: &[u8], accepts| {
         let ahead: Ahead = *[value, &padded("")].concat().first_chunk().unwrap();
-        dispatch!(scanner.level, simd => scanner.usual_value(simd, &ahead, &Step { accepts, or_null: false }))
+        dispatch!(scanner.level, simd => scanner.short_value(simd, &ahead, &FieldType { accepts, or_null: false }))
     };
     for byte in 0..=u8::MAX {
         let is_plain = (b' '..=0x7F).contains(&byte) && !b"\"\\".contains(&byte);
@@ -156,12 +156,12 @@ fn it_learns_two_gaps_after_a_field_and_no_unknown_member() {
 }
 
 #[test]
-fn each_vigilance_reaches_into_payloads_and_objects_that_were_accepted_before() {
+fn each_option_reaches_into_payloads_and_objects_that_were_accepted_before() {
     let node = |payload: &str| format!(r#"{{"id":"a","kind":"impl","ext":{{"a.b":{payload}}}}}"#);
     let (repeated, long) = (node(r#"{"k":1,"k":2}"#), node(&format!(r#"["{}"]"#, "x".repeat(METADATA + 1))));
     let mut scanner = scanner(&NODE, false, false);
     for (is_strict, minds_long_text) in [(false, false), (true, false), (false, true)] {
-        scanner.prepare(&NODE, Vigilance { is_strict, minds_long_text, ..scanner.vigilance });
+        scanner.prepare(&NODE, ScanOptions { is_strict, minds_long_text, ..scanner.options });
         let sure = [&repeated, &long, &repeated].map(|json| scan(&mut scanner, json));
         assert_eq!(sure, [!is_strict, !minds_long_text, !is_strict].map(Some));
     }
@@ -180,12 +180,12 @@ fn the_last_value_of_a_field_counts() {
 #[test]
 fn a_short_object_is_not_read_again() {
     let (mut scanner, cost) = (scanner(&ATTEMPT, false, false), number(&ATTEMPT, "cost"));
-    let Accepts::Object(object) = PLAN.steps[cost].accepts else { panic!("a cost is an object") };
+    let Accepts::Object(object) = TABLE.types[cost].accepts else { panic!("a cost is an object") };
     for (spaces, is_read_again) in [(0, false), (119, false), (120, true), (300, true)] {
         let json = padded(&format!(r#"{{"cost":{{"usd":1{}}}}}"#, " ".repeat(spaces)));
         assert!(scanner.scan(&json, 0).is_some());
         scanner.found[usize::from(object)].present = 0;
-        scanner.prepare(&ATTEMPT, scanner.vigilance);
+        scanner.prepare(&ATTEMPT, scanner.options);
         let (record, _) = scanner.scan(&json, 0).unwrap();
         assert_eq!(record.object(ATTEMPT.slot("cost")).unwrap().get(COST.slot("usd")).is_some(), is_read_again);
     }

@@ -7,34 +7,34 @@ use crate::schema::Within;
 use foldhash::fast::RandomState;
 use std::hash::BuildHasher;
 
-/// Deeper values get a tape, which keeps the scanner's recursion small and far from the limit on nesting.
+/// The deepest nesting that is scanned. It keeps the scanner's recursion small and far from the limit on nesting.
 const DEEPEST: u32 = 64;
 
 /// In strict mode, the hashes of the keys of the objects that are open, other than their fields.
 #[derive(Default)]
-pub(super) struct Untyped {
+pub(super) struct OpenKeys {
     hashes: Vec<u64>,
     hasher: RandomState,
 }
 
-impl Untyped {
+impl OpenKeys {
     /// Forgets the keys from this one on, of objects that were not read to their end.
     #[inline(always)]
-    pub fn forget_keys(&mut self, opened: usize) {
+    pub fn forget(&mut self, opened: usize) {
         self.hashes.truncate(opened);
     }
 
-    /// Call when an object opens, and give the result to [`close_keys`](Self::close_keys).
+    /// Call when an object opens, and give the result to [`close`](Self::close).
     #[inline(always)]
-    pub fn open_keys(&self) -> usize {
+    pub fn open(&self) -> usize {
         self.hashes.len()
     }
 
-    /// Declines if the object may have had a key twice.
+    /// Ends an object, and declines the record if the object may have had a key twice.
     #[inline(always)]
-    pub fn close_keys(&mut self, opened: usize) -> Option<()> {
+    pub fn close(&mut self, opened: usize) -> Option<()> {
         let is_distinct = self.hashes.len() <= opened + 1 || are_distinct(&mut self.hashes[opened..]);
-        self.forget_keys(opened);
+        self.forget(opened);
         is_distinct.then_some(())
     }
 }
@@ -57,22 +57,22 @@ impl Scanner {
         at: usize,
         mut member: impl FnMut(&mut Self, &[u8], usize) -> Option<usize>,
     ) -> Option<usize> {
-        let keys = self.untyped.open_keys();
+        let keys = self.open_keys.open();
         let end = Cursor::at_opening(bytes, at).members(
             #[inline(always)]
             |key, at| member(self, &key.text(), at),
         )?;
-        self.untyped.close_keys(keys).map(|()| end)
+        self.open_keys.close(keys).map(|()| end)
     }
 
     #[inline(always)]
     pub(super) fn note_key(&mut self, key: &[u8]) {
-        if self.vigilance.is_strict {
-            self.untyped.hashes.push(self.untyped.hasher.hash_one(key));
+        if self.options.is_strict {
+            self.open_keys.hashes.push(self.open_keys.hasher.hash_one(key));
         }
     }
 
-    /// The value of a member that is no field, in an object that stands `within`.
+    /// Reads the value of a member that is no field, in an object that stands `within`.
     #[inline(always)]
     pub(super) fn other_member(
         &mut self,
@@ -82,7 +82,7 @@ impl Scanner {
         within: Within,
         depth: u32,
     ) -> Option<usize> {
-        if within == Within::Ext && (self.vigilance.minds_extension)(key) {
+        if within == Within::Ext && (self.options.minds_extension)(key) {
             return None;
         }
         self.note_key(key);
@@ -93,7 +93,7 @@ impl Scanner {
     fn any(&mut self, bytes: &[u8], at: usize, within: Within, depth: u32) -> Option<usize> {
         match *bytes.get(at)? {
             b'"' => Some(string(bytes, at)?.end).filter(|end| end - at - 2 <= self.longest_text),
-            b'{' | b'[' if within == Within::Payload && !self.vigilance.minds_payloads() => {
+            b'{' | b'[' if within == Within::Payload && !self.options.checks_payloads() => {
                 Skim::over(&bytes[at..], None).ok().map(|skim| at + skim.length)
             }
             b'{' | b'[' if depth == DEEPEST => None,

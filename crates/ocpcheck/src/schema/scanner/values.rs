@@ -1,21 +1,22 @@
 //! The scanner in the value of a field.
 
 use super::literal::{Ahead, ahead};
-use super::plan::{Accepts, Step};
+use super::short::{short_number, short_string};
+use super::table::{Accepts, FieldType};
 use super::{Read, Scanner, string};
-use crate::json::token::bare_scalar;
+use crate::json::token::{self, bare_scalar};
 use crate::json::{Cursor, Syntax};
 use crate::limits::{KIB, MAX_DEPTH, METADATA};
 use crate::schema::Within;
 use crate::schema::timestamp::Timestamp;
-use fearless_simd::dispatch;
+use fearless_simd::{Simd, dispatch};
 
 /// A value that the walker must judge may be this long. A longer one needs a tape within the budget.
 const LONGEST_UNSURE: usize = 4 * KIB;
 /// A set may have this many items, since they are compared pair by pair.
 const LARGEST_SET: usize = 64;
 
-/// A short value other than a string, of which only the syntax is checked here.
+/// Reads a short value other than a string, and checks only its syntax.
 #[inline(never)]
 fn unsure_value(bytes: &[u8], at: usize) -> Option<Read> {
     let short = &bytes[..bytes.len().min(at + LONGEST_UNSURE)];
@@ -28,11 +29,28 @@ fn unsure_value(bytes: &[u8], at: usize) -> Option<Read> {
 }
 
 impl Scanner {
-    /// Any value that [`usual_value`](Self::usual_value) has passed over.
+    /// The length of a scalar that is surely valid, and has no escapes.
     #[inline(always)]
-    pub(super) fn unusual_value(&mut self, bytes: &[u8], at: usize, step: &Step) -> Option<Read> {
-        let keys = self.untyped.open_keys();
-        let sure = match (step.accepts, *bytes.get(at)?) {
+    pub(super) fn short_value<S: Simd>(&self, simd: S, ahead: &Ahead, of: &FieldType) -> Option<u32> {
+        let length = match of.accepts {
+            Accepts::Text { min, max } => {
+                short_string(simd, ahead).filter(|length| (u32::from(min)..=u32::from(max)).contains(&(length - 2)))
+            }
+            Accepts::Word(words) => words.accept(simd, ahead, self.options.versions),
+            Accepts::Timestamp => self.timestamp.starts(simd, ahead).then_some(self.timestamp.length()),
+            Accepts::Integer { allows_zero } if allows_zero || ahead[0] != b'0' => short_number(simd, ahead, true),
+            Accepts::Amount => short_number(simd, ahead, false),
+            Accepts::Boolean if ahead[0] != b'n' => token::literal_length(ahead).map(|length| length as u32),
+            _ => None,
+        };
+        length.or_else(|| (of.or_null && ahead.starts_with(b"null")).then_some(4))
+    }
+
+    /// Reads any value that [`short_value`](Self::short_value) has not accepted.
+    #[inline(always)]
+    pub(super) fn any_value(&mut self, bytes: &[u8], at: usize, of: &FieldType) -> Option<Read> {
+        let keys = self.open_keys.open();
+        let sure = match (of.accepts, *bytes.get(at)?) {
             (Accepts::Object(number), b'{') => {
                 let end = at + self.object(&bytes[at..], number)?;
                 return Some(Read { is_sure: self.is_sure(number), ..Read::sure(end) });
@@ -47,7 +65,7 @@ impl Scanner {
             _ => None,
         };
         sure.map(Read::sure).or_else(|| {
-            self.untyped.forget_keys(keys);
+            self.open_keys.forget(keys);
             unsure_value(bytes, at)
         })
     }
@@ -69,7 +87,7 @@ impl Scanner {
     /// places needs only a comparison, unless it must also be real.
     fn accepts_timestamp(&mut self, text: &[u8], spelling: &Ahead) -> bool {
         let Some(timestamp) = Timestamp::parse(text) else { return false };
-        if self.vigilance.is_strict {
+        if self.options.is_strict {
             return timestamp.is_real();
         }
         const { assert!(size_of::<Ahead>() < METADATA, "what is accepted without a call is never long") };
@@ -77,13 +95,13 @@ impl Scanner {
         true
     }
 
-    /// A value that has no slot in which the walker could be asked about it.
+    /// Reads a value that has no slot in which the walker could be asked about it.
     #[inline(always)]
     fn sure_value(&mut self, bytes: &[u8], at: usize, field: u8) -> Option<Read> {
-        let (step, value) = (&self.plan.steps[usize::from(field)], ahead(bytes, at as u32)?);
-        match dispatch!(self.level, simd => self.usual_value(simd, value, step)) {
+        let (of, value) = (&self.table.types[usize::from(field)], ahead(bytes, at as u32)?);
+        match dispatch!(self.level, simd => self.short_value(simd, value, of)) {
             Some(length) => Some(Read::sure(at + length as usize)),
-            None => self.unusual_value(bytes, at, step).filter(|read| read.is_sure),
+            None => self.any_value(bytes, at, of).filter(|read| read.is_sure),
         }
     }
 

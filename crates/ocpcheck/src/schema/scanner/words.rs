@@ -1,7 +1,7 @@
 //! The words of one field, found without a loop.
 
 use super::literal::{Ahead, Literal};
-use super::usual::short_string;
+use super::short::short_string;
 use crate::json::{Parser, Path, Value};
 use crate::schema::{Field, Observer, Type, Versions, Violation, Walker};
 use fearless_simd::Simd;
@@ -17,7 +17,7 @@ pub(super) struct Words {
 #[derive(Clone, Copy)]
 struct Word {
     spelling: Literal<1>,
-    /// The versions in which the walker finds fault with it.
+    /// The versions in which the walker finds fault with the word.
     faulty: Versions,
 }
 
@@ -65,7 +65,7 @@ impl Words {
                 judged.iter().fold(0u64, |taken, (word, length, _)| taken | 1 << bucket(word, *length, multiplier));
             taken.count_ones() as usize == judged.len()
         };
-        let mut multipliers = (1..10_000u64).map(|step| step.wrapping_mul(0x9E37_79B9_7F4A_7C15) | 1);
+        let mut multipliers = (1..10_000u64).map(|of| of.wrapping_mul(0x9E37_79B9_7F4A_7C15) | 1);
         let multiplier = multipliers.find(is_perfect).expect("the words differ in their lengths or their ends");
         let mut buckets = [Word { spelling: Literal::NEVER, faulty: Versions::ALL }; BUCKETS];
         for (word, length, faulty) in &judged {

@@ -1,9 +1,11 @@
-//! serde_json as the judge of syntax. Where it only skips values it takes lone surrogates, huge numbers and any depth.
+//! serde_json and struson as the judges of syntax. Where serde_json only skips values it takes lone surrogates, huge
+//! numbers and any depth. struson can be told to take the last two.
 
 use super::Outcome;
 use ocpcheck::{Code, Reason};
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
+use struson::reader::{JsonReader, JsonStreamReader, ReaderError, ReaderSettings, SyntaxErrorKind};
 
 const MEMBERS: [&str; 11] =
     ["ocp", "producer", "privacy", "run", "groups", "nodes", "edges", "attempts", "artifacts", "events", "ext"];
@@ -13,6 +15,9 @@ pub fn compare(json: &[u8], outcome: &Outcome) {
     // The first listed difference: a byte order mark is skipped.
     let text = str::from_utf8(json).ok().map(|text| text.strip_prefix('\u{FEFF}').unwrap_or(text));
     let text = text.filter(|text| serde_json::from_str::<IgnoredAny>(text).is_ok());
+    if let Some(is_json) = struson_accepts(json.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(json)) {
+        assert_eq!(text.is_some(), is_json, "the judges differ on {shown}");
+    }
     match outcome.reason {
         None => {}
         // The second: nesting past 1,024 is refused.
@@ -31,6 +36,18 @@ pub fn compare(json: &[u8], outcome: &Outcome) {
         let (column, line) = (1 + lines.next_back().unwrap().len() as u64, 1 + lines.count() as u64);
         assert_eq!((finding.position.line, finding.position.column), (line, column), "{finding:?} for {shown}");
         assert!(!finding.path.contains(char::is_control) && !finding.message.contains(char::is_control));
+    }
+}
+
+/// `None` at a lone surrogate, which JSON's grammar allows and struson does not read past.
+fn struson_accepts(json: &[u8]) -> Option<bool> {
+    let settings = ReaderSettings { max_nesting_depth: None, restrict_number_values: false, ..Default::default() };
+    let mut reader = JsonStreamReader::new_custom(json, settings);
+    match reader.skip_value().and_then(|()| reader.consume_trailing_whitespace()) {
+        Err(ReaderError::SyntaxError(error)) if error.kind == SyntaxErrorKind::UnpairedSurrogatePairEscapeSequence => {
+            None
+        }
+        result => Some(result.is_ok()),
     }
 }
 

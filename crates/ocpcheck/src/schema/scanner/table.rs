@@ -44,12 +44,12 @@ pub(super) enum Accepts {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Step {
+pub(super) struct FieldType {
     pub accepts: Accepts,
     pub or_null: bool,
 }
 
-impl Step {
+impl FieldType {
     pub const NOTHING: Self = Self { accepts: Accepts::Nothing, or_null: false };
 }
 
@@ -68,17 +68,17 @@ impl Object {
     }
 }
 
-pub(super) struct Plan {
-    pub steps: [Step; NUMBERS],
+pub(super) struct ScanTable {
+    pub types: [FieldType; NUMBERS],
     pub objects: [Object; NUMBERS],
     /// The numbers of the lists' records.
     records: Vec<u8>,
     count: usize,
 }
 
-pub(super) static PLAN: Lazy<Plan> = Lazy::new(|| {
-    let mut plan = Plan {
-        steps: [Step::NOTHING; NUMBERS],
+pub(super) static TABLE: Lazy<ScanTable> = Lazy::new(|| {
+    let mut table = ScanTable {
+        types: [FieldType::NOTHING; NUMBERS],
         objects: [Object { shape: &DOCUMENT, first: 0 }; NUMBERS],
         records: Vec::new(),
         count: 0,
@@ -86,14 +86,14 @@ pub(super) static PLAN: Lazy<Plan> = Lazy::new(|| {
     let parser = &mut Parser::default();
     for field in DOCUMENT.fields {
         if let Type::Array { items: &Type::Object(shape), .. } = field.of {
-            let number = plan.add_object(shape, parser);
-            plan.records.push(number);
+            let number = table.add_object(shape, parser);
+            table.records.push(number);
         }
     }
-    plan
+    table
 });
 
-impl Plan {
+impl ScanTable {
     /// The number of a list's records.
     pub fn record(&self, shape: &Shape) -> u8 {
         let has_shape = |&number: &u8| std::ptr::eq(self.objects[usize::from(number)].shape, shape);
@@ -111,7 +111,7 @@ impl Plan {
         let number = self.take_numbers(2 + shape.fields.len());
         self.objects[usize::from(number)] = Object { shape, first: number + 2 };
         for (field, index) in shape.fields.iter().zip(usize::from(number) + 2..) {
-            self.steps[index] = self.step(field, parser);
+            self.types[index] = self.field_type(field, parser);
         }
         number
     }
@@ -120,11 +120,11 @@ impl Plan {
     fn add_part(&mut self, whole: &Field, of: Type, parser: &mut Parser) -> u8 {
         let (number, mut part) = (self.take_numbers(1), *whole);
         part.of = of;
-        self.steps[usize::from(number)] = self.step(&part, parser);
+        self.types[usize::from(number)] = self.field_type(&part, parser);
         number
     }
 
-    fn step(&mut self, field: &Field, parser: &mut Parser) -> Step {
+    fn field_type(&mut self, field: &Field, parser: &mut Parser) -> FieldType {
         let (of, or_null) = match field.of {
             Type::Nullable(&inner) | Type::AnyOf { alternatives: &[inner, Type::Null], .. } => (inner, true),
             of => (of, false),
@@ -150,6 +150,6 @@ impl Plan {
             Type::Opaque => Accepts::Opaque { is_ext: field.name == "ext" },
             _ => Accepts::Nothing,
         };
-        Step { accepts, or_null }
+        FieldType { accepts, or_null }
     }
 }
