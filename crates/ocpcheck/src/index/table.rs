@@ -13,11 +13,10 @@ use super::prefetch::prefetch;
 use crate::budget::Meter;
 use crate::halt::Result;
 use crate::json::text;
-use crate::json::token::lanes;
+use crate::json::token::equal_bytes;
 use crate::limits::KIB;
 use crate::spill::{Block, Store};
 use foldhash::fast::RandomState;
-use wide::i8x16;
 
 const SLOTS: usize = 12;
 /// A table doubles when its buckets hold this many ids on average. Few of them are full then.
@@ -47,7 +46,7 @@ impl Bucket {
     /// A bit for each slot that may hold an id with this hash.
     #[inline(always)]
     fn candidates(&self, hash: u64) -> u32 {
-        lanes(&self.tags).simd_eq(i8x16::splat(tag(hash).cast_signed())).to_bitmask() & ((1 << SLOTS) - 1)
+        equal_bytes(&self.tags, &[tag(hash); 16]) & ((1 << SLOTS) - 1)
     }
 }
 

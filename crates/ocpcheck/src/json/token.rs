@@ -217,9 +217,3 @@ pub(crate) fn literal(first: u8) -> Option<&'static [u8]> {
         _ => None,
     }
 }
-
-/// Sixteen bytes as a vector, for the id table.
-#[inline(always)]
-pub(crate) fn lanes(bytes: &[u8; 16]) -> wide::i8x16 {
-    wide::i8x16::from_array(bytes.map(u8::cast_signed))
-}

@@ -7,7 +7,7 @@ use crate::json::token::skip_space;
 use crate::json::{Fault, Frame, Framer, PADDING, Position, Syntax};
 use crate::limits::KIB;
 use crate::rules::List;
-use crate::schema::{Scanned, Scanner, Versions, Vigilance};
+use crate::schema::{ScanOptions, Scanned, Scanner};
 use std::io::{self, ErrorKind, Read};
 use std::ops::Range;
 
@@ -158,9 +158,7 @@ impl<'s> Source<'s> {
     /// After the [`Frame::Member`] of an array: asks for its items.
     pub fn split(&mut self, list: List) {
         self.framer.split();
-        let vigilance =
-            Vigilance { versions: Versions::ALL, is_strict: false, minds_long_text: false, minds_extension: |_| false };
-        self.scanner.get_or_insert_default().prepare(list.schema().0, vigilance);
+        self.scanner.get_or_insert_default().prepare(list.schema().0, ScanOptions::PLACES_ONLY);
     }
 
     /// After [`Frame::Between`]: skips the whole records that are at hand, and shows each. The scanner proves their

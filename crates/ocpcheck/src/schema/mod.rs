@@ -21,4 +21,3 @@ pub(crate) use version::Versions;
 pub use version::{ParseVersionError, Version};
 pub(crate) use walk::{Observer, Violation, Walker};
 pub(crate) use within::Within;
-pub(crate) type Vigilance = ScanOptions;
