@@ -55,6 +55,12 @@ impl Slates {
         self.compare_named(report, "")
     }
 
+    /// Whether the report is of a document in a slate. No other needs a name to be compared.
+    #[doc(hidden)]
+    pub fn concerns(report: &Report) -> bool {
+        report.declared.comparable.membership.is_some()
+    }
+
     /// Like [`compare`](Self::compare). A finding in a later document of the slate calls this one `name`.
     pub fn compare_named(&mut self, report: &mut Report, name: &str) -> Vec<Finding> {
         let Some(membership) = report.declared.comparable.membership.take().filter(|_| self.is_wanted) else {
