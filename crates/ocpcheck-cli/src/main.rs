@@ -34,7 +34,7 @@ fn main() -> ExitCode {
                 Command::Validate(args) if args.reports.output.is_empty() && args.write_baseline.is_none() => {}
                 Command::Validate(args) => signals.watch(args.follow),
                 Command::Migrate(_) | Command::Salvage(_) | Command::Assemble(_) => signals.watch(false),
-                Command::Explain(_) | Command::Completions(_) => {}
+                Command::Show(_) | Command::Explain(_) | Command::Completions(_) => {}
             }
             let outcome = std::panic::catch_unwind(|| command.run()).unwrap_or(Ok(TROUBLE));
             (outcome.inspect_err(|error| complain(format_args!("{error:#}"))).unwrap_or(TROUBLE), drain)

@@ -54,6 +54,12 @@ impl Document {
         }
     }
 
+    /// Whether [`path`](Self::path) leads to the input, and is not only a name that was given to a stream.
+    #[doc(hidden)]
+    pub fn has_path(&self) -> bool {
+        self.has_path
+    }
+
     /// The path as text.
     pub fn file(&self) -> Cow<'_, str> {
         self.path.to_string_lossy()

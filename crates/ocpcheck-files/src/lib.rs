@@ -37,6 +37,7 @@ mod progress;
 pub mod rewrite;
 mod row;
 mod run;
+mod show;
 mod staging;
 pub mod task;
 #[doc(hidden)]

@@ -75,13 +75,14 @@ mod report;
 pub mod rewrite;
 mod rules;
 mod schema;
+pub mod show;
 mod spill;
 mod stage;
 mod validator;
 
 pub use across::{Flows, Slates};
 pub use cancel::Cancel;
-pub use finding::{Cause, Code, Finding, KnownCause, Level, ParseCodeError, ParsePatternError, Pattern};
+pub use finding::{Cause, Code, Finding, KnownCause, Level, ParseCodeError, ParsePatternError, Pattern, Related};
 pub use halt::{Advice, Flaw, Reason};
 pub use json::Position;
 pub use options::Options;

@@ -44,6 +44,8 @@ pub(crate) const SHOWN_KEY: usize = 2048;
 pub(crate) const SHOWN_PATH: usize = 16 * KIB;
 /// A message shows this many members of a cycle.
 pub(crate) const SHOWN_CYCLE: usize = 8;
+/// A finding lists this many links of a cycle.
+pub(crate) const RELATED_LINKS: usize = 20;
 /// A message keeps this many code points of the start of a document's name.
 pub(crate) const SHOWN_NAME_START: usize = 40;
 /// A message keeps this many code points of the end of a document's name, which has the file's name and the line.

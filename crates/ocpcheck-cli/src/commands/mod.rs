@@ -8,6 +8,7 @@ mod migrate;
 mod resources;
 mod rewriting;
 mod salvage;
+mod show;
 pub mod validate;
 
 use crate::streams;
@@ -27,6 +28,8 @@ pub struct Cli {
 pub enum Command {
     /// Check documents against the schema and every numbered rule
     Validate(Box<validate::Validate>),
+    /// Print the values at some paths, or the records that define or name an id
+    Show(show::Show),
     /// Bring older documents to OCP 0.3 or 0.4
     Migrate(migrate::Migrate),
     /// Keep what is whole of a document that is cut off, or of a journal with lost lines
@@ -44,6 +47,7 @@ impl Command {
     pub fn run(self) -> Result<u8> {
         match self {
             Command::Validate(command) => command.run(),
+            Command::Show(command) => command.run(),
             Command::Migrate(command) => command.run(),
             Command::Salvage(command) => command.run(),
             Command::Assemble(command) => command.run(),

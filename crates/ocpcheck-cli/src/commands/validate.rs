@@ -100,9 +100,9 @@ impl Validate {
         let recorder = self.write_baseline.as_deref().map(|path| record(path, &mut inputs, &options)).transpose()?;
 
         options.max_findings = Some(self.reports.largest_cap());
-        let mut run = self.flow.iter().try_fold(Run::new(options), add_flow)?;
+        let mut run = self.flow.iter().try_fold(Run::new(options.clone()), add_flow)?;
         let bar = Bar::new(|| inputs.iter().ok()?.map(|input| input.size()).sum());
-        let mut reports = Reports::create(&self.reports, self.resources.temp_dir.as_deref(), &bar, recorder)?;
+        let mut reports = Reports::create(&self.reports, &options, &bar, recorder)?;
         let found = inputs.iter()?;
         let found = found.map(|input| if let Some(flag) = &interrupt { input.followed(flag.clone()) } else { input });
         if let Some(baseline) = baseline {

@@ -1,16 +1,19 @@
 //! A glimpse of the input at a finding. It never shows a string that is long enough for X004.
 
+mod archive;
 mod fields;
 mod record;
 mod source;
 mod syntax;
+
+pub use archive::Archive;
 
 use super::Document;
 use fields::{Field, Fields};
 use ocpcheck::private::value_end;
 use ocpcheck::{Code, Finding};
 use record::Excerpt;
-use source::Source;
+use source::{Bytes, Source};
 use std::collections::HashMap;
 use std::fs::File;
 
@@ -20,38 +23,53 @@ const MAX_KEPT: usize = 1000;
 
 pub struct Excerpts<'d> {
     document: &'d Document,
-    source: Option<Source>,
+    source: Option<Source<'d>>,
     fields: Fields,
     /// The costly excerpts, by the offset of the record or field that each stands for.
     kept: HashMap<u64, Excerpt>,
-    /// The offset at which the last excerpt of a record starts.
-    shown: Option<u64>,
+}
+
+/// The excerpt of a finding.
+#[derive(Default)]
+pub struct Lines {
+    pub lines: Vec<String>,
+    /// The offset at which it starts, if it shows a record. The same excerpt is not printed twice in a row.
+    pub start: Option<u64>,
 }
 
 impl<'d> Excerpts<'d> {
-    pub fn of(document: &'d Document) -> Self {
-        Self { document, source: None, fields: Fields::default(), kept: HashMap::new(), shown: None }
+    /// The excerpts come from the document's file if that is plain, or else from its `archive`, if it has one.
+    pub fn of(document: &'d Document, archive: Option<&'d mut Archive>) -> Self {
+        let source = archive.map(|archive| Source { bytes: Bytes::Archive(archive), spent: 0 });
+        Self { document, source, fields: Fields::default(), kept: HashMap::new() }
     }
 
-    /// The lines of a finding's excerpt. There are none if the input is no plain file, or if this place has just been shown.
-    pub fn lines(&mut self, finding: &Finding) -> Vec<String> {
-        if !self.document.is_plain_file || finding.code == Code::X004 {
-            return Vec::new();
+    /// A finding's excerpt, which may have no line. For an archive, ask in the order of the findings' offsets.
+    pub fn lines(&mut self, finding: &Finding) -> Lines {
+        if finding.code == Code::X004 {
+            return Lines::default();
         }
-        if self.source.is_none() {
-            self.source = File::open(&self.document.path).ok().map(|file| Source { file, spent: 0 });
+        if self.source.is_none() && self.document.is_plain_file {
+            self.source =
+                File::open(&self.document.path).ok().map(|file| Source { bytes: Bytes::File(file), spent: 0 });
         }
-        let lines = if finding.code == Code::E001 {
+        let Some(source) = &mut self.source else { return Lines::default() };
+        if let Bytes::Archive(archive) = &mut source.bytes {
+            archive.advance_to(finding.position.offset.saturating_sub(syntax::READ));
+        }
+        if finding.code == Code::E001 {
             let is_line = self.document.start.is_some() || self.document.is_journal;
-            self.source.as_ref().and_then(|source| syntax::excerpt(&source.file, finding.position, is_line))
-        } else {
-            self.record(finding).map(|line| vec![line])
-        };
-        lines.unwrap_or_default()
+            return Lines {
+                lines: syntax::excerpt(source, finding.position, is_line).unwrap_or_default(),
+                start: None,
+            };
+        }
+        self.record(finding)
+            .map_or_else(Lines::default, |it| Lines { lines: vec![it.text], start: Some(it.span.start) })
     }
 
     /// The record from its start if that shows the field at the finding's path, else from that field on.
-    fn record(&mut self, finding: &Finding) -> Option<String> {
+    fn record(&mut self, finding: &Finding) -> Option<Excerpt> {
         let start = finding.position.offset;
         let mut excerpt = self.keep(start, |source| source.read(start, |bytes| record::show(bytes, start, 0))?)?;
         if let Some(field) = self.fields.find(self.source.as_mut()?, start, &finding.steps().collect::<Vec<_>>()) {
@@ -60,11 +78,11 @@ impl<'d> Excerpts<'d> {
                 false => source.read(field.start, |bytes| record::show(bytes, field.start, field.depth))?,
             })?;
         }
-        (self.shown.replace(excerpt.span.start) != Some(excerpt.span.start)).then_some(excerpt.text)
+        Some(excerpt)
     }
 
     /// The excerpt for the record or field at `offset`. `make` runs unless it has been kept.
-    fn keep(&mut self, offset: u64, make: impl FnOnce(&mut Source) -> Option<Excerpt>) -> Option<Excerpt> {
+    fn keep(&mut self, offset: u64, make: impl FnOnce(&mut Source<'_>) -> Option<Excerpt>) -> Option<Excerpt> {
         if let Some(excerpt) = self.kept.get(&offset) {
             return Some(excerpt.clone());
         }
@@ -82,7 +100,7 @@ impl<'d> Excerpts<'d> {
 }
 
 /// Whether a field ends at or before the offset `end`. It reads no further than that takes.
-fn ends_by(source: &mut Source, field: &Field, end: u64) -> bool {
+fn ends_by(source: &mut Source<'_>, field: &Field, end: u64) -> bool {
     let fits = |bytes: &[u8]| {
         let length = value_end(bytes, 0).unwrap_or(bytes.len());
         (field.value + length as u64 <= end, length)

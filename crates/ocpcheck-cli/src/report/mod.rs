@@ -8,6 +8,7 @@ mod json;
 mod json_stream;
 mod jsonl;
 mod junit;
+mod next_step;
 mod out;
 mod replace;
 mod sarif;
@@ -26,12 +27,11 @@ use crate::progress::Bar;
 use crate::stats::Stats;
 use crate::streams;
 use anyhow::{Context, Result};
-use ocpcheck::{Finding, Status};
+use ocpcheck::{Finding, Options, Status};
 use ocpcheck_files::Reporter;
 use ocpcheck_files::baseline::Recorder;
 use out::Out;
 use std::io::{self, Write};
-use std::path::Path;
 
 #[derive(Default)]
 struct Totals {
@@ -103,16 +103,10 @@ struct Output {
 }
 
 impl Output {
-    fn new(
-        format: Format,
-        out: Out,
-        name: String,
-        has_colour: bool,
-        flags: &ReportFlags,
-        temp_dir: Option<&Path>,
-    ) -> Self {
+    fn new(format: Format, out: Out, name: String, has_colour: bool, flags: &ReportFlags, options: &Options) -> Self {
+        let temp_dir = options.temp_dir.as_deref();
         let writer: Box<dyn Writer> = match format {
-            Format::Text => Box::new(text::Text::new(has_colour)),
+            Format::Text => Box::new(text::TextReport::new(has_colour, options)),
             Format::Summary => Box::new(summary::Summary::new(flags.max_findings.unwrap_or(summary::SCREEN))),
             Format::Concise => Box::new(concise::Concise),
             Format::Json => Box::new(json::Json::default()),
@@ -147,11 +141,11 @@ pub struct Reports {
 }
 
 impl Reports {
-    pub fn create(flags: &ReportFlags, temp_dir: Option<&Path>, bar: &Bar, recorder: Option<Recorder>) -> Result<Self> {
+    pub fn create(flags: &ReportFlags, options: &Options, bar: &Bar, recorder: Option<Recorder>) -> Result<Self> {
         let has_colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
         let format = flags.main_format();
         let mut outputs =
-            vec![Output::new(format, Out::stdout(bar), "standard output".into(), has_colour, flags, temp_dir)];
+            vec![Output::new(format, Out::stdout(bar), "standard output".into(), has_colour, flags, options)];
         // Opening a live file empties it, so that waits until the other files have proved writable.
         let is_live = |format| format == Format::Jsonl;
         let mut files: Vec<_> = flags.output.iter().collect();
@@ -159,7 +153,7 @@ impl Reports {
         for (format, path) in files {
             let name = path.display().to_string();
             let out = Out::file(path, is_live(*format)).with_context(|| cannot_write(&name))?;
-            outputs.push(Output::new(*format, out, name, false, flags, temp_dir));
+            outputs.push(Output::new(*format, out, name, false, flags, options));
         }
         let mut reports =
             Self { outputs, recorder, totals: Totals::default(), uncompared_runs: 0, stats: Stats::start() };

@@ -1,11 +1,11 @@
 //! The `text` format, for people. A document's line, a finding's line and the last line keep the reference's form.
 
-use super::excerpt::Excerpts;
+use super::excerpt::{Archive, Excerpts, Lines};
 use super::wording::{cause_name, plural};
-use super::{Row, Totals, Writer};
+use super::{Document, Row, Totals, Writer, next_step};
 use crate::safe;
 use anstyle::{AnsiColor, Style};
-use ocpcheck::{Cause, Finding, Flaw, Level, Reason, Status};
+use ocpcheck::{Cause, Finding, Flaw, Level, Options, Reason, Status};
 use std::io::{self, Write};
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -13,6 +13,10 @@ const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 const BAD: Style = AnsiColor::Red.on_default().bold();
 const FAINT: Style = Style::new().dimmed();
 
+/// While JSON Lines are checked, a second decompressor needs room beside the first. Below this budget there is none.
+const LEAST_FOR_TWO_ARCHIVES: u64 = 64 << 20;
+
+/// Writes the entry of one document.
 pub struct Text {
     has_colour: bool,
 }
@@ -26,14 +30,15 @@ impl Text {
         if self.has_colour { style } else { Style::new() }
     }
 
-    /// Writes a finding after `head`, and its excerpt.
+    /// Writes a finding after `head`, with its links, and its excerpt unless that starts at the offset `shown`, as the last one did.
     fn finding(
         &self,
         out: &mut dyn Write,
         head: &str,
         finding: &Finding,
         row: &Row<'_>,
-        excerpts: &mut Excerpts<'_>,
+        excerpt: Lines,
+        shown: &mut Option<u64>,
     ) -> io::Result<()> {
         let (style, faint) =
             (self.style(if finding.level == Level::Error { BAD } else { DOUBTFUL }), self.style(FAINT));
@@ -42,8 +47,14 @@ impl Text {
             write!(out, " {faint}[line {}, column {}]{faint:#}", finding.position.line, finding.position.column)?;
         }
         writeln!(out)?;
-        let mut lines = excerpts.lines(finding).into_iter().filter(|_| row.report.reason().is_none());
-        lines.try_for_each(|line| writeln!(out, "    {faint}| {line}{faint:#}"))
+        for (index, link) in finding.related.iter().enumerate() {
+            let ends = format!("{}: '{}' -> '{}'", link.path, link.from, link.to);
+            writeln!(out, "    {} {}", if index == 0 { "suspect" } else { "   then" }, safe::line(&ends))?;
+        }
+        if excerpt.start.is_some_and(|start| shown.replace(start) == Some(start)) {
+            return Ok(());
+        }
+        excerpt.lines.iter().try_for_each(|line| writeln!(out, "    {faint}| {line}{faint:#}"))
     }
 }
 
@@ -68,6 +79,17 @@ fn version(row: &Row<'_>) -> String {
 impl Text {
     /// Writes a document's line under this name, with its findings and notes.
     pub fn entry(&self, out: &mut dyn Write, name: &str, row: &Row<'_>, cap: u64) -> io::Result<()> {
+        self.entry_with(out, name, row, cap, Excerpts::of(row.document, None))
+    }
+
+    fn entry_with(
+        &self,
+        out: &mut dyn Write,
+        name: &str,
+        row: &Row<'_>,
+        cap: u64,
+        mut excerpts: Excerpts<'_>,
+    ) -> io::Result<()> {
         let (verdict, style) = match row.report.status() {
             Status::Pass => ("PASS", GOOD),
             Status::Partial => ("PARTIAL", DOUBTFUL),
@@ -76,26 +98,85 @@ impl Text {
         let style = self.style(style);
         let version = version(row);
         writeln!(out, "{style}{verdict}{style:#}  {}  ({}; {})", safe::line(name), safe::line(&version), row.tally())?;
-        let mut excerpts = Excerpts::of(row.document);
+        // The start of a list says nothing of its cycle.
+        let mut excerpt = |finding: &Finding| match row.report.reason() {
+            None if finding.related.is_empty() => excerpts.lines(finding),
+            _ => Lines::default(),
+        };
+        let is_cut = row.omitted(cap) > 0;
+        let mut causes: Vec<_> =
+            row.causes().take_while(|_| is_cut && cap > 0).map(|it| (it, Lines::default())).collect();
+        // An archive is read only once, so the excerpts of the causes are made on the way to those of the findings.
+        let mut due: Vec<_> = causes.iter_mut().collect();
+        due.sort_by_key(|(cause, _)| cause.first.position.offset);
+        let (mut due, mut shown) = (due.into_iter().peekable(), None);
         for finding in row.findings(cap) {
             let finding = finding?;
-            self.finding(out, &format!("{} {}", finding.level, finding.code), &finding, row, &mut excerpts)?;
+            while let Some((cause, lines)) = due.next_if(|it| it.0.first.position.offset <= finding.position.offset) {
+                *lines = excerpt(&cause.first);
+            }
+            let head = format!("{} {}", finding.level, finding.code);
+            self.finding(out, &head, &finding, row, excerpt(&finding), &mut shown)?;
         }
-        let is_cut = row.omitted(cap) > 0;
-        for cause in row.causes().take_while(|_| is_cut && cap > 0) {
-            self.finding(out, &heading(&cause), &cause.first, row, &mut excerpts)?;
+        due.for_each(|(cause, lines)| *lines = excerpt(&cause.first));
+        for (mut cause, lines) in causes {
+            // A cycle is the only finding of its code, so its links stand above.
+            cause.first.related.clear();
+            self.finding(out, &heading(&cause), &cause.first, row, lines, &mut shown)?;
         }
         row.notes(cap).iter().try_for_each(|note| writeln!(out, "  note: {note}"))
     }
 }
 
-impl Writer for Text {
+/// The report of a check, whose positions are those of its inputs.
+pub struct TextReport {
+    text: Text,
+    options: Options,
+    /// The archive of JSON Lines that the latest excerpt came from, and the offset of that excerpt's line.
+    archive: Option<(Archive, u64)>,
+}
+
+impl TextReport {
+    pub fn new(has_colour: bool, options: &Options) -> Self {
+        Self { text: Text::new(has_colour), options: options.clone(), archive: None }
+    }
+
+    /// Opens a document's archive, if its file is one and is not open yet.
+    fn open_archive(&mut self, document: &Document) {
+        let budget = self.options.max_memory;
+        let (budget, offset) = document.start.map_or((Some(budget), 0), |start| {
+            ((budget >= LEAST_FOR_TWO_ARCHIVES).then_some(budget / 4), start.offset)
+        });
+        match (&mut self.archive, budget) {
+            (Some((_, latest)), _) => *latest = offset,
+            (None, Some(budget)) if !document.is_plain_file && document.has_path() && document.path.is_file() => {
+                self.archive = Some((Archive::open(document.path.clone(), budget), offset));
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Writer for TextReport {
     fn row(&mut self, out: &mut dyn Write, row: &Row<'_>, cap: u64) -> io::Result<()> {
-        self.entry(out, &row.document.name(), row, cap)?;
+        let document = row.document;
+        let is_later_line = |latest: u64| document.start.is_some_and(|start| start.offset > latest);
+        self.archive.take_if(|(archive, latest)| archive.path != document.path || !is_later_line(*latest));
+        if row.report.reason().is_none() && row.report.counts().map(|(_, count)| count).sum::<u64>() > row.omitted(cap)
+        {
+            self.open_archive(document);
+        }
+        let excerpts = Excerpts::of(document, self.archive.as_mut().map(|(archive, _)| archive));
+        self.text.entry_with(out, &document.name(), row, cap, excerpts)?;
+        self.archive.take_if(|_| document.start.is_none());
         if row.omitted(cap) > 0 {
             writeln!(out, "  note: for one table of the causes, use --format summary")?;
         }
-        Ok(())
+        next_step::command(row, &self.options).map_or(Ok(()), |command| writeln!(out, "  next: {command}"))
+    }
+
+    fn memory(&self) -> u64 {
+        self.archive.as_ref().map_or(0, |(archive, _)| archive.memory())
     }
 
     fn end(&mut self, out: &mut dyn Write, totals: &Totals) -> io::Result<()> {

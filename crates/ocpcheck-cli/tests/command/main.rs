@@ -20,5 +20,6 @@ mod pipes;
 mod process;
 mod reports;
 mod rewrite;
+mod show;
 mod slates;
 mod support;

@@ -6,7 +6,7 @@ use super::marks::Mark;
 use super::sorter::{Entry, Sorter};
 use super::{
     Breach, Bucket, Code, Condition, Filter, Finding, Knowledge, KnownCauses, Level, Listing, Marks, Place, Policy,
-    Sink,
+    Related, Sink,
 };
 use crate::halt::{Halt, Result};
 use crate::json::Position;
@@ -182,6 +182,11 @@ impl<'w> Collector<'w> {
 
     /// Takes in a finding. Its message is formatted only if it may be listed, or be the first of its cause.
     pub fn add(&mut self, place: Place<'_>, breach: Breach<'_>, message: impl fmt::Display) {
+        self.add_related(place, breach, message, &[]);
+    }
+
+    /// Like [`add`](Self::add), for a finding that has [`related`](Finding::related) links.
+    pub fn add_related(&mut self, place: Place<'_>, breach: Breach<'_>, message: impl fmt::Display, links: &[Related]) {
         if self.halt.is_some() || !self.filter().admits(breach.bucket) {
             return;
         }
@@ -189,7 +194,7 @@ impl<'w> Collector<'w> {
         let place = Place { position, ..place };
         let (bucket, mut key) = (breach.bucket, std::mem::take(&mut self.key));
         breach.write_key(place.record.map(|(list, _)| list), &mut key);
-        let word = || Finding::new(bucket.code, place, breach.path, message.to_string());
+        let word = || Finding::new(bucket.code, place, breach.path, message.to_string(), links);
         if !self.policy.ignores(bucket.code, &key) {
             let age = self.baseline.age(bucket, &key, 1, self.knowledge.possible);
             self.baseline.note(age, bucket.condition, 1);

@@ -55,8 +55,12 @@ impl FromStr for Pattern {
             if let Some(after) = rest.strip_prefix("[*]") {
                 Path::Root.index(0).write_pattern(&mut out);
                 rest = after;
-            } else if let Some(inside) = rest.strip_prefix('[') {
-                let (key, after) = quoted(inside).ok_or_else(|| expected("[*], or a quoted key in brackets,"))?;
+            } else if rest == "…" && !out.is_empty() {
+                return Ok(Self(out + rest));
+            } else {
+                let is_bracketed = rest.starts_with('[');
+                let (key, after) = read_key(rest, rest == whole)
+                    .map_err(|what| expected(if is_bracketed { "[*], or a quoted key in brackets," } else { what }))?;
                 // A key that was shortened has lost the quotes that decided which kind it is written in.
                 let spelling = &rest[..rest.len() - after.len()];
                 if text::length(&key) > crate::limits::SHOWN_KEY && key.ends_with("…".as_bytes()) {
@@ -66,25 +70,26 @@ impl FromStr for Pattern {
                     Path::Root.key(&key).write_pattern(&mut out);
                 }
                 rest = after;
-            } else if rest == "…" && !out.is_empty() {
-                return Ok(Self(out + rest));
-            } else {
-                let name = rest
-                    .strip_prefix('.')
-                    .or(Some(rest).filter(|_| rest == whole))
-                    .ok_or_else(|| expected("'.' or '['"))?;
-                let length = name.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
-                if length == 0 || name.as_bytes()[0].is_ascii_digit() {
-                    return Err(expected("a name, or ['key'] for any other key,"));
-                }
-                Path::Root.key(&name[..length]).write_pattern(&mut out);
-                rest = &name[length..];
             }
             if rest.is_empty() {
                 return Ok(Self(out));
             }
         }
     }
+}
+
+/// Reads the step `.name` or `['key']` of a path, whose first step needs no dot. Returns the key and what follows, or
+/// else what was expected.
+pub(crate) fn read_key(text: &str, is_first: bool) -> Result<(Vec<u8>, &str), &'static str> {
+    if let Some(inside) = text.strip_prefix('[') {
+        return quoted(inside).ok_or("a quoted key in brackets");
+    }
+    let name = text.strip_prefix('.').or(is_first.then_some(text)).ok_or("'.' or '['")?;
+    let length = name.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
+    if length == 0 || name.as_bytes()[0].is_ascii_digit() {
+        return Err("a name, or ['key'] for any other key,");
+    }
+    Ok((name.as_bytes()[..length].into(), &name[length..]))
 }
 
 /// Reads a key as [`text::Quoted`] writes it, and the bracket after it. Returns the key and what follows.

@@ -27,13 +27,35 @@ pub struct Finding {
     /// One that is longer than the schema allows is shortened.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub record_id: Option<String>,
+    /// For E121 and E122, up to 20 links of one cycle, each after the one that leads to it. The first is the *suspect*: the
+    /// link that is most likely wrong. Other findings have none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub related: Vec<Related>,
     #[serde(skip)]
     steps: Steps,
 }
 
+/// One link of a cycle: an edge, or a group with its parent. Its ids are shortened as a [`Finding::record_id`] is.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Related {
+    /// The record that states the link, such as `$['edges'][7]`.
+    pub path: String,
+    /// The edge's `from`, or the group's `id`.
+    pub from: String,
+    /// The edge's `to`, or the group's `parent`.
+    pub to: String,
+}
+
+impl Related {
+    fn texts(&self) -> [&String; 3] {
+        [&self.path, &self.from, &self.to]
+    }
+}
+
 impl Finding {
     /// Puts a finding in words. Its `path` starts from the record of its `place`, or else from the document.
-    pub(super) fn new(code: Code, place: Place<'_>, path: &Path<'_>, message: String) -> Self {
+    pub(super) fn new(code: Code, place: Place<'_>, path: &Path<'_>, message: String, related: &[Related]) -> Self {
         let record = place.record.map_or(String::new(), |(list, index)| format!("['{list}'][{index}]"));
         Self {
             level: code.level(),
@@ -42,6 +64,7 @@ impl Finding {
             message,
             position: place.position,
             record_id: (place.id)().map(|id| text::shortened(&id, SHOWN_ID)),
+            related: related.into(),
             steps: Steps::new(place.record, path),
         }
     }
@@ -56,16 +79,19 @@ impl Finding {
     pub(crate) fn weight(&self) -> usize {
         let texts =
             self.path.capacity() + self.message.capacity() + self.record_id.as_ref().map_or(0, String::capacity);
-        texts + self.steps.0.len() + 64
+        let related: usize = self.related.iter().flat_map(Related::texts).map(|text| text.len() + 48).sum();
+        texts + related + self.steps.0.len() + 64
     }
 
     pub(crate) fn pack(&self, out: &mut Vec<u8>) {
-        let Self { level: _, code, position, path, message, record_id, steps } = self;
+        let Self { level: _, code, position, path, message, record_id, related, steps } = self;
         out.pack(*code as u8);
         out.pack_position(*position, Position::START);
         out.pack_bytes(path.as_bytes());
         out.pack_bytes(message.as_bytes());
         out.pack_optional_text(record_id.as_deref());
+        out.pack(related.len() as u64);
+        related.iter().flat_map(Related::texts).for_each(|text| out.pack_bytes(text.as_bytes()));
         out.pack_bytes(&steps.0);
     }
 
@@ -78,6 +104,9 @@ impl Finding {
             path: packed.text(),
             message: packed.text(),
             record_id: packed.optional_text(),
+            related: (0..packed.number())
+                .map(|_| Related { path: packed.text(), from: packed.text(), to: packed.text() })
+                .collect(),
             steps: Steps(packed.bytes().into()),
         }
     }

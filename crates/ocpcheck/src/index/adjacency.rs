@@ -4,9 +4,12 @@ use crate::halt::Result;
 use crate::limits::SHOWN_CYCLE;
 use crate::spill::Store;
 use fixedbitset::FixedBitSet;
+use std::ops::Range;
 
 /// A long loop asks whether to go on after this many steps.
-const STEPS: usize = 1 << 16;
+pub(super) const STEPS: usize = 1 << 16;
+/// Stands for a value that has been cut out. It is greater than any vertex.
+const CUT: u32 = u32::MAX;
 
 /// For each key below a bound, its values in the order in which they were given.
 pub(crate) struct Adjacency {
@@ -18,11 +21,6 @@ pub(crate) struct Adjacency {
 /// Pairs that can be read more than once.
 pub(crate) trait Pairs {
     fn each(&self, visit: impl FnMut(u32, u32)) -> Result<()>;
-
-    /// Fails once the work should end.
-    fn proceed(&self) -> Result<()> {
-        Ok(())
-    }
 }
 
 impl Pairs for [(u32, u32)] {
@@ -54,6 +52,13 @@ pub(crate) struct Cycle {
     pub length: usize,
 }
 
+/// How the search goes on after a cycle.
+pub(super) enum Flow {
+    /// It goes on without the link that has this index in the cycle.
+    Cut(usize),
+    Stop,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 enum Visit {
@@ -65,11 +70,6 @@ enum Visit {
 impl Adjacency {
     pub fn bytes(keys: usize, pairs: usize) -> usize {
         4 * (keys + pairs)
-    }
-
-    /// The memory that [`cycle`](Self::cycle) needs beside the arrays.
-    pub fn search_bytes(keys: usize, pairs: usize) -> usize {
-        keys + 8 * keys.min(pairs)
     }
 
     /// Builds the arrays by a counting sort. `admit` may refuse the number of pairs before their array is made.
@@ -92,9 +92,47 @@ impl Adjacency {
         Ok(Self { starts, values })
     }
 
-    /// A cycle among pairs that are in memory.
+    /// A cycle among pairs that are in memory. The search starts at each pair's key in turn.
     pub fn cycle_among(keys: usize, pairs: &[(u32, u32)]) -> Option<Cycle> {
-        Self::new(keys, pairs, |_| Ok(())).and_then(|adjacency| adjacency.cycle(pairs)).expect("a slice can be read")
+        let (mut found, roots) = (None, pairs.iter().map(|&(key, _)| key));
+        let keep = |cycle: &[(u32, u32)]| {
+            let members = cycle.iter().take(SHOWN_CYCLE).map(|&(vertex, _)| vertex).collect();
+            found = Some(Cycle { members, length: cycle.len() });
+            Flow::Stop
+        };
+        let adjacency = Self::new(keys, pairs, |_| Ok(()));
+        adjacency.and_then(|mut it| it.each_cycle(roots, || Ok(()), keep)).expect("a slice can be read");
+        found
+    }
+
+    pub(super) fn keys(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// The number of pairs.
+    pub(super) fn len(&self) -> usize {
+        self.values.len()
+    }
+
+    /// The places of a key's values, among those of all keys.
+    #[inline]
+    pub(super) fn places(&self, key: u32) -> Range<u32> {
+        self.starts[key as usize]..self.starts[key as usize + 1]
+    }
+
+    #[inline]
+    pub(super) fn value(&self, place: u32) -> u32 {
+        self.values[place as usize]
+    }
+
+    /// The values of all keys, by their places.
+    pub(super) fn into_values(self) -> Vec<u32> {
+        self.values
+    }
+
+    /// Keeps [`each_cycle`](Self::each_cycle) from following the link at this place.
+    pub(super) fn cut(&mut self, place: u32) {
+        self.values[place as usize] = CUT;
     }
 
     #[inline]
@@ -115,52 +153,46 @@ impl Adjacency {
         Ok(())
     }
 
-    /// Finds a cycle. It searches depth first from each pair's key in turn, so the numbering does not affect which.
-    pub fn cycle(&self, pairs: &(impl Pairs + ?Sized)) -> Result<Option<Cycle>> {
-        let mut visits = vec![Visit::Unseen; self.starts.len() - 1];
-        let (mut path, mut found) = (Vec::new(), Ok(None));
-        pairs.each(|root, _| {
-            if matches!(found, Ok(None)) && visits[root as usize] == Visit::Unseen {
-                found = self.search(root, &mut visits, &mut path, pairs);
+    /// Searches depth first from each of the `roots`, without recursion. `each` gets every cycle that is met, as its
+    /// vertices with the place of the link that leaves each.
+    pub(super) fn each_cycle(
+        &mut self,
+        roots: impl Iterator<Item = u32>,
+        proceed: impl Fn() -> Result<()>,
+        mut each: impl FnMut(&[(u32, u32)]) -> Flow,
+    ) -> Result<()> {
+        let (mut visits, mut path, mut steps) = (vec![Visit::Unseen; self.keys()], Vec::new(), 0usize);
+        for root in roots {
+            if visits[root as usize] == Visit::Unseen {
+                visits[root as usize] = Visit::OnPath;
+                path.push((root, self.places(root).start));
             }
-        })?;
-        found
-    }
-
-    /// Searches depth first from one vertex. `path` holds each vertex with how many of its successors have been tried.
-    fn search(
-        &self,
-        root: u32,
-        visits: &mut [Visit],
-        path: &mut Vec<(u32, u32)>,
-        pairs: &(impl Pairs + ?Sized),
-    ) -> Result<Option<Cycle>> {
-        visits[root as usize] = Visit::OnPath;
-        path.push((root, 0));
-        for step in 1usize.. {
-            if step.is_multiple_of(STEPS) {
-                pairs.proceed()?;
-            }
-            let Some((vertex, tried)) = path.last_mut() else { break };
-            let Some(&next) = self.row(*vertex).get(*tried as usize) else {
-                visits[*vertex as usize] = Visit::Done;
-                path.pop();
-                continue;
-            };
-            *tried += 1;
-            match visits[next as usize] {
-                Visit::Unseen => {
-                    visits[next as usize] = Visit::OnPath;
-                    path.push((next, 0));
+            while let Some((vertex, place)) = path.last_mut() {
+                steps += 1;
+                if steps.is_multiple_of(STEPS) {
+                    proceed()?;
                 }
-                Visit::OnPath => {
-                    let cycle = &path[path.iter().position(|&(vertex, _)| vertex == next).unwrap_or(0)..];
-                    let members = cycle.iter().take(SHOWN_CYCLE).map(|&(vertex, _)| vertex).collect();
-                    return Ok(Some(Cycle { members, length: cycle.len() }));
+                if *place == self.places(*vertex).end {
+                    visits[*vertex as usize] = Visit::Done;
+                    path.pop();
+                    continue;
                 }
-                Visit::Done => {}
+                let next = self.value(*place);
+                match visits.get(next as usize) {
+                    None | Some(Visit::Done) => *place += 1,
+                    Some(Visit::Unseen) => {
+                        visits[next as usize] = Visit::OnPath;
+                        path.push((next, self.places(next).start));
+                    }
+                    Some(Visit::OnPath) => {
+                        let start = path.iter().rposition(|&(vertex, _)| vertex == next).unwrap_or(0);
+                        let Flow::Cut(index) = each(&path[start..]) else { return Ok(()) };
+                        self.cut(path[start + index].1);
+                        path.drain(start + index + 1..).for_each(|(vertex, _)| visits[vertex as usize] = Visit::Unseen);
+                    }
+                }
             }
         }
-        Ok(None)
+        Ok(())
     }
 }

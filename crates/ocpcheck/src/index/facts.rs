@@ -5,6 +5,7 @@
 
 use super::charge::Charge;
 use super::mentions::Mentions;
+use super::order::LinkingRecords;
 use super::sites::{Encoder, Noted};
 use super::{Id, LINK_KINDS, Link, Mention, Namespace};
 use crate::json::Position;
@@ -91,8 +92,9 @@ pub(crate) struct IdFacts {
     /// The references into a closed namespace that name nothing.
     pub dangling: Vec<Reference>,
     pub(super) definitions: Vec<Definition>,
-    pub(super) references: Vec<Reference>,
+    pub references: Vec<Reference>,
     pub(super) links: [Vec<[Mention; 2]>; LINK_KINDS],
+    pub(super) linking_records: LinkingRecords,
     pub(super) expected: [Vec<Expectation>; LINK_KINDS],
     /// The number of each mention's id.
     pub(super) ids: Vec<Id>,
@@ -110,6 +112,7 @@ impl IdFacts {
         self.definitions.clear();
         self.references.clear();
         self.links.iter_mut().for_each(Vec::clear);
+        self.linking_records.bits.clear();
         self.expected.iter_mut().for_each(Vec::clear);
         self.ids.clear();
         (self.charge, self.granted) = (Charge::default(), None);
@@ -221,6 +224,16 @@ impl IdFacts {
         if self.admits_link() {
             self.links[L::KIND.number].push(link.into_ends());
         }
+    }
+
+    /// States the record's one link that must be on no cycle, and notes the record, so that a cycle can be placed.
+    #[inline(always)]
+    pub fn state_acyclic<L: Link<End = Mention>>(&mut self, link: L) {
+        let ends = link.into_ends();
+        // Links are matched to their records by counting, so none may be dropped for lack of a number.
+        self.pin(ends[0]);
+        self.linking_records.insert(L::KIND.subject, self.record);
+        self.state(L::from_ends(ends));
     }
 
     /// Keeps a link with the site of the record, for the final pass to compare with those that are stated.

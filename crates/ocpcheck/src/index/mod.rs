@@ -10,14 +10,17 @@ mod facts;
 #[cfg(feature = "internals")]
 pub(crate) mod hashbrown_places;
 mod ids;
+mod knots;
 mod link;
 mod mentions;
 mod namespace;
+mod order;
 mod packing;
 mod prefetch;
 mod resolved;
 mod sites;
 mod spilled;
+mod suspects;
 mod table;
 
 pub(crate) use adjacency::{Adjacency, Cycle};
@@ -26,8 +29,9 @@ pub(crate) use ids::Ids;
 pub(crate) use link::{LINK_KINDS, Link, LinkKind, Row};
 pub(crate) use mentions::Mention;
 pub(crate) use namespace::{Id, Namespace};
-pub(crate) use resolved::{Expected, Resolved};
+pub(crate) use resolved::{Expected, Placed, Resolved};
 pub(crate) use sites::{Origin, Site};
+pub(crate) use suspects::Tangle;
 
 use crate::budget::{self, Budget};
 use crate::halt::{Halt, Result};
@@ -35,6 +39,7 @@ use crate::json::Position;
 use crate::spill::{Spool, Store};
 use charge::Charge;
 use fixedbitset::FixedBitSet;
+use order::Order;
 use packing::Replayed;
 use sites::Sites;
 use spilled::SpilledIds;
@@ -51,6 +56,7 @@ pub(crate) struct Index<'i> {
     forward: Sites,
     links: [Spool; LINK_KINDS],
     expected: [Sites; LINK_KINDS],
+    order: Order,
     /// The spooled mentions, once the ids have left memory.
     spilled: Option<SpilledIds>,
     /// The highest charge of a batch so far.
@@ -68,6 +74,7 @@ impl<'i> Index<'i> {
             forward: Sites::default(),
             links: Default::default(),
             expected: Default::default(),
+            order: Order::default(),
             spilled: None,
             largest: Charge::default(),
         }
@@ -145,6 +152,7 @@ impl<'i> Index<'i> {
     fn take(&mut self, facts: &IdFacts, origin: Origin, duplicate: impl FnMut(Definition)) -> Result<()> {
         let numbered = &facts.numbered;
         self.ids.define(facts, duplicate);
+        self.order.take(facts, origin, self.store)?;
         self.take_references(facts, origin)?;
         for (sites, encoded) in self.expected.iter_mut().zip(&numbered.expected) {
             sites.append(self.store, origin, encoded)?;

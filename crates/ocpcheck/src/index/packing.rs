@@ -33,6 +33,7 @@ pub(super) fn pack(facts: &mut IdFacts, shards: usize, shard_of: impl Fn(u64) ->
     references.clear();
     pack_all(&facts.references, references, |it| (it.record, [it.id.0, it.member.into(), it.item]));
     out.pack_bytes(references);
+    facts.linking_records.pack(out);
     for (links, expected) in facts.links.iter().zip(&facts.expected) {
         pack_all(links, out, |ends| (ends[0].0, [ends[1].0]));
         pack_all(expected, out, |it| (it.record, [it.member.into(), it.ends[0].0, it.ends[1].0]));
@@ -100,6 +101,7 @@ pub(super) fn unpack(
             item,
         });
     }
+    facts.linking_records.unpack(packed);
     for (links, expected) in facts.links.iter_mut().zip(&mut facts.expected) {
         unpack_all(links, packed, |subject, [object]| [subject, object].map(Mention));
         unpack_all(expected, packed, |record, [member, ends @ ..]: [u32; 3]| Expectation {

@@ -1,9 +1,10 @@
 //! The questions that the final pass asks, once every id has its number.
 
-use super::adjacency::{self, Adjacency, Cycle, Pairs};
+use super::adjacency::{self, Adjacency, Pairs};
+use super::knots::Knots;
 use super::sites::{Noted, Sites};
 use super::spilled::Names;
-use super::{Id, Index, Link, LinkKind, Namespace, Row, Site};
+use super::{Id, Index, Link, LinkKind, Namespace, Row, Site, Tangle};
 use crate::budget;
 use crate::halt::{Halt, Result};
 use crate::limits::MAX_NUMBERED;
@@ -53,10 +54,43 @@ impl<F: Fn(u32, u32) -> Option<u32>> Pairs for Selection<'_, F> {
             Ok(())
         })
     }
+}
 
-    fn proceed(&self) -> Result<()> {
-        self.store.proceed()
+/// The links that are on a cycle, between the ranks of their ends.
+struct Knotted<'k, P> {
+    all: &'k P,
+    /// The numbers of those links among `all`.
+    numbers: &'k FixedBitSet,
+    rank: &'k dyn Fn(u32) -> u32,
+    /// Whether a pair's value is the number of its link, instead of the rank of its end.
+    gives_numbers: bool,
+}
+
+impl<P: Pairs> Pairs for Knotted<'_, P> {
+    fn each(&self, mut visit: impl FnMut(u32, u32)) -> Result<()> {
+        each_numbered(self.all, |number, from, to| {
+            if self.numbers.contains(number as usize) {
+                visit((self.rank)(from), if self.gives_numbers { number } else { (self.rank)(to) });
+            }
+        })
     }
+}
+
+/// Calls `visit` with the number and the ends of each pair.
+fn each_numbered(pairs: &impl Pairs, mut visit: impl FnMut(u32, u32, u32)) -> Result<()> {
+    let mut number = 0;
+    pairs.each(|from, to| {
+        visit(number, from, to);
+        number += 1;
+    })
+}
+
+/// A link, and the index of the record that states it.
+#[derive(Clone, Copy)]
+pub(crate) struct Placed {
+    pub record: u64,
+    pub from: Id,
+    pub to: Id,
 }
 
 /// Links that records expect, and that the final pass has worked out.
@@ -237,20 +271,88 @@ impl<'i> Resolved<'i> {
         Ok(())
     }
 
-    /// A cycle among the links whose ends are both defined, in one namespace.
-    pub fn cycle<L: Link>(&self) -> Result<Option<Cycle>> {
-        let (keys, pairs) = self.size(L::KIND)?;
-        let bytes = Adjacency::bytes(keys, pairs) + Adjacency::search_bytes(keys, pairs);
+    /// Fails once the check has been cancelled.
+    pub fn proceed(&self) -> Result<()> {
+        self.index.store.proceed()
+    }
+
+    /// Every link `L` that is stated, in document order.
+    fn all<L: Link>(&self) -> impl Pairs {
+        Selection { spool: &self.index.links[L::KIND.number], store: self.index.store, select: |from, _| Some(from) }
+    }
+
+    fn reserve_for_cycles(&self, bytes: usize) -> Result<()> {
+        self.make_room(bytes)?;
+        self.fit(bytes, "the search for cycles")
+    }
+
+    /// The knots among the links whose ends are both defined, in one namespace, if there are any.
+    fn knots<L: Link>(&self, keys: usize, pairs: usize) -> Result<Option<Knots>> {
         let (defined, store) = (&*self.defined[L::KIND.subject as usize], self.index.store);
         let select = |from, to| (defined.contains(from as usize) && defined.contains(to as usize)).then_some(from);
         let links = Selection { spool: &self.index.links[L::KIND.number], store, select };
         if pairs == 0 || !adjacency::may_have_cycle(keys, &links)? {
             return Ok(None);
         }
-        self.make_room(bytes)?;
-        self.fit(bytes, "the search for cycles")?;
+        self.reserve_for_cycles(Adjacency::bytes(keys, pairs) + Knots::bytes(keys, pairs))?;
         let mut adjacency = Adjacency::new(keys, &links, |_| Ok(()))?;
         L::KIND.row.arrange(&mut adjacency, store)?;
-        adjacency.cycle(&links)
+        Ok(Some(Knots::find(&adjacency, || self.proceed())?).filter(|knots| knots.count > 0))
+    }
+
+    /// The links `L` that are on some cycle, if any is. They must have been stated as acyclic.
+    pub fn tangle<L: Link>(&self) -> Result<Option<Tangle>> {
+        let (keys, pairs) = self.size(L::KIND)?;
+        let Some(knots) = self.knots::<L>(keys, pairs)? else { return Ok(None) };
+        let (namespace, order, store) = (L::KIND.subject, &self.index.order, self.index.store);
+        let (knotted, runs_forward) = self.knotted::<L>(&knots, keys, pairs)?;
+        let (ranks, vertices) = order.ranks(namespace, keys, |id| knots.contains(id), store)?;
+        let (count, links) = (knots.count, knotted.count_ones(..));
+        drop(knots);
+        budget::release_freed_memory();
+        let to_build = 4 * keys + pairs / 8 + 2 * Adjacency::bytes(vertices as usize, links);
+        self.reserve_for_cycles(to_build.max(Tangle::bytes(vertices as usize, links)))?;
+        let rank = |id: u32| if runs_forward { ranks[id as usize] } else { vertices - 1 - ranks[id as usize] };
+        let build = |gives_numbers| {
+            let pairs = Knotted { all: &self.all::<L>(), numbers: &knotted, rank: &rank, gives_numbers };
+            Adjacency::new(vertices as usize, &pairs, |_| Ok(()))
+        };
+        Ok(Some(Tangle { numbers: build(true)?.into_values(), links: build(false)?, knots: count }))
+    }
+
+    /// The numbers of the links `L` that are on a cycle, and whether most links run forward in the order of the records.
+    fn knotted<L: Link>(&self, knots: &Knots, keys: usize, pairs: usize) -> Result<(FixedBitSet, bool)> {
+        let namespace = L::KIND.subject;
+        let are_defined = |from, to| self.is_defined(namespace, Id(from)) && self.is_defined(namespace, Id(to));
+        let mut latest = vec![0; if L::KIND.row == Row::Last { keys } else { 0 }];
+        if !latest.is_empty() {
+            each_numbered(&self.all::<L>(), |number, from, to| {
+                if are_defined(from, to) {
+                    latest[from as usize] = number;
+                }
+            })?;
+        }
+        let (ranks, _) = self.index.order.ranks(namespace, keys, |_| true, self.index.store)?;
+        let (mut knotted, mut lead) = (FixedBitSet::with_capacity(pairs), 0i64);
+        each_numbered(&self.all::<L>(), |number, from, to| {
+            if are_defined(from, to) && latest.get(from as usize).is_none_or(|&latest| latest == number) {
+                lead += ranks[to as usize].cmp(&ranks[from as usize]) as i64;
+                knotted.set(number as usize, knots.joins(from, to));
+            }
+        })?;
+        Ok((knotted, lead >= 0))
+    }
+
+    /// The links `L` that have these numbers in a [`Tangle`], in the same order.
+    pub fn place<L: Link>(&self, numbers: &[u32]) -> Result<Vec<Placed>> {
+        let wanted: RoaringBitmap = numbers.iter().collect();
+        let mut records = self.index.order.records(L::KIND.subject, &wanted, self.index.store)?.into_iter();
+        let (mut placed, mut due) = (Vec::new(), wanted.iter().peekable());
+        each_numbered(&self.all::<L>(), |number, from, to| {
+            let record = due.next_if_eq(&number).and_then(|_| records.next());
+            placed.extend(record.map(|record| Placed { record, from: Id(from), to: Id(to) }));
+        })?;
+        let in_order = numbers.iter().map(|&number| placed.get(wanted.rank(number) as usize - 1).copied());
+        in_order.collect::<Option<_>>().ok_or_else(|| Halt::Internal("a link has no record".into()).into())
     }
 }

@@ -39,12 +39,14 @@ mod run_ids;
 mod salvage;
 mod series;
 mod settlement;
+mod show;
 mod splitter;
 mod text;
 mod warnings;
 mod watch;
 
 use crate::rewrite::{Outcome, Salvage};
+use crate::show::{Query, Shown};
 use crate::{Finding, Next, Reached, Reason, Report, Validator};
 use check::JournalInput;
 use std::fs::File;
@@ -100,6 +102,12 @@ impl<'j> Journal<'j> {
     pub fn assemble(self, validator: &Validator, mut out: impl Write) -> io::Result<Outcome> {
         let report = check::run(validator.setup(), self.0, None, Some(&mut out))?;
         Ok(Outcome { is_usable: report.is_ok(), report, from: None, salvaged: None })
+    }
+
+    /// Writes the matches in the assembled document, as [`Query::show`] does, with the journal's positions. A lost line
+    /// is an [`obstacle`](Shown::obstacle). An error is one of `out`.
+    pub fn show(self, validator: &Validator, query: &Query, mut out: impl Write) -> io::Result<Shown> {
+        show::run(validator.setup(), self.0, query, &mut out)
     }
 
     /// Writes a journal of the lines that are not lost, and then checks that. An error is one of `out`.

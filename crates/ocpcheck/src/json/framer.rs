@@ -180,6 +180,11 @@ impl Framer {
         &self.window.buffer[self.window.at..]
     }
 
+    /// The bytes that have been read since `offset`, unless [`spare`](Self::spare) has dropped some of them.
+    pub fn since(&self, offset: u64) -> Option<&[u8]> {
+        self.window.since(offset)
+    }
+
     /// The key of the latest [`Frame::Member`], unescaped.
     pub fn key(&self) -> &[u8] {
         &self.key

@@ -124,7 +124,7 @@ impl<'r> Input<'r> {
     }
 
     /// In a file, goes on at `offset`, up to which workers have read it.
-    pub(super) fn advance_to(&mut self, offset: u64) {
+    pub(crate) fn advance_to(&mut self, offset: u64) {
         let has_progressed = self.offset / PROGRESS != offset / PROGRESS;
         self.offset = offset;
         if has_progressed {

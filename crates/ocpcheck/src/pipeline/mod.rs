@@ -29,6 +29,8 @@ pub(crate) use growth::{Following, Growth, Wait, shrunk};
 pub use growth::{Next, Reached};
 pub(crate) use input::{Input, Ranges};
 pub(crate) use piece::PieceChecker;
+pub(crate) use pool::Batch;
+pub(crate) use separator::Separator;
 pub(crate) use setup::Setup;
 pub(crate) use source::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, unexpected};
 

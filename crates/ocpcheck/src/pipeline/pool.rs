@@ -15,14 +15,14 @@ const BATCHES_PER_THREAD: usize = 3;
 
 /// A piece of a list that was cut at guessed separators. If the guesses are right, it holds whole records.
 #[derive(Default)]
-pub(super) struct Batch {
+pub(crate) struct Batch {
     /// The bytes that were read, and [`PADDING`] after them.
     pub buffer: Vec<u8>,
     /// The records' part of the buffer.
     pub range: Range<usize>,
     /// The offset of `buffer[0]` in the input.
     pub offset: u64,
-    pub checked: Checked,
+    pub(super) checked: Checked,
 }
 
 /// Where a job's bytes are.
@@ -54,7 +54,8 @@ impl Batch {
         self.buffer.resize(self.buffer.len().max(length + PADDING), 0);
     }
 
-    fn read(&mut self, file: Ranges<'_>, size: usize, separator: &Separator, is_first: bool) {
+    /// Reads the records from the first separator at or after the offset, to the first one `size` bytes further on.
+    pub fn read(&mut self, file: Ranges<'_>, size: usize, separator: &Separator, is_first: bool) {
         let (mut filled, mut end) = (0, None);
         // The next separator is nearly always close.
         for wanted in [size + size / 32, 2 * size] {

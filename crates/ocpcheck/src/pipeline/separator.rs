@@ -11,7 +11,7 @@ const LONGEST: usize = 64;
 
 /// What the producer writes from a record's closing brace up to the end of the next one's first key, as far as that is
 /// always the same: for example `},\n  {"id"`. It seldom stands inside a record.
-pub(super) struct Separator {
+pub(crate) struct Separator {
     forward: Finder<'static>,
     backward: FinderRev<'static>,
 }

@@ -4,13 +4,15 @@ use super::link::define_link;
 use super::lists::define;
 use super::rule::Rule;
 use super::{Check, Element, Facts, List, Lists, Reference, artifacts, attempts};
-use crate::finding::{Code, Collector};
+use crate::finding::{Code, Collector, Related};
 use crate::halt::Result;
-use crate::index::{Cycle, Id, Link, Namespace, Resolved};
+use crate::index::{Cycle, Id, Link, Namespace, Placed, Resolved};
 use crate::json::{Json, Path, Shown, text};
+use crate::limits::{RELATED_LINKS, SHOWN_CYCLE, SHOWN_ID};
 use crate::schema::Fields;
 use crate::schema::Version::{V0_1, V0_2};
 use crate::schema::document::{EDGE, GROUP, NODE, TIERS};
+use roaring::RoaringTreemap;
 
 const MEND_END: &str = "Correct the id, or add the missing node to `nodes`.";
 
@@ -48,14 +50,19 @@ pub(super) static E120: Rule = Rule {
 pub(super) static E121: Rule = Rule {
     since: V0_1,
     summary: "No group is its own ancestor.",
-    mend: "Drop or change the `parent` of one group in the cycle that the message shows.",
+    mend: "Drop or change the `parent` of the suspect, which the message names. That is the only group of the cycle whose \
+           parent stands on the unusual side of it in `groups`, or else the cycle's last group in the file. `related` lists \
+           the cycle, from the suspect on. Each separate knot needs a mend of its own.",
     example: &[r#""groups": [{"id": "org"«, "parent": "team"|»}, {"id": "team", "parent": "org"}]"#],
 };
 
 pub(super) static E122: Rule = Rule {
     since: V0_1,
     summary: "The `dep` and `fan_in` edges form no cycle. An edge without a `kind` is a `dep`; the other kinds may form cycles.",
-    mend: "Drop one edge of the cycle that the message shows. Work that is sent back is a new attempt, not an edge.",
+    mend: "Look at the suspect first, which the message names. That is the only edge of the cycle that runs against the \
+           order of `nodes`, or else the cycle's last edge in the file. `related` lists the cycle, from the suspect on. Each \
+           separate knot needs a mend of its own, and `ocpcheck salvage --drop-invalid` drops suspects until no cycle is \
+           left. Work that is sent back is a new attempt, not an edge.",
     example: &[r#""edges": [
     {"from": "build", "to": "check", "kind": "dep", "tier": "verified"}«,
     {"from": "check", "to": "build", "kind": "dep", "tier": "verified"}|»
@@ -84,7 +91,7 @@ pub(super) fn group<'t>(group: &impl Fields<'t>, check: &mut Check<'_>, facts: &
     let id = define(Namespace::Group, group.get(const { GROUP.slot("id") }), facts);
     let parent = Reference::Parent.follow(group.get(const { GROUP.slot("parent") }), check, facts);
     if let (Some(group), Some(parent)) = (id, parent) {
-        facts.ids.state(Parent { group, parent });
+        facts.ids.state_acyclic(Parent { group, parent });
     }
 }
 
@@ -118,7 +125,7 @@ pub(super) fn edge<'t>(edge: &impl Fields<'t>, check: &mut Check<'_>, facts: &mu
         facts.elements.insert(element, check.record);
     }
     match (element, from, to) {
-        (Some(Element::EdgesDep), Some(from), Some(to)) => facts.ids.state(Dependency { from, to }),
+        (Some(Element::EdgesDep), Some(from), Some(to)) => facts.ids.state_acyclic(Dependency { from, to }),
         (Some(Element::EdgesLaunch), Some(from), Some(to)) => facts.ids.state(attempts::Launch { to, from }),
         _ => {}
     }
@@ -146,18 +153,58 @@ fn cycle<L: Link>(
     lists: &Lists,
     findings: &mut Collector<'_>,
 ) -> Result<()> {
-    if findings.filter().admits(code.bucket())
-        && let Some(cycle) = index.cycle::<L>()?
-    {
-        let cycle = show(&cycle, |number| index.name(L::KIND.subject, Id(number)));
-        let path = Path::Root.key(list.name());
-        findings.add(
-            lists.position(list).into(),
-            code.bucket().at(&path),
-            format_args!("{links} form a cycle: {cycle}"),
-        );
-    }
+    let Some(tangle) = findings.filter().admits(code.bucket()).then(|| index.tangle::<L>()).transpose()?.flatten()
+    else {
+        return Ok(());
+    };
+    let knots = match tangle.knots {
+        1 => "a cycle, in 1 knot".into(),
+        count => format!("cycles, in {count} separate knots"),
+    };
+    let chosen = tangle.choose(|| index.proceed())?;
+    let placed = index.place::<L>(&chosen.links[..chosen.links.len().min(RELATED_LINKS)])?;
+    let name = |id| index.name(L::KIND.subject, id);
+    let describe = |&Placed { record, from, to }: &Placed| Related {
+        path: format!("$['{}'][{record}]", list.name()),
+        from: text::shortened(&name(from), SHOWN_ID),
+        to: text::shortened(&name(to), SHOWN_ID),
+    };
+    let related: Vec<_> = placed.iter().map(describe).collect();
+    let why = match chosen.links.len() {
+        1 => String::new(),
+        _ if chosen.runs_against => format!(" runs against the order of the {}s and", L::KIND.subject),
+        _ => " comes last in the file and".into(),
+    };
+    let members = placed.iter().take(SHOWN_CYCLE).map(|link| link.to.0).collect();
+    let cycle = show(&Cycle { members, length: chosen.links.len() }, |number| name(Id(number)));
+    let [from, to] = [placed[0].from, placed[0].to].map(|id| text::quoted(&name(id)).to_string());
+    let suspect = &related[0].path;
+    findings.add_related(
+        lists.position(list).into(),
+        code.bucket().at(&Path::Root.key(list.name())),
+        format_args!("{links} form {knots}; the suspect is {suspect}, from {from} to {to}, which{why} closes {cycle}"),
+        &related,
+    );
     Ok(())
+}
+
+impl List {
+    /// The indexes of the list's records that go if the suspect of a cycle is dropped again and again, until there is no
+    /// cycle or `most` have gone. The suspect that E121 or E122 names is among them.
+    #[allow(dead_code)]
+    pub(crate) fn cycle_suspects(self, index: &Resolved<'_>, most: usize) -> Result<RoaringTreemap> {
+        match self {
+            List::Groups => suspects::<Parent>(index, most),
+            List::Edges => suspects::<Dependency>(index, most),
+            _ => Ok(RoaringTreemap::new()),
+        }
+    }
+}
+
+fn suspects<L: Link>(index: &Resolved<'_>, most: usize) -> Result<RoaringTreemap> {
+    let Some(tangle) = index.tangle::<L>()? else { return Ok(RoaringTreemap::new()) };
+    let links = index.place::<L>(&tangle.suspects(most, || index.proceed())?)?;
+    Ok(links.iter().map(|link| link.record).collect())
 }
 
 pub(super) fn show<T: AsRef<[u8]>>(cycle: &Cycle, name: impl Fn(u32) -> T) -> String {

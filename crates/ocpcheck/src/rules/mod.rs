@@ -48,7 +48,7 @@ pub use identity::{FlowIdentity, Identity, ProducerIdentity};
 pub(crate) use lists::{List, Lists};
 pub(crate) use producer::Capabilities;
 pub(crate) use reading::{Declared, Member};
-pub(crate) use references::Reference;
+pub(crate) use references::{Holder, Reference};
 pub(crate) use run_of_flow::{JudgedScore, RunOfFlow};
 pub(crate) use slate::Membership;
 pub(crate) use streamed::Streamed;

@@ -1,6 +1,6 @@
 //! Every member that names another record, and the finding for when that record does not exist.
 
-use super::{Check, Facts, lists};
+use super::{Check, Facts, List, lists};
 use crate::finding::{Code, Collector, Place};
 use crate::halt::Result;
 use crate::index::{IdFacts, Mention, Namespace, Resolved, Site};
@@ -31,6 +31,28 @@ pub(crate) enum Reference {
     Transfer,
     /// A signal's `at_attempt`, which is in `run` and not in a record. Its item is the signal.
     AtAttempt,
+}
+
+/// A kind of record that defines or names ids.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Holder {
+    Record(List),
+    /// An item of `run.signals`.
+    Signal,
+}
+
+impl Holder {
+    pub fn all() -> impl Iterator<Item = Self> {
+        List::VARIANTS.iter().copied().map(Self::Record).chain([Self::Signal])
+    }
+
+    /// The keys from the document to the array of these records.
+    pub fn keys(self) -> Vec<&'static str> {
+        match self {
+            Self::Record(list) => vec![list.name()],
+            Self::Signal => Reference::AtAttempt.describe().2[..2].into(),
+        }
+    }
 }
 
 /// What a member that is no string means.
@@ -67,6 +89,36 @@ impl Reference {
             Self::Supersedes => (Code::X007, Artifact, &["supersedes"], Ignored),
             Self::Transfer => (Code::X007, Attempt, &["transfer_tokens"], Ignored),
             Self::AtAttempt => (Code::X007, Attempt, &["run", "signals", "at_attempt"], Ignored),
+        }
+    }
+
+    /// The kind of record that has this member.
+    fn holder(self) -> Holder {
+        use Reference::*;
+        Holder::Record(match self {
+            Parent => List::Groups,
+            Group => List::Nodes,
+            From | To | FromAttempt | ToAttempt | Artifact => List::Edges,
+            AttemptNode | LaunchedBy | Cause | Via => List::Attempts,
+            Producer | Writer | Consumer | Supersedes | Transfer => List::Artifacts,
+            EventNode | EventAttempt => List::Events,
+            AtAttempt => return Holder::Signal,
+        })
+    }
+
+    /// Calls `each` with the id that a record defines, and with every id that it names.
+    pub fn each_id<'t>(holder: Holder, record: impl Json<'t>, mut each: impl FnMut(&[u8])) {
+        if matches!(holder, Holder::Record(list) if list.namespace().is_some()) {
+            record.get("id").and_then(Json::text).inspect(|id| each(id));
+        }
+        for &reference in Self::VARIANTS.iter().filter(|reference| reference.holder() == holder) {
+            let keys = &reference.describe().2[if holder == Holder::Signal { 2 } else { 0 }..];
+            let Some(value) = keys.iter().try_fold(record, |value, key| value.get(key)) else { continue };
+            match reference {
+                Self::Writer | Self::Consumer => value.items().filter_map(Json::text).for_each(|id| each(&id)),
+                Self::Transfer => value.keys().for_each(|id| each(&id)),
+                _ => value.text().into_iter().for_each(|id| each(&id)),
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! The library's tests, in one binary so that they link once.
 
 mod causes;
+mod cycles;
 mod faults;
 mod fixtures;
 mod flows;
@@ -21,6 +22,7 @@ mod rules;
 mod scale;
 mod scanner;
 mod schema;
+mod show;
 mod slates;
 mod strict;
 mod support;

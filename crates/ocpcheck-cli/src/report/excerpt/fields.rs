@@ -44,7 +44,7 @@ pub struct Fields {
 
 impl Fields {
     /// Follows a finding's path from its position as far as it exists. Nothing if that is the record itself.
-    pub fn find(&mut self, source: &mut Source, position: u64, steps: &[Step<'_>]) -> Option<Field> {
+    pub fn find(&mut self, source: &mut Source<'_>, position: u64, steps: &[Step<'_>]) -> Option<Field> {
         if std::mem::replace(&mut self.record, position) != position && self.size > KEPT_PLACES {
             (self.known, self.size) = Default::default();
         }
@@ -65,7 +65,7 @@ impl Fields {
     }
 
     /// Where a field of the array or object at `opening` starts, and where its value does.
-    fn step(&mut self, source: &mut Source, opening: u64, step: &Step<'_>) -> Option<(u64, u64)> {
+    fn step(&mut self, source: &mut Source<'_>, opening: u64, step: &Step<'_>) -> Option<(u64, u64)> {
         match (&*self.places(source, opening)?, *step) {
             (Places::Items(items), Step::Index(wanted)) => {
                 let &(index, place) = items[..items.partition_point(|item| u64::from(item.0) <= wanted)].last()?;
@@ -88,7 +88,7 @@ impl Fields {
         }
     }
 
-    fn places(&mut self, source: &mut Source, opening: u64) -> Option<Rc<Places>> {
+    fn places(&mut self, source: &mut Source<'_>, opening: u64) -> Option<Rc<Places>> {
         if let Some(places) = self.known.get(&opening) {
             return Some(places.clone());
         }

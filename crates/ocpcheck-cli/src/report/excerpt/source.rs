@@ -1,5 +1,6 @@
-//! Reads windows from the middle of a file, within limits, and tells which strings are too long to show.
+//! Reads windows from the middle of a file or an archive, within limits, and tells which strings are too long to show.
 
+use super::archive::{self, Archive};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
@@ -17,16 +18,35 @@ const ALLOWANCE: u64 = 8 * REACH;
 /// What a pass may read once the allowance is spent.
 const SHORT_REACH: u64 = 16 << 10;
 
-/// A document's file, and how much of it the excerpts have read.
-pub struct Source {
-    pub file: File,
+/// Where a document's bytes are read again.
+pub enum Bytes<'a> {
+    File(File),
+    Archive(&'a mut Archive),
+}
+
+/// A document's bytes, and how many of them the excerpts have read.
+pub struct Source<'a> {
+    pub bytes: Bytes<'a>,
     pub spent: u64,
 }
 
-impl Source {
+impl Source<'_> {
     /// The most bytes that the next pass may read.
     pub fn reach(&self) -> u64 {
-        ALLOWANCE.saturating_sub(self.spent).clamp(SHORT_REACH, REACH)
+        // A pass over a field starts inside the reach of the pass over its record.
+        let most = if let Bytes::File(_) = self.bytes { REACH } else { archive::KEPT / 4 };
+        ALLOWANCE.saturating_sub(self.spent).clamp(SHORT_REACH, most)
+    }
+
+    /// Appends up to `count` bytes from `offset` to `out`. They are fewer only at the end of the input.
+    pub fn read_at(&mut self, offset: u64, count: u64, out: &mut Vec<u8>) -> Option<()> {
+        out.reserve_exact(count as usize);
+        match &mut self.bytes {
+            Bytes::File(file) => {
+                file.seek(SeekFrom::Start(offset)).and_then(|_| file.take(count).read_to_end(out)).ok().map(drop)
+            }
+            Bytes::Archive(archive) => archive.read_at(offset, count, out),
+        }
     }
 
     /// One pass from `offset`, as far as the [`reach`](Self::reach).
@@ -37,12 +57,10 @@ impl Source {
     /// Gives `pass` the bytes from `offset`. It returns what it found and how many bytes it used. If it used all, it runs
     /// again on a larger window, until that has the end of the file or `reach` bytes.
     pub fn read_at_most<T>(&mut self, offset: u64, reach: u64, mut pass: impl FnMut(&[u8]) -> (T, usize)) -> Option<T> {
-        self.file.seek(SeekFrom::Start(offset)).ok()?;
         let (mut window, mut size) = (Vec::new(), FIRST_WINDOW.min(reach));
         loop {
-            let more = size - window.len() as u64;
-            window.reserve_exact(more as usize);
-            (&self.file).take(more).read_to_end(&mut window).ok()?;
+            let length = window.len() as u64;
+            self.read_at(offset + length, size - length, &mut window)?;
             let (found, used) = pass(&window);
             if used < size as usize || size == reach {
                 self.spent += used as u64;

@@ -3,25 +3,22 @@
 //! The line may start gigabytes earlier, so it is not known which quotes open a string. Instead, every stretch between
 //! two quotes is left out if it is long, whichever side of them it is on.
 
-use super::source::{METADATA_BYTES, is_private};
+use super::source::{METADATA_BYTES, Source, is_private};
 use crate::safe;
 use ocpcheck::Position;
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 
 /// How many bytes are shown on each side of the error.
 const AROUND: usize = 50;
 /// How many bytes are read on each side: enough to tell whether a string that reaches into the shown part is long.
-const READ: u64 = (AROUND + METADATA_BYTES + 2) as u64;
+pub const READ: u64 = (AROUND + METADATA_BYTES + 2) as u64;
 
 /// The line of text and the line with its caret. `is_line` says that the error concerns one line of the file alone.
-pub fn excerpt(mut file: &File, position: Position, is_line: bool) -> Option<Vec<String>> {
+pub fn excerpt(source: &mut Source<'_>, position: Position, is_line: bool) -> Option<Vec<String>> {
     let in_line = position.column - 1;
     let in_document = if is_line { in_line.min(position.offset) } else { position.offset };
     let (back, mut bytes) = (in_document.min(READ), Vec::new());
-    file.seek(SeekFrom::Start(position.offset - back)).ok()?;
-    file.take(back + READ).read_to_end(&mut bytes).ok()?;
+    source.read_at(position.offset - back, back + READ, &mut bytes)?;
     let at = back as usize;
     let line_end = memchr::memchr(b'\n', bytes.get(at..)?).map_or(bytes.len(), |length| at + length);
     if is_line {

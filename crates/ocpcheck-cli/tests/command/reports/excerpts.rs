@@ -132,3 +132,23 @@ fn every_finding_of_a_large_record_gets_its_excerpt() {
         assert!(values.into_iter().eq(0..COUNT));
     }
 }
+
+#[test]
+fn an_archive_has_the_excerpts_of_its_plain_file() {
+    // The first finding of the second cause is past the cap, and before a finding that is listed.
+    let late =
+        r#",{"id":"x","kind":1},{"id":"y","kind":2},{"id":"z","kind":"impl","title":3},{"id":"z","kind":"impl"}]}"#;
+    let log = large(20_000, r#","group":"g""#).replace("]}", late);
+    let lines = format!("{}\n{}\n{log}\n{{oops\n{}\n", bad(), good(), bad());
+    let journal = format!("{}\n{{oops\n{}\n", bad(), r#"{"nodes":[{"id":"b","kind":1}]}"#);
+    let cut = log[..log.len() - 30].to_owned();
+    for (input, flags) in [(log, "--max-findings 2"), (lines, "--lines"), (journal, "--journal"), (cut, "")] {
+        let plain = excerpts("a", &input, flags);
+        assert!(plain.len() >= 2);
+        assert_eq!(excerpts("a", gzip(&input), flags), plain, "{flags}");
+        assert_eq!(excerpts("a", zstd(&input), &format!("{flags} --max-memory 64MiB")), plain, "{flags}");
+    }
+    let twice =
+        Folder::new().with("a", gzip(format!("{}\n{}", bad(), bad()))).with("b", xz(bad())).validate("--lines a b a");
+    assert_eq!(twice.out.matches("    | {").count(), twice.out.matches("FAIL").count());
+}
