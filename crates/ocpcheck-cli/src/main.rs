@@ -28,11 +28,13 @@ fn main() -> ExitCode {
     let signals = signals::SignalWatch::default();
     let (code, drain) = match Cli::try_parse() {
         Ok(Cli { command }) => {
-            let drain = matches!(&command, Command::Validate(args) if args.drain);
+            let drain = matches!(&command, Command::Validate(args) if args.drain)
+                || matches!(&command, Command::Filter(args) if args.check.drain);
             #[cfg(unix)]
             match &command {
                 Command::Validate(args) if args.reports.output.is_empty() && args.write_baseline.is_none() => {}
                 Command::Validate(args) => signals.watch(args.follow),
+                Command::Filter(args) => signals.watch(args.check.follow),
                 Command::Migrate(_) | Command::Salvage(_) | Command::Assemble(_) => signals.watch(false),
                 Command::Show(_) | Command::Explain(_) | Command::Completions(_) => {}
             }

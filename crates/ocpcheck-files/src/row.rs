@@ -158,6 +158,12 @@ impl<'a> Row<'a> {
         object.member("omitted", &self.omitted(cap))?;
         object.member("baselined", &report.baselined())?;
         object.member_if_any("baseline_unused", Some(report.baseline_unused()).filter(|&count| count > 0))?;
+        let identity = report.identity();
+        object.member("kind", &identity.map(|identity| if identity.is_flow { "flow" } else { "run" }))?;
+        object.member("run_id", &identity.map(|identity| &identity.run_id))?;
+        object.member("started_at", &identity.map(|identity| &identity.started_at))?;
+        object.member("producer", &identity.map(|identity| &identity.producer))?;
+        object.member("flow", &identity.map(|identity| &identity.flow))?;
         object.member_if_any("uncompared_runs", Some(report.uncompared_runs()).filter(|&runs| runs > 0))?;
         object.member_if_any("whole_until", self.whole_until())?;
         object.member_if_any("pending", Some(report.pending()).filter(|pending| !pending.is_empty()))?;

@@ -3,6 +3,7 @@
 mod assemble;
 mod completions;
 mod explain;
+mod filter;
 mod ignore;
 mod migrate;
 mod resources;
@@ -28,6 +29,8 @@ pub struct Cli {
 pub enum Command {
     /// Check documents against the schema and every numbered rule
     Validate(Box<validate::Validate>),
+    /// Pass on the documents that are ok, and set the others aside
+    Filter(Box<filter::Filter>),
     /// Print the values at some paths, or the records that define or name an id
     Show(show::Show),
     /// Bring older documents to OCP 0.3 or 0.4
@@ -46,7 +49,8 @@ impl Command {
     /// Returns the exit code.
     pub fn run(self) -> Result<u8> {
         match self {
-            Command::Validate(command) => command.run(),
+            Command::Validate(command) => command.run(None),
+            Command::Filter(command) => command.run(),
             Command::Show(command) => command.run(),
             Command::Migrate(command) => command.run(),
             Command::Salvage(command) => command.run(),

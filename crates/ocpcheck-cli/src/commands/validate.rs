@@ -2,6 +2,7 @@
 
 use super::ignore::Ignored;
 use super::resources::Resources;
+use super::rewriting;
 use crate::progress::Bar;
 use crate::report::{self, ReportFlags, Reports};
 use crate::streams;
@@ -10,6 +11,8 @@ use clap::{Args, ValueHint};
 use clap_lex::OsStrExt;
 use ocpcheck::{Options, Version};
 use ocpcheck_files::baseline::{Baseline, Recorder};
+use ocpcheck_files::filter::Filter;
+use ocpcheck_files::rewrite::Destination;
 use ocpcheck_files::{Input, Inputs, Kind, Run};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
@@ -28,6 +31,9 @@ pub struct Validate {
     /// Also check the files and folders that FILE names, one a line; - is standard input
     #[arg(long, value_name = "FILE|-", value_hint = ValueHint::FilePath, help_heading = "Input")]
     pub files_from: Option<PathBuf>,
+    /// Within folders, also take the files whose name or path matches, unless they are excluded; repeatable
+    #[arg(long, value_name = "GLOB", help_heading = "Input")]
+    pub include: Vec<String>,
     /// Within folders, skip the files and folders whose name or path matches; repeatable
     #[arg(long, value_name = "GLOB", help_heading = "Input")]
     pub exclude: Vec<String>,
@@ -90,28 +96,55 @@ pub struct Validate {
     pub resources: Resources,
 }
 
+/// Where `filter` puts the documents.
+#[derive(Clone, Copy)]
+pub struct Targets<'t> {
+    /// `None` for standard output.
+    pub passed: Option<&'t Path>,
+    pub rejects: Option<&'t Path>,
+}
+
 impl Validate {
-    pub fn run(mut self) -> Result<u8> {
+    /// Checks the inputs, and for `filter` also writes their documents to the `targets`.
+    pub fn run(mut self, targets: Option<Targets<'_>>) -> Result<u8> {
+        self.reports.refuse_idle_grouping()?;
         let mut options = self.options()?;
         let interrupt = self.follow.then(|| self.prepare_following()).transpose()?;
         let mut inputs = self.take_inputs(&options)?;
-        self.guard(&mut inputs)?;
+        self.guard(&mut inputs, targets)?;
         let baseline = self.baseline.as_deref().map(|path| read_baseline(path, &options)).transpose()?;
         let recorder = self.write_baseline.as_deref().map(|path| record(path, &mut inputs, &options)).transpose()?;
 
         options.max_findings = Some(self.reports.largest_cap());
         let mut run = self.flow.iter().try_fold(Run::new(options.clone()), add_flow)?;
         let bar = Bar::new(|| inputs.iter().ok()?.map(|input| input.size()).sum());
-        let mut reports = Reports::create(&self.reports, &options, &bar, recorder)?;
+        let mut stdout = rewriting::stdout(&bar);
+        let mut filter = targets.map(|Targets { passed, rejects }| {
+            Filter::new(
+                passed.map_or(Destination::Stream(&mut stdout), Destination::File),
+                rejects.map(Destination::File),
+            )
+        });
+        filter.iter_mut().try_for_each(|filter| filter.prepare(&mut inputs))?;
+        let is_on_stderr = targets.is_some_and(|targets| targets.passed.is_none());
+        let mut reports = Reports::create(&self.reports, &options, &bar, is_on_stderr, recorder)?;
         let found = inputs.iter()?;
         let found = found.map(|input| if let Some(flag) = &interrupt { input.followed(flag.clone()) } else { input });
         if let Some(baseline) = baseline {
             run = run.with_baseline(baseline);
         }
         let progress = (bar.is_wanted() && !self.follow).then(|| run.progress());
-        bar.show_while(progress, || run.check(found, &mut reports))?;
+        bar.show_while(progress, || match filter {
+            Some(filter) => filter.run(&run, found, &mut reports),
+            None => run.check(found, &mut reports),
+        })?;
 
         let code = reports.finish()?;
+        if targets.is_some() && self.fail_fast && reports.has_errors {
+            streams::complain(
+                "stopped at the first error (--fail-fast); any later document was neither passed on nor rejected",
+            );
+        }
         if inputs.skipped().count() > 0 {
             streams::complain(inputs.skipped());
         }
@@ -167,6 +200,9 @@ impl Validate {
             }
             inputs.add("-")?;
         }
+        for glob in &self.include {
+            inputs.include(glob).with_context(|| format!("cannot use --include {glob}"))?;
+        }
         for glob in &self.exclude {
             inputs.exclude(glob).with_context(|| format!("cannot use --exclude {glob}"))?;
         }
@@ -178,13 +214,13 @@ impl Validate {
     }
 
     /// Refuses every report that would damage an input.
-    fn guard(&self, inputs: &mut Inputs) -> Result<()> {
+    fn guard(&self, inputs: &mut Inputs, targets: Option<Targets<'_>>) -> Result<()> {
         self.catalog.iter().chain(&self.baseline).chain(&self.flow).for_each(|path| inputs.protect(path));
         // A baseline guards itself against the inputs, but knows nothing of the reports.
         let baseline = self.write_baseline.as_deref().filter(|_| !self.reports.output.is_empty());
         let flags = if baseline.is_some() { "--output and --write-baseline" } else { "--output" };
-        let targets = self.reports.output.iter().map(|(_, path)| path.as_path()).chain(baseline);
-        inputs.refuse_as_targets(targets).with_context(|| format!("cannot use {flags}"))?;
+        let outputs = self.reports.output.iter().map(|(_, path)| path.as_path()).chain(baseline);
+        inputs.refuse_as_targets(outputs).with_context(|| format!("cannot use {flags}"))?;
         self.reports.output.iter().try_for_each(|(_, path)| report::refuse_log(path)).context("cannot use --output")?;
         // The shell may have opened an input as standard output. An empty file of another name is not worth a walk.
         let stdout = Path::new("/dev/stdout");
@@ -193,10 +229,18 @@ impl Validate {
                 path.file_name().is_some_and(|name| name.to_ascii_lowercase().contains(".ocp"))
                     || Input::file(path).has_ocp_name()
             };
-            file.is_file() && (file.len() > 0 || stdout.canonicalize().is_ok_and(has_ocp_name))
+            file.is_file()
+                && (file.len() > 0 || !self.include.is_empty() || stdout.canonicalize().is_ok_and(has_ocp_name))
         };
         if stdout.metadata().is_ok_and(could_be_input) {
-            inputs.refuse_as_targets([stdout]).context("cannot write the report to standard output")?;
+            let what = if targets.is_some() { "" } else { " the report" };
+            inputs.refuse_as_targets([stdout]).with_context(|| format!("cannot write{what} to standard output"))?;
+        }
+        if let Some(Targets { passed, rejects }) = targets {
+            // The filter guards its files against the inputs, but knows nothing of the other outputs.
+            let outputs = self.reports.output.iter().map(|(_, path)| path.as_path());
+            let outputs = passed.into_iter().chain(rejects).chain(outputs).chain([stdout]);
+            Inputs::new(&Options::default()).refuse_as_targets(outputs)?;
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! The flags that choose the reports.
 
+use super::summary::GroupKey;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use clap_lex::OsStrExt;
@@ -36,6 +37,12 @@ pub struct ReportFlags {
     /// Leave passing documents out of text reports
     #[arg(long, help_heading = "Reports")]
     pub quiet: bool,
+    /// Leave the documents that are ok out of every report; the totals still count them
+    #[arg(long, help_heading = "Reports")]
+    pub failures_only: bool,
+    /// Divide the summary by who wrote the documents, or when; comma-separated
+    #[arg(long, value_name = "KEY", value_delimiter = ',', help_heading = "Reports")]
+    pub group_by: Vec<GroupKey>,
     /// Print bytes, records, ids, time, fast path, peak memory and spilled bytes on standard error
     #[arg(long, help_heading = "Reports")]
     pub stats: bool,
@@ -45,6 +52,16 @@ impl ReportFlags {
     /// The format of the report that has no file of its own.
     pub fn main_format(&self) -> Format {
         if self.json { Format::Json } else { self.format }
+    }
+
+    /// Fails if there are groups, and no summary to divide.
+    pub fn refuse_idle_grouping(&self) -> anyhow::Result<()> {
+        let mut formats = self.output.iter().map(|&(format, _)| format).chain([self.main_format()]);
+        anyhow::ensure!(
+            self.group_by.is_empty() || formats.any(|format| format == Format::Summary),
+            "--group-by divides the summary; add --format summary, or --output summary=FILE"
+        );
+        Ok(())
     }
 
     /// How many findings of each code a format lists for a document.

@@ -80,6 +80,9 @@ trait Writer {
     /// Takes a row, and lists `cap` findings of each code.
     fn row(&mut self, out: &mut dyn Write, row: &Row<'_>, cap: u64) -> io::Result<()>;
 
+    /// Takes a row that is left out, and counts only in the totals.
+    fn skip(&mut self, _row: &Row<'_>) {}
+
     fn end(&mut self, _out: &mut dyn Write, _totals: &Totals) -> io::Result<()> {
         Ok(())
     }
@@ -107,10 +110,10 @@ impl Output {
         let temp_dir = options.temp_dir.as_deref();
         let writer: Box<dyn Writer> = match format {
             Format::Text => Box::new(text::TextReport::new(has_colour, options)),
-            Format::Summary => Box::new(summary::Summary::new(flags.max_findings.unwrap_or(summary::SCREEN))),
+            Format::Summary => Box::new(summary::Summary::new(flags.max_findings, &flags.group_by)),
             Format::Concise => Box::new(concise::Concise),
             Format::Json => Box::new(json::Json::default()),
-            Format::Jsonl => Box::new(jsonl::Jsonl),
+            Format::Jsonl => Box::new(jsonl::Jsonl { holds_warnings: flags.failures_only }),
             Format::Sarif => Box::new(sarif::Sarif::new(flags.max_findings.is_none())),
             Format::Junit => Box::new(junit::Junit::new(temp_dir, flags.max_findings.is_none())),
             Format::Github => Box::new(github::Github::new(flags.max_findings.is_none())),
@@ -137,15 +140,28 @@ pub struct Reports {
     totals: Totals,
     /// How many runs came before their flow while rows could not wait.
     uncompared_runs: u64,
+    failures_only: bool,
+    /// Whether any document has an error.
+    pub has_errors: bool,
     pub stats: Stats,
 }
 
 impl Reports {
-    pub fn create(flags: &ReportFlags, options: &Options, bar: &Bar, recorder: Option<Recorder>) -> Result<Self> {
-        let has_colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
-        let format = flags.main_format();
-        let mut outputs =
-            vec![Output::new(format, Out::stdout(bar), "standard output".into(), has_colour, flags, options)];
+    /// Opens every report. The main one goes to standard output, unless it `is_on_stderr`.
+    pub fn create(
+        flags: &ReportFlags,
+        options: &Options,
+        bar: &Bar,
+        is_on_stderr: bool,
+        recorder: Option<Recorder>,
+    ) -> Result<Self> {
+        use anstream::{AutoStream, ColorChoice::Never};
+        let (out, name, has_colour) = match is_on_stderr {
+            // An old Windows console would show the codes for colours.
+            true => (Out::stderr(bar), "standard error", AutoStream::choice(&io::stderr()) != Never && !cfg!(windows)),
+            false => (Out::stdout(bar), "standard output", AutoStream::choice(&io::stdout()) != Never),
+        };
+        let mut outputs = vec![Output::new(flags.main_format(), out, name.into(), has_colour, flags, options)];
         // Opening a live file empties it, so that waits until the other files have proved writable.
         let is_live = |format| format == Format::Jsonl;
         let mut files: Vec<_> = flags.output.iter().collect();
@@ -155,8 +171,15 @@ impl Reports {
             let out = Out::file(path, is_live(*format)).with_context(|| cannot_write(&name))?;
             outputs.push(Output::new(*format, out, name, false, flags, options));
         }
-        let mut reports =
-            Self { outputs, recorder, totals: Totals::default(), uncompared_runs: 0, stats: Stats::start() };
+        let mut reports = Self {
+            outputs,
+            recorder,
+            totals: Totals::default(),
+            uncompared_runs: 0,
+            failures_only: flags.failures_only,
+            has_errors: false,
+            stats: Stats::start(),
+        };
         reports.each(|writer, out, _| writer.begin(out))?;
         Ok(reports)
     }
@@ -200,9 +223,14 @@ impl Reporter for Reports {
         self.totals.baseline_unused = self.totals.baseline_unused.saturating_add(row.report.baseline_unused());
         self.totals.baselined += row.report.baselined();
         self.uncompared_runs += row.report.uncompared_runs();
+        self.has_errors |= row.report.errors() > 0;
         self.stats.add(row.report.stats());
         if let Some(recorder) = &mut self.recorder {
             recorder.row(row).context(CANNOT_RECORD)?;
+        }
+        if self.failures_only && row.report.is_ok() {
+            self.outputs.iter_mut().for_each(|output| output.writer.skip(row));
+            return Ok(());
         }
         let mut outputs = self.outputs.iter_mut().filter(|output| !(output.is_quiet && row.passes()));
         outputs.try_for_each(|output| output.write(|writer, out, cap| writer.row(out, row, cap)))
@@ -212,7 +240,7 @@ impl Reporter for Reports {
         self.outputs.iter().any(|output| output.format == Format::Jsonl)
     }
 
-    /// Only the report on standard output decides, so that one more `--output` changes no verdict.
+    /// Only the main report decides, so that one more `--output` changes no verdict.
     fn can_wait(&self) -> bool {
         self.outputs.first().is_none_or(|output| output.format != Format::Jsonl)
     }

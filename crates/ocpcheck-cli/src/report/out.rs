@@ -9,17 +9,25 @@ use std::path::Path;
 const BUFFER: usize = 64 << 10;
 
 pub enum Out {
-    Stdout(Box<dyn Write>),
+    Stream(Box<dyn Write>),
     File(BufWriter<Target>),
 }
 
 impl Out {
     pub fn stdout(bar: &Bar) -> Self {
-        Self::Stdout(match io::stdout().is_terminal() {
+        Self::Stream(match io::stdout().is_terminal() {
             // An old Windows console needs its colours translated.
             true if cfg!(windows) => Box::new(LineWriter::with_capacity(BUFFER, bar.around(anstream::stdout()))),
             true => Box::new(LineWriter::with_capacity(BUFFER, bar.around(streams::stdout()))),
             false => Box::new(BufWriter::with_capacity(BUFFER, streams::stdout())),
+        })
+    }
+
+    pub fn stderr(bar: &Bar) -> Self {
+        let stderr = bar.around(streams::stderr());
+        Self::Stream(match io::stderr().is_terminal() {
+            true => Box::new(LineWriter::with_capacity(BUFFER, stderr)),
+            false => Box::new(BufWriter::with_capacity(BUFFER, stderr)),
         })
     }
 
@@ -29,14 +37,14 @@ impl Out {
 
     pub fn writer(&mut self) -> &mut dyn Write {
         match self {
-            Out::Stdout(out) => out,
+            Out::Stream(out) => out,
             Out::File(out) => out,
         }
     }
 
     pub fn commit(self) -> io::Result<()> {
         match self {
-            Out::Stdout(mut out) => out.flush(),
+            Out::Stream(mut out) => out.flush(),
             Out::File(out) => out.into_inner()?.commit(),
         }
     }

@@ -1,7 +1,7 @@
 //! The `text` format, for people. A document's line, a finding's line and the last line keep the reference's form.
 
 use super::excerpt::{Archive, Excerpts, Lines};
-use super::wording::{cause_name, plural};
+use super::wording::{cause_name, plural, unquoted};
 use super::{Document, Row, Totals, Writer, next_step};
 use crate::safe;
 use anstyle::{AnsiColor, Style};
@@ -71,7 +71,7 @@ fn version(row: &Row<'_>) -> String {
         (Some(_), _) => "not checked".into(),
         _ if row.report.flaw() == Some(Flaw::RepeatedMember) => "repeated key".into(),
         _ if row.is_refused() => "not JSON".into(),
-        (_, Some(json)) => format!("ocp {}", serde_json::from_str::<String>(json).as_deref().unwrap_or(json)),
+        (_, Some(json)) => format!("ocp {}", unquoted(json)),
         (_, None) => "no ocp version".into(),
     }
 }

@@ -13,3 +13,8 @@ pub fn cause_name(code: Code, pattern: &str) -> String {
 pub fn first_sentence(code: Code) -> &'static str {
     code.summary().split_inclusive(". ").next().unwrap_or_default().trim_end()
 }
+
+/// A JSON string's text, or any other JSON as it is.
+pub fn unquoted(json: &str) -> String {
+    serde_json::from_str(json).unwrap_or_else(|_| json.into())
+}

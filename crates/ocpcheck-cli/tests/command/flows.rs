@@ -5,13 +5,13 @@ use crate::support::*;
 const HEAD: &str = r#""ocp":"0.4","producer":{"name":"test","capabilities":{}},"privacy":{"profile":"full"}"#;
 
 /// A flow document whose only input is `t1`.
-fn flow() -> String {
+pub fn flow() -> String {
     let rest = r#""configuration":{},"acceptance_rule":{"name":"n","definition":"d"},"objective":{"kind":"k"}"#;
     format!(r#"{{{HEAD},"kind":"flow","flow":{{"id":"f","version":1,"inputs":{{"ref":"r","ids":["t1"]}},{rest}}}}}"#)
         + "\n"
 }
 
-fn run(task: &str) -> String {
+pub fn run(task: &str) -> String {
     let run =
         format!(r#""run":{{"id":"r","flow":{{"id":"f","version":1}},"configuration":{{}},"task":{{"id":"{task}"}}}}"#);
     format!(r#"{{{HEAD},{run},"nodes":[]}}"#) + "\n"

@@ -59,6 +59,7 @@ fn json_has_the_references_fields_and_ours() {
         "message": "no group has the id 'nobody'", "line": 2, "column": 3, "offset": HEAD.len() + 14, "record_id": "a"});
     let row = json!({"path": "a.json", "ocp": "0.3", "ok": false, "errors": 1, "warnings": 0, "status": "fail",
         "counts": {"E115": 1}, "omitted": 0, "baselined": 0, "findings": [finding],
+        "kind": "run", "run_id": "r1", "started_at": null, "producer": {"name": "test", "version": null}, "flow": null,
         "causes": [{"code": "E115", "pattern": "nodes[*].group", "constraint": null, "count": 1, "first": finding}]});
     let expected = json!({"schema": "loopmath.ocp.validate/1", "ok": false, "passed": 0, "failed": 1, "files": [row]});
     assert_eq!(sample().validate("--json a.json --ignore W200").json(), expected);

@@ -3,7 +3,7 @@
 use crate::support::*;
 
 /// A line with a run of this slate and task.
-fn member(slate: usize, task: &str) -> String {
+pub fn member(slate: usize, task: &str) -> String {
     let run = format!(r#"{{"id":"r1","slate":{{"id":"{slate:0300}","members":["r1"]}},"task":{{"id":"{task}"}}}}"#);
     good().replace(r#"{"id":"r1"}"#, &run) + "\n"
 }

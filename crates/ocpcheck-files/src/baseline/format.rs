@@ -53,7 +53,8 @@ pub(super) fn read(file: impl Read, entries: &mut Entries) -> io::Result<u64> {
     let has_ended = Cell::new(false);
     let settings = ReaderSettings { track_path: false, ..Default::default() };
     let mut json = JsonStreamReader::new_custom(file.chain(EndMark(&has_ended)), settings);
-    let version = read_root(&mut json, entries).map_err(|error| placed(error, json.current_position(false), has_ended.get()))?;
+    let version =
+        read_root(&mut json, entries).map_err(|error| placed(error, json.current_position(false), has_ended.get()))?;
     let end = json.current_position(false);
     json.consume_trailing_whitespace().map_err(|error| placed(error.into(), end, false))?;
     Ok(version)

@@ -31,6 +31,10 @@ fn invalid(message: impl Into<String>) -> io::Error {
     io::Error::new(ErrorKind::InvalidInput, message.into())
 }
 
+fn pattern(glob: &str) -> io::Result<Pattern> {
+    Pattern::new(glob.strip_prefix("./").unwrap_or(glob).trim_end_matches('/')).map_err(|error| invalid(error.msg))
+}
+
 impl Inputs {
     /// Starts with no input. The options give the budget and the folder to spill to.
     pub fn new(options: &Options) -> Self {
@@ -42,7 +46,7 @@ impl Inputs {
             has_stdin: false,
             protected: Vec::new(),
             skipped: Skipped::default(),
-            rules: FolderRules { exclude: Vec::new(), kind: None, options },
+            rules: FolderRules { include: Vec::new(), exclude: Vec::new(), kind: None, options },
         }
     }
 
@@ -90,8 +94,13 @@ impl Inputs {
 
     /// Within folders, skips each file and folder whose name or path matches. `*` stops at a `/`, and `**` does not.
     pub fn exclude(&mut self, glob: &str) -> io::Result<()> {
-        let glob = glob.strip_prefix("./").unwrap_or(glob).trim_end_matches('/');
-        self.rules.exclude.push(Pattern::new(glob).map_err(|error| invalid(error.msg))?);
+        self.rules.exclude.push(pattern(glob)?);
+        Ok(())
+    }
+
+    /// Within folders, also takes each file whose name or path matches, as in [`exclude`](Self::exclude), which wins.
+    pub fn include(&mut self, glob: &str) -> io::Result<()> {
+        self.rules.include.push(pattern(glob)?);
         Ok(())
     }
 

@@ -1,10 +1,11 @@
 //! The rules for folders: which files are inputs, and which are reported as skipped. They need no file system.
 
-use super::{Input, Kind, Name, Skipped};
+use super::{Input, Kind, Name, Skipped, TEMPORARY_PREFIX};
 use crate::hint::{APPLE_DOUBLE, BYTE_ORDER_MARK};
 use glob::{MatchOptions, Pattern};
 use ocpcheck::Options;
 use ocpcheck::private::{MAX_EMPTY_CONTENT, MAX_EMPTY_FILE};
+use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 #[doc(hidden)]
 #[derive(Clone, Debug)]
 pub struct FolderRules {
+    pub(super) include: Vec<Pattern>,
     pub(super) exclude: Vec<Pattern>,
     /// The kind of every input, whatever its name says.
     pub(super) kind: Option<Kind>,
@@ -44,7 +46,8 @@ impl FolderRules {
         files.sort();
         let with_role = |(within, size): (PathBuf, u64)| {
             let path = root.join(&within);
-            (self.role(&path, Name::of(&path), Some(size), || Input::reader(&path, open(&within))), within)
+            let name = self.with_includes(root, &path, Name::of(&path));
+            (self.role(&path, name, Some(size), || Input::reader(&path, open(&within))), within)
         };
         let files: Vec<_> = files.into_iter().map(with_role).collect();
         let (has_document, mut inputs) = (files.iter().any(|(role, _)| matches!(role, Role::Input(_))), Vec::new());
@@ -84,14 +87,15 @@ impl FolderRules {
         Role::Input(kind)
     }
 
-    /// Whether a pattern matches the name, the path within the root, or the path as reports show it.
     pub(super) fn excludes(&self, root: &Path, path: &Path) -> bool {
-        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-        self.exclude.iter().any(|pattern| {
-            let shown = path.strip_prefix(".").unwrap_or(path);
-            let forms = [path.file_name().map(Path::new), path.strip_prefix(root).ok(), Some(shown)];
-            forms.into_iter().flatten().any(|form| pattern.matches_with(&form.to_string_lossy(), options))
-        })
+        matches_any(&self.exclude, root, path)
+    }
+
+    /// A file's `name`, which counts as an OCP name if a pattern includes the file.
+    pub(super) fn with_includes(&self, root: &Path, path: &Path, name: Name) -> Name {
+        let is_temporary = |name: &OsStr| name.as_encoded_bytes().starts_with(TEMPORARY_PREFIX.as_bytes());
+        let is_included = || matches_any(&self.include, root, path) && !path.file_name().is_some_and(is_temporary);
+        Name { is_ocp: name.is_ocp || is_included(), ..name }
     }
 
     /// Whether a path within the root, or a folder on the way to it, is excluded.
@@ -103,10 +107,21 @@ impl FolderRules {
     /// The error of a folder that gives nothing.
     pub(super) fn no_input(&self) -> io::Error {
         let but = if self.exclude.is_empty() { "" } else { ", but for those excluded" };
+        let included = if self.include.is_empty() { "" } else { ", and none that is included" };
         io::Error::other(format!(
-            "the folder has no *.ocp.json, *.ocp.jsonl or *.ocp.journal file, compressed or not{but}"
+            "the folder has no *.ocp.json, *.ocp.jsonl or *.ocp.journal file, compressed or not{included}{but}"
         ))
     }
+}
+
+/// Whether a pattern matches the name, the path within the root, or the path as reports show it.
+fn matches_any(patterns: &[Pattern], root: &Path, path: &Path) -> bool {
+    let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+    patterns.iter().any(|pattern| {
+        let shown = path.strip_prefix(".").unwrap_or(path);
+        let forms = [path.file_name().map(Path::new), path.strip_prefix(root).ok(), Some(shown)];
+        forms.into_iter().flatten().any(|form| pattern.matches_with(&form.to_string_lossy(), options))
+    })
 }
 
 fn is_blank(content: &[u8]) -> bool {

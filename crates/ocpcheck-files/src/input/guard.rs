@@ -24,6 +24,12 @@ fn refuse(target: Option<&&Path>, cause: &str) -> io::Result<()> {
 }
 
 impl<'t> Targets<'t> {
+    fn of(paths: impl IntoIterator<Item = &'t Path>) -> io::Result<Self> {
+        let mut targets = Self::default();
+        paths.into_iter().try_for_each(|path| targets.add(path))?;
+        Ok(targets)
+    }
+
     fn add(&mut self, target: &'t Path) -> io::Result<()> {
         const TWICE: &str = "would overwrite another output";
         let metadata = target.metadata().ok();
@@ -66,8 +72,12 @@ impl Input {
 
     /// Fails if writing this file would replace the input, under any name or link.
     pub fn refuse_as_target(&self, path: &Path) -> io::Result<()> {
-        let mut targets = Targets::default();
-        targets.add(path).and_then(|()| targets.spare(self))
+        self.refuse_as_targets([path])
+    }
+
+    /// Fails if writing these files would replace the input or each other.
+    pub(crate) fn refuse_as_targets<'t>(&self, paths: impl IntoIterator<Item = &'t Path>) -> io::Result<()> {
+        Targets::of(paths)?.spare(self)
     }
 }
 
@@ -80,17 +90,34 @@ impl Inputs {
     /// Fails if writing these files would replace an input or each other, under any name or link, or would put a new
     /// input into one of the folders. Pipes and devices may be shared. It walks the folders once, and writes nothing.
     pub fn refuse_as_targets<'t>(&mut self, paths: impl IntoIterator<Item = &'t Path>) -> io::Result<()> {
-        let mut targets = Targets::default();
-        paths.into_iter().try_for_each(|path| targets.add(path))?;
+        let targets = Targets::of(paths)?;
         if targets.existing.is_empty() && targets.destinations.is_empty() {
             return Ok(());
         }
+        self.walk_sparing(&targets, |_| {})
+    }
+
+    /// Like [`refuse_as_targets`](Self::refuse_as_targets), and shows `each` every input, and `None` for every folder.
+    pub(crate) fn survey<'t>(
+        &mut self,
+        targets: impl IntoIterator<Item = &'t Path>,
+        each: impl FnMut(Option<&Input>),
+    ) -> io::Result<()> {
+        self.walk_sparing(&Targets::of(targets)?, each)
+    }
+
+    fn walk_sparing(&mut self, targets: &Targets<'_>, mut each: impl FnMut(Option<&Input>)) -> io::Result<()> {
         self.protected.iter().try_for_each(|id| refuse(targets.existing.get(id), INPUT))?;
         let mut expansion = self.expand()?;
         while let Some(found) = expansion.next() {
             match found {
-                Found::Input(input) | Found::Empty(input) => targets.spare(&input)?,
+                Found::Input(input) => {
+                    targets.spare(&input)?;
+                    each(Some(&input));
+                }
+                Found::Empty(input) => targets.spare(&input)?,
                 Found::Folder(folder) => {
+                    each(None);
                     let walk = expansion.walk.as_ref().expect("only a walk finds folders");
                     let here = FileId::at(&folder).and_then(|id| targets.folders.get(&id));
                     let is_taken =

@@ -15,9 +15,22 @@ const READ: usize = 256 << 10;
 pub(crate) struct Line {
     buffer: Arc<Vec<u8>>,
     range: Range<usize>,
+    /// How many bytes before the `range` are the line's indent, if that has been kept.
+    indent: usize,
 }
 
 impl Line {
+    /// A line, or any small document, with a buffer of its own.
+    pub fn new(indent: &[u8], bytes: &[u8]) -> Self {
+        let buffer = [indent, bytes].concat();
+        Self { range: indent.len()..buffer.len(), indent: indent.len(), buffer: Arc::new(buffer) }
+    }
+
+    /// The document with the indent that has been kept.
+    pub fn with_indent(&self) -> &[u8] {
+        &self.buffer[self.range.start - self.indent..self.range.end]
+    }
+
     pub fn bytes(&self) -> &[u8] {
         &self.buffer[self.range.clone()]
     }
@@ -155,10 +168,14 @@ impl Lines {
         !self.unread.is_empty()
     }
 
-    /// Skips blank lines, and returns what follows them with its start.
-    pub fn next(&mut self) -> (Start, Next) {
+    /// Skips blank lines, and returns what follows them with its start. `skipped` is shown each byte of white space.
+    pub fn next(&mut self, mut skipped: impl FnMut(u8)) -> (Start, Next) {
         loop {
-            while self.pass_space().is_some() {}
+            while let Some(space) = self.pass_space() {
+                if let &[byte] = space {
+                    skipped(byte);
+                }
+            }
             let (start, unread) = (self.at, self.unread());
             if unread.is_empty() && self.has_ended {
                 return (start, Next::End);
@@ -168,7 +185,7 @@ impl Lines {
             if let Some(length) = line_break.or(is_last.then_some(unread.len())) {
                 let range = self.unread.start..self.unread.start + length;
                 self.consume(length);
-                let line = Line { buffer: self.buffer.clone(), range };
+                let line = Line { buffer: self.buffer.clone(), range, indent: 0 };
                 return (start, Next::Whole { line, has_break: line_break.is_some() });
             }
             // A line whose producer pauses is checked as far as it has come.

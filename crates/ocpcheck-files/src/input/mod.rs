@@ -20,6 +20,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+/// How the name of a target starts while it is written. No pattern makes an input of such a file.
+pub(crate) const TEMPORARY_PREFIX: &str = ".ocpcheck-";
+
 /// A file, standard input or a reader, not yet opened. One that cannot be read gets an `unchecked` row.
 pub struct Input {
     pub(crate) path: Arc<Path>,

@@ -93,7 +93,14 @@ impl<'a> Walk<'a> {
 
     /// What the name of a file in the innermost folder says.
     fn name(&self, path: &Path) -> Name {
-        Name::within(path.file_name().unwrap_or_default(), self.levels.last().is_some_and(|level| level.holds_parts))
+        let is_among_parts = self.levels.last().is_some_and(|level| level.holds_parts);
+        self.rules.with_includes(&self.root, path, Name::within(path.file_name().unwrap_or_default(), is_among_parts))
+    }
+
+    /// What the name says of a file that the walk reaches by its [own path](Self::own_path).
+    fn own_name(&self, own_path: &Path) -> Name {
+        let within = self.real_root.as_ref().and_then(|root| own_path.strip_prefix(root).ok());
+        self.rules.with_includes(&self.root, &self.root.join(within.unwrap_or(own_path)), Name::of(own_path))
     }
 
     pub fn next(&mut self, skipped: &mut Skipped) -> Option<Found> {
@@ -150,7 +157,8 @@ impl<'a> Walk<'a> {
                 // Following it will show what it is, or why that is unknown.
                 _ => LINK,
             };
-            if kind != FILE || folder.holds_parts || mentions(&name, b".ocp") || mentions(&name, b"json") {
+            let may_be_any = folder.holds_parts || !self.rules.include.is_empty();
+            if kind != FILE || may_be_any || mentions(&name, b".ocp") || mentions(&name, b"json") {
                 name.extend([0, kind]);
                 listing.push(&name).map_err(cannot_spill)?;
             }
@@ -166,7 +174,11 @@ impl<'a> Walk<'a> {
             self.enter(path, metadata.ok(), kind == LINK);
             return None;
         }
-        if level.is_for_parts_only && (!name.is_ocp || Name::within(path.file_name()?, false).is_ocp) {
+        let is_taken_elsewhere = || {
+            Name::within(path.file_name().unwrap_or_default(), false).is_ocp
+                || self.own_path(&path).is_some_and(|own| self.own_name(&own).is_ocp)
+        };
+        if level.is_for_parts_only && (!name.is_ocp || is_taken_elsewhere()) {
             return None;
         }
         // A link that may not be followed could lead to a folder of documents.
@@ -175,7 +187,7 @@ impl<'a> Walk<'a> {
         }
         let role = self.role(&path, name, metadata.as_ref().ok());
         let is_taken = |walk: &Self, target: &Path| {
-            matches!(walk.role(target, Name::of(target), metadata.as_ref().ok()), Role::Input(_) | Role::Empty)
+            matches!(walk.role(target, walk.own_name(target), metadata.as_ref().ok()), Role::Input(_) | Role::Empty)
         };
         if let (Role::Input(_) | Role::Empty, Ok(metadata), true) = (&role, &metadata, is_linked) {
             let has_own_row = kind == LINK && self.own_path(&path).is_some_and(|target| is_taken(self, &target));

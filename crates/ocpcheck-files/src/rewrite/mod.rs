@@ -19,7 +19,7 @@
 mod lines;
 mod plan;
 mod salvage;
-mod sink;
+pub(crate) mod sink;
 
 pub use crate::content::{Damage, DamageKind};
 pub use plan::Plan;

@@ -22,14 +22,21 @@ pub(super) enum Release {
     AfterVerdict,
 }
 
-/// Dropping it discards the result, as far as that has not been released.
-pub(super) enum Sink<'d> {
+#[derive(Clone, Copy)]
+enum Compression {
+    None,
+    Gzip,
+    Zstd,
+}
+
+/// A result on its way. Dropping it discards the result, as far as that has not been released.
+pub(crate) enum Sink<'d> {
     Plain(Outlet<'d>),
     Gzip(GzEncoder<Outlet<'d>>),
     Zstd(zstd::Encoder<'static, Outlet<'d>>),
 }
 
-pub(super) struct Outlet<'d> {
+pub(crate) struct Outlet<'d> {
     end: End<'d>,
     /// The bytes, if they can be neither released nor staged, and the options that chose their folder.
     waiting: Option<Box<(SpooledTempFile, Options)>>,
@@ -41,27 +48,66 @@ enum End<'d> {
 }
 
 impl<'d> Sink<'d> {
-    /// For the result of `input`.
-    pub fn open_for(input: &Input, to: Destination<'d>, release: Release, options: &Options) -> io::Result<Self> {
-        let (extension, end) = match to {
-            Destination::File(path) => (extension(path)?, End::File(Target::atomic(path, input)?)),
-            Destination::Stream(stream) => (String::new(), End::Stream(stream)),
-        };
-        let must_wait = release == Release::AfterVerdict && !matches!(&end, End::File(target) if target.is_staged());
+    /// A sink for the result of `input`.
+    pub(super) fn open_for(
+        input: &Input,
+        to: Destination<'d>,
+        release: Release,
+        options: &Options,
+    ) -> io::Result<Self> {
+        let (compression, end) = End::open(to, |path| Target::atomic(path, input))?;
+        let must_wait = release == Release::AfterVerdict && !end.is_staged();
         let spool = || Box::new((tempfile::spooled_tempfile_in(WAITING, temp_dir(options)), options.clone()));
-        let outlet = Outlet { end, waiting: must_wait.then(spool) };
-        Ok(match &*extension {
-            "gz" | "gzip" => Self::Gzip(GzEncoder::new(outlet, flate2::Compression::default())),
-            "zst" | "zstd" => {
+        Self::new(compression, Outlet { end, waiting: must_wait.then(spool) })
+    }
+
+    /// A sink whose bytes do not wait. `target` opens a file.
+    pub fn open(to: Destination<'d>, target: impl FnOnce(&Path) -> io::Result<Target>) -> io::Result<Self> {
+        let (compression, end) = End::open(to, target)?;
+        Self::new(compression, Outlet { end, waiting: None })
+    }
+
+    fn new(compression: Compression, outlet: Outlet<'d>) -> io::Result<Self> {
+        Ok(match compression {
+            Compression::None => Self::Plain(outlet),
+            Compression::Gzip => Self::Gzip(GzEncoder::new(outlet, flate2::Compression::default())),
+            Compression::Zstd => {
                 let mut encoder = zstd::Encoder::new(outlet, zstd::DEFAULT_COMPRESSION_LEVEL)?;
                 encoder.include_checksum(true)?;
                 Self::Zstd(encoder)
             }
-            _ => Self::Plain(outlet),
         })
     }
 
-    /// What it takes of the budget.
+    fn parts(&self) -> (Compression, &Outlet<'d>) {
+        match self {
+            Self::Plain(outlet) => (Compression::None, outlet),
+            Self::Gzip(encoder) => (Compression::Gzip, encoder.get_ref()),
+            Self::Zstd(encoder) => (Compression::Zstd, encoder.get_ref()),
+        }
+    }
+
+    pub fn is_compressed(&self) -> bool {
+        !matches!(self, Self::Plain(_))
+    }
+
+    /// Whether the destination gets nothing before the commit.
+    pub fn is_staged(&self) -> bool {
+        self.parts().1.end.is_staged()
+    }
+
+    /// Hands all bytes so far to a destination that is not staged. An archive's member ends here, so that the file is
+    /// whole whenever the process ends, and can be appended to.
+    pub fn write_out(self) -> io::Result<Self> {
+        if self.is_staged() {
+            return Ok(self);
+        }
+        let (compression, mut outlet) = (self.parts().0, self.finish()?);
+        outlet.end.writer().flush()?;
+        Self::new(compression, outlet)
+    }
+
+    /// What the sink takes of the budget.
     pub fn memory(&self) -> u64 {
         let compressor = match self {
             Self::Plain(_) => 0,
@@ -71,12 +117,32 @@ impl<'d> Sink<'d> {
         compressor + 2 * WAITING as u64
     }
 
+    /// Ends the compression.
+    pub fn finish(self) -> io::Result<Outlet<'d>> {
+        match self {
+            Self::Plain(outlet) => Ok(outlet),
+            Self::Gzip(encoder) => encoder.finish(),
+            Self::Zstd(encoder) => encoder.finish(),
+        }
+    }
+
     pub fn commit(self) -> io::Result<()> {
-        let Outlet { mut end, waiting } = match self {
-            Self::Plain(outlet) => outlet,
-            Self::Gzip(encoder) => encoder.finish()?,
-            Self::Zstd(encoder) => encoder.finish()?,
-        };
+        self.finish()?.commit()
+    }
+}
+
+impl Outlet<'_> {
+    /// Meets the errors that a full disk would give the commit, and replaces nothing yet.
+    pub fn sync(mut self) -> io::Result<Self> {
+        match &mut self.end {
+            End::File(target) => target.sync()?,
+            End::Stream(stream) => stream.flush()?,
+        }
+        Ok(self)
+    }
+
+    pub fn commit(self) -> io::Result<()> {
+        let Self { mut end, waiting } = self;
         if let Some((mut spool, _)) = waiting.map(|waiting| *waiting) {
             spool.rewind()?;
             let mut spool = BufReader::with_capacity(WAITING, spool);
@@ -93,18 +159,31 @@ impl<'d> Sink<'d> {
     }
 }
 
-/// In lower case. Refuses a name that promises a compression which is only read.
-fn extension(path: &Path) -> io::Result<String> {
+/// The compression that a name asks for. Refuses a name that promises a compression which is only read.
+fn compression(path: &Path) -> io::Result<Compression> {
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     match &*extension {
         "xz" | "bz2" | "bzip2" => {
             Err(invalid(format!("{} must be named .gz or .zst to be compressed", path.display())))
         }
-        _ => Ok(extension),
+        "gz" | "gzip" => Ok(Compression::Gzip),
+        "zst" | "zstd" => Ok(Compression::Zstd),
+        _ => Ok(Compression::None),
     }
 }
 
-impl End<'_> {
+impl<'d> End<'d> {
+    fn open(to: Destination<'d>, target: impl FnOnce(&Path) -> io::Result<Target>) -> io::Result<(Compression, Self)> {
+        Ok(match to {
+            Destination::File(path) => (compression(path)?, End::File(target(path)?)),
+            Destination::Stream(stream) => (Compression::None, End::Stream(stream)),
+        })
+    }
+
+    fn is_staged(&self) -> bool {
+        matches!(self, End::File(target) if target.is_staged())
+    }
+
     fn writer(&mut self) -> &mut dyn Write {
         match self {
             End::File(target) => target,

@@ -1,20 +1,21 @@
 //! Sends each document to the queue or streams it, and keeps the rows in order.
 
-use super::across::Across;
+mod lines;
+
+use super::copy::{KeptBytes, Tee};
 use super::queue::Queue;
-use super::replay::Replay;
-use super::rows::{Bytes, Rows};
+use super::rows::{Bytes, Original, Rows};
 use super::small::{self, Checked, Job};
 use super::{Reporter, Run};
 use crate::content::Failing;
 use crate::follow::Follower;
-use crate::hint::{HEAD, Hint};
+use crate::hint::Hint;
 use crate::input::Source;
-use crate::input::lines::{Lines, Next};
+use crate::input::lines::Line;
 use crate::journal;
-use crate::{Content, Document, Input, Kind, Start, baseline};
+use crate::{Content, Document, Input, Kind, baseline};
 use ocpcheck::journal::Journal;
-use ocpcheck::{Flaw, Validator};
+use ocpcheck::{Flaw, Reason, Report, Status, Validator};
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -22,39 +23,42 @@ use std::thread::Scope;
 
 /// The reserved memory is rounded up to this, so that one validator serves many streams.
 const RESERVE_STEP: u64 = 16 << 10;
+/// Whether a check has ended at a flaw in the text itself, so that its report names no later failure of the input.
+fn has_own_flaw(report: &Report) -> bool {
+    matches!(report.flaw(), Some(Flaw::Syntax | Flaw::RepeatedMember | Flaw::SecondDocument))
+}
 
-pub(super) struct Driver<'scope, 'env, R> {
+pub(super) struct Driver<'scope, 'env, 'a, 'd, R: Reporter> {
     run: &'env Run,
     queue: Queue<'scope, 'env>,
-    rows: Rows<'env, R>,
+    rows: Rows<'a, 'd, R>,
     /// The validator of streamed documents, which has all threads.
     validator: Validator,
     /// The memory that finding the inputs takes at present.
     reserved_by_inputs: u64,
     /// The memory that reading the current JSON Lines takes.
     reserved_by_lines: u64,
+    /// The buffer that small files are read into for a gate.
+    buffer: Vec<u8>,
 }
 
-impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
-    pub fn new(
-        scope: &'scope Scope<'scope, 'env>,
-        run: &'env Run,
-        across: Option<Across>,
-        reporter: &'env mut R,
-    ) -> Self {
+impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
+    pub fn new(scope: &'scope Scope<'scope, 'env>, run: &'env Run, rows: Rows<'a, 'd, R>) -> Self {
         let options = &run.options;
         Self {
             run,
-            queue: Queue::new(scope, run, reporter.is_live()),
-            rows: Rows { reporter, across, fail_fast: options.fail_fast, is_over: false },
+            queue: Queue::new(scope, run, rows.is_live()),
+            rows,
             validator: Validator::new(options.clone()),
             reserved_by_inputs: 0,
             reserved_by_lines: 0,
+            buffer: Vec::new(),
         }
     }
 
     pub fn all(mut self, inputs: impl IntoIterator<Item = Input>) -> Result<(), R::Error> {
         for input in inputs {
+            self.rows.with_gate(|gate| gate.admit(&input))?;
             self.reserved_by_inputs = input.reserved;
             let size = if let Source::File { size, .. } = input.source { size } else { None };
             match (input.kind(), size) {
@@ -67,7 +71,7 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
                     self.follow(input, interrupt)?;
                 }
                 (Kind::Document, Some(size)) if self.queue.takes(&input, size) => {
-                    self.enqueue(Job::File { input, size })?;
+                    self.small_file(Job::File { input, size })?;
                 }
                 (Kind::Lines, Some(_)) => self.lines(input)?,
                 (kind, _) => {
@@ -87,6 +91,22 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
         self.rows.release()
     }
 
+    /// Queues a small file. For a gate it is read here, so that the bytes stay with the job until their verdict.
+    fn small_file(&mut self, job: Job) -> Result<(), R::Error> {
+        if !self.rows.has_gate() {
+            return self.enqueue(job);
+        }
+        let loaded =
+            self.queue.checker.load(&job, &mut self.buffer).map(|(document, json)| (document, Line::new(&[], json)));
+        let Job::File { input, size } = job else { unreachable!("the job is a file") };
+        let Some((document, line)) = loaded else {
+            self.drain()?;
+            return if self.rows.is_over { Ok(()) } else { self.stream(input, 0) };
+        };
+        self.run.progress.iter().for_each(|progress| progress.add(size));
+        self.enqueue(Job::Line { document, line })
+    }
+
     fn enqueue(&mut self, job: Job) -> Result<(), R::Error> {
         self.queue.push(job);
         self.make_room()
@@ -101,7 +121,7 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
     fn drain(&mut self) -> Result<(), R::Error> {
         self.queue.submit();
         while self.report_batch()? {}
-        self.rows.reporter.flush()
+        self.rows.flush()
     }
 
     /// Reports the oldest batch. Returns whether there was one.
@@ -127,21 +147,26 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
             };
             match (outcome, job) {
                 (Some(Checked { document, report, announced }), job) => {
-                    if let (Some(progress), Job::File { size, .. }) = (&self.run.progress, job) {
-                        progress.add(size);
-                    }
-                    self.rows.add(&document, announced, report)?;
+                    let original = match &job {
+                        Job::Line { line, .. } => Original::InMemory(line.with_indent()),
+                        Job::File { size, .. } => {
+                            self.run.progress.iter().for_each(|progress| progress.add(*size));
+                            Original::None
+                        }
+                    };
+                    self.rows.add(&document, announced, report, original)?;
                 }
                 (None, Job::File { input, .. }) => {
                     let waiting = batch.memory + self.queue.settle();
-                    self.rows.reporter.flush()?;
+                    self.rows.flush()?;
                     self.stream(input, waiting as u64)?;
                 }
                 (None, Job::Line { .. }) => unreachable!("a line is in memory already"),
             }
         }
-        if self.rows.reporter.is_live() {
-            self.rows.reporter.flush()?;
+        self.rows.report_written()?;
+        if self.rows.is_live() {
+            self.rows.flush()?;
         }
         Ok(true)
     }
@@ -156,7 +181,11 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
 
     /// Leaves the validator the budget less all that is held beside it.
     fn reserve(&mut self, more: u64) {
-        let held = more + self.reserved_by_inputs + self.reserved_by_lines + self.rows.memory();
+        let held = more
+            + self.buffer.capacity() as u64
+            + self.reserved_by_inputs
+            + self.reserved_by_lines
+            + self.rows.memory();
         let reserved = self.run.options.reserved_memory + held.next_multiple_of(RESERVE_STEP);
         if reserved != self.validator.options().reserved_memory {
             let mut options = self.run.options.clone();
@@ -170,15 +199,32 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
         let (mut document, mut content) = self.open(input);
         self.reserve(reserved + content.memory());
         let validator = baseline::apply(self.run.baseline.as_deref(), &self.validator, &document);
-        let report = match content.as_file() {
+        let mut copy = self.rows.has_gate().then(|| KeptBytes::new(&self.run.options));
+        let report = match (content.as_file(), &mut copy) {
+            // A gate passes on the very bytes that were checked, and a file could change before a second reading.
+            (_, Some(copy)) => {
+                let reader = &mut Tee::new(&mut content, Some(copy));
+                let bytes =
+                    if document.is_journal { Bytes::Journal(Journal::reader(reader)) } else { Bytes::Reader(reader) };
+                self.rows.watch(&validator, &document, bytes)?
+            }
             _ if document.is_journal => {
                 journal::with(&mut content, |journal| self.rows.watch(&validator, &document, Bytes::Journal(journal)))?
             }
-            Some(file) => self.rows.watch(&validator, &document, Bytes::File(file))?,
-            None => self.rows.watch(&validator, &document, Bytes::Reader(&mut content))?,
+            (Some(file), _) => self.rows.watch(&validator, &document, Bytes::File(file))?,
+            (None, _) => self.rows.watch(&validator, &document, Bytes::Reader(&mut content))?,
         };
+        let rest =
+            self.rows.wants_rest(&report).then(|| Tee::new(&mut content, copy.as_mut()).read_rest(&self.run.options));
+        let unnamed_failure =
+            rest.and_then(Result::err).filter(|_| has_own_flaw(&report) || report.reason() == Some(Reason::Limit));
         document.hint = Hint::could_explain(&report).then(|| content.into_hint()).flatten();
-        self.rows.add(&document, Vec::new(), report)
+        self.rows.add(&document, Vec::new(), report, copy.map_or(Original::None, Original::Kept))?;
+        if let Some(error) = unnamed_failure {
+            // The check ended before this failure, so its row does not say that the reject lacks its end.
+            self.unread(&Document { is_journal: false, hint: None, ..document }, Failing(error))?;
+        }
+        self.rows.report_written()
     }
 
     /// Checks a journal or a document while it is written.
@@ -200,92 +246,28 @@ impl<'scope, 'env, R: Reporter> Driver<'scope, 'env, R> {
         } else {
             self.rows.watch(&validator, &document, Bytes::Followed(&mut follower))?
         };
-        self.rows.add(&document, Vec::new(), report)
+        match report.status() {
+            _ if !self.rows.has_gate() => {}
+            Status::Unchecked => {}
+            Status::Partial => {
+                let message = format!("interrupted before {} was finished, so nothing was written", document.name());
+                return self.rows.with_gate(|_| Err(io::Error::new(io::ErrorKind::Interrupted, message)));
+            }
+            // Following keeps no bytes, so the finished file is checked again as it is copied.
+            _ => {
+                drop(report);
+                self.rows.has_announced = true;
+                let kind = if is_journal { Kind::Journal } else { Kind::Document };
+                let streamed = self.stream(Input::file(&document.path).with_kind(kind), 0);
+                self.rows.has_announced = false;
+                return streamed;
+            }
+        }
+        self.rows.add(&document, Vec::new(), report, Original::None)
     }
 
     /// Gives a row to what could not be read, or is empty.
     fn unread(&mut self, document: &Document, reader: impl io::Read) -> Result<(), R::Error> {
-        self.rows.add(document, Vec::new(), self.queue.checker.validator(document).validate(reader))
-    }
-
-    fn lines(&mut self, input: Input) -> Result<(), R::Error> {
-        let size = input.size();
-        let (mut file, content) = self.open(input);
-        let mut lines =
-            Lines::new(content.read_ahead(), size, self.queue.checker.largest, self.run.options.cancel.clone());
-        let mut is_empty = true;
-        while !self.rows.is_over {
-            let (start, next) = lines.next();
-            if start.offset < HEAD as u64 {
-                file.hint = lines.content.hint();
-            }
-            is_empty &= matches!(next, Next::Spent | Next::End);
-            match next {
-                Next::End => break,
-                Next::Whole { line, has_break } => {
-                    let document = Document { start: Some(start), may_grow: !has_break, ..file.clone() };
-                    self.enqueue(Job::Line { document, line })?;
-                }
-                Next::Spent => {
-                    self.reserved_by_lines = lines.memory();
-                    // A batch then holds on to one buffer at most.
-                    if start.offset > 0 {
-                        self.queue.submit();
-                        self.make_room()?;
-                    }
-                    while !lines.content.is_ready() && self.report_batch()? {}
-                    if !lines.content.is_ready() {
-                        self.drain()?;
-                    }
-                }
-                Next::Stream => self.stream_line(&file, start, &mut lines)?,
-            }
-        }
-        self.reserved_by_lines = 0;
-        let (failure, document) = (lines.take_failure(), Document { start: (!is_empty).then_some(lines.at), ..file });
-        if failure.is_some() || is_empty {
-            self.drain()?;
-        }
-        match failure {
-            Some(failure) => self.unread(&document, failure),
-            // A file with no line at all gets the report of an empty one.
-            None if is_empty => self.unread(&document, io::empty()),
-            None => Ok(()),
-        }
-    }
-
-    fn stream_line(&mut self, file: &Document, start: Start, lines: &mut Lines) -> Result<(), R::Error> {
-        self.drain()?;
-        if self.rows.is_over {
-            return Ok(());
-        }
-        self.reserved_by_lines = lines.memory();
-        self.reserve(0);
-        let mut document = Document { start: Some(start), ..file.clone() };
-        let mut line = Replay::new(&mut *lines, &document, &self.run.options);
-        let validator = baseline::apply(self.run.baseline.as_deref(), &self.validator, &document);
-        let mut report = self.rows.watch(&validator, &document, Bytes::Reader(&mut line))?;
-        let line = line.finish();
-        document.may_grow = !lines.is_at_line_break();
-        if !document.may_grow && !report.pending_checks().is_empty() {
-            drop(report);
-            let mut options = validator.options().clone();
-            options.partial = false;
-            let bytes = line.open(&document, start, &options);
-            report = Validator::new(options).validate(bytes);
-        }
-        let has_earlier_flaw =
-            matches!(report.flaw(), Some(Flaw::Syntax | Flaw::RepeatedMember | Flaw::SecondDocument));
-        if lines.has_met_failure && !has_earlier_flaw {
-            // This line's row reports it.
-            lines.take_failure();
-        }
-        document.hint = lines.content.hint();
-        self.rows.add(&document, Vec::new(), report)?;
-        if !self.rows.is_over {
-            self.rows.reporter.flush()?;
-            lines.skip_line();
-        }
-        Ok(())
+        self.rows.add(document, Vec::new(), self.queue.checker.validator(document).validate(reader), Original::None)
     }
 }

@@ -1,6 +1,7 @@
 //! Takes each input to its rows: small documents side by side, and a large one as a stream.
 
 pub(crate) mod across;
+mod copy;
 mod driver;
 mod queue;
 mod replay;
@@ -8,10 +9,12 @@ mod rows;
 mod small;
 
 use crate::baseline::Baseline;
+use crate::gate::Gate;
 use crate::{Document, Input, Progress, Row};
 use across::Across;
 use ocpcheck::private::PackedReport;
 use ocpcheck::{Finding, Options};
+use rows::{Gated, Rows};
 use std::io;
 use std::sync::Arc;
 
@@ -132,7 +135,28 @@ impl Run {
         inputs: impl IntoIterator<Item = Input>,
         reporter: &mut R,
     ) -> Result<(), R::Error> {
-        std::thread::scope(|scope| driver::Driver::new(scope, self, across, reporter).all(inputs))
+        self.drive(Rows::new(&self.options, across, None, reporter), inputs)
+    }
+
+    /// Like [`check`](Self::check), and gives each document's bytes to a gate, which cannot wait for flows.
+    pub(crate) fn check_through<R: Reporter<Error: From<io::Error>>>(
+        &self,
+        gate: &mut Gate<'_>,
+        inputs: impl IntoIterator<Item = Input>,
+        reporter: &mut R,
+    ) -> Result<(), R::Error> {
+        let mut run = self.clone();
+        run.options.reserved_memory += gate.memory() + 3 * copy::IN_MEMORY as u64;
+        let (across, gated) = (Across::new(&run, false), Gated::new(gate, R::Error::from));
+        run.drive(Rows::new(&run.options, Some(across), Some(gated), reporter), inputs)
+    }
+
+    fn drive<R: Reporter>(
+        &self,
+        rows: Rows<'_, '_, R>,
+        inputs: impl IntoIterator<Item = Input>,
+    ) -> Result<(), R::Error> {
+        std::thread::scope(|scope| driver::Driver::new(scope, self, rows).all(inputs))
     }
 }
 

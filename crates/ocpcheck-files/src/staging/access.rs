@@ -12,14 +12,17 @@ const EVERYONE: u32 = 0o666;
 /// A file's owner, group, mode and ACL.
 #[derive(Debug)]
 pub(super) struct Access {
-    metadata: Metadata,
+    owner: u32,
+    group: u32,
+    mode: u32,
     acl: Option<Vec<u8>>,
 }
 
 impl Access {
     /// The access to the file at `path`, if that is a regular file.
     pub fn at(path: &Path) -> Option<Self> {
-        Some(Self { metadata: path.metadata().ok().filter(Metadata::is_file)?, acl: acl::at(path) })
+        let metadata = path.metadata().ok().filter(Metadata::is_file)?;
+        Some(Self { owner: metadata.uid(), group: metadata.gid(), mode: metadata.mode(), acl: acl::at(path) })
     }
 
     pub fn of_input(input: &Input) -> Option<Self> {
@@ -30,16 +33,23 @@ impl Access {
         }
     }
 
+    /// The access that both of two inputs allow.
+    pub fn common(self, other: Self) -> Self {
+        let mode = self.mode & other.mode;
+        let mode = if self.group == other.group { mode } else { mode & 0o700 | for_any_group(mode) };
+        Self { mode, acl: self.acl.or(other.acl), ..self }
+    }
+
     /// Whether everyone may read the file.
     fn is_public(&self) -> bool {
-        self.acl.is_none() && self.metadata.mode() & 0o044 == 0o044
+        self.acl.is_none() && self.mode & 0o044 == 0o044
     }
 
     /// Makes `options` create a file that is no more open than `limit`, nor than the umask allows.
     pub fn restrict(options: &mut OpenOptions, is_replacement: bool, limit: Option<&Self>) {
         options.mode(match limit {
             _ if is_replacement => OWNER_ONLY,
-            Some(limit) if limit.is_public() => OWNER_ONLY | for_any_group(limit.metadata.mode()) & EVERYONE,
+            Some(limit) if limit.is_public() => OWNER_ONLY | for_any_group(limit.mode) & EVERYONE,
             Some(_) => OWNER_ONLY,
             None => EVERYONE,
         });
@@ -48,14 +58,14 @@ impl Access {
     /// Gives a new file in `folder` this input's group, if that has rights which [`restrict`](Self::restrict) withheld.
     /// The group bits of an input with an ACL are not its group's, so its result stays private.
     pub fn share_with_group(&self, file: &File, folder: &Path) {
-        let mode = self.metadata.mode() & EVERYONE;
+        let mode = self.mode & EVERYONE;
         if self.acl.is_some() || mode & 0o060 == for_any_group(mode) & 0o060 {
             return;
         }
         // The umask cannot be read without changing it, but a file that is made and removed again shows its effect.
         let probe = super::temporary_name().permissions(Permissions::from_mode(mode)).tempfile_in(folder);
         if let Ok(allowed) = probe.and_then(|probe| probe.as_file().metadata())
-            && fchown(file, None, Some(self.metadata.gid())).is_ok()
+            && fchown(file, None, Some(self.group)).is_ok()
             && acl::set(file, None)
         {
             drop(file.set_permissions(Permissions::from_mode(OWNER_ONLY | allowed.mode() & mode)));
@@ -65,9 +75,9 @@ impl Access {
     /// Gives this access to the private file that replaces its file. What cannot be kept is narrowed.
     pub fn pass_to(&self, file: &File) {
         // Only root can give a file away, and others can choose only a group that they are in.
-        let keep_group = |owner| fchown(file, owner, Some(self.metadata.gid())).is_ok();
-        let has_group = keep_group(Some(self.metadata.uid())) || keep_group(None);
-        let mode = match self.metadata.mode() {
+        let keep_group = |owner| fchown(file, owner, Some(self.group)).is_ok();
+        let has_group = keep_group(Some(self.owner)) || keep_group(None);
+        let mode = match self.mode {
             mode if has_group && acl::set(file, self.acl.as_deref()) => mode,
             mode if self.acl.is_none() && acl::set(file, None) => mode & 0o700 | for_any_group(mode),
             mode => mode & 0o700,

@@ -7,6 +7,7 @@ mod no_access;
 mod temporaries;
 
 use crate::identity::destination;
+use crate::input::TEMPORARY_PREFIX;
 use crate::{Blocking, Input};
 #[cfg(unix)]
 use access::Access;
@@ -38,19 +39,44 @@ struct Staged {
     may_overwrite: bool,
 }
 
+/// How open a new target may be: no more than any of the files whose bytes it holds.
+#[derive(Debug, Default)]
+pub(crate) struct AccessLimit(Option<Access>);
+
+impl AccessLimit {
+    pub fn narrow_to(&mut self, input: &Input) {
+        self.0 = self.0.take().into_iter().chain(Access::of_input(input)).reduce(Access::common);
+    }
+}
+
 impl Target {
     /// Starts a target for `path`. A link is followed, and an existing file keeps its permissions and ACL. A pipe or a device is written directly.
     pub fn create(path: &Path) -> io::Result<Self> {
-        Self::stage(path, true, None)
+        Self::stage(path, true, &AccessLimit::default())
     }
 
     /// Like [`create`](Self::create), but a file that cannot be replaced in one step is an error.
     /// A new file is no more open than `input`, of which it holds the result.
     pub(crate) fn atomic(path: &Path, input: &Input) -> io::Result<Self> {
-        Self::stage(path, false, Some(input))
+        Self::atomic_within(path, &AccessLimit(Access::of_input(input)))
     }
 
-    fn stage(path: &Path, may_overwrite: bool, input: Option<&Input>) -> io::Result<Self> {
+    /// Like [`atomic`](Self::atomic), for the result of any number of inputs.
+    pub(crate) fn atomic_within(path: &Path, limit: &AccessLimit) -> io::Result<Self> {
+        Self::stage(path, false, limit)
+    }
+
+    /// Adds to a file in place, and creates it if need be.
+    pub(crate) fn appending(path: &Path, limit: &AccessLimit) -> io::Result<Self> {
+        if destination(path)?.is_none() {
+            return Self::live(path);
+        }
+        let mut options = OpenOptions::new();
+        Access::restrict(&mut options, false, limit.0.as_ref());
+        Ok(Self { file: options.append(true).create(true).open(path)?, staged: None })
+    }
+
+    fn stage(path: &Path, may_overwrite: bool, limit: &AccessLimit) -> io::Result<Self> {
         let old = path.metadata().ok();
         let is_special = old.as_ref().is_some_and(|old| !old.is_file());
         let Some(destination) = (if is_special { None } else { destination(path)? }) else {
@@ -60,10 +86,10 @@ impl Target {
             // A rename would replace even a file that is write-protected.
             OpenOptions::new().write(true).open(&destination)?;
         }
-        let (builder, limit) = (temporary_name(), input.filter(|_| old.is_none()).and_then(Access::of_input));
+        let (builder, limit) = (temporary_name(), limit.0.as_ref().filter(|_| old.is_none()));
         let mut options = OpenOptions::new();
         options.read(true).write(true).create_new(true);
-        Access::restrict(&mut options, old.is_some(), limit.as_ref());
+        Access::restrict(&mut options, old.is_some(), limit);
         let mut temporaries = Temporaries::lock();
         let folder = destination.parent().expect("a destination is in a folder");
         let (file, temporary) = match builder.make_in(folder, |path| options.open(path)) {
@@ -107,6 +133,11 @@ impl Target {
         self.staged.is_some()
     }
 
+    /// Waits until a staged file is on the disk.
+    pub(crate) fn sync(&self) -> io::Result<()> {
+        if self.is_staged() { self.file.sync_all() } else { Ok(()) }
+    }
+
     /// Syncs the file and gives it its name.
     ///
     /// A file that can be written but not replaced, such as one mounted into a container, is overwritten now.
@@ -140,7 +171,7 @@ impl Target {
 
 fn temporary_name() -> Builder<'static, 'static> {
     let mut builder = Builder::new();
-    builder.prefix(".ocpcheck-").suffix(".tmp");
+    builder.prefix(TEMPORARY_PREFIX).suffix(".tmp");
     builder
 }
 

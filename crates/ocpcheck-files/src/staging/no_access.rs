@@ -16,6 +16,10 @@ impl Access {
         None
     }
 
+    pub fn common(self, _: Self) -> Self {
+        self
+    }
+
     pub fn restrict(_: &mut OpenOptions, _is_replacement: bool, _limit: Option<&Self>) {}
 
     pub fn share_with_group(&self, _: &File, _folder: &Path) {}
