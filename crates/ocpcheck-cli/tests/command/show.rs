@@ -58,6 +58,15 @@ fn cut_input_gives_the_matches_before_the_cut_and_says_so() {
 }
 
 #[test]
+fn a_long_value_waits_in_the_temporary_folder() {
+    let folder = Folder::new().with("a", large(50_000, ""));
+    assert_eq!(show(&folder, "a nodes").json()["value"].as_array().unwrap().len(), 50_000);
+    let ran = show(&folder, "a run nodes nodes[*] --temp-dir missing");
+    ran.says(2, "choose another folder with --temp-dir");
+    assert_eq!(ran.json()["path"], "$['run']");
+}
+
+#[test]
 fn json_lines_need_a_line_and_keep_the_files_positions() {
     let lines = format!("{}\n\n{}\n  {}\n", good(), large(4000, ""), bad());
     let packed = gzip(&lines);

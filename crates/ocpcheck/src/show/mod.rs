@@ -142,9 +142,9 @@ impl Query {
         };
         let searched = search.document();
         let Search { reader, mut matcher, .. } = search;
-        // The whole values inside one that is cut off are matches too.
+        // The whole values inside one that is cut off are matches too, unless they could not be kept.
         let searched = match searched {
-            Err(halt) if matches!(*halt, Halt::Write(_) | Halt::Cancelled) => Err(halt),
+            Err(halt) if matches!(*halt, Halt::Write(_) | Halt::Spill { .. } | Halt::Cancelled) => Err(halt),
             searched => matcher.output.finish().and(searched),
         };
         let mut obstacle =
