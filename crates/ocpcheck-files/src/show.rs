@@ -64,7 +64,7 @@ fn show_line(lines: &mut Lines, wanted: u64, query: &Query, options: Options, ou
         query.show_line(options, [line, indent + 1, offset], reader, out)
     };
     let (start, has_ended) = loop {
-        match lines.next() {
+        match lines.next(drop) {
             (start, Next::Whole { line, .. }) if start.line == wanted => return search(start, &mut line.bytes()),
             (start, Next::Stream) if start.line == wanted => return search(start, lines),
             (start, Next::End) => break (start, true),
