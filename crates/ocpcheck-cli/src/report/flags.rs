@@ -40,7 +40,8 @@ pub struct ReportFlags {
     /// Leave the documents that are ok out of every report; the totals still count them
     #[arg(long, help_heading = "Reports")]
     pub failures_only: bool,
-    /// Divide the summary by who wrote the documents, or when; comma-separated
+    /// Divide the summary by the producer's name and version, the day of run.started_at in UTC, the OCP version or
+    /// the flow; comma-separated
     #[arg(long, value_name = "KEY", value_delimiter = ',', help_heading = "Reports")]
     pub group_by: Vec<GroupKey>,
     /// Print bytes, records, ids, time, fast path, peak memory and spilled bytes on standard error

@@ -6,6 +6,7 @@ use crate::flows;
 use crate::support::*;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::Child;
+use std::sync::Arc;
 
 fn start(folder: &Folder, arguments: &str) -> Child {
     folder.command(&format!("ocpcheck filter {arguments}")).spawn().unwrap()
@@ -186,6 +187,23 @@ fn the_options_of_validate_choose_the_side() {
     ran.says(1, "neither passed on nor rejected");
     assert_eq!([ran.out, folder.read("no")], [lines(&[&warned]), lines(&[&bad()])]);
     assert_eq!(filter(&folder, "a.json --follow").out, good());
+
+    let known = bad().replace("r1", "known");
+    let folder = Folder::new().with("a.jsonl", &known);
+    folder.validate("a.jsonl --write-baseline known.json").says(0, "1 failed");
+    let ran = fed(&folder, "--lines --baseline known.json", lines(&[&bad(), &known]).as_bytes());
+    assert_eq!((ran.code, ran.out), (1, lines(&[&known])));
+}
+
+#[test]
+fn a_followed_file_that_is_interrupted_is_not_passed_on() {
+    use ocpcheck_files::{Input, Row, Run, filter::Filter, rewrite::Destination};
+    let folder = Folder::new().with("a.json", &good()[..100]).with("ok", "old");
+    let (input, target) = (Input::file(folder.path("a.json")).followed(Arc::new(true.into())), folder.path("ok"));
+    let mut filter = Filter::new(Destination::File(&target), None);
+    filter.prepare_input(&input).unwrap();
+    let ended = filter.run(&Run::new(Default::default()), [input], &mut |_: &Row<'_>| std::io::Result::Ok(()));
+    assert_eq!((ended.unwrap_err().kind(), &*folder.read("ok")), (std::io::ErrorKind::Interrupted, "old"));
 }
 
 #[test]

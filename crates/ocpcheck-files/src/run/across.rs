@@ -55,7 +55,8 @@ impl Across {
     /// If not, [`release`](Self::release) gives the row later.
     pub fn admit(&mut self, document: &Document, report: &mut Report) -> (Vec<Finding>, bool) {
         self.flows.add(report);
-        let mut added = self.slates.compare_named(report, &document.name());
+        let mut added =
+            if Slates::concerns(report) { self.slates.compare_named(report, &document.name()) } else { Vec::new() };
         let may_lose_entry = self.claims.as_mut().is_some_and(|claims| claims.admit(document, report));
         let is_ready = !self.may_wait || self.waiting.is_empty() && !may_lose_entry && !self.flows.could_change(report);
         if is_ready {

@@ -11,15 +11,12 @@ const MAX_GROUPS: usize = 1000;
 /// What a group takes beside its text.
 const OVERHEAD: usize = 256;
 
+/// What `--group-by` takes. A doc comment on a variant would spread all of `--help` over twice the lines.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum GroupKey {
-    /// The producer's name and version
     Producer,
-    /// The day of `run.started_at`, in UTC
     Day,
-    /// The OCP version
     Ocp,
-    /// The flow's id and version
     Flow,
 }
 
