@@ -60,7 +60,22 @@ def speed_jobs(shape: str, megabytes: int, out: Path, header: Path) -> dict[str,
         "salvage --drop-dangling, sorted keys": Job(
             (*salvage, "--header", header, "--drop-dangling"), cut_end(in_order)
         ),
+        "salvage --drop-invalid, faults in 1% of the events": Job((*salvage, "--drop-invalid"), spoiled(plain)),
     }
+
+
+def spoiled(source: Path) -> Path:
+    """The log with a time that is no time in every hundredth event."""
+
+    def text() -> Iterator[str]:
+        events = 0
+        with source.open(encoding="utf-8") as lines:
+            for line in lines:
+                is_event = '{"at":"' in line
+                events += is_event
+                yield line.replace('{"at":"', '{"at":"about ') if is_event and events % 100 == 0 else line
+
+    return logs.written(f"{source.stem}-spoiled", text())
 
 
 def cut_end(source: Path) -> Path:
@@ -116,6 +131,9 @@ def main() -> None:
         piped = {
             "migrate": Job(to_file((*MIGRATE, budget), out / "new"), old(source), is_piped=True),
             "salvage --drop-dangling": Job(salvage, cut_end(source), is_piped=True),
+            "salvage --drop-invalid, faults in 1% of the events": Job(
+                (*SALVAGE, budget, "--drop-invalid", "-o", out / "saved.json"), spoiled(source), is_piped=True
+            ),
         }
         head = [f"{large:,} MB, sorted keys, a pipe, {budget}", "mixed"]
         table(head, ([name, once(job, out)] for name, job in piped.items()))

@@ -27,6 +27,9 @@ pub struct Options {
     pub temp_dir: Option<PathBuf>,
     /// The log is still being written: a cut-off end is no finding, nor is what the missing rest could supply.
     pub partial: bool,
+    /// A journal's producer defines each id before it names it, or in the same line. A reference that dangles at its
+    /// line is then certain, and `partial` does not forgive it while it still dangles. Documents are not affected.
+    pub ordered: bool,
     /// Another version is E003. Findings of this version are then certain before `ocp` is read.
     pub expect_ocp: Option<Version>,
     /// Stop reading at the first certain error.
@@ -62,6 +65,7 @@ impl Default for Options {
             cancel: Cancel::default(),
             temp_dir: None,
             partial: false,
+            ordered: false,
             expect_ocp: None,
             fail_fast: false,
             deny_warnings: false,

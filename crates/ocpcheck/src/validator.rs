@@ -33,6 +33,10 @@ impl Validator {
         &self.setup.options
     }
 
+    pub(crate) fn with_setup(setup: Setup) -> Self {
+        Self { setup }
+    }
+
     pub(crate) fn setup(&self) -> &Setup {
         &self.setup
     }

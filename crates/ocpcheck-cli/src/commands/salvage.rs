@@ -1,14 +1,15 @@
 //! `ocpcheck salvage`.
 
+use super::ignore::Ignored;
 use super::rewriting::{self, CANNOT_REPORT, Console, Shared};
 use crate::progress::Bar;
 use crate::report::plural;
 use anyhow::{Context, Result, ensure};
-use clap::{Args, ValueHint};
-use ocpcheck::rewrite::{self, Header, Salvaged};
+use clap::{ArgGroup, Args, ValueHint};
+use ocpcheck::rewrite::{self, Header, LeftOut, Salvaged};
 use ocpcheck::{Code, Options};
-use ocpcheck_files::Kind;
 use ocpcheck_files::rewrite::{Destination, Rewrite, Rewritten};
+use ocpcheck_files::{Input, Kind};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -19,6 +20,7 @@ const HEADER_SHARE: u64 = 64;
 #[command(after_help = "The result is written even if it has errors.\n\
                         Exit status: 0 if it is ok, 1 if it fails or the archive is damaged, \
                         2 if it could not be checked or written.")]
+#[command(group = ArgGroup::new("dropping").args(["drop_dangling", "drop_invalid"]).multiple(true))]
 pub struct Salvage {
     /// A document, a journal, or - for standard input; plain, gzip, zstd, xz or bzip2
     #[arg(value_name = "FILE|-", value_hint = ValueHint::FilePath)]
@@ -32,6 +34,18 @@ pub struct Salvage {
     /// Leave out the edges and events that name something lost
     #[arg(long)]
     drop_dangling: bool,
+    /// Leave out each record that has an error, and then each that has one because of that
+    #[arg(long)]
+    drop_invalid: bool,
+    /// Leave no record out of these lists; repeatable, or comma-separated
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = rewrite::Salvage::LISTS, requires = "dropping")]
+    keep: Vec<String>,
+    /// Write each record that is left out to FILE, as a line of JSON with its place and its errors
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, requires = "dropping")]
+    rejects: Option<PathBuf>,
+    /// Take a code, or a cause such as 'E010:events[*].at', for no error; repeatable, or comma-separated
+    #[arg(long, value_name = "CODE[:PATTERN]", value_parser = Ignored::parse)]
+    ignore: Vec<Ignored>,
     /// The input is a journal, as .ocp.journal files are
     #[arg(long)]
     journal: bool,
@@ -46,7 +60,9 @@ impl Salvage {
         let (input, mut options) = (rewriting::input(&self.input)?, self.shared.options(false));
         let input = if self.journal { input.with_kind(Kind::Journal) } else { input };
         let mut how = rewrite::Salvage::default();
-        how.drop_dangling = self.drop_dangling;
+        (how.drop_dangling, how.drop_invalid, how.keep) = (self.drop_dangling, self.drop_invalid, self.keep.clone());
+        self.ignore.iter().for_each(|ignored| ignored.add_to(&mut options));
+        self.rejects.as_deref().map_or(Ok(()), |path| self.guard_rejects(path))?;
         if let Some(path) = &self.header {
             ensure!(*path != self.input || path.is_file(), "{} cannot be both input and header", path.display());
             let header = header(path, target, &mut options);
@@ -56,12 +72,24 @@ impl Salvage {
         let (bar, mut rewrite) = (Bar::new(|| input.size()), Rewrite::new(options));
         let (progress, mut stdout) = (bar.is_wanted().then(|| rewrite.progress()), rewriting::stdout(&bar));
         let to = target.map_or(Destination::Stream(&mut stdout), Destination::File);
-        let rewritten = bar.show_while(progress, || rewrite.salvage(input, to, &how));
+        let rewritten = bar.show_while(progress, || match &self.rejects {
+            Some(rejects) => rewrite.salvage_with_rejects(input, to, &how, rejects),
+            None => rewrite.salvage(input, to, &how),
+        });
         let rewritten = rewritten.map_err(|error| rewriting::failure(error, target))?;
 
         let mut console = Console::new(target.is_some(), self.shared.cap(false), &bar);
         self.report(&rewritten, target, &mut console).context(CANNOT_REPORT)?;
         Ok(rewriting::exit_code(&rewritten))
+    }
+
+    /// Refuses a file for the rejects that is the header, or standard output, which has the result or the report.
+    fn guard_rejects(&self, path: &Path) -> Result<()> {
+        let is_stdout =
+            rewriting::target(Some(path)).is_none() || path.is_file() && rewriting::spare(&Input::file(path)).is_err();
+        ensure!(!is_stdout, "--rejects needs a file other than standard output");
+        let header = self.header.as_deref().map(rewriting::input).transpose()?;
+        Ok(header.map_or(Ok(()), |header| header.refuse_as_target(path))?)
     }
 
     fn report(&self, rewritten: &Rewritten, target: Option<&Path>, console: &mut Console) -> io::Result<()> {
@@ -87,7 +115,7 @@ impl Salvage {
         let advice = [
             (lacks_member, "give the members that were lost, such as ocp and run, with --header"),
             (
-                dangles && !self.drop_dangling,
+                dangles && !self.drop_dangling && !self.drop_invalid,
                 "--drop-dangling leaves out the edges and events that name something lost",
             ),
         ];
@@ -124,8 +152,7 @@ fn damage(rewritten: &Rewritten) -> Vec<String> {
 
 /// What was kept, lost, added and dropped, a sentence each.
 fn account(salvaged: &Salvaged, rewritten: &Rewritten) -> Vec<String> {
-    let is_changed =
-        !salvaged.added.is_empty() || salvaged.dropped_edges + salvaged.dropped_events + salvaged.mended_lines > 0;
+    let is_changed = !salvaged.added.is_empty() || !salvaged.left_out.is_empty() || salvaged.mended_lines > 0;
     let whole = match rewritten.is_assembled {
         true => "; the result is the assembled document",
         false if is_changed || has_lost(salvaged, rewritten) => "",
@@ -152,6 +179,22 @@ fn account(salvaged: &Salvaged, rewritten: &Rewritten) -> Vec<String> {
     if salvaged.dropped_edges + salvaged.dropped_events > 0 {
         let (edges, events) = (plural(salvaged.dropped_edges, "edge"), plural(salvaged.dropped_events, "event"));
         notes.push(format!("dropped {edges} and {events} that named something lost"));
+    } else {
+        notes.extend(left_out(salvaged));
+    }
+    notes
+}
+
+/// What `--drop-invalid` has left out: a sentence for each list, and one for what went only because other records did.
+fn left_out(salvaged: &Salvaged) -> Vec<String> {
+    let of_list = |it: &LeftOut| {
+        let codes: Vec<_> = it.codes.iter().map(|(code, count)| format!("{count} {code}")).collect();
+        format!("dropped {}: {}", plural(it.records, it.list.trim_end_matches('s')), codes.join(", "))
+    };
+    let mut notes: Vec<_> = salvaged.left_out.iter().map(of_list).collect();
+    if !notes.is_empty() {
+        let all = plural(salvaged.left_out.iter().map(|it| it.records).sum(), "record");
+        notes.push(format!("dropped {all} in all, {} only because others were", salvaged.left_out_because_of_others));
     }
     notes
 }

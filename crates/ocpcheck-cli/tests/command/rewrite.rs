@@ -224,3 +224,43 @@ fn an_input_is_never_the_target_under_any_name() {
     }
     assert_eq!([folder.read("a.json"), folder.read("b.json")], [good(), good()]);
 }
+
+#[test]
+fn what_is_invalid_goes_to_the_rejects_and_is_counted() {
+    let nodes = r#"{"id":"a","kind":7},{"id":"b","kind":"impl"}"#;
+    let text = format!(r#"{{{HEAD},"nodes":[{nodes}],"edges":[{{"from":"a","to":"b","tier":"reported"}}]}}"#);
+    let folder = Folder::new().with("a.json.gz", gzip(&text)).with("a.ocp.journal", &text).with("head", "{}");
+    for input in ["a.json.gz", "a.ocp.journal"] {
+        let ran = folder.ocpcheck(&format!("salvage {input} --drop-invalid --rejects bad.jsonl -o b.ocp.json"));
+        ran.says(0, "kept 1 record");
+        ran.says(0, "dropped 1 node: 1 E010\n  note: dropped 1 edge: 1 E110");
+        ran.says(0, "dropped 2 records in all, 1 only because others were");
+        let offset = text.find(nodes).unwrap();
+        let first = format!(
+            r#"{{"path":"$['nodes'][0]","offset":{offset},"codes":["E010"],"round":1,"record":{{"id":"a","kind":7}}}}"#
+        );
+        assert_eq!(
+            (folder.read("bad.jsonl").lines().next(), folder.read("bad.jsonl").lines().count()),
+            (Some(&*first), 2)
+        );
+        folder.validate("b.ocp.json").says(0, "PASS");
+        folder.ocpcheck(&format!("salvage {input} --drop-invalid --keep edges,events")).says(1, "E110");
+        folder.ocpcheck(&format!("salvage {input} --drop-invalid --ignore E010")).says(0, "copied unchanged");
+    }
+    for (flags, cause) in [
+        ("--drop-invalid --rejects ./a.ocp.journal", "input"),
+        ("--drop-invalid --rejects c -o ./c", "both the result and the rejects"),
+        ("--drop-invalid --rejects head --header head", "head"),
+        ("--drop-invalid --rejects -", "standard output"),
+        ("--drop-invalid --rejects head/c -o c", "cannot write the rejects"),
+        ("--drop-invalid --keep node", "possible values"),
+        ("--rejects c", "--drop-invalid"),
+    ] {
+        folder.ocpcheck(&format!("salvage a.ocp.journal {flags}")).says(2, cause);
+    }
+    folder.ocpcheck("salvage missing --drop-invalid --rejects c").says(2, "nothing was salvaged");
+    assert_eq!(
+        (folder.read("a.ocp.journal"), folder.read("head"), folder.path("c").exists()),
+        (text, "{}".into(), false)
+    );
+}

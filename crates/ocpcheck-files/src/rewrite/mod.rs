@@ -215,7 +215,19 @@ impl Rewrite {
     /// An archive gives all that can be decoded, and a journal goes on at the next member: see [`Rewritten::damage`].
     /// A file named `*.ocp.json`, compressed or not, gets a journal's assembled document.
     pub fn salvage(&self, input: Input, to: Destination<'_>, how: &Salvage) -> io::Result<Rewritten> {
-        salvage::run(self, input, to, how)
+        salvage::run(self, input, to, how, None)
+    }
+
+    /// Like [`salvage`](Self::salvage), and writes the records that are left out to the file `rejects`, as
+    /// [`Rewriter::salvage_with_rejects`] does. That file is written as safely as the result, and only with it.
+    pub fn salvage_with_rejects(
+        &self,
+        input: Input,
+        to: Destination<'_>,
+        how: &Salvage,
+        rejects: &Path,
+    ) -> io::Result<Rewritten> {
+        salvage::run(self, input, to, how, Some(rejects))
     }
 
     /// Turns a journal into its document, as [`Journal::assemble`](ocpcheck::journal::Journal::assemble) does. The input is a journal whatever its name.

@@ -3,11 +3,12 @@
 use super::sink::{Release, Sink};
 use super::{Destination, Rewrite, Rewritten, invalid, journal_validator};
 use crate::content::Recovery;
+use crate::identity::{self, FileId};
 use crate::input::{Name, cannot_spill, temp_dir};
 use crate::{Content, Input, Kind, journal};
 use ocpcheck::journal::Journal;
 use ocpcheck::rewrite::{Outcome, Rewriter, Salvage};
-use ocpcheck::{Options, Status};
+use ocpcheck::{Options, Status, Validator};
 use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use tempfile::SpooledTempFile;
@@ -17,7 +18,13 @@ const IN_MEMORY: usize = 128 << 10;
 /// A stream gets nothing of a document before its end, unless the document is longer than this.
 const WITHHELD: u64 = 64 << 20;
 
-pub(super) fn run(rewrite: &Rewrite, input: Input, to: Destination<'_>, how: &Salvage) -> io::Result<Rewritten> {
+pub(super) fn run(
+    rewrite: &Rewrite,
+    input: Input,
+    to: Destination<'_>,
+    how: &Salvage,
+    rejects: Option<&Path>,
+) -> io::Result<Rewritten> {
     let is_journal = input.kind() == Kind::Journal;
     if input.kind() == Kind::Lines {
         let name = input.path().display();
@@ -26,16 +33,28 @@ pub(super) fn run(rewrite: &Rewrite, input: Input, to: Destination<'_>, how: &Sa
     let target = if let Destination::File(path) = to { Some(path) } else { None };
     let assembles = is_journal && target.map(Name::of).is_some_and(|name| name.is_ocp && name.kind == Kind::Document);
     let (recovery, is_staged) = (Recovery::new(is_journal), to.is_staged());
-    let opened = rewrite.open_recovering(input, to, Release::AtOnce, Some(recovery.clone()))?;
-    let mut rewritten = opened.deliver(|options, content, sink| match is_journal {
-        true if assembles => assemble(options, content, sink, how),
-        true => journal::with(content, |journal| journal.salvage(&journal_validator(options), sink, how)),
-        false if is_staged => document(options, content, sink, how),
-        false => {
-            let mut stream = Withheld { sink, waiting: Some(spool(&options)), length: 0 };
-            let outcome = document(options, content, &mut stream, how)?;
-            if outcome.is_usable { stream.release().map(|()| outcome) } else { Ok(outcome) }
-        }
+    let mut rejects = rejects.map(|path| open_rejects(path, &input, target, &rewrite.options)).transpose()?;
+    let mut opened = rewrite.open_recovering(input, to, Release::AtOnce, Some(recovery.clone()))?;
+    opened.options.reserved_memory += rejects.as_ref().map_or(0, Sink::memory);
+    let mut rewritten = opened.deliver(|options, content, sink| {
+        let request = Request { how, rejects: rejects.as_mut() };
+        let outcome = match is_journal {
+            true if assembles => assemble(options, content, sink, request)?,
+            true => request.journal(&journal_validator(options), content, sink)?,
+            false if is_staged => request.document(options, content, sink)?,
+            false => {
+                let mut stream = Withheld { sink, waiting: Some(spool(&options)), length: 0 };
+                let outcome = request.document(options, content, &mut stream)?;
+                if outcome.is_usable {
+                    stream.release()?;
+                }
+                outcome
+            }
+        };
+        // The rejects are committed first, so that no result is ever without them.
+        let has_result = outcome.is_usable && !(is_staged && outcome.report.status() == Status::Unchecked);
+        rejects.filter(|_| has_result).map_or(Ok(()), Sink::commit)?;
+        Ok(outcome)
     })?;
     // After any other end the archive has not been read through.
     if rewritten.outcome.is_usable || is_journal && rewritten.outcome.report.status() != Status::Unchecked {
@@ -48,22 +67,58 @@ pub(super) fn run(rewrite: &Rewrite, input: Input, to: Destination<'_>, how: &Sa
     Ok(rewritten)
 }
 
-fn document(options: Options, content: &mut Content, out: impl Write, how: &Salvage) -> io::Result<Outcome> {
-    let rewriter = Rewriter::new(options);
-    match content.as_file() {
-        Some(file) => rewriter.salvage(file, out, how),
-        None => rewriter.salvage(content, out, how),
+/// Opens the file for the rejects, unless that is the input or the `target`.
+fn open_rejects<'d>(path: &'d Path, input: &Input, target: Option<&Path>, options: &Options) -> io::Result<Sink<'d>> {
+    input.refuse_as_target(path)?;
+    let place = |path| identity::destination(path).ok().flatten();
+    let is_same_file = |target| path.is_file() && FileId::at(path) == FileId::at(target);
+    if target.is_some_and(|target| is_same_file(target) || place(path).is_some_and(|it| Some(it) == place(target))) {
+        return Err(invalid(format!("{} cannot take both the result and the rejects", path.display())));
+    }
+    Sink::open_for(input, Destination::File(path), Release::AtOnce, options)
+        .map_err(|error| invalid(format!("cannot write the rejects to {}: {error}", path.display())))
+}
+
+/// How to salvage, and where the records go that are left out.
+struct Request<'r, 'd> {
+    how: &'r Salvage,
+    rejects: Option<&'r mut Sink<'d>>,
+}
+
+impl Request<'_, '_> {
+    fn document(self, options: Options, content: &mut Content, out: impl Write) -> io::Result<Outcome> {
+        let rewriter = Rewriter::new(options);
+        let salvage = |reader: &mut dyn Read| match self.rejects {
+            Some(rejects) => rewriter.salvage_with_rejects(reader, out, self.how, rejects),
+            None => rewriter.salvage(reader, out, self.how),
+        };
+        match content.as_file() {
+            Some(mut file) => salvage(&mut file),
+            None => salvage(content),
+        }
+    }
+
+    fn journal(self, validator: &Validator, content: &mut Content, out: impl Write) -> io::Result<Outcome> {
+        journal::with(content, |journal| match self.rejects {
+            Some(rejects) => journal.salvage_with_rejects(validator, out, self.how, rejects),
+            None => journal.salvage(validator, out, self.how),
+        })
     }
 }
 
 /// Writes the document of the journal's sound lines.
-fn assemble(mut options: Options, content: &mut Content, sink: &mut Sink<'_>, how: &Salvage) -> io::Result<Outcome> {
+fn assemble(
+    mut options: Options,
+    content: &mut Content,
+    sink: &mut Sink<'_>,
+    request: Request<'_, '_>,
+) -> io::Result<Outcome> {
     // A check that stopped early would cut the document short.
     options.fail_fast = false;
     let cannot_spill = |error| cannot_spill("the salvaged journal", &options, &error);
     let temporary = || tempfile::tempfile_in(temp_dir(&options)).map_err(cannot_spill);
     let (validator, mut lines, mut document) = (journal_validator(options.clone()), temporary()?, temporary()?);
-    let outcome = journal::with(content, |journal| journal.salvage(&validator, &lines, how));
+    let outcome = request.journal(&validator, content, &lines);
     let mut outcome = outcome.map_err(cannot_spill)?;
     if outcome.is_usable && outcome.report.status() != Status::Unchecked {
         lines.rewind()?;

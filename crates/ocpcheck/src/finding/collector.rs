@@ -5,8 +5,8 @@ use super::causes::{self, Causes};
 use super::marks::Mark;
 use super::sorter::{Entry, Sorter};
 use super::{
-    Breach, Bucket, Code, Condition, Filter, Finding, Knowledge, KnownCauses, Level, Listing, Marks, Place, Policy,
-    Related, Sink,
+    Blame, BlameLimits, Breach, Bucket, Code, Condition, Filter, Finding, Knowledge, KnownCauses, Level, Listing,
+    Marks, Place, Policy, Related, Sink,
 };
 use crate::halt::{Halt, Result};
 use crate::json::Position;
@@ -80,6 +80,8 @@ pub(crate) struct Collector<'w> {
     store: Arc<Store>,
     announcer: Announcer<'w>,
     locator: Option<Locator<'w>>,
+    /// If this is set, a finding in a record is only noted here, and is neither counted nor put in words.
+    pub blame: Option<Box<Blame>>,
     /// Scratch space for the key of a cause.
     key: String,
     /// Why the check must end. Once this is set, nothing more is collected.
@@ -108,6 +110,7 @@ impl<'w> Collector<'w> {
             store,
             announcer: Announcer { watcher, announced: [0; Code::ALL.len()], postponed: None },
             locator: None,
+            blame: None,
             key: String::new(),
             halt: None,
         }
@@ -115,7 +118,8 @@ impl<'w> Collector<'w> {
 
     /// Opens the findings of a checked document again, for those that come from comparing it with others.
     pub fn reopen(listing: Listing, allowance: usize, watcher: Option<Watcher<'w>>) -> Self {
-        let Listing { counts, causes, mut tallies, policy, baseline, knowledge, sorter, undecided, store } = listing;
+        let Listing { counts, causes, mut tallies, policy, baseline, knowledge, sorter, undecided, store, blame: _ } =
+            listing;
         for cause in causes {
             let tally = tallies.iter_mut().find(|tally| tally.bucket.code == cause.code);
             tally.expect("a cause has findings").causes.restore(cause);
@@ -123,6 +127,11 @@ impl<'w> Collector<'w> {
         let mut collector = Self::new(policy, KnownCauses::default(), allowance, store, watcher);
         counts.into_iter().for_each(|(code, count)| collector.announcer.announced[code as usize] = count);
         Self { fail_fast: false, knowledge, tallies, sorter, undecided, baseline, ..collector }
+    }
+
+    /// Makes it note only which records have findings, within these limits.
+    pub fn blaming(self, limits: Option<BlameLimits>) -> Self {
+        Self { blame: limits.map(|limits| Blame::new(limits).into()), ..self }
     }
 
     /// Forgets the findings so far, and knows only these `facts` from here on. What the watcher has been told still
@@ -190,6 +199,9 @@ impl<'w> Collector<'w> {
         if self.halt.is_some() || !self.filter().admits(breach.bucket) {
             return;
         }
+        if self.only_blames(place, breach, false) {
+            return;
+        }
         let Some(position) = self.locate(place.position) else { return };
         let place = Place { position, ..place };
         let (bucket, mut key) = (breach.bucket, std::mem::take(&mut self.key));
@@ -207,6 +219,25 @@ impl<'w> Collector<'w> {
             };
         }
         self.key = key;
+    }
+
+    /// Notes a finding and returns true, if it stands in a record and records are only blamed. It `is_own` if the
+    /// record by itself has it.
+    fn only_blames(&mut self, place: Place<'_>, breach: Breach<'_>, is_own: bool) -> bool {
+        let Some((blame, record)) = self.blame.as_mut().zip(place.record) else { return false };
+        let is_ignored = !self.policy.ignored.is_empty() && {
+            breach.write_key(Some(record.0), &mut self.key);
+            self.policy.ignores(breach.bucket.code, &self.key)
+        };
+        if !is_ignored {
+            blame.note(breach.bucket, record, is_own);
+        }
+        true
+    }
+
+    /// Whether the findings of a code at this top-level member are ignored.
+    pub fn ignores(&self, code: Code, member: &str) -> bool {
+        !self.filter().admits(Bucket { code, condition: Condition::ALWAYS }) || self.policy.ignores(code, member)
     }
 
     /// Counts all the findings that a worker has marked in a batch from `offset` on, if none of them needs words.
@@ -230,6 +261,9 @@ impl<'w> Collector<'w> {
         total: u64,
         offset: u64,
     ) -> bool {
+        if self.blame.is_some() {
+            return false;
+        }
         let (policy, possible) = (self.policy.clone(), self.knowledge.possible);
         let causes = causes.filter(|&(bucket, key, _)| !policy.ignores(bucket.code, key));
         let is_only_counted = |(bucket, key, _)| match self.baseline.age(bucket, key, total, possible) {
@@ -392,7 +426,7 @@ impl<'w> Collector<'w> {
         self.tallies.clear();
         self.discard_kept();
         self.baseline = Baseline::default();
-        (self.halt, self.locator) = (None, None);
+        (self.halt, self.locator, self.blame) = (None, None, None);
         self.fail_fast = false;
         // E001 never spills, since the spill folder may be what it is about.
         self.allowance = usize::MAX;
@@ -402,6 +436,9 @@ impl<'w> Collector<'w> {
         self.prune();
         self.tallies.retain(|tally| self.knowledge.is_certain(tally.bucket.condition));
         self.undecided.sort(|entry| self.knowledge.is_certain(entry.condition));
+        if let Some(blame) = &mut self.blame {
+            blame.sets.retain(|set| self.knowledge.is_certain(set.bucket.condition));
+        }
         let mut counts = BTreeMap::new();
         self.tallies.iter().for_each(|tally| *counts.entry(tally.bucket.code).or_default() += tally.count);
         Listing {
@@ -409,6 +446,7 @@ impl<'w> Collector<'w> {
             causes: causes::list(
                 self.tallies.iter_mut().map(|tally| (tally.bucket.code, std::mem::take(&mut tally.causes))),
             ),
+            blame: self.blame,
             tallies: self.tallies,
             policy: self.policy,
             knowledge: self.knowledge,
@@ -432,7 +470,9 @@ struct Placed<'c, 'w> {
 
 impl Sink for Placed<'_, '_> {
     fn add(&mut self, _record: u32, breach: Breach<'_>, message: fmt::Arguments<'_>) {
-        self.collector.add(self.place, breach, message);
+        if !self.collector.only_blames(self.place, breach, true) {
+            self.collector.add(self.place, breach, message);
+        }
     }
 
     fn has_halted(&self) -> bool {

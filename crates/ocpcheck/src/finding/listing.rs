@@ -4,7 +4,7 @@ use super::baseline::Baseline;
 use super::collector::Tally;
 use super::sorter::{Entry, Sorter};
 use super::types::join_key;
-use super::{Bucket, Cause, Code, Condition, Finding, Knowledge, KnownCauses, Policy};
+use super::{Blame, Bucket, Cause, Code, Condition, Finding, Knowledge, KnownCauses, Policy};
 use crate::halt::Result;
 use crate::spill::{Pack, Store, Unpacker};
 use std::collections::BTreeMap;
@@ -14,6 +14,8 @@ use std::sync::Arc;
 pub(crate) struct Listing {
     pub counts: BTreeMap<Code, u64>,
     pub causes: Vec<Cause>,
+    /// After a check that only blames records, the records whose findings hold.
+    pub blame: Option<Box<Blame>>,
     /// The buckets that hold. Their causes have moved to `causes`.
     pub(super) tallies: Vec<Tally>,
     pub(super) policy: Arc<Policy>,
@@ -30,6 +32,7 @@ impl Listing {
         Self {
             counts: BTreeMap::new(),
             causes: Vec::new(),
+            blame: None,
             tallies: Vec::new(),
             baseline: Baseline::default(),
             knowledge: Knowledge::new(None),

@@ -5,6 +5,7 @@
 //! sure not to be listed, and has the record checked again for the others.
 
 mod baseline;
+mod blame;
 mod causes;
 mod code;
 mod collector;
@@ -19,6 +20,7 @@ mod types;
 
 pub use baseline::KnownCause;
 pub(crate) use baseline::KnownCauses;
+pub(crate) use blame::{Blame, BlameLimits, Blamed, compress};
 pub use causes::Cause;
 pub use code::{Code, Level, ParseCodeError};
 pub(crate) use collector::{Collector, Watcher};

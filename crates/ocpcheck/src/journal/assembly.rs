@@ -9,6 +9,7 @@ use crate::halt::{self, Result};
 use crate::limits::MIB;
 use crate::pipeline::{self, Input, InputKind, Setup};
 use crate::report::{Ending, Report};
+use crate::rewrite::Selection;
 use std::io::Write;
 
 /// What the second pass holds of a journal besides the blocks of its store: a section, and the tails of its spools.
@@ -21,18 +22,20 @@ pub(super) struct Assembly<'a> {
     pub is_partial: bool,
     /// The bytes that the live check holds meanwhile.
     pub held: usize,
+    /// The records that are left out of the document.
+    pub without: Option<&'a Selection<'a>>,
 }
 
 impl Assembly<'_> {
     /// Writes the document to `copy`, unless a line is lost.
     pub fn check(self, copy: Option<&mut dyn Write>) -> Result<Report> {
-        let Self { setup, contents, is_partial, held } = self;
+        let Self { setup, contents, is_partial, held, without } = self;
         let loses_more = contents.has_repeats && repeats::are_lost_in(contents.version.flatten());
         let reread = loses_more.then(|| repeats::reread(contents, setup.budget_beside(held))).transpose()?;
         let contents = reread.as_ref().unwrap_or(contents);
         let copy = copy.filter(|_| !contents.has_lost_lines());
         let budget = || setup.budget_beside(BUFFERS + held + contents.store.meter.used());
-        let layout = Layout::new(contents, &budget(), budget().join / 2)?;
+        let layout = Layout::new(contents, without, &budget(), budget().join / 2)?;
         if contents.length > MIB as u64 {
             budget::release_freed_memory();
         }
@@ -48,7 +51,8 @@ impl Assembly<'_> {
         warnings::report(contents, budget.join / 2, &mut findings)?;
         findings.place_with(&mut locate);
         let mut gather = Gather::new(contents, &layout, copy);
-        let kind = if is_partial { InputKind::OpenLists } else { InputKind::Fixed };
+        let kind =
+            if is_partial { InputKind::OpenLists { has_all_ids: setup.options.ordered } } else { InputKind::Fixed };
         let mut report = halt::lend_reader(
             |out| gather.fill(out),
             |document| pipeline::run_with(setup, budget, &store, Input::stream(document), findings, kind),

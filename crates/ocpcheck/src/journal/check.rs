@@ -97,7 +97,7 @@ pub(super) fn conclude(
     if contents.root.is_none() && !contents.has_lost_lines() && !is_partial {
         return Err(Halt::Empty("the journal is empty").into());
     }
-    Assembly { setup, contents, is_partial, held: 0 }.check(copy)
+    Assembly { setup, contents, is_partial, held: 0, without: None }.check(copy)
 }
 
 /// The report with one E001, for a journal whose check has halted after `length` bytes.

@@ -7,6 +7,7 @@ use super::series::Series;
 use super::text::{Span, Text};
 use crate::halt::Result;
 use crate::json::Position;
+use crate::rewrite::Stored;
 use crate::rules::{List, Member};
 use crate::schema::Version;
 use crate::spill::Store;
@@ -142,5 +143,19 @@ impl<'c> Contents<'c> {
         self.read(unread.position.offset, &mut out[..count as usize])?;
         *unread = Span { position: unread.at(count), length: unread.length - count };
         Ok(count as usize)
+    }
+}
+
+impl Stored for Contents<'_> {
+    fn length(&self) -> u64 {
+        self.length
+    }
+
+    fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
+        Contents::read(self, offset, out)
+    }
+
+    fn store(&self) -> &Store {
+        &self.store
     }
 }

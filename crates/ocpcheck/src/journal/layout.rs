@@ -5,6 +5,7 @@ use super::text::Span;
 use crate::budget::Budget;
 use crate::halt::Result;
 use crate::json::Position;
+use crate::rewrite::Selection;
 use crate::rules::List;
 use crate::spill::{Block, Pack, Store, Unpacker};
 use strum::VariantArray;
@@ -65,8 +66,14 @@ impl Builder<'_> {
 }
 
 impl<'p> Layout<'p> {
-    /// Lays out the document of a journal's contents. A table of ids may take `room` bytes.
-    pub fn new(contents: &'p Contents<'_>, budget: &Budget, room: usize) -> Result<Self> {
+    /// Lays out the document of a journal's contents, `without` the records of a selection.
+    /// A table of ids may take `room` bytes.
+    pub fn new(
+        contents: &'p Contents<'_>,
+        without: Option<&Selection<'_>>,
+        budget: &Budget,
+        room: usize,
+    ) -> Result<Self> {
         let (store, size) = (&*contents.store, 4 * budget.batch as u64);
         let layout = Self { store, sections: Vec::new() };
         let mut out = Builder { layout, size, steps: Vec::new(), count: 0, range: 0..0, punctuation: Vec::new() };
@@ -81,7 +88,11 @@ impl<'p> Layout<'p> {
             let Some(&list) = List::VARIANTS.iter().find(opens) else { return Ok(()) };
             out.punctuation.extend([b"\"", list.name().as_bytes(), b"\":["].concat());
             let mut before_record: &[u8] = b"\n";
+            let mut indexes = 0..;
             contents.lists[list as usize].each_latest(store, room, |record| {
+                if without.zip(indexes.next()).is_some_and(|(selection, index)| selection.of(list).contains(index)) {
+                    return Ok(());
+                }
                 out.punctuation.extend(std::mem::replace(&mut before_record, b",\n"));
                 out.add(record)
             })?;

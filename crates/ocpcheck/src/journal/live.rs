@@ -6,6 +6,7 @@ use super::contents::Contents;
 use super::irregular::{Lost, report_stray};
 use super::keys::Suspicion;
 use super::numbering::Numbering;
+use super::ordered::OpenReferences;
 use super::outline::Part;
 use super::repeats;
 use super::settlement::Settlement;
@@ -13,12 +14,13 @@ use super::text::Span;
 use crate::budget::Budget;
 use crate::finding::{Code, Condition, KnownCause, KnownCauses, Place};
 use crate::halt::Result;
+use crate::index::Namespace;
 use crate::json::PADDING;
 use crate::options::Options;
 use crate::pipeline::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, PieceChecker};
 use crate::rules::{List, Member};
 use crate::schema::Version;
-use strum::EnumCount;
+use strum::{EnumCount, VariantArray};
 
 /// The members that decide which rules apply.
 const HEADER: [Member; 4] = [Member::Ocp, Member::Kind, Member::Producer, Member::Privacy];
@@ -36,6 +38,8 @@ pub(super) struct Live<'l> {
     longest: usize,
     /// Whether an error was certain before the header last changed.
     had_error: bool,
+    /// Set if the producer defines each id before it names it.
+    open_references: Option<OpenReferences>,
     /// The length of each list so far.
     lengths: [u64; List::COUNT],
     /// For each list, the index of each id. `None` once they have outgrown their room.
@@ -55,12 +59,13 @@ pub(super) struct Live<'l> {
 }
 
 impl<'l> Live<'l> {
-    pub fn new(checker: PieceChecker<'l>, budget: &Budget) -> Self {
+    pub fn new(checker: PieceChecker<'l>, budget: &Budget, is_ordered: bool) -> Self {
         let room = budget.state / 3;
         Self {
             checker,
             longest: budget.large_record.max(room / (MEMORY_PER_BYTE + MEMORY_PER_TOKEN / 2)),
             had_error: false,
+            open_references: is_ordered.then(|| OpenReferences::new(room / 4)),
             lengths: Default::default(),
             indexes: Some(Default::default()),
             settlements: Numbering::default(),
@@ -105,9 +110,7 @@ impl<'l> Live<'l> {
                     self.note_settlement(index, id, span, settlement);
                 }
                 match index.zip(bytes) {
-                    Some((index, bytes)) => {
-                        self.checker.record(list, index, span.position, bytes, span.length as usize)?
-                    }
+                    Some((index, bytes)) => self.record(list, index, text, span, bytes)?,
                     // The next event is compared with one that has not been seen.
                     None if list == List::Events => self.checker.document.clock = Default::default(),
                     None => {}
@@ -138,6 +141,24 @@ impl<'l> Live<'l> {
         // A later line may void any finding, so none is kept for a report.
         self.checker.document.findings.discard_kept();
         self.checker.document.findings.proceed()
+    }
+
+    /// Ends a line. If the producer defines its ids in order, the line's references that name nothing now dangle.
+    pub fn end_line(&mut self) -> Result<()> {
+        let Some(open) = &mut self.open_references else { return Ok(()) };
+        let findings = &mut self.checker.document.findings;
+        open.report(|namespace, id| is_undefined(&self.indexes, namespace, id), findings);
+        findings.discard_kept();
+        findings.proceed()
+    }
+
+    fn record(&mut self, list: List, index: u64, id: Option<&[u8]>, span: Span, bytes: &[u8]) -> Result<()> {
+        self.checker.record(list, index, span.position, bytes, span.length as usize)?;
+        if let Some(open) = &mut self.open_references {
+            let undefined = self.checker.references().filter(|it| is_undefined(&self.indexes, it.namespace, it.id));
+            undefined.for_each(|reference| open.add((list, index), span.position, id, reference));
+        }
+        Ok(())
     }
 
     /// The index of a record in its assembled list, if that can be known.
@@ -204,4 +225,10 @@ impl<'l> Live<'l> {
         self.had_error = self.has_met_error();
         self.checker.document.findings.restart(self.header.iter().fold(self.run, |all, (_, fact)| all & *fact));
     }
+}
+
+/// Whether no record so far has this id. That cannot be known once the `indexes` have outgrown their room.
+fn is_undefined(indexes: &Option<[Numbering<u64>; List::COUNT]>, namespace: Namespace, id: &[u8]) -> bool {
+    let list = List::VARIANTS.iter().position(|list| list.namespace() == Some(namespace));
+    indexes.as_ref().zip(list).is_some_and(|(indexes, list)| !indexes[list].contains(id))
 }

@@ -30,10 +30,10 @@ mod keys;
 mod layout;
 mod live;
 mod numbering;
+mod ordered;
 mod outline;
 mod ranks;
 mod recovery;
-mod remainder;
 mod repeats;
 mod run_ids;
 mod salvage;
@@ -42,6 +42,7 @@ mod settlement;
 mod show;
 mod splitter;
 mod text;
+mod versions;
 mod warnings;
 mod watch;
 
@@ -119,7 +120,29 @@ impl<'j> Journal<'j> {
     /// lost, for [`Salvage::drop_dangling`]. The result is usable even if it has errors. There is none if the input
     /// passes a limit, cannot be read for another cause than a cut or corruption, or has no sound line and no header.
     pub fn salvage(self, validator: &Validator, mut out: impl Write, how: &Salvage) -> io::Result<Outcome> {
-        let (report, salvaged) = salvage::salvage(validator.setup(), self.0, how, &mut out)?;
+        self.salvage_into(validator, &mut out, how, None)
+    }
+
+    /// Like [`salvage`](Self::salvage), and writes a line to `rejects` for each version of a record that is left out, as
+    /// [`Rewriter::salvage_with_rejects`](crate::rewrite::Rewriter::salvage_with_rejects) does.
+    pub fn salvage_with_rejects(
+        self,
+        validator: &Validator,
+        mut out: impl Write,
+        how: &Salvage,
+        mut rejects: impl Write,
+    ) -> io::Result<Outcome> {
+        self.salvage_into(validator, &mut out, how, Some(&mut rejects))
+    }
+
+    fn salvage_into(
+        self,
+        validator: &Validator,
+        out: &mut dyn Write,
+        how: &Salvage,
+        rejects: Option<&mut dyn Write>,
+    ) -> io::Result<Outcome> {
+        let (report, salvaged) = salvage::salvage(&how.setup(validator.options()), self.0, how, out, rejects)?;
         let salvaged = salvaged.filter(|_| report.reason() != Some(Reason::Cancelled));
         Ok(Outcome { report, is_usable: salvaged.is_some(), from: None, salvaged })
     }

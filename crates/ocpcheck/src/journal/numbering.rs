@@ -36,10 +36,7 @@ impl<T> Numbering<T> {
     #[inline]
     pub fn entry(&mut self, id: &[u8], first: T) -> &mut T {
         let Self { numbers, values, ids, hasher } = self;
-        let text = |&number: &u32| {
-            let start = (number as usize).checked_sub(1).map_or(0, |before| values[before].0);
-            &ids[start..values[number as usize].0]
-        };
+        let text = |&number: &u32| text(values, ids, number);
         let entry = numbers.entry(hasher.hash_one(id), |it| text(it) == id, |it| hasher.hash_one(text(it)));
         let number = *entry.or_insert(values.len() as u32).get() as usize;
         if number == values.len() {
@@ -49,7 +46,18 @@ impl<T> Numbering<T> {
         &mut values[number].1
     }
 
+    pub fn contains(&self, id: &[u8]) -> bool {
+        self.numbers.find(self.hasher.hash_one(id), |&number| text(&self.values, &self.ids, number) == id).is_some()
+    }
+
     pub fn into_values(self) -> impl Iterator<Item = T> {
         self.values.into_iter().map(|(_, value)| value)
     }
+}
+
+/// The id with this number.
+#[inline]
+fn text<'i, T>(values: &[(usize, T)], ids: &'i [u8], number: u32) -> &'i [u8] {
+    let start = (number as usize).checked_sub(1).map_or(0, |before| values[before].0);
+    &ids[start..values[number as usize].0]
 }

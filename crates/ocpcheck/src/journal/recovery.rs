@@ -7,13 +7,12 @@
 use super::contents::Contents;
 use super::irregular::{Irregular, Lost};
 use super::outline::{Outline, Part};
-use super::remainder::Cuts;
 use super::splitter::{Splitter, Stretch};
 use super::text::Span;
 use crate::halt::Result;
 use crate::json::Position;
 use crate::limits::LISTED_LOSSES;
-use crate::rewrite::{Loss, Salvaged};
+use crate::rewrite::{Cuts, Loss, Salvaged};
 use std::ops::Range;
 
 const NULS: &[u8] = b"NUL bytes stand beside a whole object";

@@ -6,11 +6,11 @@
 
 use super::contents::Contents;
 use super::first_pass::FirstPass;
-use super::remainder::{Cuts, Remainder};
 use super::text::{Span, Text};
 use crate::budget::Budget;
 use crate::halt::Result;
 use crate::limits::KIB;
+use crate::rewrite::{Cuts, Remainder};
 use crate::schema::Version;
 
 pub(super) fn are_lost_in(version: Option<Version>) -> bool {
@@ -21,7 +21,7 @@ pub(super) fn are_lost_in(version: Option<Version>) -> bool {
 pub(super) fn reread<'c>(contents: &'c Contents<'_>, budget: Budget) -> Result<Contents<'c>> {
     let mut unseen = [Cuts::default()];
     unseen[0].push(end_of_lines(contents)?..contents.length, &contents.store)?;
-    let mut lines = Remainder::new(contents, &unseen, b"")?;
+    let mut lines = Remainder::new(contents, &unseen)?.ended_by(b"");
     let mut again = Contents::new(Text::Lent(&contents.text), contents.store.clone());
     again.loses_repeats = true;
     FirstPass::take_in(|out| lines.fill(out), &mut again, budget)?;

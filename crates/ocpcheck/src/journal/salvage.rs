@@ -1,4 +1,4 @@
-//! Copies a journal without its lost lines, and on request without the edges and events that dangle.
+//! Copies a journal without its lost lines, and on request without the records that dangle or are invalid.
 //!
 //! Each stage takes its result in as a journal of its own, and the stage before it is dropped before a check begins. So
 //! a salvage works in any budget in which the same journal can be validated.
@@ -8,31 +8,32 @@ use super::check::{JournalInput, conclude, journal_store, refuse};
 use super::contents::Contents;
 use super::first_pass::{self, FirstPass};
 use super::recovery::{self, Recovery};
-use super::remainder::{Cuts, Remainder};
-use super::text::{Span, Text};
-use super::{outline, repeats};
+use super::text::Text;
+use super::{outline, repeats, versions};
 use crate::halt::{Halt, Result};
 use crate::json::{Json, Raw};
-use crate::limits::BATCH;
 use crate::pipeline::Setup;
 use crate::report::Report;
-use crate::rewrite::{Dangling, Salvage, Salvaged};
-use crate::rules::{List, Member};
+use crate::rewrite::{Cuts, Cutter, Ledger, Remainder, Salvage, Salvaged, Selection, Spacing};
+use crate::rules::Member;
+use crate::spill::{Pack, Spool};
 use std::io::{self, Write};
 
-/// Returns the report on the result, and what was kept and lost if `out` has been given all of it. An error is one of `out`.
+/// Returns the report on the result, and what was kept and lost if `out` has been given all of it. An error is one of
+/// `out` or `rejects`.
 pub(super) fn salvage(
     setup: &Setup,
     journal: JournalInput<'_>,
     how: &Salvage,
     out: &mut dyn Write,
+    rejects: Option<&mut dyn Write>,
 ) -> io::Result<(Report, Option<Salvaged>)> {
     let budget = setup.budget();
     journal.open(setup, |input, file, following| {
         let mut contents = Contents::new(Text::new(file), journal_store(setup, &budget));
         let read = FirstPass::new(input, &mut contents, following, budget, false).despite_corruption().run(None);
         let (length, mut salvaged) = (contents.length, None);
-        let report = read.and_then(|_| mend(setup, contents, how, out, &mut salvaged));
+        let report = read.and_then(|_| mend(setup, contents, how, out, rejects, &mut salvaged));
         Ok((report.or_else(|halt| refuse(*halt, setup, length))?, salvaged))
     })
 }
@@ -43,6 +44,7 @@ fn mend(
     mut contents: Contents<'_>,
     how: &Salvage,
     out: &mut dyn Write,
+    rejects: Option<&mut dyn Write>,
     written: &mut Option<Salvaged>,
 ) -> Result<Report> {
     let header = how.header.members();
@@ -51,25 +53,27 @@ fn mend(
         return conclude(setup, &contents, false, None);
     }
     let mut ending = if changes_members && !header.is_empty() {
-        ending(&take_in(setup, Remainder::new(&contents, &cuts, b"")?)?, &header, &mut salvaged)?
+        ending(&take_in(setup, &contents, &cuts, b"")?.0, &header, &mut salvaged)?
     } else {
         ending(&contents, &header, &mut salvaged)?
     };
 
-    if how.drop_dangling {
-        // What dangles depends on the version, which may come from the header. So the sound lines are read again.
-        let sound = take_in(setup, Remainder::new(&contents, &cuts, &ending)?)?;
+    if how.leaves_out_records() {
+        // What is an error depends on the version, which may come from the header. So the sound lines are read again.
+        let mut origins = None;
+        if changes_members || contents.has_lost_lines() || !ending.is_empty() {
+            let (sound, their_origins) = take_in(setup, &contents, &cuts, &ending)?;
+            (contents, ending, origins) = (sound, Vec::new(), Some(their_origins));
+        }
         drop(cuts);
-        (contents, ending) = (sound, Vec::new());
-        let check = |setup: &Setup| Assembly { setup, contents: &contents, is_partial: false, held: 0 }.check(None);
-        let dangling = Dangling::find(&setup.options, |_| true, check)?;
-        let mut cut_out = |list| cut_out(&contents, list, &dangling, &mut salvaged);
-        cuts = [cut_out(List::Edges)?, cut_out(List::Events)?];
+        cuts = [leave_out(setup, &contents, origins, how, &mut salvaged, rejects)?, Cuts::default()];
     }
 
-    write(Remainder::new(&contents, &cuts, &ending)?, out)?;
+    Remainder::new(&contents, &cuts)?
+        .ended_by(&ending)
+        .copy_to(|bytes| Ok(out.write_all(bytes).map_err(Halt::Write)?))?;
     *written = Some(salvaged);
-    let result = take_in(setup, Remainder::new(&contents, &cuts, &ending)?)?;
+    let (result, _) = take_in(setup, &contents, &cuts, &ending)?;
     drop((contents, cuts));
     conclude(setup, &result, false, None)
 }
@@ -87,20 +91,70 @@ fn recover(setup: &Setup, contents: &Contents<'_>, header: &[(&[u8], &[u8])]) ->
     Ok(Recovery { changes_members: recovery.changes_members || reread.is_some(), ..recovery })
 }
 
-/// The first pass over the result of a stage.
-fn take_in(setup: &Setup, mut lines: Remainder<'_>) -> Result<Contents<'static>> {
-    let budget = setup.budget();
-    let mut contents = Contents::new(Text::new(None), journal_store(setup, &budget));
-    FirstPass::take_in(|out| lines.fill(out), &mut contents, budget)?;
-    Ok(contents)
+/// Where the bytes of a stage's result come from: the length of each piece, and 1 more than its offset in the journal
+/// before the stage, or 0 if the piece was added.
+struct Origins(Spool);
+
+/// The first pass over the result of a stage, which is a journal without some cuts, and then an ending.
+fn take_in(
+    setup: &Setup,
+    journal: &Contents<'_>,
+    cuts: &[Cuts],
+    ending: &[u8],
+) -> Result<(Contents<'static>, Origins)> {
+    let (budget, mut lines, mut origins) =
+        (setup.budget(), Remainder::new(journal, cuts)?.ended_by(ending), Spool::default());
+    let store = journal_store(setup, &budget);
+    let mut contents = Contents::new(Text::new(None), store.clone());
+    let fill = |out: &mut [u8]| {
+        let mut filled = 0;
+        while filled < out.len()
+            && let (count @ 1.., origin) = lines.until_cut(&mut out[filled..])?
+        {
+            origins.append(&store, |out| {
+                [count as u64, origin.map_or(0, |at| at + 1)].into_iter().for_each(|it| out.pack(it))
+            })?;
+            filled += count;
+        }
+        Ok(filled)
+    };
+    FirstPass::take_in(fill, &mut contents, budget)?;
+    Ok((contents, Origins(origins)))
 }
 
-fn write(mut result: Remainder<'_>, out: &mut dyn Write) -> Result<()> {
-    let mut buffer = vec![0; 4 * BATCH];
-    while let count @ 1.. = result.fill(&mut buffer)? {
-        out.write_all(&buffer[..count]).map_err(Halt::Write)?;
-    }
-    Ok(())
+/// Selects the records to leave out of some sound lines, accounts for them, and returns their cuts. The lines are the
+/// input itself, unless they have `origins`.
+fn leave_out(
+    setup: &Setup,
+    contents: &Contents<'_>,
+    origins: Option<Origins>,
+    how: &Salvage,
+    salvaged: &mut Salvaged,
+    rejects: Option<&mut dyn Write>,
+) -> Result<Cuts> {
+    let mut check = |setup: &Setup, selection: &Selection<'_>| {
+        Assembly { setup, contents, is_partial: false, held: 0, without: Some(selection) }.check(None)
+    };
+    let mut selection = Selection::new(&setup.options, how);
+    let first = check(&selection.setup(), &selection)?;
+    selection.choose(first, |_| true, &mut check)?;
+
+    let (mut cutter, mut ledger) =
+        (Cutter::new(contents, Spacing::After), Ledger::new(contents, &selection, salvaged, rejects));
+    let mut origins = origins.as_ref().map(|Origins(pieces)| pieces.cursor(&contents.store));
+    // The piece of the origins that has been read last: its bytes among the sound lines, and its offset in the input.
+    let mut piece = if origins.is_some() { (0..0, None) } else { (0..u64::MAX, Some(0)) };
+    versions::each_selected(contents, &selection, &setup.budget(), |record| {
+        while let Some(pieces) = origins.as_mut().filter(|_| piece.0.end <= record.bytes.start)
+            && let Some((length, origin)) = pieces.next(|packed| (packed.number(), packed.number()))?
+        {
+            piece = (piece.0.end..piece.0.end + length, origin.checked_sub(1));
+        }
+        cutter.cut(record.bytes.clone())?;
+        ledger.enter(&record, piece.1.map(|origin| origin + record.bytes.start - piece.0.start))
+    })?;
+    ledger.finish()?;
+    Ok(cutter.cuts)
 }
 
 /// The line with the members of the header that the journal lacks, if it lacks any.
@@ -120,33 +174,4 @@ fn ending(contents: &Contents<'_>, header: &[(&[u8], &[u8])], salvaged: &mut Sal
     }
     line.extend(if line.is_empty() { &b""[..] } else { b"}\n" });
     Ok(line)
-}
-
-/// What must be cut to leave out the records of a list that are `dangling`. They are counted in `salvaged`.
-fn cut_out(contents: &Contents<'_>, list: List, dangling: &Dangling, salvaged: &mut Salvaged) -> Result<Cuts> {
-    let (store, mut cuts, mut index) = (&*contents.store, Cuts::default(), 0);
-    // A record is cut with the comma before it. If no kept record precedes it in its line, it takes the one after it.
-    let (mut previous, mut leading) = (None::<Span>, None);
-    contents.lists[list as usize].each_latest(store, 0, |record| {
-        let start = record.position.offset;
-        let read = || {
-            let mut bytes = vec![0; record.length as usize];
-            contents.read(start, &mut bytes).map(|()| bytes.into())
-        };
-        let dangles = dangling.leaves_out((list, index), read, salvaged)?;
-        index += 1;
-        let before = previous.replace(record);
-        let neighbour = before.filter(|before| before.position.line == record.position.line);
-        if let Some((first, before)) = leading.take_if(|_| neighbour.is_none() || !dangles).zip(before) {
-            cuts.push(first..if neighbour.is_some() { start } else { before.end() }, store)?;
-        }
-        match neighbour {
-            _ if !dangles || leading.is_some() => {}
-            Some(neighbour) => cuts.push(neighbour.end()..record.end(), store)?,
-            None => leading = Some(start),
-        }
-        Ok(())
-    })?;
-    leading.zip(previous).map_or(Ok(()), |(first, last)| cuts.push(first..last.end(), store))?;
-    Ok(cuts)
 }

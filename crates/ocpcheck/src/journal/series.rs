@@ -72,8 +72,8 @@ pub(super) struct Replacement<'r> {
     pub tag: u8,
     /// The offset of the first version.
     pub first: u64,
-    /// The line and the tag of the version that it replaces.
-    pub earlier_line: u64,
+    /// The span and the tag of the version that it replaces.
+    pub earlier: Span,
     pub earlier_tag: u8,
 }
 
@@ -187,16 +187,16 @@ fn replay(
     each: &mut dyn FnMut(Replacement<'_>) -> Result<()>,
 ) -> Result<bool> {
     let mut table = Some(Numbering::default());
-    each_version(shard, store, |id, Span { position, .. }, tag| {
+    each_version(shard, store, |id, span @ Span { position, .. }, tag| {
         let Some(versions) = &mut table else { return Ok(()) };
-        let entry = versions.entry(id, (position.offset, position.line, tag));
-        let (first, earlier_line, earlier_tag) = *entry;
-        *entry = (first, position.line, tag);
+        let entry = versions.entry(id, (position.offset, span, tag));
+        let (first, earlier, earlier_tag) = *entry;
+        *entry = (first, span, tag);
         table.take_if(|table| table.len() > 1 && table.is_past(room));
         if first == position.offset {
             return Ok(());
         }
-        each(Replacement { id, position, tag, first, earlier_line, earlier_tag })
+        each(Replacement { id, position, tag, first, earlier, earlier_tag })
     })?;
     Ok(table.is_some())
 }

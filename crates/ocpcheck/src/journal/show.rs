@@ -32,7 +32,7 @@ fn search(setup: &Setup, contents: &Contents<'_>, query: &Query, out: &mut dyn W
     let reread = loses_more.then(|| repeats::reread(contents, setup.budget())).transpose()?;
     let contents = reread.as_ref().unwrap_or(contents);
     let budget = || setup.budget_beside(BUFFERS + contents.store.meter.used());
-    let layout = Layout::new(contents, &budget(), budget().join / 2)?;
+    let layout = Layout::new(contents, None, &budget(), budget().join / 2)?;
     let (mut gather, mut locate) = (Gather::new(contents, &layout, None), layout.locator());
     let shown = halt::lend_reader(
         |bytes| gather.fill(bytes),

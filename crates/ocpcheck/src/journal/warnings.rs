@@ -44,7 +44,7 @@ fn report_replaced_attempts(contents: &Contents<'_>, room: usize, findings: &mut
         };
         let record = Some((List::Attempts.name(), ranks.index(replacement.first, store)?));
         let place = Place { position: replacement.position, record, id: &|| Some(replacement.id.to_vec()) };
-        earlier.report_undone(replacement.earlier_line, place, findings);
+        earlier.report_undone(replacement.earlier.position.line, place, findings);
         findings.proceed()
     })
 }

@@ -47,7 +47,7 @@ pub(super) fn read<'w>(
         // Only a review may stop the check, since the rest of a line may mend its error.
         findings.collect_all();
         let ids = Ids::new(&meter, 1, true);
-        let live = Live::new(PieceChecker::new(setup, budget, &ids, findings), &budget);
+        let live = Live::new(PieceChecker::new(setup, budget, &ids, findings), &budget, options.ordered);
         let stops_at_error = options.fail_fast;
         let mut watch =
             Watch { setup, live, announced: &announced, stops_at_error, reviewed: 0, offset: 0, final_review: None };
@@ -92,6 +92,10 @@ impl Observer for Watch<'_, '_> {
     }
 
     fn line(&mut self, contents: &Contents<'_>) -> Result<()> {
+        match self.live.end_line() {
+            Err(halt) if !matches!(*halt, Halt::Abandoned) => return Err(halt),
+            _ => {}
+        }
         let has_error = self.stops_at_error && self.live.has_met_error();
         let is_due = self.live.has_new_header && self.reviewed <= FREE_REVIEWS + self.offset;
         if !has_error && !is_due && !self.announced.borrow().is_over() {
@@ -100,7 +104,8 @@ impl Observer for Watch<'_, '_> {
         // If the error is gone, its own line has mended it. Then the final check has to find the next.
         self.stops_at_error &= !has_error;
         (self.live.has_new_header, self.reviewed) = (false, self.reviewed + self.offset);
-        let assembly = Assembly { setup: self.setup, contents, is_partial: true, held: self.live.memory() };
+        let assembly =
+            Assembly { setup: self.setup, contents, is_partial: true, held: self.live.memory(), without: None };
         let mut report = assembly.check(None)?;
         if report.reason().is_none() {
             self.announced.borrow_mut().catch_up(&report.listing)?;

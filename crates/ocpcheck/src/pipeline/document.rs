@@ -2,9 +2,9 @@
 
 use super::batch::disagreement;
 use super::source::Source;
-use crate::finding::{Collector, Condition, Place};
+use crate::finding::{Blamed, Code, Collector, Condition, Place};
 use crate::halt::{Halt, Result};
-use crate::index::Index;
+use crate::index::{Index, Resolved};
 use crate::json::{Frame, Parser, Position, Raw};
 use crate::options::Options;
 use crate::pending::Pending;
@@ -46,6 +46,8 @@ pub(crate) struct Document<'d> {
     pub scanned: u64,
     /// Whether a list that has ended may still get records.
     pub may_grow: bool,
+    /// Whether a reference dangles for certain although its list may grow.
+    pub has_all_ids: bool,
     /// Why `kind` or `flow` could not be read as OCP's member, which matters only if the version turns out to have it.
     pub halt_from_0_4: Option<Box<Halt>>,
 }
@@ -64,6 +66,7 @@ impl<'d> Document<'d> {
             records: 0,
             scanned: 0,
             may_grow: false,
+            has_all_ids: false,
             halt_from_0_4: None,
         }
     }
@@ -174,8 +177,23 @@ impl<'d> Document<'d> {
     }
 
     /// Lets the rules that join records run although their lists may grow, since a further record cannot mend a join.
-    pub fn trust_records(&mut self) {
+    pub fn trust_records(&mut self, index: &mut Index<'_>) {
+        if self.has_all_ids {
+            List::VARIANTS.iter().filter_map(|list| list.namespace()).for_each(|namespace| index.close(namespace));
+        }
         [List::Groups, List::Attempts, List::Artifacts].into_iter().for_each(|list| self.lists.end(list));
+    }
+
+    /// In a check that only blames records, also finds those without which the groups and the edges have no cycle.
+    pub fn blame_suspects(&mut self, index: &Resolved<'_>) -> Result<()> {
+        for (list, code) in [(List::Groups, Code::E121), (List::Edges, Code::E122)] {
+            let is_wanted = self.findings.blame.is_some() && !self.findings.ignores(code, list.name());
+            if let Some(blame) = self.findings.blame.as_mut().filter(|_| is_wanted) {
+                let records = list.cycle_suspects(index, blame.limits.suspects)?;
+                blame.suspects.push(Blamed { bucket: code.bucket(), list: list.name(), is_own: false, records });
+            }
+        }
+        Ok(())
     }
 
     pub fn into_report(mut self, ending: Ending, stats: Stats, whole_until: Option<u64>, options: &Options) -> Report {
@@ -197,7 +215,7 @@ impl<'d> Document<'d> {
         let is_open = |list| self.may_grow || !self.lists.is_complete(list);
         let open = List::VARIANTS.iter().filter(|&&list| list.namespace().is_some() && is_open(list));
         let open: Vec<_> = open.map(|list| list.name()).collect();
-        if !open.is_empty() {
+        if !open.is_empty() && !self.has_all_ids {
             pending.push(Pending::References(open));
         }
         // From 0.4, E171 depends on `run`.

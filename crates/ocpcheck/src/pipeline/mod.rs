@@ -28,7 +28,7 @@ pub(crate) use ending::{is_cut, refused};
 pub(crate) use growth::{Following, Growth, Wait, shrunk};
 pub use growth::{Next, Reached};
 pub(crate) use input::{Input, Ranges};
-pub(crate) use piece::PieceChecker;
+pub(crate) use piece::{Mentioned, PieceChecker};
 pub(crate) use pool::Batch;
 pub(crate) use separator::Separator;
 pub(crate) use setup::Setup;
@@ -59,7 +59,10 @@ pub(crate) enum InputKind<'k> {
     /// The document's file is still being written.
     Followed(&'k Following),
     /// The document is closed, but may still get records and members, so it is checked as partial.
-    OpenLists,
+    OpenLists {
+        /// Whether the ids that its records name have all been defined by now, unless they dangle.
+        has_all_ids: bool,
+    },
 }
 
 pub(crate) fn run<'r>(setup: &'r Setup, input: Input<'r>, watcher: Option<Watcher<'_>>) -> Report {
@@ -98,7 +101,8 @@ pub(crate) fn run_with<'s: 'r + 'd, 'r, 'd>(
     let mut source =
         Source::new(input, std::mem::take(&mut scratch.window), &budget, findings.is_live(), &options.cancel);
     let mut document = Document::new(&setup.rules, findings);
-    document.may_grow = matches!(kind, InputKind::OpenLists);
+    document.may_grow = matches!(kind, InputKind::OpenLists { .. });
+    document.has_all_ids = matches!(kind, InputKind::OpenLists { has_all_ids: true });
 
     let is_small = budget.is_workable() && source.is_shorter_than(budget.batch);
     if is_small && options.expect_ocp.is_none() {
@@ -152,7 +156,7 @@ fn check<'env, 's: 'env>(
     document.end(is_cut, &mut index);
     document.declared.commit_run(&mut index)?;
     if document.may_grow {
-        document.trust_records();
+        document.trust_records(&mut index);
     }
     Stage::FinalPass.run(|| {
         let resolved = index.resolve(|site, id| {
@@ -161,6 +165,7 @@ fn check<'env, 's: 'env>(
             list.report_duplicate(place, &mut document.findings);
         })?;
         rules::final_pass(&resolved, &document.lists, &mut document.findings)?;
+        document.blame_suspects(&resolved)?;
         document.findings.settle()
     })?;
 

@@ -11,10 +11,20 @@ use crate::budget::Budget;
 use crate::cancel::Cancel;
 use crate::finding::{Collector, Condition, Place};
 use crate::halt::Result;
-use crate::index::Ids;
+use crate::index::{Ids, Namespace};
 use crate::json::{Frame, Position, Raw};
-use crate::rules::{Facts, List, Member};
+use crate::rules::{Facts, List, Member, Reference};
 use std::io::Read;
+
+/// An id that a record names.
+#[derive(Clone, Copy)]
+pub(crate) struct Mentioned<'m> {
+    pub member: Reference,
+    /// The place of the id in the member, if that is a list.
+    pub item: u32,
+    pub namespace: Namespace,
+    pub id: &'m [u8],
+}
 
 pub(crate) struct PieceChecker<'p> {
     pub document: Document<'p>,
@@ -47,6 +57,16 @@ impl<'p> PieceChecker<'p> {
         }
         self.release(length);
         Ok(())
+    }
+
+    /// The references of the record that was checked last. Of a record with very many, only the first are kept.
+    pub fn references(&self) -> impl Iterator<Item = Mentioned<'_>> {
+        self.facts.ids.references.iter().map(|reference| Mentioned {
+            member: Reference::numbered(reference.member),
+            item: reference.item,
+            namespace: reference.namespace,
+            id: self.facts.ids.mentions.text(reference.id),
+        })
     }
 
     /// Checks a well-formed member, whose `bytes` reach from its key to the end of its value. Its keys may take

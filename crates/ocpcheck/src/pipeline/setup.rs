@@ -1,5 +1,5 @@
 use crate::budget::{Budget, Request};
-use crate::finding::{Collector, KnownCauses, Policy, Watcher};
+use crate::finding::{BlameLimits, Collector, KnownCauses, Policy, Watcher};
 use crate::machine;
 use crate::options::Options;
 use crate::rules::RuleOptions;
@@ -12,11 +12,18 @@ pub(crate) struct Setup {
     pub options: Options,
     pub(super) rules: RuleOptions,
     pub(super) policy: Arc<Policy>,
+    /// Set if checks only note which records they would blame.
+    blame: Option<BlameLimits>,
 }
 
 impl Setup {
     pub fn new(options: Options) -> Self {
-        Self { rules: options.for_rules(), policy: Arc::new(options.for_findings()), options }
+        Self { rules: options.for_rules(), policy: Arc::new(options.for_findings()), options, blame: None }
+    }
+
+    /// Makes checks only note which records they would blame, within these limits.
+    pub fn blaming(self, limits: BlameLimits) -> Self {
+        Self { blame: Some(limits), ..self }
     }
 
     /// A store for one check, whose spools stay in memory as far as the `budget` allows.
@@ -37,7 +44,7 @@ impl Setup {
         store: Arc<Store>,
         watcher: Option<Watcher<'w>>,
     ) -> Collector<'w> {
-        Collector::new(self.policy.clone(), known, allowance, store, watcher)
+        Collector::new(self.policy.clone(), known, allowance, store, watcher).blaming(self.blame)
     }
 
     /// The budget of a check that starts now.

@@ -23,21 +23,25 @@
 // Each rewrite is a function that writes bytes to an `Output`, and is run by `Rewriter::write`.
 
 mod addition;
-mod dangling;
+mod draft;
 mod foresight;
 mod header;
 mod kind;
+mod leave_out;
 mod migrate;
 mod output;
+mod remainder;
 mod salvage;
+pub(crate) mod selection;
 mod sequel;
-mod sieve;
 mod source;
 mod waiting;
 
-pub(crate) use dangling::Dangling;
 pub use header::{Header, HeaderError};
-pub use salvage::{Loss, Salvage, Salvaged};
+pub(crate) use leave_out::{Cutter, Ledger, Rejected, Spacing};
+pub(crate) use remainder::{Cuts, Remainder, Stored};
+pub use salvage::{LeftOut, Loss, Salvage, Salvaged};
+pub(crate) use selection::Selection;
 
 use crate::halt::{Halt, Reason};
 use crate::json::{Path, Position};
@@ -181,8 +185,33 @@ impl Rewriter {
     /// The result is usable even if it has errors. There is none if the input starts as no object does, has a whole
     /// object after the first, passes a limit, or cannot be read for another cause than a cut or corruption.
     pub fn salvage(&self, mut reader: impl Read, mut writer: impl Write, how: &Salvage) -> io::Result<Outcome> {
-        let (outcome, salvaged) =
-            self.write(&mut writer, Keep::Always, |output| salvage::run(self, &mut reader, how, output))?;
+        self.salvage_into(&mut reader, &mut writer, how, None)
+    }
+
+    /// Like [`salvage`](Self::salvage), and writes a line of JSON to `rejects` for each record that is left out.
+    ///
+    /// Such a line has the record's `path` and `offset` in the input, the `codes` of its errors, the `round` in which it
+    /// went, and the `record` itself, with its bytes but for line breaks.
+    pub fn salvage_with_rejects(
+        &self,
+        mut reader: impl Read,
+        mut writer: impl Write,
+        how: &Salvage,
+        mut rejects: impl Write,
+    ) -> io::Result<Outcome> {
+        self.salvage_into(&mut reader, &mut writer, how, Some(&mut rejects))
+    }
+
+    fn salvage_into(
+        &self,
+        reader: &mut dyn Read,
+        writer: &mut dyn Write,
+        how: &Salvage,
+        rejects: Option<&mut dyn Write>,
+    ) -> io::Result<Outcome> {
+        let rewriter = self.checking_with(how.setup(self.options()));
+        let produce = |output: &mut Output<'_>| salvage::run(&rewriter, reader, how, rejects, output);
+        let (outcome, salvaged) = rewriter.write(writer, Keep::Always, produce)?;
         Ok(Outcome { salvaged: salvaged.filter(|_| outcome.is_usable), ..outcome })
     }
 
@@ -200,6 +229,9 @@ impl Rewriter {
             Err(stop) if matches!(stop.halt, Halt::Abandoned) => None,
             Err(stop) => {
                 drop(output);
+                if let Halt::Write(error) = stop.halt {
+                    return Err(error);
+                }
                 return Ok((self.refuse(*stop), None));
             }
         };
@@ -207,6 +239,11 @@ impl Rewriter {
         let report = output.finish()?;
         let is_kept = if keep == Keep::IfOk { report.is_ok() } else { report.reason() != Some(Reason::Cancelled) };
         Ok((Outcome { report, is_usable: is_whole && is_kept, from: None, salvaged: None }, value))
+    }
+
+    /// The same rewriter, whose results are checked with another setup.
+    fn checking_with(&self, setup: Setup) -> Self {
+        Self { validator: Arc::new(Validator::with_setup(setup)), ..*self }
     }
 
     fn refuse(&self, stop: Stop) -> Outcome {

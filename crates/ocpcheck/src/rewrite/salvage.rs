@@ -1,15 +1,20 @@
 //! Copies a document as far as it is whole, and closes it.
 
+use super::draft::Draft;
 use super::kind::KindAndVersion;
 use super::output::Output;
 use super::sequel::Sequel;
 use super::source::{READ, Source};
 use super::waiting::Waiting;
-use super::{Header, Produced, Rewriter, sieve};
+use super::{Header, Keep, Produced, Rewriter, Selection, selection};
+use crate::finding::Code;
 use crate::halt::{Halt, Result};
-use crate::json::{Fault, Frame, Position, text};
+use crate::json::{Cursor, Fault, Frame, Position, cursor, text};
+use crate::options::Options;
+use crate::pipeline::Setup;
 use crate::rules::{List, Member};
-use std::io::{ErrorKind, Read};
+use std::io::{self, ErrorKind, Read};
+use std::ops::Range;
 
 /// How to salvage. Start from [`Salvage::default`] and set what differs.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +25,44 @@ pub struct Salvage {
     /// Leave out the edges and events that name a record which is missing from a list that was cut off or lost.
     /// The result then waits in [`Options::temp_dir`](crate::Options::temp_dir) until they are known.
     pub drop_dangling: bool,
+    /// Leave out each record that has an error, then each that has one because of that, for up to ten rounds. Of records
+    /// that share an id, the first with no error of its own stays, and of a cycle its suspect goes.
+    ///
+    /// [`Options::ignore`] and [`Options::ignore_patterns`] say what is no error. This takes the place of
+    /// [`drop_dangling`](Self::drop_dangling), and the result waits in the same way.
+    pub drop_invalid: bool,
+    /// The names of the [`LISTS`](Self::LISTS) from which no record is left out.
+    pub keep: Vec<String>,
+}
+
+impl Salvage {
+    /// The names of the six lists of records.
+    pub const LISTS: [&str; 6] = ["groups", "nodes", "edges", "attempts", "artifacts", "events"];
+
+    pub(crate) fn leaves_out_records(&self) -> bool {
+        self.drop_dangling || self.drop_invalid
+    }
+
+    /// The setup of a salvage with these `options`. It leaves room for the set of records to leave out.
+    pub(crate) fn setup(&self, options: &Options) -> Setup {
+        let mut options = options.clone();
+        if self.leaves_out_records() {
+            options.reserved_memory = options.reserved_memory.saturating_add(selection::reserve(&options));
+        }
+        Setup::new(options)
+    }
+}
+
+/// The records that a salvage has left out of one list. In a journal each version of a record counts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LeftOut {
+    /// The name of the list.
+    pub list: &'static str,
+    /// How many records were left out.
+    pub records: u64,
+    /// How many of the records had each error, in the order of the codes. One record may have several.
+    pub codes: Vec<(Code, u64)>,
 }
 
 /// What a salvage kept and lost.
@@ -41,6 +84,10 @@ pub struct Salvaged {
     pub omitted_losses: u64,
     /// How many lost lines of a journal held whole objects, which were kept on lines of their own.
     pub mended_lines: u64,
+    /// The records that [`Salvage::drop_invalid`] or [`Salvage::drop_dangling`] left out, for each list that lost any.
+    pub left_out: Vec<LeftOut>,
+    /// How many of those records had an error only because others were left out.
+    pub left_out_because_of_others: u64,
 }
 
 /// Bytes of the input, after any decompression, that are not in the result.
@@ -68,7 +115,33 @@ enum Open {
     Nothing,
 }
 
-type Write<'w> = &'w mut dyn FnMut(&[u8]) -> Result<()>;
+/// Takes a salvaged document.
+trait Out {
+    fn write(&mut self, bytes: &[u8]) -> Result<()>;
+
+    /// Is told where each record stands, in order, before or after its bytes come.
+    fn record(&mut self, _list: List, _bytes: Range<u64>) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Out for Output<'_> {
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        Output::write(self, bytes)
+    }
+}
+
+/// A draft, and the check that meanwhile finds which of its records to blame.
+impl Out for (Draft<'_>, Output<'_>) {
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.0.bytes.push(bytes)?;
+        self.1.write(bytes)
+    }
+
+    fn record(&mut self, list: List, bytes: Range<u64>) -> Result<()> {
+        self.0.note(list, bytes)
+    }
+}
 
 struct Salvaging<'s> {
     source: Source<'s>,
@@ -93,6 +166,7 @@ pub(super) fn run(
     rewriter: &Rewriter,
     reader: &mut dyn Read,
     how: &Salvage,
+    rejects: Option<&mut dyn io::Write>,
     output: &mut Output<'_>,
 ) -> Produced<Salvaged> {
     let mut salvaging = Salvaging {
@@ -109,17 +183,28 @@ pub(super) fn run(
         salvaged: Salvaged::default(),
     };
     salvaging.source.ends_at_nul = true;
-    let mut result = Waiting::new(rewriter);
-    let copied = match salvaging.begin() {
-        Ok(false) => salvaging.show(output),
-        begun if how.drop_dangling => salvaging.keep(begun, &mut |bytes| result.push(bytes)),
-        begun => salvaging.keep(begun, &mut |bytes| output.write(bytes)),
-    };
-    copied.map_err(|halt| salvaging.source.stop(*halt))?;
-    let Salvaging { source, doubtful, open, whole_lists, mut salvaged, .. } = salvaging;
+    let begun = salvaging.begin();
+    if matches!(begun, Ok(false)) || !how.leaves_out_records() {
+        let copied = if matches!(begun, Ok(false)) { salvaging.show(output) } else { salvaging.keep(begun, output) };
+        copied.map_err(|halt| salvaging.source.stop(*halt))?;
+        return Ok(salvaging.salvaged);
+    }
+
+    let mut selection = Selection::new(rewriter.options(), how);
+    let (blaming, mut nowhere) = (rewriter.checking_with(selection.setup()), io::sink());
+    let mut out = (Draft::new(Waiting::new(rewriter)), Output::new(&blaming, &mut nowhere, Keep::Always));
+    match salvaging.keep(begun, &mut out) {
+        // The check knows why it took no more.
+        Err(halt) if !matches!(*halt, Halt::Abandoned) => return Err(salvaging.source.stop(*halt)),
+        _ => {}
+    }
+    let Salvaging { source, doubtful, open, whole, whole_lists, mut salvaged, .. } = salvaging;
     drop((source, doubtful));
+    let (draft, first_check) = out;
+    let first = first_check.finish().map_err(|error| Box::new(Halt::Write(error)))?;
     let is_lost = |list| open != Open::Nothing && !whole_lists.contains(&list);
-    sieve::copy_without_dangling(rewriter, result, is_lost, output, &mut salvaged)?;
+    selection.choose(first, is_lost, &mut |setup, selection| draft.check(setup, selection))?;
+    draft.write(&selection, whole, &mut salvaged, rejects, output)?;
     Ok(salvaged)
 }
 
@@ -151,8 +236,8 @@ impl Salvaging<'_> {
     }
 
     /// Writes the result.
-    fn keep(&mut self, begun: Result<bool>, write: Write<'_>) -> Result<()> {
-        let fault = match begun.and_then(|_| self.copy(write)).map_err(|halt| *halt) {
+    fn keep(&mut self, begun: Result<bool>, out: &mut impl Out) -> Result<()> {
+        let fault = match begun.and_then(|_| self.copy(out)).map_err(|halt| *halt) {
             Ok(()) => return Ok(()),
             Err(Halt::Json(fault)) => fault,
             Err(halt) => return Err(halt.into()),
@@ -169,8 +254,8 @@ impl Salvaging<'_> {
         let corruption = self.source.error.as_ref().filter(|error| error.kind() == ErrorKind::InvalidData);
         let cause = corruption.map_or(cause, |error| format!("the input is corrupt: {}", text::plain(error)));
         self.salvaged.losses.push(Loss { offset: self.whole, length, damage, cause });
-        write(self.source.take(self.whole))?;
-        self.close(write)
+        out.write(self.source.take(self.whole))?;
+        self.close(out)
     }
 
     /// The place and the cause of the damage. Fails if the input may be sound, and only could not be read.
@@ -193,14 +278,14 @@ impl Salvaging<'_> {
     }
 
     /// Reads on from the root's opening brace, and writes what is whole.
-    fn copy(&mut self, write: Write<'_>) -> Result<()> {
-        self.reach(self.source.offset(), Open::EmptyRoot, write)?;
-        let mut text_start = None;
+    fn copy(&mut self, out: &mut impl Out) -> Result<()> {
+        self.reach(self.source.offset(), Open::EmptyRoot, out)?;
+        let (mut text_start, mut records) = (None, Vec::new());
         loop {
             let frame = self.source.next()?;
             let (offset, whole) = (self.source.offset(), self.source.framer.whole_until());
             match frame {
-                Frame::More => write(self.source.take(self.whole)).and_then(|()| self.read())?,
+                Frame::More => out.write(self.source.take(self.whole)).and_then(|()| self.read())?,
                 Frame::Member { first, .. } => {
                     text_start = (first == b'"').then_some(offset);
                     let key = self.source.framer.key();
@@ -210,38 +295,44 @@ impl Salvaging<'_> {
                     }
                 }
                 Frame::Between { is_first } => {
-                    let mut count = 0;
-                    self.source.skip_records(is_first, |_| count += 1);
-                    if count > 0 {
-                        self.salvaged.records += count;
-                        self.reach(self.source.offset(), Open::List, write)?;
-                    }
+                    self.source.skip_records(is_first, |it| records.push(it.offset..it.offset + it.bytes.len() as u64));
+                    self.keep_records(&mut records, out)?;
                 }
-                Frame::Value(_) if whole == offset => {
-                    self.salvaged.records += 1;
-                    self.reach(offset, Open::List, write)?;
+                Frame::Value(extent) if whole == offset => {
+                    records.push(extent.position.offset..offset);
+                    self.keep_records(&mut records, out)?;
                 }
                 Frame::MemberEnd if whole == offset => {
                     // A member that has waited among the doubtful bytes is too long to be a version or a kind.
                     let start = text_start.filter(|_| self.doubtful.is_empty());
                     let value = start.map_or(&[][..], |start| self.source.peek(start..offset));
                     self.kind.note(self.source.framer.key(), value);
-                    self.reach(offset, Open::Root, write)?;
+                    self.reach(offset, Open::Root, out)?;
                     if let Some(Member::List(list)) = self.member.0
                         && !self.whole_lists.contains(&list)
                     {
                         self.whole_lists.push(list);
                     }
                 }
-                Frame::RootEnd => self.reach(offset, Open::Nothing, write)?,
+                Frame::RootEnd => self.reach(offset, Open::Nothing, out)?,
                 Frame::End if !self.source.past_nul.is_empty() => return Err(Halt::Json(Fault::Cut).into()),
                 Frame::End => {
-                    self.reach(offset, Open::Nothing, write)?;
-                    return write(self.source.take(offset));
+                    self.reach(offset, Open::Nothing, out)?;
+                    return out.write(self.source.take(offset));
                 }
                 _ => {}
             }
         }
+    }
+
+    /// Keeps some whole records of the list that is being read, and empties `records`.
+    fn keep_records(&mut self, records: &mut Vec<Range<u64>>, out: &mut impl Out) -> Result<()> {
+        let (Some(Member::List(list)), Some(&Range { end, .. })) = (self.member.0, records.last()) else {
+            return Ok(());
+        };
+        self.salvaged.records += records.len() as u64;
+        records.drain(..).try_for_each(|record| out.record(list, record))?;
+        self.reach(end, Open::List, out)
     }
 
     fn read(&mut self) -> Result<()> {
@@ -252,22 +343,24 @@ impl Salvaging<'_> {
     }
 
     /// Notes that the input is whole up to `offset`, and writes the bytes that have waited for that.
-    fn reach(&mut self, offset: u64, open: Open, write: Write<'_>) -> Result<()> {
+    fn reach(&mut self, offset: u64, open: Open, out: &mut impl Out) -> Result<()> {
         (self.whole, self.open) = (offset, open);
         self.has_nodes |= self.member.0 == Some(Member::List(List::Nodes));
         if let Some(index) = self.member.1 {
             self.has_own[index] = true;
         }
-        if self.doubtful.is_empty() { Ok(()) } else { self.doubtful.release(write) }
+        if self.doubtful.is_empty() { Ok(()) } else { self.doubtful.release(|bytes| out.write(bytes)) }
     }
 
-    fn close(&mut self, write: Write<'_>) -> Result<()> {
-        match self.open {
-            Open::Nothing => return write(b"\n"),
-            Open::NotYet => write(b"{")?,
-            Open::List => write(b"]")?,
-            Open::EmptyRoot | Open::Root => {}
-        }
+    fn close(&mut self, out: &mut impl Out) -> Result<()> {
+        let start: &[u8] = match self.open {
+            Open::Nothing => return out.write(b"\n"),
+            Open::NotYet => b"{",
+            Open::List => b"]",
+            Open::EmptyRoot | Open::Root => b"",
+        };
+        out.write(start)?;
+        let mut offset = self.whole + start.len() as u64;
         let lost = self.header.keys.iter().filter(|&(_, &index)| !self.has_own[index]);
         let mut lost: Vec<_> = lost.map(|(key, &index)| (index, &key[..], &self.header.members[index][..])).collect();
         lost.sort_unstable();
@@ -276,10 +369,31 @@ impl Salvaging<'_> {
         }
         let mut is_first = matches!(self.open, Open::NotYet | Open::EmptyRoot);
         for (_, key, member) in lost {
-            write(if std::mem::take(&mut is_first) { b"" } else { b",\n" })?;
-            write(member)?;
+            let comma: &[u8] = if std::mem::take(&mut is_first) { b"" } else { b",\n" };
+            out.write(comma)?;
+            out.write(member)?;
+            offset += comma.len() as u64;
+            if let Some(Member::List(list)) = Member::named(key) {
+                for item in items(member) {
+                    out.record(list, offset + item.start as u64..offset + item.end as u64)?;
+                }
+            }
+            offset += member.len() as u64;
             self.salvaged.added.push(String::from_utf8_lossy(key).into_owned());
         }
-        write(b"}\n")
+        out.write(b"}\n")
     }
+}
+
+/// Where the items stand in a well-formed `member`, which reaches from its key to the end of its value.
+fn items(member: &[u8]) -> Vec<Range<usize>> {
+    let (object, mut items) = ([b"{", member].concat(), Vec::new());
+    let mut value = Cursor::at_opening(&object, 0);
+    value.next_member();
+    Cursor::at_opening(&object, value.at).items(|start| {
+        let end = cursor::value_end(&object, start)?;
+        items.push(start - 1..end - 1);
+        Some(end)
+    });
+    items
 }

@@ -70,11 +70,6 @@ impl<'s> Source<'s> {
         }
     }
 
-    /// Leaves `bytes` of its room to something else that is held meanwhile.
-    pub fn beside(self, bytes: usize) -> Self {
-        Self { room: self.room.saturating_sub(bytes), ..self }
-    }
-
     /// The next frame. At [`Frame::More`], take what can be taken, and then [`read`](Self::read).
     pub fn next(&mut self) -> Result<Frame> {
         let frame = self.framer.next()?;

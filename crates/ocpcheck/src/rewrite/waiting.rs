@@ -1,10 +1,10 @@
 //! Bytes that cannot be written yet. All but the first few wait in the spill file.
 
 use super::Rewriter;
-use crate::halt::{self, Result};
+use super::remainder::Stored;
+use crate::halt::Result;
 use crate::limits::KIB;
 use crate::spill::{ByteLog, Store};
-use std::io::Read;
 
 const BLOCK: usize = 128 * KIB;
 
@@ -41,17 +41,25 @@ impl<'w> Waiting<'w> {
         Ok(())
     }
 
-    /// Lends a reader of the bytes, and keeps them.
-    pub fn lend_reader<T>(&self, consume: impl FnOnce(&mut dyn Read) -> T) -> Result<T> {
-        let mut offset = 0;
-        halt::lend_reader(|out| self.read_on(&mut offset, out), consume)
-    }
-
     /// Fills `out` from `offset` on, as far as there are bytes, and moves `offset` past them.
     fn read_on(&self, offset: &mut u64, out: &mut [u8]) -> Result<usize> {
         let count = (self.log.len() - *offset).min(out.len() as u64) as usize;
         self.log.read_at(*offset, &mut out[..count], &self.store)?;
         *offset += count as u64;
         Ok(count)
+    }
+}
+
+impl Stored for Waiting<'_> {
+    fn length(&self) -> u64 {
+        self.log.len()
+    }
+
+    fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
+        self.log.read_at(offset, out, &self.store)
+    }
+
+    fn store(&self) -> &Store {
+        &self.store
     }
 }

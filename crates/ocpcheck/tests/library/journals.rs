@@ -1,5 +1,6 @@
 //! Journals: one set of rules, lost lines, and what is certain while they are read.
 
+mod ordered;
 mod recovery;
 mod v0_4;
 mod warnings;

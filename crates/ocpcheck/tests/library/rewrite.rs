@@ -1,5 +1,6 @@
 //! The writer: migrating and salvaging.
 
+mod invalid;
 mod migrate;
 mod salvage;
 

@@ -1,14 +1,25 @@
-//! Reads a journal again, without some of its bytes.
+//! Reads a document or a journal again, without some of its bytes.
 
-use super::contents::Contents;
 use crate::halt::Result;
+use crate::limits::BATCH;
 use crate::spill::{Cursor, Pack, Spool, Store};
 use std::io::Read;
 use std::ops::Range;
 
-/// Ranges of a journal to leave out, in order.
+/// Bytes that can be read again at any offset.
+pub(crate) trait Stored {
+    fn length(&self) -> u64;
+
+    /// Fills `out` with the bytes from `offset` on.
+    fn read(&self, offset: u64, out: &mut [u8]) -> Result<()>;
+
+    /// Where notes about the bytes are spooled.
+    fn store(&self) -> &Store;
+}
+
+/// Ranges of bytes to leave out, in order.
 #[derive(Default)]
-pub(super) struct Cuts(Spool);
+pub(crate) struct Cuts(Spool);
 
 struct Cut {
     range: Range<u64>,
@@ -35,38 +46,54 @@ impl Cuts {
     }
 }
 
-/// Reads as a journal without some cuts, then a line feed if it lacks its last, then an ending.
-pub(super) struct Remainder<'r> {
-    contents: &'r Contents<'r>,
+/// Reads as some bytes without their cuts.
+pub(crate) struct Remainder<'r> {
+    text: &'r dyn Stored,
     /// The next cut of each sequence that has one. The cuts of different sequences may overlap.
     cuts: Vec<(Cut, Cursor<'r>)>,
     offset: u64,
     is_in_line: bool,
-    ending: &'r [u8],
+    /// For a journal, what comes after its last line, which gets a line feed if it lacks one.
+    ending: Option<&'r [u8]>,
 }
 
 impl<'r> Remainder<'r> {
-    pub fn new(contents: &'r Contents<'r>, all: &'r [Cuts], ending: &'r [u8]) -> Result<Self> {
+    pub fn new(text: &'r dyn Stored, all: &'r [Cuts]) -> Result<Self> {
         let mut cuts = Vec::new();
-        for mut cursor in all.iter().map(|cuts| cuts.0.cursor(&contents.store)) {
+        for mut cursor in all.iter().map(|cuts| cuts.0.cursor(text.store())) {
             cuts.extend(Cuts::next(&mut cursor)?.map(|cut| (cut, cursor)));
         }
-        Ok(Self { contents, cuts, offset: 0, is_in_line: false, ending })
+        Ok(Self { text, cuts, offset: 0, is_in_line: false, ending: None })
+    }
+
+    /// Makes it read as whole lines, and then as `ending`.
+    pub fn ended_by(self, ending: &'r [u8]) -> Self {
+        Self { ending: Some(ending), ..self }
+    }
+
+    /// Calls `write` with all the bytes, piece by piece.
+    pub fn copy_to(mut self, mut write: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let mut buffer = vec![0; 2 * BATCH];
+        while let count @ 1.. = self.fill(&mut buffer)? {
+            write(&buffer[..count])?;
+        }
+        Ok(())
     }
 
     /// Fills `out` as far as there are bytes, and returns how many there were.
     pub fn fill(&mut self, out: &mut [u8]) -> Result<usize> {
         let mut filled = 0;
         while filled < out.len()
-            && let count @ 1.. = self.until_cut(&mut out[filled..])?
+            && let (count @ 1.., _) = self.until_cut(&mut out[filled..])?
         {
             filled += count;
         }
         Ok(filled)
     }
 
-    /// Reads up to the next cut, into a buffer that is not empty. Returns 0 at the end.
-    fn until_cut(&mut self, out: &mut [u8]) -> Result<usize> {
+    /// Reads up to the next cut, into a buffer that is not empty. Returns how many bytes it gave, which is 0 at the
+    /// end, and their offset in the text unless they were added.
+    pub fn until_cut(&mut self, out: &mut [u8]) -> Result<(usize, Option<u64>)> {
         let mut ends_line = false;
         while let Some(at) = self.cuts.iter().position(|(cut, _)| cut.range.start <= self.offset) {
             let (cut, mut cursor) = self.cuts.swap_remove(at);
@@ -74,17 +101,17 @@ impl<'r> Remainder<'r> {
             ends_line |= cut.ends_line;
             self.cuts.extend(Cuts::next(&mut cursor)?.map(|cut| (cut, cursor)));
         }
-        let end = self.cuts.iter().map(|(cut, _)| cut.range.start).min().unwrap_or(self.contents.length);
+        let end = self.cuts.iter().map(|(cut, _)| cut.range.start).min().unwrap_or(self.text.length());
         let count = (end - self.offset).min(out.len() as u64) as usize;
-        if self.is_in_line && (ends_line || count == 0) {
+        if self.is_in_line && (ends_line || count == 0 && self.ending.is_some()) {
             (out[0], self.is_in_line) = (b'\n', false);
-            return Ok(1);
+            return Ok((1, None));
         }
         if count == 0 {
-            return Ok(self.ending.read(out).unwrap_or_default());
+            return Ok((self.ending.as_mut().map_or(0, |ending| ending.read(out).unwrap_or_default()), None));
         }
-        self.contents.read(self.offset, &mut out[..count])?;
+        self.text.read(self.offset, &mut out[..count])?;
         (self.offset, self.is_in_line) = (self.offset + count as u64, out[count - 1] != b'\n');
-        Ok(count)
+        Ok((count, Some(self.offset - count as u64)))
     }
 }
