@@ -2,4 +2,5 @@
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     oracle::scanner_agrees(bytes);
+    oracle::headers_agree(bytes);
 });

@@ -55,6 +55,12 @@ impl Validator {
         pipeline::run(&self.setup, Input::stream(&mut reader), Some(&mut watcher))
     }
 
+    /// Like [`watch`](Self::watch), for a document in memory. It is faster, since it may read ahead.
+    #[doc(hidden)]
+    pub fn watch_bytes(&self, json: &[u8], mut watcher: impl FnMut(&Finding) -> ControlFlow<()>) -> Report {
+        pipeline::watch_bytes(&self.setup, json, &mut watcher)
+    }
+
     /// Like [`validate`](Self::validate), for a file from its current offset. It is faster for a regular file, of
     /// which each thread reads its own part. The file's offset follows the check, for whoever shows its progress.
     pub fn validate_file(&self, file: &File) -> Report {

@@ -118,7 +118,7 @@ impl Checker {
             announced.push(finding.clone());
             if used > *room { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        let report = if self.is_live { validator.watch(json, keep) } else { validator.validate(json) };
+        let report = if self.is_live { validator.watch_bytes(json, keep) } else { validator.validate(json) };
         if report.counts().next().is_some() {
             used += report.findings().flatten().map(|finding| memory(&finding)).sum::<usize>();
             used += report.causes().iter().map(memory_of_cause).sum::<usize>();

@@ -237,6 +237,12 @@ impl Framer {
         (self.state, self.whole_until) = (State::AfterItem, end.offset);
     }
 
+    /// After [`Frame::Member`]: passes over the value, which the caller has proved to be the next `length` unread bytes.
+    pub fn skip_value(&mut self, length: usize) {
+        self.skip_to(self.position().after(&self.unread()[..length]));
+        self.state = State::AfterMember;
+    }
+
     /// Forgets the unread bytes, which the framer must then be given again.
     pub fn drop_unread(&mut self) {
         (self.window.end, self.window.has_ended) = (self.window.at, false);

@@ -90,6 +90,13 @@ impl<'t> Json<'t> for Raw<'t> {
         matches!(self.bytes, [b'{', ..])
     }
 
+    fn is_truthy(self) -> bool {
+        match self.bytes {
+            [b'[', ..] => Cursor::at_opening(self.bytes, 0).next_item() == Some(true),
+            _ => self.on_tape(|value| value.is_truthy()),
+        }
+    }
+
     fn has_members(self) -> bool {
         matches!(Cursor::at_opening(self.bytes, 0).next_member(), Some(Some(_)))
     }
@@ -101,7 +108,20 @@ impl<'t> Json<'t> for Raw<'t> {
     }
 
     fn get(self, key: &str) -> Option<Self> {
-        self.members().filter(|(name, _)| *name.text() == *key.as_bytes()).last().map(|(_, value)| value)
+        self.pick([key])[0]
+    }
+
+    fn pick<const N: usize>(self, keys: [&str; N]) -> [Option<Self>; N] {
+        let mut values = [None; N];
+        for (key, value) in self.members() {
+            let key = key.text();
+            for (wanted, found) in keys.iter().zip(&mut values) {
+                if text::same(wanted.as_bytes(), &key) {
+                    *found = Some(value);
+                }
+            }
+        }
+        values
     }
 
     fn keys(self) -> impl Iterator<Item = Cow<'t, [u8]>> + Clone {

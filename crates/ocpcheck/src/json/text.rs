@@ -28,7 +28,7 @@ pub(crate) fn same(left: &[u8], right: &[u8]) -> bool {
 
 /// The number of code points.
 pub(crate) fn length(text: &[u8]) -> usize {
-    text.iter().filter(|&&byte| byte & 0xC0 != 0x80).count()
+    bytecount::num_chars(text)
 }
 
 pub(crate) fn code_points(text: &[u8]) -> impl Iterator<Item = u32> {

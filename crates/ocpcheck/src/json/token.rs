@@ -114,6 +114,7 @@ fn rest_of_string(bytes: &[u8], mut at: usize) -> StringEnd {
             },
             [b'\\' | 0..=0x1F, ..] => return StringEnd::Invalid(at),
             [0..=0x7F, ..] => 1,
+            _ if let Some(length) = valid_text(rest) => length,
             _ => {
                 let length = rest.iter().position(u8::is_ascii).unwrap_or(rest.len());
                 match str::from_utf8(&rest[..length]) {
@@ -128,6 +129,19 @@ fn rest_of_string(bytes: &[u8], mut at: usize) -> StringEnd {
         has_escapes |= rest[0] == b'\\';
         at = skip_plain(bytes, at);
     }
+}
+
+/// The length of some valid UTF-8 that starts `bytes` and has no quote, backslash or control character. Text that is
+/// not ASCII is so checked many bytes at a time, and only a fault or a cut is sought character by character.
+#[inline]
+fn valid_text(bytes: &[u8]) -> Option<usize> {
+    // The bound keeps a string with a fault far ahead from being searched again for each character before it.
+    const FARTHEST: usize = 1024;
+    let near = &bytes[..bytes.len().min(FARTHEST)];
+    let text = &near[..memchr::memchr2(b'"', b'\\', near).unwrap_or(near.len())];
+    let valid = simdutf8::compat::from_utf8(text).map_or_else(|error| error.valid_up_to(), str::len);
+    let has_control = text[..valid].iter().fold(false, |found, &byte| found | (byte < b' '));
+    (valid > 0 && !has_control).then_some(valid)
 }
 
 /// The part of a number that was read last.

@@ -25,6 +25,9 @@ pub(crate) trait Json<'t>: Copy + fmt::Display {
     /// Whether the value is an object with a member.
     fn has_members(self) -> bool;
 
+    /// Whether the value is other than null, false, 0 and what is empty.
+    fn is_truthy(self) -> bool;
+
     /// An array's items. Any other value has none.
     fn items(self) -> impl Iterator<Item = Self> + Clone;
 
@@ -36,6 +39,11 @@ pub(crate) trait Json<'t>: Copy + fmt::Display {
 
     /// Lends the value on a tape, which may take parsing it.
     fn on_tape<T>(self, read: impl FnMut(Value<'_>) -> T) -> T;
+
+    /// The members with these keys, as by [`get`](Self::get), which raw bytes find in one pass.
+    fn pick<const N: usize>(self, keys: [&str; N]) -> [Option<Self>; N] {
+        keys.map(|key| self.get(key))
+    }
 
     #[inline(always)]
     fn is(self, word: &str) -> bool {
@@ -84,6 +92,10 @@ impl<'t> Json<'t> for Value<'t> {
 
     fn is_object(self) -> bool {
         self.is_object()
+    }
+
+    fn is_truthy(self) -> bool {
+        self.is_truthy()
     }
 
     fn has_members(self) -> bool {

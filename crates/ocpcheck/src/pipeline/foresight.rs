@@ -23,7 +23,8 @@ fn only_version(json: &[u8]) -> Option<Version> {
     // From its closing quote, which another could share.
     let after = &json[key.find(json)? + KEY.len() - 1..];
     let may_be_letter = |at: usize| matches!(json.get(at + escape.needle().len()), Some(b'6' | b'7'));
-    if key.find(after).is_some() || escape.find_iter(json).any(may_be_letter) {
+    // Most documents have no backslash, which is quicker to learn.
+    if key.find(after).is_some() || memchr::memchr(b'\\', json).is_some() && escape.find_iter(json).any(may_be_letter) {
         return None;
     }
     let value = after[skip_space(after, 1)..].strip_prefix(b":")?;

@@ -56,6 +56,8 @@ use std::fs::File;
 pub(crate) enum InputKind<'k> {
     /// The document will not change.
     Fixed,
+    /// The document is wholly in memory, so no read of it can keep a watcher waiting.
+    AtHand,
     /// The document's file is still being written.
     Followed(&'k Following),
     /// The document is closed, but may still get records and members, so it is checked as partial.
@@ -67,6 +69,10 @@ pub(crate) enum InputKind<'k> {
 
 pub(crate) fn run<'r>(setup: &'r Setup, input: Input<'r>, watcher: Option<Watcher<'_>>) -> Report {
     start(setup, input, watcher, InputKind::Fixed)
+}
+
+pub(crate) fn watch_bytes(setup: &Setup, mut json: &[u8], watcher: Watcher<'_>) -> Report {
+    start(setup, Input::stream(&mut json), Some(watcher), InputKind::AtHand)
 }
 
 pub(crate) fn follow(setup: &Setup, file: &File, wait: Wait<'_>, watcher: Watcher<'_>) -> Report {
@@ -98,8 +104,8 @@ pub(crate) fn run_with<'s: 'r + 'd, 'r, 'd>(
 ) -> Report {
     let options = &setup.options;
     let mut scratch = Scratch::take();
-    let mut source =
-        Source::new(input, std::mem::take(&mut scratch.window), &budget, findings.is_live(), &options.cancel);
+    let is_watched = findings.is_live() && !matches!(kind, InputKind::AtHand);
+    let mut source = Source::new(input, std::mem::take(&mut scratch.window), &budget, is_watched, &options.cancel);
     let mut document = Document::new(&setup.rules, findings);
     document.may_grow = matches!(kind, InputKind::OpenLists { .. });
     document.has_all_ids = matches!(kind, InputKind::OpenLists { has_all_ids: true });

@@ -9,7 +9,7 @@ use crate::budget;
 use crate::finding::Condition;
 use crate::halt::{Halt, Result};
 use crate::index::Index;
-use crate::json::{Extent, Fault, Frame, Position};
+use crate::json::{Extent, Fault, Frame, PADDING, Position};
 use crate::limits::MAX_RECORD;
 use crate::rules::{Member, Streamed};
 use crate::schema::Version;
@@ -63,6 +63,7 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
                 self.document.check(position, |check, _| member.check_type(first, check));
                 self.streamed(Condition::ALWAYS, position, streamed)?;
             }
+            _ if first == b'{' && self.scanned(member, position)? => {}
             _ => self.held(member, position)?,
         }
         if let Member::List(list) = member {
@@ -126,6 +127,25 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
             Some(Frame::MemberEnd) => Ok(()),
             frame => Err(unexpected(frame.unwrap_or(Frame::Paused))),
         }
+    }
+
+    /// Checks a member of the header where it stands, if it is short, wholly at hand, and the scanner accepts it.
+    fn scanned(&mut self, member: Member, position: Position) -> Result<bool> {
+        let (Shared { budget, tuning, .. }, framer) = (self.shared, &mut self.source.framer);
+        if tuning.without_scanner || member.header_shape().is_none() {
+            return Ok(false);
+        }
+        let (header, parser) = (self.scratch.header.get_or_insert_default(), &mut self.scratch.tools.parser);
+        header.scanner.choose_vectors(tuning.baseline_vectors);
+        let padded = &framer.unread_padded()[..framer.unread().len().min(budget.batch) + PADDING];
+        let checked = self
+            .document
+            .check(position, |check, declared| header.check(member, padded, position, parser, declared, check));
+        let Some((length, fact)) = checked else { return Ok(false) };
+        framer.skip_value(length);
+        self.document.learn(fact);
+        self.document.declared.commit_run(self.index)?;
+        self.source.expect(Frame::MemberEnd).map(|()| true)
     }
 
     /// Checks a member on a tape.

@@ -2,7 +2,7 @@
 
 use super::batch::{Checked, Tools};
 use crate::limits::BATCH;
-use crate::rules::Facts;
+use crate::rules::{Facts, HeaderScanner};
 use std::cell::Cell;
 
 #[derive(Default)]
@@ -10,6 +10,8 @@ pub(super) struct Scratch {
     /// The framer's buffer.
     pub window: Vec<u8>,
     pub tools: Tools,
+    /// The scanner of the top-level members, which is made for the first of them.
+    pub header: Option<Box<HeaderScanner>>,
     /// The results for the records that are checked where they stand in the window.
     pub checked: Checked,
     /// Takes the facts of a record that is checked again, which are not needed twice.

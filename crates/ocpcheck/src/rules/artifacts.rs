@@ -203,15 +203,16 @@ pub(super) fn artifact<'t>(artifact: &impl Fields<'t>, check: &mut Check<'_>, fa
 
 /// Checks `writers` or `consumers`, and its count. Returns the list if it is an array.
 #[inline]
-fn attempt_list<'t, F: Fields<'t>>(artifact: &F, [list, count]: [Slot; 2], check: &mut Check<'_>) -> Option<F::Value> {
-    let (name, list) = (ARTIFACT.field(list).name, artifact.get(list)?);
+fn attempt_list<'t, F: Fields<'t>>(artifact: &F, [slot, count]: [Slot; 2], check: &mut Check<'_>) -> Option<F::Value> {
+    let (name, list) = (ARTIFACT.field(slot).name, artifact.get(slot)?);
     let path = Path::Root.key(name);
     if !list.is_array() {
         check.report(Code::E167, &path, format_args!("expected an array of attempt ids, found {list}"));
         return None;
     }
-    let length = list.items().count();
-    if length > 1 {
+    let distinct = artifact.distinct_items(slot);
+    let length = distinct.unwrap_or_else(|| list.items().count());
+    if distinct.is_none() && length > 1 {
         for (index, item) in canonical::repeats(list).filter(|(_, item)| !item.is_array() && !item.is_object()) {
             check.report(Code::E166, &path.index(index), format_args!("{item} is already among the {name}"));
         }

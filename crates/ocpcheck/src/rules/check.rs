@@ -25,17 +25,28 @@ pub(crate) struct Check<'c> {
     pub(super) versions: Versions,
     /// The record in hand, counted from the start of its batch.
     pub(super) record: u32,
+    /// How often a rule has found fault or been skipped, whether or not this document gets a finding for it.
+    pub(super) doubts: usize,
 }
 
 impl<'c> Check<'c> {
     pub fn new(sink: &'c mut dyn Sink, filter: Filter, options: &'c RuleOptions) -> Self {
-        Self { sink, filter, scope: Condition::ALWAYS, options, versions: filter.possible.versions(), record: 0 }
+        Self {
+            sink,
+            filter,
+            scope: Condition::ALWAYS,
+            options,
+            versions: filter.possible.versions(),
+            record: 0,
+            doubts: 0,
+        }
     }
 
     /// Runs rules whose findings hold only in the cases of `scope`, unless none of those is possible.
     pub fn only_if<T>(&mut self, scope: Condition, rules: impl FnOnce(&mut Self) -> T) -> Option<T> {
         let (outer, scope) = (self.scope, self.scope & scope);
         if !scope.overlaps(self.filter.possible & self.filter.foreseen) {
+            self.doubts += 1;
             return None;
         }
         self.scope = scope;
@@ -61,10 +72,16 @@ impl<'c> Check<'c> {
     }
 
     pub(super) fn report_breach(&mut self, breach: Breach<'_>, message: fmt::Arguments<'_>) {
+        self.doubts += 1;
         let bucket = self.confined(breach.bucket);
         if self.filter.admits(bucket) {
             self.sink.add(self.record, Breach { bucket, ..breach }, message);
         }
+    }
+
+    /// Those of the `versions` in which a finding can still matter.
+    pub(super) fn open_versions(&self, versions: Versions) -> Versions {
+        versions & (self.filter.possible & self.filter.foreseen).versions()
     }
 
     pub(super) fn admits(&self, bucket: Bucket) -> bool {

@@ -3,10 +3,10 @@
 use super::rule::Rule;
 use super::{Check, Element, Facts};
 use crate::finding::{Code, Condition, Producer};
-use crate::json::{Json, Number, Path, Shown, Value};
+use crate::json::{Json, Number, Path, Shown};
 use crate::schema::Fields;
 use crate::schema::Version::{V0_2, V0_3, V0_4};
-use crate::schema::document::COST;
+use crate::schema::document::{COST, RUN};
 
 pub(super) static E170: Rule = Rule {
     since: V0_2,
@@ -70,8 +70,12 @@ pub(super) fn check<'t>(cost: &impl Fields<'t>, check: &mut Check<'_>, facts: &m
 }
 
 /// What `run` settles for E171.
-pub(super) fn simulation(run: Value<'_>) -> Condition {
-    Condition::simulated(run.get("ext").and_then(|ext| ext.get("dev.loopmath.simulate")).is_some_and(Value::is_object))
+pub(super) fn simulation<'t>(run: &impl Fields<'t>) -> Condition {
+    Condition::simulated(
+        run.get(const { RUN.slot("ext") })
+            .and_then(|ext| ext.get("dev.loopmath.simulate"))
+            .is_some_and(Json::is_object),
+    )
 }
 
 /// Whether a cost's `ext` says that loopmath could not tie the usage records to this attempt alone.

@@ -1,39 +1,23 @@
 //! The hash of canonical JSON, from which a configuration gets its id and a flow its digest.
 
-use crate::json::Value;
+use crate::json::Json;
 use crate::json::canonical::{self, Output};
 use crate::limits::{KIB, SHOWN_VALUE};
-use hashbrown::HashMap;
 use sha2::{Digest, Sha256};
 use std::borrow::Cow;
-use std::cell::RefCell;
 
 /// How many bytes are gathered before they are hashed. Most pieces are too short to be worth a call each.
 const PENDING: usize = 4 * KIB;
-/// A thread remembers the hashes of texts that fit, up to so many bytes of them.
-const REMEMBERED: usize = 256 * KIB;
-
-thread_local! {
-    /// The hashes of recent texts. The runs of an archive share few configurations.
-    static HASHES: RefCell<Hashes> = RefCell::default();
-}
-
-#[derive(Default)]
-struct Hashes {
-    by_text: HashMap<Vec<u8>, Option<u64>>,
-    bytes: usize,
-}
 
 pub(super) struct Hasher {
     /// The hash so far. `None` after a lone surrogate, which has no UTF-8 form.
     sha: Option<Sha256>,
     pending: Vec<u8>,
-    has_flushed: bool,
 }
 
 impl Default for Hasher {
     fn default() -> Self {
-        Self { sha: Some(Sha256::new()), pending: Vec::with_capacity(PENDING), has_flushed: false }
+        Self { sha: Some(Sha256::new()), pending: Vec::with_capacity(PENDING) }
     }
 }
 
@@ -44,18 +28,7 @@ impl Hasher {
 
     /// The first eight bytes of the SHA-256.
     pub fn finish(self) -> Option<u64> {
-        let hash = || Some(u64::from_be_bytes(*self.with_pending()?.finalize().first_chunk()?));
-        let remembered = |hashes: &RefCell<Hashes>| {
-            let Hashes { by_text, bytes } = &mut *hashes.borrow_mut();
-            if *bytes > REMEMBERED {
-                (*by_text, *bytes) = Default::default();
-            }
-            *by_text.entry_ref(&self.pending[..]).or_insert_with(|| {
-                *bytes += self.pending.len();
-                hash()
-            })
-        };
-        if self.has_flushed { hash() } else { HASHES.try_with(remembered).unwrap_or_else(|_| hash()) }
+        Some(u64::from_be_bytes(*self.with_pending()?.finalize().first_chunk()?))
     }
 }
 
@@ -63,7 +36,7 @@ impl Output for Hasher {
     #[inline]
     fn put(&mut self, bytes: &[u8]) {
         if bytes.len() > self.pending.spare_capacity_mut().len() {
-            (self.sha, self.has_flushed) = (self.with_pending(), true);
+            self.sha = self.with_pending();
             self.pending.clear();
         }
         self.pending.put(bytes);
@@ -71,10 +44,10 @@ impl Output for Hasher {
 }
 
 /// A value in little space, for [`canonical::show`] and for comparing with the values of other documents.
-pub(super) fn brief(value: Option<Value<'_>>) -> Box<[u8]> {
+pub(super) fn brief<'t>(value: Option<impl Json<'t>>) -> Box<[u8]> {
     value
-        .and_then(Value::text)
-        .map_or_else(|| brief_text(&canonical::identity(value)).into(), |text| brief_text(text).into())
+        .and_then(Json::text)
+        .map_or_else(|| brief_text(&canonical::identity(value)).into(), |text| brief_text(&text).into())
 }
 
 /// A text in little space: of a long one its start, and a SHA-256 of the whole.
@@ -88,8 +61,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_remembered_hash_is_that_of_the_whole_text() {
-        for length in (0..3 * PENDING).step_by(16).chain((0..PENDING).step_by(16).rev()) {
+    fn a_hash_is_that_of_the_whole_text() {
+        for length in (0..3 * PENDING).step_by(16) {
             let (text, mut hasher) = (vec![b'x'; length], Hasher::default());
             text.chunks(4).for_each(|piece| hasher.put(piece));
             assert_eq!(hasher.finish().unwrap().to_be_bytes(), Sha256::digest(&text)[..8], "{length}");

@@ -10,7 +10,7 @@ use super::rule::{FLOW_KIND, Rule, flow};
 use super::{Check, configuration};
 use crate::finding::Code;
 use crate::json::canonical::Output;
-use crate::json::{Path, Value, text};
+use crate::json::{Json, Path, Value, text};
 use crate::schema::Version::V0_4;
 use crate::spill::Pack;
 use hashbrown::HashSet;
@@ -110,9 +110,9 @@ pub(crate) struct FlowName {
 
 impl FlowName {
     /// The name in `flow` or `run.flow`. `None` unless the id is a string and the version a whole number.
-    pub(super) fn of(flow: Value<'_>) -> Option<Self> {
+    pub(super) fn of<'t>(flow: impl Json<'t>) -> Option<Self> {
         let version = flow.get("version")?.number().filter(|version| version.is_whole())?.digits();
-        Some(Self { id: brief_text(flow.get_text("id")?).into(), version: brief_text(version.as_bytes()).into() })
+        Some(Self { id: brief_text(&flow.get("id")?.text()?).into(), version: brief_text(version.as_bytes()).into() })
     }
 }
 

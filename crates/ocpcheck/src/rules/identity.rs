@@ -1,7 +1,10 @@
 //! What a document says of itself and of who wrote it. No rule depends on it.
 
-use crate::json::{Value, text};
+use crate::json::{Json, Value, text};
 use crate::limits::SHOWN_ID;
+use crate::schema::Fields;
+use crate::schema::document::PRODUCER;
+use crate::schema::document::RUN;
 use crate::schema::timestamp::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -57,27 +60,29 @@ fn cut(whole: &[u8]) -> String {
 }
 
 impl FlowIdentity {
-    fn of(flow: Value<'_>) -> Option<Self> {
-        let version = flow.get("version").and_then(Value::number).filter(|version| version.is_whole());
+    fn of<'t>(flow: impl Json<'t>) -> Option<Self> {
+        let version = flow.get("version").and_then(Json::number).filter(|version| version.is_whole());
         let version = version.and_then(|version| version.digits().parse().ok());
-        flow.is_object().then(|| Self { id: flow.get_text("id").map(cut), version })
+        flow.is_object().then(|| Self { id: flow.get("id").and_then(Json::text).as_deref().map(cut), version })
     }
 }
 
 impl Identity {
-    pub(super) fn note_producer(&mut self, producer: Value<'_>) {
-        let [name, version] = ["name", "version"].map(|key| producer.get_text(key).map(cut));
-        self.producer = producer.is_object().then_some(ProducerIdentity { name, version });
+    pub(super) fn note_producer<'t>(&mut self, producer: &impl Fields<'t>) {
+        let slots = const { [PRODUCER.slot("name"), PRODUCER.slot("version")] };
+        let [name, version] = slots.map(|slot| producer.get(slot)?.text().as_deref().map(cut));
+        self.producer = Some(ProducerIdentity { name, version });
     }
 
-    pub(super) fn note_run(&mut self, run: Value<'_>) {
-        let id = run.get_text("id");
+    pub(super) fn note_run<'t>(&mut self, run: &impl Fields<'t>) {
+        let id = run.get(const { RUN.slot("id") }).and_then(Json::text);
+        let id = id.as_deref();
         self.run_id = id.map(cut);
         let changed = id.filter(|&id| self.run_id.as_ref().is_some_and(|cut| cut.as_bytes() != id));
         self.run_hash = changed
             .map(|id| Sha256::digest(id).iter().fold("sha256:".into(), |hash, byte| format!("{hash}{byte:02x}")));
-        self.started_at = run.get_text("started_at").map(cut);
-        self.flow = run.get("flow").and_then(FlowIdentity::of);
+        self.started_at = run.get(const { RUN.slot("started_at") }).and_then(Json::text).as_deref().map(cut);
+        self.flow = run.get(const { RUN.slot("flow") }).and_then(FlowIdentity::of);
     }
 
     pub(super) fn note_flow(&mut self, flow: Value<'_>) {

@@ -3,8 +3,10 @@
 use super::rule::Rule;
 use super::{Check, Element};
 use crate::finding::{Code, Collector, Condition, Producer};
-use crate::json::{Path, Position, Value, text};
+use crate::json::{Json, Path, Position, text};
+use crate::schema::Fields;
 use crate::schema::Version::V0_2;
+use crate::schema::document::PRODUCER;
 use strum::VariantArray;
 
 pub(super) static W180: Rule = Rule {
@@ -48,6 +50,9 @@ impl Capabilities {
     /// Reports the contradictions that are new.
     pub fn report(&mut self, findings: &mut Collector<'_>) {
         let contradicted = self.denied & self.contained;
+        if contradicted == 0 {
+            return;
+        }
         self.denied &= !contradicted;
         for element in Element::VARIANTS.iter().filter(|element| contradicted & element.bit() != 0) {
             let (name, producer) = (element.name(), Path::Root.key("producer"));
@@ -61,29 +66,31 @@ impl Capabilities {
 }
 
 /// Checks `producer`, and returns who the producer is.
-pub(super) fn check(
-    producer: Value<'_>,
+pub(super) fn check<'t>(
+    producer: &impl Fields<'t>,
     position: Position,
     capabilities: &mut Capabilities,
     path: &Path<'_>,
     check: &mut Check<'_>,
 ) -> Condition {
-    match producer.get("capabilities") {
+    match producer.get(const { PRODUCER.slot("capabilities") }) {
         Some(declared) => {
-            let is_denied = |element: &&Element| declared.get(element.name()).and_then(Value::boolean) == Some(false);
-            capabilities.denied = Element::VARIANTS.iter().filter(is_denied).map(|element| element.bit()).sum();
+            let values =
+                declared.pick::<{ Element::VARIANTS.len() }>(std::array::from_fn(|at| Element::VARIANTS[at].name()));
+            let denied =
+                Element::VARIANTS.iter().zip(values).filter(|(_, value)| value.and_then(Json::boolean) == Some(false));
+            capabilities.denied = denied.map(|(element, _)| element.bit()).sum();
             capabilities.position = Some(position);
         }
-        None if producer.is_object() => {
+        None => {
             check.report(
                 Code::W180,
                 path,
                 format_args!("expected 'capabilities', to say what the producer can record"),
             );
         }
-        None => {}
     }
-    let name = producer.get_text("name").unwrap_or_default();
+    let name = producer.get(const { PRODUCER.slot("name") }).and_then(Json::text).unwrap_or_default();
     let starts_with_word = |word: &[u8]| {
         name.strip_prefix(word).is_some_and(|rest| !text::code_points(rest).next().is_some_and(text::is_word))
     };

@@ -4,16 +4,16 @@ use super::identity::Identity;
 use super::kind::{self, KindOfDocument};
 use super::pedantic::{self, RunFacts};
 use super::rule::Rule;
-use super::{Capabilities, Check, FlowFacts, List, Membership, RunOfFlow, cost, flow, producer, run};
+use super::{Capabilities, Check, FlowFacts, List, Membership, RunOfFlow, configuration, cost, flow, producer, run};
 use crate::finding::{Breach, Code, Collector, Condition, Constraint, DocumentKind, Producer};
 use crate::halt::Result;
 use crate::index::Index;
 use crate::json::canonical::Output;
-use crate::json::{Kind, Path, Position, Value, text};
+use crate::json::{Json, Kind, Path, Position, Value, text};
 use crate::limits::SHOWN_VALUE;
 use crate::schema::Version::{V0_1, V0_3, V0_4};
-use crate::schema::document::DOCUMENT;
-use crate::schema::{Field, Type, Version, Versions, Walker};
+use crate::schema::document::{DOCUMENT, PRIVACY, PRODUCER, RUN};
+use crate::schema::{Field, Fields, Members, Shape, Type, Version, Versions, Walker};
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
@@ -67,7 +67,8 @@ impl Member {
 
     /// The member with this key, if it is OCP's whatever the version. See [`named_from_0_4`](Self::named_from_0_4).
     pub fn named(key: &[u8]) -> Option<Self> {
-        Self::all().find(|member| member.name().as_bytes() == key && !matches!(member, Member::Kind | Member::Flow))
+        let is_named = |member: &Self| text::same(member.name().as_bytes(), key);
+        Self::all().find(is_named).filter(|member| !matches!(member, Member::Kind | Member::Flow))
     }
 
     /// `kind` or `flow`. Below 0.4 these are unknown members: of any size, and harmless if repeated.
@@ -90,6 +91,16 @@ impl Member {
 
     pub(super) fn field(self) -> &'static Field {
         DOCUMENT.field(DOCUMENT.find(self.name().as_bytes()).expect("every member is a field of the document"))
+    }
+
+    /// The shape of `producer`, `privacy` or `run`, which together are the header.
+    pub fn header_shape(self) -> Option<&'static Shape> {
+        match self {
+            Member::Producer => Some(&PRODUCER),
+            Member::Privacy => Some(&PRIVACY),
+            Member::Run => Some(&RUN),
+            _ => None,
+        }
     }
 
     /// Reports a list or an `ext` whose value, starting with `first`, is of the wrong type.
@@ -156,20 +167,12 @@ impl Declared {
         check.only_if(Condition::ruled_by(field.versions), |check| {
             Walker::new(check, Type::Object(&DOCUMENT), versions).check(&field.of, value, &path);
         });
+        if let Some(shape) = member.header_shape() {
+            return self.read_header(member, value, &Members::of(shape, value), position, configuration::check, check);
+        }
         match member {
             Member::Ocp => self.read_version(value, &path, check),
             Member::Kind => self.kind.read(value),
-            Member::Producer => {
-                self.identity.note_producer(value);
-                producer::check(value, position, &mut self.capabilities, &path, check)
-            }
-            Member::Privacy if value.get_text("profile") == Some(b"metadata_only") => Condition::METADATA_ONLY,
-            Member::Privacy => !Condition::METADATA_ONLY,
-            Member::Run => {
-                self.identity.note_run(value);
-                self.read_run(value, position, &path, check);
-                cost::simulation(value)
-            }
             Member::Flow => {
                 self.identity.note_flow(value);
                 self.kind.note_flow(value);
@@ -177,21 +180,51 @@ impl Declared {
                 self.comparable.flow = facts.flatten().map(Box::new);
                 Condition::ALWAYS
             }
-            Member::List(_) | Member::Ext => unreachable!("a list or an `ext` may have any size, and is never held"),
+            _ => unreachable!("a list or an `ext` may have any size, and is never held"),
         }
     }
 
-    fn read_run(&mut self, run: Value<'_>, position: Position, path: &Path<'_>, check: &mut Check<'_>) {
-        if !(check.versions & Versions::since(V0_3)).is_empty() {
-            run::note_elements(run, &mut self.capabilities);
-            self.comparable.membership = Membership::of(run, position, check.options.strict);
+    /// Runs the rules of a member of the header, whose schema has been checked. Returns what it settles.
+    pub(super) fn read_header<'t, F: Fields<'t>>(
+        &mut self,
+        member: Member,
+        value: F::Value,
+        fields: &F,
+        position: Position,
+        configuration: impl FnOnce(F::Value, &Path<'_>, &mut Check<'_>),
+        check: &mut Check<'_>,
+    ) -> Condition {
+        let path = &Path::Root.key(member.name());
+        match member {
+            Member::Producer if value.is_object() => {
+                self.identity.note_producer(fields);
+                producer::check(fields, position, &mut self.capabilities, path, check)
+            }
+            Member::Producer => {
+                self.identity.producer = None;
+                Condition::produced_by(Producer::Other)
+            }
+            Member::Privacy => match fields.get(const { PRIVACY.slot("profile") }) {
+                Some(profile) if profile.is("metadata_only") => Condition::METADATA_ONLY,
+                _ => !Condition::METADATA_ONLY,
+            },
+            _ => {
+                self.identity.note_run(fields);
+                if !(check.versions & Versions::since(V0_3)).is_empty() {
+                    run::note_elements(fields, &mut self.capabilities);
+                    self.comparable.membership = Membership::of(fields, position, check.options.strict);
+                }
+                check.only_if(!Condition::FLOW_DOCUMENT, |check| {
+                    check.only_if(Condition::since(V0_3), |check| run::check(fields, path, configuration, check));
+                    let of_flow = check.only_if(Condition::since(V0_4), |_| RunOfFlow::of(fields, position));
+                    self.comparable.run = of_flow.flatten().map(Box::new);
+                    let is_pedantic = check.options.pedantic;
+                    self.run =
+                        is_pedantic.then(|| Box::new(value.on_tape(|run| pedantic::run(run, position, path, check))));
+                });
+                cost::simulation(fields)
+            }
         }
-        check.only_if(!Condition::FLOW_DOCUMENT, |check| {
-            check.only_if(Condition::since(V0_3), |check| run::check(run, path, check));
-            self.comparable.run =
-                check.only_if(Condition::since(V0_4), |_| RunOfFlow::of(run, position)).flatten().map(Box::new);
-            self.run = check.options.pedantic.then(|| Box::new(pedantic::run(run, position, path, check)));
-        });
     }
 
     /// Notes that a member begins at `position`. Call [`settle`](Self::settle) next.

@@ -2,19 +2,24 @@
 
 use super::{Check, Element, Facts, List, artifacts, attempts, events, extensions, graph, pedantic, strict};
 use crate::json::{Parser, Path, Value};
-use crate::schema::{Fields, Members, ScanOptions, Scanned, Scanner, Type, Walker};
+use crate::schema::{Fields, Members, ScanOptions, Scanned, Scanner, Shape, Type, Versions, Walker};
+
+/// Turns a scanner to a shape that these `versions` have, and tells it what may still draw a finding.
+pub(super) fn prepare(scanner: &mut Scanner, shape: &Shape, versions: Versions, check: &Check<'_>) {
+    let options = ScanOptions {
+        versions: check.open_versions(versions),
+        is_strict: check.options.strict,
+        checks_long_text: strict::checks_long_text(check),
+        is_suspect_extension: extensions::suspect_keys(check),
+    };
+    scanner.prepare(shape, options);
+}
 
 impl List {
-    /// Turns a scanner to this list, and tells it what may still draw a finding.
+    /// Turns a scanner to this list.
     pub fn prepare(self, scanner: &mut Scanner, check: &Check<'_>) {
         let (shape, versions) = self.schema();
-        let options = ScanOptions {
-            versions: versions & check.versions,
-            is_strict: check.options.strict,
-            minds_long_text: strict::checks_long_text(check),
-            minds_extension: extensions::suspect_keys(check),
-        };
-        scanner.prepare(shape, options);
+        prepare(scanner, shape, versions, check);
     }
 
     /// Checks a record that the scanner has accepted. `index` counts from the start of the batch.

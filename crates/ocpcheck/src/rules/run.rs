@@ -1,10 +1,12 @@
 //! The observation: what 0.3 and 0.4 add to `run`.
 
 use super::rule::Rule;
-use super::{Capabilities, Check, Element, configuration, run_of_flow, signals, slate};
+use super::{Capabilities, Check, Element, run_of_flow, signals, slate};
 use crate::finding::{Code, Condition, Producer};
-use crate::json::{Path, Value};
+use crate::json::{Json, Path};
+use crate::schema::Fields;
 use crate::schema::Version::{V0_3, V0_4};
+use crate::schema::document::RUN;
 
 pub(super) static W196: Rule = Rule {
     since: V0_3,
@@ -13,26 +15,42 @@ pub(super) static W196: Rule = Rule {
     example: &[r#""run": {"id": "r1"«, "receipt": {}|»}"#],
 };
 
-pub(super) fn note_elements(run: Value<'_>, capabilities: &mut Capabilities) {
+pub(super) fn note_elements<'t>(run: &impl Fields<'t>, capabilities: &mut Capabilities) {
     use Element::*;
-    for element in [Task, RunConfiguration, Configuration, Slate, Receipt, Flow] {
-        if run.get(element.name()).is_some() {
+    let slots = const {
+        [
+            (Task, RUN.slot("task")),
+            (RunConfiguration, RUN.slot("configuration")),
+            (Configuration, RUN.slot("configuration")),
+            (Slate, RUN.slot("slate")),
+            (Receipt, RUN.slot("receipt")),
+            (Flow, RUN.slot("flow")),
+        ]
+    };
+    for (element, slot) in slots {
+        if run.get(slot).is_some() {
             capabilities.note(element);
         }
     }
-    if run.get("signals").is_some_and(Value::is_truthy) {
+    if run.get(const { RUN.slot("signals") }).is_some_and(Json::is_truthy) {
         capabilities.note(Signals);
     }
 }
 
-pub(super) fn check(run: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
-    if run.get("receipt").is_some() {
+/// Checks a run, and has `configuration` check that member.
+pub(super) fn check<'t, F: Fields<'t>>(
+    run: &F,
+    path: &Path<'_>,
+    configuration: impl FnOnce(F::Value, &Path<'_>, &mut Check<'_>),
+    check: &mut Check<'_>,
+) {
+    if run.get(const { RUN.slot("receipt") }).is_some() {
         let bucket = Code::W196.when(!Condition::produced_by(Producer::Loopmath));
         let message = format_args!("expected no receipt, as the producer is not loopmath");
         check.report_in(bucket, &path.key("receipt"), message);
     }
-    if let Some(value) = run.get("configuration") {
-        configuration::check(value, &path.key("configuration"), check);
+    if let Some(value) = run.get(const { RUN.slot("configuration") }) {
+        configuration(value, &path.key("configuration"), check);
     }
     signals::check(run, path, check);
     slate::check(run, path, check);

@@ -8,8 +8,10 @@ use super::flow::FlowName;
 use super::flow::judges::Range;
 use super::rule::Rule;
 use crate::finding::Code;
-use crate::json::{Path, Position, Value};
+use crate::json::{Json, Path, Position};
+use crate::schema::Fields;
 use crate::schema::Version::V0_4;
+use crate::schema::document::RUN;
 use serde::{Deserialize, Serialize};
 
 pub(super) static E218: Rule = Rule {
@@ -45,29 +47,35 @@ pub(super) static W220: Rule = Rule {
 };
 
 /// Each judged score with its index among the signals, and its `source`.
-fn judged_scores(run: Value<'_>) -> impl Iterator<Item = (usize, Value<'_>, Value<'_>)> {
-    let scores = run.get_items("signals").enumerate().filter(|(_, signal)| signal.get_text("kind") == Some(b"score"));
-    scores.filter_map(|(index, signal)| {
-        let source = signal.get("source")?;
-        source.get("kind")?.is_among(&["judge", "user"]).then_some((index, signal, source))
-    })
+fn judged_scores<'t, F: Fields<'t>>(run: &F) -> impl Iterator<Item = (usize, F::Value, F::Value)> {
+    run.get(const { RUN.slot("signals") }).into_iter().flat_map(Json::items).enumerate().filter_map(
+        |(index, signal)| {
+            let [kind, source] = signal.pick(["kind", "source"]);
+            let source = source.filter(|_| kind.is_some_and(|kind| kind.is("score")))?;
+            source.get("kind")?.is_among(&["judge", "user"]).then_some((index, signal, source))
+        },
+    )
 }
 
 /// A signal's value, if it fits a float, with the form in which it is compared with a range.
-fn score(signal: Value<'_>) -> Option<(Value<'_>, f64)> {
+fn score<'t, J: Json<'t>>(signal: J) -> Option<(J, f64)> {
     let value = signal.get("value")?;
     Some((value, Range::comparable(value.number().filter(|number| number.fits_a_float())?)))
 }
 
-pub(super) fn check(run: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
-    if run.get("flow").is_some_and(Value::is_object) && run.get("configuration").is_none() {
+pub(super) fn check<'t>(run: &impl Fields<'t>, path: &Path<'_>, check: &mut Check<'_>) {
+    if run.get(const { RUN.slot("flow") }).is_some_and(Json::is_object)
+        && run.get(const { RUN.slot("configuration") }).is_none()
+    {
         check.report(
             Code::E218,
             &path.key("flow"),
             format_args!("expected the run of a flow to have a 'configuration'"),
         );
     }
-    for (index, signal, _) in judged_scores(run).filter(|(_, signal, _)| signal.get_text("scale") == Some(b"linear")) {
+    for (index, signal, _) in
+        judged_scores(run).filter(|(_, signal, _)| signal.get("scale").is_some_and(|scale| scale.is("linear")))
+    {
         let range = || Range::of(signal.get("ext")?.get("dev.loopmath.judge")?.get("range")?);
         if let Some(((value, _), range)) = score(signal).zip(range()).filter(|&((_, score), range)| !range.holds(score))
         {
@@ -100,9 +108,9 @@ pub(crate) struct JudgedScore {
 
 impl RunOfFlow {
     /// Reads `run`. `None` if the run names no flow, or in a way that none can match.
-    pub(super) fn of(run: Value<'_>, position: Position) -> Option<Self> {
-        let flow = run.get("flow")?;
-        let kept = |value: Option<Value<'_>>| value.map(|value| brief(Some(value)));
+    pub(super) fn of<'t>(run: &impl Fields<'t>, position: Position) -> Option<Self> {
+        let flow = run.get(const { RUN.slot("flow") })?;
+        let kept = |value: Option<_>| value.map(|value| brief(Some(value)));
         let scores = judged_scores(run).map(|(index, signal, source)| JudgedScore {
             signal: index,
             judge: kept(source.get("ref")),
@@ -111,7 +119,7 @@ impl RunOfFlow {
         Some(Self {
             flow: FlowName::of(flow)?,
             digest: kept(flow.get("digest")),
-            task: kept(run.get("task").and_then(|task| task.get("id"))),
+            task: kept(run.get(const { RUN.slot("task") }).and_then(|task| task.get("id"))),
             scores: scores.collect(),
             position,
         })

@@ -3,8 +3,10 @@
 use super::Check;
 use super::rule::Rule;
 use crate::finding::Code;
-use crate::json::{Path, Shown, Value};
+use crate::json::{Json, Path, Shown};
+use crate::schema::Fields;
 use crate::schema::Version::V0_3;
+use crate::schema::document::RUN;
 use hashbrown::HashSet;
 
 pub(super) static E195: Rule = Rule {
@@ -33,42 +35,52 @@ pub(super) static X005: Rule = Rule {
 const LONGEST_WINDOW: f64 = 999_999_999.0;
 const VERDICTS: &[&str] = &["accept", "reject", "pass", "fail", "error"];
 
-pub(super) fn check(run: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
-    for (index, signal) in run.get_items("signals").enumerate() {
-        self::signal(signal, &path.key("signals").index(index), check);
+pub(super) fn check<'t>(run: &impl Fields<'t>, path: &Path<'_>, check: &mut Check<'_>) {
+    let rule = run.get(const { RUN.slot("acceptance_rule") });
+    let [requires, score, days] = rule.map_or([None; 3], |rule| rule.pick(["requires", "score", "window_days"]));
+    let score_name = score.and_then(|score| score.get("name"));
+    let (has_requires, score_text) =
+        (requires.is_some_and(|it| it.items().next().is_some()), score_name.and_then(Json::text));
+
+    let (mut no_verdicts, mut names_no_score) = (HashSet::new(), false);
+    for (index, signal) in run.get(const { RUN.slot("signals") }).into_iter().flat_map(Json::items).enumerate() {
+        let [kind, name, value, scale, target] = signal.pick(["kind", "name", "value", "scale", "target"]);
+        let path = path.key("signals");
+        self::signal(kind, value, scale, &path.index(index), check);
+        fraction(Code::X005, target, scale, &path.index(index).key("target"), check);
+        if let (Some(kind), Some(name)) = (kind, name.and_then(Json::text)) {
+            names_no_score |= score_text.as_ref() == Some(&name) && kind.is_among(&["verdict", "event"]);
+            if has_requires && kind.is_among(&["score", "event"]) {
+                no_verdicts.insert(name);
+            }
+        }
     }
-    let Some(rule) = run.get("acceptance_rule") else { return };
+
     let path = path.key("acceptance_rule");
-    let names = |kinds: &[&str]| -> HashSet<_> {
-        let signals =
-            run.get_items("signals").filter(|signal| signal.get("kind").is_some_and(|kind| kind.is_among(kinds)));
-        signals.filter_map(|signal| signal.get_text("name")).collect()
-    };
-    let no_verdicts = names(&["score", "event"]);
-    for (index, name) in rule.get_items("requires").enumerate() {
-        if name.text().is_some_and(|name| no_verdicts.contains(name)) {
+    for (index, name) in requires.into_iter().flat_map(Json::items).enumerate() {
+        if name.text().is_some_and(|name| no_verdicts.contains(&name)) {
             let message = format_args!("expected the name of a verdict, but {name} is a score or an event");
             check.report(Code::E195, &path.key("requires").index(index), message);
         }
     }
-    if let Some(score) = rule.get("score") {
-        let path = path.key("score");
-        if let Some(name) = score.get("name")
-            && name.text().is_some_and(|name| names(&["verdict", "event"]).contains(name))
-        {
-            let message = format_args!("expected the name of a score, but {name} is a verdict or an event");
-            check.report(Code::E195, &path.key("name"), message);
-        }
+    if let Some(name) = score_name.filter(|_| names_no_score) {
+        let message = format_args!("expected the name of a score, but {name} is a verdict or an event");
+        check.report(Code::E195, &path.key("score").key("name"), message);
     }
-    bound_acceptance_rule(Code::E195, rule, &path, check);
+    bound_acceptance_rule(Code::E195, [score, days], &path, check);
 }
 
-/// Checks the numbers of an acceptance rule, which runs and flows have under different codes.
-pub(super) fn bound_acceptance_rule(code: Code, rule: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
-    if let Some(score) = rule.get("score") {
-        measurement(code, score, "target", &path.key("score"), check);
+/// Checks `score` and `window_days` of an acceptance rule, which runs and flows have under different codes.
+pub(super) fn bound_acceptance_rule<'t, J: Json<'t>>(
+    code: Code,
+    [score, days]: [Option<J>; 2],
+    path: &Path<'_>,
+    check: &mut Check<'_>,
+) {
+    if let Some([target, scale]) = score.map(|score| score.pick(["target", "scale"])) {
+        measurement(code, target, scale, &path.key("score").key("target"), check);
     }
-    if let Some(days) = rule.get("window_days")
+    if let Some(days) = days
         && days.number().is_some_and(|days| days.is_whole() && days.approximate() > LONGEST_WINDOW)
     {
         check.report(
@@ -79,9 +91,15 @@ pub(super) fn bound_acceptance_rule(code: Code, rule: Value<'_>, path: &Path<'_>
     }
 }
 
-fn signal(signal: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
-    let value = signal.get("value");
-    let expected = match signal.get_text("kind") {
+/// Checks the value of the signal at `path`.
+fn signal<'t, J: Json<'t>>(
+    kind: Option<J>,
+    value: Option<J>,
+    scale: Option<J>,
+    path: &Path<'_>,
+    check: &mut Check<'_>,
+) {
+    let expected = match kind.and_then(Json::text).as_deref() {
         Some(b"verdict") if !value.is_some_and(|value| value.is_among(VERDICTS)) => {
             Some("a verdict: accept, reject, pass, fail or error")
         }
@@ -89,10 +107,10 @@ fn signal(signal: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
             Some("a score: a number, or null")
         }
         Some(b"score") => {
-            measurement(Code::E195, signal, "value", path, check);
+            measurement(Code::E195, value, scale, &path.key("value"), check);
             None
         }
-        Some(b"event") if value.and_then(Value::text).is_none() => Some("an event's reference: a string"),
+        Some(b"event") if value.and_then(Json::text).is_none() => Some("an event's reference: a string"),
         _ => None,
     };
     if let Some(expected) = expected {
@@ -102,23 +120,28 @@ fn signal(signal: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
             format_args!("expected {expected}; but the value is {}", Shown(value)),
         );
     }
-    fraction(Code::X005, signal, "target", path, check);
 }
 
-/// Reports the member `key` if it is a number that is too large for a float, or else outside the object's scale.
-fn measurement(code: Code, object: Value<'_>, key: &str, path: &Path<'_>, check: &mut Check<'_>) {
-    match object.get(key).filter(|value| value.number().is_some_and(|number| !number.fits_a_float())) {
-        Some(value) => check.report(code, &path.key(key), format_args!("{value} is too large for a 64-bit float")),
-        None => fraction(code, object, key, path, check),
+/// Reports the value at `path` if it is a number that is too large for a float, or else outside its scale.
+fn measurement<'t, J: Json<'t>>(
+    code: Code,
+    value: Option<J>,
+    scale: Option<J>,
+    path: &Path<'_>,
+    check: &mut Check<'_>,
+) {
+    match value.filter(|value| value.number().is_some_and(|number| !number.fits_a_float())) {
+        Some(value) => check.report(code, path, format_args!("{value} is too large for a 64-bit float")),
+        None => fraction(code, value, scale, path, check),
     }
 }
 
-/// Reports the member `key` if it is a number outside the object's scale.
-fn fraction(code: Code, object: Value<'_>, key: &str, path: &Path<'_>, check: &mut Check<'_>) {
-    if object.get_text("scale") == Some(b"fraction")
-        && let Some(value) = object.get(key)
+/// Reports the value at `path` if it is a number outside its scale.
+fn fraction<'t, J: Json<'t>>(code: Code, value: Option<J>, scale: Option<J>, path: &Path<'_>, check: &mut Check<'_>) {
+    if scale.is_some_and(|scale| scale.is("fraction"))
+        && let Some(value) = value
         && value.number().is_some_and(|number| !(0.0..=1.0).contains(&number.approximate()))
     {
-        check.report(code, &path.key(key), format_args!("expected a fraction from 0 to 1, found {value}"));
+        check.report(code, path, format_args!("expected a fraction from 0 to 1, found {value}"));
     }
 }

@@ -6,11 +6,14 @@ use super::Check;
 use super::digest::brief;
 use super::rule::Rule;
 use crate::finding::Code;
-use crate::json::{Path, Position, Value, canonical};
+use crate::json::{Json, Path, Position, canonical};
+use crate::schema::Fields;
 use crate::schema::Version::V0_3;
+use crate::schema::document::RUN;
 use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use std::borrow::Cow;
 
 pub(super) static E194: Rule = Rule {
     since: V0_3,
@@ -41,34 +44,36 @@ pub(super) static X002: Rule = Rule {
 };
 
 /// The strings in an object's `members`, if that is an array.
-fn members(object: Value<'_>) -> Option<HashSet<&[u8]>> {
-    Some(object.get("members").filter(|members| members.is_array())?.items().filter_map(Value::text).collect())
+fn members<'t>(object: impl Json<'t>) -> Option<HashSet<Cow<'t, [u8]>>> {
+    Some(object.get("members").filter(|members| members.is_array())?.items().filter_map(Json::text).collect())
 }
 
 /// The member `key` of an object, if it is a string.
-fn string<'t>(object: Option<Value<'t>>, key: &str) -> Option<Value<'t>> {
+fn string<'t, J: Json<'t>>(object: Option<J>, key: &str) -> Option<J> {
     object?.get(key).filter(|value| value.text().is_some())
 }
 
-fn is_outside(members: Option<&HashSet<&[u8]>>, run: Value<'_>) -> bool {
-    members.zip(run.text()).is_some_and(|(members, run)| !members.contains(run))
+fn is_outside<'t>(members: Option<&HashSet<Cow<'t, [u8]>>>, run: impl Json<'t>) -> bool {
+    members.zip(run.text()).is_some_and(|(members, run)| !members.contains(&run))
 }
 
-pub(super) fn check(run: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
-    let slate = run.get("slate");
+pub(super) fn check<'t>(run: &impl Fields<'t>, path: &Path<'_>, check: &mut Check<'_>) {
+    let slate = run.get(const { RUN.slot("slate") });
     let (slate_id, slate_members) = (string(slate, "id"), slate.and_then(members));
-    if let Some(id) = run.get("id").filter(|&id| is_outside(slate_members.as_ref(), id)) {
+    if let Some(id) = run.get(const { RUN.slot("id") }).filter(|&id| is_outside(slate_members.as_ref(), id)) {
         let message = format_args!("expected the run's own id, {id}, among the members");
         check.report(Code::E194, &path.key("slate").key("members"), message);
     }
-    if let (Some(found), Some(expected)) = (string(run.get("task"), "base_commit"), string(slate, "base_commit"))
+    if let Some(expected) = string(slate, "base_commit")
+        && let Some(found) = string(run.get(const { RUN.slot("task") }), "base_commit")
         && found.text() != expected.text()
     {
         let message = format_args!("expected the slate's base commit, {expected}; found {found}");
         check.report(Code::E194, &path.key("task").key("base_commit"), message);
     }
     let preferences = path.key("preferences");
-    for (index, preference) in run.get_items("preferences").enumerate() {
+    for (index, preference) in run.get(const { RUN.slot("preferences") }).into_iter().flat_map(Json::items).enumerate()
+    {
         let path = preferences.index(index);
         if let (Some(found), Some(expected)) = (string(Some(preference), "slate"), slate_id)
             && found.text() != expected.text()
@@ -85,7 +90,7 @@ pub(super) fn check(run: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
             let message = format_args!("expected 'tie' or one of the members, found {winner}");
             check.report(Code::E194, &path.key("winner"), message);
         }
-        for (index, member) in preference.get_items("members").enumerate() {
+        for (index, member) in preference.get("members").into_iter().flat_map(Json::items).enumerate() {
             if is_outside(slate_members.as_ref(), member) {
                 let message = format_args!("expected a member of the slate, found {member}");
                 check.report(Code::X001, &path.key("members").index(index), message);
@@ -108,9 +113,9 @@ pub(crate) struct Membership {
 }
 
 impl Membership {
-    pub(super) fn of(run: Value<'_>, position: Position, strict: bool) -> Option<Self> {
-        let slate = run.get("slate")?;
-        let (id, task) = (string(Some(slate), "id")?, run.get("task"));
+    pub(super) fn of<'t>(run: &impl Fields<'t>, position: Position, strict: bool) -> Option<Self> {
+        let slate = run.get(const { RUN.slot("slate") })?;
+        let (id, task) = (string(Some(slate), "id")?, run.get(const { RUN.slot("task") }));
         Some(Self {
             slate: brief(Some(id)),
             task: brief(task.and_then(|task| task.get("id"))),

@@ -60,7 +60,7 @@ pub(crate) fn is_field_name(name: &str) -> bool {
     NAMES.contains(name)
 }
 
-static PRODUCER: Shape = Shape::new(&[
+pub(crate) static PRODUCER: Shape = Shape::new(&[
     required("name", text(200)),
     optional("version", text(100)),
     optional("framework", text(200)),
@@ -74,10 +74,10 @@ static PRODUCER: Shape = Shape::new(&[
 /// The named capabilities are booleans like any other.
 static CAPABILITIES: Shape = Shape::new(&[]).others(Type::Boolean);
 
-static PRIVACY: Shape =
+pub(crate) static PRIVACY: Shape =
     Shape::new(&[required("profile", Type::Enum(&["metadata_only", "full"])), optional("note", SHORT_TEXT), EXT]);
 
-static RUN: Shape = Shape::new(&[
+pub(crate) static RUN: Shape = Shape::new(&[
     required("id", ID),
     optional("title", SHORT_TEXT),
     optional("started_at", Type::Timestamp),

@@ -12,6 +12,12 @@ pub(crate) trait Fields<'t>: Sized {
 
     /// A member that is an object, of a field whose keys the schema names.
     fn object(&self, slot: Slot) -> Option<Self>;
+
+    /// The length of a member that is already known to be an array of distinct strings.
+    #[inline(always)]
+    fn distinct_items(&self, _slot: Slot) -> Option<usize> {
+        None
+    }
 }
 
 impl Conditional {

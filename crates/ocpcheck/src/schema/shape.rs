@@ -62,6 +62,12 @@ pub(crate) enum Type {
     ByVersion(&'static [(Versions, Type)]),
 }
 
+/// Whether a text has the form of a [`Type::Hash`] with this prefix.
+pub(super) fn is_hash(text: &[u8], prefix: &str) -> bool {
+    let digits = text.strip_prefix(prefix.as_bytes()).filter(|digits| digits.len() == 12);
+    digits.is_some_and(|digits| digits.iter().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')))
+}
+
 /// The `max` of a string that the schema does not cap.
 pub(crate) const UNCAPPED: usize = usize::MAX;
 

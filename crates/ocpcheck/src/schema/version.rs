@@ -134,6 +134,7 @@ impl BitOr for Versions {
 }
 
 impl FromIterator<Version> for Versions {
+    #[inline(always)]
     fn from_iter<I: IntoIterator<Item = Version>>(versions: I) -> Self {
         Self(versions.into_iter().fold(0, |bits, version| bits | Self::only(version).0))
     }

@@ -1,7 +1,7 @@
 //! The one judge of a value on a tape. It checks the tables for several versions at once, and on the same walk shows
 //! its observer the keys of each `ext`, and what strict mode looks for.
 
-use super::shape::{Conditional, Words, slots};
+use super::shape::{Conditional, Words, is_hash, slots};
 use super::timestamp::Timestamp;
 use super::{Fields, Members, Shape, Type, Version, Versions, Within};
 use crate::json::{Json, Kind, Path, Value, canonical, text};
@@ -225,8 +225,7 @@ impl<'o, O: Observer> Walker<'o, O> {
                 Some(_) => {}
             },
             (Type::Hash { prefix, form }, Kind::Text(text)) => {
-                let digits = text.strip_prefix(prefix.as_bytes()).filter(|digits| digits.len() == 12);
-                if !digits.is_some_and(|digits| digits.iter().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))) {
+                if !is_hash(text, prefix) {
                     report(Violation::Pattern(form));
                 }
             }

@@ -20,6 +20,12 @@ fn the_scanner_gives_the_facts_and_findings_of_the_tape() {
 }
 
 #[test]
+fn a_header_gets_the_report_of_the_tape_whatever_was_checked_before() {
+    let passed: usize = (0..1500).map(|seed| oracle::headers_agree(&noise(seed)[..200])).sum();
+    assert!((200..4500).contains(&passed), "{passed} documents passed");
+}
+
+#[test]
 fn the_generator_reaches_every_join_and_cycle() {
     let outcomes = (0..1500).map(|seed| check(oracle::document(&mut Choices::new(&noise(seed))).to_string()));
     let codes: Vec<_> = outcomes.flat_map(|outcome| outcome.counts).map(|(code, _)| code.as_str()).collect();

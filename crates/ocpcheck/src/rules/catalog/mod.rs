@@ -123,6 +123,11 @@ impl Catalog {
         Ok(())
     }
 
+    /// Whether the two are sure to hold the same workflows: both the built-in ones, or one a clone of the other.
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.added, &other.added) || self.added.is_empty() && other.added.is_empty()
+    }
+
     /// The canonical form of the workflow that a reference names.
     pub(super) fn canonical(&self, reference: Value<'_>, checks: Checks) -> Option<&[u8]> {
         self.find(reference).map(|entry| &entry.canonical[checks as usize][..])

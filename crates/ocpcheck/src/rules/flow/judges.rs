@@ -1,7 +1,7 @@
 //! `flow.judges`, and the ranges in which their scores lie.
 
 use crate::finding::Code;
-use crate::json::{Number, Path, Value, text};
+use crate::json::{Json, Number, Path, Value, text};
 use crate::rules::Check;
 use crate::rules::digest::brief_text;
 use crate::rules::rule::{FLOW_KIND, Rule, flow};
@@ -30,9 +30,8 @@ pub(crate) struct Range(pub [f64; 2]);
 
 impl Range {
     /// Reads a judge's `range`. `None` unless the value is a good one.
-    pub(in crate::rules) fn of(value: Value<'_>) -> Option<Self> {
-        let bound =
-            |end: Value<'_>| Some(Self::comparable(end.number()?)).filter(|end| end.abs() <= LARGEST_BOUND as f64);
+    pub(in crate::rules) fn of<'t, J: Json<'t>>(value: J) -> Option<Self> {
+        let bound = |end: J| Some(Self::comparable(end.number()?)).filter(|end| end.abs() <= LARGEST_BOUND as f64);
         let mut ends = value.items();
         let (Some(low), Some(high), None) = (ends.next(), ends.next(), ends.next()) else { return None };
         Some(Self([bound(low)?, bound(high)?])).filter(|Self([low, high])| low < high)

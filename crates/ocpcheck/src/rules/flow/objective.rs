@@ -59,7 +59,12 @@ pub(super) fn check(flow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
         refuse_verdict(judge, &path.key("judges").index(index), check);
     }
     if let Some(rule) = rule {
-        signals::bound_acceptance_rule(Code::E215, rule, &path.key("acceptance_rule"), check);
+        signals::bound_acceptance_rule(
+            Code::E215,
+            ["score", "window_days"].map(|key| rule.get(key)),
+            &path.key("acceptance_rule"),
+            check,
+        );
     }
 }
 

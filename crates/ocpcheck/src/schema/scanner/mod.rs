@@ -1,4 +1,4 @@
-//! Checks a record's syntax and schema in one pass over its bytes, with no tape.
+//! Checks the syntax and schema of a record, or of `producer`, `privacy` or `run`, in one pass with no tape.
 //!
 //! It reports nothing. It accepts a record, with the place of each field and a list of the values that it is not sure
 //! of, which the walker then judges; or it declines the record, which then gets a tape. Every function that reads takes
@@ -15,14 +15,15 @@ mod words;
 pub(crate) use scanned::Scanned;
 
 use super::shape::{Conditional, MAX_FIELDS};
-use super::{Shape, Versions, Within};
+use super::{Shape, Versions};
 use crate::json::cursor::{Cursor, Key};
 use crate::json::token::{self, StringEnd};
 use crate::limits::METADATA;
 use fearless_simd::{Level, Simd, dispatch};
 use literal::{LANES, Literal, Template, ahead};
-use table::{FieldType, NUMBERS, Object, ScanTable, TABLE};
+use table::{FieldType, HEADER, NUMBERS, Object, RECORDS, ScanTable};
 use untyped::OpenKeys;
+use values::LONGEST_UNSURE;
 
 /// What the scanner must look out for, besides the schema.
 #[derive(Clone, Copy)]
@@ -31,22 +32,22 @@ pub(crate) struct ScanOptions {
     pub versions: Versions,
     /// Whether repeated keys, and timestamps that name no real time, draw findings.
     pub is_strict: bool,
-    pub minds_long_text: bool,
+    pub checks_long_text: bool,
     /// Whether a key of an `ext` may draw a finding.
-    pub minds_extension: fn(&[u8]) -> bool,
+    pub is_suspect_extension: fn(&[u8]) -> bool,
 }
 
 impl ScanOptions {
     /// For a reader that wants only the places of a record's fields, and no finding.
     pub const PLACES_ONLY: Self =
-        Self { versions: Versions::ALL, is_strict: false, minds_long_text: false, minds_extension: |_| false };
+        Self { versions: Versions::ALL, is_strict: false, checks_long_text: false, is_suspect_extension: |_| false };
 
     fn checks_payloads(&self) -> bool {
-        self.is_strict || self.minds_long_text
+        self.is_strict || self.checks_long_text
     }
 
     fn is_like(&self, other: &Self) -> bool {
-        let key = |it: &Self| (it.versions, it.is_strict, it.minds_long_text, it.minds_extension as usize);
+        let key = |it: &Self| (it.versions, it.is_strict, it.checks_long_text, it.is_suspect_extension as usize);
         key(self) == key(other)
     }
 }
@@ -79,6 +80,8 @@ const OTHER: u8 = u8::MAX - 1;
 const NO_GAPS: [Gap; 2] = [Gap { spelling: Literal::NEVER, field: CLOSED, bit: 0, of: FieldType::NOTHING }; 2];
 /// The bit in [`Found::unsure`] of an object that breaks its `if`/`then`. No field has it.
 const BREAKS_CONDITIONAL: u32 = 1 << MAX_FIELDS;
+/// The bit in [`Found::unsure`] of an object in whose unknown members the walker may find something.
+const HAS_UNSURE_OTHERS: u32 = BREAKS_CONDITIONAL << 1;
 
 /// Where a field's value stands, counted from the brace of its object.
 #[derive(Clone, Copy, Default)]
@@ -128,22 +131,36 @@ pub(crate) struct Scanner {
     repeats: [Repeat; NUMBERS],
     spans: [Span; NUMBERS],
     found: [Found; NUMBERS],
-    /// Where the items of the set in hand stand.
-    items: Vec<std::ops::Range<usize>>,
+    /// The hashes of the items of the set in hand.
+    items: Vec<u64>,
+    /// The length of the latest set that was accepted, by the number of its items.
+    set_lengths: [u16; NUMBERS],
     open_keys: OpenKeys,
 }
 
 impl Default for Scanner {
+    /// A scanner for the lists' records.
     fn default() -> Self {
+        Self::new(&RECORDS)
+    }
+}
+
+impl Scanner {
+    /// A scanner for `producer`, `privacy` and `run`.
+    pub fn for_header() -> Self {
+        Self::new(&HEADER)
+    }
+
+    fn new(table: &'static ScanTable) -> Self {
         Self {
-            table: &TABLE,
+            table,
             level: Level::new(),
             record: 0,
             options: ScanOptions {
                 versions: Versions::ALL,
                 is_strict: true,
-                minds_long_text: true,
-                minds_extension: |_| true,
+                checks_long_text: true,
+                is_suspect_extension: |_| true,
             },
             longest_text: 0,
             gaps: [NO_GAPS; NUMBERS],
@@ -152,6 +169,7 @@ impl Default for Scanner {
             spans: [Span::default(); NUMBERS],
             found: [Found::default(); NUMBERS],
             items: Vec::new(),
+            set_lengths: [0; NUMBERS],
             open_keys: OpenKeys::default(),
         }
     }
@@ -166,14 +184,14 @@ fn string(bytes: &[u8], at: usize) -> Option<Read> {
 }
 
 impl Scanner {
-    /// Turns to the records of a list. The spellings that the scanner has learned are kept.
+    /// Turns to objects of this shape, such as the records of a list. The spellings that the scanner has learned are kept.
     pub fn prepare(&mut self, shape: &Shape, options: ScanOptions) {
         if !options.is_like(&self.options) {
             self.timestamp = Template::NEVER;
             self.repeats.iter_mut().for_each(|repeat| repeat.spelling.forget());
         }
-        (self.record, self.options) = (self.table.record(shape), options);
-        self.longest_text = if options.minds_long_text { METADATA } else { usize::MAX };
+        (self.record, self.options) = (self.table.root(shape), options);
+        self.longest_text = if options.checks_long_text { METADATA } else { usize::MAX };
     }
 
     /// Selects the instructions that compare 32 bytes: the processor's best, or for a test those that every one has.
@@ -244,6 +262,10 @@ impl Scanner {
             (after, present) = (field, present | bit);
         }
         self.open_keys.close(keys)?;
+        // The walker's list of unknown members takes memory in proportion to the object.
+        if at as usize > LONGEST_UNSURE && self.found[usize::from(number)].unsure & HAS_UNSURE_OTHERS != 0 {
+            return None;
+        }
         self.found[usize::from(number)].present = present;
         if let Some((_, conditional)) = &self.table.objects[usize::from(number)].shape.conditional
             && self.breaks(conditional, bytes, number)
@@ -263,7 +285,7 @@ impl Scanner {
             None => (CLOSED, 0),
             Some(key) if let Some(slot) = object.shape.find(&key) => (object.first + slot.0 as u8, 1 << slot.0),
             Some(key) => {
-                end = self.other_member(bytes, end, &key, Within::Document, 0)?;
+                end = self.unknown_member(bytes, end, &key, number)?;
                 (OTHER, 0)
             }
         };

@@ -1,9 +1,9 @@
-//! The schema's tables, flattened for the scanner: each field of each object in each list's records has a number.
+//! The schema's tables, flattened for the scanner: each field of each object has a number.
 
 use super::words::{self, Words};
 use crate::json::Parser;
 use crate::lazy::Lazy;
-use crate::schema::document::DOCUMENT;
+use crate::schema::document::{DOCUMENT, PRIVACY, PRODUCER, RUN};
 use crate::schema::{Field, Shape, Type};
 
 /// Fields and objects are numbered in one byte, so that arrays of this length need no bounds check.
@@ -13,7 +13,7 @@ pub(super) const NUMBERS: usize = 256;
 #[derive(Clone, Copy)]
 pub(super) enum Accepts {
     Nothing,
-    /// A string whose spelling has `min` to `max` bytes. It has no more code points than that.
+    /// A string of `min` to `max` code points.
     Text {
         min: u8,
         max: u16,
@@ -28,11 +28,26 @@ pub(super) enum Accepts {
     /// A number without a minus sign.
     Amount,
     Boolean,
+    /// This prefix, then 12 lower-case hex digits.
+    Hash(&'static &'static str),
+    /// A string of up to `max` code points, any number, and a boolean if it `allows_boolean`.
+    Scalar {
+        max: u16,
+        allows_boolean: bool,
+    },
     /// The object of this number.
     Object(u8),
+    /// The object of this number, as the first alternative of an `anyOf`. The walker judges it whole or not at all.
+    Alternative(u8),
+    /// An array of at least `min` items, or a pair, each of which is accepted for the field of this number.
+    Array {
+        items: u8,
+        min: u8,
+        is_pair: bool,
+    },
     /// An object with any keys, each of whose values is accepted for the field of this number.
     Map(u8),
-    /// A few distinct strings, each of which is accepted for the field of this number.
+    /// Distinct strings, each of which is accepted for the field of this number.
     Set {
         items: u8,
         min: u8,
@@ -71,48 +86,59 @@ impl Object {
 pub(super) struct ScanTable {
     pub types: [FieldType; NUMBERS],
     pub objects: [Object; NUMBERS],
-    /// The numbers of the lists' records.
-    records: Vec<u8>,
+    /// The numbers of the objects at which a scan can start.
+    roots: Vec<u8>,
     count: usize,
+    /// The objects whose fields are being numbered. One that nests in itself, as a workflow does, goes to the walker.
+    open: Vec<&'static Shape>,
 }
 
-pub(super) static TABLE: Lazy<ScanTable> = Lazy::new(|| {
-    let mut table = ScanTable {
-        types: [FieldType::NOTHING; NUMBERS],
-        objects: [Object { shape: &DOCUMENT, first: 0 }; NUMBERS],
-        records: Vec::new(),
-        count: 0,
-    };
-    let parser = &mut Parser::default();
-    for field in DOCUMENT.fields {
-        if let Type::Array { items: &Type::Object(shape), .. } = field.of {
-            let number = table.add_object(shape, parser);
-            table.records.push(number);
-        }
-    }
-    table
+/// The table of the lists' records.
+pub(super) static RECORDS: Lazy<ScanTable> = Lazy::new(|| {
+    ScanTable::new(DOCUMENT.fields.iter().filter_map(|field| match field.of {
+        Type::Array { items: &Type::Object(shape), .. } => Some(shape),
+        _ => None,
+    }))
 });
 
+/// The table of the top-level members that every run has.
+pub(super) static HEADER: Lazy<ScanTable> = Lazy::new(|| ScanTable::new([&PRODUCER, &PRIVACY, &RUN]));
+
 impl ScanTable {
-    /// The number of a list's records.
-    pub fn record(&self, shape: &Shape) -> u8 {
+    fn new(roots: impl IntoIterator<Item = &'static Shape>) -> Self {
+        let mut table = Self {
+            types: [FieldType::NOTHING; NUMBERS],
+            objects: [Object { shape: &DOCUMENT, first: 0 }; NUMBERS],
+            roots: Vec::new(),
+            count: 0,
+            open: Vec::new(),
+        };
+        let parser = &mut Parser::default();
+        table.roots = roots.into_iter().map(|shape| table.add_object(shape, parser)).collect();
+        table
+    }
+
+    /// The number of an object at which a scan can start.
+    pub fn root(&self, shape: &Shape) -> u8 {
         let has_shape = |&number: &u8| std::ptr::eq(self.objects[usize::from(number)].shape, shape);
-        self.records.iter().copied().find(has_shape).expect("it is the shape of a list's records")
+        self.roots.iter().copied().find(has_shape).expect("the table starts at this shape")
     }
 
     fn take_numbers(&mut self, count: usize) -> u8 {
         self.count += count;
         // The scanner keeps the last two numbers for its own use.
-        assert!(self.count <= NUMBERS - 2, "the records have more fields than one byte can number");
+        assert!(self.count <= NUMBERS - 2, "the objects have more fields than one byte can number");
         (self.count - count) as u8
     }
 
     fn add_object(&mut self, shape: &'static Shape, parser: &mut Parser) -> u8 {
         let number = self.take_numbers(2 + shape.fields.len());
         self.objects[usize::from(number)] = Object { shape, first: number + 2 };
+        self.open.push(shape);
         for (field, index) in shape.fields.iter().zip(usize::from(number) + 2..) {
             self.types[index] = self.field_type(field, parser);
         }
+        self.open.pop();
         number
     }
 
@@ -129,7 +155,10 @@ impl ScanTable {
             Type::Nullable(&inner) | Type::AnyOf { alternatives: &[inner, Type::Null], .. } => (inner, true),
             of => (of, false),
         };
+        let or_null = or_null || matches!(of, Type::SignalValue { .. });
         let accepts = match of {
+            // A receipt is rare, and has more fields than there are numbers left.
+            Type::Object(_) if field.name == "receipt" => Accepts::Nothing,
             _ if !words::of(&of).is_empty() => Accepts::Word(Box::leak(Box::new(Words::new(field, parser)))),
             Type::Text { min: min @ ..=1, max } => {
                 Accepts::Text { min: min as u8, max: max.min(u16::MAX.into()) as u16 }
@@ -138,15 +167,30 @@ impl ScanTable {
             Type::Integer { min: min @ ..=1 } => Accepts::Integer { allows_zero: min == 0 },
             Type::Number { min: ..=0.0, max: f64::INFINITY } => Accepts::Amount,
             Type::Boolean => Accepts::Boolean,
+            Type::Hash { prefix, .. } => Accepts::Hash(Box::leak(Box::new(prefix))),
+            Type::Feature => Accepts::Scalar { max: u16::MAX, allows_boolean: true },
+            Type::SignalValue { max } => {
+                Accepts::Scalar { max: max.min(u16::MAX.into()) as u16, allows_boolean: false }
+            }
             Type::Object(shape @ Shape { others: None, .. }) if !or_null => {
                 Accepts::Object(self.add_object(shape, parser))
+            }
+            Type::Object(shape @ Shape { others: None, .. })
+            | Type::AnyOf { alternatives: &[Type::Object(shape @ Shape { others: None, .. }), ..], .. }
+                if !self.open.iter().any(|&open| std::ptr::eq(open, shape)) =>
+            {
+                Accepts::Alternative(self.add_object(shape, parser))
             }
             Type::Object(Shape { others: Some(values), fields: [], .. }) => {
                 Accepts::Map(self.add_part(field, *values, parser))
             }
-            Type::Array { items: items @ Type::Text { .. }, min: min @ ..=1, .. } => {
+            Type::Array { items: items @ Type::Text { .. }, min: min @ ..=1, unique: true } => {
                 Accepts::Set { items: self.add_part(field, *items, parser), min: min as u8 }
             }
+            Type::Array { items, min: min @ ..=1, unique: false } => {
+                Accepts::Array { items: self.add_part(field, *items, parser), min: min as u8, is_pair: false }
+            }
+            Type::Pair(items) => Accepts::Array { items: self.add_part(field, *items, parser), min: 2, is_pair: true },
             Type::Opaque => Accepts::Opaque { is_ext: field.name == "ext" },
             _ => Accepts::Nothing,
         };

@@ -10,8 +10,8 @@ use table::Accepts;
 
 fn scanner(shape: &Shape, is_strict: bool, is_baseline: bool) -> Box<Scanner> {
     let mut scanner = Box::<Scanner>::default();
-    let (versions, minds_extension) = (Versions::only(Version::V0_3), |key: &[u8]| key == b"retired");
-    scanner.prepare(shape, ScanOptions { versions, is_strict, minds_long_text: is_strict, minds_extension });
+    let (versions, is_suspect_extension) = (Versions::only(Version::V0_3), |key: &[u8]| key == b"retired");
+    scanner.prepare(shape, ScanOptions { versions, is_strict, checks_long_text: is_strict, is_suspect_extension });
     scanner.choose_vectors(is_baseline);
     assert!(!is_baseline || discriminant(&scanner.level) == discriminant(&Level::baseline()));
     scanner
@@ -28,7 +28,7 @@ fn scan(scanner: &mut Scanner, json: &str) -> Option<bool> {
 
 /// The number of a field, in the first object that has this shape.
 fn number(shape: &Shape, name: &str) -> usize {
-    let object = TABLE.objects.iter().find(|object| std::ptr::eq(object.shape, shape)).unwrap();
+    let object = RECORDS.objects.iter().find(|object| std::ptr::eq(object.shape, shape)).unwrap();
     usize::from(object.first) + shape.slot(name).0
 }
 
@@ -57,7 +57,7 @@ fn the_commonest_scalars_are_short() {
         for (shape, name, short, others) in cases {
             let is_short = |value: &str| {
                 let (ahead, of): (Ahead, _) =
-                    (*padded(value).first_chunk().unwrap(), &TABLE.types[number(shape, name)]);
+                    (*padded(value).first_chunk().unwrap(), &RECORDS.types[number(shape, name)]);
                 let length = dispatch!(scanner.level, simd => scanner.short_value(simd, &ahead, of));
                 length.inspect(|&length| assert_eq!(length as usize, value.len(), "{value}")).is_some()
             };
@@ -96,7 +96,11 @@ fn untyped_values_are_sure_up_to_their_limits() {
         (text(METADATA), text(METADATA + 1)),
         (nested(64), nested(65)),
     ] {
-        assert_eq!([scan("x", &within), scan("x", &past)], [Some(true), None], "{past}");
+        assert_eq!(
+            [scan("x", &within), scan("x", &past)],
+            [Some(true), Some(false).filter(|_| past.starts_with('{'))],
+            "{past}"
+        );
     }
     let command = |length| format!(r#"{{"command":{}}}"#, text(length));
     assert_eq!([METADATA, METADATA + 1].map(|length| scan("gate", &command(length))), [Some(true), Some(false)]);
@@ -122,10 +126,14 @@ fn other_valid_values_need_no_walker() {
         (&ATTEMPT, attempt(r#""cause":{}"#), false),
         (&ATTEMPT, session(500), true),
         (&ATTEMPT, session(501), false),
+        (&ATTEMPT, session(500).replace('x', "あ"), true),
+        (&ATTEMPT, session(501).replace('x', "あ"), false),
+        (&ATTEMPT, session(500).replace('x', r"\u3042"), true),
+        (&ATTEMPT, session(501).replace('x', r"\u3042"), false),
+        (&ATTEMPT, attempt(r#""x":{"ext":{"retired":1}}"#), false),
         (&EDGE, r#"{"from":"a","to":"b","tier":"verified","kind":"dep"}"#.into(), true),
         (&EDGE, r#"{"from":"a","to":"b","tier":"verified","kind":"artifact"}"#.into(), false),
-        (&ARTIFACT, set(64), true),
-        (&ARTIFACT, set(65), false),
+        (&ARTIFACT, set(1024), true),
         (&ARTIFACT, set(0), false),
         (&ARTIFACT, artifact(r#"["a","a"]"#), false),
     ];
@@ -160,10 +168,10 @@ fn each_option_reaches_into_payloads_and_objects_that_were_accepted_before() {
     let node = |payload: &str| format!(r#"{{"id":"a","kind":"impl","ext":{{"a.b":{payload}}}}}"#);
     let (repeated, long) = (node(r#"{"k":1,"k":2}"#), node(&format!(r#"["{}"]"#, "x".repeat(METADATA + 1))));
     let mut scanner = scanner(&NODE, false, false);
-    for (is_strict, minds_long_text) in [(false, false), (true, false), (false, true)] {
-        scanner.prepare(&NODE, ScanOptions { is_strict, minds_long_text, ..scanner.options });
+    for (is_strict, checks_long_text) in [(false, false), (true, false), (false, true)] {
+        scanner.prepare(&NODE, ScanOptions { is_strict, checks_long_text, ..scanner.options });
         let sure = [&repeated, &long, &repeated].map(|json| scan(&mut scanner, json));
-        assert_eq!(sure, [!is_strict, !minds_long_text, !is_strict].map(Some));
+        assert_eq!(sure, [!is_strict, !checks_long_text, !is_strict].map(Some));
     }
 }
 
@@ -180,7 +188,7 @@ fn the_last_value_of_a_field_counts() {
 #[test]
 fn a_short_object_is_not_read_again() {
     let (mut scanner, cost) = (scanner(&ATTEMPT, false, false), number(&ATTEMPT, "cost"));
-    let Accepts::Object(object) = TABLE.types[cost].accepts else { panic!("a cost is an object") };
+    let Accepts::Object(object) = RECORDS.types[cost].accepts else { panic!("a cost is an object") };
     for (spaces, is_read_again) in [(0, false), (119, false), (120, true), (300, true)] {
         let json = padded(&format!(r#"{{"cost":{{"usd":1{}}}}}"#, " ".repeat(spaces)));
         assert!(scanner.scan(&json, 0).is_some());

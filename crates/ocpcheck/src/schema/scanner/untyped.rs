@@ -1,6 +1,7 @@
 //! The scanner in values that the tables do not describe: `ext` payloads and unknown members.
 
-use super::{Scanner, string};
+use super::values::unsure_value;
+use super::{HAS_UNSURE_OTHERS, Scanner, string};
 use crate::json::token::bare_scalar;
 use crate::json::{Cursor, Skim};
 use crate::schema::Within;
@@ -14,7 +15,7 @@ const DEEPEST: u32 = 64;
 #[derive(Default)]
 pub(super) struct OpenKeys {
     hashes: Vec<u64>,
-    hasher: RandomState,
+    pub hasher: RandomState,
 }
 
 impl OpenKeys {
@@ -72,6 +73,18 @@ impl Scanner {
         }
     }
 
+    /// Reads the value of an unknown member of the object with this number, and notes if the walker must see it.
+    #[inline(always)]
+    pub(super) fn unknown_member(&mut self, bytes: &[u8], at: usize, key: &[u8], number: u8) -> Option<usize> {
+        self.note_key(key);
+        let keys = self.open_keys.open();
+        self.any(bytes, at, Within::Document.member(key), 0).or_else(|| {
+            self.open_keys.forget(keys);
+            self.found[usize::from(number)].unsure |= HAS_UNSURE_OTHERS;
+            Some(unsure_value(bytes, at)?.end)
+        })
+    }
+
     /// Reads the value of a member that is no field, in an object that stands `within`.
     #[inline(always)]
     pub(super) fn other_member(
@@ -82,7 +95,7 @@ impl Scanner {
         within: Within,
         depth: u32,
     ) -> Option<usize> {
-        if within == Within::Ext && (self.options.minds_extension)(key) {
+        if within == Within::Ext && (self.options.is_suspect_extension)(key) {
             return None;
         }
         self.note_key(key);

@@ -5,20 +5,22 @@ use super::short::{short_number, short_string};
 use super::table::{Accepts, FieldType};
 use super::{Read, Scanner, string};
 use crate::json::token::{self, bare_scalar};
-use crate::json::{Cursor, Syntax};
+use crate::json::{Cursor, Syntax, text};
 use crate::limits::{KIB, MAX_DEPTH, METADATA};
 use crate::schema::Within;
+use crate::schema::shape::is_hash;
 use crate::schema::timestamp::Timestamp;
 use fearless_simd::{Simd, dispatch};
+use std::hash::BuildHasher;
 
 /// A value that the walker must judge may be this long. A longer one needs a tape within the budget.
-const LONGEST_UNSURE: usize = 4 * KIB;
-/// A set may have this many items, since they are compared pair by pair.
-const LARGEST_SET: usize = 64;
+pub(super) const LONGEST_UNSURE: usize = 4 * KIB;
+/// The most items that a set may have here, which bounds the memory for their hashes.
+const LARGEST_SET: usize = 1024;
 
 /// Reads a short value other than a string, and checks only its syntax.
 #[inline(never)]
-fn unsure_value(bytes: &[u8], at: usize) -> Option<Read> {
+pub(super) fn unsure_value(bytes: &[u8], at: usize) -> Option<Read> {
     let short = &bytes[..bytes.len().min(at + LONGEST_UNSURE)];
     let end = match short[at] {
         // With this many containers around it, a value is far from the limit on nesting wherever it stands.
@@ -26,6 +28,14 @@ fn unsure_value(bytes: &[u8], at: usize) -> Option<Read> {
         _ => bare_scalar(short, at)?,
     };
     Some(Read { is_sure: false, ..Read::sure(end) })
+}
+
+/// Whether the string with this spelling has at most `max` code points.
+#[inline(never)]
+fn has_at_most(spelling: &[u8], has_escapes: bool, max: usize) -> bool {
+    // A code point takes the most bytes as two `\u` escapes.
+    spelling.len() / 12 <= max
+        && (text::length(spelling) <= max || has_escapes && text::length(&text::unescape(spelling)) <= max)
 }
 
 impl Scanner {
@@ -55,13 +65,19 @@ impl Scanner {
                 let end = at + self.object(&bytes[at..], number)?;
                 return Some(Read { is_sure: self.is_sure(number), ..Read::sure(end) });
             }
+            (Accepts::Alternative(number), b'{') => {
+                self.object(&bytes[at..], number).filter(|_| self.is_sure(number)).map(|length| at + length)
+            }
             (accepts, b'"') => return self.text(bytes, at, accepts),
             (Accepts::Map(values), b'{') => self.map(bytes, at, values),
             (Accepts::Set { items, min }, b'[') => self.set(bytes, at, items, min),
             (Accepts::Opaque { is_ext }, b'{') => {
                 self.any_object(bytes, at, if is_ext { Within::Ext } else { Within::Document }, 0)
             }
-            (Accepts::Amount, b'0'..=b'9') => bare_scalar(bytes, at),
+            (Accepts::Array { items, min, is_pair }, b'[') => self.array(bytes, at, items, min, is_pair),
+            (Accepts::Amount, b'0'..=b'9')
+            | (Accepts::Scalar { .. }, b'-' | b'0'..=b'9')
+            | (Accepts::Scalar { allows_boolean: true, .. }, b't' | b'f') => bare_scalar(bytes, at),
             _ => None,
         };
         sure.map(Read::sure).or_else(|| {
@@ -74,9 +90,12 @@ impl Scanner {
     fn text(&mut self, bytes: &[u8], at: usize, accepts: Accepts) -> Option<Read> {
         let read = string(bytes, at)?;
         let text = &bytes[at + 1..read.end - 1];
+        let fits = |max: usize| text.len() <= max || has_at_most(text, read.has_escapes, max);
         let is_sure = match accepts {
-            _ if text.len() > self.longest_text => false,
-            Accepts::Text { min, max } => (usize::from(min)..=usize::from(max)).contains(&text.len()),
+            _ if !fits(self.longest_text) => false,
+            Accepts::Text { min, max } => text.len() >= min.into() && fits(max.into()),
+            Accepts::Scalar { max, .. } => fits(max.into()),
+            Accepts::Hash(prefix) => is_hash(text, prefix),
             Accepts::Timestamp => self.accepts_timestamp(text, ahead(bytes, at as u32)?),
             _ => false,
         };
@@ -115,15 +134,32 @@ impl Scanner {
     }
 
     #[inline(never)]
+    fn array(&mut self, bytes: &[u8], at: usize, items: u8, min: u8, is_pair: bool) -> Option<usize> {
+        let mut length = 0;
+        let end = Cursor::at_opening(bytes, at).items(|at| {
+            length += 1;
+            Some(self.sure_value(bytes, at, items)?.end)
+        })?;
+        (length >= usize::from(min) && (!is_pair || length == 2)).then_some(end)
+    }
+
+    /// Reads an array of strings. It is not sure of one in which two items have the same hash.
+    #[inline(never)]
     fn set(&mut self, bytes: &[u8], at: usize, items: u8, min: u8) -> Option<usize> {
         self.items.clear();
+        // A bit for each hash so far, so that most items need no search.
+        let mut seen = [0u64; 32];
         let end = Cursor::at_opening(bytes, at).items(|at| {
             // Without escapes, strings are equal only if their spellings are.
             let end = self.sure_value(bytes, at, items).filter(|read| !read.has_escapes)?.end;
-            let is_new = self.items.iter().all(|earlier| bytes[earlier.clone()] != bytes[at..end]);
-            self.items.push(at..end);
+            let hash = self.open_keys.hasher.hash_one(&bytes[at..end]);
+            let (word, bit) = (&mut seen[(hash >> 59) as usize], 1 << (hash % 64));
+            let is_new = *word & bit == 0 || !self.items.contains(&hash);
+            *word |= bit;
+            self.items.push(hash);
             (is_new && self.items.len() <= LARGEST_SET).then_some(end)
         })?;
+        self.set_lengths[usize::from(items)] = self.items.len() as u16;
         (self.items.len() >= usize::from(min)).then_some(end)
     }
 }

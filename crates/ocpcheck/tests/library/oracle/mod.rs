@@ -2,6 +2,7 @@
 
 mod choices;
 mod generator;
+mod headers;
 mod model;
 mod outcome;
 pub mod records;
@@ -11,6 +12,7 @@ mod syntax;
 
 pub use choices::Choices;
 pub use generator::document;
+pub use headers::headers_agree;
 pub use outcome::{Outcome, Trickle, tuned};
 pub use scanner::scanner_agrees;
 pub use spelling::spell;
