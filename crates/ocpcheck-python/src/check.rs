@@ -116,10 +116,7 @@ pub fn check_all(settings: Settings, paths: &mut Paths, write_baseline: Option<P
             recorder.as_mut().map_or(Ok(()), |recorder| recorder.row(row))?;
             outlet.send(Event::Row(text(row, &settings)?))
         };
-        let open = |found| match found {
-            Found::Local(input) => input,
-            Found::Remote(remote) => remote.open(outlet),
-        };
+        let open = |found: Found| found.open(outlet);
         arguments.expand(outlet, |found| settings.run.check(found.map(open), &mut report)).map_err(exception)?;
         refuse_late_flows(uncompared_runs)?;
         if recorder.map(Recorder::commit).transpose()? == Some(false) {

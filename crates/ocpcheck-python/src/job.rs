@@ -1,5 +1,6 @@
 //! Work on a thread of its own, which Python polls.
 
+use crate::filter::Delivery;
 use crate::remote::Question;
 use crossbeam_channel::{Receiver, Sender, bounded, never, select};
 use ocpcheck::Cancel;
@@ -7,7 +8,7 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufWriter, Cursor, Read, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -24,6 +25,8 @@ const WIND_UP: Duration = Duration::from_millis(500);
 const STACK: usize = 2 << 20;
 const SMALLEST_READ: usize = 64 << 10;
 const LARGEST_READ: usize = 1 << 20;
+/// How many written bytes Python gets at a time.
+const PIECE: usize = 32 << 10;
 
 #[derive(IntoPyObject)]
 pub enum Event {
@@ -31,6 +34,7 @@ pub enum Event {
     Row(String),
     /// A task, an outcome, or a piece of a document that is written.
     Packed(Vec<u8>),
+    Delivery(Delivery),
     Read(Request),
     Question(Question),
     Release(Release),
@@ -104,11 +108,29 @@ impl Outlet {
         }
     }
 
+    /// Hands Python the bytes that are written to it, in pieces.
+    pub fn writer(&self) -> impl Write {
+        BufWriter::with_capacity(PIECE, ToPython(self))
+    }
+
     /// The bytes of a URL, or of the caller's file object.
     pub fn stream(&self, url: Option<String>) -> Stream {
         static STREAMS: AtomicU64 = AtomicU64::new(0);
         let id = STREAMS.fetch_add(1, Relaxed);
         Stream { id, url, outlet: self.clone(), unread: Cursor::default(), has_ended: false }
+    }
+}
+
+struct ToPython<'o>(&'o Outlet);
+
+impl Write for ToPython<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let piece = &bytes[..bytes.len().min(PIECE)];
+        self.0.send(Event::Packed(piece.to_vec())).map(|()| piece.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -4,11 +4,13 @@
 //! bytes of file objects and URLs. So signals, exceptions and the interpreter's exit all stay on the caller's thread.
 
 mod check;
+mod filter;
 mod job;
 mod paths;
 mod remote;
 mod rewrite;
 mod settings;
+mod show;
 mod tasks;
 
 #[pyo3::pymodule]
@@ -16,11 +18,13 @@ mod _native {
     #[pymodule_export]
     use crate::{
         check::{check_all, check_one, check_small},
+        filter::{Delivery, filter},
         job::{Job, Notice, Release, Request, panic_in_job},
         paths::Paths,
         remote::Question,
         rewrite::{assemble, migrate, salvage},
         settings::Settings,
+        show::show,
         tasks::{Gatherer, plan, run_task},
     };
 

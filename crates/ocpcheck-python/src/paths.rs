@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use std::io;
 use std::path::PathBuf;
 
-/// The arguments of one `validate_all`. Any number of them fits the budget.
+/// The arguments of one `validate_all` or `filter`. Any number of them fits the budget.
 #[pyclass(module = "ocpcheck._native")]
 pub struct Paths(Option<Arguments>);
 
@@ -16,8 +16,9 @@ pub struct Arguments {
     pub inputs: Inputs,
     files_from: Option<PathBuf>,
     /// Overrides what names say.
-    kind: Option<Kind>,
-    is_empty: bool,
+    pub kind: Option<Kind>,
+    pub is_empty: bool,
+    pub first_url: Option<String>,
 }
 
 /// An input, or what it takes to make one in any process.
@@ -26,27 +27,40 @@ pub enum Found {
     Remote(Remote),
 }
 
+impl Found {
+    pub fn open(self, outlet: &Outlet) -> Input {
+        match self {
+            Self::Local(input) => input,
+            Self::Remote(remote) => remote.open(outlet),
+        }
+    }
+}
+
 #[pymethods]
 impl Paths {
     #[new]
-    fn new(settings: &Settings, exclude: Vec<String>, lines: bool, files_from: Option<PathBuf>) -> PyResult<Self> {
+    fn new(settings: &Settings, include: Vec<String>, exclude: Vec<String>, lines: bool, files_from: Option<PathBuf>) -> PyResult<Self> {
         let kind = match (lines, settings.journal) {
             (true, true) => return Err(invalid("lines", "it cannot be used with journal")),
             (true, false) => Some(Kind::Lines),
             (false, journal) => journal.then_some(Kind::Journal),
         };
         let mut inputs = Inputs::new(&settings.options);
+        for glob in include {
+            inputs.include(&glob).map_err(|error| invalid("include", format!("{glob}: {error}")))?;
+        }
         for glob in exclude {
             inputs.exclude(&glob).map_err(|error| invalid("exclude", format!("{glob}: {error}")))?;
         }
         kind.inspect(|&kind| inputs.set_kind(kind));
         inputs.set_stdin_name(&settings.stdin_name);
-        Ok(Self(Some(Arguments { inputs, files_from, kind, is_empty: true })))
+        Ok(Self(Some(Arguments { inputs, files_from, kind, is_empty: true, first_url: None })))
     }
 
     fn add(&mut self, path: PathBuf) -> PyResult<()> {
         let arguments = self.0.as_mut().expect("a job has not taken the paths yet");
         arguments.is_empty = false;
+        arguments.first_url = arguments.first_url.take().or_else(|| url(&path).map(String::from));
         arguments.inputs.add(path).map_err(exception)
     }
 }

@@ -1,33 +1,17 @@
 //! Writes a document, to a file or through Python.
 
 use crate::check::{Source, input, text};
-use crate::job::{Event, Job, Outlet, detached};
+use crate::job::{Event, Job, detached};
 use crate::paths::exception;
 use crate::settings::{Settings, invalid};
 use ocpcheck::Version;
-use ocpcheck::rewrite::{Header, Salvage, Salvaged};
+use ocpcheck::rewrite::{Header, LeftOut, Salvage, Salvaged};
 use ocpcheck_files::Input;
 use ocpcheck_files::rewrite::{Destination, Rewrite, Rewritten};
 use pyo3::prelude::*;
 use serde_json::{Value, json};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
-
-/// How many bytes the caller's file object gets at a time.
-const PIECE: usize = 32 << 10;
-
-struct ToPython<'o>(&'o Outlet);
-
-impl Write for ToPython<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let piece = &bytes[..bytes.len().min(PIECE)];
-        self.0.send(Event::Packed(piece.to_vec())).map(|()| piece.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
 
 /// A job that gives the result's bytes if there is no `target`, then its row, then what else there is to tell.
 fn start(
@@ -38,7 +22,7 @@ fn start(
 ) -> PyResult<Job> {
     let bytes = Source::bytes(&source);
     let job = Job::start(&settings.options.cancel.clone(), move |outlet| {
-        let mut stream = BufWriter::with_capacity(PIECE, ToPython(outlet));
+        let mut stream = outlet.writer();
         let to = target.as_deref().map_or(Destination::Stream(&mut stream), Destination::File);
         let rewrite = Rewrite::new(settings.options.clone());
         let (input, _) = input(source, &settings, outlet)?;
@@ -58,11 +42,17 @@ fn start(
 
 fn account(salvaged: &Salvaged, rewritten: &Rewritten) -> Value {
     let losses = salvaged.losses.iter();
+    let of_list = |it: &LeftOut| {
+        let codes = Value::from_iter(it.codes.iter().map(|(code, count)| (code.to_string(), *count)));
+        json!({"list": it.list, "records": it.records, "codes": codes})
+    };
     json!({
         "records": salvaged.records,
         "added": salvaged.added,
         "dropped_edges": salvaged.dropped_edges,
         "dropped_events": salvaged.dropped_events,
+        "left_out": Value::from_iter(salvaged.left_out.iter().map(of_list)),
+        "left_out_because_of_others": salvaged.left_out_because_of_others,
         "omitted_losses": salvaged.omitted_losses,
         "mended_lines": salvaged.mended_lines,
         "assembled": rewritten.is_assembled,
@@ -97,11 +87,18 @@ pub fn salvage(
     source: Option<Source>,
     target: Option<PathBuf>,
     header: Option<&[u8]>,
-    drop_dangling: bool,
+    dropping: (bool, bool, Vec<String>),
+    rejects: Option<PathBuf>,
 ) -> PyResult<Job> {
     let mut how = Salvage::default();
     how.header = detached(py, || header.map(Header::parse).transpose().map_err(|error| invalid("header", error)))?
         .unwrap_or_default();
-    how.drop_dangling = drop_dangling;
-    start(settings, source, target, move |rewrite, input, to| rewrite.salvage(input, to, &how))
+    (how.drop_dangling, how.drop_invalid, how.keep) = dropping;
+    if let Some(list) = how.keep.iter().find(|list| !Salvage::LISTS.contains(&list.as_str())) {
+        return Err(invalid("keep", format!("expected one of {}, found '{list}'", Salvage::LISTS.join(", "))));
+    }
+    start(settings, source, target, move |rewrite, input, to| match &rejects {
+        Some(rejects) => rewrite.salvage_with_rejects(input, to, &how, rejects),
+        None => rewrite.salvage(input, to, &how),
+    })
 }

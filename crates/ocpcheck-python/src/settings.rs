@@ -44,6 +44,7 @@ impl Settings {
                 "deny_warnings" => options.deny_warnings = get(key, value)?,
                 "strict" => options.strict = get(key, value)?,
                 "pedantic" => options.pedantic = get(key, value)?,
+                "ordered" => options.ordered = get(key, value)?,
                 "journal" => journal = get(key, value)?,
                 "stdin_name" => stdin_name = get(key, value)?,
                 "temp_dir" => options.temp_dir = get(key, value)?,

@@ -113,3 +113,25 @@ def test_wrong_arguments_raise(tmp_path):
         ocpcheck.migrate(OLD, tmp_path / "missing/a.json")
     with pytest.raises(TypeError):
         ocpcheck.migrate(OLD, io.StringIO())
+
+
+def test_drop_invalid_counts_and_keeps_what_it_leaves_out(tmp_path):
+    edge = {"from": "n0", "to": "bad", "kind": "dep", "tier": "reported"}
+    source, rejects = document(nodes=[NODES[0], {"id": "bad"}], edges=[edge]), tmp_path / "rejects.jsonl"
+    report = ocpcheck.salvage(source, target := io.BytesIO(), drop_invalid=True, rejects=rejects)
+    assert (report.ok, json.loads(target.getvalue())) == (True, document(nodes=NODES[:1], edges=[]))
+    assert [json.loads(each)["record"] for each in rejects.read_text().splitlines()] == [{"id": "bad"}, edge]
+    assert report.salvaged["left_out"][0] == {"list": "nodes", "records": 1, "codes": {"E010": 1}}
+    assert report.salvaged["left_out_because_of_others"] == 1
+
+    assert ocpcheck.salvage(source, io.BytesIO(), drop_invalid=True, keep="nodes").counts == {"E010": 1}
+    assert ocpcheck.salvage(source, io.BytesIO(), drop_invalid=True, ignore="E010").salvaged["left_out"] == []
+    for keywords in [{"keep": "node", "drop_invalid": True}, {"rejects": rejects}]:
+        with pytest.raises(ValueError, match="keep"):
+            ocpcheck.salvage(source, io.BytesIO(), **keywords)
+
+
+def test_an_ordered_journal_is_not_forgiven_a_dangling_reference():
+    journal = line() + b'{"nodes": [{"id": "a", "kind": "impl", "group": "g"}]}\n{"nodes": ['
+    checks = [ocpcheck.validate(journal, journal=True, partial=True, ordered=ordered) for ordered in (False, True)]
+    assert [report.status for report in checks] == ["partial", "fail"]

@@ -45,6 +45,12 @@ class Keywords(Shared, total=False):
     flow: Flow | Iterable[Flow] | None
     strict: bool
     pedantic: bool
+    ordered: bool
+
+
+def refuse_unknown(keywords: Mapping[str, Any], known: Mapping[str, Any]) -> None:
+    for key in keywords.keys() - known.keys():
+        raise TypeError(f"unexpected keyword argument {key!r}")
 
 
 def several(value: object) -> Iterable[Any]:
@@ -55,7 +61,7 @@ def several(value: object) -> Iterable[Any]:
 
 
 def paths_of(value: object) -> Iterator[Any]:
-    """The paths that `validate_all` was given. A document in their place is refused, since it would name no file."""
+    """The paths that `validate_all` or `filter` was given. A document in their place is refused, since it would name no file."""
     if isinstance(value, Mapping) and "ocp" not in value and any(map(is_there, value)):
         value = value.keys()
     for path in [value] if is_document(value) else several(value):

@@ -7,6 +7,7 @@ from ._urls import Place
 
 __all__ = [
     "VERSION",
+    "Delivery",
     "Gatherer",
     "Job",
     "Notice",
@@ -19,11 +20,13 @@ __all__ = [
     "check_all",
     "check_one",
     "check_small",
+    "filter",
     "migrate",
     "panic_in_job",
     "plan",
     "run_task",
     "salvage",
+    "show",
 ]
 
 _Path: TypeAlias = str | os.PathLike[str]
@@ -36,7 +39,9 @@ class Settings:
 
 @final
 class Paths:
-    def __new__(cls, settings: Settings, exclude: list[str], lines: bool, files_from: _Path | None) -> Self: ...
+    def __new__(
+        cls, settings: Settings, include: list[str], exclude: list[str], lines: bool, files_from: _Path | None
+    ) -> Self: ...
     def add(self, path: _Path) -> None: ...
 
 @final
@@ -69,8 +74,16 @@ class Notice:
     def message(self) -> str: ...
 
 @final
+class Delivery:
+    @property
+    def is_rejected(self) -> bool: ...
+    @property
+    def data(self) -> bytes: ...
+    def confirm(self) -> None: ...
+
+@final
 class Job:
-    def poll(self) -> list[str | bytes | Request | Question | Release | Notice] | None: ...
+    def poll(self) -> list[str | bytes | Request | Question | Release | Notice | Delivery] | None: ...
     def close(self) -> None: ...
 
 @final
@@ -89,6 +102,19 @@ def run_task(settings: Settings, task: bytes) -> Job: ...
 def assemble(settings: Settings, source: bytes | _Path | None, target: _Path | None) -> Job: ...
 def migrate(settings: Settings, source: bytes | _Path | None, target: _Path | None, to: str) -> Job: ...
 def salvage(
-    settings: Settings, source: bytes | _Path | None, target: _Path | None, header: bytes | None, drop_dangling: bool
+    settings: Settings,
+    source: bytes | _Path | None,
+    target: _Path | None,
+    header: bytes | None,
+    dropping: tuple[bool, bool, list[str]],
+    rejects: _Path | None,
 ) -> Job: ...
+def filter(
+    settings: Settings,
+    paths: Paths,
+    source: bytes | _Path | None,
+    passed: tuple[bool, _Path | None],
+    rejects: tuple[bool, _Path | None] | None,
+) -> Job: ...
+def show(settings: Settings, source: bytes | _Path | None, paths: list[str], ids: list[str], line: int | None) -> Job: ...
 def panic_in_job() -> Job: ...

@@ -21,10 +21,15 @@ class _Finding(TypedDict):
     offset: int
 
 
+# One link of a cycle. `from` is a keyword, so the class syntax cannot spell it.
+Link = TypedDict("Link", {"path": str, "from": str, "to": str})
+
+
 class Finding(_Finding, total=False):
-    """One breach of one rule. It has `record_id` if it is in a record with a string id."""
+    """One breach of one rule. It has `record_id` if it is in a record with a string id, and `related` if it is a cycle."""
 
     record_id: str
+    related: list[Link]
 
 
 class Cause(TypedDict):
@@ -58,6 +63,11 @@ class Report:
 
     path = _Member[str]()
     ocp = _Member[Any]()
+    kind: _Member[str | None] = _Member()
+    run_id: _Member[str | None] = _Member()
+    started_at: _Member[str | None] = _Member()
+    producer: _Member[dict[str, Any] | None] = _Member()
+    flow: _Member[dict[str, Any] | None] = _Member()
     errors = _Member[int]()
     warnings = _Member[int]()
     status = _Member[Literal["pass", "partial", "fail", "stopped", "unchecked"]]()

@@ -4,26 +4,22 @@ from __future__ import annotations
 
 import json
 import os
-import stat
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from . import _native
-from ._arguments import RewriteKeywords, portable, split
+from ._arguments import RewriteKeywords, portable, refuse_unknown, several, split
 from ._jobs import results
 from ._report import Report
+from ._targets import WritableFile, refuse_same, refuse_unwritable, write_all
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ._arguments import Source, StrPath
-
-
-class WritableFile(Protocol):
-    def write(self, data: bytes, /) -> int: ...
 
 
 class Loss(TypedDict):
@@ -43,6 +39,14 @@ class Damage(TypedDict):
     cause: str
 
 
+class LeftOut(TypedDict):
+    """How many records of one list were left out, and how many of those had each code."""
+
+    list: str
+    records: int
+    codes: dict[str, int]
+
+
 class Salvaged(TypedDict):
     """How many records were kept, the members that were added, and what was dropped, lost and damaged."""
 
@@ -50,6 +54,8 @@ class Salvaged(TypedDict):
     added: list[str]
     dropped_edges: int
     dropped_events: int
+    left_out: list[LeftOut]
+    left_out_because_of_others: int
     mended_lines: int
     assembled: bool
     losses: list[Loss]
@@ -103,13 +109,27 @@ def salvage(
     *,
     header: StrPath | bytes | Mapping[str, Any] | None = None,
     drop_dangling: bool = False,
+    drop_invalid: bool = False,
+    keep: str | Iterable[str] | None = None,
+    rejects: StrPath | None = None,
+    ignore: str | Iterable[str] | None = None,
     **keywords: Unpack[RewriteKeywords],
 ) -> Rewritten:
-    """Keeps what a crash left whole. Lost members come from `header`. The result is written even if it has errors."""
+    """Keeps what a crash left whole. Lost members come from `header`. The result is written even if it has errors.
+
+    `drop_invalid` leaves out each record that has an error, but for those of the lists in `keep`. `rejects` gets them.
+    """
+    kept = list(several(keep))
+    if (kept or rejects is not None) and not (drop_dangling or drop_invalid):
+        raise ValueError("keep and rejects need drop_invalid or drop_dangling")
     refuse_same(header, target)
+    for needed in (source, header, *several(keywords.get("catalog"))):
+        refuse_same(needed, rejects)
+    refuse_same(target, rejects)
     members = None if header is None else split(header)[0]
     text = Path(members).read_bytes() if isinstance(members, str) else members
-    return rewrite(partial(_native.salvage, header=text, drop_dangling=drop_dangling), source, target, keywords)
+    start = partial(_native.salvage, header=text, dropping=(drop_dangling, drop_invalid, kept), rejects=rejects)
+    return rewrite(start, source, target, keywords, ignore)
 
 
 def rewrite(
@@ -117,12 +137,11 @@ def rewrite(
     source: Source,
     target: StrPath | WritableFile,
     keywords: Mapping[str, Any],
+    ignore: str | Iterable[str] | None = None,
 ) -> Rewritten:
-    for key in keywords.keys() - RewriteKeywords.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {key!r}")
-    if not isinstance(target, (str, os.PathLike)) and not hasattr(target, "write"):
-        raise TypeError(f"target: expected a path or a binary file, found {type(target).__name__}")
-    options = portable(keywords)
+    refuse_unknown(keywords, RewriteKeywords.__annotations__)
+    refuse_unwritable("target", target)
+    options = portable({**keywords, "ignore": ignore})
     storage_options = options.pop("storage_options", None)
     for needed in (source, *options.get("catalog", ())):
         refuse_same(needed, target)
@@ -137,27 +156,3 @@ def rewrite(
                 write_all(target, piece)
     row, more = told
     return Rewritten(row, **json.loads(more))
-
-
-def write_all(file: WritableFile, data: bytes) -> None:
-    """An unbuffered file may take only a part at a time."""
-    while data:
-        count = file.write(data)
-        if not count:
-            raise TypeError(f"write() gave {count}, not how many bytes it took; the file must be binary and blocking")
-        data = data[count:]
-
-
-def refuse_same(needed: object, target: object) -> None:
-    """The native module guards paths, but cannot see which file is behind a file object."""
-    found = identity(needed)
-    if found is not None and found == identity(target):
-        raise ValueError("the target is also an input; choose another")
-
-
-def identity(file: Any) -> tuple[int, int] | None:  # noqa: ANN401
-    try:
-        status = os.stat(file if isinstance(file, (str, os.PathLike)) else file.fileno())
-    except (AttributeError, OSError, ValueError):
-        return None
-    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None

@@ -48,6 +48,7 @@ def validate_all(
     executor: Executor | DaskClient | None = None,
     *,
     lines: bool = False,
+    include: str | Iterable[str] | None = None,
     exclude: str | Iterable[str] | None = None,
     files_from: StrPath | None = None,
     write_baseline: StrPath | None = None,
@@ -71,7 +72,7 @@ def validate_all(
     settings = _native.Settings(options)
     # The driver compares every run with its flows, so no task has to read them again.
     worker = _cluster.Worker({**options, "flow": []}, storage_options)
-    inputs = _native.Paths(settings, list(several(exclude)), lines, files_from)
+    inputs = _native.Paths(settings, list(several(include)), list(several(exclude)), lines, files_from)
     is_empty = files_from is None
     for path in paths_of(paths):
         inputs.add(path)
