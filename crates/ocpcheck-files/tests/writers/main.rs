@@ -29,6 +29,10 @@ fn a_damaged_input_migrates_rightly_or_not_at_all() {
 
 /// These choices tear a zstd frame without a checksum, and add just as many NULs as it lacks. The archive is then sound.
 #[test]
-fn a_torn_frame_that_its_zeros_complete_keeps_the_other_lines() {
+fn a_torn_frame_that_its_zeros_complete_keeps_the_other_records() {
+    properties::salvage(
+        b"\xb3\xa9\x3a\xb3\xff\xff\xff\xff\xff\xff\x2b\xff\xad\xad\xad\xad\xad\xad\xad\xad\
+          \xad\xad\xad\x5b\xad\xad\xad\xad\xff\xb1\x3a\xb3\x3f\xa9\xb1\x2a\x2e\xba\xa9\xb3",
+    );
     properties::journal(b"\xa3\x80\xc2\x02\xff\xff\xffContent!-Length: ");
 }
