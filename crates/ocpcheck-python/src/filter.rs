@@ -93,7 +93,8 @@ pub fn filter(
             input.and_then(|input| filter.run(&settings.run, [input], &mut report))
         } else {
             prepare_paths(&mut filter, &mut arguments, outlet).and_then(|()| {
-                arguments.expand(outlet, |found| filter.run(&settings.run, found.map(|it| it.open(outlet)), &mut report))
+                arguments
+                    .expand(outlet, |found| filter.run(&settings.run, found.map(|it| it.open(outlet)), &mut report))
             })
         };
         filtered.map_err(exception)?;

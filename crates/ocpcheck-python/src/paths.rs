@@ -39,7 +39,13 @@ impl Found {
 #[pymethods]
 impl Paths {
     #[new]
-    fn new(settings: &Settings, include: Vec<String>, exclude: Vec<String>, lines: bool, files_from: Option<PathBuf>) -> PyResult<Self> {
+    fn new(
+        settings: &Settings,
+        include: Vec<String>,
+        exclude: Vec<String>,
+        lines: bool,
+        files_from: Option<PathBuf>,
+    ) -> PyResult<Self> {
         let kind = match (lines, settings.journal) {
             (true, true) => return Err(invalid("lines", "it cannot be used with journal")),
             (true, false) => Some(Kind::Lines),

@@ -36,7 +36,8 @@ fn refuse_missing(shown: &Shown) -> PyResult<()> {
     if let Some(obstacle) = obstacle.filter(|obstacle| obstacle.reason.is_some()) {
         return Err(PyOSError::new_err(obstacle.message.clone()));
     }
-    let obstacle = obstacle.map(|it| format!("{} [line {}, column {}]", it.message, it.position.line, it.position.column));
+    let obstacle =
+        obstacle.map(|it| format!("{} [line {}, column {}]", it.message, it.position.line, it.position.column));
     let paths = shown.unmatched_paths.iter().map(|path| format!("nothing matches {path}"));
     let ids = shown.unmatched_ids.iter().map(|id| format!("no record defines or names the id '{id}'"));
     let causes = Vec::from_iter(obstacle.into_iter().chain(paths).chain(ids));

@@ -49,6 +49,9 @@ pub struct Validate {
     /// The log is still being written: report only what no continuation could mend
     #[arg(long, help_heading = "Input")]
     pub partial: bool,
+    /// A journal defines each id before it names it, so a reference that dangles at its line is certain
+    #[arg(long, help_heading = "Input")]
+    ordered: bool,
     /// Another version is E003; lets findings be certain before `ocp` is read
     #[arg(long, value_name = "VERSION", help_heading = "Input")]
     pub expect_ocp: Option<Version>,
@@ -159,6 +162,7 @@ impl Validate {
         // The system's copy of the arguments stays in memory: each with a NUL and a pointer.
         options.reserved_memory = self.inputs.iter().map(|path| path.as_os_str().len() as u64 + 9).sum();
         options.partial = self.partial;
+        options.ordered = self.ordered;
         options.expect_ocp = self.expect_ocp;
         options.fail_fast = self.fail_fast;
         options.deny_warnings = self.deny_warnings;

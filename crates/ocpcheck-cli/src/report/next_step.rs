@@ -59,8 +59,7 @@ fn mended(file: &str) -> Option<String> {
 /// The path of the record that a finding is in, or of the suspect of its cycle.
 fn record(finding: &Finding) -> Option<String> {
     if let Some(suspect) = finding.related.first() {
-        // The spelling of a pattern needs fewer quotes in a shell.
-        return Some(suspect.path.replacen("$['", "", 1).replacen("']", "", 1));
+        return Some(suspect.path.clone());
     }
     let mut steps = finding.steps();
     let (Step::Key(key), Step::Index(index)) = (steps.next()?, steps.next()?) else { return None };

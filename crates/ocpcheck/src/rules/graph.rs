@@ -191,7 +191,6 @@ fn cycle<L: Link>(
 impl List {
     /// The indexes of the list's records that go if the suspect of a cycle is dropped again and again, until there is no
     /// cycle or `most` have gone. The suspect that E121 or E122 names is among them.
-    #[allow(dead_code)]
     pub(crate) fn cycle_suspects(self, index: &Resolved<'_>, most: usize) -> Result<RoaringTreemap> {
         match self {
             List::Groups => suspects::<Parent>(index, most),
