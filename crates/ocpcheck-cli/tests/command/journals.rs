@@ -55,6 +55,13 @@ fn a_name_or_a_flag_makes_a_journal() {
 }
 
 #[test]
+fn an_ordered_journal_is_not_forgiven_a_dangling_reference() {
+    let text = journal(&["{\"nodes\":[{\"id\":\"a\",\"kind\":\"impl\",\"group\":\"g\"}]}\n", TORN]);
+    piped("--journal --partial", &text).says(0, "PARTIAL");
+    piped("--journal --partial --ordered", &text).says(1, "E115");
+}
+
+#[test]
 fn every_format_shows_a_lost_line_beside_the_other_findings() {
     let folder = Folder::new().with("a.ocp.journal", journal(&[TORN, "\n", BAD_NODE]));
     for format in ["text", "concise", "json", "jsonl", "sarif", "junit", "github", "summary"] {
