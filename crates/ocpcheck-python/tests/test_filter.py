@@ -44,7 +44,8 @@ def test_a_report_comes_after_its_bytes_while_the_pipe_is_open():
 
 def test_a_folder_gives_json_lines_of_the_included_files(tmp_path):
     (tmp_path / "a.txt").write_text(json.dumps(document(), indent=1))
-    assert [report.ok for report in ocpcheck.filter(tmp_path, passed := io.BytesIO(), include="*.txt")] == [True]
+    passed = io.BytesIO()
+    assert [report.ok for report in ocpcheck.filter(tmp_path, passed, include="*.txt")] == [True]
     assert [json.loads(each) for each in passed.getvalue().splitlines()] == [document()]
     assert dicts(ocpcheck.validate_all(tmp_path, include="*.txt")) == command_rows(tmp_path, include="*.txt")
 
