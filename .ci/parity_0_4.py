@@ -57,8 +57,9 @@ def sweep(parity: dict[str, Any], schema: Document, count: int) -> Iterator[Docu
         if path != ("ocp",)
     ]
     # The kinds, and the members that a flow document may not have, are in every sample.
-    always = [(whole, ("kind",), "flow"), (flow, ("kind",), "run")]
-    always += [(flow, (key,), new) for key in RUN_MEMBERS for new in (None, [], {}, whole[key])]
+    always: list[tuple[Any, tuple[str], Any]] = [(whole, ("kind",), "flow"), (flow, ("kind",), "run")]
+    empty: tuple[object, ...] = (None, [], {})
+    always += [(flow, (key,), value) for key in RUN_MEMBERS for value in (*empty, whole[key])]
     for base, path, new in always + (edits if count < 0 else random.Random(4).sample(edits, count)):
         document = copy.deepcopy(base)
         parity["put"](document, path, new)
