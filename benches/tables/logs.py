@@ -193,7 +193,8 @@ def many_consumers() -> Path:
     def artifact(at: int) -> dict[str, object]:
         writer, *readers = choose(attempts, 65)
         record = {"id": f"file-{at}", "path": f"src/{at}.rs", "kind": {"value": "code", "tier": "heuristic"}}
-        return record | {"producer": writer, "writers": [writer], "consumers": readers}
+        counts = {"first_write_at": "2026-03-01T09:00:00Z", "n_writes": 1, "n_reads": len(readers)}
+        return record | counts | {"producer": writer, "writers": [writer], "consumers": readers}
 
     def text() -> Iterator[str]:
         lists: dict[str, Iterable[object]] = {
