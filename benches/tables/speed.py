@@ -86,7 +86,7 @@ def floods(shape: str) -> dict[str, Path]:
         "a wrong value": logs.erring(shape),
         "a retired `ext` key": logs.erring_in_ext(shape),
         "a wrong value in a repeated field": logs.erring_twice(shape),
-        "a retired key in an unknown member, which takes a tape": logs.erring_on_tape(shape),
+        "a retired key in an unknown member": logs.erring_on_tape(shape),
     }
 
 
