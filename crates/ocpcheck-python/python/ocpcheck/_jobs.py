@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+import select
 import warnings
 from collections.abc import Generator, Mapping
 from typing import Any, TypeVar
@@ -12,6 +14,9 @@ from ._urls import Urls
 
 T = TypeVar("T")
 
+# How many milliseconds a pipe may be silent before the job's other events are seen to.
+STALL = 20
+
 
 def results(
     job: Job,
@@ -21,6 +26,8 @@ def results(
 ) -> Generator[T, None, None]:
     """What the job gives. Any exception, such as KeyboardInterrupt or one from `file`, cancels the job."""
     urls = Urls(storage_options)
+    request: Request | None = None
+    is_drained = False
     try:
         while (events := job.poll()) is not None:
             for event in events:
@@ -30,16 +37,32 @@ def results(
                     if file is None:
                         urls.read(event)
                     else:
-                        event.give(read(file, event.size))
+                        request = event
                 elif isinstance(event, Question):
                     urls.answer(event)
                 elif isinstance(event, Release):
                     urls.release(event.stream)
                 elif isinstance(event, Notice):
                     warnings.warn(event.message, stacklevel=3)
+            # A read that blocked would hold back the results for the bytes before it.
+            if request is not None and file is not None and not (is_drained and has_stalled(file)):
+                data = read(file, request.size)
+                request.give(data)
+                is_drained = len(data) < request.size
+                request = None
     finally:
         job.close()
         urls.close()
+
+
+def has_stalled(file: object) -> bool:
+    """Whether a plain file object with an empty buffer has no bytes at hand. Of any other object that cannot be known."""
+    raw = file.raw if type(file) is io.BufferedReader else file
+    if type(raw) is not io.FileIO or not hasattr(select, "poll"):
+        return False
+    poller = select.poll()
+    poller.register(raw, select.POLLIN)
+    return not poller.poll(STALL)
 
 
 def read(file: BinaryFile, size: int) -> bytes:
