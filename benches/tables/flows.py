@@ -1,6 +1,7 @@
 """The tables of OCP 0.4 in docs/performance.md: large logs, a large flow, and many runs before their flow."""
 
 import json
+import subprocess
 from pathlib import Path
 
 from logs import SORTED, log, written
@@ -43,7 +44,10 @@ def run_of_flow(number: int) -> str:
 
 def main() -> None:
     def share(path: Path) -> str:
-        result = race({"0.3": Job(OCPCHECK, path), "0.4": Job(OCPCHECK, raised(path))}, rounds=11)
+        jobs = {"0.3": Job(OCPCHECK, path), "0.4": Job(OCPCHECK, raised(path))}
+        # Writing the logs back to disk would compete with the runs.
+        subprocess.run(["sync"], check=True)
+        result = race(jobs, rounds=11)
         return f"{result['0.4'].speed / result['0.3'].speed:.2f}"
 
     orders = {"keys as in the specification": "", "sorted keys": SORTED}

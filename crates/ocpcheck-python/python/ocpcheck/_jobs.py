@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import select
 import warnings
 from collections.abc import Generator, Mapping
@@ -58,7 +59,7 @@ def results(
 def has_stalled(file: object) -> bool:
     """Whether a plain file object with an empty buffer has no bytes at hand. Of any other object that cannot be known."""
     raw = file.raw if type(file) is io.BufferedReader else file
-    if type(raw) is not io.FileIO or not hasattr(select, "poll"):
+    if type(raw) is not io.FileIO or not hasattr(select, "poll") or not os.get_blocking(raw.fileno()):
         return False
     poller = select.poll()
     poller.register(raw, select.POLLIN)
