@@ -14,16 +14,10 @@ import logs
 import package
 from journal import journal
 from logs import RELEASE, log
-from measure import BARE, OCPCHECK, REFERENCE, Command, Job, race, run, table, take_turns
+from measure import BARE, OCPCHECK, REFERENCE, Command, Job, race, run, share, table, take_turns
 
 BARE_LINES: Command = (RELEASE / "bare-parse-lines",)
 QUIET: Command = (*OCPCHECK, "--quiet")
-
-
-def share(title: str, job: Job, base: Job) -> list[str]:
-    """A row with the speed of both jobs, and the first one's share of the second's."""
-    ours, theirs = race({"job": job, "base": base}, rounds=9).values()
-    return [title, str(ours), str(theirs), f"{ours.speed / theirs.speed:.2f}"]
 
 
 def times(title: str, ours: float, theirs: float) -> list[str]:

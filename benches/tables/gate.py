@@ -9,18 +9,13 @@ from pathlib import Path
 
 import logs
 from logs import BENCH, RELEASE, log
-from measure import OCPCHECK, Job, race, run, table
+from measure import OCPCHECK, Job, run, share, table
 from rewrite import NO_SYNC, to_file
 
 QUIET = (*OCPCHECK, "--quiet")
 FILTER = (RELEASE / "ocpcheck", "filter", "--quiet")
 SALVAGE = (RELEASE / "ocpcheck", "salvage", "--drop-invalid")
 KNOWN_RUNS = 100_000
-
-
-def share(title: str, job: Job, base: Job, rounds: int = 7) -> list[str]:
-    ours, theirs = race({"job": job, "base": base}, rounds).values()
-    return [title, str(ours), str(theirs), f"{ours.speed / theirs.speed:.2f}"]
 
 
 def known_runs() -> Path:
@@ -40,9 +35,9 @@ def known_runs() -> Path:
 def gates(out: Path) -> Iterator[list[str]]:
     archive, known = logs.archive(), known_runs()
     to_files = (*FILTER, "-o", out / "good.jsonl", "--rejects", out / "bad.jsonl")
-    yield share("`filter` of the archive, into files", Job(to_files, archive, out=out), Job(QUIET, archive))
+    yield share("`filter` of the archive, into files", Job(to_files, archive, out=out), Job(QUIET, archive), rounds=7)
     piped = Job(to_file((*FILTER, "--lines"), out / "good.jsonl"), archive, is_piped=True, out=out)
-    yield share("the same from a pipe", piped, Job((*QUIET, "--lines"), archive, is_piped=True))
+    yield share("the same from a pipe", piped, Job((*QUIET, "--lines"), archive, is_piped=True), rounds=7)
     baseline, silent = out.with_name("known.json"), (*QUIET, "--format=summary")
     run([*silent, "--write-baseline", baseline, known])
     jobs = Job((*silent, "--baseline", baseline), known), Job(silent, known, status=1)
@@ -55,7 +50,7 @@ def shows() -> Iterator[list[str]]:
         with path.open("rb") as lines:
             last = sum(line.startswith(start) for line in lines) - 1
         show = ("sh", "-c", f'exec "$0" show "$1" "{name}[{last}]"', RELEASE / "ocpcheck")
-        yield share(f"`show` of the last record of {shape}", Job(show, path), Job(OCPCHECK, path))
+        yield share(f"`show` of the last record of {shape}", Job(show, path), Job(OCPCHECK, path), rounds=7)
 
 
 def knotted() -> tuple[Path, list[dict[str, str]]]:

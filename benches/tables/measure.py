@@ -82,6 +82,12 @@ def race(jobs: Mapping[str, Job], rounds: int = 5) -> dict[str, Best]:
     return {name: Best(job.input.stat().st_size / 1e6 / best.seconds, best.mib) for (name, job), best in bests}
 
 
+def share(title: str, job: Job, base: Job, rounds: int = 9) -> list[str]:
+    """A row with the speed of both jobs, and the first one's share of the second's."""
+    ours, theirs = race({"job": job, "base": base}, rounds).values()
+    return [title, str(ours), str(theirs), f"{ours.speed / theirs.speed:.2f}"]
+
+
 def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print("|", " | ".join(head), "|\n" + "| --- " * len(head) + "|")
     for row in rows:
