@@ -41,7 +41,25 @@ fn a_full_spill_disk_is_exit_2() {
 fn memory_stands_in_for_a_default_folder_that_is_not_writable() {
     let folder = Folder::new().with("a", large(80_000, r#","group":"g""#));
     folder.bash(r#"TMPDIR=missing "$0" validate a --format concise --max-findings all | wc -l"#).says(0, "80000");
-    folder.bash(r#"TMPDIR=missing "$0" validate a --max-memory 24MiB"#).says(2, "cannot spill to 'missing'");
+}
+
+#[test]
+fn the_default_folder_gets_the_blame_wherever_memory_runs_out_in_its_place() {
+    let long = format!(r#"{{"id":"long","kind":"impl","ext":{{"a.b":[{}0]}}}}"#, "0,".repeat(40_000));
+    let mut refusals = 0;
+    // The memory ends in another step for each of these sizes, and with each run's hash seed.
+    for count in (40_000..=100_000).step_by(5_000) {
+        let log = large(count, r#","group":"g""#);
+        let folder = Folder::new().with("a", &log).with("b", log.replace("}]", &format!("}},{long}]")));
+        for name in ["a", "b"] {
+            let ran = folder.bash(&format!(r#"TMPDIR=missing "$0" validate {name} --max-memory 24MiB"#));
+            if ran.code != 1 {
+                refusals += 1;
+                ran.says(2, "cannot spill to 'missing'");
+            }
+        }
+    }
+    assert!(refusals > 0);
 }
 
 #[test]

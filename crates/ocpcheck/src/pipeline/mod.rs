@@ -126,7 +126,7 @@ pub(crate) fn run_with<'s: 'r + 'd, 'r, 'd>(
         options.partial,
     );
     store.end_check();
-    let ending = checked.unwrap_or_else(|halt| ending::of(*halt, &source, &mut document, &budget));
+    let ending = checked.unwrap_or_else(|halt| ending::of(*store.explain(halt), &source, &mut document, &budget));
 
     let (records, scanned) = (document.records, document.scanned);
     let stats = Stats { bytes: source.bytes_read(), records, scanned, ids: ids.count(), spilled: store.spilled() };

@@ -42,8 +42,8 @@ pub(crate) struct Store {
 struct State {
     in_memory: usize,
     on_disk: u64,
-    /// The default folder could not be written to.
-    has_no_folder: bool,
+    /// Why the default folder could not be written to, while memory stands in for it.
+    folder_error: Option<io::Error>,
     /// Every long loop of a check reads or writes blocks, so this is where it notices a cancellation.
     cancel: Option<Cancel>,
 }
@@ -81,7 +81,15 @@ impl Store {
     }
 
     pub fn has_no_folder(&self) -> bool {
-        self.state().has_no_folder
+        self.state().folder_error.is_some()
+    }
+
+    /// The true cause of a `halt`. Memory that runs out while it stands in for the folder is the folder's fault, unless
+    /// one value needs more than there is. Which step notices the lack first depends on the hash seed.
+    pub fn explain(&self, halt: Box<Halt>) -> Box<Halt> {
+        let could_spill =
+            matches!(*halt, Halt::Memory { position, room, .. } if position.is_none() || room <= self.limit);
+        self.state().folder_error.take_if(|_| could_spill).map_or(halt, |error| self.halt(error))
     }
 
     pub fn put(&self, bytes: &[u8]) -> Result<Block> {
@@ -93,8 +101,8 @@ impl Store {
         if wants_disk && self.file.get().is_none() {
             match private_file(&self.folder()) {
                 Ok(file) => drop(self.file.set(file)),
-                Err(_) if self.folder.is_none() && self.meter.used() + bytes.len() <= self.limit => {
-                    state.has_no_folder = true
+                Err(error) if self.folder.is_none() && self.meter.used() + bytes.len() <= self.limit => {
+                    state.folder_error = Some(error)
                 }
                 Err(error) => return Err(self.halt(error)),
             }
