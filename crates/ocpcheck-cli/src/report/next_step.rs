@@ -3,11 +3,11 @@
 use super::{Document, Row};
 use crate::safe;
 use ocpcheck::private::Step;
+use ocpcheck::rewrite::Salvage;
 use ocpcheck::{Finding, Level, Options, Status};
 use ocpcheck_files::{Input, Kind};
 use std::path::Path;
 
-const LISTS: [&str; 6] = ["groups", "nodes", "edges", "attempts", "artifacts", "events"];
 /// The other members that are short enough to print.
 const HEADER: [&str; 4] = ["producer", "privacy", "run", "flow"];
 
@@ -58,12 +58,9 @@ fn mended(file: &str) -> Option<String> {
 
 /// The path of the record that a finding is in, or of the suspect of its cycle.
 fn record(finding: &Finding) -> Option<String> {
-    if let Some(suspect) = finding.related.first() {
-        return Some(suspect.path.clone());
-    }
-    let mut steps = finding.steps();
+    let mut steps = finding.steps().chain(finding.related.first().map(|suspect| Step::Index(suspect.index)));
     let (Step::Key(key), Step::Index(index)) = (steps.next()?, steps.next()?) else { return None };
-    LISTS.iter().find(|list| list.as_bytes() == key).map(|list| format!("{list}[{index}]"))
+    Salvage::LISTS.iter().find(|list| list.as_bytes() == key).map(|list| format!("{list}[{index}]"))
 }
 
 /// The member of the header that a finding is inside.

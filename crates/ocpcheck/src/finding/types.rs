@@ -45,6 +45,10 @@ pub struct Related {
     pub from: String,
     /// The edge's `to`, or the group's `parent`.
     pub to: String,
+    /// The index of the record in the list that is the finding's path.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub index: u64,
 }
 
 impl Related {
@@ -91,7 +95,10 @@ impl Finding {
         out.pack_bytes(message.as_bytes());
         out.pack_optional_text(record_id.as_deref());
         out.pack(related.len() as u64);
-        related.iter().flat_map(Related::texts).for_each(|text| out.pack_bytes(text.as_bytes()));
+        for link in related {
+            link.texts().into_iter().for_each(|text| out.pack_bytes(text.as_bytes()));
+            out.pack(link.index);
+        }
         out.pack_bytes(&steps.0);
     }
 
@@ -105,7 +112,12 @@ impl Finding {
             message: packed.text(),
             record_id: packed.optional_text(),
             related: (0..packed.number())
-                .map(|_| Related { path: packed.text(), from: packed.text(), to: packed.text() })
+                .map(|_| Related {
+                    path: packed.text(),
+                    from: packed.text(),
+                    to: packed.text(),
+                    index: packed.number(),
+                })
                 .collect(),
             steps: Steps(packed.bytes().into()),
         }

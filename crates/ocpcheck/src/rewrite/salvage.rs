@@ -37,7 +37,7 @@ pub struct Salvage {
 
 impl Salvage {
     /// The names of the six lists of records.
-    pub const LISTS: [&str; 6] = ["groups", "nodes", "edges", "attempts", "artifacts", "events"];
+    pub const LISTS: [&str; 6] = List::NAMES;
 
     pub(crate) fn leaves_out_records(&self) -> bool {
         self.drop_dangling || self.drop_invalid

@@ -168,6 +168,7 @@ fn cycle<L: Link>(
         path: format!("$['{}'][{record}]", list.name()),
         from: text::shortened(&name(from), SHOWN_ID),
         to: text::shortened(&name(to), SHOWN_ID),
+        index: record,
     };
     let related: Vec<_> = placed.iter().map(describe).collect();
     let why = match chosen.links.len() {

@@ -69,11 +69,11 @@ pub(crate) enum List {
     Events,
 }
 
-const NAMES: [&str; List::COUNT] = ["groups", "nodes", "edges", "attempts", "artifacts", "events"];
-
 impl List {
+    pub const NAMES: [&str; List::COUNT] = ["groups", "nodes", "edges", "attempts", "artifacts", "events"];
+
     pub fn name(self) -> &'static str {
-        NAMES[self as usize]
+        List::NAMES[self as usize]
     }
 
     /// The namespace of the ids in the list, and the code for a duplicate.
@@ -99,9 +99,9 @@ impl List {
     /// The shape of the list's records, and the versions that have the list.
     pub fn schema(self) -> (&'static Shape, Versions) {
         const SLOTS: [Slot; List::COUNT] = {
-            let (mut slots, mut list) = ([DOCUMENT.slot(NAMES[0]); List::COUNT], 1);
+            let (mut slots, mut list) = ([DOCUMENT.slot(List::NAMES[0]); List::COUNT], 1);
             while list < List::COUNT {
-                (slots[list], list) = (DOCUMENT.slot(NAMES[list]), list + 1);
+                (slots[list], list) = (DOCUMENT.slot(List::NAMES[list]), list + 1);
             }
             slots
         };

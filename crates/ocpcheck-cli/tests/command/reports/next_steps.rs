@@ -20,6 +20,8 @@ fn errors_in_records_lead_to_salvage_and_others_to_show() {
     assert_eq!(next("a", bad().replace(r#""r1""#, "1"), ""), ["show a run"]);
     assert_eq!(next("a", bad(), "--partial"), ["show a 'nodes[0]'"]);
     assert_eq!(next("a.jsonl", format!("{}\n{}", good(), bad()), ""), ["show a.jsonl:2 'nodes[0]'"]);
+    let looped = good().replace("}]", r#"}],"edges":[{"from":"a","to":"a","tier":"verified"}]"#);
+    assert_eq!(next("a", looped, "--partial"), ["show a 'edges[0]'"]);
 }
 
 #[test]
