@@ -2,20 +2,22 @@
 
 mod archive;
 mod fields;
+mod plain;
 mod record;
 mod source;
 mod syntax;
 
 pub use archive::Archive;
+pub use plain::Plain;
+pub use source::Bytes;
 
 use super::Document;
 use fields::{Field, Fields};
 use ocpcheck::private::value_end;
 use ocpcheck::{Code, Finding};
 use record::Excerpt;
-use source::{Bytes, Source};
+use source::Source;
 use std::collections::HashMap;
-use std::fs::File;
 
 /// An excerpt that took more than this many bytes to read, as one with a long string does, is kept for later findings.
 const COSTLY: u64 = 1 << 10;
@@ -27,6 +29,8 @@ pub struct Excerpts<'d> {
     fields: Fields,
     /// The costly excerpts, by the offset of the record or field that each stands for.
     kept: HashMap<u64, Excerpt>,
+    /// The offset and the excerpt of the latest record or field, which the next finding often shares.
+    latest: Option<(u64, Excerpt)>,
 }
 
 /// The excerpt of a finding.
@@ -38,10 +42,10 @@ pub struct Lines {
 }
 
 impl<'d> Excerpts<'d> {
-    /// The excerpts come from the document's file if that is plain, or else from its `archive`, if it has one.
-    pub fn of(document: &'d Document, archive: Option<&'d mut Archive>) -> Self {
-        let source = archive.map(|archive| Source { bytes: Bytes::Archive(archive), spent: 0 });
-        Self { document, source, fields: Fields::default(), kept: HashMap::new() }
+    /// The excerpts from the `bytes` of a document's file. Without those there are none.
+    pub fn of(document: &'d Document, bytes: Option<&'d mut Bytes>) -> Self {
+        let source = bytes.map(|bytes| Source { bytes, spent: 0 });
+        Self { document, source, fields: Fields::default(), kept: HashMap::new(), latest: None }
     }
 
     /// A finding's excerpt, which may have no line. For an archive, ask in the order of the findings' offsets.
@@ -49,12 +53,8 @@ impl<'d> Excerpts<'d> {
         if finding.code == Code::X004 {
             return Lines::default();
         }
-        if self.source.is_none() && self.document.is_plain_file {
-            self.source =
-                File::open(&self.document.path).ok().map(|file| Source { bytes: Bytes::File(file), spent: 0 });
-        }
         let Some(source) = &mut self.source else { return Lines::default() };
-        if let Bytes::Archive(archive) = &mut source.bytes {
+        if let Bytes::Archive(archive) = source.bytes {
             archive.advance_to(finding.position.offset.saturating_sub(syntax::READ));
         }
         if finding.code == Code::E001 {
@@ -83,7 +83,8 @@ impl<'d> Excerpts<'d> {
 
     /// The excerpt for the record or field at `offset`. `make` runs unless it has been kept.
     fn keep(&mut self, offset: u64, make: impl FnOnce(&mut Source<'_>) -> Option<Excerpt>) -> Option<Excerpt> {
-        if let Some(excerpt) = self.kept.get(&offset) {
+        let latest = self.latest.as_ref().filter(|(start, _)| *start == offset).map(|(_, excerpt)| excerpt);
+        if let Some(excerpt) = latest.or_else(|| self.kept.get(&offset)) {
             return Some(excerpt.clone());
         }
         let source = self.source.as_mut()?;
@@ -95,6 +96,7 @@ impl<'d> Excerpts<'d> {
             }
             self.kept.insert(offset, excerpt.clone());
         }
+        self.latest = Some((offset, excerpt.clone()));
         Some(excerpt)
     }
 }

@@ -16,7 +16,8 @@ const HEADER: [&str; 4] = ["producer", "privacy", "run", "flow"];
 pub fn command(row: &Row<'_>, options: &Options) -> Option<String> {
     let (report, document) = (row.report, row.document);
     let has_failed = matches!(report.status(), Status::Fail | Status::Stopped) && report.errors() > 0;
-    if !has_failed || row.is_refused() || row.lost_lines() > 0 || !document.has_path() || !document.path.is_file() {
+    let is_file = || document.has_path() && (document.is_plain_file || document.path.is_file());
+    if !has_failed || row.is_refused() || row.lost_lines() > 0 || !is_file() {
         return None;
     }
     let errors = || report.causes().iter().map(|cause| &cause.first).filter(|first| first.level == Level::Error);

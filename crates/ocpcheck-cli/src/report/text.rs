@@ -1,12 +1,14 @@
 //! The `text` format, for people. A document's line, a finding's line and the last line keep the reference's form.
 
-use super::excerpt::{Archive, Excerpts, Lines};
+use super::excerpt::{Archive, Bytes, Excerpts, Lines, Plain};
 use super::wording::{cause_name, plural, unquoted};
 use super::{Document, Row, Totals, Writer, next_step};
 use crate::safe;
 use anstyle::{AnsiColor, Style};
 use ocpcheck::{Cause, Finding, Flaw, Level, Options, Reason, Status};
 use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
 const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
@@ -79,7 +81,8 @@ fn version(row: &Row<'_>) -> String {
 impl Text {
     /// Writes a document's line under this name, with its findings and notes.
     pub fn entry(&self, out: &mut dyn Write, name: &str, row: &Row<'_>, cap: u64) -> io::Result<()> {
-        self.entry_with(out, name, row, cap, Excerpts::of(row.document, None))
+        let mut file = has_excerpts(row, cap).then(|| open_plain(row.document)).flatten();
+        self.entry_with(out, name, row, cap, Excerpts::of(row.document, file.as_mut()))
     }
 
     fn entry_with(
@@ -132,43 +135,54 @@ impl Text {
 pub struct TextReport {
     text: Text,
     options: Options,
-    /// The archive of JSON Lines that the latest excerpt came from, and the offset of that excerpt's line.
-    archive: Option<(Archive, u64)>,
+    lines: Option<OpenLines>,
+}
+
+/// The file of JSON Lines that the latest excerpt came from. It stays open for those of later lines.
+struct OpenLines {
+    path: Arc<Path>,
+    bytes: Bytes,
+    /// The offset of that excerpt's line.
+    offset: u64,
+}
+
+/// Whether a row lists findings that stand in its input.
+fn has_excerpts(row: &Row<'_>, cap: u64) -> bool {
+    row.report.reason().is_none() && row.report.counts().map(|(_, count)| count).sum::<u64>() > row.omitted(cap)
+}
+
+fn open_plain(document: &Document) -> Option<Bytes> {
+    document.is_plain_file.then(|| Plain::open(&document.path))?.map(Bytes::Plain)
 }
 
 impl TextReport {
     pub fn new(has_colour: bool, options: &Options) -> Self {
-        Self { text: Text::new(has_colour), options: options.clone(), archive: None }
+        Self { text: Text::new(has_colour), options: options.clone(), lines: None }
     }
 
-    /// Opens a document's archive, if its file is one and is not open yet.
-    fn open_archive(&mut self, document: &Document) {
-        let budget = self.options.max_memory;
-        let (budget, offset) = document.start.map_or((Some(budget), 0), |start| {
-            ((budget >= LEAST_FOR_TWO_ARCHIVES).then_some(budget / 4), start.offset)
-        });
-        match (&mut self.archive, budget) {
-            (Some((_, latest)), _) => *latest = offset,
-            (None, Some(budget)) if !document.is_plain_file && document.has_path() && document.path.is_file() => {
-                self.archive = Some((Archive::open(document.path.clone(), budget), offset));
-            }
-            _ => {}
-        }
+    /// Opens a document's file again, if it has one, and there is room for its decompressor.
+    fn open(&self, document: &Document) -> Option<Bytes> {
+        let budget = match (document.start, self.options.max_memory) {
+            _ if document.is_plain_file => return open_plain(document),
+            (None, budget) => budget,
+            (Some(_), budget) => (budget >= LEAST_FOR_TWO_ARCHIVES).then_some(budget / 4)?,
+        };
+        let is_archive = document.has_path() && document.path.is_file();
+        is_archive.then(|| Bytes::Archive(Archive::open(&document.path, budget).into()))
     }
 }
 
 impl Writer for TextReport {
     fn row(&mut self, out: &mut dyn Write, row: &Row<'_>, cap: u64) -> io::Result<()> {
         let document = row.document;
-        let is_later_line = |latest: u64| document.start.is_some_and(|start| start.offset > latest);
-        self.archive.take_if(|(archive, latest)| archive.path != document.path || !is_later_line(*latest));
-        if row.report.reason().is_none() && row.report.counts().map(|(_, count)| count).sum::<u64>() > row.omitted(cap)
-        {
-            self.open_archive(document);
+        let is_later_line = |offset: u64| document.start.is_some_and(|start| start.offset > offset);
+        self.lines.take_if(|lines| !is_later_line(lines.offset) || lines.path != document.path);
+        let reopen = || self.lines.take().map(|lines| lines.bytes).or_else(|| self.open(document));
+        let mut bytes = has_excerpts(row, cap).then(reopen).flatten();
+        self.text.entry_with(out, &document.name(), row, cap, Excerpts::of(document, bytes.as_mut()))?;
+        if let Some((bytes, start)) = bytes.zip(document.start) {
+            self.lines = Some(OpenLines { path: document.path.clone(), bytes, offset: start.offset });
         }
-        let excerpts = Excerpts::of(document, self.archive.as_mut().map(|(archive, _)| archive));
-        self.text.entry_with(out, &document.name(), row, cap, excerpts)?;
-        self.archive.take_if(|_| document.start.is_none());
         if row.omitted(cap) > 0 {
             writeln!(out, "  note: for one table of the causes, use --format summary")?;
         }
@@ -176,7 +190,7 @@ impl Writer for TextReport {
     }
 
     fn memory(&self) -> u64 {
-        self.archive.as_ref().map_or(0, |(archive, _)| archive.memory())
+        if let Some(OpenLines { bytes: Bytes::Archive(archive), .. }) = &self.lines { archive.memory() } else { 0 }
     }
 
     fn end(&mut self, out: &mut dyn Write, totals: &Totals) -> io::Result<()> {

@@ -5,13 +5,11 @@ use ocpcheck_files::{Content, Input};
 use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::path::Path;
-use std::sync::Arc;
 
 /// No more is kept, so an excerpt reaches no further into a record.
 pub const KEPT: u64 = 1 << 20;
 
 pub struct Archive {
-    pub path: Arc<Path>,
     content: Content,
     /// The decompressed bytes from the offset `start` on, as far as they have been read.
     bytes: VecDeque<u8>,
@@ -20,10 +18,10 @@ pub struct Archive {
 
 impl Archive {
     /// `max_memory` bounds the decompressor's window, as it does in a check.
-    pub fn open(path: Arc<Path>, max_memory: u64) -> Self {
+    pub fn open(path: &Path, max_memory: u64) -> Self {
         let mut options = Options::default();
         options.max_memory = max_memory;
-        Self { content: Input::file(&path).open(&options), path, bytes: VecDeque::new(), start: 0 }
+        Self { content: Input::file(path).open(&options), bytes: VecDeque::new(), start: 0 }
     }
 
     /// The most memory that it takes.

@@ -45,12 +45,15 @@ pub struct Fields {
 impl Fields {
     /// Follows a finding's path from its position as far as it exists. Nothing if that is the record itself.
     pub fn find(&mut self, source: &mut Source<'_>, position: u64, steps: &[Step<'_>]) -> Option<Field> {
+        if steps.len() < 2 {
+            return None;
+        }
         if std::mem::replace(&mut self.record, position) != position && self.size > KEPT_PLACES {
             (self.known, self.size) = Default::default();
         }
         // A position is the key of a top-level member, one step from the root, or a record, two steps from it.
         let (mut value, steps) = source.read(position, |bytes| match bytes.first() {
-            Some(b'"') if steps.len() > 1 => {
+            Some(b'"') => {
                 let (key, value) = member(bytes);
                 (key.map(|_| (position + value as u64, &steps[1..])), value)
             }

@@ -21,7 +21,7 @@ pub struct Excerpt {
 /// It counts brackets for itself, because it starts inside a value and may stop at any token.
 pub fn show(bytes: &[u8], offset: u64, mut depth: usize) -> (Option<Excerpt>, usize) {
     let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
-    let mut text = String::from(if depth > 0 { "… " } else { "" });
+    let mut text = String::with_capacity(2 * WIDTH) + if depth > 0 { "… " } else { "" };
     let (mut at, mut shown) = (skip_space(bytes, 0), 0);
     if at == bytes.len() {
         return (None, at);
@@ -37,7 +37,7 @@ pub fn show(bytes: &[u8], offset: u64, mut depth: usize) -> (Option<Excerpt>, us
             text.push(char::from(byte));
             at += 1;
         }
-        if let Some((cut, _)) = text.char_indices().nth(WIDTH) {
+        if text.len() > WIDTH && let Some((cut, _)) = text.char_indices().nth(WIDTH) {
             text.truncate(cut);
             break false;
         }

@@ -1,8 +1,7 @@
 //! Reads windows from the middle of a file or an archive, within limits, and tells which strings are too long to show.
 
 use super::archive::{self, Archive};
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use super::plain::Plain;
 
 /// X004 takes a string of more characters than this for private.
 const METADATA: usize = 500;
@@ -19,14 +18,14 @@ const ALLOWANCE: u64 = 8 * REACH;
 const SHORT_REACH: u64 = 16 << 10;
 
 /// Where a document's bytes are read again.
-pub enum Bytes<'a> {
-    File(File),
-    Archive(&'a mut Archive),
+pub enum Bytes {
+    Plain(Plain),
+    Archive(Box<Archive>),
 }
 
 /// A document's bytes, and how many of them the excerpts have read.
 pub struct Source<'a> {
-    pub bytes: Bytes<'a>,
+    pub bytes: &'a mut Bytes,
     pub spent: u64,
 }
 
@@ -34,17 +33,15 @@ impl Source<'_> {
     /// The most bytes that the next pass may read.
     pub fn reach(&self) -> u64 {
         // A pass over a field starts inside the reach of the pass over its record.
-        let most = if let Bytes::File(_) = self.bytes { REACH } else { archive::KEPT / 4 };
+        let most = if let Bytes::Plain(_) = self.bytes { REACH } else { archive::KEPT / 4 };
         ALLOWANCE.saturating_sub(self.spent).clamp(SHORT_REACH, most)
     }
 
     /// Appends up to `count` bytes from `offset` to `out`. They are fewer only at the end of the input.
     pub fn read_at(&mut self, offset: u64, count: u64, out: &mut Vec<u8>) -> Option<()> {
         out.reserve_exact(count as usize);
-        match &mut self.bytes {
-            Bytes::File(file) => {
-                file.seek(SeekFrom::Start(offset)).and_then(|_| file.take(count).read_to_end(out)).ok().map(drop)
-            }
+        match self.bytes {
+            Bytes::Plain(file) => file.read_at(offset, count, out),
             Bytes::Archive(archive) => archive.read_at(offset, count, out),
         }
     }
