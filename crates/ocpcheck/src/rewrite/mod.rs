@@ -46,6 +46,7 @@ pub(crate) use selection::Selection;
 use crate::halt::{Halt, Reason};
 use crate::json::{Path, Position};
 use crate::limits::{MAX_RECORD, MIB};
+use crate::machine;
 use crate::pipeline::{self, Setup};
 use crate::{Code, Options, Report, Validator, Version};
 use output::Output;
@@ -125,7 +126,11 @@ impl Rewriter {
         let room = (options.max_memory / HELD_SHARE as u64).clamp(MIB as u64, 2 * MAX_RECORD as u64);
         let takes_turns = options.threads <= 1;
         options.partial = false;
-        options.threads = options.threads.saturating_sub(1).max(1);
+        // The producer takes one of the threads. If they are all the cores, the machine keeps to that bound by itself,
+        // and the check can use the time that the producer leaves.
+        if options.threads < machine::cores() {
+            options.threads = options.threads.saturating_sub(1).max(1);
+        }
         options.reserved_memory = options.reserved_memory.saturating_add(BUFFERS + room);
         Self { validator: Arc::new(Validator::new(options)), room: room as usize, takes_turns, target: Version::V0_3 }
     }
