@@ -18,17 +18,22 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 /// assert_eq!(endless.join().unwrap().reason(), Some(Reason::Cancelled));
 /// ```
 #[derive(Clone, Debug, Default)]
-pub struct Cancel(Arc<AtomicBool>);
+pub struct Cancel(Arc<Flag>);
+
+/// The flag has its own cache line, because each document changes the count of references while other threads read it.
+#[derive(Debug, Default)]
+#[repr(align(64))]
+struct Flag(AtomicBool);
 
 impl Cancel {
     /// Ends the checks that are running, and those that start later.
     pub fn cancel(&self) {
-        self.0.store(true, Relaxed);
+        self.0.0.store(true, Relaxed);
     }
 
     /// Whether [`cancel`](Self::cancel) has been called.
     pub fn is_cancelled(&self) -> bool {
-        self.0.load(Relaxed)
+        self.0.0.load(Relaxed)
     }
 
     /// Fails once the check should end.

@@ -52,6 +52,8 @@ pub struct Options {
     /// See [`defer_baseline`](crate::private::defer_baseline).
     pub(crate) defers_baseline: bool,
     pub(crate) tuning: Tuning,
+    /// The budget and the threads that [`fit_to_machine`](Self::fit_to_machine) has found room for.
+    granted: (u64, usize),
 }
 
 impl Default for Options {
@@ -77,6 +79,7 @@ impl Default for Options {
             catalog: Catalog::default(),
             defers_baseline: false,
             tuning: Tuning::default(),
+            granted: (0, 0),
         }
     }
 }
@@ -88,7 +91,14 @@ impl Options {
     /// Checks that ask for no more than the result are not lowered again, since what the caller maps from now on is
     /// taken to be part of it. Call this again after mapping much for other ends.
     pub fn fit_to_machine(&mut self) {
-        (self.max_memory, self.threads) = machine::grant(self.max_memory, self.threads);
+        self.granted = machine::grant(self.max_memory, self.threads);
+        (self.max_memory, self.threads) = self.granted;
+    }
+
+    /// The budget and the threads of a check that starts now. What has been granted takes no system call.
+    pub(crate) fn allowed(&self) -> (u64, usize) {
+        let is_granted = self.max_memory <= self.granted.0 && self.threads <= self.granted.1;
+        if is_granted { (self.max_memory, self.threads) } else { machine::allows(self.max_memory, self.threads) }
     }
 
     pub(crate) fn reports(&self, code: Code) -> bool {

@@ -49,14 +49,15 @@ impl Tally {
 
 struct Announcer<'w> {
     watcher: Option<Watcher<'w>>,
-    announced: [u64; Code::ALL.len()],
+    /// How many findings of each code the watcher has been told. It is empty if there is no watcher.
+    announced: Vec<u64>,
     /// Findings of this code are arriving out of order, and are announced once all have.
     postponed: Option<Code>,
 }
 
 impl Announcer<'_> {
     fn announce(&mut self, finding: &Finding, cap: u64) -> Result<()> {
-        let announced = &mut self.announced[finding.code as usize];
+        let Some(announced) = self.announced.get_mut(finding.code as usize) else { return Ok(()) };
         let is_wanted = *announced < cap && self.postponed != Some(finding.code);
         let Some(watcher) = self.watcher.as_mut().filter(|_| is_wanted) else { return Ok(()) };
         *announced += 1;
@@ -96,6 +97,7 @@ impl<'w> Collector<'w> {
         store: Arc<Store>,
         watcher: Option<Watcher<'w>>,
     ) -> Self {
+        let announced = vec![0; if watcher.is_some() { Code::ALL.len() } else { 0 }];
         Self {
             cap: policy.cap,
             fail_fast: policy.fail_fast,
@@ -108,7 +110,7 @@ impl<'w> Collector<'w> {
             undecided: Sorter::default(),
             allowance,
             store,
-            announcer: Announcer { watcher, announced: [0; Code::ALL.len()], postponed: None },
+            announcer: Announcer { watcher, announced, postponed: None },
             locator: None,
             blame: None,
             key: String::new(),
@@ -125,7 +127,9 @@ impl<'w> Collector<'w> {
             tally.expect("a cause has findings").causes.restore(cause);
         }
         let mut collector = Self::new(policy, KnownCauses::default(), allowance, store, watcher);
-        counts.into_iter().for_each(|(code, count)| collector.announcer.announced[code as usize] = count);
+        for (code, count) in counts.into_iter().filter(|_| collector.announcer.watcher.is_some()) {
+            collector.announcer.announced[code as usize] = count;
+        }
         Self { fail_fast: false, knowledge, tallies, sorter, undecided, baseline, ..collector }
     }
 

@@ -5,7 +5,10 @@ use super::{Bucket, Code, Condition, KnownCauses, Pattern};
 use crate::schema::Version;
 
 /// The options that concern the collection of findings.
+///
+/// It is aligned, so that it shares no cache line with its count of references, which each document changes.
 #[derive(Debug)]
+#[repr(align(64))]
 pub(crate) struct Policy {
     /// How many findings of each code are listed.
     pub cap: u64,

@@ -36,6 +36,10 @@ pub(super) fn bytes(shard: &Shard) -> usize {
     shard.iter().map(Table::bytes).sum()
 }
 
+/// The emptied tables of a small document, which the next one on its thread need not allocate again.
+#[derive(Default)]
+pub(crate) struct SpareTables(Vec<Shard>);
+
 pub(crate) struct Ids<'m> {
     pub(super) hasher: RandomState,
     /// Neighbouring shards under one lock. A stripe is empty until an id falls into it.
@@ -62,6 +66,23 @@ impl<'m> Ids<'m> {
             stripe_bits: (shards / stripes).ilog2(),
             defined: Default::default(),
             meter,
+        }
+    }
+
+    /// Starts with the `spare` tables, if the document is small.
+    pub fn reusing(self, spare: &mut SpareTables) -> Self {
+        if self.shards() == 1 {
+            self.meter.change(0, spare.0.iter().map(bytes).sum());
+            std::mem::swap(&mut *self.stripe(0), &mut spare.0);
+        }
+        self
+    }
+
+    /// Empties the tables of a small document, and leaves them as `spare`.
+    pub fn recycle(self, spare: &mut SpareTables) {
+        if self.shards() == 1 {
+            spare.0 = std::mem::take(&mut *self.stripe(0));
+            spare.0.as_flattened_mut().iter_mut().for_each(Table::clear);
         }
     }
 

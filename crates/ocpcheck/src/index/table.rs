@@ -96,6 +96,19 @@ impl Table {
         size_of_val(&self.buckets[..]) + self.chunks.capacity() * size_of::<Chunk>() + self.chunk_bytes
     }
 
+    /// Forgets all ids. Only a table of one chunk keeps its memory, so that little is held between documents.
+    pub fn clear(&mut self) {
+        let (mut buckets, mut chunks) = (std::mem::take(&mut self.buckets), std::mem::take(&mut self.chunks));
+        *self = match &mut chunks[..] {
+            [only] if only.bytes.capacity() <= KIB => {
+                buckets.fill(Bucket::default());
+                only.bytes.clear();
+                Self { chunk_bytes: only.bytes.capacity(), buckets, chunks, ..Self::default() }
+            }
+            _ => Self::default(),
+        };
+    }
+
     pub fn get(&self, number: u32) -> Option<&[u8]> {
         let chunk = &self.chunks[self.chunks.partition_point(|chunk| chunk.first <= number).checked_sub(1)?];
         texts(&chunk.bytes).nth((number - chunk.first) as usize)
@@ -296,6 +309,8 @@ mod tests {
             (0..3000).map(|at| format!("a{at}")).chain(long).chain((0..3000).map(|at| format!("{at:040}"))).collect();
         let (hasher, mut table) = (RandomState::default(), Table::default());
         let hash = |id: &String| mentions::hash(&hasher, id.as_bytes());
+        table.insert(hash(&ids[1]), ids[1].as_bytes(), &hasher, &Meter::default());
+        table.clear();
         for (id, number) in ids.iter().zip(0..) {
             assert_eq!(table.find(hash(id), id.as_bytes()), None);
             assert_eq!(table.insert(hash(id), id.as_bytes(), &hasher, &Meter::default()), Some(number));

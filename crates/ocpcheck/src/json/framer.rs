@@ -10,7 +10,9 @@ use crate::limits::{KIB, MAX_RECORD};
 /// A streamed string keeps its spelling up to this length.
 const KEPT_TEXT: usize = 8 * KIB;
 
+// With a tag of one byte, a frame is copied in odd pieces, which stalls the processor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u64)]
 pub(crate) enum Frame {
     /// The framer needs more bytes: fill [`Framer::spare`], or call [`Framer::end_input`].
     More,

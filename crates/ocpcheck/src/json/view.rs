@@ -34,8 +34,14 @@ pub(crate) trait Json<'t>: Copy + fmt::Display {
     /// An object's last member of this name.
     fn get(self, key: &str) -> Option<Self>;
 
-    /// An object's keys, unescaped, in the order of writing and repeated ones included. Any other value has none.
-    fn keys(self) -> impl Iterator<Item = Cow<'t, [u8]>> + Clone;
+    /// An object's members with their keys unescaped, in the order of writing and repeated ones included. Any other
+    /// value has none.
+    fn entries(self) -> impl Iterator<Item = (Cow<'t, [u8]>, Self)> + Clone;
+
+    /// The keys of the [`entries`](Self::entries).
+    fn keys(self) -> impl Iterator<Item = Cow<'t, [u8]>> + Clone {
+        self.entries().map(|(key, _)| key)
+    }
 
     /// Lends the value on a tape, which may take parsing it.
     fn on_tape<T>(self, read: impl FnMut(Value<'_>) -> T) -> T;
@@ -43,6 +49,11 @@ pub(crate) trait Json<'t>: Copy + fmt::Display {
     /// The members with these keys, as by [`get`](Self::get), which raw bytes find in one pass.
     fn pick<const N: usize>(self, keys: [&str; N]) -> [Option<Self>; N] {
         keys.map(|key| self.get(key))
+    }
+
+    /// What [`pick`](Self::pick) gives for each of the [`items`](Self::items), which raw bytes find in one pass.
+    fn pick_from_items<const N: usize>(self, keys: [&str; N]) -> impl Iterator<Item = [Option<Self>; N]> {
+        self.items().map(move |item| item.pick(keys))
     }
 
     #[inline(always)]
@@ -110,8 +121,8 @@ impl<'t> Json<'t> for Value<'t> {
         self.get(key)
     }
 
-    fn keys(self) -> impl Iterator<Item = Cow<'t, [u8]>> + Clone {
-        self.written_members().map(|(key, _)| key.into())
+    fn entries(self) -> impl Iterator<Item = (Cow<'t, [u8]>, Self)> + Clone {
+        self.written_members().map(|(key, value)| (key.into(), value))
     }
 
     fn on_tape<T>(self, mut read: impl FnMut(Value<'_>) -> T) -> T {

@@ -115,6 +115,7 @@ pub(crate) fn run_with<'s: 'r + 'd, 'r, 'd>(
         document.findings.foresee(foresight::cases(source.framer.unread()));
     }
     let ids = Ids::new(&store.meter, budget.threads, is_small && options.tuning.spill_past.is_none());
+    let ids = ids.reusing(&mut scratch.tables);
     let shared = Shared { ids: &ids, rules: &setup.rules, budget, tuning: options.tuning };
     let checked = check(
         &mut source,
@@ -132,6 +133,7 @@ pub(crate) fn run_with<'s: 'r + 'd, 'r, 'd>(
     let stats = Stats { bytes: source.bytes_read(), records, scanned, ids: ids.count(), spilled: store.spilled() };
     let whole_until = ending.is_broken().then(|| source.framer.whole_until());
     scratch.window = source.finish();
+    ids.recycle(&mut scratch.tables);
     scratch.give_back(stats.bytes);
     document.into_report(ending, stats, whole_until, options)
 }
@@ -139,7 +141,7 @@ pub(crate) fn run_with<'s: 'r + 'd, 'r, 'd>(
 fn check<'env, 's: 'env>(
     source: &mut Source<'s>,
     document: &mut Document<'_>,
-    mut index: Index<'_>,
+    mut index: Box<Index<'_>>,
     scratch: &mut Scratch,
     shared: &'env Shared<'env>,
     kind: InputKind<'_>,

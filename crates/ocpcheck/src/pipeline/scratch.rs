@@ -1,6 +1,7 @@
 //! The buffers of the caller's thread. They outlive a small document, since making them would be much of its time.
 
 use super::batch::{Checked, Tools};
+use crate::index::SpareTables;
 use crate::limits::BATCH;
 use crate::rules::{Facts, HeaderScanner};
 use std::cell::Cell;
@@ -16,6 +17,7 @@ pub(super) struct Scratch {
     pub checked: Checked,
     /// Takes the facts of a record that is checked again, which are not needed twice.
     pub unused: Facts,
+    pub tables: SpareTables,
 }
 
 thread_local!(static SPARE: Cell<Option<Box<Scratch>>> = const { Cell::new(None) });

@@ -1,6 +1,5 @@
 use crate::budget::{Budget, Request};
 use crate::finding::{BlameLimits, Collector, KnownCauses, Policy, Watcher};
-use crate::machine;
 use crate::options::Options;
 use crate::rules::RuleOptions;
 use crate::spill::Store;
@@ -54,8 +53,8 @@ impl Setup {
 
     /// The budget of a check that starts now, while so many more bytes are `held`.
     pub fn budget_beside(&self, held: usize) -> Budget {
-        let Options { max_memory, reserved_memory, own_memory_only, threads, tuning, .. } = self.options;
-        let (max_memory, threads) = machine::allows(max_memory, threads);
+        let Options { reserved_memory, own_memory_only, tuning, .. } = self.options;
+        let (max_memory, threads) = self.options.allowed();
         let reserved_memory = reserved_memory.saturating_add(held as u64);
         Budget::new(Request { max_memory, reserved_memory, own_memory_only, threads }, tuning)
     }

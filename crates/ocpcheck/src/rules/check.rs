@@ -84,6 +84,11 @@ impl<'c> Check<'c> {
         versions & (self.filter.possible & self.filter.foreseen).versions()
     }
 
+    /// Whether the bytes of the whole document rule these `cases` out. A journal's `ocp` does not, as it may be replaced.
+    pub(super) fn is_ruled_out(&self, cases: Condition) -> bool {
+        !cases.overlaps(self.filter.foreseen)
+    }
+
     pub(super) fn admits(&self, bucket: Bucket) -> bool {
         self.filter.admits(self.confined(bucket))
     }

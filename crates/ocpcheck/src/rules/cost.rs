@@ -70,12 +70,9 @@ pub(super) fn check<'t>(cost: &impl Fields<'t>, check: &mut Check<'_>, facts: &m
 }
 
 /// What `run` settles for E171.
-pub(super) fn simulation<'t>(run: &impl Fields<'t>) -> Condition {
-    Condition::simulated(
-        run.get(const { RUN.slot("ext") })
-            .and_then(|ext| ext.get("dev.loopmath.simulate"))
-            .is_some_and(Json::is_object),
-    )
+pub(super) fn simulation<'t>(run: &impl Fields<'t>, check: &Check<'_>) -> Condition {
+    let ext = run.get(const { RUN.slot("ext") }).filter(|_| !check.is_ruled_out(Condition::since(V0_4)));
+    Condition::simulated(ext.and_then(|ext| ext.get("dev.loopmath.simulate")).is_some_and(Json::is_object))
 }
 
 /// Whether a cost's `ext` says that loopmath could not tie the usage records to this attempt alone.

@@ -71,6 +71,11 @@ impl Element {
         self.into()
     }
 
+    /// The bits of the elements that have this capability's key.
+    pub(super) fn bits_named(key: &[u8]) -> u32 {
+        Self::VARIANTS.iter().filter(|element| element.name().as_bytes() == key).map(|element| element.bit()).sum()
+    }
+
     /// The versions in which E180 covers the element.
     pub(super) fn versions(self) -> Versions {
         match self {

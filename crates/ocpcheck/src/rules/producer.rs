@@ -75,11 +75,12 @@ pub(super) fn check<'t>(
 ) -> Condition {
     match producer.get(const { PRODUCER.slot("capabilities") }) {
         Some(declared) => {
-            let values =
-                declared.pick::<{ Element::VARIANTS.len() }>(std::array::from_fn(|at| Element::VARIANTS[at].name()));
-            let denied =
-                Element::VARIANTS.iter().zip(values).filter(|(_, value)| value.and_then(Json::boolean) == Some(false));
-            capabilities.denied = denied.map(|(element, _)| element.bit()).sum();
+            capabilities.denied = declared.entries().fold(0, |denied, (key, value)| match value.boolean() {
+                Some(false) => denied | Element::bits_named(&key),
+                // Of a repeated key the last value counts.
+                _ if denied != 0 => denied & !Element::bits_named(&key),
+                _ => denied,
+            });
             capabilities.position = Some(position);
         }
         None => {

@@ -222,7 +222,7 @@ impl Declared {
                     self.run =
                         is_pedantic.then(|| Box::new(value.on_tape(|run| pedantic::run(run, position, path, check))));
                 });
-                cost::simulation(fields)
+                cost::simulation(fields, check)
             }
         }
     }

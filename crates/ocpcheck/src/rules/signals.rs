@@ -43,8 +43,9 @@ pub(super) fn check<'t>(run: &impl Fields<'t>, path: &Path<'_>, check: &mut Chec
         (requires.is_some_and(|it| it.items().next().is_some()), score_name.and_then(Json::text));
 
     let (mut no_verdicts, mut names_no_score) = (HashSet::new(), false);
-    for (index, signal) in run.get(const { RUN.slot("signals") }).into_iter().flat_map(Json::items).enumerate() {
-        let [kind, name, value, scale, target] = signal.pick(["kind", "name", "value", "scale", "target"]);
+    let signals = run.get(const { RUN.slot("signals") }).into_iter();
+    let signals = signals.flat_map(|all| all.pick_from_items(["kind", "name", "value", "scale", "target"]));
+    for (index, [kind, name, value, scale, target]) in signals.enumerate() {
         let path = path.key("signals");
         self::signal(kind, value, scale, &path.index(index), check);
         fraction(Code::X005, target, scale, &path.index(index).key("target"), check);

@@ -6,6 +6,8 @@ use crate::limits::KIB;
 
 /// The size of a spool's blocks. It is small, because a spool per shard is open at once.
 const BLOCK: usize = 16 * KIB;
+/// The tail starts with room for all that a small document appends, since growing it takes longer than filling it.
+const FIRST_TAIL: usize = 256;
 
 /// A sequence of entries, written once and read any number of times.
 ///
@@ -28,6 +30,9 @@ impl Spool {
     /// Appends the whole entries that `write` adds to a buffer.
     #[inline]
     pub fn append(&mut self, store: &Store, write: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+        if self.tail.capacity() == 0 {
+            self.tail = Vec::with_capacity(FIRST_TAIL);
+        }
         write(&mut self.tail);
         if self.tail.len() < BLOCK.min(store.allowance) { Ok(()) } else { self.flush(store) }
     }
