@@ -59,7 +59,8 @@ impl<'d> Draft<'d> {
         let enter = |record: &Rejected| ledger.enter(record, Some(record.bytes.start).filter(|&at| at < from_input));
         let cuts = [self.cuts(selection, enter)?];
         ledger.finish()?;
-        Remainder::new(&self.bytes, &cuts)?.copy_to(|bytes| output.write(bytes))
+        let mut rest = Remainder::new(&self.bytes, &cuts)?;
+        output.copy(|out| rest.fill(out))
     }
 
     /// The cuts that leave out the records of a `selection`. Each of those records is shown to `each`.

@@ -69,8 +69,8 @@ pub struct Rewriter {
     validator: Arc<Validator>,
     /// The longest value that a producer may hold.
     room: usize,
-    /// Whether only one thread may work at a time.
-    takes_turns: bool,
+    /// How many threads may work at a time, the producer's included.
+    threads: usize,
     /// The version that a migration brings documents to.
     target: Version,
 }
@@ -124,7 +124,7 @@ impl Rewriter {
     pub fn new(mut options: Options) -> Self {
         options.fit_to_machine();
         let room = (options.max_memory / HELD_SHARE as u64).clamp(MIB as u64, 2 * MAX_RECORD as u64);
-        let takes_turns = options.threads <= 1;
+        let threads = options.threads;
         options.partial = false;
         // The producer takes one of the threads. If they are all the cores, the machine keeps to that bound by itself,
         // and the check can use the time that the producer leaves.
@@ -132,7 +132,7 @@ impl Rewriter {
             options.threads = options.threads.saturating_sub(1).max(1);
         }
         options.reserved_memory = options.reserved_memory.saturating_add(BUFFERS + room);
-        Self { validator: Arc::new(Validator::new(options)), room: room as usize, takes_turns, target: Version::V0_3 }
+        Self { validator: Arc::new(Validator::new(options)), room: room as usize, threads, target: Version::V0_3 }
     }
 
     /// Makes [`migrate`](Self::migrate) bring documents to this version, in place of 0.3.

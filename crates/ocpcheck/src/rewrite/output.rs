@@ -1,8 +1,9 @@
 //! Where a producer's bytes go: to the caller's writer, and to a thread that validates them.
 
 use super::{Keep, Rewriter};
-use crate::halt::{Halt, Result};
+use crate::halt::{self, Halt, Result};
 use crate::limits::KIB;
+use crate::pipeline::{self, Input, Setup};
 use crate::report::Report;
 use crossbeam_channel::{Receiver, Sender, bounded};
 use std::io::{self, Cursor, Read, Write};
@@ -20,6 +21,8 @@ pub(super) struct Output<'o> {
     /// The thread that validates. It starts with the first full chunk, since a shorter result is not worth a thread.
     checker: Option<Checker>,
     failure: Option<io::Error>,
+    /// The verdict on a result that was [copied](Self::copy).
+    report: Option<Report>,
 }
 
 struct Checker {
@@ -52,7 +55,7 @@ impl Checker {
     fn start(rewriter: &Rewriter) -> io::Result<Self> {
         let ((filled, to_check), (to_fill, spent)) = (bounded(CHUNKS), bounded(CHUNKS));
         // With no chunk to spare, the producer waits while its only one is checked.
-        let spare = if rewriter.takes_turns { 0 } else { CHUNKS - 1 };
+        let spare = if rewriter.threads <= 1 { 0 } else { CHUNKS - 1 };
         (0..spare).for_each(|_| drop(to_fill.send(Vec::with_capacity(CHUNK))));
         let (validator, chunks) =
             (rewriter.validator.clone(), Chunks { filled: to_check, spent: to_fill, current: None });
@@ -77,7 +80,7 @@ impl Checker {
 
 impl<'o> Output<'o> {
     pub fn new(rewriter: &'o Rewriter, writer: &'o mut dyn Write, keep: Keep) -> Self {
-        Self { rewriter, writer: Some(writer), keep, chunk: Vec::new(), checker: None, failure: None }
+        Self { rewriter, writer: Some(writer), keep, chunk: Vec::new(), checker: None, failure: None, report: None }
     }
 
     /// Fails with [`Halt::Abandoned`] once more bytes are of no use. The producer must then return that.
@@ -89,6 +92,25 @@ impl<'o> Output<'o> {
             bytes = rest;
         }
         self.chunk.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    /// Takes the whole result from `fill`, in place of any [`write`](Self::write). A producer that only reads needs no
+    /// thread of its own, so the check gets them all and reads for itself.
+    pub fn copy(&mut self, mut fill: impl FnMut(&mut [u8]) -> Result<usize>) -> Result<()> {
+        let mut options = self.rewriter.options().clone();
+        options.threads = self.rewriter.threads;
+        let (setup, writer) = (Setup::new(options), self.writer.as_mut().expect("nothing has been withheld"));
+        let mut pass_on = |buffer: &mut [u8]| {
+            let count = fill(buffer)?;
+            writer.write_all(&buffer[..count]).map_err(Halt::Write)?;
+            Ok(count)
+        };
+        let report = halt::lend_reader(&mut pass_on, |result| pipeline::run(&setup, Input::stream(result), None))?;
+        // A check may end before its document does.
+        let mut buffer = vec![0; CHUNK];
+        while pass_on(&mut buffer)? > 0 {}
+        self.report = Some(report);
         Ok(())
     }
 
@@ -130,7 +152,9 @@ impl<'o> Output<'o> {
             writer.write_all(&self.chunk)?;
             writer.flush()?;
         }
-        let Some(checker) = self.checker.take() else { return Ok(self.rewriter.validator.validate(&self.chunk[..])) };
+        let Some(checker) = self.checker.take() else {
+            return Ok(self.report.take().unwrap_or_else(|| self.rewriter.validator.validate(&self.chunk[..])));
+        };
         drop(checker.filled.send(std::mem::take(&mut self.chunk)));
         Ok(checker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     }
