@@ -33,13 +33,13 @@ pub(crate) struct Mentions {
     hasher: RandomState,
     pub(super) entries: Vec<Entry>,
     text: Vec<u8>,
-    /// Indexes into `entries`, by hash. They may be stale.
-    cache: [u32; CACHE],
+    /// Indexes into `entries` by hash, each after some more bits of that hash. They may be stale.
+    cache: [(u32, u32); CACHE],
 }
 
 impl Default for Mentions {
     fn default() -> Self {
-        Self { hasher: RandomState::default(), entries: Vec::new(), text: Vec::new(), cache: [0; CACHE] }
+        Self { hasher: RandomState::default(), entries: Vec::new(), text: Vec::new(), cache: [(0, 0); CACHE] }
     }
 }
 
@@ -76,12 +76,14 @@ impl Mentions {
     pub(super) fn add(&mut self, namespace: Namespace, text: &[u8]) -> Mention {
         let hash = hash(&self.hasher, text);
         let line = ((hash >> 40) as usize + namespace as usize) % CACHE;
-        if let Some(entry) = self.entries.get(self.cache[line] as usize)
-            && (entry.hash == hash && entry.namespace == namespace && text::same(self.text_of(entry), text))
+        let (tag, index) = self.cache[line];
+        if tag == hash as u32
+            && let Some(entry) = self.entries.get(index as usize)
+            && (entry.namespace == namespace && text::same(self.text_of(entry), text))
         {
-            return Mention(self.cache[line]);
+            return Mention(index);
         }
-        self.cache[line] = self.entries.len() as u32;
+        self.cache[line] = (hash as u32, self.entries.len() as u32);
         self.push(namespace, hash, text)
     }
 
@@ -91,10 +93,10 @@ impl Mentions {
         self.entries.push(Entry { hash: 0, start: 0, end: 0, namespace, is_referenced: false, is_pinned: false });
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn push(&mut self, namespace: Namespace, hash: u64, text: &[u8]) -> Mention {
         let start = self.text.len() as u32;
-        self.text.extend_from_slice(text);
+        text::append(text, &mut self.text);
         let end = self.text.len() as u32;
         self.entries.push(Entry { hash, start, end, namespace, is_referenced: false, is_pinned: false });
         Mention(self.entries.len() as u32 - 1)

@@ -64,8 +64,8 @@ pub(crate) struct Index<'i> {
 }
 
 impl<'i> Index<'i> {
-    pub fn new(ids: &'i Ids<'i>, store: &'i Store, budget: Budget) -> Box<Self> {
-        Box::new(Self {
+    pub fn new(ids: &'i Ids<'i>, store: &'i Store, budget: Budget) -> Self {
+        Self {
             ids,
             store,
             budget,
@@ -77,7 +77,7 @@ impl<'i> Index<'i> {
             order: Order::default(),
             spilled: None,
             largest: Charge::default(),
-        })
+        }
     }
 
     pub fn phase(&self) -> Phase {
@@ -172,7 +172,7 @@ impl<'i> Index<'i> {
 
     /// Ends the reading. If the ids were spilled, numbers them, and calls `duplicate` with the site of each definition
     /// that `commit` would have reported, and a way to read that id back.
-    pub fn resolve(mut self: Box<Self>, mut duplicate: impl FnMut(&Site, &dyn Fn() -> Vec<u8>)) -> Result<Resolved<'i>> {
+    pub fn resolve(&mut self, mut duplicate: impl FnMut(&Site, &dyn Fn() -> Vec<u8>)) -> Result<Resolved<'_>> {
         let (ids, store) = (self.ids, self.store);
         let Some(spilled) = self.spilled.take() else { return Resolved::new(self, None) };
         let numbered = spilled.number(ids, store, self.room(), self.budget.threads)?;

@@ -129,14 +129,14 @@ impl Stated<'_> {
 }
 
 pub(crate) struct Resolved<'i> {
-    index: Box<Index<'i>>,
+    index: &'i Index<'i>,
     defined: [RwLockReadGuard<'i, FixedBitSet>; Namespace::COUNT],
     /// The text of the ids, once they have left memory.
     names: OnceCell<Names>,
 }
 
 impl<'i> Resolved<'i> {
-    pub(super) fn new(index: Box<Index<'i>>, names: Option<Names>) -> Result<Self> {
+    pub(super) fn new(index: &'i Index<'i>, names: Option<Names>) -> Result<Self> {
         let defined = index.ids.all_defined();
         let resolved = Self { index, defined, names: names.map_or_else(OnceCell::new, OnceCell::from) };
         // Wording a finding copies ids, which may be as long as their record.

@@ -193,7 +193,7 @@ impl Table {
         let place = u32::try_from(index * CHUNK + chunk.bytes.len()).ok()?;
         let head = [(self.len - chunk.first) as u16, u16::try_from(id.len()).unwrap_or(LONG)];
         chunk.bytes.extend_from_slice(head.map(u16::to_ne_bytes).as_flattened());
-        chunk.bytes.extend_from_slice(id);
+        text::append(id, &mut chunk.bytes);
         chunk.bytes.spare_capacity_mut().get(64).map(prefetch);
         self.occupy(hash, place);
         self.len += 1;

@@ -1,6 +1,6 @@
 //! Canonical JSON: keys sorted by code point, no white space, the fewest escapes.
 
-use super::{Json, Kind, Number, Value, text};
+use super::{Json, Kind, Number, Value, text, token};
 use crate::limits::SHOWN_VALUE;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -12,13 +12,18 @@ pub(crate) trait Output {
     fn put(&mut self, bytes: &[u8]);
 
     fn number(&mut self, number: Number<'_>) {
-        self.put(number.to_string().as_bytes());
+        match number {
+            Number::Integer(digit @ 0..10) => self.put(&[b'0' + digit as u8]),
+            _ => self.put(number.to_string().as_bytes()),
+        }
     }
 
     fn text(&mut self, text: &[u8]) {
         self.put(b"\"");
+        let (plain, rest) = text.split_at(token::skip_plain(text, 0));
+        self.put(plain);
         let special = |byte: &u8| matches!(byte, b'"' | b'\\' | 0..0x20);
-        for run in text.split_inclusive(special) {
+        for run in rest.split_inclusive(special) {
             let Some((last, plain)) = run.split_last().filter(|(last, _)| special(last)) else {
                 self.put(run);
                 continue;

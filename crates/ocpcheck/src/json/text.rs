@@ -26,6 +26,19 @@ pub(crate) fn same(left: &[u8], right: &[u8]) -> bool {
         }
 }
 
+/// Appends `text`, without the call to `memcpy` that would cost more than copying an id does.
+#[inline(always)]
+pub(crate) fn append(text: &[u8], out: &mut Vec<u8>) {
+    match (text.len(), text.first_chunk::<16>(), text.last_chunk::<16>()) {
+        (..=32, Some(head), Some(tail)) => {
+            out.extend_from_slice(head);
+            out.truncate(out.len() + text.len() - 32);
+            out.extend_from_slice(tail);
+        }
+        _ => out.extend_from_slice(text),
+    }
+}
+
 /// The number of code points.
 pub(crate) fn length(text: &[u8]) -> usize {
     bytecount::num_chars(text)

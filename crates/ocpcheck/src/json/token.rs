@@ -80,7 +80,7 @@ pub(super) fn leading_digits(bytes: &[u8; 16]) -> usize {
 
 /// Skips to the first of the [`stops`].
 #[inline(always)]
-fn skip_plain(bytes: &[u8], mut at: usize) -> usize {
+pub(super) fn skip_plain(bytes: &[u8], mut at: usize) -> usize {
     while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
         match stops_in(chunk) {
             0 => at += 16,

@@ -219,7 +219,7 @@ impl<'t> Value<'t> {
 
     /// The items of a member that is an array.
     pub fn get_items(self, key: &str) -> impl Iterator<Item = Self> + Clone + use<'t> {
-        self.get(key).into_iter().flat_map(Self::items)
+        Self::run(self.tape, self.get(key).filter(|list| list.is_array()).map_or(&[], Self::inside))
     }
 }
 

@@ -120,7 +120,7 @@ pub(crate) fn run_with<'s: 'r + 'd, 'r, 'd>(
     let checked = check(
         &mut source,
         &mut document,
-        Index::new(&ids, store, budget),
+        &mut Index::new(&ids, store, budget),
         &mut scratch,
         &shared,
         kind,
@@ -141,7 +141,7 @@ pub(crate) fn run_with<'s: 'r + 'd, 'r, 'd>(
 fn check<'env, 's: 'env>(
     source: &mut Source<'s>,
     document: &mut Document<'_>,
-    mut index: Box<Index<'_>>,
+    index: &mut Index<'_>,
     scratch: &mut Scratch,
     shared: &'env Shared<'env>,
     kind: InputKind<'_>,
@@ -155,16 +155,16 @@ fn check<'env, 's: 'env>(
     }
     let file = source.input.ranges();
     let read = std::thread::scope(|scope| {
-        Reading { source, document, index: &mut index, scratch, pool: Pool::new(scope, shared, file), shared }.root()
+        Reading { source, document, index, scratch, pool: Pool::new(scope, shared, file), shared }.root()
     });
     let is_cut = excuse_cut(read, source, is_partial())? || document.may_grow;
     following.inspect(|following| following.is_finished.set(true));
 
     let was_failing_fast = document.findings.collect_all();
-    document.end(is_cut, &mut index);
-    document.declared.commit_run(&mut index)?;
+    document.end(is_cut, index);
+    document.declared.commit_run(index)?;
     if document.may_grow {
-        document.trust_records(&mut index);
+        document.trust_records(index);
     }
     Stage::FinalPass.run(|| {
         let resolved = index.resolve(|site, id| {

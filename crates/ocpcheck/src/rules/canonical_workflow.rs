@@ -43,8 +43,9 @@ fn write_present(before: &str, value: Option<Value<'_>>, out: &mut impl Output) 
 }
 
 fn sorted<'t, K: Ord>(object: Option<Value<'t>>, list: &str, key: impl Fn(Value<'t>) -> K) -> Vec<Value<'t>> {
-    let mut items: Vec<_> = object.into_iter().flat_map(|object| object.get_items(list)).collect();
-    items.shrink_to_fit();
+    let Some(list) = object.and_then(|object| object.get(list)) else { return Vec::new() };
+    let mut items = Vec::with_capacity(list.items().count());
+    items.extend(list.items());
     items.sort_by_cached_key(|&item| key(item));
     items
 }

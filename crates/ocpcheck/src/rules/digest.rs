@@ -6,8 +6,9 @@ use crate::limits::{KIB, SHOWN_VALUE};
 use sha2::{Digest, Sha256};
 use std::borrow::Cow;
 
-/// How many bytes are gathered before they are hashed. Most pieces are too short to be worth a call each.
-const PENDING: usize = 4 * KIB;
+/// How many bytes are gathered before they are hashed. Most pieces are too short to be worth a call each, and glibc is
+/// slow to allocate more than this.
+const PENDING: usize = KIB;
 
 pub(super) struct Hasher {
     /// The hash so far. `None` after a lone surrogate, which has no UTF-8 form.
@@ -26,6 +27,12 @@ impl Hasher {
         Some(self.sha.clone()?.chain_update(str::from_utf8(&self.pending).ok()?))
     }
 
+    #[inline(never)]
+    fn flush(&mut self) {
+        self.sha = self.with_pending();
+        self.pending.clear();
+    }
+
     /// The first eight bytes of the SHA-256.
     pub fn finish(self) -> Option<u64> {
         Some(u64::from_be_bytes(*self.with_pending()?.finalize().first_chunk()?))
@@ -33,11 +40,10 @@ impl Hasher {
 }
 
 impl Output for Hasher {
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, bytes: &[u8]) {
         if bytes.len() > self.pending.spare_capacity_mut().len() {
-            self.sha = self.with_pending();
-            self.pending.clear();
+            self.flush();
         }
         self.pending.put(bytes);
     }

@@ -67,8 +67,14 @@ impl Member {
 
     /// The member with this key, if it is OCP's whatever the version. See [`named_from_0_4`](Self::named_from_0_4).
     pub fn named(key: &[u8]) -> Option<Self> {
-        let is_named = |member: &Self| text::same(member.name().as_bytes(), key);
-        Self::all().find(is_named).filter(|member| !matches!(member, Member::Kind | Member::Flow))
+        match key {
+            b"ocp" => Some(Member::Ocp),
+            b"producer" => Some(Member::Producer),
+            b"privacy" => Some(Member::Privacy),
+            b"run" => Some(Member::Run),
+            b"ext" => Some(Member::Ext),
+            _ => List::VARIANTS.iter().copied().find(|list| list.name().as_bytes() == key).map(Member::List),
+        }
     }
 
     /// `kind` or `flow`. Below 0.4 these are unknown members: of any size, and harmless if repeated.

@@ -42,7 +42,6 @@ pub(super) static E217: Rule = Rule {
 };
 
 /// Pieces and artifacts, numbered in that order.
-#[derive(Default)]
 struct Vertices<'t> {
     numbers: HashMap<&'t [u8], u32>,
     ids: Vec<&'t [u8]>,
@@ -76,7 +75,8 @@ pub(super) fn check(workflow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>)
     if !workflow.is_object() || is_reference(workflow) {
         return;
     }
-    let mut vertices = Vertices::default();
+    // Room for the vertices of a usual workflow, since growing would take longer than checking them.
+    let mut vertices = Vertices { numbers: HashMap::with_capacity(14), ids: Vec::with_capacity(14), pieces: 0 };
     vertices.add(workflow, "pieces", path, check);
     vertices.pieces = vertices.ids.len();
     vertices.add(workflow, "artifacts", path, check);

@@ -37,7 +37,9 @@ pub fn show(bytes: &[u8], offset: u64, mut depth: usize) -> (Option<Excerpt>, us
             text.push(char::from(byte));
             at += 1;
         }
-        if text.len() > WIDTH && let Some((cut, _)) = text.char_indices().nth(WIDTH) {
+        if text.len() > WIDTH
+            && let Some((cut, _)) = text.char_indices().nth(WIDTH)
+        {
             text.truncate(cut);
             break false;
         }
