@@ -1,16 +1,12 @@
 """The tables of `filter`, baselines and `show` in docs/performance.md, and of a cycle that is planted in a large log."""
 
 import json
-import os
-import subprocess
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import logs
-from logs import BENCH, RELEASE, log
-from measure import OCPCHECK, Job, run, share, table
-from rewrite import NO_SYNC, to_file
+from logs import RELEASE, log
+from measure import OCPCHECK, Job, results_folder, run, share, table, to_file
 
 QUIET = (*OCPCHECK, "--quiet")
 FILTER = (RELEASE / "ocpcheck", "filter", "--quiet")
@@ -80,11 +76,7 @@ def cycles(out: Path) -> Iterator[list[str]]:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory(dir=BENCH) as name:
-        out, no_sync = Path(name).resolve() / "out", Path(name).resolve() / "no-sync.so"
-        out.mkdir()
-        subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", no_sync], input=NO_SYNC.encode(), check=True)
-        os.environ["LD_PRELOAD"] = str(no_sync)
+    with results_folder() as out:
         table(["work", "speed", "`validate`", "share"], [*gates(out), *shows()])
         table(["the graph log with three back edges", "time", "peak memory"], cycles(out))
 

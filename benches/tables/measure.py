@@ -1,9 +1,11 @@
 """Times commands, takes their peak resident memory, and races them against each other."""
 
+import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -38,6 +40,23 @@ def run(command: Command, piped: Path | None = None, status: int = 0) -> Run:
         if done.returncode != status:
             raise SystemExit(f"{command[:6]} exited with {done.returncode}: {(done.stdout + done.stderr)[-500:]!r}")
         return Run(seconds, int(peak.read()) / 1024, done.stdout, done.stderr)
+
+
+def to_file(command: Command, path: Path) -> Command:
+    """With standard output in a file."""
+    return ("sh", "-c", 'exec "$@" > "$0"', path, *command)
+
+
+@contextmanager
+def results_folder() -> Iterator[Path]:
+    """An empty folder for what commands write. From here on their sync returns at once, so no disk is timed."""
+    with tempfile.TemporaryDirectory(dir=BENCH) as name:
+        scratch = Path(name).resolve()
+        out, no_sync, source = scratch / "out", scratch / "no-sync.so", b"int fsync(int fd) { (void)fd; return 0; }"
+        out.mkdir()
+        subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", no_sync], input=source, check=True)
+        os.environ |= {"LD_PRELOAD": str(no_sync), "TMPDIR": str(scratch)}
+        yield out
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,20 @@
 """The tables of `migrate` and `salvage`. An argument scales the logs, for a trial."""
 
-import os
 import re
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import logs
 from logs import BENCH, RELEASE, SORTED, log
-from measure import OCPCHECK, Command, Job, race, table
+from measure import OCPCHECK, Command, Job, race, results_folder, table, to_file
 
 SHAPES = ("mixed", "events", "graph")
 MIGRATE: Command = (RELEASE / "ocpcheck", "migrate")
 SALVAGE: Command = (RELEASE / "ocpcheck", "salvage")
 REFERENCE: Command = (BENCH / "reference/bin/loopmath", "ocp", "migrate")
-# Makes the sync return at once, so that the time is that of writing to the page cache.
-NO_SYNC = "int fsync(int fd) { (void)fd; return 0; }"
 
 
 def old(source: Path) -> Path:
@@ -41,11 +37,6 @@ def cut(source: Path) -> Path:
             subprocess.run(["head", "-c", str(source.stat().st_size // 100 * 99), source], stdout=out, check=True)
 
     return logs.made(f"{source.stem}-cut.json", write)
-
-
-def to_file(command: Command, path: Path) -> Command:
-    """With standard output in a file."""
-    return ("sh", "-c", 'exec "$@" > "$0"', path, *command)
 
 
 def speed_jobs(shape: str, megabytes: int, out: Path, header: Path) -> dict[str, Job]:
@@ -106,13 +97,9 @@ def once(job: Job, out: Path) -> str:
 def main() -> None:
     scale = float(sys.argv[1]) if sys.argv[1:] else 1
     small, usual, large = (max(1, round(megabytes * scale)) for megabytes in (10, 250, 2000))
-    with tempfile.TemporaryDirectory(dir=BENCH) as name:
-        scratch = Path(name).resolve()
-        out, header, no_sync = scratch / "out", scratch / "header.json", scratch / "no-sync.so"
-        out.mkdir()
+    with results_folder() as out:
+        scratch, header = out.parent, out.with_name("header.json")
         header.write_text(f"{{{logs.HEAD}}}".replace("{}", '{"groups":true,"events":true}'))
-        subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", no_sync], input=NO_SYNC.encode(), check=True)
-        os.environ |= {"LD_PRELOAD": str(no_sync), "TMPDIR": str(scratch)}
 
         jobs = [speed_jobs(shape, usual, out, header) for shape in SHAPES]
         # Writing the logs back to disk would compete with the first runs.
