@@ -65,6 +65,7 @@ mod json;
 mod lazy;
 mod limits;
 mod machine;
+mod numbering;
 mod options;
 mod pending;
 mod pipeline;

@@ -4,5 +4,6 @@ pub use crate::across::{PackedReport, WaitingReports, defer_baseline, deferred_m
 pub use crate::finding::Step;
 pub use crate::json::cursor::{Cursor, Key, value_end};
 pub use crate::limits::{MAX_EMPTY_CONTENT, MAX_EMPTY_FILE, MAX_PATH, MAX_THREADS, SHOWN_SKIPPED};
+pub use crate::numbering::Numbering;
 pub use crate::pool::{Job, OrderedPool};
 pub use crate::spill::NameSorter;

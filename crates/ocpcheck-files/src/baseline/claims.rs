@@ -34,7 +34,7 @@ impl Claims {
         let (entries, run) = (&self.baseline.entries, report.identity()?.run_key());
         let by_run = run.and_then(|run| entries.following(run));
         // An entry without a run id was written before the log had its `run`, or for a log that has none.
-        let fits = |&index: &usize| entries.get(index).run.as_deref().is_none_or(|own| Some(own) == run);
+        let fits = |&index: &usize| entries.get(index).run.is_none_or(|own| Some(own) == run);
         match self.baseline.entry_at(document).filter(fits) {
             Some(index) if entries.get(index).run.is_some() || by_run.is_none() => Some((index, Claim::AtPath)),
             _ => by_run.map(|index| (index, Claim::Moved)),

@@ -1,13 +1,17 @@
-//! A baseline in memory. Many documents have the same few causes, so each cause is held once.
+//! A baseline in memory. Many documents have the same few causes, so each cause is held once. Entries share their
+//! allocations, since making and freeing some for each would take as long as parsing them.
 
+use hashbrown::{HashMap, HashSet};
+use ocpcheck::private::Numbering;
 use ocpcheck::{Code, KnownCause, Options};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::io;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// A baseline may take one part in this many of the budget.
 const SHARE: u64 = 4;
-/// What a key, a run id or a cause takes beside its text: its place in a collection that is half empty, and allocations.
+/// What a cause or a URL takes beside its text: its place in a collection that is half empty, and allocations.
 const OVERHEAD: usize = 112;
 
 /// A cause without its findings.
@@ -24,58 +28,74 @@ impl CauseKey {
     }
 }
 
+/// A cause with its count.
+pub(super) type Counted = (Arc<CauseKey>, u64);
+
 /// What is known of one document.
-#[derive(Debug)]
-pub(super) struct Entry {
+#[derive(Clone, Copy)]
+pub(super) struct Entry<'e> {
     /// The document's path from the baseline's folder, with its line in JSON Lines.
-    pub key: Arc<str>,
+    pub key: &'e str,
     /// The document's `run.id`. Version 1 has none.
-    pub run: Option<Arc<str>>,
+    pub run: Option<&'e str>,
     /// Whether the entry also fits its run at another path. It does not if several documents had that id.
     pub follows_run: bool,
-    /// Each cause with its count, sorted.
-    pub causes: Box<[(Arc<CauseKey>, u64)]>,
+    /// The causes are sorted once the entry has been added.
+    pub causes: &'e [Counted],
 }
 
-impl Entry {
-    pub fn known_causes(&self) -> impl Iterator<Item = KnownCause> {
+impl Entry<'_> {
+    pub fn known_causes(self) -> impl Iterator<Item = KnownCause> {
         self.causes.iter().map(|(cause, count)| cause.known(*count))
     }
 }
 
-#[derive(Debug)]
+/// An [`Entry`] as it is held under its key, whose number is its index.
+#[derive(Debug, Default)]
+struct Held {
+    /// The number of the run id.
+    run: Option<usize>,
+    follows_run: bool,
+    /// A range of all counts.
+    causes: Range<usize>,
+}
+
+#[derive(Debug, Default)]
 pub(super) struct Entries {
     causes: HashSet<Arc<CauseKey>>,
-    entries: Vec<Entry>,
-    by_key: HashMap<Arc<str>, usize>,
-    /// The first entry of each run id.
-    by_run: HashMap<Arc<str>, usize>,
+    counts: Vec<Counted>,
+    entries: Numbering<Held>,
+    /// The index of the first entry of each run id.
+    runs: Numbering<usize>,
     /// The entries whose keys are URLs that may spell out a secret, by their line in JSON Lines.
     urls: HashMap<u64, Vec<usize>>,
-    memory: u64,
+    /// The memory that the causes and the URLs take.
+    other_memory: usize,
     room: u64,
 }
 
 impl Entries {
     pub fn new(options: &Options) -> Self {
-        let (causes, entries, by_key, by_run, urls) = Default::default();
-        Self { causes, entries, by_key, by_run, urls, memory: 0, room: options.max_memory / SHARE }
+        Self { room: options.max_memory / SHARE, ..Self::default() }
     }
 
     pub fn memory(&self) -> u64 {
-        self.memory
+        // The lists grow by doubling.
+        (2 * (size_of_val(&self.counts[..]) + self.entries.bytes() + self.runs.bytes()) + self.other_memory) as u64
     }
 
     pub fn len(&self) -> usize {
-        self.entries.len()
+        self.entries.count()
     }
 
-    pub fn get(&self, index: usize) -> &Entry {
-        &self.entries[index]
+    pub fn get(&self, index: usize) -> Entry<'_> {
+        let Held { run, follows_run, causes } = self.entries.value(index);
+        let (key, run) = (text(self.entries.id(index)), run.map(|number| text(self.runs.id(number))));
+        Entry { key, run, follows_run: *follows_run, causes: &self.counts[causes.clone()] }
     }
 
     pub fn at(&self, key: &str) -> Option<usize> {
-        self.by_key.get(key).copied()
+        self.entries.find(key.as_bytes())
     }
 
     /// The one entry whose key is a URL that `shown` stands for. The Python package shows a URL with `***` for each
@@ -98,34 +118,38 @@ impl Entries {
                 None => part.is_empty() && !std::mem::take(&mut stored).contains('&'),
             }) && stored.is_empty()
         };
-        let mut fitting = self.urls.get(&line)?.iter().copied().filter(|&index| stands_for(&self.entries[index].key));
+        let mut fitting = self.urls.get(&line)?.iter().copied().filter(|&index| stands_for(self.get(index).key));
         fitting.next().filter(|_| fitting.next().is_none())
+    }
+
+    fn first_of(&self, run: &str) -> Option<usize> {
+        self.runs.find(run.as_bytes()).map(|number| *self.runs.value(number))
     }
 
     /// The entry that fits a run wherever it is.
     pub fn following(&self, run: &str) -> Option<usize> {
-        self.by_run.get(run).copied().filter(|&index| self.entries[index].follows_run)
+        self.first_of(run).filter(|&index| self.entries.value(index).follows_run)
     }
 
     /// Notes that the document with this `key` has a run id. Any other document's entry with that id then goes by path.
     pub fn note_run(&mut self, run: &str, key: &str) {
-        if let Some(entry) = self.by_run.get(run).map(|&index| &mut self.entries[index]) {
-            entry.follows_run &= *entry.key == *key;
+        if let Some(index) = self.first_of(run) {
+            self.entries.value_mut(index).follows_run &= self.get(index).key == key;
         }
     }
 
     /// By file, and by the number of the line, so that the entries of a growing file are added at its end.
-    pub fn sorted(&self) -> Vec<&Entry> {
-        let mut sorted: Vec<_> = self.entries.iter().collect();
-        sorted.sort_by_cached_key(|entry| (split_line(&entry.key), &entry.key));
-        sorted
+    pub fn sorted(&self) -> impl Iterator<Item = Entry<'_>> {
+        let mut sorted = Vec::from_iter(0..self.len());
+        sorted.sort_by_cached_key(|&index| (split_line(self.get(index).key), self.get(index).key));
+        sorted.into_iter().map(|index| self.get(index))
     }
 
     /// Each cause with the largest count that any document has of it. A `*` may stand for any cause of its code.
     pub fn largest_counts(&self) -> Vec<KnownCause> {
         let with_rest: HashSet<Code> = self.causes.iter().filter(|it| it.pattern == "*").map(|it| it.code).collect();
         let mut largest = HashMap::<*const CauseKey, (&CauseKey, u64)>::new();
-        for (cause, count) in self.entries.iter().flat_map(|entry| &entry.causes) {
+        for (cause, count) in &self.counts {
             let (_, most) = largest.entry(Arc::as_ptr(cause)).or_insert((cause, 0));
             *most = if with_rest.contains(&cause.code) { u64::MAX } else { *count.max(most) };
         }
@@ -136,7 +160,7 @@ impl Entries {
     pub fn share(&mut self, cause: CauseKey) -> Arc<CauseKey> {
         self.causes.get(&cause).cloned().unwrap_or_else(|| {
             let text = cause.pattern.len() + cause.constraint.as_ref().map_or(0, String::len);
-            self.memory += (OVERHEAD + size_of::<CauseKey>() + text) as u64;
+            self.other_memory += OVERHEAD + size_of::<CauseKey>() + text;
             let cause = Arc::new(cause);
             self.causes.insert(cause.clone());
             cause
@@ -145,35 +169,39 @@ impl Entries {
 
     /// Adds an entry whose causes are [shared](Self::share), in any order. A key that comes twice keeps the larger count
     /// of each cause. Entries that share a run id go by path.
-    pub fn add(&mut self, mut entry: Entry) -> io::Result<()> {
-        let index = *self.by_key.entry(entry.key.clone()).or_insert(self.entries.len());
-        self.memory += size_of_val(&*entry.causes) as u64;
-        if let Some(earlier) = self.entries.get_mut(index) {
-            earlier.causes = merged(earlier.causes.iter().chain(&entry.causes).cloned());
+    pub fn add(&mut self, Entry { key, run, mut follows_run, causes }: Entry<'_>) -> io::Result<()> {
+        let (count, start) = (self.len(), self.counts.len());
+        let index = self.entries.number(key.as_bytes(), Held::default());
+        let earlier = self.entries.value(index).causes.clone();
+        if earlier.is_empty() && causes.is_sorted_by(|(left, _), (right, _)| left < right) {
+            self.counts.extend_from_slice(causes);
         } else {
-            self.memory += (2 * size_of::<Entry>() + OVERHEAD / 2 + entry.key.len()) as u64;
-            if !entry.causes.is_sorted_by(|(left, _), (right, _)| left < right) {
-                entry.causes = merged(entry.causes.into_iter());
-            }
-            if let Some(run) = &entry.run {
-                self.memory += (OVERHEAD / 2 + run.len()) as u64;
-                let first = *self.by_run.entry(run.clone()).or_insert(index);
-                if let Some(first) = self.entries.get_mut(first) {
-                    (first.follows_run, entry.follows_run) = (false, false);
-                }
-            }
-            if entry.key.contains("://") && entry.key.contains(['?', '@']) && !entry.key.contains("***") {
-                self.memory += OVERHEAD as u64;
-                self.urls.entry(split_line(&entry.key).1).or_default().push(index);
-            }
-            self.entries.push(entry);
+            self.counts.extend(merged(self.counts[earlier].iter().chain(causes).cloned()));
         }
-        if self.memory > self.room {
+        let causes = start..self.counts.len();
+        if index < count {
+            self.entries.value_mut(index).causes = causes;
+        } else {
+            let run = run.map(|run| self.runs.number(run.as_bytes(), index));
+            if let Some(first) = run.map(|number| *self.runs.value(number)).filter(|&first| first != index) {
+                (self.entries.value_mut(first).follows_run, follows_run) = (false, false);
+            }
+            if memchr::memchr2(b'?', b'@', key.as_bytes()).is_some() && key.contains("://") && !key.contains("***") {
+                self.other_memory += OVERHEAD;
+                self.urls.entry(split_line(key).1).or_default().push(index);
+            }
+            *self.entries.value_mut(index) = Held { run, follows_run, causes };
+        }
+        if self.memory() > self.room {
             let message = "the baseline needs more than a quarter of the memory budget (raise --max-memory)";
             return Err(io::Error::new(io::ErrorKind::OutOfMemory, message));
         }
         Ok(())
     }
+}
+
+fn text(id: &[u8]) -> &str {
+    str::from_utf8(id).expect("keys and run ids are added as text")
 }
 
 /// A key's file and its line in JSON Lines, or 0 if it has none.
@@ -182,11 +210,11 @@ fn split_line(key: &str) -> (&str, u64) {
 }
 
 /// Each cause once, with its largest count.
-fn merged(causes: impl Iterator<Item = (Arc<CauseKey>, u64)>) -> Box<[(Arc<CauseKey>, u64)]> {
+fn merged(causes: impl Iterator<Item = Counted>) -> BTreeMap<Arc<CauseKey>, u64> {
     let mut merged = BTreeMap::<_, u64>::new();
     for (cause, count) in causes {
         let largest = merged.entry(cause).or_default();
         *largest = count.max(*largest);
     }
-    merged.into_iter().collect()
+    merged
 }

@@ -2,11 +2,11 @@
 
 use super::entries::{CauseKey, Entries, Entry};
 use crate::hint::{BYTE_ORDER_MARK, HEAD};
+use hashbrown::{HashMap, hash_map};
 use ocpcheck::Pattern;
 use serde::Deserialize;
 use serde_json::{Number, json};
 use std::cell::Cell;
-use std::collections::{HashMap, hash_map};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::sync::Arc;
 use struson::reader::{JsonReader, JsonReaderPosition, JsonStreamReader, ReaderError, ReaderSettings, ValueType};
@@ -20,9 +20,8 @@ const REMEMBERED_CAUSES: usize = 256;
 pub(super) fn write(entries: &Entries, out: &mut impl Write) -> io::Result<()> {
     write!(out, "{{\n  \"baseline\": \"ocpcheck\",\n  \"version\": {VERSION},\n  \"documents\": {{")?;
     let comma = |index| if index == 0 { "" } else { "," };
-    for (index, entry) in entries.sorted().into_iter().enumerate() {
-        let (key, run, by) =
-            (json!(&*entry.key), json!(entry.run.as_deref()), if entry.follows_run { "run" } else { "path" });
+    for (index, entry) in entries.sorted().enumerate() {
+        let (key, run, by) = (json!(entry.key), json!(entry.run), if entry.follows_run { "run" } else { "path" });
         write!(out, "{}\n    {key}: {{\"run\": {run}, \"by\": \"{by}\", \"causes\": [", comma(index))?;
         for (index, (cause, count)) in entry.causes.iter().enumerate() {
             let (code, pattern, constraint) = (cause.code, json!(cause.pattern), json!(cause.constraint));
@@ -109,9 +108,10 @@ fn read_root(json: &mut impl JsonReader, entries: &mut Entries) -> Result<u64, D
 fn read_documents(json: &mut impl JsonReader, entries: &mut Entries) -> Result<Option<u64>, DeserializerError> {
     // Most causes are those of earlier documents, and need not be parsed again.
     let (mut form, mut parsed) = (None, HashMap::<(String, String, Option<String>), Arc<CauseKey>>::new());
+    let (mut key, mut causes) = (String::new(), Vec::new());
     json.begin_object()?;
     while json.has_next()? {
-        let key: Arc<str> = json.next_name()?.into();
+        json.next_name()?.clone_into(&mut key);
         if entries.at(&key).is_some() {
             return Err(Custom(format!("the document {key:?} comes twice")));
         }
@@ -122,19 +122,19 @@ fn read_documents(json: &mut impl JsonReader, entries: &mut Entries) -> Result<O
         if parsed.len() > REMEMBERED_CAUSES {
             parsed.clear();
         }
-        let causes = stored.causes.into_iter().map(|StoredCause { code, pattern, constraint, count }| {
-            let count = count.as_u64().ok_or_else(|| format!("invalid value: {count}, expected a count"))?;
+        causes.clear();
+        for StoredCause { code, pattern, constraint, count } in stored.causes {
+            let count = count.as_u64().ok_or_else(|| Custom(format!("invalid value: {count}, expected a count")))?;
             let cause = match parsed.entry((code, pattern, constraint)) {
                 hash_map::Entry::Occupied(known) => known.into_mut(),
                 hash_map::Entry::Vacant(new) => {
-                    let cause = entries.share(parse_cause(new.key())?);
+                    let cause = entries.share(parse_cause(new.key()).map_err(Custom)?);
                     new.insert(cause)
                 }
             };
-            Ok((cause.clone(), count))
-        });
-        let causes = causes.collect::<Result<_, String>>().map_err(Custom)?;
-        let entry = Entry { key, follows_run: stored.by == By::Run, run: stored.run.map(Arc::from), causes };
+            causes.push((cause.clone(), count));
+        }
+        let entry = Entry { key: &key, follows_run: stored.by == By::Run, run: stored.run.as_deref(), causes: &causes };
         entries.add(entry).map_err(|error| Custom(error.to_string()))?;
     }
     json.end_object()?;

@@ -3,9 +3,10 @@
 use crate::Document;
 use std::collections::HashMap;
 use std::ffi::OsStr;
+use std::fmt::Write;
 use std::io;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// Documents come folder by folder, so the threads are at work in only a few.
 const REMEMBERED_FOLDERS: usize = 256;
@@ -14,14 +15,21 @@ const REMEMBERED_FOLDERS: usize = 256;
 pub(super) struct Keys {
     /// The baseline's folder, without links.
     base: PathBuf,
+    remembered: Mutex<Remembered>,
+}
+
+#[derive(Debug, Default)]
+struct Remembered {
     /// What the keys in a folder start with. Finding that takes system calls.
-    prefixes: Mutex<HashMap<PathBuf, String>>,
+    prefixes: HashMap<PathBuf, String>,
+    /// The path of the latest file and its key, which all lines of JSON Lines share.
+    file: Option<(Arc<Path>, String)>,
 }
 
 impl Keys {
     pub fn beside(baseline: &Path) -> io::Result<Self> {
         let baseline = std::path::absolute(baseline)?;
-        Ok(Self { base: baseline.parent().unwrap_or(&baseline).canonicalize()?, prefixes: Mutex::default() })
+        Ok(Self { base: baseline.parent().unwrap_or(&baseline).canonicalize()?, remembered: Mutex::default() })
     }
 
     /// The key of a file, or of a stream that is named after one. `-` and URLs are keys as they stand.
@@ -36,23 +44,29 @@ impl Keys {
     }
 
     fn key(&self, document: &Document, is_path: bool) -> String {
-        let mut key = String::new();
-        match document.path.parent().zip(document.path.file_name()).filter(|_| is_path) {
-            Some((folder, name)) => {
-                let mut prefixes = self.prefixes.lock().unwrap_or_else(PoisonError::into_inner);
-                if !prefixes.contains_key(folder) {
-                    if prefixes.len() == REMEMBERED_FOLDERS {
-                        prefixes.clear();
-                    }
-                    prefixes.insert(folder.into(), self.prefix(folder));
-                }
-                key += &prefixes[folder];
-                push_name(name, &mut key);
-            }
-            None => push_name(document.path.as_os_str(), &mut key),
+        let mut key = String::with_capacity(128);
+        if !is_path || self.push_file(&document.path, &mut key).is_none() {
+            push_name(document.path.as_os_str(), &mut key);
         }
-        key.extend(document.start.map(|start| format!(":{}", start.line)));
+        if let Some(start) = document.start {
+            write!(key, ":{}", start.line).expect("a string takes any text");
+        }
         key
+    }
+
+    /// Appends the key of a file, unless its path has no last name.
+    fn push_file(&self, path: &Arc<Path>, key: &mut String) -> Option<()> {
+        let Remembered { prefixes, file } = &mut *self.remembered.lock().unwrap_or_else(PoisonError::into_inner);
+        if file.as_ref().is_none_or(|(latest, _)| !Arc::ptr_eq(latest, path)) {
+            let (folder, name) = path.parent().zip(path.file_name())?;
+            if prefixes.len() == REMEMBERED_FOLDERS && !prefixes.contains_key(folder) {
+                prefixes.clear();
+            }
+            let mut key = prefixes.entry(folder.into()).or_insert_with(|| self.prefix(folder)).clone();
+            push_name(name, &mut key);
+            *file = Some((path.clone(), key));
+        }
+        file.as_ref().map(|(_, latest)| key.push_str(latest))
     }
 
     /// Links are resolved only as far as that leads closer to the baseline. So a project may be reached through a link,

@@ -88,13 +88,8 @@ impl Reporter for Recorder {
                 let (pattern, constraint) = (cause.pattern.clone(), cause.constraint.clone());
                 (self.entries.share(CauseKey { code: cause.code, pattern, constraint }), cause.count)
             });
-            let entry = Entry {
-                key: key.into(),
-                run: run.map(Into::into),
-                follows_run: run.is_some(),
-                causes: causes.collect(),
-            };
-            self.entries.add(entry)
+            let causes = &Vec::from_iter(causes);
+            self.entries.add(Entry { key: &key, run, follows_run: run.is_some(), causes })
         };
         noted.inspect_err(|_| self.is_complete = false)
     }

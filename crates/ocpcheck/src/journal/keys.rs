@@ -36,6 +36,7 @@ impl Keys {
             _ => self.has_document_member |= known.is_some(),
         }
         let bit = match (known, key) {
+            (Some(Member::List(list)), _) => 1 << 16 << list as u8,
             (Some(member), _) => 4 << Member::all().position(|other| other == member).unwrap_or_default(),
             (None, b"kind") => 1,
             (None, b"flow") => 2,

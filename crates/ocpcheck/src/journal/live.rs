@@ -5,7 +5,6 @@
 use super::contents::Contents;
 use super::irregular::{Lost, report_stray};
 use super::keys::Suspicion;
-use super::numbering::Numbering;
 use super::ordered::OpenReferences;
 use super::outline::Part;
 use super::repeats;
@@ -16,6 +15,7 @@ use crate::finding::{Code, Condition, KnownCause, KnownCauses, Place};
 use crate::halt::Result;
 use crate::index::Namespace;
 use crate::json::PADDING;
+use crate::numbering::Numbering;
 use crate::options::Options;
 use crate::pipeline::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, PieceChecker};
 use crate::rules::{List, Member};
@@ -230,5 +230,5 @@ impl<'l> Live<'l> {
 /// Whether no record so far has this id. That cannot be known once the `indexes` have outgrown their room.
 fn is_undefined(indexes: &Option<[Numbering<u64>; List::COUNT]>, namespace: Namespace, id: &[u8]) -> bool {
     let list = List::VARIANTS.iter().position(|list| list.namespace() == Some(namespace));
-    indexes.as_ref().zip(list).is_some_and(|(indexes, list)| !indexes[list].contains(id))
+    indexes.as_ref().zip(list).is_some_and(|(indexes, list)| indexes[list].find(id).is_none())
 }

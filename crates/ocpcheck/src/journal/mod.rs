@@ -29,7 +29,6 @@ mod irregular;
 mod keys;
 mod layout;
 mod live;
-mod numbering;
 mod ordered;
 mod outline;
 mod ranks;

@@ -3,10 +3,10 @@
 //! Versions are spooled to shards by the hash of their id. A shard is read in the order of arrival, so its table yields
 //! its ids sorted by their first version, and merging the shards takes no sort. One that is too large is divided again.
 
-use super::numbering::Numbering;
 use super::text::Span;
 use crate::halt::Result;
 use crate::json::Position;
+use crate::numbering::Numbering;
 use crate::spill::{self, Pack, Sortable, Spool, Store, Unpacker};
 use foldhash::quality::RandomState;
 use std::cmp::Ordering;
@@ -169,7 +169,7 @@ fn resolve(shard: &Spool, store: &Store, room: usize) -> Result<Spool> {
             table.entry(id, Latest { first: span.position.offset, span }).span = span;
         }
         // Dividing a shard with one id would not shrink it.
-        table.take_if(|table| table.len() > 1 && table.is_past(room));
+        table.take_if(|table| table.count() > 1 && table.is_past(room));
         Ok(())
     })?;
     match table {
@@ -192,7 +192,7 @@ fn replay(
         let entry = versions.entry(id, (position.offset, span, tag));
         let (first, earlier, earlier_tag) = *entry;
         *entry = (first, span, tag);
-        table.take_if(|table| table.len() > 1 && table.is_past(room));
+        table.take_if(|table| table.count() > 1 && table.is_past(room));
         if first == position.offset {
             return Ok(());
         }
