@@ -37,7 +37,7 @@ def gates(out: Path) -> Iterator[list[str]]:
     baseline, silent = out.with_name("known.json"), (*QUIET, "--format=summary")
     run([*silent, "--write-baseline", baseline, known])
     jobs = Job((*silent, "--baseline", baseline), known), Job(silent, known, status=1)
-    yield share(f"{KNOWN_RUNS:,} known runs with their baseline", *jobs, rounds=3)
+    yield share(f"{KNOWN_RUNS:,} known runs with their baseline", *jobs)
 
 
 def shows() -> Iterator[list[str]]:
