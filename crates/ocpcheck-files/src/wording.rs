@@ -74,6 +74,14 @@ pub(crate) fn window_too_large(needs: &str, budget: Option<u64>) -> String {
     }
 }
 
+/// Why JSON Lines are not salvaged.
+pub(crate) const NOT_ONE_DOCUMENT: &str = "is JSON Lines, not one document; if it is a journal, use --journal";
+/// Why a file whose root is no object is refused as a baseline.
+pub(crate) const NO_BASELINE: &str = "expected a baseline, as --write-baseline writes it";
+/// Why a baseline is refused for its size.
+pub(crate) const BASELINE_TOO_LARGE: &str =
+    "the baseline needs more than a quarter of the memory budget (raise --max-memory)";
+
 /// What a foreign file is, and how to get documents out of it.
 pub(crate) fn foreign(kind: Foreign) -> &'static str {
     use Foreign::*;

@@ -1,6 +1,7 @@
 //! A baseline in memory. Many documents have the same few causes, so each cause is held once. Entries share their
 //! allocations, since making and freeing some for each would take as long as parsing them.
 
+use crate::wording;
 use hashbrown::{HashMap, HashSet};
 use ocpcheck::private::Numbering;
 use ocpcheck::{Code, KnownCause, Options};
@@ -193,8 +194,7 @@ impl Entries {
             *self.entries.value_mut(index) = Held { run, follows_run, causes };
         }
         if self.memory() > self.room {
-            let message = "the baseline needs more than a quarter of the memory budget (raise --max-memory)";
-            return Err(io::Error::new(io::ErrorKind::OutOfMemory, message));
+            return Err(io::Error::new(io::ErrorKind::OutOfMemory, wording::BASELINE_TOO_LARGE));
         }
         Ok(())
     }

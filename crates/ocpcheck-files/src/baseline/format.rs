@@ -2,6 +2,7 @@
 
 use super::entries::{CauseKey, Entries, Entry};
 use crate::hint::{BYTE_ORDER_MARK, HEAD};
+use crate::wording;
 use hashbrown::{HashMap, hash_map};
 use ocpcheck::Pattern;
 use serde::Deserialize;
@@ -71,7 +72,7 @@ impl Read for EndMark<'_> {
 
 fn read_root(json: &mut impl JsonReader, entries: &mut Entries) -> Result<u64, DeserializerError> {
     if json.peek()? != ValueType::Object {
-        return Err(Custom("expected a baseline, as --write-baseline writes it".into()));
+        return Err(Custom(wording::NO_BASELINE.into()));
     }
     json.begin_object()?;
     let (mut version, mut form) = (0, None);

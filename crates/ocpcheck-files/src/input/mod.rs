@@ -13,7 +13,9 @@ pub use name::Kind;
 pub(crate) use name::Name;
 pub use skipped::Skipped;
 
+use crate::advice::Remedy;
 use crate::identity::FileId;
+use crate::wording;
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -155,6 +157,6 @@ pub(crate) fn temp_dir(options: &ocpcheck::Options) -> PathBuf {
 
 pub(crate) fn cannot_spill(what: &str, options: &ocpcheck::Options, error: &io::Error) -> io::Error {
     let (folder, cause) = (temp_dir(options), error.kind());
-    let advice = "choose another folder with --temp-dir";
+    let advice = wording::remedy(Remedy::OtherTempDir);
     io::Error::other(format!("cannot spill {what} to '{}': {cause} ({advice})", folder.display()))
 }

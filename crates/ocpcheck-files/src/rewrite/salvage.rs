@@ -5,7 +5,7 @@ use super::{Destination, Rewrite, Rewritten, invalid, journal_validator};
 use crate::content::Recovery;
 use crate::identity::{self, FileId};
 use crate::input::{Name, cannot_spill, temp_dir};
-use crate::{Content, Input, Kind, journal};
+use crate::{Content, Input, Kind, journal, wording};
 use ocpcheck::journal::Journal;
 use ocpcheck::rewrite::{Outcome, Rewriter, Salvage};
 use ocpcheck::{Options, Status, Validator};
@@ -27,8 +27,7 @@ pub(super) fn run(
 ) -> io::Result<Rewritten> {
     let is_journal = input.kind() == Kind::Journal;
     if input.kind() == Kind::Lines {
-        let name = input.path().display();
-        return Err(invalid(format!("{name} is JSON Lines, not one document; if it is a journal, use --journal")));
+        return Err(invalid(format!("{} {}", input.path().display(), wording::NOT_ONE_DOCUMENT)));
     }
     let target = if let Destination::File(path) = to { Some(path) } else { None };
     let assembles = is_journal && target.map(Name::of).is_some_and(|name| name.is_ocp && name.kind == Kind::Document);
