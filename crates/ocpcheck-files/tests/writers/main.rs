@@ -36,3 +36,10 @@ fn a_torn_frame_that_its_zeros_complete_keeps_the_other_records() {
     );
     properties::journal(b"\xa3\x80\xc2\x02\xff\xff\xffContent!-Length: ");
 }
+
+/// These choices flip a bit that spoils the text of a gzip member, and makes the member look cut.
+#[test]
+fn a_cut_is_named_although_a_syntax_error_comes_first() {
+    properties::salvage(b"\xc7\xf9\xfd\x76\xff\xff\xfe\x6e\x38\xc9\xce\xcf\xc6\xcf\xcc\xc8\x62\xbe\xfd\xff\x9d");
+    properties::journal(b"\xa4\x70\x00\x00\x00\x01\xed\x2b\x2c\x22\x3a\x22\xbb\x00\x63\x00\x47");
+}

@@ -73,6 +73,10 @@ pub(super) fn decide(contents: &Contents<'_>, allowance: usize, loses_repeats: b
             Irregular::Suspect { line, .. } => recovering.suspect(line.position, recovering.after(line)),
         }
     })?;
+    if let Some(((_, failure), last)) = contents.broken_off.as_ref().zip(recovering.recovery.salvaged.losses.last_mut())
+    {
+        last.name_end(failure);
+    }
     Ok(recovering.recovery)
 }
 

@@ -104,6 +104,20 @@ pub struct Loss {
     pub cause: String,
 }
 
+impl Loss {
+    /// Makes the last loss say how the reader failed, if it has another cause. A flipped bit can spoil an archive's text
+    /// and hide its checksum at once, and then this is the only sign that what was kept may be altered.
+    pub(crate) fn name_end(&mut self, failure: &str) {
+        if self.cause != failure {
+            self.cause += &format!(" (later, {failure})");
+        }
+    }
+}
+
+fn cut_off(error: &io::Error) -> String {
+    format!("the input is cut off: {}", text::plain(error))
+}
+
 /// What is open after the last byte that was kept.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Open {
@@ -250,10 +264,16 @@ impl Salvaging<'_> {
         if sequel.is_some_and(|sequel| sequel.has_object()) {
             return Err(Halt::Json(Fault::SecondDocument(damage)).into());
         }
-        // A checksum comes last, and explains whatever went wrong before it.
-        let corruption = self.source.error.as_ref().filter(|error| error.kind() == ErrorKind::InvalidData);
-        let cause = corruption.map_or(cause, |error| format!("the input is corrupt: {}", text::plain(error)));
-        self.salvaged.losses.push(Loss { offset: self.whole, length, damage, cause });
+        let mut loss = Loss { offset: self.whole, length, damage, cause };
+        match &self.source.error {
+            // A checksum comes last, and explains whatever went wrong before it.
+            Some(error) if error.kind() == ErrorKind::InvalidData => {
+                loss.cause = format!("the input is corrupt: {}", text::plain(error));
+            }
+            Some(error) if error.kind() == ErrorKind::UnexpectedEof => loss.name_end(&cut_off(error)),
+            _ => {}
+        }
+        self.salvaged.losses.push(loss);
         out.write(self.source.take(self.whole))?;
         self.close(out)
     }
@@ -270,7 +290,7 @@ impl Salvaging<'_> {
             }
             (Fault::Cut, None) => "the input ends before the document does".into(),
             (Fault::Cut, Some(error)) if matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::InvalidData) => {
-                format!("the input is cut off: {}", text::plain(error))
+                cut_off(error)
             }
             (fault, _) => return Err(Halt::Json(fault).into()),
         };

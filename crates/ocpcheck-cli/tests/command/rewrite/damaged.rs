@@ -106,6 +106,24 @@ fn a_wrong_checksum_is_said_after_a_lost_line_too() {
 }
 
 #[test]
+fn a_cut_is_said_once_whatever_is_lost_before_it() {
+    let (journal, document) = (header() + &nodes(0..3), large(50, ""));
+    let cases = [
+        ("--journal", journal.clone() + r#"{"nodes":["#),
+        ("--journal", journal.clone() + "junk\n" + r#"{"nodes":["#),
+        ("--journal", journal.clone() + &("junk\n".to_owned() + &nodes(0..1)).repeat(1500)),
+        ("", document[..document.len() / 2].into()),
+        ("", document[..document.len() / 2].to_owned() + "\n\x01 junk"),
+    ];
+    for (flags, text) in cases {
+        for archive in flushed(&text) {
+            let ran = salvage(flags, archive);
+            assert_eq!((ran.code, ran.err.matches("the input is cut off").count()), (0, 1), "{}", ran.err);
+        }
+    }
+}
+
+#[test]
 fn a_document_says_how_much_of_its_archive_was_not_read() {
     for pack in CODECS {
         let (whole, rest) = (pack(good()), pack(large(50, "")));
