@@ -150,6 +150,17 @@ impl Framer {
         self.window.end += count;
     }
 
+    /// Takes all of these bytes, for which one call of [`spare`](Self::spare) may give too little room.
+    pub fn feed(&mut self, mut bytes: &[u8]) {
+        while !bytes.is_empty() {
+            let room = self.spare(bytes.len());
+            let (fitting, rest) = bytes.split_at(room.len());
+            room.copy_from_slice(fitting);
+            self.filled(fitting.len());
+            bytes = rest;
+        }
+    }
+
     pub fn end_input(&mut self) {
         self.window.has_ended = true;
     }

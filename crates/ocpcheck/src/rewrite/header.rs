@@ -52,8 +52,7 @@ impl Header {
     /// Reads one JSON object, in which no key comes twice.
     pub fn parse(json: &[u8]) -> Result<Self, HeaderError> {
         let (mut header, mut framer) = (Self::default(), Framer::new(Vec::new(), usize::MAX));
-        framer.spare(json.len()).copy_from_slice(json);
-        framer.filled(json.len());
+        framer.feed(json);
         framer.end_input();
         let mut start = 0;
         loop {

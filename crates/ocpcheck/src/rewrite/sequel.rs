@@ -35,8 +35,7 @@ impl Candidate {
         }
         match self {
             Self::Open(framer) => {
-                framer.spare(bytes.len())[..bytes.len()].copy_from_slice(bytes);
-                framer.filled(bytes.len());
+                framer.feed(bytes);
                 while let Ok(frame) = framer.next() {
                     match frame {
                         Frame::More => return,

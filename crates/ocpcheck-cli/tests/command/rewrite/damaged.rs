@@ -144,7 +144,12 @@ fn a_file_that_is_compressed_twice_is_not_taken_for_a_torn_one() {
 #[test]
 fn a_document_that_a_whole_object_follows_is_refused() {
     let pretty = "{\n  \"a\": 1\n}\n";
-    let rests = [nodes(0..2), pretty.into(), format!("{{\"nodes\":[\n{}", nodes(0..1)), format!("\0\0{}", good())];
+    let uneven = format!(
+        "{{\n{}\"z\": 1\n}}\n",
+        String::from_iter((0..90).map(|at| format!("\"{}\": 1,\n", "k".repeat(at * 7 % 40))))
+    );
+    let rests =
+        [nodes(0..2), pretty.into(), uneven, format!("{{\"nodes\":[\n{}", nodes(0..1)), format!("\0\0{}", good())];
     for input in rests.map(|rest| header() + &rest).into_iter().chain([large(3000, "") + "\n" + &good()]) {
         let ran = salvage("", &input);
         ran.says(1, "use --journal");

@@ -71,8 +71,7 @@ fn every_prefix_and_every_damaged_byte_is_framed_alike_at_every_split() {
 #[test]
 fn items_that_were_proved_elsewhere_are_skipped() {
     let (json, mut framer) = (b"{\"a\":[1,\n2,\n3]}", Framer::new(Vec::new(), 100));
-    framer.spare(json.len()).copy_from_slice(json);
-    framer.filled(json.len());
+    framer.feed(json);
     while !matches!(framer.next().unwrap(), Frame::Member { .. }) {}
     framer.split();
     assert_eq!(framer.next(), Ok(Frame::Between { is_first: true }));
