@@ -27,6 +27,28 @@ fn a_damaged_input_migrates_rightly_or_not_at_all() {
     each_seed(properties::migrate);
 }
 
+/// The examples, in which the seed's bytes remove some stretches and repeat others.
+#[test]
+fn no_bytes_upset_a_writer_or_show() {
+    each_seed(|seed| {
+        let examples: [&[u8]; 2] = [
+            include_bytes!("../../../../testdata/example.ocp.json"),
+            include_bytes!("../../../../testdata/example.ocp.journal"),
+        ];
+        let mut bytes = examples[usize::from(seed[0] % 2)].to_vec();
+        for &[high, low, length, how] in &seed[4..].as_chunks().0[..usize::from(seed[1] % 4)] {
+            let start = usize::from(u16::from_be_bytes([high, low])) % bytes.len();
+            let stretch = start..bytes.len().min(start + usize::from(length));
+            match how % 3 {
+                0 => drop(bytes.drain(stretch.start + 1..stretch.end.max(start + 1))),
+                1 => bytes.extend_from_within(stretch),
+                _ => bytes.extend_from_within(..),
+            }
+        }
+        properties::any_bytes::any_bytes(&bytes);
+    });
+}
+
 /// These choices tear a zstd frame without a checksum, and add just as many NULs as it lacks. The archive is then sound.
 #[test]
 fn a_torn_frame_that_its_zeros_complete_keeps_the_other_records() {

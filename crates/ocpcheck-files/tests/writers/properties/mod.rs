@@ -3,6 +3,7 @@
 //!
 //! The tests and the fuzz targets share these properties. Each takes the bytes from which its choices are drawn.
 
+pub mod any_bytes;
 mod archive;
 #[path = "../../../../ocpcheck/tests/library/oracle/choices.rs"]
 mod choices;
