@@ -49,6 +49,15 @@ fn no_bytes_upset_a_writer_or_show() {
     });
 }
 
+/// Each length gives another size of reads, and so some read starts at the comma.
+#[test]
+fn what_follows_a_document_is_judged_alike_in_any_pieces() {
+    for spaces in 0..40 {
+        let text = format!("{{\"ocp\":\"0.3\"}}\n{{}}x, y{}", " ".repeat(spaces));
+        properties::any_bytes::any_bytes(text.as_bytes());
+    }
+}
+
 /// These choices tear a zstd frame without a checksum, and add just as many NULs as it lacks. The archive is then sound.
 #[test]
 fn a_torn_frame_that_its_zeros_complete_keeps_the_other_records() {

@@ -20,6 +20,7 @@ enum Candidate {
     Open(Box<Framer>),
     /// It is a whole object, unless a comma or a bracket follows, as one does in a list.
     Closed,
+    Whole,
     Failed,
 }
 
@@ -49,15 +50,17 @@ impl Candidate {
                 }
                 *self = Self::Failed;
             }
-            Self::Closed if matches!(bytes.trim_ascii_start(), [b',' | b']', ..]) => {
-                *self = Self::Failed;
-            }
+            Self::Closed => match bytes.trim_ascii_start().first() {
+                Some(b',' | b']') => *self = Self::Failed,
+                Some(_) => *self = Self::Whole,
+                None => {}
+            },
             _ => {}
         }
     }
 
     fn is_object(&self) -> bool {
-        matches!(self, Self::Closed)
+        matches!(self, Self::Closed | Self::Whole)
     }
 }
 
