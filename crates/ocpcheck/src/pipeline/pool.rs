@@ -98,7 +98,7 @@ pub(super) struct Pool<'scope, 'env> {
     jobs: OrderedPool<'scope, 'env, BatchJob<'env>>,
     shared: &'env Shared<'env>,
     file: Option<Ranges<'env>>,
-    #[expect(clippy::vec_box, reason = "batches travel boxed")]
+    /// Batches stay boxed, as they travel between threads.
     spare: Vec<Box<Batch>>,
 }
 
