@@ -83,7 +83,11 @@ pub fn check_small(py: Python<'_>, settings: &Settings, bytes: &[u8]) -> PyResul
     }
     let input = settings.mark(Input::reader(&settings.stdin_name, Cursor::new(bytes.to_vec())));
     refuse_many(&input, false)?;
-    detached(py, || only_row(input, settings)).map(Some)
+    let check = || match settings.run.check_alone(&input, bytes, |row| text(row, settings)) {
+        Some(row) => Ok(row?),
+        None => only_row(input, settings),
+    };
+    detached(py, check).map(Some)
 }
 
 #[pyfunction]

@@ -40,6 +40,16 @@ def test_bad_bytes_are_a_report(data):
     assert [report.to_dict()] == command_rows("-", stdin=data)
 
 
+@pytest.mark.parametrize(
+    "keywords", [{}, {"partial": True}, {"pedantic": True, "fail_fast": True}, {"stdin_name": "a.ocp.journal"}]
+)
+def test_small_bytes_get_the_report_of_a_stream(keywords):
+    for path in sorted(TESTDATA.glob("rules/*.json")):
+        whole = path.read_bytes()
+        for data in (whole, whole[: len(whole) // 2], whole * 2):
+            assert ocpcheck.validate(data, **keywords) == ocpcheck.validate(io.BytesIO(data), **keywords)
+
+
 def test_a_dict_that_is_no_json_fails():
     assert ocpcheck.validate(document(ext={"com.example.a": float("nan")})).counts == {"E001": 1}
 

@@ -10,10 +10,10 @@ mod small;
 
 use crate::baseline::Baseline;
 use crate::gate::Gate;
-use crate::{Document, Input, Progress, Row};
+use crate::{Document, Input, Kind, Progress, Row};
 use across::Across;
 use ocpcheck::private::PackedReport;
-use ocpcheck::{Finding, Options};
+use ocpcheck::{Finding, Options, Validator};
 use rows::{Gated, Rows};
 use std::io;
 use std::sync::Arc;
@@ -126,6 +126,19 @@ impl Run {
         reporter: &mut R,
     ) -> Result<(), R::Error> {
         self.check_with(Some(Across::new(self, reporter.can_wait())), inputs, reporter)
+    }
+
+    /// Like [`check`](Self::check) for one input whose plain bytes are `json`, without setting up what only many need.
+    /// Returns `None`, with nothing checked, for JSON Lines, a journal, or a run with flows or a baseline.
+    #[doc(hidden)]
+    pub fn check_alone<T>(&self, input: &Input, json: &[u8], reporter: impl FnOnce(&Row<'_>) -> T) -> Option<T> {
+        if input.kind() != Kind::Document || !self.flows.is_empty() || self.baseline.is_some() {
+            return None;
+        }
+        let mut document = Document { has_path: input.has_path, ..Document::whole(input.path.clone(), false) };
+        let report = Validator::new(self.options.clone()).validate(json);
+        small::add_hint(&mut document, &report, json);
+        Some(reporter(&Row { document: &document, report: &report }))
     }
 
     /// Like [`check`](Self::check), and without `across` compares nothing.

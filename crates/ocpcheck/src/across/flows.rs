@@ -9,7 +9,7 @@ use crate::halt::Result;
 use crate::json::{Path, Shown, canonical};
 use crate::rules::{FlowFacts, FlowName, JudgedScore, Range, RunOfFlow};
 use crate::spill::{Pack, Unpacker};
-use crate::{Code, Finding, Options, Report, machine};
+use crate::{Code, Finding, Options, Report};
 use std::fmt;
 
 const CODES: [Code; 3] = [Code::E218, Code::W219, Code::W220];
@@ -85,7 +85,7 @@ pub struct Flows {
 impl Flows {
     /// Starts with no flow.
     pub fn new(options: &Options) -> Self {
-        let (max_memory, _) = machine::allows(options.max_memory, options.threads);
+        let (max_memory, _) = options.allowed();
         let facts = Table::new(Room::new(max_memory / 4, options.temp_dir.clone()));
         Self { facts, failure: None, is_wanted: CODES.into_iter().any(|code| options.reports(code)) }
     }

@@ -7,7 +7,7 @@ use crate::json::{Path, canonical, text};
 use crate::limits::{SHOWN_NAME_END, SHOWN_NAME_START};
 use crate::rules::Membership;
 use crate::spill::{Pack, Unpacker};
-use crate::{Code, Finding, Options, Report, machine};
+use crate::{Code, Finding, Options, Report};
 use std::borrow::Cow;
 use std::fmt;
 
@@ -42,7 +42,7 @@ pub struct Slates {
 impl Slates {
     /// Starts with no document seen.
     pub fn new(options: &Options) -> Self {
-        let (max_memory, _) = machine::allows(options.max_memory, options.threads);
+        let (max_memory, _) = options.allowed();
         let firsts = Table::new(Room::new(max_memory, options.temp_dir.clone()));
         Self { firsts, failure: None, is_wanted: options.reports(Code::E194) || options.reports(Code::X002) }
     }
