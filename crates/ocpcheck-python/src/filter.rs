@@ -1,7 +1,7 @@
 //! Passes on the documents that are ok, to files or through Python.
 
 use crate::check::{Source, input, refuse_late_flows, text};
-use crate::job::{Event, Job, Outlet};
+use crate::job::{Event, Job, Outlet, in_pieces};
 use crate::paths::{Arguments, Paths, exception};
 use crate::remote::Place;
 use crate::settings::Settings;
@@ -10,7 +10,7 @@ use ocpcheck_files::filter::Filter;
 use ocpcheck_files::rewrite::Destination;
 use ocpcheck_files::{Input, Kind, Row};
 use pyo3::prelude::*;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 /// How many bytes the caller's file object gets at a time.
@@ -31,23 +31,6 @@ pub struct Delivery {
 impl Delivery {
     fn confirm(&self) {
         let _ = self.reply.try_send(());
-    }
-}
-
-struct ToPython<'o> {
-    outlet: &'o Outlet,
-    is_rejected: bool,
-}
-
-impl Write for ToPython<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let (data, is_rejected) = (bytes[..bytes.len().min(PIECE)].to_vec(), self.is_rejected);
-        let length = data.len();
-        self.outlet.ask(|reply| Event::Delivery(Delivery { is_rejected, data, reply })).map(|()| length)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }
 
@@ -75,8 +58,9 @@ pub fn filter(
 ) -> PyResult<Job> {
     let (mut arguments, bytes) = (paths.take(), Source::bytes(&source));
     let job = Job::start(&settings.options.cancel.clone(), move |outlet| {
-        let [mut to_passed, mut to_rejects] =
-            [false, true].map(|is_rejected| BufWriter::with_capacity(PIECE, ToPython { outlet, is_rejected }));
+        let [mut to_passed, mut to_rejects] = [false, true].map(|is_rejected| {
+            in_pieces(PIECE, move |data| outlet.ask(|reply| Event::Delivery(Delivery { is_rejected, data, reply })))
+        });
         let to_rejects = rejects.as_ref().map(|side| side.destination(&mut to_rejects));
         let mut filter = Filter::new(passed.destination(&mut to_passed), to_rejects);
         settings.files.iter().for_each(|path| arguments.inputs.protect(path));

@@ -110,7 +110,7 @@ impl Outlet {
 
     /// Hands Python the bytes that are written to it, in pieces.
     pub fn writer(&self) -> impl Write {
-        BufWriter::with_capacity(PIECE, ToPython(self))
+        in_pieces(PIECE, |piece| self.send(Event::Packed(piece)))
     }
 
     /// The bytes of a URL, or of the caller's file object.
@@ -121,12 +121,20 @@ impl Outlet {
     }
 }
 
-struct ToPython<'o>(&'o Outlet);
+/// A writer that gathers its bytes into pieces of at most `size`, and hands each to `deliver`.
+pub fn in_pieces(size: usize, deliver: impl Fn(Vec<u8>) -> io::Result<()>) -> impl Write {
+    BufWriter::with_capacity(size, Pieces { size, deliver })
+}
 
-impl Write for ToPython<'_> {
+struct Pieces<F> {
+    size: usize,
+    deliver: F,
+}
+
+impl<F: Fn(Vec<u8>) -> io::Result<()>> Write for Pieces<F> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let piece = &bytes[..bytes.len().min(PIECE)];
-        self.0.send(Event::Packed(piece.to_vec())).map(|()| piece.len())
+        let piece = &bytes[..bytes.len().min(self.size)];
+        (self.deliver)(piece.to_vec()).map(|()| piece.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
