@@ -1,7 +1,7 @@
 //! Searches an input of any kind for values and records.
 
 use crate::hint::Hint;
-use crate::input::lines::{Lines, Next};
+use crate::lines::{Lines, Next};
 use crate::{Content, Input, Kind, Start, journal, wording};
 use ocpcheck::show::{Query, Shown};
 use ocpcheck::{Flaw, Options, Validator};

@@ -1,9 +1,11 @@
 //! Checks in this process.
 
-use crate::job::{Event, Job, Notice, Outlet, SharedBytes, detached};
+use crate::job::{Event, Job, Notice, Outlet, detached};
 use crate::paths::{Found, Paths, exception};
-use crate::remote::{Place, Remote, url};
+use crate::remote::{Remote, url};
+use crate::requests::Place;
 use crate::settings::{Settings, unusable};
+use crate::source::Source;
 use ocpcheck_files::baseline::Recorder;
 use ocpcheck_files::{Input, Kind, Reporter, Row};
 use pyo3::exceptions::PyValueError;
@@ -13,19 +15,6 @@ use std::path::PathBuf;
 
 /// Checking this many bytes takes far less than a second, whatever they hold, unless they are compressed.
 const SMALL: usize = 256 << 10;
-
-/// One document or journal. Python's `None` stands for the caller's file object.
-#[derive(FromPyObject)]
-pub enum Source {
-    Bytes(SharedBytes),
-    Path(PathBuf),
-}
-
-impl Source {
-    pub fn bytes(source: &Option<Self>) -> Option<SharedBytes> {
-        if let Some(Self::Bytes(bytes)) = source { Some(bytes.clone()) } else { None }
-    }
-}
 
 /// Makes the input once the job runs, since even looking at a path may block. Also says whether it is a folder.
 pub fn input(source: Option<Source>, settings: &Settings, outlet: &Outlet) -> io::Result<(Input, bool)> {

@@ -1,11 +1,11 @@
 //! Passes on the documents that are ok, to files or through Python.
 
-use crate::check::{Source, input, refuse_late_flows, text};
+use crate::check::{input, refuse_late_flows, text};
 use crate::job::{Event, Job, Outlet, in_pieces};
 use crate::paths::{Arguments, Paths, exception};
-use crate::remote::Place;
+use crate::requests::{Delivery, Place};
 use crate::settings::Settings;
-use crossbeam_channel::Sender;
+use crate::source::Source;
 use ocpcheck_files::filter::Filter;
 use ocpcheck_files::rewrite::Destination;
 use ocpcheck_files::{Input, Kind, Row};
@@ -15,24 +15,6 @@ use std::path::PathBuf;
 
 /// How many bytes the caller's file object gets at a time.
 const PIECE: usize = 256 << 10;
-
-/// Bytes for one of the caller's two file objects. The job waits until they are written, so that no document counts as
-/// passed on, and no file is replaced, after a write has failed.
-#[pyclass(frozen, module = "ocpcheck._native")]
-pub struct Delivery {
-    #[pyo3(get)]
-    is_rejected: bool,
-    #[pyo3(get)]
-    data: Vec<u8>,
-    reply: Sender<()>,
-}
-
-#[pymethods]
-impl Delivery {
-    fn confirm(&self) {
-        let _ = self.reply.try_send(());
-    }
-}
 
 /// Where one side goes: to a path, or to a file object, whose own path is guarded if it has one.
 #[derive(FromPyObject)]

@@ -1,7 +1,6 @@
 //! Work on a thread of its own, which Python polls.
 
-use crate::filter::Delivery;
-use crate::remote::Question;
+use crate::requests::{Delivery, Question};
 use crossbeam_channel::{Receiver, Sender, bounded, never, select};
 use ocpcheck::Cancel;
 use pyo3::exceptions::PyRuntimeError;

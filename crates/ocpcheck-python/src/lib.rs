@@ -8,9 +8,11 @@ mod filter;
 mod job;
 mod paths;
 mod remote;
+mod requests;
 mod rewrite;
 mod settings;
 mod show;
+mod source;
 mod tasks;
 
 #[pyo3::pymodule]
@@ -18,10 +20,10 @@ mod _native {
     #[pymodule_export]
     use crate::{
         check::{check_all, check_one, check_small},
-        filter::{Delivery, filter},
+        filter::filter,
         job::{Job, Notice, Release, Request, panic_in_job},
         paths::Paths,
-        remote::Question,
+        requests::{Delivery, Question},
         rewrite::{assemble, migrate, salvage},
         settings::Settings,
         show::show,

@@ -1,7 +1,8 @@
 //! From paths and URLs to inputs.
 
 use crate::job::{Event, Notice, Outlet, closed};
-use crate::remote::{Place, Remote, url, walker};
+use crate::remote::{Remote, url, walker};
+use crate::requests::Place;
 use crate::settings::{Settings, invalid, unusable};
 use ocpcheck_files::{Input, Inputs, Kind, Skipped};
 use pyo3::prelude::*;

@@ -1,55 +1,14 @@
 //! From URLs to inputs. Python knows what a URL means, and is asked.
 
 use crate::job::{Event, Outlet};
-use crossbeam_channel::Sender;
+use crate::requests::{Entry, Place, Question};
 use ocpcheck_files::{Input, Inputs, Kind, Skipped};
-use pyo3::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 const JSON_TEXT: &str = "a str is a path or a URL, but this one looks like JSON text; pass text.encode() to validate";
-
-/// Asks what is at a URL.
-#[pyclass(frozen, module = "ocpcheck._native")]
-pub struct Question {
-    #[pyo3(get)]
-    url: String,
-    /// Whether a folder is to be listed.
-    #[pyo3(get)]
-    wants_listing: bool,
-    reply: Sender<Place>,
-}
-
-#[pymethods]
-impl Question {
-    fn give(&self, place: Place) {
-        drop(self.reply.try_send(place));
-    }
-}
-
-/// What is at a URL.
-#[derive(FromPyObject)]
-pub struct Place {
-    /// The URL without its secrets.
-    pub shown: PathBuf,
-    /// The part of the URL that is the path of the file or folder.
-    name: PathBuf,
-    pub is_folder: bool,
-    /// A folder's files at any depth, and the folders that could not be listed.
-    entries: Vec<Entry>,
-}
-
-#[derive(FromPyObject)]
-struct Entry {
-    within: PathBuf,
-    url: String,
-    shown: PathBuf,
-    size: Option<u64>,
-    /// Why a folder could not be listed.
-    fault: Option<String>,
-}
 
 /// Where the bytes of an input that is no local file come from. It travels beside a task, which has only the name.
 #[derive(Clone, Serialize, Deserialize)]

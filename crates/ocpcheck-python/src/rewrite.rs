@@ -1,9 +1,10 @@
 //! Writes a document, to a file or through Python.
 
-use crate::check::{Source, input, text};
+use crate::check::{input, text};
 use crate::job::{Event, Job, detached};
 use crate::paths::exception;
 use crate::settings::{Settings, invalid};
+use crate::source::Source;
 use ocpcheck::Version;
 use ocpcheck::rewrite::{Header, LeftOut, Salvage, Salvaged};
 use ocpcheck_files::Input;

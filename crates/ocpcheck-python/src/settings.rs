@@ -1,7 +1,7 @@
 //! From keywords to options.
 
-use crate::check::Source;
 use crate::job::detached;
+use crate::source::Source;
 use ocpcheck::{Code, Options};
 use ocpcheck_files::baseline::Baseline;
 use ocpcheck_files::{Input, Kind, Run};

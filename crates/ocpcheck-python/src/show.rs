@@ -1,9 +1,10 @@
 //! Finds values by their paths, and records by their ids.
 
-use crate::check::{Source, input};
+use crate::check::input;
 use crate::job::Job;
 use crate::paths::exception;
 use crate::settings::{Settings, invalid};
+use crate::source::Source;
 use ocpcheck::show::{Query, Selector, Shown};
 use pyo3::exceptions::{PyLookupError, PyOSError};
 use pyo3::prelude::*;

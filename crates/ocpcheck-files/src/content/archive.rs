@@ -1,17 +1,13 @@
 //! Chooses an archive's decoder, and says how much memory that may take.
 
 use super::bzip2::Bzip2;
-use super::codec::Codec;
+use super::codec::{Codec, MIB, TABLES};
 use super::gzip::Gzip;
-use super::members::MemberReader;
 use super::xz::{self, Xz};
 use super::zstd::Zstd;
 use crate::archive::Archive;
-use std::io::{self, Read};
+use std::io;
 
-pub(super) const MIB: u64 = 1 << 20;
-/// A decoder's tables and buffers, beside its window.
-pub(super) const TABLES: u64 = 384 << 10;
 /// The memory of bzip2's decoder: four bytes for each byte of the largest block.
 const BZIP2_BLOCK: u64 = 3_600_000;
 
@@ -56,10 +52,5 @@ impl Archive {
             Archive::Xz => Box::new(Xz::new(window, budget.least_advised)),
             Archive::Bzip2 => Box::new(Bzip2::new()),
         })
-    }
-
-    /// A reader of the content, which fails at the first damage.
-    pub fn decode(self, reader: impl Read, max_memory: u64) -> io::Result<impl Read> {
-        MemberReader::new(self, reader, DecoderBudget::to_check(max_memory), None)
     }
 }

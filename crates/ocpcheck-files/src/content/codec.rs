@@ -2,6 +2,10 @@
 
 use std::io;
 
+pub(super) const MIB: u64 = 1 << 20;
+/// A decoder's tables and buffers, beside its window.
+pub(super) const TABLES: u64 = 384 << 10;
+
 /// Decodes the members of an archive, one after the other, from bytes that it is given.
 ///
 /// The libraries' own readers drop the output of a read that meets an error, and so are not used.

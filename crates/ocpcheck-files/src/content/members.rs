@@ -23,6 +23,13 @@ const SHORTEST_XZ: u64 = 32;
 /// A gzip writer gives a long run of zeros only for the longest matches, which expand more than this.
 const ZEROS_EXPAND: u64 = 32;
 
+impl Archive {
+    /// A reader of the content, which fails at the first damage.
+    pub fn decode(self, reader: impl Read, max_memory: u64) -> io::Result<impl Read> {
+        MemberReader::new(self, reader, DecoderBudget::to_check(max_memory), None)
+    }
+}
+
 /// Reads an archive's content. Every byte that was decoded comes before an error, and errors have the validator's kinds.
 pub(super) struct MemberReader<R> {
     archive: Archive,

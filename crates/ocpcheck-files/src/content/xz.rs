@@ -1,5 +1,4 @@
-use super::archive::{MIB, TABLES};
-use super::codec::{Codec, Step};
+use super::codec::{Codec, MIB, Step, TABLES};
 use crate::wording::window_too_large;
 use liblzma::stream::{Action, Error, Status, Stream};
 use std::io::{self, ErrorKind};

@@ -3,7 +3,6 @@
 mod arguments;
 mod folder;
 mod guard;
-pub(crate) mod lines;
 mod name;
 mod skipped;
 mod walk;

@@ -2,7 +2,7 @@
 
 use super::{Opened, Rewritten};
 use crate::Document;
-use crate::input::lines::Lines;
+use crate::lines::Lines;
 use ocpcheck::rewrite::Rewriter;
 use ocpcheck::{Cancel, Reason, Version};
 use std::io::{self, BufWriter, Write};

@@ -2,17 +2,18 @@
 
 mod lines;
 
+use super::Run;
 use super::copy::{KeptBytes, Tee};
 use super::queue::Queue;
 use super::rows::{Bytes, Original, Rows};
 use super::small::{self, Checked, Job};
-use super::{Reporter, Run};
+use crate::Reporter;
 use crate::content::Failing;
 use crate::follow::Follower;
 use crate::hint::Hint;
 use crate::input::Source;
-use crate::input::lines::Line;
 use crate::journal;
+use crate::lines::Line;
 use crate::{Content, Document, Input, Kind, baseline};
 use ocpcheck::journal::Journal;
 use ocpcheck::{Flaw, Reason, Report, Status, Validator};

@@ -1,8 +1,8 @@
 //! Takes checked documents in order: compares them with each other, gives them to any gate, and reports them.
 
-use super::Reporter;
 use super::across::{Across, Released};
 use super::copy::KeptBytes;
+use crate::Reporter;
 use crate::follow::Follower;
 use crate::gate::Gate;
 use crate::{Document, Row};

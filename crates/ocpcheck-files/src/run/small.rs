@@ -4,7 +4,7 @@ use super::Run;
 use crate::baseline::{self, Baseline};
 use crate::content::Archive;
 use crate::hint::Hint;
-use crate::input::lines::Line;
+use crate::lines::Line;
 use crate::{Document, Input};
 use ocpcheck::{Cause, Finding, Report, Validator};
 use std::borrow::Cow;

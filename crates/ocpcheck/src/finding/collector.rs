@@ -4,6 +4,7 @@ use super::baseline::{Age, Baseline};
 use super::causes::{self, Causes};
 use super::marks::Mark;
 use super::sorter::{Entry, Sorter};
+use super::tally::Tally;
 use super::{
     Blame, BlameLimits, Breach, Bucket, Code, Condition, Filter, Finding, Knowledge, KnownCauses, Level, Listing,
     Marks, Place, Policy, Related, Sink,
@@ -19,33 +20,6 @@ use std::sync::Arc;
 pub(crate) type Watcher<'w> = &'w mut dyn FnMut(&Finding) -> ControlFlow<()>;
 /// Turns an offset in a document into a position in the input from which the document's bytes were gathered.
 pub(crate) type Locator<'l> = &'l mut dyn FnMut(u64) -> Result<Position>;
-
-/// The findings of one bucket.
-pub(super) struct Tally {
-    bucket: Bucket,
-    count: u64,
-    /// How many of the bucket's findings went to the sorter.
-    kept: u64,
-    /// Once `kept` reaches the cap, no finding past this offset can be among the first.
-    horizon: u64,
-    is_certain: bool,
-    causes: Causes,
-}
-
-impl Tally {
-    /// A bucket that is known to hold, with findings that were counted earlier.
-    pub fn settled(bucket: Bucket, count: u64) -> Self {
-        Self { bucket, count, kept: 0, horizon: 0, is_certain: true, causes: Causes::default() }
-    }
-
-    fn may_list(&self, offset: u64, cap: u64) -> bool {
-        cap > 0 && (self.kept < cap || offset <= self.horizon)
-    }
-
-    fn is_certain_error(&self) -> bool {
-        self.is_certain && self.bucket.code.level() == Level::Error
-    }
-}
 
 struct Announcer<'w> {
     watcher: Option<Watcher<'w>>,

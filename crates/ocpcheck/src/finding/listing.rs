@@ -1,8 +1,8 @@
 //! The findings of a document whose check has ended.
 
 use super::baseline::Baseline;
-use super::collector::Tally;
 use super::sorter::{Entry, Sorter};
+use super::tally::Tally;
 use super::types::join_key;
 use super::{Blame, Bucket, Cause, Code, Condition, Finding, Knowledge, KnownCauses, Policy};
 use crate::halt::Result;

@@ -16,6 +16,7 @@ mod pattern;
 mod policy;
 mod sorter;
 mod steps;
+mod tally;
 mod types;
 
 pub use baseline::KnownCause;

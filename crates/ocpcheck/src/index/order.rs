@@ -1,5 +1,6 @@
 //! The order of the nodes and of the groups, and the records that state links between them. Only a cycle asks for these.
 
+use super::linking_records::LinkingRecords;
 use super::{IdFacts, Namespace, Origin};
 use crate::halt::Result;
 use crate::spill::{Pack, Spool, Store, Unpacker};
@@ -15,37 +16,6 @@ pub(super) struct Order {
     definitions: [Spool; Namespace::COUNT],
     /// For each such namespace and each batch, the index of its first record, and the bits of its [`LinkingRecords`].
     linking_records: [Spool; Namespace::COUNT],
-}
-
-/// The records of one batch that state a link which must be on no cycle. Each states one, within one namespace.
-#[derive(Default)]
-pub(super) struct LinkingRecords {
-    /// The number of the namespace.
-    pub namespace: u8,
-    /// A bit for each record.
-    pub bits: Vec<u8>,
-}
-
-impl LinkingRecords {
-    #[inline(always)]
-    pub fn insert(&mut self, namespace: Namespace, record: u32) {
-        let byte = record as usize / 8;
-        if byte >= self.bits.len() {
-            self.bits.resize(byte + 8, 0);
-            self.namespace = namespace as u8;
-        }
-        self.bits[byte] |= 1 << (record % 8);
-    }
-
-    pub fn pack(&self, out: &mut Vec<u8>) {
-        out.pack(self.namespace);
-        out.pack_bytes(&self.bits);
-    }
-
-    pub fn unpack(&mut self, packed: &mut Unpacker<'_>) {
-        self.namespace = packed.small() as u8;
-        packed.bytes().clone_into(&mut self.bits);
-    }
 }
 
 impl Order {

@@ -3,7 +3,7 @@
 use super::contents::Contents;
 use super::gather::Gather;
 use super::layout::Layout;
-use super::{repeats, warnings};
+use super::{BUFFERS, repeats, warnings};
 use crate::budget;
 use crate::halt::{self, Result};
 use crate::limits::MIB;
@@ -11,9 +11,6 @@ use crate::pipeline::{self, Input, InputKind, Setup};
 use crate::report::{Ending, Report};
 use crate::rewrite::Selection;
 use std::io::Write;
-
-/// What the second pass holds of a journal besides the blocks of its store: a section, and the tails of its spools.
-pub(super) const BUFFERS: usize = 5 * MIB / 2;
 
 /// A check of the document that a journal's lines so far make up.
 pub(super) struct Assembly<'a> {

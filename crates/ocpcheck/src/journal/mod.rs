@@ -45,6 +45,7 @@ mod versions;
 mod warnings;
 mod watch;
 
+use crate::limits::MIB;
 use crate::rewrite::{Outcome, Salvage};
 use crate::show::{Query, Shown};
 use crate::{Finding, Next, Reached, Reason, Report, Validator};
@@ -52,6 +53,9 @@ use check::JournalInput;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::ops::ControlFlow;
+
+/// What the second pass holds of a journal besides the blocks of its store: a section, and the tails of its spools.
+const BUFFERS: usize = 5 * MIB / 2;
 
 /// A journal that has not been read yet.
 ///

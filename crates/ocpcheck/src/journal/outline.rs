@@ -82,7 +82,7 @@ pub(super) struct Outline {
 /// The memory in which both passes can hold a record, beside the journal's buffers and spools.
 fn room_for(record: Extent) -> usize {
     let bytes = MEMORY_PER_BYTE * record.length;
-    bytes + bytes.max(MEMORY_PER_TOKEN * record.tokens) + super::assembly::BUFFERS + 2 * MIB
+    bytes + bytes.max(MEMORY_PER_TOKEN * record.tokens) + super::BUFFERS + 2 * MIB
 }
 
 /// The version that a value of `ocp` names.

@@ -1,6 +1,6 @@
 //! Searches the assembled document of a journal, and places each match in the journal.
 
-use super::assembly::BUFFERS;
+use super::BUFFERS;
 use super::check::{JournalInput, journal_store};
 use super::contents::Contents;
 use super::first_pass::FirstPass;

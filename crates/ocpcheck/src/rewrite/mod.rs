@@ -32,6 +32,8 @@ mod migrate;
 mod output;
 mod remainder;
 mod salvage;
+mod salvage_options;
+mod salvaged;
 pub(crate) mod selection;
 mod sequel;
 mod source;
@@ -40,7 +42,8 @@ mod waiting;
 pub use header::{Header, HeaderError};
 pub(crate) use leave_out::{Cutter, Ledger, Rejected, Spacing};
 pub(crate) use remainder::{Cuts, Remainder, Stored};
-pub use salvage::{LeftOut, Loss, Salvage, Salvaged};
+pub use salvage_options::Salvage;
+pub use salvaged::{LeftOut, Loss, Salvaged};
 pub(crate) use selection::Selection;
 
 use crate::halt::{Halt, Reason};

@@ -6,113 +6,12 @@ use super::output::Output;
 use super::sequel::Sequel;
 use super::source::{READ, Source};
 use super::waiting::Waiting;
-use super::{Header, Keep, Produced, Rewriter, Selection, selection};
-use crate::finding::Code;
+use super::{Header, Keep, Loss, Produced, Rewriter, Salvage, Salvaged, Selection};
 use crate::halt::{Halt, Result};
 use crate::json::{Cursor, Fault, Frame, Position, cursor, text};
-use crate::options::Options;
-use crate::pipeline::Setup;
 use crate::rules::{List, Member};
 use std::io::{self, ErrorKind, Read};
 use std::ops::Range;
-
-/// How to salvage. Start from [`Salvage::default`] and set what differs.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Salvage {
-    /// A document that is cut off gets those of these members that it lacks.
-    pub header: Header,
-    /// Leave out the edges and events that name a record which is missing from a list that was cut off or lost.
-    /// The result then waits in [`Options::temp_dir`](crate::Options::temp_dir) until they are known.
-    pub drop_dangling: bool,
-    /// Leave out each record that has an error, then each that has one because of that, for up to ten rounds. Of records
-    /// that share an id, the first with no error of its own stays, and of a cycle its suspect goes.
-    ///
-    /// [`Options::ignore`] and [`Options::ignore_patterns`] say what is no error. This takes the place of
-    /// [`drop_dangling`](Self::drop_dangling), and the result waits in the same way.
-    pub drop_invalid: bool,
-    /// The names of the [`LISTS`](Self::LISTS) from which no record is left out.
-    pub keep: Vec<String>,
-}
-
-impl Salvage {
-    /// The names of the six lists of records.
-    pub const LISTS: [&str; 6] = List::NAMES;
-
-    pub(crate) fn leaves_out_records(&self) -> bool {
-        self.drop_dangling || self.drop_invalid
-    }
-
-    /// The setup of a salvage with these `options`. It leaves room for the set of records to leave out.
-    pub(crate) fn setup(&self, options: &Options) -> Setup {
-        let mut options = options.clone();
-        if self.leaves_out_records() {
-            options.reserved_memory = options.reserved_memory.saturating_add(selection::reserve(&options));
-        }
-        Setup::new(options)
-    }
-}
-
-/// The records that a salvage has left out of one list. In a journal each version of a record counts.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct LeftOut {
-    /// The name of the list.
-    pub list: &'static str,
-    /// How many records were left out.
-    pub records: u64,
-    /// How many of the records had each error, in the order of the codes. One record may have several.
-    pub codes: Vec<(Code, u64)>,
-}
-
-/// What a salvage kept and lost.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Salvaged {
-    /// How many of the input's records are in the result.
-    pub records: u64,
-    /// The keys of the members that were added: those from the header, and `nodes` if an empty one was needed.
-    pub added: Vec<String>,
-    /// How many edges [`Salvage::drop_dangling`] left out.
-    pub dropped_edges: u64,
-    /// How many events [`Salvage::drop_dangling`] left out.
-    pub dropped_events: u64,
-    /// What is not in the result. A whole input has no loss, and a document one at most, which reaches its end.
-    /// Of a journal, each is a stretch of lost lines, and the first 1,000 are listed.
-    pub losses: Vec<Loss>,
-    /// How many losses there are besides the listed ones.
-    pub omitted_losses: u64,
-    /// How many lost lines of a journal held whole objects, which were kept on lines of their own.
-    pub mended_lines: u64,
-    /// The records that [`Salvage::drop_invalid`] or [`Salvage::drop_dangling`] left out, for each list that lost any.
-    pub left_out: Vec<LeftOut>,
-    /// How many of those records had an error only because others were left out.
-    pub left_out_because_of_others: u64,
-}
-
-/// Bytes of the input, after any decompression, that are not in the result.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Loss {
-    /// The offset of the first byte that is lost.
-    pub offset: u64,
-    /// How many bytes are lost. It is 0 if the input was cut just after something whole.
-    pub length: u64,
-    /// The place of the cut or the syntax error.
-    pub damage: Position,
-    /// Why the bytes are lost, for people: the wording may change in any release.
-    pub cause: String,
-}
-
-impl Loss {
-    /// Makes the last loss say how the reader failed, if it has another cause. A flipped bit can spoil an archive's text
-    /// and hide its checksum at once, and then this is the only sign that what was kept may be altered.
-    pub(crate) fn name_end(&mut self, failure: &str) {
-        if self.cause != failure {
-            self.cause += &format!(" (later, {failure})");
-        }
-    }
-}
 
 fn cut_off(error: &io::Error) -> String {
     format!("the input is cut off: {}", text::plain(error))

@@ -34,8 +34,19 @@ const DANGLING: [(Code, List); 6] = [
 ];
 
 /// The part of the budget that a salvage must reserve for its selection.
-pub(crate) fn reserve(options: &Options) -> u64 {
+fn reserve(options: &Options) -> u64 {
     options.max_memory.saturating_sub(MIN_BUDGET as u64) / SHARE
+}
+
+impl Salvage {
+    /// The setup of a salvage with these `options`. It leaves room for the set of records to leave out.
+    pub(crate) fn setup(&self, options: &Options) -> Setup {
+        let mut options = options.clone();
+        if self.leaves_out_records() {
+            options.reserved_memory = options.reserved_memory.saturating_add(reserve(&options));
+        }
+        Setup::new(options)
+    }
 }
 
 /// The records of one list that have one error, by their indexes in the input.

@@ -8,17 +8,6 @@ const LAYERS: &str =
     "lazy numbering pool limits stage machine json halt cancel budget spill schema index finding rules pending options report
                       pipeline validator across rewrite show journal private internals";
 
-/// The folders whose import circles are still to be broken.
-const WITH_CIRCLES: &[&str] = &[
-    "ocpcheck/finding",
-    "ocpcheck/index",
-    "ocpcheck/journal",
-    "ocpcheck/rewrite",
-    "ocpcheck-files/",
-    "ocpcheck-files/content",
-    "ocpcheck-python/",
-];
-
 /// The names from a crate's root down to a module or an item.
 type Names = Vec<String>;
 
@@ -159,7 +148,6 @@ fn the_files_of_no_folder_form_a_circle() {
             circles.extend((!circle.is_empty()).then(|| format!("{name}/{}: {}", folder.join("/"), circle.join(" "))));
         }
     }
-    circles.retain(|circle| !WITH_CIRCLES.contains(&circle.split(':').next().unwrap()));
     assert!(circles.is_empty(), "{circles:#?}");
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Driver, has_own_flaw};
 use crate::hint::HEAD;
-use crate::input::lines::{Line, Lines, Next};
+use crate::lines::{Line, Lines, Next};
 use crate::run::copy::{KeptBytes, Tee};
 use crate::run::replay;
 use crate::run::rows::{Bytes, Original};

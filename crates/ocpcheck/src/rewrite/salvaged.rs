@@ -1,0 +1,65 @@
+//! What a salvage says it has kept, lost and left out.
+
+use crate::finding::Code;
+use crate::json::Position;
+
+/// The records that a salvage has left out of one list. In a journal each version of a record counts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LeftOut {
+    /// The name of the list.
+    pub list: &'static str,
+    /// How many records were left out.
+    pub records: u64,
+    /// How many of the records had each error, in the order of the codes. One record may have several.
+    pub codes: Vec<(Code, u64)>,
+}
+
+/// What a salvage kept and lost.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Salvaged {
+    /// How many of the input's records are in the result.
+    pub records: u64,
+    /// The keys of the members that were added: those from the header, and `nodes` if an empty one was needed.
+    pub added: Vec<String>,
+    /// How many edges [`Salvage::drop_dangling`](super::Salvage::drop_dangling) left out.
+    pub dropped_edges: u64,
+    /// How many events [`Salvage::drop_dangling`](super::Salvage::drop_dangling) left out.
+    pub dropped_events: u64,
+    /// What is not in the result. A whole input has no loss, and a document one at most, which reaches its end.
+    /// Of a journal, each is a stretch of lost lines, and the first 1,000 are listed.
+    pub losses: Vec<Loss>,
+    /// How many losses there are besides the listed ones.
+    pub omitted_losses: u64,
+    /// How many lost lines of a journal held whole objects, which were kept on lines of their own.
+    pub mended_lines: u64,
+    /// The records that [`Salvage::drop_invalid`](super::Salvage::drop_invalid) or [`Salvage::drop_dangling`](super::Salvage::drop_dangling) left out, for each list that lost any.
+    pub left_out: Vec<LeftOut>,
+    /// How many of those records had an error only because others were left out.
+    pub left_out_because_of_others: u64,
+}
+
+/// Bytes of the input, after any decompression, that are not in the result.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Loss {
+    /// The offset of the first byte that is lost.
+    pub offset: u64,
+    /// How many bytes are lost. It is 0 if the input was cut just after something whole.
+    pub length: u64,
+    /// The place of the cut or the syntax error.
+    pub damage: Position,
+    /// Why the bytes are lost, for people: the wording may change in any release.
+    pub cause: String,
+}
+
+impl Loss {
+    /// Makes the last loss say how the reader failed, if it has another cause. A flipped bit can spoil an archive's text
+    /// and hide its checksum at once, and then this is the only sign that what was kept may be altered.
+    pub(crate) fn name_end(&mut self, failure: &str) {
+        if self.cause != failure {
+            self.cause += &format!(" (later, {failure})");
+        }
+    }
+}
