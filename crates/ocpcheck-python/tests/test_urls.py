@@ -24,6 +24,8 @@ FILES = {"a.json": line(), "a.jsonl": LINES, "a.jsonl.gz": gzip.compress(LINES),
 SIGNED = "sig=s3cr3t%3A%40%2F%2b%7e&id=7"
 # How many more answers fail, by URL.
 FAILURES = Counter()
+# A `changing` answer breaks off only after this, since a client may drop unread bytes once it sees the break.
+HAS_READ = threading.Event()
 
 
 def zipped(files):
@@ -78,6 +80,8 @@ class Handler(BaseHTTPRequestHandler):
             half = len(line(slate="s")) * 1000 if name == "a.jsonl" else len(data) // 2
             data = data.replace(b'"me"', b'"we"') if manner == "changing" and fails else data
             self.wfile.write(data[:half] if fails or manner in ("cut", "quiet") else data)
+            if manner == "changing" and fails:
+                HAS_READ.wait(60)
 
     do_GET = do_HEAD
 
@@ -247,7 +251,14 @@ def test_a_lasting_failure_has_four_tries_and_a_refusal_one(server):
         tries.run(Mock(side_effect=[PermissionError, "a second try"]))
 
 
-def test_two_states_of_a_file_are_never_joined(server):
+def test_two_states_of_a_file_are_never_joined(server, monkeypatch):
+    def read_and_tell(download, size, read=_urls.Download.read):
+        data = read(download, size)
+        if b'"we"' in data:
+            HAS_READ.set()
+        return data
+
+    monkeypatch.setattr(_urls.Download, "read", read_and_tell)
     FAILURES["/changing/a.jsonl"] = 1
     *_, last = ocpcheck.validate_all(f"{server}/changing/a.jsonl")
     assert last.status == "unchecked"
