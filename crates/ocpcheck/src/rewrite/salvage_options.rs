@@ -16,8 +16,8 @@ pub struct Salvage {
     /// that share an id, the first with no error of its own stays, and of a cycle its suspect goes.
     ///
     /// [`Options::ignore`](crate::Options::ignore) and [`Options::ignore_patterns`](crate::Options::ignore_patterns)
-    /// say what is no error. This takes the place of
-    /// [`drop_dangling`](Self::drop_dangling), and the result waits in the same way.
+    /// say what is no error. This takes the place of [`drop_dangling`](Self::drop_dangling), and the result waits in the
+    /// same way.
     pub drop_invalid: bool,
     /// The names of the [`LISTS`](Self::LISTS) from which no record is left out.
     pub keep: Vec<String>,
