@@ -1,4 +1,6 @@
 //! What a document says of itself and of who wrote it. No rule depends on it.
+//!
+//! Short strings are held inline, because freeing them on the thread that reports is slow.
 
 use crate::json::{Json, Value, text};
 use crate::limits::SHOWN_ID;
@@ -6,6 +8,7 @@ use crate::schema::Fields;
 use crate::schema::document::PRODUCER;
 use crate::schema::document::RUN;
 use crate::schema::timestamp::Timestamp;
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -14,52 +17,62 @@ use sha2::{Digest, Sha256};
 /// A member is `None` if it is missing or of another type. Strings are cut to 200 characters, and a lone surrogate in
 /// one becomes U+FFFD.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Identity {
-    /// Whether it is a flow document. Any other counts as a run.
-    pub is_flow: bool,
-    /// `run.id`.
-    pub run_id: Option<String>,
-    /// `run.started_at`, whether or not that is a timestamp.
-    pub started_at: Option<String>,
-    /// `producer`.
-    pub producer: Option<ProducerIdentity>,
-    /// `flow` in a flow document, else `run.flow`. Both are unknown members below 0.4.
-    pub flow: Option<FlowIdentity>,
+    is_flow: bool,
+    run_id: Option<CompactString>,
+    started_at: Option<CompactString>,
+    producer: Option<ProducerIdentity>,
+    flow: Option<FlowIdentity>,
     /// The top-level `flow`, until the document's kind is known.
-    top_level_flow: Option<FlowIdentity>,
+    top_level_flow: Option<Box<FlowIdentity>>,
     /// Stands in for a `run_id` that was cut or changed, and is equal only for equal ids.
     run_hash: Option<String>,
 }
 
 /// The producer of a document.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct ProducerIdentity {
-    /// `producer.name`.
-    pub name: Option<String>,
-    /// `producer.version`.
-    pub version: Option<String>,
+    name: Option<CompactString>,
+    version: Option<CompactString>,
 }
 
 /// The flow that a document is, or that it names.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct FlowIdentity {
-    /// The flow's `id`.
-    pub id: Option<String>,
-    /// The flow's `version`, if that is a whole number of at most 64 bits.
-    pub version: Option<i64>,
+    id: Option<CompactString>,
+    version: Option<i64>,
 }
 
-fn cut(whole: &[u8]) -> String {
+fn cut(whole: &[u8]) -> CompactString {
     match str::from_utf8(whole) {
         Ok(text) if text.len() <= SHOWN_ID => text.into(),
         _ => text::code_points(whole).take(SHOWN_ID).map(|point| char::from_u32(point).unwrap_or('\u{FFFD}')).collect(),
     }
 }
 
+impl ProducerIdentity {
+    /// `producer.name`.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// `producer.version`.
+    pub fn version(&self) -> Option<&str> {
+        self.version.as_deref()
+    }
+}
+
 impl FlowIdentity {
+    /// The flow's `id`.
+    pub fn id(&self) -> Option<&str> {
+        self.id.as_deref()
+    }
+
+    /// The flow's `version`, if that is a whole number of at most 64 bits.
+    pub fn version(&self) -> Option<i64> {
+        self.version
+    }
+
     fn of<'t>(flow: impl Json<'t>) -> Option<Self> {
         let version = flow.get("version").and_then(Json::number).filter(|version| version.is_whole());
         let version = version.and_then(|version| version.digits().parse().ok());
@@ -68,6 +81,35 @@ impl FlowIdentity {
 }
 
 impl Identity {
+    /// Whether it is a flow document. Any other counts as a run.
+    pub fn is_flow(&self) -> bool {
+        self.is_flow
+    }
+
+    /// `run.id`.
+    pub fn run_id(&self) -> Option<&str> {
+        self.run_id.as_deref()
+    }
+
+    /// `run.started_at`, whether or not that is a timestamp.
+    pub fn started_at(&self) -> Option<&str> {
+        self.started_at.as_deref()
+    }
+
+    /// `producer`.
+    pub fn producer(&self) -> Option<&ProducerIdentity> {
+        self.producer.as_ref()
+    }
+
+    /// `flow` in a flow document, else `run.flow`. Both are unknown members below 0.4.
+    pub fn flow(&self) -> Option<&FlowIdentity> {
+        self.flow.as_ref()
+    }
+
+    pub(super) fn forget_producer(&mut self) {
+        self.producer = None;
+    }
+
     pub(super) fn note_producer<'t>(&mut self, producer: &impl Fields<'t>) {
         let slots = const { [PRODUCER.slot("name"), PRODUCER.slot("version")] };
         let [name, version] = slots.map(|slot| producer.get(slot)?.text().as_deref().map(cut));
@@ -86,12 +128,12 @@ impl Identity {
     }
 
     pub(super) fn note_flow(&mut self, flow: Value<'_>) {
-        self.top_level_flow = FlowIdentity::of(flow);
+        self.top_level_flow = FlowIdentity::of(flow).map(Box::new);
     }
 
     /// Takes in what the version and the kind turned out to be.
     pub(super) fn confirm(&mut self, may_have_flow: bool, is_flow: bool) {
-        let top_level = self.top_level_flow.take();
+        let top_level = self.top_level_flow.take().map(|flow| *flow);
         self.flow = if is_flow { top_level } else { self.flow.take().filter(|_| may_have_flow) };
         self.is_flow = is_flow;
     }

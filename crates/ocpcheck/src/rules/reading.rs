@@ -207,7 +207,7 @@ impl Declared {
                 producer::check(fields, position, &mut self.capabilities, path, check)
             }
             Member::Producer => {
-                self.identity.producer = None;
+                self.identity.forget_producer();
                 Condition::produced_by(Producer::Other)
             }
             Member::Privacy => match fields.get(const { PRIVACY.slot("profile") }) {

@@ -10,7 +10,7 @@ fn identity(json: &str) -> Option<Identity> {
 
 fn told(json: &str) -> Value {
     let it = identity(json).unwrap();
-    json!([it.is_flow, it.run_id, it.started_at, it.producer, it.flow])
+    json!([it.is_flow(), it.run_id(), it.started_at(), it.producer(), it.flow()])
 }
 
 #[test]
@@ -33,7 +33,7 @@ fn the_flow_is_that_of_a_flow_document_or_of_its_run_from_0_4() {
     let with = |version: &str, kind: &str| {
         let flows = r#""flow":{"id":"top","version":1},"run":{"flow":{"id":"named","version":1}}"#;
         let it = identity(&format!(r#"{{{flows},"kind":"{kind}","ocp":"{version}"}}"#)).unwrap();
-        (it.is_flow, it.flow.and_then(|flow| flow.id))
+        (it.is_flow(), it.flow().and_then(|flow| flow.id()).map(String::from))
     };
     assert_eq!(with("0.4", "flow"), (true, Some("top".into())));
     assert_eq!(with("0.4", "odd"), (false, Some("named".into())));
@@ -46,7 +46,7 @@ fn ids_are_cut_for_showing_but_told_apart_whole() {
     let long = "é".repeat(200);
     assert_eq!(of(&long).run_key(), Some(&*long));
     for [one, other] in [[format!("{long}a"), format!("{long}b")], [r"\ud800".into(), r"\ud801".into()]] {
-        assert_eq!(of(&one).run_id, of(&other).run_id);
+        assert_eq!(of(&one).run_id(), of(&other).run_id());
         assert_ne!(of(&one).run_key(), of(&other).run_key());
     }
 }

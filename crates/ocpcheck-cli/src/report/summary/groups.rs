@@ -27,9 +27,11 @@ impl GroupKey {
     fn value(self, row: &Row<'_>) -> Value {
         let Some(identity) = row.report.identity() else { return Value::default() };
         let value = match self {
-            GroupKey::Producer => identity.producer.as_ref().map(|it| [it.name.clone(), it.version.clone()]),
+            GroupKey::Producer => {
+                identity.producer().map(|it| [it.name(), it.version()].map(|it| it.map(String::from)))
+            }
             GroupKey::Flow => {
-                identity.flow.as_ref().map(|it| [it.id.clone(), it.version.map(|version| version.to_string())])
+                identity.flow().map(|it| [it.id().map(String::from), it.version().map(|version| version.to_string())])
             }
             GroupKey::Ocp => Some([row.report.ocp_json().map(unquoted), None]),
             GroupKey::Day => {

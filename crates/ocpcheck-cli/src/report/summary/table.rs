@@ -85,7 +85,7 @@ fn example(row: &Row<'_>, cause: &Cause, is_divided: bool) -> String {
 
 fn start(row: &Row<'_>) -> Option<Start> {
     let identity = row.report.identity()?;
-    identity.start_time().zip(identity.started_at.clone())
+    identity.start_time().zip(identity.started_at().map(String::from))
 }
 
 impl Table {
