@@ -24,7 +24,7 @@ pub struct Identity {
     producer: Option<ProducerIdentity>,
     flow: Option<FlowIdentity>,
     /// The top-level `flow`, until the document's kind is known.
-    top_level_flow: Option<Box<FlowIdentity>>,
+    top_level_flow: Option<FlowIdentity>,
     /// Stands in for a `run_id` that was cut or changed, and is equal only for equal ids.
     run_hash: Option<String>,
 }
@@ -128,12 +128,12 @@ impl Identity {
     }
 
     pub(super) fn note_flow(&mut self, flow: Value<'_>) {
-        self.top_level_flow = FlowIdentity::of(flow).map(Box::new);
+        self.top_level_flow = FlowIdentity::of(flow);
     }
 
     /// Takes in what the version and the kind turned out to be.
     pub(super) fn confirm(&mut self, may_have_flow: bool, is_flow: bool) {
-        let top_level = self.top_level_flow.take().map(|flow| *flow);
+        let top_level = self.top_level_flow.take();
         self.flow = if is_flow { top_level } else { self.flow.take().filter(|_| may_have_flow) };
         self.is_flow = is_flow;
     }
