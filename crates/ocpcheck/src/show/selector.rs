@@ -23,10 +23,6 @@ pub(super) enum Choice {
     Indexes(Range<u64>),
 }
 
-impl Choice {
-    pub const EVERY_INDEX: Self = Self::Indexes(0..u64::MAX);
-}
-
 impl fmt::Display for Selector {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.pad(&self.spelling)
@@ -78,7 +74,7 @@ fn step(text: &str, is_first: bool) -> Result<(Choice, &str), Expected<'_>> {
 
 fn indexes(text: &str) -> Result<(Choice, &str), Expected<'_>> {
     if let Some(rest) = text.strip_prefix('*') {
-        return Ok((Choice::EVERY_INDEX, rest));
+        return Ok((Choice::Indexes(0..u64::MAX), rest));
     }
     let (start, rest) = number(text)?;
     let Some(after_colon) = rest.strip_prefix(':') else {
