@@ -52,13 +52,6 @@ pub(crate) struct Cycle {
     pub length: usize,
 }
 
-/// How the search goes on after a cycle.
-pub(super) enum Flow {
-    /// It goes on without the link that has this index in the cycle.
-    Cut(usize),
-    Stop,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 enum Visit {
@@ -94,15 +87,10 @@ impl Adjacency {
 
     /// A cycle among pairs that are in memory. The search starts at each pair's key in turn.
     pub fn cycle_among(keys: usize, pairs: &[(u32, u32)]) -> Option<Cycle> {
-        let (mut found, roots) = (None, pairs.iter().map(|&(key, _)| key));
-        let keep = |cycle: &[(u32, u32)]| {
-            let members = cycle.iter().take(SHOWN_CYCLE).map(|&(vertex, _)| vertex).collect();
-            found = Some(Cycle { members, length: cycle.len() });
-            Flow::Stop
-        };
-        let adjacency = Self::new(keys, pairs, |_| Ok(()));
-        adjacency.and_then(|mut it| it.each_cycle(roots, || Ok(()), keep)).expect("a slice can be read");
-        found
+        let (adjacency, roots) = (Self::new(keys, pairs, |_| Ok(())), pairs.iter().map(|&(key, _)| key));
+        let cycle = adjacency.and_then(|it| it.first_cycle(roots, || Ok(()))).expect("a slice can be read");
+        let members = cycle.iter().take(SHOWN_CYCLE).map(|&(vertex, _)| vertex).collect();
+        (!cycle.is_empty()).then_some(Cycle { members, length: cycle.len() })
     }
 
     pub(super) fn keys(&self) -> usize {
@@ -130,7 +118,7 @@ impl Adjacency {
         self.values
     }
 
-    /// Keeps [`each_cycle`](Self::each_cycle) from following the link at this place.
+    /// Keeps a search from following the link at this place.
     pub(super) fn cut(&mut self, place: u32) {
         self.values[place as usize] = CUT;
     }
@@ -153,14 +141,13 @@ impl Adjacency {
         Ok(())
     }
 
-    /// Searches depth first from each of the `roots`, without recursion. `each` gets every cycle that is met, as its
-    /// vertices with the place of the link that leaves each.
-    pub(super) fn each_cycle(
-        &mut self,
+    /// Searches depth first from each of the `roots`, without recursion. Returns the vertices of the first cycle, with
+    /// the place of the link that leaves each, or none.
+    pub(super) fn first_cycle(
+        &self,
         roots: impl Iterator<Item = u32>,
         proceed: impl Fn() -> Result<()>,
-        mut each: impl FnMut(&[(u32, u32)]) -> Flow,
-    ) -> Result<()> {
+    ) -> Result<Vec<(u32, u32)>> {
         let (mut visits, mut path, mut steps) = (vec![Visit::Unseen; self.keys()], Vec::new(), 0usize);
         for root in roots {
             if visits[root as usize] == Visit::Unseen {
@@ -186,13 +173,12 @@ impl Adjacency {
                     }
                     Some(Visit::OnPath) => {
                         let start = path.iter().rposition(|&(vertex, _)| vertex == next).unwrap_or(0);
-                        let Flow::Cut(index) = each(&path[start..]) else { return Ok(()) };
-                        self.cut(path[start + index].1);
-                        path.drain(start + index + 1..).for_each(|(vertex, _)| visits[vertex as usize] = Visit::Unseen);
+                        path.drain(..start);
+                        return Ok(path);
                     }
                 }
             }
         }
-        Ok(())
+        Ok(path)
     }
 }

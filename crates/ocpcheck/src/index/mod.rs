@@ -6,6 +6,7 @@
 
 mod adjacency;
 mod charge;
+mod cycle_search;
 mod facts;
 #[cfg(feature = "internals")]
 pub(crate) mod hashbrown_places;

@@ -3,7 +3,8 @@
 //! If exactly one link of a cycle runs against the order of the vertices, that is its suspect. Otherwise the suspect is
 //! the link that comes last in the file. The first kind of cycle says more, so it is looked for first.
 
-use super::adjacency::{Adjacency, Flow};
+use super::adjacency::Adjacency;
+use super::cycle_search::{Clues, Search};
 use crate::halt::Result;
 
 /// The sweeps that find nothing may take this many times the size of the knots, so that the search stays linear.
@@ -37,22 +38,19 @@ struct Backward {
 impl Tangle {
     /// The memory that a tangle and any search in it take.
     pub(super) fn bytes(vertices: usize, links: usize) -> usize {
-        Adjacency::bytes(vertices, 2 * links) + 9 * vertices
+        Adjacency::bytes(vertices, 2 * links) + 12 * vertices
     }
 
     /// One cycle, which depends only on the document.
-    pub fn choose(mut self, proceed: impl Fn() -> Result<()>) -> Result<Chosen> {
+    pub fn choose(self, proceed: impl Fn() -> Result<()>) -> Result<Chosen> {
         if let Some(&suspect) = self.lone_backward_links(1, &proceed)?.first() {
             return Ok(Chosen { links: self.shortest_cycle(suspect), runs_against: suspect.from != suspect.to });
         }
-        let mut chosen = Chosen { links: Vec::new(), runs_against: false };
-        self.links.each_cycle(0..self.links.keys() as u32, proceed, |cycle| {
-            let (suspect, runs_against) = suspect_of(cycle, &self.numbers);
-            let links = cycle[suspect..].iter().chain(&cycle[..suspect]);
-            chosen = Chosen { links: links.map(|&(_, place)| self.numbers[place as usize]).collect(), runs_against };
-            Flow::Stop
-        })?;
-        Ok(chosen)
+        let mut cycle = self.links.first_cycle(0..self.links.keys() as u32, proceed)?;
+        let (suspect, runs_against) = Clues::of(&cycle, &self.links, &self.numbers).suspect();
+        let index = cycle.iter().position(|&step| step == suspect).unwrap_or(0);
+        cycle.rotate_left(index);
+        Ok(Chosen { links: cycle.iter().map(|&(_, place)| self.numbers[place as usize]).collect(), runs_against })
     }
 
     /// The numbers of the links that go if suspects are dropped until there is no cycle, or `most` have gone.
@@ -63,13 +61,7 @@ impl Tangle {
             suspects.push(self.numbers[place as usize]);
             self.links.cut(place);
         }
-        if suspects.len() < most {
-            self.links.each_cycle(0..self.links.keys() as u32, proceed, |cycle| {
-                let (suspect, _) = suspect_of(cycle, &self.numbers);
-                suspects.push(self.numbers[cycle[suspect].1 as usize]);
-                if suspects.len() < most { Flow::Cut(suspect) } else { Flow::Stop }
-            })?;
-        }
+        suspects.extend(Search::new(&mut self.links, &self.numbers).cut_suspects(most - suspects.len(), proceed)?);
         Ok(suspects)
     }
 
@@ -127,16 +119,6 @@ impl Tangle {
     }
 }
 
-/// The index of the suspect in a cycle, and whether it is the only link that runs against the order. The cycle has each
-/// vertex with the place of the link that leaves it.
-fn suspect_of(cycle: &[(u32, u32)], numbers: &[u32]) -> (usize, bool) {
-    let mut backward = (0..cycle.len()).filter(|&index| cycle[(index + 1) % cycle.len()].0 < cycle[index].0);
-    match (backward.next(), backward.next()) {
-        (Some(only), None) => (only, true),
-        _ => ((0..cycle.len()).max_by_key(|&index| numbers[cycle[index].1 as usize]).unwrap_or(0), false),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -172,6 +154,49 @@ mod tests {
             }
             let left: Vec<_> = left.into_iter().flatten().collect();
             assert!(Adjacency::cycle_among(vertices, &left).is_none(), "{links:?}");
+        }
+    }
+
+    /// A chain whose vertices are in no order, with links that skip ahead by up to `reach`, and long links back.
+    fn chain(vertices: usize, reach: usize, back: usize, random: &mut fastrand::Rng) -> Vec<(u32, u32)> {
+        let mut names = Vec::from_iter(0..vertices as u32);
+        random.shuffle(&mut names[1..]);
+        let ahead = (0..vertices).flat_map(|from| (from + 1..vertices).take(reach).map(move |to| (from, to)));
+        let back = (0..back).map(|_| (random.usize(vertices * 3 / 4..vertices), random.usize(..vertices / 4)));
+        ahead.chain(back).map(|(from, to)| (names[from], names[to])).collect()
+    }
+
+    #[test]
+    fn the_search_cuts_what_a_new_search_after_each_cut_would() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for reach in [1, 2, 3] {
+            let mut links = chain(5000, reach, 50, &mut random);
+            random.shuffle(&mut links);
+            let (mut fast, mut slow) = (tangle(5000, &links), tangle(5000, &links));
+            let cut = Search::new(&mut fast.links, &fast.numbers).cut_suspects(200, || Ok(())).unwrap();
+            let one_by_one = std::iter::from_fn(|| {
+                let cycle = slow.links.first_cycle(0..5000, || Ok(())).ok().filter(|cycle| !cycle.is_empty())?;
+                let ((_, place), _) = Clues::of(&cycle, &slow.links, &slow.numbers).suspect();
+                slow.links.cut(place);
+                Some(slow.numbers[place as usize])
+            });
+            assert_eq!(cut, Vec::from_iter(one_by_one.take(200)));
+        }
+    }
+
+    #[test]
+    fn long_cycles_do_not_each_cost_their_length() {
+        let (mut random, vertices) = (fastrand::Rng::with_seed(4), 200_000);
+        for (reach, is_shuffled) in [(1, false), (1, true), (8, false), (8, true)] {
+            let mut links = chain(vertices, reach, 900, &mut random);
+            if is_shuffled {
+                random.shuffle(&mut links);
+            }
+            let mut tangle = tangle(vertices, &links);
+            let mut search = Search::new(&mut tangle.links, &tangle.numbers);
+            let cuts = search.cut_suspects(1000, || Ok(())).unwrap().len();
+            assert!(is_shuffled || cuts == 900);
+            assert!(search.work < 4 * (vertices + links.len()) + 5000 * cuts, "{} for {cuts} cuts", search.work);
         }
     }
 
