@@ -54,6 +54,7 @@ fn account(salvaged: &Salvaged, rewritten: &Rewritten) -> Value {
         "dropped_events": salvaged.dropped_events,
         "left_out": Value::from_iter(salvaged.left_out.iter().map(of_list)),
         "left_out_because_of_others": salvaged.left_out_because_of_others,
+        "stopped": salvaged.stopped,
         "omitted_losses": salvaged.omitted_losses,
         "mended_lines": salvaged.mended_lines,
         "assembled": rewritten.is_assembled,

@@ -182,6 +182,7 @@ fn account(salvaged: &Salvaged, rewritten: &Rewritten) -> Vec<String> {
     } else {
         notes.extend(left_out(salvaged));
     }
+    notes.extend(salvaged.stopped.clone());
     notes
 }
 

@@ -56,6 +56,7 @@ class Salvaged(TypedDict):
     dropped_events: int
     left_out: list[LeftOut]
     left_out_because_of_others: int
+    stopped: str | None
     mended_lines: int
     assembled: bool
     losses: list[Loss]

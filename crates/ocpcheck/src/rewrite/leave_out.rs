@@ -112,6 +112,7 @@ impl<'l, 'w> Ledger<'l, 'w> {
         salvaged: &'l mut Salvaged,
         rejects: Option<&'l mut (dyn Write + 'w)>,
     ) -> Self {
+        salvaged.stopped.clone_from(&selection.stopped);
         let rejects = rejects.map(|rejects| BufWriter::with_capacity(BATCH, rejects));
         Self { text, selection, salvaged, rejects, codes: Vec::new(), buffer: Vec::new() }
     }

@@ -38,6 +38,8 @@ pub struct Salvaged {
     pub left_out: Vec<LeftOut>,
     /// How many of those records had an error only because others were left out.
     pub left_out_because_of_others: u64,
+    /// Why errors may remain, if leaving records out has stopped at a limit. For people: the wording may change.
+    pub stopped: Option<String>,
 }
 
 /// Bytes of the input, after any decompression, that are not in the result.

@@ -74,6 +74,8 @@ pub(crate) struct Selection<'s> {
     /// The bytes that all sets may take. A check's sets get half, since they are copied.
     room: usize,
     suspects_left: usize,
+    /// The limit at which the selection has stopped, as a sentence.
+    pub stopped: Option<String>,
     /// The indexes of the records that are left out of each list.
     left_out: [RoaringTreemap; List::COUNT],
     /// Why those records are left out, and in which round.
@@ -98,7 +100,7 @@ impl<'s> Selection<'s> {
         };
         options.ignore.extend(Code::ALL.iter().filter(|&&code| !is_wanted(code)));
         let (left_out, reasons, blamed_at_first) = Default::default();
-        Self { how, options, room, suspects_left: SUSPECTS, left_out, reasons, blamed_at_first }
+        Self { how, options, room, suspects_left: SUSPECTS, stopped: None, left_out, reasons, blamed_at_first }
     }
 
     pub fn drops_invalid(&self) -> bool {
@@ -154,7 +156,7 @@ impl<'s> Selection<'s> {
         loop {
             let groups = suspects.iter().position(|fault| fault.list == List::Groups);
             // No record names an event, so only the loss of another record calls for another check.
-            let mut is_settled = true;
+            let (mut is_settled, is_out_of_rounds) = (true, round > ROUNDS && !faults.is_empty());
             if round <= ROUNDS && !faults.is_empty() {
                 is_settled = faults.iter().all(|fault| fault.list == List::Events);
                 self.leave_out(faults, round)?;
@@ -162,13 +164,28 @@ impl<'s> Selection<'s> {
             }
             // Cycles come last, since leaving out other records may break them. Edges go with the nodes of a group.
             if is_settled {
-                let Some(groups) = groups else { return self.leave_out(suspects, 1) };
+                let Some(groups) = groups else {
+                    self.stopped = self.limit(is_out_of_rounds, &suspects);
+                    return self.leave_out(suspects, 1);
+                };
                 self.suspects_left -= suspects[groups].records.len() as usize;
                 self.leave_out(vec![suspects.swap_remove(groups)], 1)?;
                 round = round.max(2);
             }
             (faults, suspects) = self.faults(recheck(&self.setup(), self)?)?;
         }
+    }
+
+    /// Words the limit that ends the selection, if one does. The `suspects` are the last that go.
+    fn limit(&self, is_out_of_rounds: bool, suspects: &[Fault]) -> Option<String> {
+        let is_out_of_suspects =
+            suspects.iter().map(|fault| fault.records.len() as usize).sum::<usize>() >= self.suspects_left;
+        let why = match is_out_of_rounds {
+            true => format!("{ROUNDS} rounds, and what went in the last left other records with errors"),
+            false if is_out_of_suspects => format!("{SUSPECTS} suspects of cycles, so a cycle may remain"),
+            false => return None,
+        };
+        Some(format!("dropping stops after {why}; salvage the result to go on"))
     }
 
     /// Of the records that share an id, keeps the first that has no error of its own. Returns the faults and the

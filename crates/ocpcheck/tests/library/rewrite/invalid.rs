@@ -200,6 +200,15 @@ fn there_are_ten_rounds() {
     let groups = Vec::from_iter((1..=12).map(|at| json!({"id": format!("g{at}"), "parent": format!("g{}", at - 1)})));
     let mended = mend(Form::Document, &with_header(&json!({"nodes": [], "groups": groups})));
     assert_eq!((mended.brief().pop().unwrap(), mended.status), ("groups/9 E120 10".into(), Status::Fail));
+    let stopped = |groups: &[Value]| {
+        let (input, mut how) = (with_header(&json!({"nodes": [], "groups": groups})), Salvage::default());
+        how.drop_invalid = true;
+        Rewriter::default().salvage(input.as_bytes(), io::sink(), &how).unwrap().salvaged.unwrap().stopped
+    };
+    assert!(stopped(&groups).unwrap().contains("after 10 rounds"));
+    assert_eq!(stopped(&groups[..10]), None);
+    let loops = Vec::from_iter((0..1001).map(|at| json!({"id": format!("g{at}"), "parent": format!("g{at}")})));
+    assert!(stopped(&loops).unwrap().contains("after 1000 suspects"));
 }
 
 #[test]
