@@ -59,5 +59,7 @@ pub const MAX_PATH: u64 = 128 << 10;
 pub const MAX_EMPTY_FILE: u64 = 4 << 10;
 /// An archive that holds this many bytes is not empty, even if they are all blank.
 pub const MAX_EMPTY_CONTENT: u64 = 64 << 10;
+/// A file in a folder that has no OCP name must show a document within this many bytes.
+pub const RECOGNISED_WITHIN: u64 = 64 << 10;
 /// The note on skipped files names this many of them.
 pub const SHOWN_SKIPPED: usize = 5;

@@ -3,7 +3,8 @@
 pub use crate::across::{PackedReport, WaitingReports, defer_baseline, deferred_memory, end_deferring, excuse};
 pub use crate::finding::Step;
 pub use crate::json::cursor::{Cursor, Key, value_end};
-pub use crate::limits::{MAX_EMPTY_CONTENT, MAX_EMPTY_FILE, MAX_PATH, MAX_THREADS, SHOWN_SKIPPED};
+pub use crate::limits::{MAX_EMPTY_CONTENT, MAX_EMPTY_FILE, MAX_PATH, MAX_THREADS, RECOGNISED_WITHIN, SHOWN_SKIPPED};
 pub use crate::numbering::Numbering;
 pub use crate::pool::{Job, OrderedPool};
+pub use crate::rules::starts_as_document;
 pub use crate::spill::NameSorter;
