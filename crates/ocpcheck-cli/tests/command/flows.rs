@@ -157,3 +157,21 @@ fn salvage_adds_no_nodes_to_a_flow_document() {
     }
     assert!(salvage("old.json").json()["nodes"].is_array());
 }
+
+#[test]
+fn a_run_whose_flow_was_given_but_could_not_be_checked_is_unchecked() {
+    let too_deep = |json: String| json.replace("}}\n", &format!(r#"}},"ext":{{"a.b":{}}}}}"#, "[".repeat(5000)));
+    let sorted = r#"{"flow":{"id":"f","inputs":{"ids":["t"#;
+    let folder = folder().with("deep.json", too_deep(flow())).with("cut.json", sorted).with("plain.json", good());
+    for lost in ["deep.json", "cut.json", "absent.flow.ocp.json"] {
+        for (arguments, at) in [(format!("in.json plain.json {lost}"), 0), (format!("{lost} in.json plain.json"), 1)] {
+            let ran = folder.validate(&format!("--json {arguments}"));
+            ran.says(2, "a flow that was given could not be checked");
+            assert_eq!(ran.rows()[at..at + 2], ["in.json unchecked", "plain.json pass"], "{arguments}");
+        }
+        assert_eq!(folder.validate(&format!("--json in.json {lost} flow.json")).rows()[0], "in.json pass");
+    }
+    // Trouble with what is no flow stops no other input.
+    let folder = folder.with("cut-run.json", &run("t1")[..150]).with("stray.json", "{oops");
+    assert_eq!(folder.validate("--json in.json cut-run.json stray.json absent.json").rows()[0], "in.json pass");
+}

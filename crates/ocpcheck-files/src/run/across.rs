@@ -7,6 +7,7 @@ use crate::baseline::Claims;
 use crate::document::PackedDocument;
 use ocpcheck::private::{PackedReport, WaitingReports};
 use ocpcheck::{Finding, Flows, Report, Slates};
+use std::ffi::OsStr;
 use std::path::Path;
 
 /// The rules across the documents of one run.
@@ -54,6 +55,12 @@ impl Across {
     /// Takes the next document. Returns the findings that it has gained so far, and whether its row is ready.
     /// If not, [`release`](Self::release) gives the row later.
     pub fn admit(&mut self, document: &Document, report: &mut Report) -> (Vec<Finding>, bool) {
+        // Of a file that could not be opened, only the name tells what it holds.
+        let is_named_flow = |name: &OsStr| name.to_string_lossy().split(['.', '-', '_']).any(|word| word == "flow");
+        if report.reason().is_some() && document.start.is_none() && document.path.file_name().is_some_and(is_named_flow)
+        {
+            self.flows.note_if_lost(report);
+        }
         self.flows.add(report);
         let mut added =
             if Slates::concerns(report) { self.slates.compare_named(report, &document.name()) } else { Vec::new() };

@@ -25,8 +25,13 @@ impl Report {
 
     /// Leaves the document unchecked because something could not be spilled. Returns its one finding.
     pub(super) fn refuse(&mut self, message: &str) -> Vec<Finding> {
-        self.declared.comparable = Default::default();
-        self.ending = Ending::Refused { reason: Some(Reason::Spill), advice: Some(Advice::TempDir), flaw: None };
+        self.leave_unchecked(Reason::Spill, Some(Advice::TempDir), message)
+    }
+
+    /// Takes back the verdict. Returns the one finding that says why.
+    pub(super) fn leave_unchecked(&mut self, reason: Reason, advice: Option<Advice>, message: &str) -> Vec<Finding> {
+        self.declared.comparable = self.declared.comparable.without_facts();
+        self.ending = Ending::Refused { reason: Some(reason), advice, flaw: None };
         let mut findings = Collector::reopen(self.listing.take(), FINDINGS, None);
         findings.clear();
         findings.add(Position::START.into(), Code::E001.bucket().at(&Path::Root), message);

@@ -9,7 +9,7 @@ use crate::halt::Result;
 use crate::json::{Path, Shown, canonical};
 use crate::rules::{FlowFacts, FlowName, JudgedScore, Range, RunOfFlow};
 use crate::spill::{Pack, Unpacker};
-use crate::{Code, Finding, Options, Report};
+use crate::{Code, Finding, Options, Reason, Report, Status};
 use std::fmt;
 
 const CODES: [Code; 3] = [Code::E218, Code::W219, Code::W220];
@@ -78,6 +78,8 @@ pub struct Flows {
     facts: Table,
     /// Why a fact could not be kept. From then on, no run can be compared.
     failure: Option<String>,
+    /// Why a flow that was given could not be checked. Its name is unknown, so it may be any flow that is missing.
+    lost_flow: Option<Reason>,
     /// Whether the options report any of [`CODES`].
     is_wanted: bool,
 }
@@ -87,19 +89,32 @@ impl Flows {
     pub fn new(options: &Options) -> Self {
         let (max_memory, _) = options.allowed();
         let facts = Table::new(Room::new(max_memory / 4, options.temp_dir.clone()));
-        Self { facts, failure: None, is_wanted: CODES.into_iter().any(|code| options.reports(code)) }
+        Self { facts, failure: None, lost_flow: None, is_wanted: CODES.into_iter().any(|code| options.reports(code)) }
     }
 
     /// Takes in the report's document if it is a flow, with or without errors. If runs that it concerns have been
-    /// compared already, [`Report::uncompared_runs`] then says how many.
+    /// compared already, [`Report::uncompared_runs`] then says how many. After a flow that is damaged or unchecked,
+    /// each run whose flow is missing becomes unchecked.
     ///
     /// Flows that outgrow their part of [`Options::max_memory`] spill to [`Options::temp_dir`]. If that folder is
     /// missing or full, each run that names a flow becomes unchecked from then on.
     pub fn add(&mut self, report: &mut Report) {
+        if report.declared.comparable.looks_like_flow {
+            self.note_if_lost(report);
+        }
         let Some(flow) = report.declared.comparable.flow.take().filter(|_| self.is_wanted) else { return };
         match self.keep(&flow) {
             Ok(runs) => report.uncompared_runs = runs,
             Err(halt) => drop(report.refuse(self.failure.insert(describe(&halt)))),
+        }
+    }
+
+    /// Takes the report's document for a flow, and notes if its check ended without the facts that runs need.
+    #[doc(hidden)]
+    pub fn note_if_lost(&mut self, report: &Report) {
+        let is_unread = report.status() == Status::Stopped || report.counts().any(|(code, _)| code == Code::E001);
+        if is_unread && !report.has_flow() {
+            self.lost_flow.get_or_insert(report.reason().unwrap_or(Reason::Unreadable));
         }
     }
 
@@ -114,6 +129,13 @@ impl Flows {
         let Some(run) = report.declared.comparable.run.take().filter(|_| self.is_wanted) else { return Vec::new() };
         if let Some(failure) = &self.failure {
             return report.refuse(failure);
+        }
+        if let Some(reason) = self.lost_flow
+            && matches!(self.facts.get(&Keys::of(&run.flow).key(Fact::Exists, b"")), Ok(None))
+        {
+            let message =
+                format!("cannot be compared with {}, since a flow that was given could not be checked", run.flow);
+            return report.leave_unchecked(reason, None, &message);
         }
         report.amend(|findings| {
             let mut add = |code: Code, path: &Path<'_>, message: fmt::Arguments<'_>| {

@@ -10,7 +10,6 @@ use crate::json::{Fault, Framer, Path, Position, text};
 use crate::limits::MAX_NUMBERED;
 use crate::machine;
 use crate::report::{Ending, Report, Stats};
-use crate::rules::Declared;
 use crate::spill::Store;
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
@@ -54,7 +53,7 @@ pub(super) fn of(halt: Halt, source: &Source<'_>, document: &mut Document<'_>, b
     if refusal.blame == Ok(Flaw::Syntax) && is_cut_by_nuls(&source.framer, refusal.position) {
         refusal.advice = Some(Advice::Salvage);
     }
-    document.declared = Declared::default();
+    document.declared.comparable = std::mem::take(&mut document.declared).comparable.without_facts();
     refusal.position = document.findings.locate(refusal.position).unwrap_or(Position::START);
     document.findings.clear();
     refusal.report(&mut document.findings)

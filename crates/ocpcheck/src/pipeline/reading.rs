@@ -79,6 +79,7 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
 
     /// Reads `kind` or `flow` before the version is known: as an unknown member, and then again as OCP's.
     fn in_both_ways(&mut self, member: Member, position: Position, streamed: &mut Option<Streamed>) -> Result<()> {
+        self.document.declared.begin(member, position);
         let start = self.source.framer.mark();
         self.streamed(!FROM_0_4, position, streamed)?;
         let (length, is_repeated) =

@@ -139,9 +139,16 @@ pub(crate) struct Comparable {
     pub membership: Option<Membership>,
     pub run: Option<Box<RunOfFlow>>,
     pub flow: Option<Box<FlowFacts>>,
+    /// Whether the members so far are a flow's. It outlasts a failed check, since that flow's runs cannot be compared.
+    pub looks_like_flow: bool,
 }
 
 impl Comparable {
+    /// What a document leaves whose check has failed.
+    pub fn without_facts(&self) -> Self {
+        Self { looks_like_flow: self.looks_like_flow, ..Self::default() }
+    }
+
     /// Where the findings across documents will stand.
     pub fn positions(&mut self) -> impl Iterator<Item = &mut Position> {
         let membership = self.membership.iter_mut().map(|membership| &mut membership.position);
@@ -178,7 +185,10 @@ impl Declared {
         }
         match member {
             Member::Ocp => self.read_version(value, &path, check),
-            Member::Kind => self.kind.read(value),
+            Member::Kind => {
+                self.comparable.looks_like_flow = value.is("flow");
+                self.kind.read(value)
+            }
             Member::Flow => {
                 self.identity.note_flow(value);
                 self.kind.note_flow(value);
@@ -235,8 +245,13 @@ impl Declared {
 
     /// Notes that a member begins at `position`. Call [`settle`](Self::settle) next.
     pub fn begin(&mut self, member: Member, position: Position) {
-        if let Member::Run | Member::List(_) = member {
-            self.kind.note_run_member(member.name(), position);
+        match member {
+            Member::Flow => self.comparable.looks_like_flow = true,
+            Member::Run | Member::List(_) => {
+                self.comparable.looks_like_flow = false;
+                self.kind.note_run_member(member.name(), position);
+            }
+            _ => {}
         }
     }
 
