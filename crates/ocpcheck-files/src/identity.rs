@@ -51,3 +51,20 @@ pub(crate) fn destination(path: &Path) -> io::Result<Option<PathBuf>> {
     }
     Ok(None)
 }
+
+/// Where a file would be, although its folders may not exist yet.
+pub(crate) fn place(path: &Path) -> PathBuf {
+    match (destination(path), path.parent(), path.file_name()) {
+        (Ok(Some(place)), ..) => place,
+        (Err(_), Some(folder), Some(name)) => {
+            // The folder may lead back through `..` to one that exists.
+            let path = place(folder).join(name);
+            destination(&path).ok().flatten().unwrap_or(path)
+        }
+        (_, Some(folder), None) => {
+            let folder = place(folder);
+            folder.parent().unwrap_or(&folder).into()
+        }
+        _ => path.into(),
+    }
+}

@@ -1,7 +1,8 @@
-//! Divides `max_memory` among the parts of the pipeline, and meters the part that grows.
+//! Divides `max_memory` among the parts of the pipeline, lends some of it to callers, and meters the part that grows.
 
 use crate::limits::{BATCH, LARGE_RECORD, MAX_THREADS, MIB, MIN_BUDGET};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 /// The code of the process, its main stack, and the allocator's slack. A guest leaves these to its host.
 const PROCESS: usize = 5 * MIB;
@@ -66,7 +67,8 @@ impl Budget {
         let [total, reserved] =
             [request.max_memory, request.reserved_memory].map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
         let process = if request.own_memory_only { 0 } else { PROCESS };
-        let threads = request.threads.min(total / 4 / (THREAD_PER_BYTE * BATCH)).clamp(1, MAX_THREADS);
+        let threads =
+            request.threads.min(total.saturating_sub(reserved) / 4 / (THREAD_PER_BYTE * BATCH)).clamp(1, MAX_THREADS);
         let large_record = (total / 8 / threads / THREAD_PER_BYTE).clamp(BATCH, LARGE_RECORD);
         let fixed = process + BASE + FINDINGS * 3 / 2 + threads * THREAD_PER_BYTE * large_record;
         let state = total.saturating_sub(fixed).saturating_sub(reserved);
@@ -108,21 +110,132 @@ impl Budget {
     }
 }
 
+/// A part of the budget that is used beside the checks. Dropping the lease gives its bytes back.
+#[derive(Debug)]
+#[must_use = "a lease ends when it is dropped"]
+pub struct Lease(Arc<Leased>);
+
+/// The leases that one `Options` knows of, newest first. A clone shares those so far, and none that come later.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Leases(Option<Arc<Leased>>);
+
+#[derive(Debug)]
+struct Leased {
+    bytes: AtomicU64,
+    earlier: Leases,
+}
+
+impl Leases {
+    pub fn add(&mut self, bytes: u64) -> Lease {
+        // A lease that only this list still holds has ended, and would make every later sum slower.
+        while let Some(ended) = self.0.as_mut().and_then(Arc::get_mut) {
+            *self = std::mem::take(&mut ended.earlier);
+        }
+        let leased = Arc::new(Leased { bytes: bytes.into(), earlier: std::mem::take(self) });
+        Lease(self.0.insert(leased).clone())
+    }
+
+    pub fn total(&self) -> u64 {
+        let all = std::iter::successors(self.0.as_ref(), |leased| leased.earlier.0.as_ref());
+        all.map(|leased| leased.bytes.load(Relaxed)).fold(0, u64::saturating_add)
+    }
+}
+
+impl Lease {
+    /// Changes how much is leased. Checks that start from now on see it.
+    pub fn set(&self, bytes: u64) {
+        self.0.bytes.store(bytes, Relaxed);
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.set(0);
+    }
+}
+
+/// What the checks and the waiting bytes of one job hold. Where memory stands in for a disk they grow side by side, so
+/// each must see the other.
+#[derive(Debug, Default)]
+#[repr(align(64))]
+pub(crate) struct Ledger {
+    checks: AtomicUsize,
+    waiting: AtomicUsize,
+}
+
+/// Whose bytes a [`Meter`] counts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Holder {
+    Check,
+    Waiting,
+}
+
 /// Counts the bytes that ids and spools hold.
 #[derive(Default)]
-pub(crate) struct Meter(AtomicUsize);
+pub(crate) struct Meter {
+    own: AtomicUsize,
+    ledger: Option<(Arc<Ledger>, Holder)>,
+    /// How much of `own` the ledger knows of.
+    entered: AtomicUsize,
+}
 
 impl Meter {
+    /// A check's bytes are entered in steps of this size, so that small documents do not contend for the ledger.
+    const STEP: usize = MIB / 4;
+
+    pub fn in_ledger(ledger: Arc<Ledger>, holder: Holder) -> Self {
+        Self { own: 0.into(), ledger: Some((ledger, holder)), entered: 0.into() }
+    }
+
+    /// The meter's own bytes, and all that wait in memory beside them.
     pub fn used(&self) -> usize {
-        self.0.load(Relaxed)
+        match &self.ledger {
+            None => self.own.load(Relaxed),
+            Some((ledger, Holder::Check)) => self.own.load(Relaxed) + ledger.waiting.load(Relaxed),
+            Some((ledger, Holder::Waiting)) => ledger.waiting.load(Relaxed),
+        }
+    }
+
+    /// Whether so many `more` bytes keep within the `limit`.
+    ///
+    /// Waiting bytes take at most half of it, and leave an eighth free, since a check does not meter its read window.
+    pub fn has_room(&self, more: usize, limit: usize) -> bool {
+        let used = self.used() + more;
+        match &self.ledger {
+            Some((ledger, Holder::Waiting)) => used <= limit / 2 && used + ledger.checks.load(Relaxed) <= limit / 8 * 7,
+            _ => used <= limit,
+        }
     }
 
     /// Notes that something went from `before` to `after` bytes.
     #[inline]
     pub fn change(&self, before: usize, after: usize) {
         if before != after {
-            self.0.fetch_add(after.wrapping_sub(before), Relaxed);
+            let more = after.wrapping_sub(before);
+            self.enter(self.own.fetch_add(more, Relaxed).wrapping_add(more));
         }
+    }
+
+    /// Takes the meter's bytes out of the ledger, since they have been freed.
+    pub fn leave_ledger(&self) {
+        self.enter(0);
+    }
+
+    fn enter(&self, own: usize) {
+        let (total, own) = match &self.ledger {
+            None => return,
+            Some((ledger, Holder::Check)) => (&ledger.checks, own - own % Self::STEP),
+            Some((ledger, Holder::Waiting)) => (&ledger.waiting, own),
+        };
+        if own != self.entered.load(Relaxed) {
+            total.fetch_add(own.wrapping_sub(self.entered.swap(own, Relaxed)), Relaxed);
+        }
+    }
+}
+
+impl Drop for Meter {
+    fn drop(&mut self) {
+        self.leave_ledger();
     }
 }
 

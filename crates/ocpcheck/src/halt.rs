@@ -134,9 +134,7 @@ pub(crate) fn lend_reader<T>(
 /// The message of an E001 for a spill folder that is missing or full.
 pub(crate) fn cannot_spill(folder: &Path, error: &io::Error) -> String {
     let folder = text::Quoted { text: folder.as_os_str().as_encoded_bytes(), limit: SHOWN_KEY };
-    // The temporary file's random name would only mislead.
-    let cause = error.raw_os_error().map_or(error.kind().into(), io::Error::from_raw_os_error);
-    format!("cannot spill to {folder}: {cause}")
+    format!("cannot spill to {folder}: {error}")
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Box<Halt>>;

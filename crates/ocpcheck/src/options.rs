@@ -1,10 +1,13 @@
-use crate::budget::Tuning;
+use crate::budget::{Budget, Holder, Lease, Leases, Ledger, Meter, Request, Tuning};
 use crate::cancel::Cancel;
 use crate::finding::{Code, KnownCause, Pattern, Policy};
 use crate::machine;
 use crate::rules::{Catalog, RuleOptions};
 use crate::schema::Version;
+use crate::spill::{Store, WaitingBytes};
+use std::borrow::Cow;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// How to check. Start from [`Options::default`] and set what differs.
 #[derive(Clone, Debug)]
@@ -23,7 +26,8 @@ pub struct Options {
     pub own_memory_only: bool,
     /// Lets another thread end every check that has these options.
     pub cancel: Cancel,
-    /// Where to spill. Default: the system's temporary folder, or memory if that is not writable.
+    /// Where to spill. A folder that is named here is taken at its word. Default: `TMPDIR`, else `/var/tmp`, else `/tmp`;
+    /// if that is a tmpfs or is not writable, memory stands in, within `max_memory`.
     pub temp_dir: Option<PathBuf>,
     /// The log is still being written: a cut-off end is no finding, nor is what the missing rest could supply.
     pub partial: bool,
@@ -54,6 +58,8 @@ pub struct Options {
     pub(crate) tuning: Tuning,
     /// The budget and the threads that [`fit_to_machine`](Self::fit_to_machine) has found room for.
     granted: (u64, usize),
+    leases: Leases,
+    ledger: Arc<Ledger>,
 }
 
 impl Default for Options {
@@ -80,6 +86,8 @@ impl Default for Options {
             defers_baseline: false,
             tuning: Tuning::default(),
             granted: (0, 0),
+            leases: Leases::default(),
+            ledger: Arc::default(),
         }
     }
 }
@@ -99,6 +107,46 @@ impl Options {
     pub(crate) fn allowed(&self) -> (u64, usize) {
         let is_granted = self.max_memory <= self.granted.0 && self.threads <= self.granted.1;
         if is_granted { (self.max_memory, self.threads) } else { machine::allows(self.max_memory, self.threads) }
+    }
+
+    /// Takes bytes out of the budget of these options and of their later clones, until the lease is dropped.
+    #[doc(hidden)]
+    pub fn lease(&mut self, bytes: u64) -> Lease {
+        self.leases.add(bytes)
+    }
+
+    /// The part of the budget that the caller and all leases take.
+    #[doc(hidden)]
+    pub fn reserved(&self) -> u64 {
+        self.reserved_memory.saturating_add(self.leases.total())
+    }
+
+    /// The budget of a check that starts now, while so many more bytes are `held`.
+    pub(crate) fn budget_beside(&self, held: usize) -> Budget {
+        let ((max_memory, threads), own_memory_only) = (self.allowed(), self.own_memory_only);
+        let reserved_memory = self.reserved().saturating_add(held as u64);
+        Budget::new(Request { max_memory, reserved_memory, own_memory_only, threads }, self.tuning)
+    }
+
+    /// A `max_memory` that holds a check beside all that is reserved now, unless the present one does.
+    #[doc(hidden)]
+    pub fn budget_needed(&self) -> Option<u64> {
+        let budget = self.budget_beside(0);
+        (!budget.is_workable()).then(|| budget.that_leaves(0))
+    }
+
+    /// A store for one check, whose spools stay in memory as far as the `budget` allows.
+    pub(crate) fn store(&self, budget: &Budget) -> Store {
+        let meter = Meter::in_ledger(self.ledger.clone(), Holder::Check);
+        Store::new(self.temp_dir.clone(), budget, self.cancel.clone()).metered_by(meter)
+    }
+
+    /// A buffer beside the checks that have these options. Its errors call the bytes `what`, and end with the `advice`.
+    #[doc(hidden)]
+    pub fn waiting_bytes(&self, what: &'static str, advice: impl Into<Cow<'static, str>>) -> WaitingBytes {
+        // What has a verdict must still go on after a cancellation, so the store has a flag of its own.
+        let store = Store::with_limits(self.temp_dir.clone(), 0, self.budget_beside(0).state, Cancel::default());
+        WaitingBytes::new(store, self.ledger.clone(), (what, advice.into()))
     }
 
     pub(crate) fn reports(&self, code: Code) -> bool {

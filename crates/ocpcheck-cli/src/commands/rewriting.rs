@@ -8,8 +8,8 @@ use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, anyhow, bail};
 use clap::Args;
 use ocpcheck::{Options, Status};
-use ocpcheck_files::Input;
 use ocpcheck_files::rewrite::Rewritten;
+use ocpcheck_files::{CannotWrite, Input};
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::Path;
 
@@ -66,10 +66,11 @@ pub fn stdout(bar: &Bar) -> Box<dyn Write> {
     if io::stdout().is_terminal() { Box::new(bar.around(streams::stdout())) } else { Box::new(streams::stdout()) }
 }
 
-/// Says where a result was to go, unless the error is a refusal, which speaks for itself.
+/// Says where a result was to go, unless the error is a refusal or names a destination already.
 pub fn failure(error: io::Error, target: Option<&Path>) -> anyhow::Error {
     match target {
         _ if error.kind() == ErrorKind::InvalidInput && error.raw_os_error().is_none() => error.into(),
+        _ if error.get_ref().is_some_and(|error| error.is::<CannotWrite>()) => error.into(),
         Some(path) => anyhow!(error).context(format!("cannot write {}", path.display())),
         None => anyhow!(error).context("cannot write to standard output"),
     }

@@ -3,13 +3,11 @@
 use super::wording::plural;
 use super::{Row, Totals, Writer};
 use crate::safe;
-use ocpcheck::{Code, Status};
+use ocpcheck::private::WaitingBytes;
+use ocpcheck::{Code, Options, Status};
+use ocpcheck_files::waiting_bytes;
 use std::collections::HashMap;
-use std::io::{self, BufWriter, Seek, Write};
-use std::path::Path;
-use tempfile::SpooledTempFile;
-
-const IN_MEMORY: usize = 1 << 20;
+use std::io::{self, Write};
 
 /// GitLab refuses a report of over 30 MB. Findings are listed as they come up to this number, or this many bytes.
 const OPEN_PLACES: u64 = 24_000;
@@ -19,7 +17,7 @@ const RESERVED_PLACES: usize = 1000;
 
 pub struct Junit {
     /// The test cases, which wait because the totals stand before them.
-    cases: BufWriter<SpooledTempFile>,
+    cases: WaitingBytes,
     /// The limit on all documents' findings, unless `--max-findings` has lifted it.
     limit: Option<Limit>,
 }
@@ -46,10 +44,8 @@ impl Limit {
 }
 
 impl Junit {
-    pub fn new(temp_dir: Option<&Path>, keeps_to_limit: bool) -> Self {
-        let folder = temp_dir.map_or_else(std::env::temp_dir, Path::to_owned);
-        let cases = BufWriter::new(tempfile::spooled_tempfile_in(IN_MEMORY, folder));
-        Self { cases, limit: keeps_to_limit.then(Limit::default) }
+    pub fn new(options: &Options, keeps_to_limit: bool) -> Self {
+        Self { cases: waiting_bytes("the test cases", options), limit: keeps_to_limit.then(Limit::default) }
     }
 
     fn case(&mut self, row: &Row<'_>, cap: u64) -> io::Result<()> {
@@ -96,21 +92,16 @@ fn xml(text: &str) -> String {
     quick_xml::escape::escape(safe::line(text)).into_owned()
 }
 
-fn spill_error(error: io::Error) -> io::Error {
-    io::Error::new(error.kind(), format!("cannot hold the test cases in a temporary file (see --temp-dir): {error}"))
-}
-
 impl Writer for Junit {
     fn row(&mut self, _out: &mut dyn Write, row: &Row<'_>, cap: u64) -> io::Result<()> {
-        self.case(row, cap).map_err(spill_error)
+        self.case(row, cap)
     }
 
     fn end(&mut self, out: &mut dyn Write, totals: &Totals) -> io::Result<()> {
-        self.cases.rewind().map_err(spill_error)?;
         let (tests, failures) = (totals.passed + totals.failed, totals.failed - totals.unchecked);
         let counts = format!(r#"name="ocpcheck" tests="{tests}" failures="{failures}" errors="{}""#, totals.unchecked);
         writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n  <testsuite {counts}>")?;
-        io::copy(self.cases.get_mut(), out)?;
+        self.cases.copy_to(out)?;
         writeln!(out, "  </testsuite>\n</testsuites>")
     }
 }

@@ -107,7 +107,6 @@ struct Output {
 
 impl Output {
     fn new(format: Format, out: Out, name: String, has_colour: bool, flags: &ReportFlags, options: &Options) -> Self {
-        let temp_dir = options.temp_dir.as_deref();
         let writer: Box<dyn Writer> = match format {
             Format::Text => Box::new(text::TextReport::new(has_colour, options)),
             Format::Summary => Box::new(summary::Summary::new(flags.max_findings, &flags.group_by)),
@@ -115,7 +114,7 @@ impl Output {
             Format::Json => Box::new(json::Json::default()),
             Format::Jsonl => Box::new(jsonl::Jsonl { holds_warnings: flags.failures_only }),
             Format::Sarif => Box::new(sarif::Sarif::new(flags.max_findings.is_none())),
-            Format::Junit => Box::new(junit::Junit::new(temp_dir, flags.max_findings.is_none())),
+            Format::Junit => Box::new(junit::Junit::new(options, flags.max_findings.is_none())),
             Format::Github => Box::new(github::Github::new(flags.max_findings.is_none())),
         };
         let cap = flags.cap(format);
@@ -168,7 +167,7 @@ impl Reports {
         files.sort_by_key(|(format, path)| is_live(*format) && path.is_file());
         for (format, path) in files {
             let name = path.display().to_string();
-            let out = Out::file(path, is_live(*format)).with_context(|| cannot_write(&name))?;
+            let out = Out::file(path, is_live(*format), options).with_context(|| cannot_write(&name))?;
             outputs.push(Output::new(*format, out, name, false, flags, options));
         }
         let mut reports = Self {

@@ -2,6 +2,7 @@
 
 use crate::progress::Bar;
 use crate::streams;
+use ocpcheck::Options;
 use ocpcheck_files::Target;
 use std::io::{self, BufWriter, IsTerminal, LineWriter, Write};
 use std::path::Path;
@@ -31,8 +32,8 @@ impl Out {
         })
     }
 
-    pub fn file(path: &Path, is_live: bool) -> io::Result<Self> {
-        Ok(Self::File(BufWriter::new(if is_live { Target::live(path) } else { Target::create(path) }?)))
+    pub fn file(path: &Path, is_live: bool, options: &Options) -> io::Result<Self> {
+        Ok(Self::File(BufWriter::new(if is_live { Target::live(path) } else { Target::create_with(path, options) }?)))
     }
 
     pub fn writer(&mut self) -> &mut dyn Write {

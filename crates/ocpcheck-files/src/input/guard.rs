@@ -1,61 +1,88 @@
-//! Keeps outputs from replacing inputs.
+//! The one guard against overwriting: it keeps targets from replacing inputs, or each other.
 
 use super::walk::Found;
 use super::{Input, Inputs, Source, stdin};
-use crate::identity::{FileId, destination};
+use crate::identity::{FileId, destination, place};
 use std::collections::HashMap;
+use std::hash::BuildHasher;
 use std::io;
 use std::path::{Path, PathBuf};
 
-const INPUT: &str = "would overwrite an input";
+pub(crate) const INPUT: &str = "would overwrite an input";
 
-/// The targets, by each way in which an input could turn out to be one.
+/// Knows targets by the numbers that they are given, under any name or link.
 #[derive(Default)]
-struct Targets<'t> {
-    existing: HashMap<FileId, &'t Path>,
-    destinations: HashMap<PathBuf, &'t Path>,
-    /// The destinations in each folder.
-    folders: HashMap<FileId, Vec<PathBuf>>,
+pub(crate) struct Guard {
+    /// The numbers by the hashes of places and of files, which take 16 bytes where a path would take hundreds.
+    targets: HashMap<u64, usize>,
 }
 
-fn refuse(target: Option<&&Path>, cause: &str) -> io::Result<()> {
-    let refusal = |target: &&Path| io::Error::new(io::ErrorKind::InvalidInput, format!("{} {cause}", target.display()));
-    target.map(refusal).map_or(Ok(()), Err)
+/// The number of an earlier target that another one clashes with.
+pub(crate) enum Clash {
+    SamePlace(usize),
+    /// The two are hard links to one file, or one of them names it as an open file.
+    SameFile(usize),
+}
+
+impl Guard {
+    /// Adds a target. Pipes and devices may be shared.
+    pub fn add(&mut self, number: usize, target: &Path) -> Option<Clash> {
+        let place = place(target);
+        let metadata = place.metadata().ok();
+        if metadata.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+            return None;
+        }
+        let file = metadata.map(|metadata| self.targets.hasher().hash_one(FileId::of(&place, &metadata)));
+        let same_file = file.and_then(|file| self.targets.insert(file, number)).map(Clash::SameFile);
+        self.targets.insert(self.targets.hasher().hash_one(&place), number).map(Clash::SamePlace).or(same_file)
+    }
+
+    /// The number of the target that is this input, or that would be once it is written.
+    pub fn target_of(&self, input: &Input) -> io::Result<Option<usize>> {
+        Ok(match input.source {
+            Source::Unreadable(_) => self.find(place(&input.path)),
+            _ => input.id()?.and_then(|id| self.find(id)),
+        })
+    }
+
+    fn find(&self, key: impl std::hash::Hash) -> Option<usize> {
+        self.targets.get(&self.targets.hasher().hash_one(key)).copied()
+    }
+}
+
+/// A few targets with their guard.
+struct Targets<'t> {
+    paths: Vec<&'t Path>,
+    guard: Guard,
 }
 
 impl<'t> Targets<'t> {
     fn of(paths: impl IntoIterator<Item = &'t Path>) -> io::Result<Self> {
-        let mut targets = Self::default();
-        paths.into_iter().try_for_each(|path| targets.add(path))?;
+        let mut targets = Self { paths: Vec::from_iter(paths), guard: Guard::default() };
+        for (number, path) in targets.paths.iter().enumerate() {
+            if let Some(Clash::SamePlace(earlier) | Clash::SameFile(earlier)) = targets.guard.add(number, path) {
+                targets.refuse(Some(earlier), "would overwrite another output")?;
+            }
+        }
         Ok(targets)
     }
 
-    fn add(&mut self, target: &'t Path) -> io::Result<()> {
-        const TWICE: &str = "would overwrite another output";
-        let metadata = target.metadata().ok();
-        let is_special = metadata.as_ref().is_some_and(|metadata| !metadata.is_file());
-        if let Some(metadata) = metadata.filter(|_| !is_special) {
-            refuse(self.existing.insert(FileId::of(target, &metadata), target).as_ref(), TWICE)?;
-        }
-        // A target in a folder that does not exist is no input, and creating it will say what is wrong.
-        if let Ok(Some(path)) = destination(target) {
-            if let Some(folder) = path.parent().and_then(FileId::at) {
-                self.folders.entry(folder).or_default().push(path.clone());
-            }
-            refuse(self.destinations.insert(path, target).filter(|_| !is_special).as_ref(), TWICE)?;
-        }
-        Ok(())
+    fn refuse(&self, number: Option<usize>, cause: &str) -> io::Result<()> {
+        let Some(target) = number.map(|number| self.paths[number].display()) else { return Ok(()) };
+        Err(io::Error::new(io::ErrorKind::InvalidInput, format!("{target} {cause}")))
     }
 
     /// Fails if one of the targets is the input.
     fn spare(&self, input: &Input) -> io::Result<()> {
-        let target = match input.source {
-            Source::Unreadable(_) => {
-                destination(&input.path).ok().flatten().and_then(|path| self.destinations.get(&path))
-            }
-            _ => input.id()?.and_then(|id| self.existing.get(&id)),
-        };
-        refuse(target, INPUT)
+        self.refuse(self.guard.target_of(input)?, INPUT)
+    }
+
+    /// The number and the place of each target, with the folder that it is in.
+    fn places(&self) -> impl Iterator<Item = (usize, FileId, PathBuf)> {
+        self.paths.iter().enumerate().filter_map(|(number, path)| {
+            let place = destination(path).ok()??;
+            Some((number, FileId::at(place.parent()?)?, place))
+        })
     }
 }
 
@@ -76,7 +103,7 @@ impl Input {
     }
 
     /// Fails if writing these files would replace the input or each other.
-    pub(crate) fn refuse_as_targets<'t>(&self, paths: impl IntoIterator<Item = &'t Path>) -> io::Result<()> {
+    pub fn refuse_as_targets<'t>(&self, paths: impl IntoIterator<Item = &'t Path>) -> io::Result<()> {
         Targets::of(paths)?.spare(self)
     }
 }
@@ -91,7 +118,7 @@ impl Inputs {
     /// input into one of the folders. Pipes and devices may be shared. It walks the folders once, and writes nothing.
     pub fn refuse_as_targets<'t>(&mut self, paths: impl IntoIterator<Item = &'t Path>) -> io::Result<()> {
         let targets = Targets::of(paths)?;
-        if targets.existing.is_empty() && targets.destinations.is_empty() {
+        if targets.guard.targets.is_empty() && targets.places().next().is_none() {
             return Ok(());
         }
         self.walk_sparing(&targets, |_| {})
@@ -107,7 +134,8 @@ impl Inputs {
     }
 
     fn walk_sparing(&mut self, targets: &Targets<'_>, mut each: impl FnMut(Option<&Input>)) -> io::Result<()> {
-        self.protected.iter().try_for_each(|id| refuse(targets.existing.get(id), INPUT))?;
+        self.protected.iter().try_for_each(|id| targets.refuse(targets.guard.find(id), INPUT))?;
+        let places = Vec::from_iter(targets.places());
         let mut expansion = self.expand()?;
         while let Some(found) = expansion.next() {
             match found {
@@ -119,12 +147,14 @@ impl Inputs {
                 Found::Folder(folder) => {
                     each(None);
                     let walk = expansion.walk.as_ref().expect("only a walk finds folders");
-                    let here = FileId::at(&folder).and_then(|id| targets.folders.get(&id));
+                    let here = FileId::at(&folder);
                     let is_taken =
-                        |path: &&PathBuf| path.file_name().is_some_and(|name| walk.would_take(&folder.join(name)));
-                    if let Some(path) = here.into_iter().flatten().find(is_taken) {
+                        |path: &Path| path.file_name().is_some_and(|name| walk.would_take(&folder.join(name)));
+                    if let Some((number, _, path)) =
+                        places.iter().find(|(_, id, path)| Some(*id) == here && is_taken(path))
+                    {
                         let new = "would be read as an input; write it to another folder, or under another name";
-                        refuse(targets.destinations.get(path), if path.is_file() { INPUT } else { new })?;
+                        targets.refuse(Some(*number), if path.is_file() { INPUT } else { new })?;
                     }
                 }
             }

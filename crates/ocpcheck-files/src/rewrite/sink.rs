@@ -219,3 +219,12 @@ impl Write for Outlet<'_> {
         Ok(())
     }
 }
+
+impl<'d> From<Destination<'d>> for crate::staging::Destination<'d> {
+    fn from(to: Destination<'d>) -> Self {
+        match to {
+            Destination::File(path) => Self::File(path),
+            Destination::Stream(stream) => Self::Stream(stream),
+        }
+    }
+}

@@ -10,7 +10,7 @@ const OWNER_ONLY: u32 = 0o600;
 const EVERYONE: u32 = 0o666;
 
 /// A file's owner, group, mode and ACL.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Access {
     owner: u32,
     group: u32,
@@ -22,7 +22,16 @@ impl Access {
     /// The access to the file at `path`, if that is a regular file.
     pub fn at(path: &Path) -> Option<Self> {
         let metadata = path.metadata().ok().filter(Metadata::is_file)?;
-        Some(Self { owner: metadata.uid(), group: metadata.gid(), mode: metadata.mode(), acl: acl::at(path) })
+        Some(Self::new(&metadata, acl::at(path)))
+    }
+
+    /// The access to an open file, which may have no name any more.
+    pub fn of_file(file: &File) -> Option<Self> {
+        Some(Self::new(&file.metadata().ok()?, acl::of(file)))
+    }
+
+    fn new(metadata: &Metadata, acl: Option<Vec<u8>>) -> Self {
+        Self { owner: metadata.uid(), group: metadata.gid(), mode: metadata.mode(), acl }
     }
 
     pub fn of_input(input: &Input) -> Option<Self> {
@@ -95,7 +104,7 @@ fn for_any_group(mode: u32) -> u32 {
 
 #[cfg(target_os = "linux")]
 mod acl {
-    use rustix::fs::{XattrFlags, fremovexattr, fsetxattr, getxattr};
+    use rustix::fs::{XattrFlags, fgetxattr, fremovexattr, fsetxattr, getxattr};
     use rustix::io::Errno;
     use std::fs::File;
     use std::path::Path;
@@ -105,8 +114,16 @@ mod acl {
     const MAX_LENGTH: usize = 64 << 10;
 
     pub fn at(path: &Path) -> Option<Vec<u8>> {
+        read(|acl| getxattr(path, ATTRIBUTE, acl))
+    }
+
+    pub fn of(file: &File) -> Option<Vec<u8>> {
+        read(|acl| fgetxattr(file, ATTRIBUTE, acl))
+    }
+
+    fn read(get: impl FnOnce(&mut [u8]) -> Result<usize, Errno>) -> Option<Vec<u8>> {
         let mut acl = vec![0; MAX_LENGTH];
-        let length = getxattr(path, ATTRIBUTE, &mut acl[..]).ok()?;
+        let length = get(&mut acl).ok()?;
         Some(acl[..length].to_vec())
     }
 
@@ -126,6 +143,10 @@ mod acl {
     use std::path::Path;
 
     pub fn at(_: &Path) -> Option<Vec<u8>> {
+        None
+    }
+
+    pub fn of(_: &File) -> Option<Vec<u8>> {
         None
     }
 

@@ -1,20 +1,32 @@
-//! Writes a file under a temporary name, and gives it its own name only when it is whole.
+//! The one writer of targets.
+//!
+//! A [`Target`] replaces a file in one step, appends to it in turns, or writes to it directly. Reports and baselines are
+//! written straight to one. Documents reach it through a [`Sink`], which compresses them and keeps them whole.
 
 #[cfg(unix)]
 mod access;
+mod appending;
 #[cfg(not(unix))]
 mod no_access;
+mod sink;
 mod temporaries;
 
+pub use sink::{CannotWrite, Destination};
+pub(crate) use sink::{Mode, Sink, Wait};
+
+use crate::archive::Archive;
 use crate::identity::destination;
 use crate::input::TEMPORARY_PREFIX;
 use crate::{Blocking, Input};
 #[cfg(unix)]
 use access::Access;
+use appending::Appended;
 #[cfg(not(unix))]
 use no_access::Access;
+use ocpcheck::Options;
+use ocpcheck::private::WaitingBytes;
 use std::fs::{File, OpenOptions};
-use std::io::{self, ErrorKind, Seek, Write};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -26,13 +38,21 @@ use temporaries::Temporaries;
 /// Dropping it without [`commit`](Self::commit) discards what was written. Writes are not buffered. It does not know
 /// the inputs: ask [`Inputs::refuse_as_targets`](crate::Inputs::refuse_as_targets) first.
 #[derive(Debug)]
-pub struct Target {
-    file: File,
-    staged: Option<Staged>,
+pub struct Target(Way);
+
+#[derive(Debug)]
+enum Way {
+    /// A pipe, a device, or a file that is read while it grows.
+    Direct(File),
+    Staged(Box<Staged>),
+    /// The bytes wait to overwrite the file at this path, since its folder takes no other file.
+    Waiting(Box<WaitingBytes>, PathBuf),
+    Appended(Box<Appended>),
 }
 
 #[derive(Debug)]
 struct Staged {
+    file: File,
     temporary: TempPath,
     destination: PathBuf,
     /// Whether a file that cannot be replaced may be written in place.
@@ -40,79 +60,99 @@ struct Staged {
 }
 
 /// How open a new target may be: no more than any of the files whose bytes it holds.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct AccessLimit(Option<Access>);
 
 impl AccessLimit {
+    pub fn of(input: &Input) -> Self {
+        Self(Access::of_input(input))
+    }
+
     pub fn narrow_to(&mut self, input: &Input) {
         self.0 = self.0.take().into_iter().chain(Access::of_input(input)).reduce(Access::common);
     }
+
+    /// Options that create a file within the limit. A replacement starts private, and gets its forerunner's access later.
+    fn options(&self, is_replacement: bool) -> OpenOptions {
+        let mut options = OpenOptions::new();
+        Access::restrict(&mut options, is_replacement, self.0.as_ref());
+        options
+    }
+}
+
+/// A request that is refused before anything is read or written.
+pub(crate) fn refusal(message: impl Into<String>) -> io::Error {
+    io::Error::new(ErrorKind::InvalidInput, message.into())
 }
 
 impl Target {
     /// Starts a target for `path`. A link is followed, and an existing file keeps its permissions and ACL. A pipe or a device is written directly.
     pub fn create(path: &Path) -> io::Result<Self> {
-        Self::stage(path, true, &AccessLimit::default())
+        Self::create_with(path, &Options::default())
+    }
+
+    /// Like [`create`](Self::create). The options say where the bytes wait if the file's folder takes no new file.
+    pub fn create_with(path: &Path, options: &Options) -> io::Result<Self> {
+        Self::stage(path, Some(options), &AccessLimit::default())
     }
 
     /// Like [`create`](Self::create), but a file that cannot be replaced in one step is an error.
-    /// A new file is no more open than `input`, of which it holds the result.
-    pub(crate) fn atomic(path: &Path, input: &Input) -> io::Result<Self> {
-        Self::atomic_within(path, &AccessLimit(Access::of_input(input)))
-    }
-
-    /// Like [`atomic`](Self::atomic), for the result of any number of inputs.
     pub(crate) fn atomic_within(path: &Path, limit: &AccessLimit) -> io::Result<Self> {
-        Self::stage(path, false, limit)
+        Self::stage(path, None, limit)
     }
 
-    /// Adds to a file in place, and creates it if need be.
+    pub(crate) fn atomic(path: &Path, input: &Input) -> io::Result<Self> {
+        Self::atomic_within(path, &AccessLimit::of(input))
+    }
+
     pub(crate) fn appending(path: &Path, limit: &AccessLimit) -> io::Result<Self> {
         if destination(path)?.is_none() {
             return Self::live(path);
         }
-        let mut options = OpenOptions::new();
-        Access::restrict(&mut options, false, limit.0.as_ref());
-        Ok(Self { file: options.append(true).create(true).open(path)?, staged: None })
+        Ok(Self(Way::Direct(limit.options(false).append(true).create(true).open(path)?)))
     }
 
-    fn stage(path: &Path, may_overwrite: bool, limit: &AccessLimit) -> io::Result<Self> {
-        let old = path.metadata().ok();
-        let is_special = old.as_ref().is_some_and(|old| !old.is_file());
-        let Some(destination) = (if is_special { None } else { destination(path)? }) else {
-            return Self::live(path);
-        };
-        if old.is_some() {
+    /// Adds to a file in turns, and creates it if need be. Its name promises the compression `archive`.
+    fn append(path: &Path, archive: Option<Archive>, limit: &AccessLimit, options: &Options) -> io::Result<Self> {
+        match regular_place(path)? {
+            Some(_) => Ok(Self(Way::Appended(Appended::open(path, archive, limit, options.max_memory)?.into()))),
+            None => Self::live(path),
+        }
+    }
+
+    /// With `overwriting`, a file that cannot be replaced is written in place at the end.
+    fn stage(path: &Path, overwriting: Option<&Options>, limit: &AccessLimit) -> io::Result<Self> {
+        let Some(destination) = regular_place(path)? else { return Self::live(path) };
+        let exists = destination.exists();
+        if exists {
             // A rename would replace even a file that is write-protected.
             OpenOptions::new().write(true).open(&destination)?;
         }
-        let (builder, limit) = (temporary_name(), limit.0.as_ref().filter(|_| old.is_none()));
-        let mut options = OpenOptions::new();
+        let mut options = limit.options(exists);
         options.read(true).write(true).create_new(true);
-        Access::restrict(&mut options, old.is_some(), limit);
         let mut temporaries = Temporaries::lock();
         let folder = destination.parent().expect("a destination is in a folder");
-        let (file, temporary) = match builder.make_in(folder, |path| options.open(path)) {
-            Err(error) if may_overwrite && old.is_some() && forbids_renaming(&error) => builder.tempfile()?,
-            made => made?,
-        }
-        .into_parts();
+        let (file, temporary) = match (temporary_name().make_in(folder, |path| options.open(path)), overwriting) {
+            (Err(error), Some(options)) if exists && forbids_renaming(&error) => {
+                return Ok(Self(Way::Waiting(crate::waiting_bytes("its content", options).into(), destination)));
+            }
+            (made, _) => made?.into_parts(),
+        };
         temporaries.add(&temporary);
-        if let Some(limit) = limit {
+        if let Some(limit) = limit.0.as_ref().filter(|_| !exists) {
             limit.share_with_group(&file, folder);
         }
-        Ok(Self { file, staged: Some(Staged { temporary, destination, may_overwrite }) })
+        Ok(Self(Way::Staged(Staged { file, temporary, destination, may_overwrite: overwriting.is_some() }.into())))
     }
 
     /// Empties the file at once and writes it in place, for output that is read while it grows.
     ///
     /// A path that names an open file, such as `/dev/stderr`, is added to: whoever opened it has chosen what it keeps.
     pub fn live(path: &Path) -> io::Result<Self> {
-        let file = match destination(path)? {
+        Ok(Self(Way::Direct(match destination(path)? {
             Some(_) => File::create(path)?,
             None => standard_stream(path).map_or_else(|| OpenOptions::new().append(true).open(path), Ok)?,
-        };
-        Ok(Self { file, staged: None })
+        })))
     }
 
     /// Starts to keep a list of temporary files for [`remove_temporaries`](Self::remove_temporaries).
@@ -130,43 +170,59 @@ impl Target {
 
     /// Whether what is written can still be discarded.
     pub(crate) fn is_staged(&self) -> bool {
-        self.staged.is_some()
+        matches!(self.0, Way::Staged(_) | Way::Waiting(..))
+    }
+
+    fn appended(&mut self) -> Option<&mut Appended> {
+        if let Way::Appended(appended) = &mut self.0 { Some(appended) } else { None }
     }
 
     /// Waits until a staged file is on the disk.
     pub(crate) fn sync(&self) -> io::Result<()> {
-        if self.is_staged() { self.file.sync_all() } else { Ok(()) }
+        if let Way::Staged(staged) = &self.0 { staged.file.sync_all() } else { Ok(()) }
     }
 
     /// Syncs the file and gives it its name.
     ///
     /// A file that can be written but not replaced, such as one mounted into a container, is overwritten now.
-    pub fn commit(mut self) -> io::Result<()> {
-        let Some(Staged { temporary, destination, may_overwrite }) = self.staged else { return Ok(()) };
+    pub fn commit(self) -> io::Result<()> {
+        let Staged { mut file, temporary, destination, may_overwrite } = match self.0 {
+            Way::Direct(_) | Way::Appended(_) => return Ok(()),
+            Way::Waiting(mut bytes, destination) => return unless_ending(|| overwrite(&destination, &mut *bytes)),
+            Way::Staged(staged) => *staged,
+        };
         if let Some(access) = Access::at(&destination) {
-            access.pass_to(&self.file);
+            access.pass_to(&file);
         }
-        self.file.sync_all()?;
-        // A signal waits for the lock, so that it leaves no file half overwritten.
-        let _temporaries = Temporaries::lock();
-        if temporaries::is_ending() {
-            return Err(io::Error::other("interrupted by a signal"));
-        }
-        match temporary.persist(&destination) {
-            Err(refused) if may_overwrite && forbids_renaming(&refused.error) => {
-                self.file.rewind()?;
-                let mut old = File::create(destination)?;
-                io::copy(&mut self.file, &mut old)?;
-                old.sync_all()
-            }
+        file.sync_all()?;
+        unless_ending(|| match temporary.persist(&destination) {
+            Err(refused) if may_overwrite && forbids_renaming(&refused.error) => overwrite(&destination, &mut file),
             Err(refused) => Err(refused.error),
             Ok(()) => {
                 // Makes the new name last through a power cut, where a folder can be synced.
                 drop(destination.parent().map(|folder| File::open(folder)?.sync_all()));
                 Ok(())
             }
-        }
+        })
     }
+}
+
+/// Where a regular file is or would be. `None` for a pipe, a device, or a path that names an open file.
+fn regular_place(path: &Path) -> io::Result<Option<PathBuf>> {
+    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) { Ok(None) } else { destination(path) }
+}
+
+/// Replaces a file, unless a signal has come. One that comes now waits, so that it leaves no file half overwritten.
+fn unless_ending(replace: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    let _temporaries = Temporaries::lock();
+    if temporaries::is_ending() { Err(io::Error::other("interrupted by a signal")) } else { replace() }
+}
+
+fn overwrite(path: &Path, bytes: &mut (impl Read + Seek)) -> io::Result<()> {
+    bytes.rewind()?;
+    let mut old = File::create(path)?;
+    io::copy(bytes, &mut old)?;
+    old.sync_all()
 }
 
 fn temporary_name() -> Builder<'static, 'static> {
@@ -199,10 +255,15 @@ fn forbids_renaming(error: &io::Error) -> bool {
 
 impl Write for Target {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        Blocking(&self.file).write(bytes)
+        match &mut self.0 {
+            Way::Direct(file) => Blocking(file).write(bytes),
+            Way::Staged(staged) => staged.file.write(bytes),
+            Way::Waiting(waiting, _) => waiting.write(bytes),
+            Way::Appended(appended) => appended.write(bytes),
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
+        Ok(())
     }
 }

@@ -4,11 +4,15 @@ use crate::Input;
 use std::fs::{File, OpenOptions};
 use std::path::Path;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Access {}
 
 impl Access {
     pub fn at(_: &Path) -> Option<Self> {
+        None
+    }
+
+    pub fn of_file(_: &File) -> Option<Self> {
         None
     }
 

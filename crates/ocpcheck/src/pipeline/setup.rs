@@ -1,4 +1,4 @@
-use crate::budget::{Budget, Request};
+use crate::budget::Budget;
 use crate::finding::{BlameLimits, Collector, KnownCauses, Policy, Watcher};
 use crate::options::Options;
 use crate::rules::RuleOptions;
@@ -27,7 +27,7 @@ impl Setup {
 
     /// A store for one check, whose spools stay in memory as far as the `budget` allows.
     pub fn store(&self, budget: &Budget) -> Arc<Store> {
-        Arc::new(Store::new(self.options.temp_dir.clone(), budget, self.options.cancel.clone()))
+        Arc::new(self.options.store(budget))
     }
 
     /// The causes of [`Options::baseline`].
@@ -53,9 +53,6 @@ impl Setup {
 
     /// The budget of a check that starts now, while so many more bytes are `held`.
     pub fn budget_beside(&self, held: usize) -> Budget {
-        let Options { reserved_memory, own_memory_only, tuning, .. } = self.options;
-        let (max_memory, threads) = self.options.allowed();
-        let reserved_memory = reserved_memory.saturating_add(held as u64);
-        Budget::new(Request { max_memory, reserved_memory, own_memory_only, threads }, tuning)
+        self.options.budget_beside(held)
     }
 }

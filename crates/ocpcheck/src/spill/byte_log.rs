@@ -1,8 +1,13 @@
 //! Bytes that are appended, and read again at any offset.
 
 use super::{Block, Store};
-use crate::halt::Result;
+use crate::budget::{self, Holder, Ledger, Meter};
+use crate::halt::{self, Halt, Result};
+use crate::limits::{KIB, MIB};
+use std::borrow::Cow;
+use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
+use std::sync::Arc;
 
 /// Bytes in blocks of exactly `BLOCK`, so that an offset tells its block. Every call must be given the same [`Store`].
 #[derive(Default)]
@@ -88,6 +93,191 @@ impl<const BLOCK: usize> ByteLog<BLOCK> {
             done = part.end;
             (!part.is_empty()).then_some((index, start, part))
         })
+    }
+}
+
+/// The size of the blocks of [`WaitingBytes`]. Fewer bytes never touch the disk.
+const WAITING: usize = 128 * KIB;
+
+/// Bytes that cannot go on yet. Writes add to the end, and reading has a position of its own, which starts at 0.
+///
+/// They wait in a temporary file of their own. Where there is no disk, memory stands in, and checks get that much less.
+pub struct WaitingBytes {
+    log: ByteLog<WAITING>,
+    store: Store,
+    ledger: Arc<Ledger>,
+    /// What an error calls the bytes, and what it advises.
+    wording: (&'static str, Cow<'static, str>),
+    /// Why [`keep`](Self::keep) has given up.
+    failure: Option<Box<Halt>>,
+    position: u64,
+    /// The index and the bytes of the block that was last read from the file.
+    read_back: (Option<usize>, Vec<u8>),
+}
+
+impl WaitingBytes {
+    /// The memory to reserve: a block that is filled, and one that is read back. All else is metered.
+    pub const MEMORY: u64 = 2 * WAITING as u64;
+
+    pub(crate) fn new(store: Store, ledger: Arc<Ledger>, wording: (&'static str, Cow<'static, str>)) -> Self {
+        let store = store.metered_by(Meter::in_ledger(ledger.clone(), Holder::Waiting));
+        Self { log: ByteLog::default(), store, ledger, wording, failure: None, position: 0, read_back: (None, vec![]) }
+    }
+
+    /// How many bytes wait.
+    pub fn len(&self) -> u64 {
+        self.log.len()
+    }
+
+    /// Whether no byte waits.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// All the bytes, if they are few enough to be in one piece.
+    pub fn as_slice(&self) -> Option<&[u8]> {
+        (self.log.blocks.is_empty() && self.failure.is_none()).then_some(&self.log.tail)
+    }
+
+    /// Adds bytes that may never be needed. If they cannot wait, all are dropped, and [`check`](Self::check) says why.
+    #[inline]
+    pub fn keep(&mut self, bytes: &[u8]) {
+        if self.failure.is_none()
+            && let Err(halt) = self.append(bytes)
+        {
+            self.clear();
+            self.failure = Some(halt);
+        }
+    }
+
+    /// Fails if [`keep`](Self::keep) has dropped the bytes. Reading fails then too.
+    pub fn check(&self) -> io::Result<()> {
+        self.failure.as_ref().map_or(Ok(()), |halt| Err(self.describe(halt)))
+    }
+
+    /// Forgets the bytes and any failure, and frees their disk space.
+    pub fn clear(&mut self) {
+        self.log.tail.clear();
+        (self.failure, self.position, self.read_back.0) = (None, 0, None);
+        self.free_blocks();
+        if self.store.has_been_used() {
+            self.store = self.store.emptied(Meter::in_ledger(self.ledger.clone(), Holder::Waiting));
+        }
+    }
+
+    /// Writes all the bytes to `out`, a block at a time.
+    pub fn copy_to(&mut self, out: &mut (impl Write + ?Sized)) -> io::Result<()> {
+        self.position = 0;
+        while let bytes @ [_, ..] = self.fill_buf()? {
+            out.write_all(bytes)?;
+            self.position += bytes.len() as u64;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        self.log.append(bytes, &self.store)
+    }
+
+    /// Fills `out` with bytes that have been added.
+    pub(crate) fn read_at(&self, offset: u64, out: &mut [u8]) -> Result<()> {
+        self.log.read_at(offset, out, &self.store)
+    }
+
+    /// The store, for spools that describe these bytes. It is replaced when they are cleared.
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
+    }
+
+    fn free_blocks(&mut self) {
+        let blocks = std::mem::take(&mut self.log.blocks);
+        if blocks.into_iter().filter(|block| matches!(block, Block::Memory(_))).count() * WAITING > MIB {
+            budget::release_freed_memory();
+        }
+    }
+
+    fn describe(&self, halt: &Halt) -> io::Error {
+        let (what, advice) = &self.wording;
+        io::Error::other(match halt {
+            Halt::Spill { folder, error } => {
+                format!(
+                    "{} ({advice})",
+                    halt::cannot_spill(folder, error).replacen("spill", &format!("spill {what}"), 1)
+                )
+            }
+            _ => "the work was cancelled".into(),
+        })
+    }
+}
+
+impl Drop for WaitingBytes {
+    fn drop(&mut self) {
+        self.free_blocks();
+    }
+}
+
+impl Write for WaitingBytes {
+    /// Takes no byte if it fails, so the caller knows exactly which ones wait.
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.log.tail.len() == WAITING {
+            self.append(&[]).map_err(|halt| self.describe(&halt))?;
+        }
+        let count = bytes.len().min(WAITING - self.log.tail.len());
+        self.log.extend_tail(&bytes[..count]);
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl BufRead for WaitingBytes {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        self.check()?;
+        let (index, start) = ((self.position / WAITING as u64) as usize, (self.position % WAITING as u64) as usize);
+        Ok(match self.log.blocks.get(index) {
+            _ if self.position >= self.len() => &[],
+            None => &self.log.tail[start..],
+            Some(Block::Memory(bytes)) => &bytes[start..],
+            Some(block) => {
+                if self.read_back.0.take() != Some(index) {
+                    self.store.read(block, 0..WAITING, &mut self.read_back.1).map_err(|halt| self.describe(&halt))?;
+                }
+                self.read_back.0 = Some(index);
+                &self.read_back.1[start..]
+            }
+        })
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.position += count as u64;
+    }
+}
+
+impl Read for WaitingBytes {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        self.fill_buf()?.read(out).inspect(|&count| self.consume(count))
+    }
+}
+
+impl Seek for WaitingBytes {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::Current(step) => self.position.checked_add_signed(step),
+            SeekFrom::End(step) => self.len().checked_add_signed(step),
+        };
+        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.position)
+    }
+}
+
+impl std::fmt::Debug for WaitingBytes {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("WaitingBytes").field("len", &self.len()).finish_non_exhaustive()
     }
 }
 

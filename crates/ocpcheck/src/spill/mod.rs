@@ -2,7 +2,7 @@
 //!
 //! A [`Store`] keeps blocks, and decides which of them stay in memory. The rest is built on it: a [`ByteLog`] for bytes
 //! that are read at any offset, a [`Spool`] for entries that are read in order, and a [`Sorter`] for entries that are
-//! read sorted.
+//! read sorted. [`WaitingBytes`] is a log with a store of its own: the one buffer for bytes that cannot go on yet.
 
 mod byte_log;
 mod names;
@@ -12,6 +12,7 @@ mod spool;
 mod store;
 
 pub(crate) use byte_log::ByteLog;
+pub use byte_log::WaitingBytes;
 pub use names::NameSorter;
 pub(crate) use packed::{Pack, Unpacker};
 pub(crate) use sort::{Sortable, Sorter, merge};

@@ -3,7 +3,7 @@
 use crate::budget::{Budget, Meter};
 use crate::cancel::Cancel;
 use crate::halt::{Halt, Result};
-use crate::machine::file::{FileExt, private_file};
+use crate::machine::file::{FileExt, temporary_file};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::ops::Range;
@@ -31,10 +31,10 @@ pub(crate) struct Store {
     folder: Option<PathBuf>,
     /// How many bytes stay in memory.
     pub(super) allowance: usize,
-    /// How far memory stands in for a default folder that is not writable.
+    /// How far memory stands in for a default folder that is not writable, or is a tmpfs.
     limit: usize,
-    /// The spill file, which is read and written outside the lock.
-    file: OnceLock<File>,
+    /// The folder that was tried, and the spill file or why there is none. The file is used outside the lock.
+    file: OnceLock<(PathBuf, io::Result<File>)>,
     state: Mutex<State>,
 }
 
@@ -42,8 +42,6 @@ pub(crate) struct Store {
 struct State {
     in_memory: usize,
     on_disk: u64,
-    /// Why the default folder could not be written to, while memory stands in for it.
-    folder_error: Option<io::Error>,
     /// Every long loop of a check reads or writes blocks, so this is where it notices a cancellation.
     cancel: Option<Cancel>,
 }
@@ -66,6 +64,22 @@ impl Store {
         Self { meter: Meter::default(), folder, allowance, limit, file: OnceLock::new(), state }
     }
 
+    /// Counts the store's memory with this meter.
+    pub fn metered_by(self, meter: Meter) -> Self {
+        Self { meter, ..self }
+    }
+
+    /// An empty store like this one, with this `meter`.
+    pub(super) fn emptied(&self, meter: Meter) -> Self {
+        let state = Mutex::new(State { cancel: self.state().cancel.clone(), ..State::default() });
+        Self { meter, folder: self.folder.clone(), file: OnceLock::new(), state, ..*self }
+    }
+
+    /// Whether a block has been put, or the folder tried.
+    pub(super) fn has_been_used(&self) -> bool {
+        self.file.get().is_some() || self.state().in_memory > 0
+    }
+
     /// Fails once the check has been cancelled.
     pub fn proceed(&self) -> Result<()> {
         self.state().proceed()
@@ -74,14 +88,16 @@ impl Store {
     /// Notes that the check has ended. Its findings stay readable even if later checks are cancelled.
     pub fn end_check(&self) {
         self.state().cancel = None;
+        self.meter.leave_ledger();
     }
 
     pub fn spilled(&self) -> u64 {
         self.state().on_disk
     }
 
+    /// Whether memory must stand in for the folder. This tries to make the file, so ask only when it is needed.
     pub fn has_no_folder(&self) -> bool {
-        self.state().folder_error.is_some()
+        self.folder.is_none() && self.open().is_err()
     }
 
     /// The true cause of a `halt`. Memory that runs out while it stands in for the folder is the folder's fault, unless
@@ -89,7 +105,10 @@ impl Store {
     pub fn explain(&self, halt: Box<Halt>) -> Box<Halt> {
         let could_spill =
             matches!(*halt, Halt::Memory { position, room, .. } if position.is_none() || room <= self.limit);
-        self.state().folder_error.take_if(|_| could_spill).map_or(halt, |error| self.halt(error))
+        match self.file.get() {
+            Some((_, Err(error))) if could_spill && self.folder.is_none() => self.halt(error),
+            _ => halt,
+        }
     }
 
     pub fn put(&self, bytes: &[u8]) -> Result<Block> {
@@ -97,27 +116,21 @@ impl Store {
         state.proceed()?;
         // Twice, because the vector that lists the blocks grows by doubling.
         self.meter.change(0, 2 * size_of::<Block>());
-        let wants_disk = state.in_memory + bytes.len() > self.allowance;
-        if wants_disk && self.file.get().is_none() {
-            match private_file(&self.folder()) {
-                Ok(file) => drop(self.file.set(file)),
-                Err(error) if self.folder.is_none() && self.meter.used() + bytes.len() <= self.limit => {
-                    state.folder_error = Some(error)
-                }
+        if state.in_memory + bytes.len() > self.allowance {
+            match self.open() {
+                Ok(file) => return self.write(file, state, bytes),
+                Err(_) if self.folder.is_none() && self.meter.has_room(bytes.len(), self.limit) => {}
                 Err(error) => return Err(self.halt(error)),
             }
         }
-        let Some(file) = self.file.get().filter(|_| wants_disk) else {
-            state.in_memory += bytes.len();
-            self.meter.change(0, bytes.len());
-            return Ok(Block::Memory(bytes.into()));
-        };
-        self.write(file, state, bytes)
+        state.in_memory += bytes.len();
+        self.meter.change(0, bytes.len());
+        Ok(Block::Memory(bytes.into()))
     }
 
     /// Moves a block from memory to the file, if there is one. Its memory is not given to later blocks.
     pub fn evict(&self, block: &mut Block) -> Result<()> {
-        if let (Block::Memory(bytes), Some(file)) = (&*block, self.file.get()) {
+        if let (Block::Memory(bytes), Some(file)) = (&*block, self.opened()) {
             *block = self.write(file, self.state(), bytes)?;
             self.meter.change(block.len(), 0);
         }
@@ -128,7 +141,7 @@ impl Store {
         let offset = state.on_disk;
         state.on_disk += bytes.len() as u64;
         drop(state);
-        file.write_all_at(bytes, offset).map_err(|error| self.halt(error))?;
+        file.write_all_at(bytes, offset).map_err(|error| self.halt(&error))?;
         Ok(Block::Disk { offset, length: bytes.len() })
     }
 
@@ -141,33 +154,38 @@ impl Store {
     /// Fills `out` with the bytes of a block from `start` on.
     pub fn read_into(&self, block: &Block, start: usize, out: &mut [u8]) -> Result<()> {
         self.proceed()?;
-        let read = match (block, self.file.get()) {
+        let read = match (block, self.opened()) {
             (Block::Memory(bytes), _) => (&bytes[start..]).read_exact(out),
             (Block::Disk { offset, .. }, Some(file)) => file.read_exact_at(out, offset + start as u64),
             (Block::Disk { .. }, None) => Err(io::ErrorKind::NotFound.into()),
         };
-        read.map_err(|error| self.halt(error))
+        read.map_err(|error| self.halt(&error))
     }
 
     /// Replaces the bytes of a block from `start` on.
     pub fn overwrite(&self, block: &mut Block, start: usize, bytes: &[u8]) -> Result<()> {
-        let written = match (block, self.file.get()) {
+        let written = match (block, self.opened()) {
             (Block::Memory(old), _) => (&mut old[start..]).write_all(bytes),
             (Block::Disk { offset, .. }, Some(file)) => file.write_all_at(bytes, *offset + start as u64),
             (Block::Disk { .. }, None) => Err(io::ErrorKind::NotFound.into()),
         };
-        written.map_err(|error| self.halt(error))
+        written.map_err(|error| self.halt(&error))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn folder(&self) -> PathBuf {
-        self.folder.clone().unwrap_or_else(std::env::temp_dir)
+    fn open(&self) -> &io::Result<File> {
+        &self.file.get_or_init(|| temporary_file(self.folder.as_deref())).1
     }
 
-    fn halt(&self, error: io::Error) -> Box<Halt> {
-        Halt::Spill { folder: self.folder(), error }.into()
+    fn opened(&self) -> Option<&File> {
+        self.file.get()?.1.as_ref().ok()
+    }
+
+    fn halt(&self, error: &io::Error) -> Box<Halt> {
+        let folder = self.file.get().map(|(folder, _)| folder.clone()).unwrap_or_default();
+        Halt::Spill { folder, error: io::Error::new(error.kind(), error.to_string()) }.into()
     }
 }

@@ -1,0 +1,257 @@
+//! Adds to a file that other gates may add to as well, and that may be rotated or deleted meanwhile.
+
+use super::{Access, AccessLimit, refusal};
+use crate::archive::Archive;
+use crate::identity::{FileId, destination};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+/// A file that is written in turns. A turn holds the file's lock, and is cut off again unless it is ended.
+pub(super) struct Appended {
+    path: PathBuf,
+    file: File,
+    /// The compression that the name promises.
+    archive: Option<Archive>,
+    limit: AccessLimit,
+    max_memory: u64,
+    /// The file's length when it was last known to end well. Any other length is the work of another writer.
+    sound_length: Option<u64>,
+    /// The bytes that the current turn has added.
+    turn: Option<Range<u64>>,
+    /// Whether the file takes one document only, and so must still be empty when that comes.
+    pub must_be_empty: bool,
+    /// What has been done to the file that its user should hear of.
+    pub notes: Vec<String>,
+}
+
+struct Ending {
+    archive: Archive,
+    is_torn: bool,
+    is_within_line: bool,
+}
+
+impl Ending {
+    /// Tells only the compression. It does not look at the last member yet.
+    fn of(mut file: &File, _: u64) -> io::Result<Option<Self>> {
+        let mut head = Vec::new();
+        file.rewind()?;
+        file.take(Archive::MAGIC as u64).read_to_end(&mut head)?;
+        Ok(Archive::of(&head).map(|archive| Self { archive, is_torn: false, is_within_line: false }))
+    }
+}
+
+/// How a file ends.
+#[derive(PartialEq, Eq)]
+enum End {
+    Whole,
+    WithinLine,
+    /// Nothing that is added could be read.
+    Torn,
+}
+
+impl Appended {
+    /// Opens or creates the file, and makes sure that it can be added to.
+    pub fn open(path: &Path, archive: Option<Archive>, limit: &AccessLimit, max_memory: u64) -> io::Result<Self> {
+        let mut appended = Self {
+            path: path.into(),
+            file: open(path, limit, None)?,
+            archive,
+            limit: limit.clone(),
+            max_memory,
+            sound_length: None,
+            turn: None,
+            must_be_empty: false,
+            notes: Vec::new(),
+        };
+        appended.lock_sound_file()?;
+        drop(appended.file.unlock());
+        Ok(appended)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sound_length == Some(0)
+    }
+
+    /// Begins a turn, unless one is under way. Returns whether the file's last line must be ended first.
+    pub fn begin_turn(&mut self) -> io::Result<bool> {
+        if self.turn.is_some() {
+            return Ok(false);
+        }
+        let (length, end) = self.lock_sound_file()?;
+        if self.must_be_empty && length > 0 {
+            drop(self.file.unlock());
+            return Err(refusal(format!(
+                "{} takes one document, and another writer has filled it",
+                self.path.display()
+            )));
+        }
+        self.turn = Some(length..length);
+        if self.archive.is_none() {
+            mark::set(&self.file, true);
+        }
+        Ok(end == End::WithinLine)
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let turn = self.turn.as_mut().expect("a file is written in a turn");
+        self.file.write(bytes).inspect(|&count| turn.end += count as u64)
+    }
+
+    /// Keeps what the turn has added, and lets other writers in.
+    pub fn end_turn(&mut self) {
+        if let Some(turn) = self.turn.take() {
+            self.sound_length = Some(turn.end);
+            self.unlock();
+        }
+    }
+
+    /// Cuts off what the turn has added. If that fails, the next writer finds the file torn.
+    pub fn abandon_turn(&mut self) {
+        let Some(turn) = self.turn.take() else { return };
+        // A writer that takes no lock may have added bytes too, and those must stay.
+        let is_ours = self.file.metadata().is_ok_and(|metadata| metadata.len() == turn.end);
+        if turn.is_empty() || is_ours && self.file.set_len(turn.start).is_ok() {
+            self.unlock();
+        } else {
+            drop(self.file.unlock());
+        }
+    }
+
+    fn unlock(&self) {
+        if self.archive.is_none() {
+            mark::set(&self.file, false);
+        }
+        drop(self.file.unlock());
+    }
+
+    /// Locks the file that the path names now, which is a new one if the old one is torn. Returns its length and its end.
+    fn lock_sound_file(&mut self) -> io::Result<(u64, End)> {
+        loop {
+            // A file system without locks still serves one writer.
+            while self.file.lock().is_err_and(|error| error.kind() == ErrorKind::Interrupted) {}
+            match self.inspect() {
+                Ok(Some(found)) => return Ok(found),
+                Ok(None) => drop(self.file.unlock()),
+                Err(error) => {
+                    drop(self.file.unlock());
+                    return Err(error);
+                }
+            }
+            self.file = open(&self.path, &self.limit, Some(&self.file))?;
+            self.sound_length = None;
+        }
+    }
+
+    /// The length and the end of the locked file, or `None` if the path does not name it any more.
+    fn inspect(&mut self) -> io::Result<Option<(u64, End)>> {
+        let metadata = self.file.metadata()?;
+        if FileId::at(&self.path) != Some(FileId::of(&self.path, &metadata)) {
+            return Ok(None);
+        }
+        let length = metadata.len();
+        match if length == 0 || self.sound_length == Some(length) { End::Whole } else { self.end()? } {
+            End::Torn => self.set_aside().map(|()| None),
+            End::WithinLine => Ok(Some((length, End::WithinLine))),
+            End::Whole => Ok(Some((*self.sound_length.insert(length), End::Whole))),
+        }
+    }
+
+    /// How the file ends. It fails if the bytes are not what the name says.
+    fn end(&mut self) -> io::Result<End> {
+        let mut last_byte = [0];
+        self.file.seek(SeekFrom::End(-1))?;
+        if self.file.read_exact(&mut last_byte).is_err() {
+            // A file that may only be written is taken on trust.
+            return Ok(End::Whole);
+        }
+        let ending = Ending::of(&self.file, self.max_memory)?;
+        let found = ending.as_ref().map(|ending| ending.archive);
+        if found != self.archive {
+            let [named, found] = [self.archive, found].map(|archive| archive.map_or("plain text", Archive::name));
+            let path = self.path.display();
+            return Err(refusal(format!("{path} is named as {named}, but holds {found}; rename or remove it")));
+        }
+        Ok(match ending {
+            Some(Ending { is_torn: true, .. }) => End::Torn,
+            Some(Ending { is_within_line: true, .. }) => End::WithinLine,
+            None if last_byte != *b"\n" && mark::is_set(&self.file) => End::Torn,
+            None if last_byte != *b"\n" => End::WithinLine,
+            _ => End::Whole,
+        })
+    }
+
+    /// Renames the file as a rotation would: `a.ocp.jsonl.gz` becomes `a.ocp.jsonl.1.gz`, or takes the next free number.
+    fn set_aside(&mut self) -> io::Result<()> {
+        let place = destination(&self.path)?.unwrap_or_else(|| self.path.clone());
+        let numbered = |number: u64| match place.extension().filter(|_| self.archive.is_some()) {
+            Some(extension) => place.with_extension(number.to_string()).with_added_extension(extension),
+            None => place.with_added_extension(number.to_string()),
+        };
+        let aside = (1..).map(numbered).find(|path| path.symlink_metadata().is_err()).expect("a number is free");
+        let part = if self.archive.is_some() { "member" } else { "line" };
+        let name = aside.file_name().unwrap_or_default().display();
+        fs::rename(&place, &aside).map_err(|error| {
+            io::Error::new(error.kind(), format!("it ends in a torn {part}, and cannot be renamed to {name}: {error}"))
+        })?;
+        let path = self.path.display();
+        self.notes.push(format!("{path} ended in a torn {part}; it was renamed to {name}, and begun anew"));
+        Ok(())
+    }
+}
+
+impl std::fmt::Debug for Appended {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_tuple("Appended").field(&self.path).finish()
+    }
+}
+
+impl Drop for Appended {
+    fn drop(&mut self) {
+        self.abandon_turn();
+    }
+}
+
+/// Opens a file to append to. A new one is no more open than `limit`, or else as open as the `old` one that it follows.
+fn open(path: &Path, limit: &AccessLimit, old: Option<&File>) -> io::Result<File> {
+    let (mut options, old) = (limit.options(old.is_some()), old.and_then(Access::of_file));
+    options.append(true).read(true);
+    if let Some(old) = old
+        && let Ok(new) = options.clone().create_new(true).open(destination(path)?.as_deref().unwrap_or(path))
+    {
+        old.pass_to(&new);
+        return Ok(new);
+    }
+    match options.create(true).open(path) {
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => options.read(false).open(path),
+        opened => opened,
+    }
+}
+
+/// A plain file has a mark during each turn. It tells half a document, which a killed gate has left, from a last line
+/// that only lacks its line feed. Where there are no extended attributes, every such line is taken for the latter.
+#[cfg(target_os = "linux")]
+mod mark {
+    use rustix::fs::{XattrFlags, fgetxattr, fremovexattr, fsetxattr};
+    use std::fs::File;
+
+    const ATTRIBUTE: &str = "user.ocpcheck.writing";
+
+    pub fn set(file: &File, is_set: bool) {
+        _ = if is_set { fsetxattr(file, ATTRIBUTE, b"1", XattrFlags::empty()) } else { fremovexattr(file, ATTRIBUTE) };
+    }
+
+    pub fn is_set(file: &File) -> bool {
+        fgetxattr(file, ATTRIBUTE, &mut [0; 1][..]).is_ok()
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod mark {
+    pub fn set(_: &std::fs::File, _: bool) {}
+
+    pub fn is_set(_: &std::fs::File) -> bool {
+        false
+    }
+}

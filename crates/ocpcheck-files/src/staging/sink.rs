@@ -1,0 +1,362 @@
+//! Takes documents to a [`Target`] or a stream: compressed if the name says so, and only whole ones at a time.
+
+use super::appending::Appended;
+use super::{AccessLimit, Target, refusal};
+use crate::archive::Archive;
+use flate2::write::GzEncoder;
+use ocpcheck::Options;
+use ocpcheck::private::WaitingBytes;
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+/// So many bytes of documents are gathered for one write, or for one member of an archive that is appended to.
+const BUFFER: usize = 256 << 10;
+/// What the compressors take at their default levels, with their output.
+const GZIP_MEMORY: u64 = 1 << 20;
+const ZSTD_MEMORY: u64 = 4 << 20;
+
+/// Where a result goes.
+#[non_exhaustive]
+pub enum Destination<'d> {
+    /// A file, which is replaced if it exists. It may not be the input, under any name or link.
+    File(&'d Path),
+    /// A stream, such as standard output. A result that errors would forbid waits in [`Options::temp_dir`] for its
+    /// verdict.
+    Stream(&'d mut dyn Write),
+}
+
+impl<'d> Destination<'d> {
+    pub(crate) fn path(&self) -> Option<&'d Path> {
+        if let Self::File(path) = self { Some(path) } else { None }
+    }
+}
+
+impl std::fmt::Debug for Destination<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::File(path) => out.debug_tuple("File").field(path).finish(),
+            Self::Stream(_) => out.write_str("Stream"),
+        }
+    }
+}
+
+/// What becomes of the bytes that a file holds. A stream, a pipe or a device is always added to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// They are replaced in one step, by the commit.
+    #[default]
+    Replace,
+    Append,
+}
+
+/// How long a live destination's bytes wait.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Wait {
+    /// Until the commit. If they cannot, writing fails.
+    ForCommit,
+    /// Until the commit, but only while they are fewer than this, and there is room for them.
+    UpTo(u64),
+}
+
+/// An error that says which destination it is about.
+#[derive(Debug)]
+#[doc(hidden)]
+pub struct CannotWrite(String);
+
+impl std::fmt::Display for CannotWrite {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for CannotWrite {}
+
+/// Documents on their way. Dropping it discards all that has not been released. After an error it takes nothing more.
+pub(crate) struct Sink<'d> {
+    outlet: Outlet<'d>,
+    /// What errors call the destination, unless the caller names it.
+    name: Option<String>,
+    archive: Option<Archive>,
+    /// The compressor of the member that is open.
+    member: Option<Member>,
+    buffer: Vec<u8>,
+    /// How many of the buffer's bytes belong to documents that have ended.
+    whole: usize,
+    /// Whether a live destination has had the start of the current document.
+    is_within_document: bool,
+    /// Whether any bytes have gone to the outlet.
+    has_written: bool,
+    has_failed: bool,
+}
+
+struct Outlet<'d> {
+    end: End<'d>,
+    waiting: Option<(Box<WaitingBytes>, Wait)>,
+}
+
+enum End<'d> {
+    File(Target),
+    Stream(&'d mut dyn Write),
+}
+
+/// A compressor writes to memory, so that dropping it adds nothing to the destination.
+enum Member {
+    Gzip(GzEncoder<Vec<u8>>),
+    Zstd(zstd::Encoder<'static, Vec<u8>>),
+}
+
+impl<'d> Sink<'d> {
+    /// Opens a destination. Errors name it by its path, or else by `stream_name`. A new file is no more open than `limit`.
+    pub fn open(
+        to: impl Into<Destination<'d>>,
+        stream_name: &str,
+        mode: Mode,
+        limit: &AccessLimit,
+        options: &Options,
+    ) -> io::Result<Self> {
+        let to = to.into();
+        let name = Some(to.path().map_or_else(|| stream_name.into(), |path| path.display().to_string()));
+        let sink = Self::open_unnamed(to, mode, limit, options).map_err(|error| blame(&name, error))?;
+        Ok(Self { name, ..sink })
+    }
+
+    /// Like [`open`](Self::open), but errors are the system's own, with their numbers.
+    pub fn open_unnamed(to: Destination<'d>, mode: Mode, limit: &AccessLimit, options: &Options) -> io::Result<Self> {
+        let archive = to.path().map(compression).transpose()?.flatten();
+        let end = match (to, mode) {
+            (Destination::Stream(stream), _) => End::Stream(stream),
+            (Destination::File(path), Mode::Replace) => End::File(Target::atomic_within(path, limit)?),
+            (Destination::File(path), Mode::Append) => End::File(Target::append(path, archive, limit, options)?),
+        };
+        Ok(Self {
+            outlet: Outlet { end, waiting: None },
+            name: None,
+            archive,
+            member: None,
+            buffer: Vec::new(),
+            whole: 0,
+            is_within_document: false,
+            has_written: false,
+            has_failed: false,
+        })
+    }
+
+    /// Keeps the bytes from a live destination for a while. The options are those of the check beside which they wait.
+    pub fn withhold(&mut self, wait: Wait, options: &Options) {
+        if self.is_live() {
+            self.outlet.waiting = Some((Box::new(crate::waiting_bytes("the result", options)), wait));
+        }
+    }
+
+    /// Makes writing fail if a file that is appended to has bytes by then, since it takes only one document.
+    pub fn require_empty(&mut self) {
+        self.outlet.appended().into_iter().for_each(|file| file.must_be_empty = true);
+    }
+
+    /// Whether the destination can get bytes before the commit, as all but a file that is replaced can.
+    pub fn is_live(&self) -> bool {
+        !matches!(&self.outlet.end, End::File(target) if target.is_staged())
+    }
+
+    /// What the sink takes of the budget.
+    pub fn memory(&self) -> u64 {
+        let compressor = match self.archive {
+            None => 0,
+            Some(Archive::Gzip) => GZIP_MEMORY,
+            Some(_) => ZSTD_MEMORY,
+        };
+        compressor + BUFFER as u64
+    }
+
+    /// What has been done to the file since the last call that its user should hear of, a sentence each.
+    pub fn take_notes(&mut self) -> Vec<String> {
+        self.outlet.appended().map(|file| std::mem::take(&mut file.notes)).unwrap_or_default()
+    }
+
+    /// Notes that a document has ended, and so may be released.
+    pub fn end_document(&mut self) -> io::Result<()> {
+        self.whole = self.buffer.len();
+        if self.is_within_document { self.write_out() } else { Ok(()) }
+    }
+
+    /// Hands the documents that have ended to a live destination. An archive's member ends with them, so that the file
+    /// is whole whenever the process ends.
+    pub fn write_out(&mut self) -> io::Result<()> {
+        self.attempt(|sink| if sink.whole > 0 && sink.is_live() { sink.release(sink.whole) } else { Ok(()) })
+    }
+
+    /// Writes all bytes, and meets the errors that a full disk would give the commit. It replaces nothing yet.
+    pub fn finish(&mut self) -> io::Result<()> {
+        self.attempt(|sink| {
+            // An archive of nothing is an empty member, since gzip and zstd refuse an empty file.
+            let lacks_member = !sink.has_written && sink.outlet.appended().is_none_or(|file| file.is_empty());
+            if !sink.buffer.is_empty() || sink.member.is_some() || sink.archive.is_some() && lacks_member {
+                sink.release(sink.buffer.len())?;
+            }
+            sink.outlet.stop_waiting()?;
+            match &mut sink.outlet.end {
+                End::File(target) => target.sync(),
+                End::Stream(stream) => stream.flush(),
+            }
+        })
+    }
+
+    /// Finishes, and gives a file that is replaced its name.
+    pub fn commit(mut self) -> io::Result<()> {
+        self.finish()?;
+        let End::File(target) = self.outlet.end else { return Ok(()) };
+        target.commit().map_err(|error| blame(&self.name, error))
+    }
+
+    /// Runs a step that writes. If it fails, a file that is appended to loses the part of a document that it has got.
+    fn attempt(&mut self, step: impl FnOnce(&mut Self) -> io::Result<()>) -> io::Result<()> {
+        let outcome = if self.has_failed { Err(io::Error::other("an earlier write failed")) } else { step(self) };
+        outcome.map_err(|error| {
+            self.has_failed = true;
+            self.outlet.appended().into_iter().for_each(Appended::abandon_turn);
+            blame(&self.name, error)
+        })
+    }
+
+    /// Makes room in the buffer. A live destination gets the start of a document only if that fills the buffer alone.
+    fn make_room(&mut self) -> io::Result<()> {
+        if self.is_live() && self.whole > 0 {
+            return self.release(self.whole);
+        }
+        self.is_within_document = self.is_live();
+        self.pass_on(self.buffer.len(), false)
+    }
+
+    /// Passes on the buffer's first bytes, which end a document, and leaves the destination whole.
+    fn release(&mut self, count: usize) -> io::Result<()> {
+        self.pass_on(count, true)?;
+        self.is_within_document = false;
+        self.outlet.appended().into_iter().for_each(Appended::end_turn);
+        self.outlet.end.writer().flush()
+    }
+
+    /// Passes on the buffer's first bytes in one write.
+    fn pass_on(&mut self, count: usize, ends_member: bool) -> io::Result<()> {
+        // A last line that has not ended would swallow the first document.
+        let line_feed: &[u8] =
+            if self.outlet.appended().map_or(Ok(false), Appended::begin_turn)? { b"\n" } else { b"" };
+        let bytes = &self.buffer[..count];
+        match self.archive {
+            None => [line_feed, bytes].iter().try_for_each(|bytes| self.outlet.put(bytes))?,
+            Some(archive) => {
+                let mut member = self.member.take().map_or_else(|| Member::begin(archive), Ok)?;
+                member.compress(line_feed)?;
+                let compressed = member.compress(bytes)?;
+                if ends_member {
+                    self.outlet.put(&member.end()?)?;
+                } else {
+                    self.outlet.put(compressed)?;
+                    compressed.clear();
+                    self.member = Some(member);
+                }
+            }
+        }
+        self.buffer.drain(..count);
+        (self.whole, self.has_written) = (0, true);
+        Ok(())
+    }
+}
+
+impl Write for Sink<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.buffer.len() == BUFFER && !bytes.is_empty() {
+            self.attempt(Self::make_room)?;
+        }
+        let count = bytes.len().min(BUFFER - self.buffer.len());
+        self.buffer.reserve_exact(BUFFER - self.buffer.len());
+        self.buffer.extend_from_slice(&bytes[..count]);
+        Ok(count)
+    }
+
+    /// Does nothing: see [`write_out`](Sink::write_out). A flush for each of many lines would spoil the compression.
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Outlet<'_> {
+    fn appended(&mut self) -> Option<&mut Appended> {
+        if let End::File(target) = &mut self.end { target.appended() } else { None }
+    }
+
+    fn put(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+        while let (Some((waiting, wait)), [_, ..]) = (&mut self.waiting, bytes) {
+            match (waiting.write(bytes), *wait) {
+                (Ok(count), Wait::UpTo(limit)) if waiting.len() >= limit => {
+                    bytes = &bytes[count..];
+                    self.stop_waiting()?
+                }
+                (Ok(count), _) => bytes = &bytes[count..],
+                (Err(error), Wait::ForCommit) => return Err(error),
+                (Err(_), Wait::UpTo(_)) => self.stop_waiting()?,
+            }
+        }
+        self.end.writer().write_all(bytes)
+    }
+
+    fn stop_waiting(&mut self) -> io::Result<()> {
+        self.waiting.take().map_or(Ok(()), |(mut waiting, _)| waiting.copy_to(self.end.writer()))
+    }
+}
+
+impl End<'_> {
+    fn writer(&mut self) -> &mut dyn Write {
+        match self {
+            End::File(target) => target,
+            End::Stream(stream) => stream,
+        }
+    }
+}
+
+impl Member {
+    fn begin(archive: Archive) -> io::Result<Self> {
+        if archive == Archive::Gzip {
+            return Ok(Self::Gzip(GzEncoder::new(Vec::new(), flate2::Compression::default())));
+        }
+        let mut encoder = zstd::Encoder::new(Vec::new(), zstd::DEFAULT_COMPRESSION_LEVEL)?;
+        encoder.include_checksum(true)?;
+        Ok(Self::Zstd(encoder))
+    }
+
+    /// Takes the bytes, and returns the output so far.
+    fn compress(&mut self, bytes: &[u8]) -> io::Result<&mut Vec<u8>> {
+        match self {
+            Self::Gzip(encoder) => encoder.write_all(bytes).map(|()| encoder.get_mut()),
+            Self::Zstd(encoder) => encoder.write_all(bytes).map(|()| encoder.get_mut()),
+        }
+    }
+
+    fn end(self) -> io::Result<Vec<u8>> {
+        match self {
+            Self::Gzip(encoder) => encoder.finish(),
+            Self::Zstd(encoder) => encoder.finish(),
+        }
+    }
+}
+
+/// The compression that a name asks for. Refuses a name that promises a compression which is only read.
+fn compression(path: &Path) -> io::Result<Option<Archive>> {
+    match &*path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase() {
+        "xz" | "bz2" | "bzip2" => {
+            Err(refusal(format!("{} must be named .gz or .zst to be compressed", path.display())))
+        }
+        "gz" | "gzip" => Ok(Some(Archive::Gzip)),
+        "zst" | "zstd" => Ok(Some(Archive::Zstd)),
+        _ => Ok(None),
+    }
+}
+
+/// Names the destination in an error, unless that is a refusal, which speaks for itself.
+fn blame(name: &Option<String>, error: io::Error) -> io::Error {
+    match name {
+        Some(name) if error.kind() != ErrorKind::InvalidInput || error.raw_os_error().is_some() => {
+            io::Error::new(error.kind(), CannotWrite(format!("cannot write {name}: {error}")))
+        }
+        _ => error,
+    }
+}
