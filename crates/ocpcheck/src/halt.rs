@@ -3,8 +3,8 @@
 use crate::json::{Fault, Position, text};
 use crate::limits::SHOWN_KEY;
 use serde::Serialize;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 /// Why a document has no verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::VariantArray)]
@@ -138,3 +138,29 @@ pub(crate) fn cannot_spill(folder: &Path, error: &io::Error) -> String {
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Box<Halt>>;
+
+/// A place where an archive lacks bytes, with its cause in words. A reader returns it once, as an error, and then goes
+/// on with the bytes after it.
+#[derive(Debug)]
+pub struct Gap(pub String);
+
+impl Gap {
+    /// The gap that a reader's error stands for, if it is one.
+    pub fn of(error: &io::Error) -> Option<&Self> {
+        error.get_ref()?.downcast_ref()
+    }
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Gap {}
+
+impl From<Gap> for io::Error {
+    fn from(gap: Gap) -> Self {
+        Self::new(io::ErrorKind::InvalidData, gap)
+    }
+}
