@@ -3,7 +3,8 @@
 Usage: journal_parity.py BINARY [COUNT [SEED]], with a Python that has the reference, and OCPCHECK_SHARED set.
 
 Each parity mutant is split, interleaved and updated into a journal. ocpcheck's findings on it must be those of the
-reference on a plain merge of its lines, and `assemble` must write that merge.
+reference on a plain merge of its lines, and `assemble` must write that merge. The updates change ids and statuses at
+will, and a merge does not show that, so X014 and X015 are ignored. X013 must name exactly the stray lines.
 """
 
 import copy
@@ -29,6 +30,7 @@ LISTS = (*KEYED, "edges", "events")
 HEADER = ("ocp", "producer", "privacy", "run")
 WRONG = [value for value in parity.WRONG if value is not parity.DELETE]
 GROUP = 25
+IGNORE = "--ignore=X014,X015"
 # The member by which a record of each list names another.
 REFERENCE = {"groups": "parent", "nodes": "group", "attempts": "node", "artifacts": "producer"}
 CASES = ("schema error", "dangling reference", "cycle", "run", "ocp", "header last")
@@ -37,6 +39,11 @@ CASES = ("schema error", "dangling reference", "cycle", "run", "ocp", "header la
 def id_of(name: str, record: object) -> str | None:
     found = record.get("id") if name in KEYED and isinstance(record, dict) else None
     return found if isinstance(found, str) else None
+
+
+def is_stray(line: Object) -> bool:
+    has_member = line.keys() & {*HEADER, *LISTS, "flow", "ext"} or line.get("kind") in ("run", "flow")
+    return bool(line) and not has_member
 
 
 def merge(lines: list[Object]) -> Object:
@@ -99,15 +106,22 @@ def disagreements(binary: str, folder: Path, journals: list[list[Object]]) -> li
         path.write_text(text, encoding="utf-8")
     documents = [merge(lines) for lines in journals]
     expected = parity.conformance.validate_many(copy.deepcopy(documents))
-    report = subprocess.run([binary, "validate", "--json", *paths], capture_output=True, check=False)
+    report = subprocess.run([binary, "validate", "--json", IGNORE, *paths], capture_output=True, check=False)
     problems = []
-    for path, document, want, row in zip(paths, documents, expected, json.loads(report.stdout)["files"], strict=True):
-        ours = parity.comparable([(found["level"], found["code"], found["path"]) for found in row["findings"]])
+    rows = json.loads(report.stdout)["files"]
+    for path, lines, document, want, row in zip(paths, journals, documents, expected, rows, strict=True):
+        strays = [number for number, line in enumerate(lines, 1) if is_stray(line)]
+        others = [found for found in row["findings"] if found["code"] != "X013"]
+        ours = parity.comparable([(found["level"], found["code"], found["path"]) for found in others])
         theirs = parity.comparable([tuple(found[:3]) for found in want])
-        if ours != theirs or row["ok"] != all(found[0] != "error" for found in want):
+        conforms = all(found[0] != "error" for found in want)
+        if strays != [found["line"] for found in row["findings"] if found["code"] == "X013"]:
+            problems.append(f"X013 is not on the lines {strays} of\n{path.read_text()}")
+        elif ours != theirs or row["ok"] != (conforms and not strays):
             problems.append(f"missing {sorted(theirs - ours)}, extra {sorted(ours - theirs)} in\n{path.read_text()}")
-        elif row["ok"]:
-            assembled = subprocess.run([binary, "assemble", path], capture_output=True, check=True).stdout
+        elif conforms:
+            command = [binary, "assemble", IGNORE, "--ignore=X013", path]
+            assembled = subprocess.run(command, capture_output=True, check=True).stdout
             if json.dumps(json.loads(assembled)) != json.dumps(document):
                 problems.append(f"another document from\n{path.read_text()}")
     return problems

@@ -76,8 +76,6 @@ pub enum Note<'a> {
     Foreign(Foreign),
     /// A journal has lost lines, because its objects are spread over several.
     PrettyPrinted,
-    /// The validator's own sentence about a journal, and the code that `--pedantic` gives the same matter.
-    Journal(Code, &'a str),
     /// So many causes, of which this is the largest, have passed the count that the baseline knows of.
     Outgrown { largest: &'a Cause, causes: u64 },
     /// The check stopped at the first error.
@@ -94,7 +92,6 @@ impl Note<'_> {
         match self {
             Note::Omitted { .. } => "omitted",
             Note::LostLines { .. } | Note::Foreign(_) | Note::PrettyPrinted => "lost",
-            Note::Journal(code, _) => code.as_str(),
             Note::Outgrown { .. } => "outgrown",
             Note::Stopped => "stopped",
             Note::WarningsDenied => "denied",

@@ -114,7 +114,6 @@ impl<'a> Row<'a> {
                 _ => Note::LostLines { count: self.lost_lines(), may_grow: self.document.may_grow },
             });
         }
-        notes.extend(report.coded_notes().map(|(code, sentence)| Note::Journal(code, sentence)));
         notes.extend(self.outgrown_note());
         match report.status() {
             Status::Stopped => notes.push(Note::Stopped),
@@ -167,8 +166,7 @@ impl<'a> Row<'a> {
         object.member_if_any("uncompared_runs", Some(report.uncompared_runs()).filter(|&runs| runs > 0))?;
         object.member_if_any("whole_until", self.whole_until())?;
         object.member_if_any("pending", Some(report.pending()).filter(|pending| !pending.is_empty()))?;
-        let notes = report.notes().map(String::from).chain(self.outgrown_note().map(|note| wording::note(&note)));
-        object.member_if_any("notes", Some(notes.collect::<Vec<_>>()).filter(|notes| !notes.is_empty()))?;
+        object.member_if_any("notes", self.outgrown_note().map(|note| [wording::note(&note)]))?;
         object.member("causes", &self.causes().collect::<Vec<_>>())
     }
 }

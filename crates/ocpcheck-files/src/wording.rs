@@ -5,6 +5,7 @@
 
 use crate::advice::{Note, Remedy};
 use crate::hint::Foreign;
+use ocpcheck::Report;
 use std::borrow::Cow;
 
 /// Such as "1 error" or "2 errors".
@@ -26,7 +27,6 @@ pub fn note(note: &Note<'_>) -> String {
         }
         Note::Foreign(kind) => foreign(kind).into(),
         Note::PrettyPrinted => "the input is pretty-printed; make one line of each object with `jq -c .`".into(),
-        Note::Journal(_, sentence) => sentence.into(),
         Note::Outgrown { largest, causes } => {
             let others = if causes > 1 { format!(" and {}", plural(causes - 1, "other cause")) } else { String::new() };
             let (code, pattern) = (largest.code, &largest.pattern);
@@ -74,6 +74,20 @@ pub(crate) fn window_too_large(needs: &str, budget: Option<u64>) -> String {
     }
 }
 
+/// Names the way past those of X013 to X015 that a journal's report has, if it has any.
+pub(crate) fn accepting_loss(report: &Report) -> Option<String> {
+    let codes = report.counts().map(|(code, _)| code).filter(|code| code.is_of_journal_lines());
+    let codes = Vec::from_iter(codes.map(|code| code.as_str())).join(",");
+    let sentence = format!("the journal's document loses data; to accept that, ignore the cause: --ignore {codes}");
+    (!codes.is_empty()).then_some(sentence)
+}
+
+/// Why a salvage is ok although its report is not.
+pub(crate) const LOST_ONLY_IF_ASSEMBLED: &str =
+    "these errors lose data only when the journal is assembled, so they do not fail the salvage";
+/// Where the findings of a journal stand that a salvage has assembled.
+pub(crate) const PLACED_IN_KEPT_LINES: &str =
+    "the positions are in the journal, and count only the lines that were kept";
 /// Why JSON Lines are not salvaged.
 pub(crate) const NOT_ONE_DOCUMENT: &str = "is JSON Lines, not one document; if it is a journal, use --journal";
 /// Why a file whose root is no object is refused as a baseline.

@@ -41,14 +41,6 @@ pub struct Stats {
     pub spilled: u64,
 }
 
-/// Something about a journal that changes no verdict, but that whoever relies on the verdict should know.
-pub(crate) struct Note {
-    /// The warning that [`Options::pedantic`](crate::Options::pedantic) gives for each case of it.
-    pub code: Code,
-    /// A sentence for people: its wording may change in any release.
-    pub text: String,
-}
-
 pub(crate) enum Ending {
     Complete,
     Cut {
@@ -87,7 +79,6 @@ pub struct Report {
     pub(crate) stats: Stats,
     pub(crate) whole_until: Option<u64>,
     pub(crate) deny_warnings: bool,
-    pub(crate) notes: Vec<Note>,
     pub(crate) is_fragment: bool,
     pub(crate) uncompared_runs: u64,
 }
@@ -103,7 +94,6 @@ impl Report {
             whole_until: None,
             deny_warnings: false,
             uncompared_runs: 0,
-            notes: Vec::new(),
             is_fragment: false,
         }
     }
@@ -144,17 +134,6 @@ impl Report {
     /// [`pending`](Self::pending), as data.
     pub fn pending_checks(&self) -> &[Pending] {
         if let Ending::Cut { pending, .. } = &self.ending { pending } else { &[] }
-    }
-
-    /// What a journal's verdict does not show: that it has stray lines, or that its `run.id` changes. A sentence each.
-    pub fn notes(&self) -> impl Iterator<Item = &str> {
-        self.notes.iter().map(|note| &*note.text)
-    }
-
-    /// [`notes`](Self::notes), each with the pedantic code of the same subject.
-    #[doc(hidden)]
-    pub fn coded_notes(&self) -> impl Iterator<Item = (Code, &str)> {
-        self.notes.iter().map(|note| (note.code, &*note.text))
     }
 
     /// Whether the document has `run` or a list, but neither `producer` nor `privacy`, as most lines of a journal do.

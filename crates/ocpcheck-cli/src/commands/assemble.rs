@@ -1,5 +1,6 @@
 //! `ocpcheck assemble`.
 
+use super::ignore::Ignored;
 use super::rewriting::{self, CANNOT_REPORT, Console, Shared};
 use crate::progress::Bar;
 use anyhow::{Context, Result};
@@ -18,6 +19,9 @@ pub struct Assemble {
     /// Where the document goes, compressed if named .gz or .zst [default: standard output]
     #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     out: Option<PathBuf>,
+    /// Take a code, such as X014, or a cause for no error; repeatable, or comma-separated
+    #[arg(long, value_name = "CODE[:PATTERN]", value_parser = Ignored::parse)]
+    ignore: Vec<Ignored>,
 
     #[command(flatten)]
     shared: Shared,
@@ -26,7 +30,9 @@ pub struct Assemble {
 impl Assemble {
     pub fn run(self) -> Result<u8> {
         let (input, target) = (rewriting::input(&self.input)?, rewriting::target(self.out.as_deref()));
-        let (bar, mut rewrite) = (Bar::new(|| input.size()), Rewrite::new(self.shared.options(false)));
+        let mut options = self.shared.options(false);
+        self.ignore.iter().for_each(|ignored| ignored.add_to(&mut options));
+        let (bar, mut rewrite) = (Bar::new(|| input.size()), Rewrite::new(options));
         let (progress, mut stdout) = (bar.is_wanted().then(|| rewrite.progress()), rewriting::stdout(&bar));
         let to = target.map_or(Destination::Stream(&mut stdout), Destination::File);
         let rewritten = bar.show_while(progress, || rewrite.assemble(input, to));
@@ -38,6 +44,7 @@ impl Assemble {
             if !rewritten.is_written {
                 console.note("nothing was written")?;
             }
+            rewritten.notes.iter().try_for_each(|note| console.note(note))?;
             console.out.flush()
         };
         report().context(CANNOT_REPORT)?;

@@ -44,7 +44,7 @@ pub fn list() -> String {
         ) + "\n"
     };
     Code::ALL.iter().map(row).collect::<String>()
-        + "\nX001 to X006 need --strict, the other X codes --pedantic. `ocpcheck explain CODE` gives examples.\n"
+        + "\nX001 to X006 need --strict, the other X warnings --pedantic. `ocpcheck explain CODE` gives examples.\n"
 }
 
 pub fn rule(code: Code) -> String {

@@ -83,26 +83,34 @@ fn every_format_shows_a_lost_line_beside_the_other_findings() {
 }
 
 #[test]
-fn notes_tell_of_stray_lines_and_of_a_second_run() {
-    let (stray, other_run) = ("{\"event\":[]}\n", "{\"run\":{\"id\":\"r2\"}}\n");
-    let folder = Folder::new().with("a.ocp.journal", journal(&[NODE, stray, stray]));
-    let folder = folder.with("b.ocp.journal", journal(&[NODE, other_run])).with("c.ocp.journal", journal(&[NODE]));
-    for format in ["text", "summary"] {
-        let ran = folder.validate(&format!("--format {format} ."));
-        ran.says(0, "2 stray lines");
-        ran.says(0, "run.id changes 1 time, first on line 3, from 'r1' to 'r2'");
+fn lines_that_lose_data_fail_whatever_makes_the_document() {
+    let attempt = |status| format!("{{\"attempts\":[{{\"id\":\"t\",\"node\":\"a\",\"status\":\"{status}\"}}]}}\n");
+    let retried = attempt("failed") + &attempt("working");
+    for (code, lines) in [("X013", "{\"event\":[]}\n"), ("X014", "{\"run\":{\"id\":\"r2\"}}\n"), ("X015", &retried)] {
+        let text = journal(&[NODE, "{}\n", lines]);
+        let folder = Folder::new().with("a.ocp.journal", &text).with("bad.ocp.journal", text.clone() + BAD_NODE);
+        let run = |arguments: &str| Ran::of(folder.command(&format!("ocpcheck {arguments}")).spawn().unwrap());
+        let row = &folder.validate("--json a.ocp.journal").json()["files"][0];
+        assert!(row["errors"] == 1 && row["findings"][0]["code"] == code && row["notes"].is_null(), "{row}");
+        Live::start(&folder, "--ignore W131 a.ocp.journal")
+            .ends(&[&format!("{code} {}", text.lines().count()), "fail"], 1);
+        let filtered = run("filter a.ocp.journal");
+        assert_eq!((filtered.code, &*filtered.out), (1, ""));
+        assert_eq!(run(&format!("filter --ignore {code} a.ocp.journal")).out, text);
+
+        run("assemble a.ocp.journal -o a.ocp.json").says(1, &format!("--ignore {code}"));
+        run(&format!("assemble --ignore {code} a.ocp.journal -o a.ocp.json")).says(0, "PASS");
+        run("salvage a.ocp.journal -o b.ocp.json").says(1, &format!("--ignore {code}"));
+        assert_eq!(folder.read("b.ocp.json"), folder.read("a.ocp.json"));
+        run(&format!("salvage --ignore {code} a.ocp.journal -o b.ocp.json")).says(0, "PASS");
+        run("salvage --drop-invalid a.ocp.journal -o b.ocp.journal").says(0, "do not fail the salvage");
+        assert_eq!(folder.read("b.ocp.journal"), text);
+        run("salvage a.ocp.journal").says(0, code);
+        run("salvage bad.ocp.journal -o b.ocp.journal").says(1, "E010");
+
+        folder.validate("--write-baseline known.json a.ocp.journal");
+        folder.validate("--baseline known.json a.ocp.journal").says(0, "PASS");
     }
-    let rows = folder.validate("--json .").json();
-    let notes = [0, 1, 2].map(|row| rows["files"][row]["notes"].as_array().map(Vec::len));
-    assert_eq!(notes, [Some(1), Some(1), None]);
-    for command in ["assemble", "salvage"] {
-        let ran = Ran::of(folder.command(&format!("ocpcheck {command} a.ocp.journal")).spawn().unwrap());
-        ran.says(0, "the first is line 3");
-    }
-    folder.validate("--pedantic a.ocp.journal").says(0, "[line 4, column 1]\n    | {\"event\":[]}");
-    assert!(!folder.validate("--ignore X013 a.ocp.journal").out.contains("stray"));
-    folder.validate("--pedantic --write-baseline known.json .").says(0, "X014");
-    folder.validate("--pedantic --deny-warnings --baseline known.json .").says(0, "PASS");
 }
 
 #[test]
@@ -284,11 +292,10 @@ mod following {
     #[test]
     fn a_file_that_does_not_exist_yet_is_awaited() {
         let folder = Folder::new();
-        let (late, never) = (Live::start(&folder, "--follow logs/a.ocp.journal"), folder.start("--follow b.ocp.json"));
+        let late = Live::start(&folder, "--follow logs/a.ocp.journal");
         std::thread::sleep(std::time::Duration::from_millis(500));
         let _folder = folder.with("logs/a.ocp.journal", journal(&[NODE, ENDED]));
         late.ends(&["pass"], 0);
-        Ran::of(never).says(2, "cannot read the input");
     }
 
     #[test]

@@ -73,7 +73,7 @@ impl Follower {
             _ => return Err(io::Error::other(NOT_REGULAR)),
         }
         let path = input.path;
-        let file = open_once_made(&path, || interrupt.load(Relaxed) || cancel.is_cancelled())?;
+        let file = open_once_made(&path, START_UP, || interrupt.load(Relaxed) || cancel.is_cancelled())?;
         let (id, probe) = (FileId::of(&path, &file.metadata()?), file.try_clone()?);
         let (grown, tail) = (Instant::now(), Vec::new());
         let state = State { path, id, probe, quiet, interrupt, cancel, length: 0, grown, tail, is_interrupted: false };
@@ -86,8 +86,8 @@ impl Follower {
     }
 }
 
-/// Opens a regular file. It waits for one that does not exist, unless the check `is_called_off`.
-fn open_once_made(path: &Path, is_called_off: impl Fn() -> bool) -> io::Result<File> {
+/// Opens a regular file. It waits with some `patience` for one that does not exist, unless the check `is_called_off`.
+fn open_once_made(path: &Path, patience: Duration, is_called_off: impl Fn() -> bool) -> io::Result<File> {
     let start = Instant::now();
     loop {
         // Opening a named pipe would block.
@@ -95,7 +95,7 @@ fn open_once_made(path: &Path, is_called_off: impl Fn() -> bool) -> io::Result<F
         match is_regular
             .and_then(|is_regular| if is_regular { File::open(path) } else { Err(io::Error::other(NOT_REGULAR)) })
         {
-            Err(error) if error.kind() == ErrorKind::NotFound && start.elapsed() < START_UP && !is_called_off() => {
+            Err(error) if error.kind() == ErrorKind::NotFound && start.elapsed() < patience && !is_called_off() => {
                 std::thread::sleep(POLL);
             }
             opened => return opened,
@@ -148,5 +148,21 @@ impl State {
         let (start, mut bytes) = (end.saturating_sub(TAIL), Vec::with_capacity(TAIL as usize));
         self.probe.seek(SeekFrom::Start(start))?;
         (&self.probe).take(end - start).read_to_end(&mut bytes).map(|_| bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_never_comes_is_given_up() {
+        let (folder, looks) = (tempfile::tempdir().unwrap(), std::cell::Cell::new(0));
+        let is_called_off = || {
+            looks.set(looks.get() + 1);
+            false
+        };
+        let error = open_once_made(&folder.path().join("never"), POLL, is_called_off).unwrap_err();
+        assert!(error.kind() == ErrorKind::NotFound && looks.get() <= 1);
     }
 }

@@ -27,7 +27,7 @@ pub use plan::Plan;
 use crate::content::Recovery;
 use crate::hint::Hint;
 use crate::input::Source;
-use crate::{Content, Document, Input, Kind, Progress, Row, journal};
+use crate::{Content, Document, Input, Kind, Progress, Row, journal, wording};
 use ocpcheck::rewrite::{Outcome, Rewriter, Salvage};
 use ocpcheck::{Options, Status, Validator, Version};
 use sink::{Release, Sink};
@@ -80,6 +80,8 @@ pub struct Rewritten {
     pub is_assembled: bool,
     /// What else there is to say of the result, a sentence each.
     pub notes: Vec<String>,
+    /// Whether the result is a journal that fails only for what assembling it would lose.
+    is_excused: bool,
 }
 
 impl Rewritten {
@@ -92,12 +94,14 @@ impl Rewritten {
             omitted_damage: 0,
             is_assembled: false,
             notes: Vec::new(),
+            is_excused: false,
         }
     }
 
     /// Whether there is a result, it conforms, and no archive was damaged. The commands then exit with 0.
+    /// X013 to X015 do not count against a journal that is salvaged as a journal.
     pub fn is_ok(&self) -> bool {
-        self.outcome.is_usable && self.outcome.report.is_ok() && self.damage.is_empty()
+        self.outcome.is_usable && (self.outcome.report.is_ok() || self.is_excused) && self.damage.is_empty()
     }
 
     /// The report, under the input's name.
@@ -231,7 +235,7 @@ impl Rewrite {
     }
 
     /// Turns a journal into its document, as [`Journal::assemble`](ocpcheck::journal::Journal::assemble) does. The input is a journal whatever its name.
-    /// A result that fails is not written.
+    /// A result that fails is not written. [`Options::ignore`] says what is no error, such as X013 to X015.
     pub fn assemble(&self, input: Input, to: Destination<'_>) -> io::Result<Rewritten> {
         let is_file = matches!(input.source, Source::File { .. });
         let mut is_plain_file = false;
@@ -243,6 +247,7 @@ impl Rewrite {
         )?;
         // The report's positions are those of the input.
         rewritten.document.is_plain_file = is_plain_file;
+        rewritten.notes.extend(wording::accepting_loss(&rewritten.outcome.report));
         Ok(rewritten)
     }
 

@@ -8,7 +8,7 @@ use crate::input::{Name, cannot_spill, temp_dir};
 use crate::{Content, Input, Kind, journal, wording};
 use ocpcheck::journal::Journal;
 use ocpcheck::rewrite::{Outcome, Rewriter, Salvage};
-use ocpcheck::{Options, Status, Validator};
+use ocpcheck::{Level, Options, Status, Validator};
 use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use tempfile::SpooledTempFile;
@@ -63,7 +63,21 @@ pub(super) fn run(
     if rewritten.is_written && !assembles {
         rewritten.notes.extend(target.and_then(|target| misnomer(target, is_journal)).map(String::from));
     }
+    explain_errors_of_lines(&mut rewritten, &rewrite.options);
     Ok(rewritten)
+}
+
+/// X013 to X015 fail a salvage only if its target is a document, since a journal keeps what they are about.
+fn explain_errors_of_lines(rewritten: &mut Rewritten, options: &Options) {
+    let report = &rewritten.outcome.report;
+    let Some(way_past) = wording::accepting_loss(report).filter(|_| rewritten.is_written) else { return };
+    let fails = |code: ocpcheck::Code| code.level() == Level::Error || options.deny_warnings;
+    if rewritten.is_assembled {
+        rewritten.notes.extend([way_past, wording::PLACED_IN_KEPT_LINES.into()]);
+    } else if report.counts().all(|(code, _)| code.is_of_journal_lines() || !fails(code)) {
+        rewritten.is_excused = true;
+        rewritten.notes.push(wording::LOST_ONLY_IF_ASSEMBLED.into());
+    }
 }
 
 /// Opens the file for the rejects, unless that is the input or the `target`.
@@ -128,8 +142,9 @@ fn assemble(
         return Ok(outcome);
     }
     drop(lines);
-    // Findings must be placed in the result, since nobody sees the salvaged journal.
-    if outcome.report.counts().next().is_some() {
+    // Findings must be placed in the result, since nobody sees the salvaged journal. But X013 to X015 have no place there.
+    let codes = Vec::from_iter(outcome.report.counts().map(|(code, _)| code));
+    if !codes.is_empty() && !codes.iter().any(|code| code.is_of_journal_lines()) {
         document.rewind()?;
         outcome.report = validator.validate_file(&document);
     }

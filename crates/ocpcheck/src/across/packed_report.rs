@@ -7,10 +7,10 @@ use crate::budget::{Budget, FINDINGS};
 use crate::finding::{Listing, Policy};
 use crate::halt::{Advice, Flaw, Reason};
 use crate::pipeline::Setup;
-use crate::report::{Ending, Note};
+use crate::report::Ending;
 use crate::rules::{Declared, Member};
 use crate::spill::{Pack, Store, Unpacker};
-use crate::{Cancel, Code, Finding, Options, Pending, Report, Stats, Version};
+use crate::{Cancel, Finding, Options, Pending, Report, Stats, Version};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -102,8 +102,6 @@ impl Unpacking {
         report.whole_until = packed.number().checked_sub(1);
         report.uncompared_runs = packed.number();
         [report.deny_warnings, report.is_fragment] = [(); 2].map(|()| packed.number() == 1);
-        let note = |packed: &mut Unpacker<'_>| Note { code: Code::numbered(packed.number()), text: packed.text() };
-        report.notes = (0..packed.number()).map(|_| note(packed)).collect();
         report.listing.unpack_totals(packed);
         report
     }
@@ -128,8 +126,7 @@ impl Unpacking {
 }
 
 fn pack_head(report: &Report, out: &mut Vec<u8>) {
-    let Report { ending, declared, listing, stats, whole_until, deny_warnings, uncompared_runs, notes, is_fragment } =
-        report;
+    let Report { ending, declared, listing, stats, whole_until, deny_warnings, uncompared_runs, is_fragment } = report;
     pack_ending(ending, out);
     out.pack_optional_text(declared.ocp.as_deref());
     pack_choice(&Version::ALL, declared.version, out);
@@ -143,11 +140,6 @@ fn pack_head(report: &Report, out: &mut Vec<u8>) {
     out.pack(*uncompared_runs);
     out.pack(*deny_warnings);
     out.pack(*is_fragment);
-    out.pack(notes.len() as u64);
-    for Note { code, text } in notes {
-        out.pack(*code as u8);
-        out.pack_bytes(text.as_bytes());
-    }
     listing.pack_totals(out);
 }
 

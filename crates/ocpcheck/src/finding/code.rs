@@ -19,7 +19,7 @@ impl fmt::Display for Level {
     }
 }
 
-/// A numbered rule: `E` and `W` codes are the specification's, `X` codes those of
+/// A numbered rule: `E` and `W` codes are the specification's, `X` codes those of journals,
 /// [`Options::strict`](crate::Options::strict) and [`Options::pedantic`](crate::Options::pedantic). It parses from its
 /// name in any letter case, and sorts as its name does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -94,9 +94,9 @@ impl Code {
         self.into()
     }
 
-    /// `E` codes are errors, the others warnings.
+    /// `E` codes and X013 to X015 are errors, the others warnings.
     pub fn level(self) -> Level {
-        if self.as_str().starts_with('E') { Level::Error } else { Level::Warning }
+        if self.as_str().starts_with('E') || self.is_of_journal_lines() { Level::Error } else { Level::Warning }
     }
 
     /// Whether it is one of X001 to X006, which [`Options::strict`](crate::Options::strict) adds.
@@ -106,7 +106,13 @@ impl Code {
 
     /// Whether only [`Options::pedantic`](crate::Options::pedantic) reports it.
     pub fn is_pedantic(self) -> bool {
-        self > Code::X006
+        self > Code::X006 && !self.is_of_journal_lines()
+    }
+
+    /// Whether it is one of X013 to X015, which a journal's lines show and its assembled document does not.
+    #[doc(hidden)]
+    pub fn is_of_journal_lines(self) -> bool {
+        matches!(self, Code::X013 | Code::X014 | Code::X015)
     }
 }
 

@@ -45,7 +45,10 @@ impl Assembly<'_> {
             lost.report(&mut findings);
             findings.proceed()
         })?;
-        warnings::report(contents, budget.join / 2, &mut findings)?;
+        // A salvage leaves out no record for what only the lines show.
+        if without.is_none() {
+            warnings::report(contents, &layout, budget.join / 2, &mut findings)?;
+        }
         findings.place_with(&mut locate);
         let mut gather = Gather::new(contents, &layout, copy);
         let kind =
@@ -60,9 +63,6 @@ impl Assembly<'_> {
         }
         let is_refused = matches!(report.ending, Ending::Refused { .. });
         report.whole_until = contents.whole_until.filter(|_| !is_refused);
-        if !is_refused {
-            report.notes = warnings::notes(contents, &setup.options);
-        }
         report.stats.bytes = contents.length;
         report.stats.spilled += contents.store.spilled();
         Ok(report)

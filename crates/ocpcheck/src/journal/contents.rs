@@ -4,6 +4,7 @@ use super::irregular::{Irregular, IrregularLines, Lost};
 use super::outline::Part;
 use super::run_ids::RunIds;
 use super::series::Series;
+use super::settlement::Settlement;
 use super::text::{Span, Text};
 use crate::halt::Result;
 use crate::json::Position;
@@ -83,16 +84,16 @@ impl<'c> Contents<'c> {
         match part {
             Part::Record(list, settlement) => {
                 self.records += 1;
-                self.lists[list as usize].push(text, span, settlement.0, &self.store)
+                self.lists[list as usize].push(text, span, settlement, &self.store)
             }
             Part::Opening(list) if self.openings[list as usize].is_some() => Ok(()),
             Part::Opening(list) => {
                 self.openings[list as usize] = Some(span.position);
-                self.members.push(None, span, 0, &self.store)
+                self.members.push(None, span, Settlement::Unknown, &self.store)
             }
             Part::Member { known, ends_run } => {
                 self.has_ended = if known == Some(Member::Run) { ends_run } else { self.has_ended };
-                self.members.push(text, span, 0, &self.store)
+                self.members.push(text, span, Settlement::Unknown, &self.store)
             }
             Part::Version(version) => {
                 self.version = Some(version);

@@ -54,9 +54,6 @@ impl Irregular<'_> {
 pub(super) struct IrregularLines {
     spool: Spool,
     pub lost_lines: u64,
-    pub stray_lines: u64,
-    /// The number of the first stray line.
-    pub first_stray: Option<u64>,
 }
 
 impl IrregularLines {
@@ -67,11 +64,7 @@ impl IrregularLines {
                 self.lost_lines += 1;
                 (0, distance, message)
             }
-            Irregular::Suspect { line, distance, suspicion: Suspicion::Stray } => {
-                self.stray_lines += 1;
-                self.first_stray.get_or_insert(line.position.line);
-                (1, distance, b"")
-            }
+            Irregular::Suspect { distance, suspicion: Suspicion::Stray, .. } => (1, distance, b""),
             Irregular::Suspect { distance, suspicion: Suspicion::LikeRecord, .. } => (2, distance, b""),
         };
         self.spool.append(store, |out| {

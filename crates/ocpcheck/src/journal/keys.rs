@@ -8,7 +8,7 @@ use crate::rules::Member;
 pub(super) enum Suspicion {
     /// The line has none of OCP's members.
     Stray,
-    /// The line has a key by which records are known, and only such of OCP's members as a record or `run` may have.
+    /// The line is `{}`, or has a key by which records are known and only such of OCP's members as a record or `run` may have.
     LikeRecord,
 }
 
@@ -22,12 +22,14 @@ pub(super) struct Keys {
     /// Whether the line has `ext`, `producer` or `flow`, which records or `run` may have too.
     has_shared_member: bool,
     has_record_key: bool,
+    has_any_key: bool,
 }
 
 impl Keys {
     /// Takes in a key. Returns false for one of OCP's members, in any version, that the line has had before.
     #[inline]
     pub fn add(&mut self, key: &[u8], known: Option<Member>) -> bool {
+        self.has_any_key = true;
         match key {
             b"id" | b"from" | b"at" => self.has_record_key = true,
             b"ext" | b"producer" | b"flow" => self.has_shared_member = true,
@@ -58,6 +60,7 @@ impl Keys {
         match self {
             Self { has_document_member: true, .. } => None,
             Self { has_shared_member: true, .. } => self.has_record_key.then_some(Suspicion::LikeRecord),
+            Self { has_any_key: false, .. } => Some(Suspicion::LikeRecord),
             _ => Some(Suspicion::Stray),
         }
     }

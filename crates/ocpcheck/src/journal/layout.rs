@@ -1,6 +1,7 @@
 //! The assembled document, as the spans of the journal that make it up and the punctuation between them.
 
 use super::contents::Contents;
+use super::series::Latest;
 use super::text::Span;
 use crate::budget::Budget;
 use crate::halt::Result;
@@ -23,6 +24,8 @@ struct Section {
 pub(super) struct Layout<'p> {
     store: &'p Store,
     sections: Vec<Section>,
+    /// Whether the journal has X015. Most have none, and need no search for it.
+    pub has_undone_attempts: bool,
 }
 
 struct Builder<'p> {
@@ -75,13 +78,13 @@ impl<'p> Layout<'p> {
         room: usize,
     ) -> Result<Self> {
         let (store, size) = (&*contents.store, 4 * budget.batch as u64);
-        let layout = Self { store, sections: Vec::new() };
+        let layout = Self { store, sections: Vec::new(), has_undone_attempts: false };
         let mut out = Builder { layout, size, steps: Vec::new(), count: 0, range: 0..0, punctuation: Vec::new() };
         let root = Span { position: contents.root.unwrap_or(Position::START), length: 0 };
         out.add(root)?;
         out.punctuation.push(b'{');
         let mut before_member: &[u8] = b"";
-        contents.members.each_latest(store, room, |member| {
+        contents.members.each_latest(store, room, &mut |Latest { span: member, .. }| {
             out.punctuation.extend(std::mem::replace(&mut before_member, b",\n"));
             out.add(member)?;
             let opens = |list: &&List| contents.openings[**list as usize] == Some(member.position);
@@ -89,13 +92,19 @@ impl<'p> Layout<'p> {
             out.punctuation.extend([b"\"", list.name().as_bytes(), b"\":["].concat());
             let mut before_record: &[u8] = b"\n";
             let mut indexes = 0..;
-            contents.lists[list as usize].each_latest(store, room, |record| {
-                if without.zip(indexes.next()).is_some_and(|(selection, index)| selection.of(list).contains(index)) {
-                    return Ok(());
-                }
-                out.punctuation.extend(std::mem::replace(&mut before_record, b",\n"));
-                out.add(record)
-            })?;
+            contents.lists[list as usize].each_latest(
+                store,
+                room,
+                &mut |Latest { span: record, was_undone, .. }| {
+                    out.layout.has_undone_attempts |= was_undone;
+                    if without.zip(indexes.next()).is_some_and(|(selection, index)| selection.of(list).contains(index))
+                    {
+                        return Ok(());
+                    }
+                    out.punctuation.extend(std::mem::replace(&mut before_record, b",\n"));
+                    out.add(record)
+                },
+            )?;
             out.punctuation.push(b']');
             Ok(())
         })?;

@@ -61,7 +61,7 @@ const BUFFERS: usize = 5 * MIB / 2;
 ///
 /// A line that is no JSON object, has one of OCP's members twice, or has a list that is no array, is *lost*: it is E001,
 /// beside the findings of the other lines. Such a report has neither a [`flaw`](Report::flaw) nor a
-/// [`reason`](Report::reason).
+/// [`reason`](Report::reason). Lines by which the assembled document loses data are the errors X013 to X015.
 pub struct Journal<'j>(JournalInput<'j>);
 
 impl<'j> Journal<'j> {
@@ -102,7 +102,7 @@ impl<'j> Journal<'j> {
     /// Checks the journal, and meanwhile writes its document, in which each record has its bytes from the journal.
     ///
     /// The report has the journal's positions. What has been written is usable only if that is ok, and is nothing if a
-    /// line is lost. An error is one of `out`.
+    /// line is lost. [`Options::ignore`](crate::Options::ignore) gets past X013 to X015. An error is one of `out`.
     pub fn assemble(self, validator: &Validator, mut out: impl Write) -> io::Result<Outcome> {
         let report = check::run(validator.setup(), self.0, None, Some(&mut out))?;
         Ok(Outcome { is_usable: report.is_ok(), report, from: None, salvaged: None })

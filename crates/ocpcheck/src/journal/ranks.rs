@@ -1,6 +1,6 @@
 //! Finds the index of a record in its assembled list, within any budget.
 
-use super::series::Series;
+use super::series::{Latest, Series};
 use crate::halt::Result;
 use crate::spill::{ByteLog, Store};
 
@@ -20,7 +20,7 @@ impl Ranks {
     /// Stores the offsets of a list's records. A table of ids may take `room` bytes meanwhile.
     pub fn new(list: &Series, store: &Store, room: usize) -> Result<Self> {
         let mut ranks = Self::default();
-        list.each_first(store, room, |offset| {
+        list.each_latest(store, room, &mut |Latest { first: offset, .. }| {
             ranks.pages.extend(ranks.offsets.len().is_multiple_of((PAGE * WIDTH) as u64).then_some(offset));
             ranks.offsets.append(&offset.to_ne_bytes(), store)
         })?;

@@ -7,7 +7,6 @@ use crate::spill::{Pack, Spool, Store};
 use sha2::{Digest, Sha256};
 
 /// A `run` whose id is not that of the one before it. The ids are as a message shows them.
-#[derive(Clone)]
 pub(super) struct RunChange {
     pub position: Position,
     pub from: String,
@@ -27,8 +26,6 @@ pub(super) struct RunIds {
     /// The latest id that is a string: its digest, since it may be of any length, and how a message shows it.
     latest: Option<([u8; 32], String)>,
     spool: Spool,
-    pub changes: u64,
-    pub first_change: Option<RunChange>,
     /// The change that the latest id has made, if it has made one.
     pub last_change: Option<RunChange>,
 }
@@ -40,8 +37,6 @@ impl RunIds {
         let earlier = self.latest.replace((digest, to.clone())).filter(|(earlier, _)| *earlier != digest);
         self.last_change = earlier.map(|(_, from)| RunChange { position, from, to });
         let Some(change) = &self.last_change else { return Ok(()) };
-        self.changes += 1;
-        self.first_change.get_or_insert_with(|| change.clone());
         self.spool.append(store, |out| {
             out.pack_position(position, Position::START);
             out.pack_bytes(change.from.as_bytes());

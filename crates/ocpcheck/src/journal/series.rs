@@ -3,6 +3,7 @@
 //! Versions are spooled to shards by the hash of their id. A shard is read in the order of arrival, so its table yields
 //! its ids sorted by their first version, and merging the shards takes no sort. One that is too large is divided again.
 
+use super::settlement::Settlement;
 use super::text::Span;
 use crate::halt::Result;
 use crate::json::Position;
@@ -11,18 +12,26 @@ use crate::spill::{self, Pack, Sortable, Spool, Store, Unpacker};
 use foldhash::quality::RandomState;
 use std::cmp::Ordering;
 use std::hash::BuildHasher;
+use strum::VariantArray;
 
 const SHARDS: usize = 16;
 
 /// A record or member as the assembled document has it. They sort in the order of that document.
 #[derive(Clone, Copy)]
-struct Latest {
+pub(super) struct Latest {
     /// The offset of the first version of the record or member.
-    first: u64,
-    span: Span,
+    pub first: u64,
+    pub span: Span,
+    /// Whether any version has undone the settlement of the one before it.
+    pub was_undone: bool,
 }
 
 impl Latest {
+    #[inline]
+    fn only(span: Span) -> Self {
+        Self { first: span.position.offset, span, was_undone: false }
+    }
+
     #[inline]
     fn append_to(self, run: &mut Spool, store: &Store) -> Result<()> {
         run.append(store, |out| self.pack(out))
@@ -55,13 +64,13 @@ impl Sortable for Latest {
     #[inline]
     fn pack(&self, out: &mut Vec<u8>) {
         self.span.pack(out);
-        out.pack(self.span.position.offset - self.first);
+        out.pack((self.span.position.offset - self.first) << 1 | u64::from(self.was_undone));
     }
 
     #[inline]
     fn unpack(packed: &mut Unpacker<'_>) -> Self {
-        let span = Span::unpack(packed);
-        Self { first: span.position.offset - packed.number(), span }
+        let (span, number) = (Span::unpack(packed), packed.number());
+        Self { first: span.position.offset - (number >> 1), span, was_undone: number & 1 == 1 }
     }
 }
 
@@ -69,12 +78,12 @@ impl Sortable for Latest {
 pub(super) struct Replacement<'r> {
     pub id: &'r [u8],
     pub position: Position,
-    pub tag: u8,
+    pub settlement: Settlement,
     /// The offset of the first version.
     pub first: u64,
-    /// The span and the tag of the version that it replaces.
+    /// The span and the settlement of the version that it replaces.
     pub earlier: Span,
-    pub earlier_tag: u8,
+    pub earlier_settlement: Settlement,
 }
 
 /// Every version of the records of one list, or of the top-level members.
@@ -87,16 +96,16 @@ pub(super) struct Series {
 }
 
 impl Series {
-    /// Adds a version. They must come in the order of the journal. The `tag` comes back in a [`Replacement`].
+    /// Adds a version. They must come in the order of the journal.
     #[inline]
-    pub fn push(&mut self, id: Option<&[u8]>, span: Span, tag: u8, store: &Store) -> Result<()> {
+    pub fn push(&mut self, id: Option<&[u8]>, span: Span, settlement: Settlement, store: &Store) -> Result<()> {
         let Some(id) = id else {
-            return Latest { first: span.position.offset, span }.append_to(&mut self.without_id, store);
+            return Latest::only(span).append_to(&mut self.without_id, store);
         };
         self.shards[self.shard_of(id)].append(store, |out| {
             out.pack_bytes(id);
             span.pack(out);
-            out.pack(tag);
+            out.pack(settlement as u8);
         })
     }
 
@@ -112,16 +121,6 @@ impl Series {
     #[inline]
     fn shard_of(&self, id: &[u8]) -> usize {
         self.hasher.hash_one(id) as usize % SHARDS
-    }
-
-    /// Calls `each` with the spans of the assembled document, in its order. A table of ids may take `room` bytes.
-    pub fn each_latest(&self, store: &Store, room: usize, mut each: impl FnMut(Span) -> Result<()>) -> Result<()> {
-        self.merge(store, room, &mut |latest| each(latest.span))
-    }
-
-    /// Like [`each_latest`](Self::each_latest), with the offset of each first version.
-    pub fn each_first(&self, store: &Store, room: usize, mut each: impl FnMut(u64) -> Result<()>) -> Result<()> {
-        self.merge(store, room, &mut |latest| each(latest.first))
     }
 
     /// Calls `each` with every version but the first of its id. Only those of one id are sure to come in order.
@@ -142,20 +141,25 @@ impl Series {
         Ok(())
     }
 
-    fn merge(&self, store: &Store, room: usize, each: &mut dyn FnMut(Latest) -> Result<()>) -> Result<()> {
+    /// Calls `each` with what the assembled document has, in its order. A table of ids may take `room` bytes.
+    pub fn each_latest(&self, store: &Store, room: usize, each: &mut dyn FnMut(Latest) -> Result<()>) -> Result<()> {
         let shards = self.shards.iter().filter(|shard| !shard.is_empty());
         let runs = shards.map(|shard| resolve(shard, store, room)).collect::<Result<Vec<_>>>()?;
         spill::merge(runs.iter().chain([&self.without_id]), &[], store).try_for_each(|latest| each(latest?))
     }
 }
 
-/// Calls `each` with the id, the span and the tag of a shard's versions.
+/// Calls `each` with the id, the span and the settlement of a shard's versions.
 #[inline]
-fn each_version(shard: &Spool, store: &Store, mut each: impl FnMut(&[u8], Span, u8) -> Result<()>) -> Result<()> {
+fn each_version(
+    shard: &Spool,
+    store: &Store,
+    mut each: impl FnMut(&[u8], Span, Settlement) -> Result<()>,
+) -> Result<()> {
     shard.read(store, |block| {
         let mut packed = Unpacker(block);
         while !packed.is_empty() {
-            each(packed.bytes(), Span::unpack(&mut packed), packed.number() as u8)?;
+            each(packed.bytes(), Span::unpack(&mut packed), Settlement::VARIANTS[packed.number() as usize])?;
         }
         Ok(())
     })
@@ -164,17 +168,19 @@ fn each_version(shard: &Spool, store: &Store, mut each: impl FnMut(&[u8], Span, 
 /// The [`Latest`] of each id in a shard, sorted.
 fn resolve(shard: &Spool, store: &Store, room: usize) -> Result<Spool> {
     let (mut table, mut run) = (Some(Numbering::default()), Spool::default());
-    each_version(shard, store, |id, span, _| {
+    each_version(shard, store, |id, span, settlement| {
         if let Some(table) = &mut table {
-            table.entry(id, Latest { first: span.position.offset, span }).span = span;
+            let (latest, earlier) = table.entry(id, (Latest::only(span), settlement));
+            latest.was_undone |= earlier.is_undone_by(settlement);
+            (latest.span, *earlier) = (span, settlement);
         }
         // Dividing a shard with one id would not shrink it.
         table.take_if(|table| table.count() > 1 && table.is_past(room));
         Ok(())
     })?;
     match table {
-        Some(table) => table.into_values().try_for_each(|latest| latest.append_to(&mut run, store))?,
-        None => divide(shard, store)?.merge(store, room, &mut |latest| latest.append_to(&mut run, store))?,
+        Some(table) => table.into_values().try_for_each(|(latest, _)| latest.append_to(&mut run, store))?,
+        None => divide(shard, store)?.each_latest(store, room, &mut |latest| latest.append_to(&mut run, store))?,
     }
     run.close(store)
 }
@@ -187,16 +193,16 @@ fn replay(
     each: &mut dyn FnMut(Replacement<'_>) -> Result<()>,
 ) -> Result<bool> {
     let mut table = Some(Numbering::default());
-    each_version(shard, store, |id, span @ Span { position, .. }, tag| {
+    each_version(shard, store, |id, span @ Span { position, .. }, settlement| {
         let Some(versions) = &mut table else { return Ok(()) };
-        let entry = versions.entry(id, (position.offset, span, tag));
-        let (first, earlier, earlier_tag) = *entry;
-        *entry = (first, span, tag);
+        let entry = versions.entry(id, (position.offset, span, settlement));
+        let (first, earlier, earlier_settlement) = *entry;
+        *entry = (first, span, settlement);
         table.take_if(|table| table.count() > 1 && table.is_past(room));
         if first == position.offset {
             return Ok(());
         }
-        each(Replacement { id, position, tag, first, earlier, earlier_tag })
+        each(Replacement { id, position, settlement, first, earlier, earlier_settlement })
     })?;
     Ok(table.is_some())
 }
@@ -204,6 +210,6 @@ fn replay(
 /// The versions of a shard, in shards of their own.
 fn divide(shard: &Spool, store: &Store) -> Result<Box<Series>> {
     let mut parts = Box::<Series>::default();
-    each_version(shard, store, |id, span, tag| parts.push(Some(id), span, tag, store))?;
+    each_version(shard, store, |id, span, settlement| parts.push(Some(id), span, settlement, store))?;
     Ok(parts)
 }

@@ -49,7 +49,7 @@ pub(super) fn each_selected(
             versions.spill(store)
         };
         let (series, mut indexes, mut ranks) = (&contents.lists[list as usize], 0.., None);
-        series.each_latest(store, room, |latest| offer(indexes.next().unwrap_or_default(), latest))?;
+        series.each_latest(store, room, &mut |latest| offer(indexes.next().unwrap_or_default(), latest.span))?;
         series.each_replacement(store, room, &mut |replacement| {
             let ranks = match &mut ranks {
                 Some(ranks) => ranks,

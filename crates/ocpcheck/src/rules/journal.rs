@@ -1,4 +1,4 @@
-//! The pedantic warnings about the lines of a journal, which its assembled document does not show. They are found
+//! The errors in the lines of a journal, by which its assembled document loses data without showing it. They are found
 //! where the lines are read.
 
 use super::rule::Rule;
@@ -10,8 +10,8 @@ const RUN: &str = r#"{"run": {"id": "r1"}, "nodes": [{"id": "build", "kind": "im
 
 pub(super) static X013: Rule = Rule {
     since: V0_1,
-    summary: "Each line of a journal has one of OCP's top-level members. A `kind` counts only if it is `run` or `flow`. \
-              What a stray line holds becomes unknown members of the document, and is not checked.",
+    summary: "Each line of a journal has one of OCP's top-level members, or is `{}`. A `kind` counts only if it is \
+              `run` or `flow`. What a stray line holds is not checked, and the next such line may replace it.",
     mend: "Put the record in its list, and check how the list's name is spelled. Put data of your own in `ext`.",
     example: &[HEADER, RUN, r#"{"«node|nodes»": [{"id": "check", "kind": "test"}]}"#],
 };
@@ -25,8 +25,8 @@ pub(super) static X014: Rule = Rule {
 
 pub(super) static X015: Rule = Rule {
     since: V0_1,
-    summary: "In a journal, an attempt whose status is terminal is not replaced by one with another status. If it is, \
-              its outcome vanishes from the document.",
+    summary: "In a journal, a terminal attempt does not become `queued` or `working`, and a `failed` one stays `failed`. \
+              Otherwise a retry has reused its id, and its outcome and cost vanish from the document.",
     mend: "Give each retry a new id.",
     example: &[
         HEADER,

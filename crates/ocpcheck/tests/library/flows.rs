@@ -81,7 +81,11 @@ fn released_codes_keep_their_discriminants_and_all_sort_by_name() {
     );
     assert_eq!([Version::V0_1, Version::V0_2, Version::V0_3].map(|version| version as u8), [0, 1, 2]);
     assert!(Code::ALL.is_sorted() && Code::ALL.is_sorted_by_key(|code| code.as_str()));
-    assert!(Code::ALL.iter().all(|code| code.is_pedantic() == (code.as_str() > "X006")));
+    assert!(
+        Code::ALL
+            .iter()
+            .all(|code| code.is_pedantic() == (code.as_str() > "X006" && code.level() == ocpcheck::Level::Warning))
+    );
 }
 
 #[test]

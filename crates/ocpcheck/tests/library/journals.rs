@@ -15,6 +15,7 @@ use std::io::{self, Read, Seek, Write};
 use std::ops::ControlFlow;
 
 const LISTS: [&str; 6] = ["groups", "nodes", "attempts", "artifacts", "edges", "events"];
+const OF_LINES: [Code; 3] = [Code::X013, Code::X014, Code::X015];
 const NODE: &str = r#"{"nodes":[{"id":"a","kind":"impl"}]}"#;
 /// Has one E010.
 const BAD_NODE: &str = r#"{"nodes":[{"id":"a","kind":7}]}"#;
@@ -103,7 +104,7 @@ fn findings_are_those_of_the_assembled_document() {
         };
         let one_line = |line: Vec<u8>| line.into_iter().filter(|&byte| byte != b'\n').chain([b'\n']);
         let text: Vec<_> = lines.iter().map(spell).flat_map(one_line).collect();
-        let all = options(|options| options.max_findings = None);
+        let all = options(|options| (options.max_findings, options.ignore) = (None, OF_LINES.into()));
         let (plain, mut assembled) = (Validator::new(all.clone()), Vec::new());
         let outcome = Outcome::of(&Journal::reader(&text[..]).assemble(&plain, &mut assembled).unwrap().report);
         let expected = Outcome::of(&plain.validate(merge(&lines).to_string().as_bytes()));
@@ -124,7 +125,10 @@ fn findings_are_those_of_the_assembled_document() {
         // Chunks, long lines, threads, spilling, caps and the way in do not show.
         let cap = [usize::MAX, 1, 3][rng.usize(..3)];
         let (batch, spill_past) = ([1, 16, 100, 1000][rng.usize(..4)], [None, Some(0), Some(600)][rng.usize(..3)]);
-        let options = options(|options| (options.threads, options.max_findings) = (rng.usize(1..4), Some(cap as u64)));
+        let options = options(|options| {
+            (options.threads, options.max_findings, options.ignore) =
+                (rng.usize(1..4), Some(cap as u64), OF_LINES.into());
+        });
         let validator = tuned(options, Tuning { batch: Some(batch), spill_past, ..Tuning::default() });
         let (told, tuned) = match seed % 3 {
             0 => (None, Outcome::of(&Journal::file(&file(&text)).validate(&validator))),

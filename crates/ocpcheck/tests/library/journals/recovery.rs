@@ -19,9 +19,12 @@ fn keeps(damaged: &str, expected: &str) -> Salvaged {
         journal(&[NODE]) + &sketch.chars().map(symbol).collect::<String>()
     };
     let (result, salvaged, status) = salvage(&spell(damaged), &Salvage::default());
-    assert_eq!((result, status), (spell(expected), Status::Pass));
+    assert_eq!((result, status), (spell(expected), if expected.contains('S') { Status::Fail } else { Status::Pass }));
     assert_eq!(salvaged.records, 1 + expected.matches(['A', 'B', 'C', 'D']).count() as u64);
-    assert_eq!(check(spell(damaged)).status, if damaged == expected { Status::Pass } else { Status::Fail });
+    assert_eq!(
+        check_with(spell(damaged), |it| it.ignore = OF_LINES.into()).status,
+        if damaged == expected { Status::Pass } else { Status::Fail }
+    );
     salvaged
 }
 

@@ -72,7 +72,7 @@ fn flow_journal(fixture: &str) -> (String, Value) {
 fn a_journal_of_a_flow_validates_assembles_and_salvages() {
     let ((text, document), mut assembled) = (flow_journal("rules/E212.pass.ocp.json"), Vec::new());
     let report = Journal::reader(text.as_bytes()).assemble(&Validator::default(), &mut assembled).unwrap().report;
-    assert_eq!((report.status(), report.notes().count()), (Status::Pass, 0));
+    assert_eq!(report.status(), Status::Pass);
     assert_eq!(serde_json::from_slice::<Value>(&assembled).unwrap(), document);
     let (result, salvaged, status) = salvage(&format!("{text}{{\"flow\":{{\"id"), &Salvage::default());
     assert_eq!((result, salvaged.added.len(), status), (text.clone(), 0, Status::Pass));
