@@ -6,6 +6,7 @@
 mod check;
 mod filter;
 mod job;
+mod journal;
 mod paths;
 mod remote;
 mod requests;
@@ -22,6 +23,7 @@ mod _native {
         check::{check_all, check_one, check_small},
         filter::filter,
         job::{Job, Notice, Release, Request, panic_in_job},
+        journal::{append_line, copy_journal, open_journal},
         paths::Paths,
         requests::{Delivery, Question},
         rewrite::{assemble, migrate, salvage},

@@ -61,6 +61,15 @@ def test_the_iterator_raises_when_the_cluster_closes(executor, closed):
     assert "the Dask client has lost its cluster" in output(script, EXAMPLE)
 
 
+@pytest.mark.parametrize("executor", [lambda client: client, Client.get_executor])
+def test_a_client_that_closes_before_a_task_is_sent_is_a_runtime_error(client, executor):
+    with Client(client.scheduler.address, set_as_default=False) as other:
+        reports = ocpcheck.validate_all([EXAMPLE] * 3, executor(other), task_size=1, in_flight=1)
+        assert next(reports).ok
+    with pytest.raises(RuntimeError, match="the Dask client has lost its cluster"):
+        list(reports)
+
+
 def test_a_future_that_a_closed_client_never_settles_is_not_waited_for():
     class Closing:
         status = "running"

@@ -1,12 +1,17 @@
+import bz2
+import fcntl
+import gzip
 import json
+import lzma
 import os
 import signal
 import time
 import warnings
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import document, python
+from support import document, output, python
 
 import ocpcheck
 
@@ -35,6 +40,103 @@ def test_what_would_be_a_lost_line_is_refused_before_it_is_written(tmp_path):
     assert path.read_bytes() == b""
     with pytest.raises(ValueError, match="archive"):
         ocpcheck.Journal(tmp_path / "a.ocp.journal.gz")
+
+
+def test_a_stray_line_is_refused(tmp_path):
+    journal = ocpcheck.Journal(path := tmp_path / "a.ocp.journal")
+    for members in ({"event": []}, node("a"), {"kind": ["run"]}):
+        with pytest.raises(ValueError, match="OCP's members"):
+            journal.append(**members)
+    assert path.read_bytes() == b""
+    for members in (*({key: value} for key, value in document().items()), {"kind": "run"}, {"ext": {}, "mine": 1}):
+        journal.append(**members)
+    assert ocpcheck.validate(path).ok
+
+
+def test_load_opens_a_journal_that_does_not_assemble(tmp_path):
+    (path := tmp_path / "a.ocp.journal").write_text('{"run": {"id": "r"}}\n{"event": []}\n{"run": {"id": "q"}}\n')
+    assert ocpcheck.Journal(path).load() == {"run": {"id": "q"}, "event": []}
+
+
+LINE = json.dumps(HEADER).encode() + b"\n"
+COMPRESSED = {
+    **{codec.__name__: codec.compress(LINE) for codec in (gzip, bz2, lzma, zlib)},
+    "lzma alone": lzma.compress(LINE, lzma.FORMAT_ALONE),
+    "torn gzip": gzip.compress(LINE)[:2],
+    "empty zstd": bytes.fromhex("28b52ffd2000010000"),
+    "empty lz4": bytes.fromhex("04224d1860408200000000"),
+}
+
+
+@pytest.mark.parametrize("codec", COMPRESSED)
+def test_compressed_bytes_take_no_line_whatever_their_name(tmp_path, codec):
+    journal = ocpcheck.Journal(path := tmp_path / "a.ocp.journal")
+    path.write_bytes(COMPRESSED[codec])
+    for call in (lambda: journal.append(nodes=[]), lambda: ocpcheck.Journal(path)):
+        with pytest.raises(ValueError, match="compressed"):
+            call()
+    assert path.read_bytes() == COMPRESSED[codec]
+
+
+def test_a_journal_whose_start_a_crash_has_zeroed_is_resumed(tmp_path):
+    for start in (bytes(4096), bytes(100) + LINE[100:]):
+        (path := tmp_path / "a.ocp.journal").write_bytes(start)
+        ocpcheck.Journal(path).append(nodes=[])
+        assert path.read_bytes().endswith(b'\n{"nodes":[]}\n')
+
+
+def test_a_signal_handler_appends_while_an_append_or_a_load_is_under_way(tmp_path):
+    script = """
+        import signal, sys, ocpcheck
+        journal, handled = ocpcheck.Journal(sys.argv[1]), []
+        def handler(*_):
+            ocpcheck.Journal(sys.argv[1]).append(events=[{}])
+            handled.append(1)
+            signal.setitimer(signal.ITIMER_REAL, 0.0005 if len(handled) < 300 else 0)
+        signal.signal(signal.SIGALRM, handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.0005)
+        appended = 0
+        while len(handled) < 300:
+            journal.append(edges=[{"x": "x" * 5000}])
+            appended += 1
+            if appended == 20:
+                journal.load()
+        print(appended)
+    """
+    appended = int(output(script, path := tmp_path / "a.ocp.journal"))
+    members = [key for line in path.read_bytes().splitlines() for key in json.loads(line)]
+    assert (members.count("edges"), members.count("events")) == (appended, 300)
+
+
+def test_a_signal_ends_the_wait_for_the_lock(tmp_path):
+    script = """
+        import signal, sys, ocpcheck
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        try:
+            ocpcheck.Journal(sys.argv[1])
+        except KeyboardInterrupt:
+            print("interrupted")
+    """
+    with (path := tmp_path / "a.ocp.journal").open("ab") as holder:
+        fcntl.flock(holder, fcntl.LOCK_EX)
+        assert output(script, path) == "interrupted\n"
+
+
+def test_load_reads_the_file_that_it_has_locked(tmp_path, monkeypatch):
+    def salvage_once_removed(*arguments, **keywords):
+        path.unlink()
+        return ocpcheck.salvage(*arguments, **keywords)
+
+    (path := tmp_path / "a.ocp.journal").write_bytes(LINE)
+    monkeypatch.setattr("ocpcheck._journal.salvage", salvage_once_removed)
+    assert ocpcheck.Journal(path).load() == HEADER
+
+
+def test_a_failure_is_the_systems_error(tmp_path):
+    with pytest.raises(FileNotFoundError) as caught:
+        ocpcheck.Journal(path := tmp_path / "absent/a.ocp.journal")
+    assert caught.value.filename == str(path)
 
 
 def test_a_torn_line_is_ended_and_warned_of(tmp_path):

@@ -6,6 +6,7 @@ import os
 import shutil
 import tarfile
 import warnings
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -127,6 +128,41 @@ def test_a_member_or_a_version_is_checked_as_its_name_says(objects, executor, ur
 
 def test_a_whole_archive_is_a_folder(objects):
     assert len(checked("zip://::all.zip")[0]) == len(command_rows("logs"))
+
+
+def pack(names):
+    """Writes odd.tar and odd.zip. Each member is a document that fails."""
+    with tarfile.open("odd.tar", "w") as tar, zipfile.ZipFile("odd.zip", "w") as zip:
+        for name in names:
+            member, data = tarfile.TarInfo(name), b"" if name.endswith("/") else b"[]"
+            member.size, member.type = len(data), tarfile.REGTYPE if data else tarfile.DIRTYPE
+            tar.addfile(member, io.BytesIO(data))
+            zip.writestr(name, data)
+
+
+@pytest.mark.parametrize("cache", ["", "simplecache::"])
+@pytest.mark.parametrize("form", ["tar", "zip"])
+def test_members_with_absolute_or_odd_names_are_checked(objects, executor, cache, form):
+    names = ["/", "/a.ocp.json", "/var/", "/var/log/b.ocp.json", "//c.ocp.json", "d//e.ocp.json", "f.ocp.json"]
+    pack([*names, "./g.ocp.json", "../h.ocp.json", "/var/../i.ocp.json"])
+    rows, notices = checked(f"{cache}{form}://::odd.{form}", executor)
+    assert ([row["status"] for row in rows], notices) == (["fail"] * 8, [])
+    for path in ("/var/log", "var/log/b.ocp.json", "/var/log/b.ocp.json"):
+        assert [row["status"] for row in checked(f"{cache}{form}://{path}::odd.{form}", executor)[0]] == ["fail"]
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["store://odd{}", "file://odd{}", "simplecache::store://odd{}", "zip://odd{}::odd.zip", "tar://odd{}::odd.tar"],
+)
+def test_a_listed_name_is_no_chain_and_no_query(objects, executor, url):
+    names = ["/a::b.ocp.json", "/c:::d/e.ocp.json", "/f:/g.ocp.json", "/h?x=1/i.ocp.json", "/j::zip/k?y=2.ocp.json"]
+    for name in names:
+        Path("odd" + name).parent.mkdir(exist_ok=True, parents=True)
+        Path("odd" + name).write_bytes(objects.setdefault("odd" + name, b"[]"))
+    pack("odd" + name for name in names)
+    rows = checked(url.format(""), executor)[0]
+    assert [(row["path"], row["status"]) for row in rows] == [(url.format(name), "fail") for name in names]
 
 
 @pytest.mark.parametrize("kept", [0, 100])

@@ -4,12 +4,15 @@ import io
 import multiprocessing
 import sys
 import threading
+import time
 import zipfile
 import zlib
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from unittest.mock import Mock
+from urllib.parse import unquote
 
 import fsspec
 import pytest
@@ -60,6 +63,14 @@ class Handler(BaseHTTPRequestHandler):
         FAILURES[self.path] -= fails
         if manner == "busy" and fails:
             return self.send_error(503)
+        if manner == "later" and (fails or self.command == "HEAD"):
+            self.send_response(429)
+            self.send_header("Retry-After", unquote(query))
+            return self.end_headers()
+        if manner == "blank":
+            self.send_response(302)
+            self.send_header("Location", f"/signed/a%3Ab c.json?{SIGNED}")
+            return self.end_headers()
         if manner in ("moved", "lost"):
             self.send_response(302)
             self.send_header("Location", f"/signed/{name}?{SIGNED}" + ("x" if manner == "lost" else ""))
@@ -140,6 +151,28 @@ def test_storage_options_reach_the_server(server, executor):
     assert "403" in refused[0].findings[0]["message"]
     [report] = ocpcheck.validate_all(urls[0], executor, storage_options={"headers": {"X-Key": "open"}})
     assert report.ok
+
+
+def test_each_url_of_a_mixed_list_gets_the_options_of_its_protocol(server, executor, tmp_path):
+    (path := tmp_path / "a.json").write_bytes(line())
+    urls = [f"{server}/private/a.json", f"file://{path}", f"zip://a.json::simplecache::{server}/private/a.zip"]
+    options = {"http": {"headers": {"X-Key": "open"}}, "s3": {"anon": True}, "file": {"auto_mkdir": False}}
+    assert [report.status for report in ocpcheck.validate_all(urls, executor, storage_options=options)] == ["pass"] * 3
+
+
+@pytest.mark.parametrize("cache", ["", "simplecache::"])
+def test_a_redirect_with_a_blank_is_escaped_and_keeps_its_signature(server, cache):
+    assert ocpcheck.validate(f"{cache}{server}/blank/a.json").status == "pass"
+
+
+@pytest.mark.parametrize(("asked", "pause"), [("7", 7), ("date", 100), ("soon", 0), ("-1", 0), ("86400", None)])
+def test_retry_after_is_heeded(server, monkeypatch, asked, pause):
+    monkeypatch.setattr(_urls, "time", clock := Mock(time=time.time))
+    asked = formatdate(time.time() + 100, usegmt=True).replace(" ", "%20") if asked == "date" else asked
+    FAILURES[path := f"/later/a.json?{asked}"] = 1
+    assert ocpcheck.validate(server + path).status == ("unchecked" if pause is None else "pass")
+    pauses = [call.args[0] for call in clock.sleep.call_args_list]
+    assert pauses == ([] if pause is None else [pytest.approx(pause, rel=0.2)])
 
 
 def test_validate_takes_a_url_of_any_protocol():

@@ -129,13 +129,16 @@ def test_a_journal_by_name_by_keyword_and_followed(tmp_path):
         assert report.result().counts == {"E010": 1}
 
 
-def test_a_journals_notes():
+def test_a_journal_that_loses_data_fails_unless_that_is_ignored(tmp_path):
     journal = line() + b'{"event": []}\n'
-    report, [row] = ocpcheck.validate(journal, journal=True), command_rows("-", stdin=journal, journal=True)
-    assert report.notes == row["notes"] != []
-    assert report.notes[0] in str(report)
-    assert ocpcheck.assemble(journal, io.BytesIO()).notes == report.notes
-    assert ocpcheck.validate(EXAMPLE).notes == []
+    report = ocpcheck.validate(journal, journal=True)
+    assert (report.status, report.counts, report.notes) == ("fail", {"X013": 1}, [])
+    refused = ocpcheck.assemble(journal, out := io.BytesIO())
+    assert not refused and not out.getvalue() and "ignore X013" in refused.notes[0]
+    assert ocpcheck.assemble(journal, out, ignore="X013").written and b'"event"' in out.getvalue()
+    for name, ok in [("a.ocp.journal", True), ("a.ocp.json", False)]:
+        salvaged = ocpcheck.salvage(journal, tmp_path / name, journal=True)
+        assert (salvaged.written, salvaged.ok, salvaged.counts) == (True, ok, {"X013": 1})
 
 
 def test_deny_warnings_and_strict():

@@ -16,6 +16,8 @@ CHOICE = re.compile(
 )
 # A password may hold an unescaped `/`, `?` or `#`. A port in its place shows that there is none.
 USER = re.compile(r"[^/?#]*@|[^/?#:\[]*:(?![0-9]*(?:[/?#]|$))[^@]*@")
+# No URL holds this character. It follows each `:` and `?` of a listed name, which then join no links and start no query.
+LITERAL = "\0"
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,11 @@ class Link:
 
 
 def escape(text: str) -> str:
-    return quote(re.sub("%(?![0-9A-Fa-f]{2})", "%25", text), safe="%/?#:@!$&'()*+,;=[]")
+    return quote(re.sub("%(?![0-9A-Fa-f]{2})", "%25", text), safe="%/?#:@!$&'()*+,;=[]", errors="surrogateescape")
+
+
+def unmarked(text: str) -> str:
+    return text.replace(LITERAL, "")
 
 
 def hide_values(query: str) -> str:
@@ -100,12 +106,13 @@ class Address:
     def name(self) -> str:
         """The part of the URL that says, as a path does, what the file holds."""
         link = self.link.without_secrets()
-        return link.start + (unquote(link.path) if link.protocol in HTTP else link.path)
+        return link.start + (unquote(link.path) if link.protocol in HTTP else unmarked(link.path))
 
     @property
     def shown(self) -> str:
         """The URL as it was given, without passwords and the secrets of queries."""
-        return "::".join(str(link.without_secrets()) if "://" in part else part for part, link in self.pairs())
+        parts = (str(link.without_secrets()) if "://" in part else part for part, link in self.pairs())
+        return unmarked("::".join(parts))
 
     @property
     def to_send(self) -> str:
@@ -119,7 +126,7 @@ class Address:
         return "::".join([*self.parts[: self.named], str(replace(self.link, path=path)), *self.parts[self.named + 1 :]])
 
     def child(self, within: str) -> str:
-        folder = self.link.path
+        folder, within = self.link.path, re.sub("[:?]", lambda sign: sign[0] + LITERAL, within)
         return self.with_path(folder + ("/" if within and folder and not folder.endswith("/") else "") + within)
 
     def scrub(self, message: str) -> str:

@@ -41,7 +41,7 @@ def rows(
     try:
         while not gatherer.is_over:
             for task in islice(tasks, in_flight - len(sent)):
-                sent.append((task, pool.executor.submit(check, worker, task, uuid.uuid4().hex)))
+                sent.append((task, pool.submit(check, worker, task, uuid.uuid4().hex)))
             if not sent:
                 break
             task, future = sent[0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from concurrent.futures import Executor, Future, wait
 from typing import Any, Protocol, runtime_checkable
 
@@ -18,6 +19,9 @@ class DaskClient(Protocol):
 class Pool:
     def __init__(self, executor: Executor) -> None:
         self.executor = executor
+
+    def submit(self, work: Callable[..., bytes], *arguments: object) -> Future[bytes]:
+        return self.executor.submit(work, *arguments)
 
     def result(self, future: Future[bytes]) -> bytes:
         return future.result()
@@ -37,12 +41,25 @@ class DaskPool(Pool):
     def is_running(self) -> bool:
         return bool(self.client.status == "running")
 
+    def loss(self) -> RuntimeError:
+        return RuntimeError(f"the Dask client has lost its cluster or a task, and is {self.client.status}")
+
+    def submit(self, work: Callable[..., bytes], *arguments: object) -> Future[bytes]:
+        try:
+            return super().submit(work, *arguments)
+        except Exception as error:
+            if self.is_running:
+                raise
+            raise self.loss() from error
+
     def result(self, future: Future[bytes]) -> bytes:
         while self.is_running and not future.done():
             wait([future], WATCH)
         # Dask cancels the futures of a cluster that has gone, if its event loop still runs.
         if future.cancelled() or not future.done():
-            raise RuntimeError(f"the Dask client has lost its cluster or a task, and is {self.client.status}")
+            raise self.loss()
+        if (error := future.exception()) is not None and not self.is_running:
+            raise self.loss() from error
         return future.result()
 
     def cancel(self, future: Future[bytes]) -> None:

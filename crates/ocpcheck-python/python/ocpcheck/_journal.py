@@ -6,11 +6,10 @@ import json
 import os
 import tempfile
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from . import _native
 from ._arguments import absolute
 from ._rewrite import salvage
 
@@ -20,8 +19,9 @@ if TYPE_CHECKING:
     from ._arguments import StrPath
 
 LISTS = ("groups", "nodes", "edges", "attempts", "artifacts", "events")
+OTHER_MEMBERS = ("ocp", "producer", "privacy", "run", "flow", "ext")
 # A plain line after a compressed member would make the whole file unreadable.
-ARCHIVE_ENDINGS = (".gz", ".gzip", ".zst", ".zstd", ".xz", ".bz2", ".bzip2")
+ARCHIVE_ENDINGS = (".gz", ".gzip", ".zst", ".zstd", ".xz", ".bz2", ".bzip2", ".lz4", ".lzma", ".br", ".zip")
 
 
 class Journal:
@@ -34,8 +34,7 @@ class Journal:
         self.path, self.sync, self._is_closed = absolute(path), sync, False
         if self.path.lower().endswith(ARCHIVE_ENDINGS):
             raise ValueError(f"{self.path} is named as an archive; compress a journal only once it is finished")
-        with self._locked():
-            pass
+        _native.open_journal(self.path)
         if sync:
             sync_folder(os.path.dirname(os.path.realpath(self.path)))
 
@@ -53,25 +52,15 @@ class Journal:
         """Writes one line with these top-level members, such as `nodes=[{"id": "build", "kind": "impl"}]`."""
         if self._is_closed:
             raise ValueError("the journal is closed")
-        line = line_of(members)
-        with self._locked() as file:
-            size = os.fstat(file).st_size
-            # Any writer may have been killed in the middle of a line, and this one must not be glued to it.
-            is_torn = size > 0 and os.pread(file, 1, size - 1) != b"\n"
-            rest = memoryview(b"\n" + line if is_torn else line)
-            while rest:
-                rest = rest[os.write(file, rest) :]
-            if self.sync:
-                os.fsync(file)
+        _native.append_line(self.path, line_of(members), bool(self.sync))
 
     def load(self) -> dict[str, Any]:
         """The document so far, whatever its errors. Lines that a crash has damaged are left out, with a warning."""
         with tempfile.TemporaryDirectory() as folder:
-            target = Path(folder, "document.ocp.json")
-            # The lock keeps a line that is just being written from looking torn.
-            with self._locked():
-                report = salvage(self.path, target, journal=True, max_findings=1)
-                is_blank = not report.written and is_only_space(self.path)
+            copy, target = Path(folder, "copy.ocp.journal"), Path(folder, "document.ocp.json")
+            _native.copy_journal(self.path, copy)
+            report = salvage(copy, target, max_findings=1)
+            is_blank = not report.written and is_only_space(copy)
             if report.status == "unchecked":
                 raise OSError(f"cannot load {self.path}: {report.findings[0]['message']}")
             document: dict[str, Any] = json.loads(target.read_bytes()) if report.written else {}
@@ -84,35 +73,18 @@ class Journal:
             warnings.warn(f"{self.path} has nothing but lost lines", stacklevel=2)
         return document
 
-    @contextmanager
-    def _locked(self) -> Iterator[int]:
-        """The file, opened anew each time: its lock then also holds between threads, and after a fork."""
-        # Windows has no such module, and can still use the rest of the package.
-        import fcntl
-
-        file = os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o666)
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            try:
-                yield file
-            finally:
-                # A child that was forked meanwhile shares the lock, and would keep it if the file were only closed.
-                fcntl.flock(file, fcntl.LOCK_UN)
-        finally:
-            os.close(file)
-
 
 def line_of(members: dict[str, Any]) -> bytes:
-    """Refuses what would be a lost or an empty line, since a journal cannot take one back."""
-    if not members:
-        raise ValueError("append needs a member, such as nodes=[...]")
+    """Refuses what would be a lost or a stray line, since a journal cannot take one back."""
+    if members.keys().isdisjoint((*LISTS, *OTHER_MEMBERS)) and members.get("kind") not in ("run", "flow"):
+        raise ValueError("append needs one of OCP's members, such as events=[...]; your own data belongs in ext")
     for name in LISTS:
         if not isinstance(members.get(name, ()), (list, tuple)):
             raise TypeError(f"{name}: expected a list of records, found {type(members[name]).__name__}")
     return json.dumps(members, allow_nan=False, separators=(",", ":")).encode() + b"\n"
 
 
-def is_only_space(path: str) -> bool:
+def is_only_space(path: Path) -> bool:
     with open(path, "rb") as file:
         return all(piece.isspace() for piece in iter(lambda: file.read(1 << 16), b""))
 

@@ -16,12 +16,15 @@ __all__ = [
     "Release",
     "Request",
     "Settings",
+    "append_line",
     "assemble",
     "check_all",
     "check_one",
     "check_small",
+    "copy_journal",
     "filter",
     "migrate",
+    "open_journal",
     "panic_in_job",
     "plan",
     "run_task",
@@ -119,4 +122,7 @@ def filter(
 def show(
     settings: Settings, source: bytes | _Path | None, paths: list[str], ids: list[str], line: int | None
 ) -> Job: ...
+def open_journal(path: _Path) -> None: ...
+def append_line(path: _Path, line: bytes, sync: bool) -> None: ...
+def copy_journal(path: _Path, copy: _Path) -> None: ...
 def panic_in_job() -> Job: ...

@@ -105,7 +105,7 @@ class Report:
 
     @property
     def notes(self) -> list[str]:
-        """Sentences about what is no finding but may be a mistake, such as the stray lines of a journal."""
+        """Sentences about what the findings do not show, such as that a cause has outgrown its baseline."""
         return list(self._members().get("notes", ()))
 
     def to_dict(self) -> dict[str, Any]:

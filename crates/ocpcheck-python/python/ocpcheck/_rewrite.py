@@ -71,7 +71,7 @@ class Rewritten(Report):
     __slots__ = ("_notes", "_ok", "salvaged", "written")
 
     def __init__(
-        self, text: str, written: bool, salvaged: Salvaged | None, ok: bool = True, notes: Sequence[str] = ()
+        self, text: str, written: bool, salvaged: Salvaged | None, ok: bool, notes: Sequence[str] = ()
     ) -> None:
         super().__init__(text)
         self.written = written
@@ -80,8 +80,8 @@ class Rewritten(Report):
 
     @property
     def ok(self) -> bool:
-        """Whether there is a result, it conforms, and no archive was damaged. The command then exits with 0."""
-        return self._ok and super().ok
+        """Whether the command would exit with 0: there is a result, it conforms, and nothing was damaged."""
+        return self._ok
 
     @property
     def notes(self) -> list[str]:
@@ -99,9 +99,15 @@ def migrate(
     return rewrite(partial(_native.migrate, to=to), source, target, keywords)
 
 
-def assemble(source: Source, target: StrPath | WritableFile, **keywords: Unpack[RewriteKeywords]) -> Rewritten:
-    """Turns a journal into its document. A result with errors is not written."""
-    return rewrite(_native.assemble, source, target, keywords)
+def assemble(
+    source: Source,
+    target: StrPath | WritableFile,
+    *,
+    ignore: str | Iterable[str] | None = None,
+    **keywords: Unpack[RewriteKeywords],
+) -> Rewritten:
+    """Turns a journal into its document. A result with errors is not written, but for those in `ignore`."""
+    return rewrite(_native.assemble, source, target, keywords, ignore)
 
 
 def salvage(

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import os
+import re
 import threading
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-from ._address import HTTP, Address
+from ._address import HTTP, Address, Link, unmarked
 
 # How many seconds an HTTP server may stay silent.
 PATIENCE = 300
@@ -39,10 +41,12 @@ class Systems:
     def find(self, address: Address) -> tuple[Any, str]:
         """The file system, and the path within it."""
         if address.link is address.links[-1]:
-            return self.make(address)
+            system, path = self.make(address)
+            return system, unmarked(path)
         if (key := address.with_path("")) not in self.archive:
             self.archive = {key: self.make(address)[0]}
-        return self.archive[key], self.archive[key]._strip_protocol(str(address.link))
+            make_names_relative(uncached(self.archive[key], address), address.link.protocol)
+        return self.archive[key], unmarked(self.archive[key]._strip_protocol(str(address.link)))
 
     def forget(self) -> None:
         self.archive = {}
@@ -65,6 +69,9 @@ class Systems:
         rest = dict(self.storage_options)
         protocols = dict.fromkeys(link.protocol for link in address.links)
         options = {protocol: dict(rest.pop(protocol, {})) for protocol in protocols}
+        # The other protocols' options are for other URLs of the same call.
+        others = {*require("fsspec").available_protocols(), *require("fsspec").registry}
+        rest = {key: value for key, value in rest.items() if key not in others or not isinstance(value, Mapping)}
         options[address.links[0].protocol].update(rest)
         for link in address.links[:-1]:
             # A shared cache would answer with what an earlier check downloaded.
@@ -81,6 +88,36 @@ def uncached(system: Any, address: Address) -> Any:  # noqa: ANN401
     return system
 
 
+def make_names_relative(archive: Any, protocol: str) -> None:  # noqa: ANN401
+    """Names an archive's members as unpacking it would. fsspec neither lists nor opens one whose name is absolute."""
+
+    def relative(name: str) -> str:
+        return re.sub("/+", "/", name).lstrip("/")
+
+    if protocol == "tar":
+        for member in archive.tar.getmembers():
+            member.name = relative(member.name)
+            member.linkname = relative(member.linkname) if member.islnk() else member.linkname
+        archive._index()
+    elif protocol == "zip":
+        for member in archive.zip.infolist():
+            member.filename = relative(member.filename)
+        archive.zip.filelist = [member for member in archive.zip.infolist() if member.filename]
+        archive.zip.NameToInfo = {member.filename: member for member in archive.zip.infolist()}
+
+
+@functools.lru_cache(maxsize=None)
+def escaping_request() -> type:
+    """A request that escapes what a redirect's target may not hold, such as a blank, and keeps its other escapes."""
+    aiohttp, yarl = require("aiohttp"), require("yarl")
+
+    class EscapingRequest(aiohttp.ClientRequest):  # type: ignore[misc, name-defined]
+        def __init__(self, method: str, url: object, **keywords: object) -> None:
+            super().__init__(method, yarl.URL(Link.parse(str(url)).to_send(), encoded=True), **keywords)
+
+    return EscapingRequest
+
+
 def for_http(given: dict[str, Any], is_streamed: bool) -> dict[str, Any]:
     client = {
         # aiohttp's own limit is on the whole download, which a large log would pass.
@@ -88,6 +125,7 @@ def for_http(given: dict[str, Any], is_streamed: bool) -> dict[str, Any]:
         # aiohttp takes an archive that lacks its end for a whole one.
         "auto_decompress": False,
         "requote_redirect_url": False,
+        "request_class": escaping_request(),
         **(given.get("client_kwargs") or {}),
     }
     headers = {

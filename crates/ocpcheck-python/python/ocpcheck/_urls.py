@@ -8,12 +8,13 @@ import sys
 import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping
+from email.utils import mktime_tz, parsedate_tz
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from ._address import HTTP, Address
 from ._native import Question, Request
-from ._systems import Systems, uncached
+from ._systems import PATIENCE, Systems, uncached
 
 T = TypeVar("T")
 
@@ -64,6 +65,8 @@ class Tries:
                 is_passing = is_refusal(error) or is_break(error) and not self.has_cache
                 if not is_passing or (pause := next(self.pauses, None)) is None:
                     raise
+                if (pause := max(pause, asked_pause(error))) > PATIENCE:
+                    raise
             self.systems.forget()
             time.sleep(pause)
 
@@ -79,6 +82,19 @@ def is_refusal(error: BaseException) -> bool:
     """Whether a server said that it cannot answer just now."""
     statuses = (getattr(cause, "status", None) for cause in causes(error))
     return isinstance(error, VanishedError) or any(status in PASSING_STATUSES for status in statuses)
+
+
+def asked_pause(error: BaseException) -> float:
+    """The seconds that a server's `Retry-After` asks for, as a number or as a date."""
+    for cause in causes(error):
+        value = (getattr(cause, "headers", None) or {}).get("Retry-After", "").strip()
+        if value.isdecimal():
+            return float(value)
+        with contextlib.suppress(ValueError, OverflowError):
+            if date := parsedate_tz(value):
+                # The oldest form of an HTTP date names no zone, and means GMT.
+                return mktime_tz((*date[:9], date[9] or 0)) - time.time()
+    return 0
 
 
 def is_break(error: BaseException) -> bool:
