@@ -2,12 +2,12 @@
 
 use crate::json::{Fault, Position, text};
 use crate::limits::SHOWN_KEY;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 /// Why a document has no verdict.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Reason {
@@ -26,7 +26,7 @@ pub enum Reason {
 }
 
 /// What is wrong with an input that fails with E001.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Flaw {
     /// The input has no byte, or is a journal of blank lines.
@@ -44,7 +44,7 @@ pub enum Flaw {
 }
 
 /// What might get past an E001, for a front end to put in the words of its own options.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Advice {
     /// Raise [`Options::max_memory`](crate::Options::max_memory) to this many bytes.

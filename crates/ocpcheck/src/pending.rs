@@ -1,7 +1,9 @@
+use crate::rules::Member;
+use serde::{Deserialize, Deserializer, Serialize};
 use std::fmt;
 
 /// Something that a document which is cut off leaves unchecked. It prints as a phrase.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Pending {
     /// Whatever is still to be written.
@@ -9,9 +11,15 @@ pub enum Pending {
     /// The rules that differ between versions. [`Options::expect_ocp`](crate::Options::expect_ocp) settles them.
     Version,
     /// References into these lists, which may still grow.
-    References(Vec<&'static str>),
+    References(#[serde(deserialize_with = "member_names")] Vec<&'static str>),
     /// The rules that depend on these top-level members, which have not been read.
-    Members(Vec<&'static str>),
+    Members(#[serde(deserialize_with = "member_names")] Vec<&'static str>),
+}
+
+fn member_names<'d, D: Deserializer<'d>>(names: D) -> Result<Vec<&'static str>, D::Error> {
+    let names = Vec::<String>::deserialize(names)?;
+    let named = |name: &String| Member::named(name.as_bytes()).or_else(|| Member::named_from_0_4(name.as_bytes()));
+    Ok(names.iter().filter_map(named).map(Member::name).collect())
 }
 
 impl fmt::Display for Pending {

@@ -5,7 +5,7 @@ use crate::halt::{Advice, Flaw, Halt, Reason};
 use crate::pending::Pending;
 use crate::rules::{Declared, Identity};
 use crate::schema::Version;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::{fmt, io};
 
 /// The verdict on a document.
@@ -26,7 +26,7 @@ pub enum Status {
 }
 
 /// How much a check took in.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Stats {
     /// Bytes read.
@@ -41,6 +41,7 @@ pub struct Stats {
     pub spilled: u64,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) enum Ending {
     Complete,
     Cut {
@@ -226,6 +227,13 @@ impl Report {
     #[doc(hidden)]
     pub fn has_flow(&self) -> bool {
         self.declared.comparable.flow.is_some()
+    }
+
+    /// Whether the document is a flow, names one, or is in a slate. No other takes part in the rules across documents.
+    #[doc(hidden)]
+    pub fn concerns_others(&self) -> bool {
+        let facts = &self.declared.comparable;
+        facts.membership.is_some() || facts.run.is_some() || facts.flow.is_some() || facts.looks_like_flow
     }
 
     /// For a flow document, how many runs that name it came too early to be compared with it. Their reports may lack

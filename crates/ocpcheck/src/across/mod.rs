@@ -3,13 +3,11 @@
 mod amend;
 mod excuse;
 mod flows;
-mod packed_report;
 mod slates;
 mod table;
 mod waiting;
 
 pub use excuse::{defer_baseline, deferred_memory, end_deferring, excuse};
 pub use flows::Flows;
-pub use packed_report::PackedReport;
 pub use slates::Slates;
-pub use waiting::WaitingReports;
+pub use waiting::{PackedReport, WaitingReports};

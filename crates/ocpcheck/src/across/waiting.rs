@@ -1,18 +1,100 @@
-//! Reports that wait, in order, for the flows that may still come.
+//! Reports as bytes, so that they can wait on disk for the flows that may still come, or go to another process.
+//!
+//! A packed report is a head, and then one [`AfterHead`] after another, since its findings may not fit in memory.
 
 use super::amend;
-use super::packed_report::{self, PackedReport, Unpacking};
+use crate::budget::{Budget, FINDINGS};
+use crate::finding::{Listing, Policy};
 use crate::limits::KIB;
-use crate::spill::{Pack, Queue, Store};
-use crate::{Cancel, Options, Report};
+use crate::report::Ending;
+use crate::rules::Declared;
+use crate::spill::{Pack, Queue, Store, Unpacker};
+use crate::{Cancel, Finding, Options, Report};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 /// So many bytes of packed reports stay in memory.
 const IN_MEMORY: usize = 512 * KIB;
 
+/// A [`Report`] that can be cloned, and sent to a process of the same build. It holds every listed finding in memory.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[doc(hidden)]
+pub struct PackedReport(Vec<u8>);
+
+impl PackedReport {
+    pub fn of(report: &Report) -> Self {
+        let mut bytes = Vec::new();
+        pack(report, |write| write(&mut bytes));
+        bytes.shrink_to_fit();
+        Self(bytes)
+    }
+
+    pub fn memory(&self) -> u64 {
+        self.0.len() as u64
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+enum AfterHead {
+    /// A listed finding, or with the key of its cause one that waits for the baseline.
+    Finding(#[serde(serialize_with = "Finding::pack", deserialize_with = "Finding::unpack")] Finding, Box<str>),
+    End,
+    /// The other findings could not be read back, for this reason.
+    Failure(String),
+}
+
+/// Packs a report, by handing `append` a writer for each entry.
+fn pack(report: &Report, mut append: impl FnMut(&dyn Fn(&mut Vec<u8>))) {
+    let Report { ending, declared, listing, stats, whole_until, deny_warnings, uncompared_runs, is_fragment } = report;
+    append(&|out| {
+        out.put(&(&declared.ocp, declared.version, &declared.comparable, &declared.identity, declared.is_object));
+        out.put(&(ending, stats, whole_until, deny_warnings, uncompared_runs, is_fragment));
+        listing.pack_totals(out);
+    });
+    let listed = listing.findings().map(|finding| Ok((finding?, Box::default())));
+    for finding in listed.chain(listing.undecided_findings()) {
+        let entry = match finding {
+            Ok((finding, key)) => AfterHead::Finding(finding, key),
+            Err(halt) => return append(&|out| out.put(&AfterHead::Failure(amend::describe(&halt)))),
+        };
+        append(&|out| out.put(&entry));
+    }
+    append(&|out| out.put(&AfterHead::End));
+}
+
+fn unpack_head(packed: &mut Unpacker<'_>, mut listing: Listing) -> Report {
+    let mut declared = Declared::default();
+    (declared.ocp, declared.version, declared.comparable, declared.identity, declared.is_object) = packed.take();
+    let (ending, stats, whole_until, deny_warnings, uncompared_runs, is_fragment) = packed.take();
+    listing.unpack_totals(packed);
+    Report { ending, declared, listing, stats, whole_until, deny_warnings, uncompared_runs, is_fragment }
+}
+
+/// Takes one entry after the head into a report. Returns whether another follows.
+fn unpack_entry(packed: &mut Unpacker<'_>, report: &mut Report) -> bool {
+    match packed.take() {
+        AfterHead::Finding(finding, key) => {
+            // A report that has been refused meanwhile keeps only its E001.
+            if (report.reason().is_none() || report.findings().next().is_none())
+                && let Err(halt) = report.listing.restore(finding, key, FINDINGS)
+            {
+                report.refuse(&amend::describe(&halt));
+            }
+            return true;
+        }
+        AfterHead::End => {}
+        AfterHead::Failure(message) => drop(report.refuse(&message)),
+    }
+    false
+}
+
 /// A queue of reports, each with bytes of the caller's, that moves to [`Options::temp_dir`] as it grows.
 #[doc(hidden)]
 pub struct WaitingReports {
-    unpacking: Unpacking,
+    policy: Arc<Policy>,
+    budget: Budget,
+    temp_dir: Option<PathBuf>,
     store: Store,
     queue: Queue,
     count: u64,
@@ -22,14 +104,21 @@ pub struct WaitingReports {
 
 impl WaitingReports {
     pub fn new(options: &Options) -> Self {
-        let unpacking = Unpacking::new(options);
-        let store = Self::store(&unpacking);
-        Self { unpacking, store, queue: Queue::default(), count: 0, failure: None }
+        let (policy, budget) = (Arc::new(options.for_findings()), options.budget_beside(0));
+        let (store, temp_dir) = (Self::store(&options.temp_dir, &budget), options.temp_dir.clone());
+        Self { policy, budget, temp_dir, store, queue: Queue::default(), count: 0, failure: None }
     }
 
-    fn store(unpacking: &Unpacking) -> Store {
+    fn store(temp_dir: &Option<PathBuf>, budget: &Budget) -> Store {
         // Without a folder, memory stands in for as much as leaves a document room to be checked.
-        Store::with_limits(unpacking.temp_dir.clone(), IN_MEMORY, unpacking.budget.state / 4, Cancel::default())
+        Store::with_limits(temp_dir.clone(), IN_MEMORY, budget.state / 4, Cancel::default())
+    }
+
+    fn empty_listing(&self) -> Listing {
+        Listing::empty(
+            self.policy.clone(),
+            Arc::new(Store::new(self.temp_dir.clone(), &self.budget, Cancel::default())),
+        )
     }
 
     pub fn is_empty(&self) -> bool {
@@ -57,7 +146,7 @@ impl WaitingReports {
             }
         };
         append(&|out| out.pack_bytes(label));
-        packed_report::pack(report, append);
+        pack(report, append);
         self.count += 1;
     }
 
@@ -66,19 +155,20 @@ impl WaitingReports {
     pub fn pop(&mut self) -> Option<(Option<Vec<u8>>, Report)> {
         if self.is_empty() {
             if self.failure.take().is_some() {
-                (self.store, self.queue) = (Self::store(&self.unpacking), Queue::default());
+                (self.store, self.queue) = (Self::store(&self.temp_dir, &self.budget), Queue::default());
             }
             return None;
         }
-        let (queue, store) = (&mut self.queue, &self.store);
+        let (listing, queue, store) = (self.empty_listing(), &mut self.queue, &self.store);
         let popped = queue.pop(store, |packed| packed.bytes().to_vec()).and_then(|label| {
-            let mut report = queue.pop(store, |packed| self.unpacking.head(packed))?;
-            while queue.pop(store, |packed| Unpacking::entry(&mut report, packed))? {}
+            let mut report = queue.pop(store, |packed| unpack_head(packed, listing))?;
+            while queue.pop(store, |packed| unpack_entry(packed, &mut report))? {}
             Ok((Some(label), report))
         });
         self.count -= 1;
         Some(popped.unwrap_or_else(|halt| {
-            let (mut report, lost) = (self.unpacking.blank(), std::mem::take(&mut self.count) + 1);
+            let mut report = Report::new(Ending::Complete, self.empty_listing());
+            let lost = std::mem::take(&mut self.count) + 1;
             report.refuse(
                 self.failure.insert(format!("the rows of {lost} documents are lost: {}", amend::describe(&halt))),
             );
@@ -88,6 +178,9 @@ impl WaitingReports {
 
     /// Unpacks a report that was made with the same options, here or in another process.
     pub fn unpack(&self, packed: &PackedReport) -> Report {
-        self.unpacking.whole(packed)
+        let mut packed = Unpacker(&packed.0);
+        let mut report = unpack_head(&mut packed, self.empty_listing());
+        while unpack_entry(&mut packed, &mut report) {}
+        report
     }
 }

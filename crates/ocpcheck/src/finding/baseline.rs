@@ -10,10 +10,11 @@ use super::pattern::ANY;
 use super::types::join_key;
 use super::{Bucket, Code, Condition, Knowledge};
 use crate::spill::{Pack, Unpacker};
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// A cause of which a document is known to have so many findings. See [`Options::baseline`](crate::Options::baseline).
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KnownCause {
     code: Code,
     key: Box<str>,
@@ -60,6 +61,7 @@ impl FromIterator<KnownCause> for KnownCauses {
 }
 
 /// What has become of one known cause in the document at hand.
+#[derive(Serialize, Deserialize)]
 struct Allowance {
     /// The cause's index among the known ones.
     index: usize,
@@ -147,30 +149,16 @@ impl Baseline {
         }
     }
 
-    /// Packs each known cause, with how many of its findings that hold have been left out.
-    pub fn pack(&self, knowledge: Knowledge, out: &mut Vec<u8>) {
-        out.pack(self.is_deferred);
-        let known = if self.is_deferred { &[] } else { &self.known.0[..] };
-        out.pack(known.len() as u64);
-        for (index, cause) in known.iter().enumerate() {
-            out.pack(cause.code as u8);
-            out.pack_bytes(cause.key.as_bytes());
-            out.pack(cause.count);
-            out.pack(self.allowance(index).map_or(0, |it| it.left_out(|condition| knowledge.is_certain(condition))));
-        }
+    /// A deferred baseline packs nothing of its causes, since all documents share them.
+    pub fn pack(&self, out: &mut Vec<u8>) {
+        out.put(&(!self.is_deferred).then_some((&*self.known.0, &self.allowances)));
     }
 
-    /// A deferred baseline does not pack its causes, which are those of `deferred`.
     pub fn unpack(packed: &mut Unpacker<'_>, deferred: &KnownCauses) -> Self {
-        let (is_deferred, mut causes, mut allowances) = (packed.number() == 1, Vec::new(), Vec::new());
-        for index in 0..packed.number() as usize {
-            let (code, key) = (Code::numbered(packed.number()), packed.text().into());
-            causes.push(KnownCause { code, key, count: packed.number() });
-            let arrived = packed.number();
-            allowances.push(Allowance { index, arrived, left_out: vec![(Condition::ALWAYS, arrived)] });
+        match packed.take::<Option<(Vec<KnownCause>, _)>>() {
+            Some((known, allowances)) => Self { allowances, ..Self::new(known.into_iter().collect(), false) },
+            None => Self { is_unordered: true, ..Self::new(deferred.clone(), true) },
         }
-        let known = if is_deferred { deferred.clone() } else { causes.into_iter().collect() };
-        Self { known, allowances, is_deferred, is_unordered: is_deferred }
     }
 
     /// How many findings that hold have been left out.

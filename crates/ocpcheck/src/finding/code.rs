@@ -1,4 +1,4 @@
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
 use strum::{IntoStaticStr, VariantArray};
 
@@ -22,7 +22,7 @@ impl fmt::Display for Level {
 /// A numbered rule: `E` and `W` codes are the specification's, `X` codes those of journals,
 /// [`Options::strict`](crate::Options::strict) and [`Options::pedantic`](crate::Options::pedantic). It parses from its
 /// name in any letter case, and sorts as its name does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "`Code::summary` describes each")]
 #[rustfmt::skip]
@@ -83,11 +83,6 @@ impl Code {
         }
         all
     };
-
-    /// The code with this discriminant.
-    pub(crate) fn numbered(number: u64) -> Self {
-        Self::VARIANTS[number as usize]
-    }
 
     /// The code's name, such as `"E115"`.
     pub fn as_str(self) -> &'static str {

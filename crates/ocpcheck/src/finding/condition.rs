@@ -1,7 +1,7 @@
 //! `ocp`, `kind`, `producer`, `privacy` and `run` may come last, so a finding carries the cases in which it holds.
 
 use crate::schema::{Version, Versions};
-use crate::spill::{Pack, Unpacker};
+use serde::{Deserialize, Serialize};
 use std::ops::{BitAnd, BitOr, Not};
 
 /// Who `producer.name` says wrote the document.
@@ -27,7 +27,7 @@ pub(crate) enum DocumentKind {
 ///
 /// The bits form a table. A column is a version with a kind, first as declared and then as the one whose rules apply to
 /// an unknown version. A row is a producer under a profile.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Condition(u128);
 
 /// A version that has `kind` takes a column for each.
@@ -111,14 +111,6 @@ impl Condition {
     #[inline]
     pub fn overlaps(self, other: Self) -> bool {
         self.0 & other.0 != 0
-    }
-
-    pub(super) fn pack(self, out: &mut Vec<u8>) {
-        out.pack_bytes(&self.0.to_le_bytes());
-    }
-
-    pub(super) fn unpack(packed: &mut Unpacker<'_>) -> Self {
-        Self(u128::from_le_bytes(packed.bytes().try_into().expect("it was packed")))
     }
 
     /// The versions whose rules apply in some case.

@@ -7,6 +7,7 @@ use super::types::join_key;
 use super::{Blame, Bucket, Cause, Code, Condition, Finding, Knowledge, KnownCauses, Policy};
 use crate::halt::Result;
 use crate::spill::{Pack, Store, Unpacker};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -26,6 +27,15 @@ pub(crate) struct Listing {
     pub(super) undecided: Sorter,
     pub(super) store: Arc<Store>,
 }
+
+/// A [`Cause`] with all of its first finding.
+#[derive(Serialize, Deserialize)]
+struct PackedCause(
+    String,
+    Option<String>,
+    u64,
+    #[serde(serialize_with = "Finding::pack", deserialize_with = "Finding::unpack")] Finding,
+);
 
 impl Listing {
     pub fn empty(policy: Arc<Policy>, store: Arc<Store>) -> Self {
@@ -98,23 +108,15 @@ impl Listing {
 
     /// Packs all but the [`findings`](Self::findings), which may be too many for one piece.
     pub fn pack_totals(&self, out: &mut Vec<u8>) {
-        self.knowledge.likely().pack(out);
-        out.pack(self.causes.len() as u64);
-        for Cause { code: _, pattern, constraint, count, first } in &self.causes {
-            out.pack(*count);
-            out.pack_bytes(pattern.as_bytes());
-            out.pack_optional_text(constraint.as_deref());
-            first.pack(out);
-        }
-        self.baseline.pack(self.knowledge, out);
+        let causes = self.causes.iter().cloned().map(|it| PackedCause(it.pattern, it.constraint, it.count, it.first));
+        out.put(&(self.knowledge.likely(), causes.collect::<Vec<_>>()));
+        self.baseline.pack(out);
     }
 
     /// Fills an empty listing from [`pack_totals`](Self::pack_totals). Its findings come by [`restore`](Self::restore).
     pub fn unpack_totals(&mut self, packed: &mut Unpacker<'_>) {
-        self.knowledge = Knowledge::settled(Condition::unpack(packed));
-        for _ in 0..packed.number() {
-            let (count, pattern, constraint) = (packed.number(), packed.text(), packed.optional_text());
-            let first = Finding::unpack(packed);
+        self.knowledge = Knowledge::settled(packed.take());
+        for PackedCause(pattern, constraint, count, first) in packed.take::<Vec<_>>() {
             *self.counts.entry(first.code).or_default() += count;
             self.causes.push(Cause { code: first.code, pattern, constraint, count, first });
         }

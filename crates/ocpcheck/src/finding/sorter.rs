@@ -1,14 +1,16 @@
 //! A finding as the external sort holds it, so that any number of findings can be listed in order.
 
 use super::{Condition, Finding};
-use crate::spill::{self, Pack, Sortable, Unpacker};
+use crate::spill::{self, Sortable};
+use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
 
 pub(super) type Sorter = spill::Sorter<Entry>;
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Entry {
     pub condition: Condition,
+    #[serde(serialize_with = "Finding::pack", deserialize_with = "Finding::unpack")]
     pub finding: Finding,
     /// The key of the finding's cause. It is empty once the finding has been counted.
     pub key: Box<str>,
@@ -17,16 +19,6 @@ pub(super) struct Entry {
 impl Sortable for Entry {
     fn weight(&self) -> usize {
         size_of::<Self>() + self.finding.weight() + self.key.len()
-    }
-
-    fn pack(&self, out: &mut Vec<u8>) {
-        self.condition.pack(out);
-        self.finding.pack(out);
-        out.pack_bytes(self.key.as_bytes());
-    }
-
-    fn unpack(packed: &mut Unpacker<'_>) -> Self {
-        Self { condition: Condition::unpack(packed), finding: Finding::unpack(packed), key: packed.text().into() }
     }
 }
 

@@ -3,9 +3,10 @@
 use crate::json::{Path, text};
 use crate::limits::{SHOWN_KEY, SHOWN_PATH};
 use crate::spill::{Pack, Unpacker};
+use serde::{Deserialize, Serialize};
 
 /// One step of the way from a document to a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Step<'s> {
     /// An unescaped key. It is UTF-8, except that it may hold lone surrogates.
     Key(&'s [u8]),
@@ -15,12 +16,8 @@ pub enum Step<'s> {
     Omitted,
 }
 
-const KEY: u8 = 0;
-const INDEX: u8 = 1;
-const OMITTED: u8 = 2;
-
 /// The steps of one path, packed into one allocation.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Steps(pub Box<[u8]>);
 
 impl Steps {
@@ -28,26 +25,15 @@ impl Steps {
     pub fn new(record: Option<(&str, u64)>, path: &Path<'_>) -> Self {
         let mut packed = Vec::with_capacity(64);
         if let Some((list, index)) = record {
-            push(Step::Key(list.as_bytes()), &mut packed);
-            push(Step::Index(index), &mut packed);
+            packed.put(&(Step::Key(list.as_bytes()), Step::Index(index)));
         }
         push_path(path, &mut packed);
         Self(packed.as_slice().into())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Step<'_>> + Clone {
-        let mut rest = &self.0[..];
-        std::iter::from_fn(move || {
-            let (&tag, after) = rest.split_first()?;
-            let mut packed = Unpacker(after);
-            let step = match tag {
-                KEY => Step::Key(packed.bytes()),
-                INDEX => Step::Index(packed.number()),
-                _ => Step::Omitted,
-            };
-            rest = packed.0;
-            Some(step)
-        })
+        let mut rest = Unpacker(&self.0);
+        std::iter::from_fn(move || (!rest.is_empty()).then(|| rest.take()))
     }
 }
 
@@ -69,22 +55,8 @@ fn push_path(path: &Path<'_>, packed: &mut Vec<u8>) -> bool {
         return false;
     }
     let step = if packed.len() > SHOWN_PATH { Step::Omitted } else { step };
-    push(step, packed);
+    packed.put(&step);
     step != Step::Omitted
-}
-
-fn push(step: Step<'_>, packed: &mut Vec<u8>) {
-    match step {
-        Step::Key(key) => {
-            packed.push(KEY);
-            packed.pack_bytes(key);
-        }
-        Step::Index(index) => {
-            packed.push(INDEX);
-            packed.pack(index);
-        }
-        Step::Omitted => packed.push(OMITTED),
-    }
 }
 
 #[cfg(test)]

@@ -4,8 +4,7 @@ use super::steps::Steps;
 use super::{Code, Condition, Level, Step};
 use crate::json::{Path, Position, text};
 use crate::limits::SHOWN_ID;
-use crate::spill::{Pack, Unpacker};
-use serde::Serialize;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::fmt;
 
 /// One breach of one rule. Its path and message hold no control character, and long values in them are shortened.
@@ -36,7 +35,7 @@ pub struct Finding {
 }
 
 /// One link of a cycle: an edge, or a group with its parent. Its ids are shortened as a [`Finding::record_id`] is.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Related {
     /// The record that states the link, such as `$['edges'][7]`.
@@ -87,40 +86,18 @@ impl Finding {
         texts + related + self.steps.0.len() + 64
     }
 
-    pub(crate) fn pack(&self, out: &mut Vec<u8>) {
+    /// Serializes all of the finding, for a spool. Its own `Serialize` gives the JSON of reports, which has less.
+    pub(crate) fn pack<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         let Self { level: _, code, position, path, message, record_id, related, steps } = self;
-        out.pack(*code as u8);
-        out.pack_position(*position, Position::START);
-        out.pack_bytes(path.as_bytes());
-        out.pack_bytes(message.as_bytes());
-        out.pack_optional_text(record_id.as_deref());
-        out.pack(related.len() as u64);
-        for link in related {
-            link.texts().into_iter().for_each(|text| out.pack_bytes(text.as_bytes()));
-            out.pack(link.index);
-        }
-        out.pack_bytes(&steps.0);
+        let links: Vec<_> = related.iter().map(|link| (link, link.index)).collect();
+        (code, position, path, message, record_id, links, steps).serialize(out)
     }
 
-    pub(crate) fn unpack(packed: &mut Unpacker<'_>) -> Self {
-        let code = Code::numbered(packed.number());
-        Self {
-            level: code.level(),
-            code,
-            position: packed.position(Position::START),
-            path: packed.text(),
-            message: packed.text(),
-            record_id: packed.optional_text(),
-            related: (0..packed.number())
-                .map(|_| Related {
-                    path: packed.text(),
-                    from: packed.text(),
-                    to: packed.text(),
-                    index: packed.number(),
-                })
-                .collect(),
-            steps: Steps(packed.bytes().into()),
-        }
+    pub(crate) fn unpack<'d, D: Deserializer<'d>>(packed: D) -> Result<Self, D::Error> {
+        let (code, position, path, message, record_id, links, steps): (Code, _, _, _, _, Vec<_>, _) =
+            Deserialize::deserialize(packed)?;
+        let related = links.into_iter().map(|(link, index)| Related { index, ..link }).collect();
+        Ok(Self { level: code.level(), code, position, path, message, record_id, related, steps })
     }
 
     /// The key by which findings are sorted for the report.

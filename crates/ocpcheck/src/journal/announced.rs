@@ -2,26 +2,19 @@
 
 use crate::finding::{Code, Finding, Listing, Watcher};
 use crate::halt::{Halt, Result};
-use crate::spill::{Sortable, Sorter, Store, Unpacker};
+use crate::spill::{Sortable, Sorter, Store};
+use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 /// A finding that the watcher has been told of. They sort in the order of a report.
-#[derive(Clone, PartialEq, Eq)]
-struct Told(Finding);
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+struct Told(#[serde(serialize_with = "Finding::pack", deserialize_with = "Finding::unpack")] Finding);
 
 impl Sortable for Told {
     fn weight(&self) -> usize {
         size_of::<Self>() + self.0.weight()
-    }
-
-    fn pack(&self, out: &mut Vec<u8>) {
-        self.0.pack(out);
-    }
-
-    fn unpack(packed: &mut Unpacker<'_>) -> Self {
-        Self(Finding::unpack(packed))
     }
 }
 

@@ -10,6 +10,7 @@ use crate::json::Position;
 use crate::numbering::Numbering;
 use crate::spill::{self, Pack, Sortable, Spool, Store, Unpacker};
 use foldhash::quality::RandomState;
+use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
 use std::hash::BuildHasher;
 use strum::VariantArray;
@@ -17,7 +18,7 @@ use strum::VariantArray;
 const SHARDS: usize = 16;
 
 /// A record or member as the assembled document has it. They sort in the order of that document.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Latest {
     /// The offset of the first version of the record or member.
     pub first: u64,
@@ -34,7 +35,7 @@ impl Latest {
 
     #[inline]
     fn append_to(self, run: &mut Spool, store: &Store) -> Result<()> {
-        run.append(store, |out| self.pack(out))
+        run.append(store, |out| out.put(&self))
     }
 }
 
@@ -60,19 +61,7 @@ impl PartialEq for Latest {
 
 impl Eq for Latest {}
 
-impl Sortable for Latest {
-    #[inline]
-    fn pack(&self, out: &mut Vec<u8>) {
-        self.span.pack(out);
-        out.pack((self.span.position.offset - self.first) << 1 | u64::from(self.was_undone));
-    }
-
-    #[inline]
-    fn unpack(packed: &mut Unpacker<'_>) -> Self {
-        let (span, number) = (Span::unpack(packed), packed.number());
-        Self { first: span.position.offset - (number >> 1), span, was_undone: number & 1 == 1 }
-    }
-}
+impl Sortable for Latest {}
 
 /// A version that replaces an earlier one.
 pub(super) struct Replacement<'r> {

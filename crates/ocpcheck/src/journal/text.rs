@@ -5,12 +5,13 @@ use crate::json::Position;
 use crate::limits::KIB;
 use crate::pipeline::{self, Ranges};
 use crate::spill::{ByteLog, Pack, Store, Unpacker};
+use serde::{Deserialize, Serialize};
 
 /// A stream is copied in blocks of exactly this size.
 const BLOCK: usize = 512 * KIB;
 
 /// Some bytes on one line of a journal.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Span {
     pub position: Position,
     pub length: u64,

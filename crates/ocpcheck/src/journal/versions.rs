@@ -7,11 +7,12 @@ use crate::budget::Budget;
 use crate::halt::Result;
 use crate::rewrite::{Rejected, Selection};
 use crate::rules::List;
-use crate::spill::{Pack, Sortable, Sorter, Unpacker};
+use crate::spill::{Sortable, Sorter};
+use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 /// One version of a record. They sort in the order of the journal.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Version {
     offset: u64,
     length: u64,
@@ -19,15 +20,7 @@ struct Version {
     index: u64,
 }
 
-impl Sortable for Version {
-    fn pack(&self, out: &mut Vec<u8>) {
-        [self.offset, self.length, self.list.into(), self.index].into_iter().for_each(|number| out.pack(number));
-    }
-
-    fn unpack(packed: &mut Unpacker<'_>) -> Self {
-        Self { offset: packed.number(), length: packed.number(), list: packed.number() as u8, index: packed.number() }
-    }
-}
+impl Sortable for Version {}
 
 /// Calls `each` with all versions of the records of a `selection`, in the order of the journal.
 pub(super) fn each_selected(

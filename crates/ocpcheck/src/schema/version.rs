@@ -1,8 +1,9 @@
+use serde::{Deserialize, Serialize};
 use std::ops::{BitAnd, BitOr};
 use std::{fmt, str::FromStr};
 
 /// A version of OCP that ocpcheck knows. It parses from, and prints as, `"0.3"`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Version {
     /// OCP 0.1.

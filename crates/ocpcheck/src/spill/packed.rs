@@ -1,19 +1,19 @@
-//! The encoding of all that is spooled: numbers in seven bits a byte, and bytes after their length.
+//! The encoding of all that is spooled. Whole values go through serde and postcard. The index, whose spools are hot,
+//! writes its own numbers, in seven bits a byte, and bytes after their length.
 
 use crate::json::Position;
+use serde::{Deserialize, Serialize};
 
 pub(crate) trait Pack {
+    /// Appends a value, which [`Unpacker::take`] reads back as any type of the same shape.
+    fn put(&mut self, value: &impl Serialize);
+
     fn pack(&mut self, number: impl Into<u64>);
 
     fn pack_bytes(&mut self, bytes: &[u8]);
 
     /// A number in four bytes, which is quicker where most are large.
     fn pack_word(&mut self, number: u32);
-
-    fn pack_optional_text(&mut self, text: Option<&str>) {
-        self.pack(text.is_some());
-        text.inspect(|text| self.pack_bytes(text.as_bytes()));
-    }
 
     /// A position, as its distance from an earlier one.
     #[inline(always)]
@@ -27,6 +27,11 @@ pub(crate) trait Pack {
 }
 
 impl Pack for Vec<u8> {
+    #[inline]
+    fn put(&mut self, value: &impl Serialize) {
+        *self = postcard::to_extend(value, std::mem::take(self)).expect("plain data can be packed");
+    }
+
     #[inline]
     fn pack(&mut self, number: impl Into<u64>) {
         let mut number: u64 = number.into();
@@ -50,12 +55,20 @@ impl Pack for Vec<u8> {
 }
 
 /// Reads back what [`Pack`] wrote.
+#[derive(Clone)]
 pub(crate) struct Unpacker<'a>(pub &'a [u8]);
 
 impl<'a> Unpacker<'a> {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    #[inline]
+    pub fn take<T: Deserialize<'a>>(&mut self) -> T {
+        let (value, rest) = postcard::take_from_bytes(self.0).expect("it was packed");
+        self.0 = rest;
+        value
     }
 
     #[inline]
@@ -89,14 +102,6 @@ impl<'a> Unpacker<'a> {
         let (bytes, rest) = self.0.split_at(length);
         self.0 = rest;
         bytes
-    }
-
-    pub fn text(&mut self) -> String {
-        String::from_utf8_lossy(self.bytes()).into_owned()
-    }
-
-    pub fn optional_text(&mut self) -> Option<String> {
-        (self.number() == 1).then(|| self.text())
     }
 
     #[inline(always)]

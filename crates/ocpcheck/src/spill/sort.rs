@@ -1,7 +1,9 @@
 //! The one external merge sort. Entries are sorted in memory, written to sorted runs, and merged as they are read.
 
-use super::{Cursor, Spool, Store, Unpacker};
+use super::{Cursor, Pack, Spool, Store, Unpacker};
 use crate::halt::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
@@ -10,15 +12,19 @@ use std::collections::binary_heap::PeekMut;
 const FAN_IN: usize = 16;
 
 /// An entry that can be written to a sorted run.
-pub(crate) trait Sortable: Ord + Clone {
+pub(crate) trait Sortable: Ord + Clone + Serialize + DeserializeOwned {
     /// The memory that the entry takes, on the heap too.
     fn weight(&self) -> usize {
         size_of::<Self>()
     }
 
-    fn pack(&self, out: &mut Vec<u8>);
+    fn pack(&self, out: &mut Vec<u8>) {
+        out.put(self);
+    }
 
-    fn unpack(packed: &mut Unpacker<'_>) -> Self;
+    fn unpack(packed: &mut Unpacker<'_>) -> Self {
+        packed.take()
+    }
 }
 
 /// Sorts any number of entries. Its user decides when to spill, and may push more after reading.
