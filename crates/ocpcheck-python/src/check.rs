@@ -7,6 +7,7 @@ use crate::requests::Place;
 use crate::settings::{Settings, unusable};
 use crate::source::Source;
 use ocpcheck_files::baseline::Recorder;
+use ocpcheck_files::task::Totals;
 use ocpcheck_files::{Input, Kind, Reporter, Row};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -54,6 +55,11 @@ pub fn refuse_late_flows(uncompared_runs: u64) -> PyResult<()> {
     Err(PyValueError::new_err(format!("{runs} not compared with a flow that came later; {advice}")))
 }
 
+/// How many documents of a whole run have passed and failed.
+pub fn counts(totals: Totals) -> PyResult<(u64, u64)> {
+    refuse_late_flows(totals.uncompared_runs).map(|()| (totals.passed, totals.failed))
+}
+
 pub fn text(row: &Row<'_>, settings: &Settings) -> io::Result<String> {
     Ok(serde_json::to_string(&row.json(settings.options.max_findings.unwrap_or(u64::MAX))?)?)
 }
@@ -93,7 +99,12 @@ pub fn check_one(settings: Settings, source: Option<Source>, follow: bool) -> Py
 }
 
 #[pyfunction]
-pub fn check_all(settings: Settings, paths: &mut Paths, write_baseline: Option<PathBuf>) -> PyResult<Job> {
+pub fn check_all(
+    settings: Settings,
+    paths: &mut Paths,
+    write_baseline: Option<PathBuf>,
+    failures_only: bool,
+) -> PyResult<Job> {
     let mut arguments = paths.take();
     Job::start(&settings.options.cancel.clone(), move |outlet| {
         arguments.read_list()?;
@@ -103,19 +114,19 @@ pub fn check_all(settings: Settings, paths: &mut Paths, write_baseline: Option<P
                 .map_err(|error| unusable("write_baseline", &path, &error))
         };
         let mut recorder = write_baseline.map(create).transpose()?;
-        let mut uncompared_runs = 0;
+        let mut totals = Totals::default();
         let mut report = |row: &Row<'_>| {
-            uncompared_runs += row.report.uncompared_runs();
+            totals.add(row.report);
             recorder.as_mut().map_or(Ok(()), |recorder| recorder.row(row))?;
-            outlet.send(Event::Row(text(row, &settings)?))
+            if failures_only && row.report.is_ok() { Ok(()) } else { outlet.send(Event::Row(text(row, &settings)?)) }
         };
         let open = |found: Found| found.open(outlet);
         arguments.expand(outlet, |found| settings.run.check(found.map(open), &mut report)).map_err(exception)?;
-        refuse_late_flows(uncompared_runs)?;
+        let counts = counts(totals)?;
         if recorder.map(Recorder::commit).transpose()? == Some(false) {
             outlet
                 .send(Event::Notice(Notice { message: "no baseline was written, since an input has E001".into() }))?;
         }
-        Ok(())
+        Ok(outlet.send(Event::Counts(counts))?)
     })
 }

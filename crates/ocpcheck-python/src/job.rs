@@ -33,6 +33,8 @@ pub enum Event {
     Row(String),
     /// A task, an outcome, or a piece of a document that is written.
     Packed(Vec<u8>),
+    /// How many documents have passed and failed, after the last row.
+    Counts((u64, u64)),
     Delivery(Delivery),
     Read(Request),
     Question(Question),

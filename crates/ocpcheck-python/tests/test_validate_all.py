@@ -58,6 +58,23 @@ def test_rows_are_the_commands(archive, keywords):
         assert dicts(reports) == expected
 
 
+@pytest.mark.parametrize("keywords", KEYWORDS, ids=str)
+def test_failures_only_gives_the_rows_that_are_not_ok_and_counts_all(archive, keywords):
+    rows = command_rows(*archive, **keywords)
+    failures = [row for row in rows if not row["ok"]]
+    for executor, only in itertools.product([None, Lazy()], [False, True]):
+        reports = ocpcheck.validate_all(archive, executor, failures_only=only, task_size=1000, **keywords)
+        assert (reports.passed, reports.failed) == (None, None)
+        assert dicts(reports) == (failures if only else rows)
+        assert (list(reports), reports.passed, reports.failed) == ([], len(rows) - len(failures), len(failures))
+
+
+def test_a_run_that_is_closed_early_has_no_counts(archive):
+    next(reports := ocpcheck.validate_all(archive))
+    reports.close()
+    assert (list(reports), reports.passed, reports.failed) == ([], None, None)
+
+
 def test_a_range_may_end_at_any_byte(tmp_path):
     (path := tmp_path / "a.jsonl").write_bytes(b"{}\n\n {}\r\n{oops\n\n\n[1]\n{}")
     for task_size in range(1, 26):

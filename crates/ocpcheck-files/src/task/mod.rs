@@ -32,11 +32,9 @@
 mod gather;
 mod plan;
 mod range;
-#[cfg(test)]
-mod tests;
 mod work;
 
-pub use gather::Gatherer;
+pub use gather::{Gatherer, Totals};
 pub use plan::Plan;
 
 use crate::Kind;
@@ -54,6 +52,7 @@ pub struct Task {
     /// The task's inputs. There is only one if the task has a range.
     pieces: Vec<Piece>,
     range: Option<Range>,
+    failures_only: bool,
 }
 
 /// An [`Input`](crate::Input) that can travel.
@@ -84,8 +83,10 @@ enum Origin {
 /// What a [`Task`] found, for a [`Gatherer`].
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Outcome {
-    /// The task's rows, not yet compared with any other document.
-    rows: Vec<(PackedDocument, PackedReport)>,
+    /// The task's rows, not yet compared with any other document. Each comes after so many that passed and were left out.
+    rows: Vec<(u64, PackedDocument, PackedReport)>,
+    /// How many documents passed after the last row, and were left out.
+    passed_after: u64,
     /// How many line feeds are in the task's range. `None` if it could not be read to its end.
     line_feeds: Option<u64>,
     /// What to add to a row's line to make it count from the start of the file.

@@ -26,6 +26,7 @@ pub struct Plan<I: Iterator<Item = Input>> {
     folder: OsString,
     /// Whether tasks are told the line at which their range starts. A baseline knows documents by their line.
     counts_lines: bool,
+    failures_only: bool,
     split: Option<Split>,
 }
 
@@ -48,12 +49,19 @@ impl<I: Iterator<Item = Input>> Plan<I> {
             task_size: task_size.max(1),
             folder: std::env::current_dir().unwrap_or_default().into(),
             counts_lines: run.baseline.as_ref().is_some_and(|baseline| !baseline.goes_by_run),
+            failures_only: false,
             split: None,
         }
     }
 
+    /// With `true`, a [`Gatherer`](super::Gatherer) gives only the rows that are not ok, and counts the others. Tasks then
+    /// send nothing but a count for the documents that pass whatever the other tasks find.
+    pub fn failures_only(self, failures_only: bool) -> Self {
+        Self { failures_only, ..self }
+    }
+
     fn task(&self, pieces: Vec<Piece>, range: Option<Range>) -> Task {
-        Task { folder: self.folder.clone(), pieces, range }
+        Task { folder: self.folder.clone(), pieces, range, failures_only: self.failures_only }
     }
 
     fn next_range(&mut self, mut split: Split) -> Task {

@@ -47,26 +47,32 @@ impl Task {
         let opened: Vec<_> = inputs.iter().map(|input| input.path.clone()).collect();
         let names: Vec<Arc<Path>> = self.pieces.iter().map(|piece| Path::new(&piece.path).into()).collect();
 
-        let (mut piece, mut rows) = (0, Vec::new());
+        // Which document an entry of such a baseline excuses depends on all the others.
+        let may_leave_out = self.failures_only && !run.baseline.as_ref().is_some_and(|baseline| baseline.goes_by_run);
+        let (mut piece, mut rows, mut passed) = (0, Vec::new(), 0);
         let mut keep = |row: &Row<'_>| {
+            let is_blank_range = placement.is_some() && row.document.start.is_none();
+            if is_blank_range && row.report.status() != Status::Unchecked {
+                // The range has no document, but its file has.
+                return Ok(());
+            } else if may_leave_out && row.report.is_ok() && !row.report.concerns_others() {
+                passed += 1;
+                return Ok(());
+            }
             while !Arc::ptr_eq(&opened[piece], &row.document.path) {
                 piece += 1;
             }
             let mut document = Document { path: names[piece].clone(), ..row.document.clone() };
-            match (&placement, &mut document.start) {
-                (Some(placement), Some(start)) => {
-                    start.offset = (start.offset + placement.offset).saturating_sub(placement.padding);
-                    document.hint = placement.hint;
-                }
-                // The range has no document, but its file has.
-                (Some(_), None) if row.report.status() != Status::Unchecked => return Ok(()),
-                _ => {}
+            if let Some((placement, start)) = placement.as_ref().zip(document.start.as_mut()) {
+                start.offset = (start.offset + placement.offset).saturating_sub(placement.padding);
+                document.hint = placement.hint;
             }
-            rows.push((PackedDocument::of(&document), PackedReport::of(row.report)));
+            rows.push((std::mem::take(&mut passed), PackedDocument::of(&document), PackedReport::of(row.report)));
             io::Result::Ok(())
         };
         run.check_with(None, inputs, &mut keep)?;
-        Ok(Outcome { rows, line_feeds: placement.and_then(|placement| placement.line_feeds.get().copied()), shift: 0 })
+        let line_feeds = placement.and_then(|placement| placement.line_feeds.get().copied());
+        Ok(Outcome { rows, passed_after: passed, line_feeds, shift: 0 })
     }
 
     /// The path of a piece for this process, which may have another working folder than the driver.

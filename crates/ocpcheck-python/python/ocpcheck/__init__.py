@@ -11,7 +11,7 @@ from ._native import VERSION as _VERSION
 from ._report import Cause, Finding, Link, Report
 from ._rewrite import Damage, LeftOut, Loss, Rewritten, Salvaged, assemble, migrate, salvage
 from ._show import Match, show
-from ._validate import validate, validate_all
+from ._validate import Reports, validate, validate_all
 
 # `filter` is left out, so that `from ocpcheck import *` does not hide the built-in function.
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "Loss",
     "Match",
     "Report",
+    "Reports",
     "Rewritten",
     "Salvaged",
     "assemble",

@@ -13,6 +13,7 @@ from typing import Any
 from . import _native
 from ._executors import Pool
 from ._jobs import results
+from ._report import Report
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,13 @@ def check(worker: Worker, task: bytes, _unique: str) -> bytes:
     return outcome
 
 
-def rows(
+def reports(
     pool: Pool, worker: Worker, gatherer: _native.Gatherer, tasks: Iterator[bytes], in_flight: int
-) -> Generator[str, None, None]:
-    """The rows of all tasks. At most `in_flight` tasks are running or waiting for their turn."""
+) -> Generator[Report, None, tuple[int, int]]:
+    """Yields the reports of all tasks, and returns how many documents passed and failed.
+
+    At most `in_flight` tasks are running or waiting for their turn.
+    """
     sent: deque[tuple[bytes, Future[bytes]]] = deque()
     try:
         while not gatherer.is_over:
@@ -47,9 +51,10 @@ def rows(
             task, future = sent[0]
             outcome = pool.result(future)
             sent.popleft()
-            yield from gatherer.rows(task, outcome)
+            yield from map(Report, gatherer.rows(task, outcome))
     finally:
         for _, future in sent:
             pool.cancel(future)
     while waiting := gatherer.waiting_rows():
-        yield from waiting
+        yield from map(Report, waiting)
+    return gatherer.counts()

@@ -24,6 +24,7 @@ def results(
     kind: type[T] | tuple[type[T], ...],
     file: BinaryFile | None = None,
     storage_options: Mapping[str, Any] | None = None,
+    stacklevel: int = 3,
 ) -> Generator[T, None, None]:
     """What the job gives. Any exception, such as KeyboardInterrupt or one from `file`, cancels the job."""
     urls = Urls(storage_options)
@@ -44,7 +45,7 @@ def results(
                 elif isinstance(event, Release):
                     urls.release(event.stream)
                 elif isinstance(event, Notice):
-                    warnings.warn(event.message, stacklevel=3)
+                    warnings.warn(event.message, stacklevel=stacklevel)
             # A read that blocked would hold back the results for the bytes before it.
             if request is not None and file is not None and not (is_drained and has_stalled(file)):
                 data = read(file, request.size)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import typing
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
@@ -43,10 +44,33 @@ def validate(
     return Report(row)
 
 
+class Reports(typing.Generator[Report, None, None]):
+    """The reports of a run. After the last, `passed` and `failed` count the documents that are and are not `ok`."""
+
+    def __init__(self, reports: Generator[Report, None, tuple[int, int]]) -> None:
+        self._reports = reports
+        self.passed: int | None = None
+        self.failed: int | None = None
+
+    def __next__(self) -> Report:
+        try:
+            return next(self._reports)
+        except StopIteration as end:
+            self.passed, self.failed = end.value or (self.passed, self.failed)
+            raise StopIteration from None
+
+    def send(self, value: None, /) -> Report:
+        return next(self)
+
+    def throw(self, *exception: Any) -> Report:  # noqa: ANN401
+        return self._reports.throw(*exception)
+
+
 def validate_all(
     paths: StrPath | Iterable[StrPath],
     executor: Executor | DaskClient | None = None,
     *,
+    failures_only: bool = False,
     lines: bool = False,
     include: str | Iterable[str] | None = None,
     exclude: str | Iterable[str] | None = None,
@@ -56,8 +80,10 @@ def validate_all(
     task_size: int | str = "64MiB",
     in_flight: int = 64,
     **keywords: Unpack[Keywords],
-) -> Generator[Report, None, None]:
+) -> Reports:
     """Yields the rows of one `ocpcheck validate` command for files, folders, JSON Lines and URLs, in its order.
+
+    With `failures_only`, it yields only those that are not `ok`, and counts the others.
 
     An `executor` or a Dask client gets tasks of about `task_size` bytes, at most `in_flight` at a time. `max_memory` and
     `threads` then hold for each task, and `threads` is 1 by default. Closing the iterator cancels what is left.
@@ -81,17 +107,22 @@ def validate_all(
         # A pattern that matched no file must not look like a run in which all passed.
         raise ValueError("nothing to check: paths is empty")
 
-    def here() -> Generator[Report, None, None]:
-        job = _native.check_all(settings, inputs, write_baseline)
-        with closing(results(job, str, storage_options=storage_options)) as rows:
-            yield from map(Report, rows)
+    def here() -> Generator[Report, None, tuple[int, int]]:
+        job = _native.check_all(settings, inputs, write_baseline, failures_only)
+        events: Generator[Any, None, None] = results(job, (str, tuple), None, storage_options, stacklevel=4)
+        with closing(events):
+            for event in events:
+                if isinstance(event, str):
+                    yield Report(event)
+                else:
+                    passed, failed = event
+        return passed, failed
 
-    def elsewhere(executor: Executor | DaskClient) -> Generator[Report, None, None]:
+    def elsewhere(executor: Executor | DaskClient) -> Generator[Report, None, tuple[int, int]]:
         # The pool comes first, since it may fork, which it should not do beside the plan's thread.
         pool = _executors.pool(executor)
-        tasks = results(_native.plan(settings, inputs, task_size), bytes, storage_options=storage_options)
-        rows = _cluster.rows(pool, worker, _native.Gatherer(settings), tasks, in_flight)
-        with closing(tasks), closing(rows):
-            yield from map(Report, rows)
+        plan = _native.plan(settings, inputs, task_size, failures_only)
+        with closing(results(plan, bytes, storage_options=storage_options)) as tasks:
+            return (yield from _cluster.reports(pool, worker, _native.Gatherer(settings), tasks, in_flight))
 
-    return here() if executor is None else elsewhere(executor)
+    return Reports(here() if executor is None else elsewhere(executor))

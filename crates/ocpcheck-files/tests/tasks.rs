@@ -1,6 +1,9 @@
-use super::{Gatherer, Plan};
-use crate::{Input, Row, Run};
+//! A run as tasks gives the rows of one local run.
+
 use ocpcheck::{Code, Options};
+use ocpcheck_files::baseline::{Baseline, Recorder};
+use ocpcheck_files::task::{Gatherer, Plan};
+use ocpcheck_files::{Input, Inputs, Row, Run};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::path::PathBuf;
@@ -19,19 +22,29 @@ fn in_one_run(paths: &[PathBuf], options: &Options) -> Vec<String> {
 }
 
 fn in_tasks(paths: &[PathBuf], options: &Options, task_size: u64) -> Vec<String> {
-    let run = Run::new(options.clone());
-    gather(paths, &run, Gatherer::for_run(&run), task_size).unwrap()
+    gather(paths, &Run::new(options.clone()), task_size)
 }
 
-fn gather(paths: &[PathBuf], run: &Run, mut gatherer: Gatherer, task_size: u64) -> std::io::Result<Vec<String>> {
-    let mut rows = Vec::new();
-    for task in Plan::new(paths.iter().map(Input::file), run, task_size) {
-        let mut outcome = sent(sent(task.clone()).run(run, |_| unreachable!()).unwrap());
-        assert!(gatherer.compare(&task, &mut outcome).is_none());
-        rows.extend(gatherer.rows(outcome)?);
-    }
-    rows.extend(std::iter::from_fn(|| gatherer.next_waiting_row().unwrap()));
-    Ok(rows)
+/// All rows. A second run for the failures alone must give those of them that are not ok, and the same totals.
+fn gather(paths: &[PathBuf], run: &Run, task_size: u64) -> Vec<String> {
+    let [(rows, totals), (failures, same_totals)] = [false, true].map(|failures_only| {
+        let (mut gatherer, mut rows) = (Gatherer::for_run(run), Vec::new());
+        for task in Plan::new(paths.iter().map(Input::file), run, task_size).failures_only(failures_only) {
+            let mut outcome = sent(sent(task.clone()).run(run, |_| unreachable!()).unwrap());
+            gatherer.compare(&task, &mut outcome);
+            rows.extend(gatherer.rows(outcome).unwrap());
+        }
+        rows.extend(std::iter::from_fn(|| gatherer.next_waiting_row().unwrap()));
+        (rows, gatherer.totals())
+    });
+    assert!(rows.iter().filter(|row| row.contains(r#""ok":false"#)).eq(&failures));
+    assert_eq!((totals.passed + totals.failed, totals.failed), (rows.len() as u64, failures.len() as u64));
+    assert_eq!(totals, same_totals);
+    rows
+}
+
+fn alone() -> String {
+    in_slate("t").replace("slate", "other") + "\n"
 }
 
 fn in_slate(task: &str) -> String {
@@ -62,7 +75,7 @@ fn a_range_may_end_at_any_byte() {
 #[test]
 fn slates_are_compared_across_tasks() {
     let folder = tempfile::tempdir().unwrap();
-    let lines = ["\n".into(), in_slate("t").repeat(3), in_slate("other"), in_slate("t")].concat();
+    let lines = ["\n".into(), alone(), in_slate("t"), alone(), in_slate("other"), alone(), in_slate("t")].concat();
     let mut paths = files(&folder, &[("a.jsonl", lines), ("b.json", in_slate("t")), ("c.ocp.journal", in_slate("t"))]);
     paths.push(folder.path().join("missing"));
     type Change = fn(&mut Options);
@@ -84,6 +97,15 @@ fn slates_are_compared_across_tasks() {
 }
 
 #[test]
+fn the_outcome_of_passing_documents_is_only_their_count() {
+    let (folder, run) = (tempfile::tempdir().unwrap(), Run::new(Options::default()));
+    let paths = files(&folder, &[("a.jsonl", alone().repeat(1000))]);
+    let task = Plan::new(paths.iter().map(Input::file), &run, u64::MAX).failures_only(true).next().unwrap();
+    let outcome = serde_json::to_string(&task.run(&run, |_| unreachable!()).unwrap()).unwrap();
+    assert!(outcome.len() < 100 && outcome.contains("1000"), "{outcome}");
+}
+
+#[test]
 fn runs_are_compared_with_a_flow_in_a_later_task() {
     let run = r#"{"ocp":"0.4","run":{"flow":{"id":"f","version":1}}}"#.to_owned() + "\n";
     let flow = r#"{"ocp":"0.4","kind":"flow","flow":{"id":"f","version":1,"inputs":{"ids":[]}}}"#;
@@ -95,8 +117,6 @@ fn runs_are_compared_with_a_flow_in_a_later_task() {
     for task_size in [60, 1 << 20] {
         assert_eq!(in_tasks(&paths, &options, task_size), expected);
     }
-    let unaware = gather(&paths, &Run::new(options.clone()), Gatherer::new(&options), 60);
-    assert!(unaware.unwrap_err().to_string().contains("after 5 of its runs"));
 }
 
 #[test]
@@ -106,13 +126,13 @@ fn a_baseline_follows_its_runs_across_tasks() {
     };
     let (folder, options) = (tempfile::tempdir().unwrap(), Options::default());
     let paths = files(&folder, &[("a.jsonl", (0..6).map(|id| run(id, id)).collect())]);
-    let (known, mut inputs) = (folder.path().join("known.json"), crate::Inputs::new(&options));
-    let mut recorder = crate::baseline::Recorder::create(&known, &mut inputs, &options).unwrap();
+    let (known, mut inputs) = (folder.path().join("known.json"), Inputs::new(&options));
+    let mut recorder = Recorder::create(&known, &mut inputs, &options).unwrap();
     Run::new(options.clone()).check(paths.iter().map(Input::file), &mut recorder).unwrap();
     assert!(recorder.commit().unwrap());
 
     files(&folder, &[("a.jsonl", [run(3, 3), run(4, 5), run(9, 1), run(3, 3), run(5, 5)].concat())]);
-    let run = Run::new(options.clone()).with_baseline(crate::baseline::Baseline::read(&known, &options).unwrap());
+    let run = Run::new(options.clone()).with_baseline(Baseline::read(&known, &options).unwrap());
     let (mut expected, mut errors) = (Vec::new(), Vec::new());
     let mut keep = |row: &Row<'_>| {
         errors.push(row.report.errors());
@@ -121,6 +141,6 @@ fn a_baseline_follows_its_runs_across_tasks() {
     run.check(paths.iter().map(Input::file), &mut keep).unwrap();
     assert_eq!(errors, [8, 2, 4, 0, 0]);
     for task_size in [40, 1 << 20] {
-        assert_eq!(gather(&paths, &run, Gatherer::for_run(&run), task_size).unwrap(), expected);
+        assert_eq!(gather(&paths, &run, task_size), expected);
     }
 }
