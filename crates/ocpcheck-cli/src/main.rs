@@ -4,13 +4,13 @@ mod commands;
 mod progress;
 mod report;
 mod safe;
-#[cfg(unix)]
 mod signals;
 mod stats;
 mod streams;
 
 use clap::Parser;
 use commands::{Cli, Command};
+use signals::Interruption::{EndsCommand, EndsFollowing, Unwatched};
 use std::process::ExitCode;
 #[cfg(unix)]
 use std::sync::{Arc, atomic::AtomicBool};
@@ -24,21 +24,26 @@ fn main() -> ExitCode {
     // Once the signal is caught, a write past `ulimit -f` fails like one to a full disk, and is reported.
     #[cfg(unix)]
     drop(signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::new(AtomicBool::new(false))));
-    #[cfg(unix)]
-    let signals = signals::SignalWatch::default();
     let (code, drain) = match Cli::try_parse() {
         Ok(Cli { command }) => {
-            let drain = matches!(&command, Command::Validate(args) if args.drain)
-                || matches!(&command, Command::Filter(args) if args.check.drain);
-            #[cfg(unix)]
+            let check = match &command {
+                Command::Validate(args) => Some(&**args),
+                Command::Filter(args) => Some(&args.check),
+                _ => None,
+            };
+            let (drain, follow, fail_fast) =
+                check.map_or_else(Default::default, |it| (it.drain, it.follow, it.fail_fast));
             match &command {
                 Command::Validate(args) if args.reports.output.is_empty() && args.write_baseline.is_none() => {}
-                Command::Validate(args) => signals.watch(args.follow),
-                Command::Filter(args) => signals.watch(args.check.follow),
-                Command::Migrate(_) | Command::Salvage(_) | Command::Assemble(_) => signals.watch(false),
                 Command::Show(_) | Command::Explain(_) | Command::Completions(_) => {}
+                Command::Validate(_) if follow => signals::watch(Unwatched),
+                _ => signals::watch(if follow { EndsFollowing } else { EndsCommand }),
             }
+            let is_search = matches!(command, Command::Show(_));
             let outcome = std::panic::catch_unwind(|| command.run()).unwrap_or(Ok(TROUBLE));
+            // A search that has found all it wants leaves its pipe, as `head` does.
+            let spares_producer = outcome.as_ref().is_ok_and(|&code| !(fail_fast || is_search && code == 0));
+            let drain = drain || spares_producer && streams::has_producer();
             (outcome.inspect_err(|error| complain(format_args!("{error:#}"))).unwrap_or(TROUBLE), drain)
         }
         Err(error) => {
@@ -49,7 +54,6 @@ fn main() -> ExitCode {
     if drain {
         streams::drain_stdin();
     }
-    #[cfg(unix)]
-    signals.wait_if_signalled();
+    signals::wait_if_signalled();
     ExitCode::from(code)
 }

@@ -20,11 +20,16 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
-use crate::gate::{Gate, Layout, Writing};
+use crate::gate::{Gate, Writing};
 use crate::rewrite::Destination;
+use crate::staging::refusal;
 use crate::{Input, Inputs, Kind, Reporter, Run};
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+/// So many compressed inputs are tried before a byte is written, each of another extension.
+const TRIED_ARCHIVES: usize = 8;
 
 /// The two destinations of a gate, and what it has learnt of its inputs.
 ///
@@ -33,31 +38,29 @@ use std::path::{Path, PathBuf};
 /// - One document or journal is copied byte for byte, and so is each line of JSON Lines, with a line feed.
 /// - Several inputs, or a folder, give JSON Lines, in which a document's own line breaks become spaces. A document
 ///   with E001 is then written as one JSON string of its text.
+/// - A file that is named as JSON Lines always gets those. One named `*.ocp.json` takes one document, and no journal.
 /// - A file is replaced in one step at the end, unless an input is a pipe or a reader. Then it is appended to.
 ///   One named `.gz` or `.zst` is compressed.
-#[derive(Debug)]
 pub struct Filter<'d> {
     passed: Destination<'d>,
     rejects: Option<Destination<'d>>,
-    writing: Writing,
+    writing: Writing<'d>,
     has_input: bool,
     /// The first journal among the inputs.
     journal: Option<PathBuf>,
-}
-
-fn refusal(message: impl Into<String>) -> io::Error {
-    io::Error::new(ErrorKind::InvalidInput, message.into())
+    /// The inputs whose decoders the budget is tried with.
+    archives: Vec<PathBuf>,
 }
 
 impl<'d> Filter<'d> {
     /// Documents that are ok go to `passed`, and all others to `rejects`, or nowhere.
     pub fn new(passed: Destination<'d>, rejects: Option<Destination<'d>>) -> Self {
-        Self { passed, rejects, writing: Writing::default(), has_input: false, journal: None }
+        Self { passed, rejects, writing: Writing::default(), has_input: false, journal: None, archives: Vec::new() }
     }
 
     /// Learns of these inputs, by one walk of their folders.
     ///
-    /// Fails if a destination is one of them or would become one, or if a journal is among several inputs.
+    /// Fails if a destination is one of them or would become one, or if a journal would not stay one.
     pub fn prepare(&mut self, inputs: &mut Inputs) -> io::Result<()> {
         let mut has_folder = false;
         inputs.survey(self.files(), |input| match input {
@@ -79,7 +82,7 @@ impl<'d> Filter<'d> {
 
     /// Writes JSON Lines even for one document, as a folder does.
     pub fn set_lines(&mut self) {
-        self.writing.layout = Layout::Lines;
+        self.writing.has_several_inputs = true;
     }
 
     /// Says whether files are appended to or replaced, whatever the inputs that have been prepared are.
@@ -87,12 +90,20 @@ impl<'d> Filter<'d> {
         self.writing.is_appending = is_appending;
     }
 
+    /// Has `notify` told, in a sentence each, of a file that is set aside because its end is torn, or is left as it was.
+    pub fn notify(&mut self, notify: &'d dyn Fn(&str)) {
+        self.writing.notify = Some(notify);
+    }
+
+    /// Keeps `lock` locked while any document has been read whole and is not written out, and never while a pipe
+    /// stalls. So a program may end once it has cancelled the run and taken the lock.
+    #[doc(hidden)]
+    pub fn lock_while_underway(&mut self, lock: &'d Mutex<()>) {
+        self.writing.underway = Some(lock);
+    }
+
     fn files(&self) -> impl Iterator<Item = &'d Path> + use<'d> {
-        let file = |destination: &Destination<'d>| match *destination {
-            Destination::File(path) => Some(path),
-            Destination::Stream(_) => None,
-        };
-        file(&self.passed).into_iter().chain(self.rejects.as_ref().and_then(file))
+        self.passed.path().into_iter().chain(self.rejects.as_ref().and_then(Destination::path))
     }
 
     fn learn(&mut self, input: &Input) {
@@ -103,20 +114,31 @@ impl<'d> Filter<'d> {
         if input.kind() == Kind::Journal {
             self.journal.get_or_insert_with(|| input.path().into());
         }
+        let is_like = |other: &PathBuf| other.extension() == input.path().extension();
+        let is_large = |size| input.kind() != Kind::Document || size > 4 << 10;
+        if input.name.looks_compressed
+            && input.has_path
+            && input.size().is_some_and(is_large)
+            && self.archives.len() < TRIED_ARCHIVES
+            && !self.archives.iter().any(is_like)
+        {
+            self.archives.push(input.path().into());
+        }
         if self.files().next().is_some() {
             self.writing.access.narrow_to(input);
         }
     }
 
     fn refuse_journal(&self) -> io::Result<()> {
-        self.journal.as_deref().map_or(Ok(()), |journal| self.writing.layout.admit_journal(journal))
+        self.journal.as_deref().map_or(Ok(()), |journal| self.writing.admit_journal(journal, self.files()))
     }
 
     /// Checks the inputs as [`Run::check`] does, and writes each document before its row is reported.
     ///
-    /// Rows never [wait](Reporter::can_wait) for flows. An error of a destination ends the run, and names that
-    /// destination. After any error, and after [`Options::cancel`](ocpcheck::Options::cancel), a file that was to be
-    /// replaced is as it was. [`Options::partial`](ocpcheck::Options::partial) is refused.
+    /// Documents wait for later flows, except those of JSON Lines from a pipe. An error of a destination ends the run,
+    /// and names that destination. A file that was to be replaced stays as it was after any error, after
+    /// [`Options::cancel`](ocpcheck::Options::cancel), if an input could not be read, or if there was no document.
+    /// [`Options::partial`](ocpcheck::Options::partial) is refused, and so is a budget that the buffers use up.
     pub fn run<R: Reporter<Error: From<io::Error>>>(
         self,
         run: &Run,
@@ -126,15 +148,21 @@ impl<'d> Filter<'d> {
         if run.options.partial {
             return Err(refusal("a partial check cannot pass a document on").into());
         }
-        if !self.has_input && self.files().next().is_some() && self.writing.layout == Layout::Whole {
+        if !self.has_input && self.files().next().is_some() && !self.writing.has_several_inputs {
             return Err(refusal("the filter has not been prepared with its inputs").into());
         }
         self.refuse_journal()?;
-        let mut gate = Gate::open(self.passed, self.rejects, &self.writing)?;
-        run.check_through(&mut gate, inputs, reporter)?;
+        let mut gate = Gate::open(self.passed, self.rejects, self.writing, &run.options)?;
+        run.check_through(&mut gate, &self.archives, inputs, reporter)?;
         if !run.options.cancel.is_cancelled() {
             gate.commit()?;
         }
         Ok(())
+    }
+}
+
+impl std::fmt::Debug for Filter<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Filter").field("passed", &self.passed).field("rejects", &self.rejects).finish_non_exhaustive()
     }
 }

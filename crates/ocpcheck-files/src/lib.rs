@@ -42,10 +42,8 @@ pub mod rewrite;
 mod row;
 mod run;
 mod show;
-#[allow(dead_code, unused_imports)]
 mod staging;
 pub mod task;
-mod waiting;
 #[doc(hidden)]
 pub mod wording;
 
@@ -61,8 +59,6 @@ pub use reporter::Reporter;
 pub use row::Members;
 pub use row::Row;
 pub use run::Run;
-#[doc(hidden)]
-pub use staging::CannotWrite;
 pub use staging::Target;
 #[doc(hidden)]
-pub use waiting::waiting_bytes;
+pub use staging::waiting_bytes;

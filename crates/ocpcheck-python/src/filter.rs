@@ -1,7 +1,7 @@
 //! Passes on the documents that are ok, to files or through Python.
 
 use crate::check::{input, refuse_late_flows, text};
-use crate::job::{Event, Job, Outlet, in_pieces};
+use crate::job::{Event, Job, Notice, Outlet, in_pieces};
 use crate::paths::{Arguments, Paths, exception};
 use crate::requests::{Delivery, Place};
 use crate::settings::Settings;
@@ -44,7 +44,9 @@ pub fn filter(
             in_pieces(PIECE, move |data| outlet.ask(|reply| Event::Delivery(Delivery { is_rejected, data, reply })))
         });
         let to_rejects = rejects.as_ref().map(|side| side.destination(&mut to_rejects));
+        let notify = |note: &str| drop(outlet.send(Event::Notice(Notice { message: note.into() })));
         let mut filter = Filter::new(passed.destination(&mut to_passed), to_rejects);
+        filter.notify(&notify);
         settings.files.iter().for_each(|path| arguments.inputs.protect(path));
         let targets = [Some(&passed), rejects.as_ref()].into_iter().flatten().filter_map(|side| side.1.as_deref());
         arguments.inputs.refuse_as_targets(targets).map_err(exception)?;

@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 #[command(mut_arg("partial", |flag| flag.hide(true)), mut_arg("write_baseline", |flag| flag.hide(true)))]
 #[command(mut_arg("format", |flag| flag.help("The report on standard error, or with -o on standard output")))]
 pub struct Filter {
-    /// Where the documents that are ok go, compressed if named .gz or .zst; appended to if an input is a pipe
-    /// [default: standard output]
+    /// Where the documents that are ok go: lines if named .jsonl, one document if .ocp.json, compressed if .gz or .zst;
+    /// appended to if an input is a pipe, and else replaced at the end [default: standard output]
     #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     out: Option<PathBuf>,
     /// Where all other documents go, likewise [default: nowhere]

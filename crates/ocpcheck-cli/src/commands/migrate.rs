@@ -2,6 +2,7 @@
 
 mod report;
 
+use super::resources::lease_arguments;
 use super::rewriting::{self, CANNOT_REPORT, Console, Shared};
 use crate::progress::Bar;
 use crate::streams;
@@ -45,8 +46,7 @@ type Jobs<'j> = Box<dyn Iterator<Item = io::Result<(Input, Option<PathBuf>)>> + 
 impl Migrate {
     pub fn run(mut self) -> Result<u8> {
         let mut options = self.shared.options(self.json);
-        // The system's copy of the arguments stays in memory: each with a NUL and a pointer.
-        options.reserved_memory = self.inputs.iter().map(|path| path.as_os_str().len() as u64 + 9).sum();
+        let _arguments = lease_arguments(&mut options, &self.inputs);
         if self.inputs.is_empty() {
             if io::stdin().is_terminal() {
                 bail!("nothing to migrate: name a file or a folder, or pipe a document in");
@@ -83,6 +83,7 @@ impl Migrate {
                 let (input, target) = job.context("cannot read back the list of paths")?;
                 report.begin(&input, target.as_deref()).context(CANNOT_REPORT)?;
                 let written = migrate_one(&rewrite, input, target.as_deref(), &mut report, &bar);
+                let written = written.inspect_err(|_| streams::give_up_stdin());
                 let written = written.map_err(|error| rewriting::failure(error, target.as_deref()));
                 report.end(written).context(CANNOT_REPORT)?;
             }

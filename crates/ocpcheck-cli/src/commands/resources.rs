@@ -2,6 +2,7 @@
 
 use clap::{Args, ValueHint};
 use ocpcheck::Options;
+use ocpcheck::private::Lease;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -13,7 +14,7 @@ pub struct Resources {
     /// Peak resident memory, such as 64MiB or 2GB [default: half of the container's or machine's limit]
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Resources")]
     pub max_memory: Option<u64>,
-    /// Where to spill [default: the system's temporary folder]
+    /// Where to spill [default: TMPDIR, else /var/tmp, else /tmp; a tmpfs there counts as memory]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = "Resources")]
     pub temp_dir: Option<PathBuf>,
 }
@@ -26,6 +27,11 @@ impl Resources {
         options.temp_dir.clone_from(&self.temp_dir);
         options
     }
+}
+
+/// Leases the memory of the system's copy of these arguments: each with a NUL and a pointer.
+pub fn lease_arguments(options: &mut Options, paths: &[PathBuf]) -> Lease {
+    options.lease(paths.iter().map(|path| path.as_os_str().len() as u64 + 9).sum())
 }
 
 /// Parses a size. `MB` is 10^6. `MiB`, `Mi` and `M` are 2^20, as in container limits.

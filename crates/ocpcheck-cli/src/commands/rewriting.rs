@@ -8,9 +8,9 @@ use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, anyhow, bail};
 use clap::Args;
 use ocpcheck::{Options, Status};
+use ocpcheck_files::Input;
 use ocpcheck_files::rewrite::Rewritten;
-use ocpcheck_files::{CannotWrite, Input};
-use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 
 pub const CANNOT_REPORT: &str = "cannot write the report";
@@ -52,8 +52,9 @@ pub fn target(out: Option<&Path>) -> Option<&Path> {
     out.filter(|path| !["-", "/dev/stdout"].map(Path::new).contains(path))
 }
 
-/// Fails if the shell has opened an input as standard output.
+/// Spares an input: fails if the shell has opened it as standard output, and has a pipe read to its end.
 pub fn spare(input: &Input) -> Result<()> {
+    streams::note_input(input.path());
     let stdout = Path::new("/dev/stdout");
     if stdout.is_file() {
         input.refuse_as_target(stdout).context("cannot write to standard output")?;
@@ -66,11 +67,10 @@ pub fn stdout(bar: &Bar) -> Box<dyn Write> {
     if io::stdout().is_terminal() { Box::new(bar.around(streams::stdout())) } else { Box::new(streams::stdout()) }
 }
 
-/// Says where a result was to go, unless the error is a refusal or names a destination already.
+/// Says where a result was to go, if the error is the system's own. Any other is a refusal, or names its destination.
 pub fn failure(error: io::Error, target: Option<&Path>) -> anyhow::Error {
     match target {
-        _ if error.kind() == ErrorKind::InvalidInput && error.raw_os_error().is_none() => error.into(),
-        _ if error.get_ref().is_some_and(|error| error.is::<CannotWrite>()) => error.into(),
+        _ if error.raw_os_error().is_none() => error.into(),
         Some(path) => anyhow!(error).context(format!("cannot write {}", path.display())),
         None => anyhow!(error).context("cannot write to standard output"),
     }

@@ -6,6 +6,7 @@ use crate::progress::Bar;
 use crate::report::plural;
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args, ValueHint};
+use ocpcheck::private::Lease;
 use ocpcheck::rewrite::{self, Header, LeftOut, Salvaged};
 use ocpcheck::{Code, Options};
 use ocpcheck_files::rewrite::{Destination, Rewrite, Rewritten};
@@ -62,10 +63,15 @@ impl Salvage {
         let mut how = rewrite::Salvage::default();
         (how.drop_dangling, how.drop_invalid, how.keep) = (self.drop_dangling, self.drop_invalid, self.keep.clone());
         self.ignore.iter().for_each(|ignored| ignored.add_to(&mut options));
-        self.rejects.as_deref().map_or(Ok(()), |path| self.guard_rejects(path))?;
+        let (rejects, lease) = (self.rejects.as_deref(), options.lease(0));
+        // Standard output has the result or the report.
+        let is_stdout = |path: &Path| {
+            rewriting::target(Some(path)).is_none() || path.is_file() && rewriting::spare(&Input::file(path)).is_err()
+        };
+        ensure!(!rejects.is_some_and(is_stdout), "--rejects needs a file other than standard output");
         if let Some(path) = &self.header {
             ensure!(*path != self.input || path.is_file(), "{} cannot be both input and header", path.display());
-            let header = header(path, target, &mut options);
+            let header = header(path, target.into_iter().chain(rejects), &options, &lease);
             how.header = header.with_context(|| format!("cannot use --header {}", path.display()))?;
         }
 
@@ -81,15 +87,6 @@ impl Salvage {
         let mut console = Console::new(target.is_some(), self.shared.cap(false), &bar);
         self.report(&rewritten, target, &mut console).context(CANNOT_REPORT)?;
         Ok(rewriting::exit_code(&rewritten))
-    }
-
-    /// Refuses a file for the rejects that is the header, or standard output, which has the result or the report.
-    fn guard_rejects(&self, path: &Path) -> Result<()> {
-        let is_stdout =
-            rewriting::target(Some(path)).is_none() || path.is_file() && rewriting::spare(&Input::file(path)).is_err();
-        ensure!(!is_stdout, "--rejects needs a file other than standard output");
-        let header = self.header.as_deref().map(rewriting::input).transpose()?;
-        Ok(header.map_or(Ok(()), |header| header.refuse_as_target(path))?)
     }
 
     fn report(&self, rewritten: &Rewritten, target: Option<&Path>, console: &mut Console) -> io::Result<()> {
@@ -124,13 +121,18 @@ impl Salvage {
     }
 }
 
-/// Reads a header, and reserves its memory.
-fn header(path: &Path, target: Option<&Path>, options: &mut Options) -> Result<Header> {
+/// Reads a header that is none of the `targets`, and leases its memory.
+fn header<'t>(
+    path: &Path,
+    targets: impl Iterator<Item = &'t Path>,
+    options: &Options,
+    lease: &Lease,
+) -> Result<Header> {
     let (input, limit, mut json) = (rewriting::input(path)?, options.max_memory / HEADER_SHARE, Vec::new());
-    target.map_or(Ok(()), |target| input.refuse_as_target(target))?;
+    input.refuse_as_targets(targets)?;
     input.open(options).take(limit + 1).read_to_end(&mut json)?;
     ensure!(json.len() as u64 <= limit, "it is longer than the {limit} bytes that --max-memory allows a header");
-    options.reserved_memory += 3 * json.len() as u64;
+    lease.set(3 * json.len() as u64);
     Ok(Header::parse(&json)?)
 }
 

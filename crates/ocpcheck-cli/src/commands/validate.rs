@@ -1,11 +1,11 @@
 //! `ocpcheck validate`.
 
 use super::ignore::Ignored;
-use super::resources::Resources;
+use super::resources::{Resources, lease_arguments};
 use super::rewriting;
 use crate::progress::Bar;
 use crate::report::{self, ReportFlags, Reports};
-use crate::streams;
+use crate::{signals, streams};
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueHint};
 use clap_lex::OsStrExt;
@@ -58,7 +58,7 @@ pub struct Validate {
     /// Stop reading at the first certain error
     #[arg(long, help_heading = "Input")]
     pub fail_fast: bool,
-    /// Read standard input to its end whatever happens, so that the producer never gets SIGPIPE
+    /// Read standard input to its end also after --fail-fast, a failed write or wrong arguments
     #[arg(long, help_heading = "Input")]
     pub drain: bool,
     /// What reports call standard input; a name such as x.jsonl implies --lines, and x.ocp.journal --journal
@@ -112,6 +112,10 @@ impl Validate {
     pub fn run(mut self, targets: Option<Targets<'_>>) -> Result<u8> {
         self.reports.refuse_idle_grouping()?;
         let mut options = self.options()?;
+        let _arguments = lease_arguments(&mut options, &self.inputs);
+        if targets.is_some() {
+            options.cancel = signals::CANCEL.clone();
+        }
         let interrupt = self.follow.then(|| self.prepare_following()).transpose()?;
         let mut inputs = self.take_inputs(&options)?;
         self.guard(&mut inputs, targets)?;
@@ -128,7 +132,11 @@ impl Validate {
                 rejects.map(Destination::File),
             )
         });
-        filter.iter_mut().try_for_each(|filter| filter.prepare(&mut inputs))?;
+        if let Some(filter) = &mut filter {
+            filter.notify(&|note| streams::complain(note));
+            filter.lock_while_underway(&signals::UNDERWAY);
+            filter.prepare(&mut inputs)?;
+        }
         let is_on_stderr = targets.is_some_and(|targets| targets.passed.is_none());
         let mut reports = Reports::create(&self.reports, &options, &bar, is_on_stderr, recorder)?;
         let found = inputs.iter()?;
@@ -141,6 +149,7 @@ impl Validate {
             Some(filter) => filter.run(&run, found, &mut reports),
             None => run.check(found, &mut reports),
         })?;
+        signals::wait_if_signalled();
 
         let code = reports.finish()?;
         if targets.is_some() && self.fail_fast && reports.has_errors {
@@ -159,8 +168,6 @@ impl Validate {
 
     fn options(&self) -> Result<Options> {
         let mut options = self.resources.options();
-        // The system's copy of the arguments stays in memory: each with a NUL and a pointer.
-        options.reserved_memory = self.inputs.iter().map(|path| path.as_os_str().len() as u64 + 9).sum();
         options.partial = self.partial;
         options.ordered = self.ordered;
         options.expect_ocp = self.expect_ocp;
@@ -176,7 +183,7 @@ impl Validate {
         Ok(options)
     }
 
-    /// Returns the flag that SIGINT and SIGTERM set. A second one does not kill, since `timeout` sends two at once.
+    /// Returns the flag that SIGINT and SIGTERM set.
     fn prepare_following(&self) -> Result<Arc<AtomicBool>> {
         if !matches!(&self.inputs[..], [path] if path != "-" && !path.is_dir()) {
             bail!("--follow takes exactly one file; a pipe needs no --follow");
@@ -191,6 +198,7 @@ impl Validate {
     /// Takes the paths out of the arguments, so that their memory is free for checking.
     fn take_inputs(&mut self, options: &Options) -> Result<Inputs> {
         let (mut inputs, has_arguments) = (Inputs::new(options), !self.inputs.is_empty());
+        self.inputs.iter().for_each(|path| streams::note_input(path));
         std::mem::take(&mut self.inputs).into_iter().try_for_each(|path| inputs.add(path))?;
         if let Some(list) = &self.files_from {
             let listed =
@@ -202,6 +210,7 @@ impl Validate {
             if io::stdin().is_terminal() {
                 bail!("nothing to check: name a file or a folder, or pipe a document in");
             }
+            streams::note_input("-".as_ref());
             inputs.add("-")?;
         }
         for glob in &self.include {

@@ -1,6 +1,9 @@
 //! `ocpcheck filter`.
 
+#[cfg(target_os = "linux")]
+mod interrupted;
 mod property;
+mod targets;
 
 use crate::flows;
 use crate::support::*;
@@ -170,12 +173,12 @@ fn no_byte_of_a_large_document_goes_on_before_its_verdict() {
 }
 
 #[test]
-fn a_run_is_compared_with_the_flows_before_it() {
+fn a_run_is_compared_with_its_flows() {
     let folder =
         Folder::new().with("flow.json", flows::flow()).with("runs.jsonl", flows::run("t1") + &flows::run("t2"));
     assert_eq!(filter(&folder, "flow.json runs.jsonl").out, flows::flow() + &flows::run("t1"));
     assert_eq!(filter(&folder, "--flow flow.json runs.jsonl").out, flows::run("t1"));
-    filter(&folder, "runs.jsonl flow.json").says(2, "came later: 2 runs");
+    assert_eq!(filter(&folder, "runs.jsonl flow.json").out, flows::run("t1") + &flows::flow());
 }
 
 #[test]

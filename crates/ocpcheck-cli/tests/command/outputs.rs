@@ -170,10 +170,7 @@ fn acl_of(folder: &Folder, name: &str) -> Option<Vec<u8>> {
 fn nobody_gains_access_through_an_acl() {
     let folder = Folder::new().with("a", good()).with("shared", good()).with("old", "").with("team/plain", "");
     let set = |name, attribute| setxattr(folder.path(name), attribute, &acl(), XattrFlags::empty());
-    match set("old", ACCESS_ACL) {
-        Err(rustix::io::Errno::NOTSUP) => return,
-        other => other.unwrap(),
-    }
+    set("old", ACCESS_ACL).expect("this test needs POSIX ACLs: point TMPDIR at a file system that has them");
     set("shared", ACCESS_ACL).and_then(|()| set("team", "system.posix_acl_default")).unwrap();
     folder.bash("chmod 640 a team/plain");
     for command in ["validate a --write-baseline ", "validate a --output json=", "salvage a -o "] {

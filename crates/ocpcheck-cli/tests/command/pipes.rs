@@ -59,15 +59,43 @@ fn fail_fast_does_not_wait_for_the_pipe_to_close() {
 }
 
 #[test]
-fn drain_spares_the_producer_a_broken_pipe() {
+fn a_producer_survives_a_check_that_ends_early() {
     in_time(|| {
-        let (folder, bytes) = (Folder::new(), [OPEN.as_bytes(), b"oops", &[b' '; 8 << 20]].concat());
-        for (flags, code, survives) in
-            [("", 1, false), ("--drain", 1, true), ("--drain --fail-fast", 1, true), ("--drain --wrong", 2, true)]
-        {
-            let mut child = folder.start(flags);
-            assert_eq!(child.stdin.take().unwrap().write_all(&bytes).is_ok(), survives, "{flags}");
-            assert_eq!(Ran::of(child).code, code);
+        let (folder, rest) = (Folder::new().with("a.json", good()), vec![b' '; 4 << 20]);
+        let too_deep = format!(r#"{OPEN},{{"ext":{}"#, "[".repeat(5000));
+        let survives = |command: &str, head: &[u8]| {
+            let mut child = folder.command(&format!("ocpcheck {command}")).spawn().unwrap();
+            let written = child.stdin.take().unwrap().write_all(&[head, &rest].concat());
+            (written.is_ok(), Ran::of(child).code)
+        };
+        for command in ["validate", "filter", "show - run", "salvage - -o b", "migrate"] {
+            for head in [too_deep.clone().into_bytes(), gzip(&too_deep), zstd(&too_deep), xz(&too_deep)] {
+                assert_eq!(survives(command, &head), (true, 2), "{command}");
+            }
+        }
+        assert!(survives("assemble -", &[&zstd("{}")[..6], b"oops"].concat()).0);
+        for (flags, outcome) in [
+            ("--fail-fast --expect-ocp 0.3", (false, 1)),
+            ("--wrong", (false, 2)),
+            ("a.json", (false, 0)),
+            ("--drain --fail-fast --expect-ocp 0.3", (true, 1)),
+            ("--drain --wrong", (true, 2)),
+        ] {
+            assert_eq!(survives(&format!("validate {flags}"), OPEN.as_bytes()), outcome, "{flags}");
+        }
+    });
+}
+
+#[test]
+fn the_row_of_a_check_that_ends_early_does_not_wait_for_the_pipe_to_close() {
+    in_time(|| {
+        for command in ["validate", "filter -o ok"] {
+            let folder = Folder::new();
+            let mut child = folder.command(&format!("ocpcheck {command}")).spawn().unwrap();
+            write!(child.stdin.as_mut().unwrap(), r#"{{"ext":{}"#, "[".repeat(200_000)).unwrap();
+            let row = BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+            assert!(row.starts_with("FAIL") && child.try_wait().unwrap().is_none(), "{row}");
+            assert_eq!(Ran::of(child).code, 2);
         }
     });
 }

@@ -249,10 +249,14 @@ fn what_is_invalid_goes_to_the_rejects_and_is_counted() {
     }
     for (flags, cause) in [
         ("--drop-invalid --rejects ./a.ocp.journal", "input"),
-        ("--drop-invalid --rejects c -o ./c", "both the result and the rejects"),
+        ("--drop-invalid --rejects c -o ./c", "would overwrite another output"),
         ("--drop-invalid --rejects head --header head", "head"),
         ("--drop-invalid --rejects -", "standard output"),
         ("--drop-invalid --rejects head/c -o c", "cannot write the rejects"),
+        #[cfg(target_os = "linux")]
+        ("--drop-invalid --rejects /dev/full -o c", "ocpcheck: cannot write the rejects to /dev/full"),
+        #[cfg(target_os = "linux")]
+        ("--drop-invalid --rejects c -o /dev/full", "ocpcheck: cannot write /dev/full"),
         ("--drop-invalid --keep node", "possible values"),
         ("--rejects c", "--drop-invalid"),
     ] {

@@ -1,16 +1,12 @@
 use super::entries::{CauseKey, Entries, Entry};
 use super::format;
 use super::keys::Keys;
-use crate::input::{cannot_spill, temp_dir};
 use crate::{Inputs, Reporter, Row, Target};
+use ocpcheck::private::WaitingBytes;
 use ocpcheck::{Options, Status};
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Seek};
+use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
-use tempfile::SpooledTempFile;
-
-/// The list of all run ids stays in memory up to this size.
-const RUNS_IN_MEMORY: usize = 1 << 20;
 
 /// Writes a baseline from the rows that it is given as a [`Reporter`].
 ///
@@ -21,8 +17,7 @@ pub struct Recorder {
     keys: Keys,
     entries: Entries,
     /// The run id and the key of each document without an entry, as JSON. A clean document may share its id too.
-    other_runs: BufWriter<SpooledTempFile>,
-    options: Options,
+    other_runs: WaitingBytes,
     /// Standard input's name is a path. Any other stream's name need not be one, and is stored as it stands.
     stdin_name: PathBuf,
     /// Every row so far has counted all of its document's findings.
@@ -44,17 +39,15 @@ impl Recorder {
             return refuse("the file exists and is no baseline; remove it, or choose another name");
         }
         let (keys, stdin_name) = (Keys::beside(path)?, inputs.stdin_name.clone());
-        let other_runs = BufWriter::new(tempfile::spooled_tempfile_in(RUNS_IN_MEMORY, temp_dir(options)));
-        let (entries, options) = (Entries::new(options), options.clone());
-        Ok(Self { target: Target::create(path)?, keys, entries, other_runs, options, stdin_name, is_complete: true })
+        let (target, other_runs) = (Target::create_with(path, options)?, crate::waiting_bytes("the run ids", options));
+        Ok(Self { target, keys, entries: Entries::new(options), other_runs, stdin_name, is_complete: true })
     }
 
     /// Writes the file, and returns true. If a row had E001, was stopped or had findings left out by a baseline, it
     /// writes nothing and returns false.
     pub fn commit(mut self) -> io::Result<bool> {
         if self.is_complete {
-            self.other_runs.rewind().map_err(|error| cannot_spill("the run ids", &self.options, &error))?;
-            let other_runs = serde_json::Deserializer::from_reader(BufReader::new(self.other_runs.get_mut()));
+            let other_runs = serde_json::Deserializer::from_reader(&mut self.other_runs);
             for other in other_runs.into_iter::<(String, String)>() {
                 let (run, key) = other?;
                 self.entries.note_run(&run, &key);
@@ -82,7 +75,7 @@ impl Reporter for Recorder {
         let run = report.identity().and_then(|identity| identity.run_key());
         let noted = if report.causes().is_empty() {
             let written = run.map_or(Ok(()), |run| serde_json::to_writer(&mut self.other_runs, &(run, key)));
-            written.map_err(|error| cannot_spill("the run ids", &self.options, &error.into()))
+            written.map_err(io::Error::from)
         } else {
             let causes = report.causes().iter().map(|cause| {
                 let (pattern, constraint) = (cause.pattern.clone(), cause.constraint.clone());
@@ -95,6 +88,6 @@ impl Reporter for Recorder {
     }
 
     fn memory(&self) -> u64 {
-        self.entries.memory() + RUNS_IN_MEMORY as u64
+        self.entries.memory() + WaitingBytes::MEMORY
     }
 }

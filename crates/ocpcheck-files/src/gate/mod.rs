@@ -1,67 +1,186 @@
 //! Puts the bytes of each checked document on the side that its verdict chooses.
 
 mod one_line;
-mod side;
 
+use crate::input::Name;
 use crate::rewrite::Destination;
-use crate::staging::AccessLimit;
+use crate::staging::{AccessLimit, Mode, Sink, refusal};
 use crate::{Input, Kind, Row};
-use ocpcheck::Reason;
-use side::Side;
-use std::io::{self, BufRead, ErrorKind, Seek, Write};
+use ocpcheck::private::WaitingBytes;
+use ocpcheck::{Code, Options, Reason, Status, Validator};
+use std::io::{self, BufRead, Read, Write};
 use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// How a document that is a whole input is written. A line of JSON Lines is always copied as a line.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Layout {
-    /// Byte for byte, since it is the only one.
-    #[default]
-    Whole,
+/// How a side writes a document that is a whole input. A line of JSON Lines is always copied as a line.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    /// Byte for byte, since it is the only input.
+    AsItIs,
+    /// Byte for byte, into a target whose name allows no second document.
+    OneDocument,
     /// As one line among others.
     Lines,
 }
 
-impl Layout {
-    pub fn admit_journal(self, journal: &Path) -> io::Result<()> {
-        let cause = "is a journal, which cannot be one of several documents; filter it alone, or assemble it first";
-        match self {
-            Layout::Whole => Ok(()),
-            Layout::Lines => Err(io::Error::new(ErrorKind::InvalidInput, format!("{} {cause}", journal.display()))),
-        }
-    }
-}
-
-/// How both sides are written.
-#[derive(Debug, Default)]
-pub(crate) struct Writing {
-    pub layout: Layout,
+/// What a gate has to know before its first document.
+#[derive(Default)]
+pub(crate) struct Writing<'d> {
+    /// Whether the inputs are several, or a folder.
+    pub has_several_inputs: bool,
     pub is_appending: bool,
     /// How open a new file may be.
     pub access: AccessLimit,
+    /// Is told what happened to a target, beside the documents.
+    pub notify: Option<&'d dyn Fn(&str)>,
+    /// Is locked while documents that have been read whole are not written out yet.
+    pub underway: Option<&'d Mutex<()>>,
 }
 
-/// The bytes of a document, from memory or from a temporary file.
-pub(crate) trait Kept: BufRead + Seek {}
+/// The form that a target's name asks for, if it asks for one.
+fn form_by_name(target: &Path) -> Option<Form> {
+    match Name::of(target) {
+        Name { kind: Kind::Lines, .. } => Some(Form::Lines),
+        Name { kind: Kind::Document, is_ocp: true, .. } => Some(Form::OneDocument),
+        _ => None,
+    }
+}
 
-impl<T: BufRead + Seek> Kept for T {}
+impl Writing<'_> {
+    /// Refuses a journal that would not be one in these targets.
+    pub fn admit_journal<'t>(&self, journal: &Path, mut targets: impl Iterator<Item = &'t Path>) -> io::Result<()> {
+        let cause = match targets.find(|target| form_by_name(target).is_some()) {
+            _ if self.has_several_inputs => "cannot be one of several documents; filter it alone".into(),
+            Some(target) => format!("cannot go into {}; name that *.ocp.journal", target.display()),
+            None => return Ok(()),
+        };
+        Err(refusal(format!("{} is a journal, which {cause}, or assemble it first", journal.display())))
+    }
+}
+
+/// The bytes of a checked document.
+pub(crate) enum Original<'a> {
+    InMemory(&'a [u8]),
+    Copied(&'a mut WaitingBytes),
+    /// The oldest of those that the gate [holds](Gate::hold).
+    Held,
+}
+
+struct Side<'d> {
+    sink: Sink<'d>,
+    path: Option<&'d Path>,
+    form: Form,
+    has_document: bool,
+}
+
+impl<'d> Side<'d> {
+    /// `content` names a stream in errors.
+    fn open(to: Destination<'d>, content: &str, writing: &Writing<'_>, options: &Options) -> io::Result<Self> {
+        let path = to.path();
+        let by_input = if writing.has_several_inputs { Form::Lines } else { Form::AsItIs };
+        let form = path.and_then(form_by_name).unwrap_or(by_input);
+        if let Some(path) = path.filter(|path| form == Form::OneDocument && writing.is_appending && path.is_file())
+            && !matches!(Input::file(path).open(options).read(&mut [0]), Ok(0))
+        {
+            return Err(takes_one_document(path, "is not empty"));
+        }
+        let mode = match form {
+            _ if !writing.is_appending => Mode::Replace,
+            // Another gate may write first.
+            Form::OneDocument => Mode::Fill,
+            _ => Mode::Append,
+        };
+        let name = to.name().or_else(|| Some(content.into()));
+        let sink = Sink::open(to, name, mode, &writing.access, options)?;
+        Ok(Self { sink, path, form, has_document: false })
+    }
+
+    fn put(&mut self, row: &Row<'_>, bytes: &mut dyn BufRead, options: &Options) -> io::Result<()> {
+        if std::mem::replace(&mut self.has_document, true)
+            && let Some(path) = self.path.filter(|_| self.form == Form::OneDocument)
+        {
+            return Err(takes_one_document(path, &format!("{} would be its second", row.document.name())));
+        }
+        let (sink, is_line) = (&mut self.sink, row.document.start.is_some());
+        match self.form {
+            Form::Lines if !is_line && row.report.status() == Status::Stopped => {
+                // The check ended before the document did, so only another one tells whether the rest is well-formed.
+                let (mut copy, mut to_the_end) = (crate::waiting_bytes("the document", options), options.clone());
+                one_line::each_piece(bytes, |piece| copy.write_all(piece))?;
+                (to_the_end.fail_fast, to_the_end.max_findings) = (false, Some(0));
+                let has_e001 = Validator::new(to_the_end).validate(&mut copy).counts().any(|it| it.0 == Code::E001);
+                io::Seek::rewind(&mut copy)?;
+                one_line::write(&mut copy, has_e001, sink)?;
+            }
+            Form::Lines if !is_line => one_line::write(bytes, row.e001() > 0, sink)?,
+            _ => one_line::each_piece(bytes, |piece| sink.write_all(piece))?,
+        }
+        if is_line || self.form == Form::Lines {
+            sink.write_all(b"\n")?;
+        }
+        sink.end_document()?;
+        // No later document may go on before this reject is safe.
+        if !row.passes() && sink.is_live() { sink.write_out() } else { Ok(()) }
+    }
+}
+
+fn takes_one_document(target: &Path, cause: &str) -> io::Error {
+    refusal(format!("{} is named as one document, and {cause}; for several, name it *.ocp.jsonl", target.display()))
+}
 
 pub(crate) struct Gate<'d> {
     passed: Side<'d>,
     rejects: Option<Side<'d>>,
-    layout: Layout,
+    writing: Writing<'d>,
+    options: Options,
+    /// The documents whose rows wait for flows, in order. Each follows its length plus one, and 0 stands for none.
+    held: WaitingBytes,
+    underway: Option<MutexGuard<'d, ()>>,
     has_had_input: bool,
+    /// Whether any document had a byte, on either side or on none.
+    has_had_bytes: bool,
+    /// Whether some of the inputs' bytes could not be read, or could not wait for their verdict.
+    pub has_missed_bytes: bool,
 }
 
 impl<'d> Gate<'d> {
-    pub fn open(passed: Destination<'d>, rejects: Option<Destination<'d>>, writing: &Writing) -> io::Result<Self> {
-        let passed = Side::open(passed, "the documents that pass", writing)?;
-        let rejects = rejects.map(|rejects| Side::open(rejects, "the rejects", writing)).transpose()?;
-        Ok(Self { passed, rejects, layout: writing.layout, has_had_input: false })
+    pub fn open(
+        passed: Destination<'d>,
+        rejects: Option<Destination<'d>>,
+        writing: Writing<'d>,
+        options: &Options,
+    ) -> io::Result<Self> {
+        let mut gate = Self {
+            passed: Side::open(passed, "the documents that pass", &writing, options)?,
+            rejects: rejects.map(|rejects| Side::open(rejects, "the rejects", &writing, options)).transpose()?,
+            writing,
+            options: options.clone(),
+            held: crate::waiting_bytes("the documents that wait for flows", options),
+            underway: None,
+            has_had_input: false,
+            has_had_bytes: false,
+            has_missed_bytes: false,
+        };
+        gate.each_sink(|_| Ok(()))?;
+        Ok(gate)
     }
 
-    /// The bytes that buffers and compressors take.
+    fn sides(&self) -> impl Iterator<Item = &Side<'d>> {
+        self.rejects.iter().chain([&self.passed])
+    }
+
+    /// Lets the sink of the rejects act, and then the other, and passes on what they have to say.
+    fn each_sink(&mut self, act: impl Fn(&mut Sink<'d>) -> io::Result<()>) -> io::Result<()> {
+        self.rejects.iter_mut().chain([&mut self.passed]).try_for_each(|Side { sink, .. }| {
+            let acted = act(sink);
+            sink.take_notes().iter().for_each(|note| self.writing.notify.iter().for_each(|notify| notify(note)));
+            acted
+        })
+    }
+
+    /// The bytes that the sinks take, the held documents, and the copy of one that is streamed.
     pub fn memory(&self) -> u64 {
-        self.passed.memory() + self.rejects.as_ref().map_or(0, Side::memory)
+        self.sides().map(|side| side.sink.memory()).sum::<u64>() + 2 * WaitingBytes::MEMORY
     }
 
     /// Whether the bytes of a document that is not ok are wanted.
@@ -69,53 +188,104 @@ impl<'d> Gate<'d> {
         self.rejects.is_some()
     }
 
-    /// Refuses an input that the layout has no place for. A folder may have changed since the layout was chosen.
+    /// Refuses an input that the targets have no place for. A folder may have changed since their form was chosen.
     pub fn admit(&mut self, input: &Input) -> io::Result<()> {
-        if std::mem::replace(&mut self.has_had_input, true) && self.layout == Layout::Whole {
-            return Err(io::Error::new(ErrorKind::InvalidInput, "the filter was prepared for one input, and has more"));
+        if std::mem::replace(&mut self.has_had_input, true) && !self.writing.has_several_inputs {
+            return Err(refusal("the filter was prepared for one input, and has more"));
         }
-        if input.kind() == Kind::Journal { self.layout.admit_journal(input.path()) } else { Ok(()) }
+        match input.kind() {
+            Kind::Journal => self.writing.admit_journal(input.path(), self.sides().filter_map(|side| side.path)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether an input is a pipe of documents that may never end, so that none of them can wait for its end.
+    pub fn is_endless(&self, input: &Input) -> bool {
+        self.writing.is_appending && input.kind() == Kind::Lines && input.size().is_none()
+    }
+
+    /// Says whether any document has been read whole and is not written out yet.
+    pub fn set_underway(&mut self, is_underway: bool) {
+        if is_underway != self.underway.is_some() {
+            let lock = self.writing.underway.filter(|_| is_underway);
+            self.underway = lock.map(|lock| lock.lock().unwrap_or_else(PoisonError::into_inner));
+        }
     }
 
     /// Whether the next reject is written out at once, so that the documents before it should be written out first.
     pub fn writes_rejects_at_once(&self) -> bool {
-        self.rejects.as_ref().is_some_and(Side::is_live)
+        self.rejects.as_ref().is_some_and(|side| side.sink.is_live())
     }
 
-    /// Writes a document. Its `bytes` are asked for only if it goes somewhere.
-    pub fn put<K: Kept>(&mut self, row: &Row<'_>, bytes: impl FnOnce() -> io::Result<K>) -> io::Result<()> {
+    /// Keeps a document until its row has waited, when it is [`put`](Self::put) as [`Original::Held`].
+    pub fn hold(&mut self, original: Option<Original<'_>>) -> io::Result<()> {
+        let held = &mut self.held;
+        let mut announce = |length: Option<u64>| held.write_all(&length.map_or(0, |length| length + 1).to_le_bytes());
+        match original {
+            Some(Original::InMemory(bytes)) => announce(Some(bytes.len() as u64)).and_then(|()| held.write_all(bytes)),
+            Some(Original::Copied(copy)) => announce(Some(copy.len())).and_then(|()| copy.copy_to(held)),
+            Some(Original::Held) | None => announce(None),
+        }
+    }
+
+    /// Frees the space of the held documents, once all have been put.
+    pub fn forget_held(&mut self) {
+        self.held.clear();
+    }
+
+    /// Writes a document to its side, if it has one.
+    pub fn put(&mut self, row: &Row<'_>, original: Original<'_>) -> io::Result<()> {
         let side = match &mut self.rejects {
-            _ if row.passes() => &mut self.passed,
-            Some(rejects) if row.report.reason() != Some(Reason::Cancelled) => rejects,
-            _ => return Ok(()),
+            _ if row.passes() => Some(&mut self.passed),
+            rejects => rejects.as_mut().filter(|_| row.report.reason() != Some(Reason::Cancelled)),
         };
-        let mut bytes = bytes()?;
-        if row.report.reason().is_some() && bytes.fill_buf()?.is_empty() {
-            // Nothing could be read, so there is no document. Its row names the input.
-            return Ok(());
+        let write = |bytes: &mut dyn BufRead, is_empty: bool| {
+            self.has_had_bytes |= !is_empty;
+            // An empty file is a document. What could not be read is none, and its row names it.
+            let side = side.filter(|_| !is_empty || row.report.reason().is_none() && row.document.start.is_none());
+            side.map_or(Ok(()), |side| side.put(row, bytes, &self.options))
+        };
+        match original {
+            Original::InMemory(bytes) => write(&mut &*bytes, bytes.is_empty()),
+            Original::Copied(copy) => {
+                let is_empty = copy.as_slice() == Some(&[]);
+                write(copy, is_empty)
+            }
+            Original::Held => {
+                let mut length = [0; 8];
+                self.held.read_exact(&mut length)?;
+                let Some(length) = u64::from_le_bytes(length).checked_sub(1) else { return Ok(()) };
+                let mut bytes = (&mut self.held).take(length);
+                write(&mut bytes, length == 0)?;
+                one_line::each_piece(&mut bytes, |_| Ok(()))
+            }
         }
-        let is_line = row.document.start.is_some();
-        match self.layout {
-            Layout::Lines if !is_line && row.is_refused() => one_line::as_string(&mut bytes, side)?,
-            Layout::Lines if !is_line => one_line::with_spaces(&mut bytes, side)?,
-            _ => one_line::each_piece(&mut bytes, |piece| side.write_all(piece))?,
-        }
-        if is_line || self.layout == Layout::Lines {
-            side.write_all(b"\n")?;
-        }
-        // No later document may go on before this reject is safe.
-        if !row.passes() && side.is_live() { side.flush() } else { Ok(()) }
     }
 
     /// Writes out all documents so far.
-    pub fn flush(&mut self) -> io::Result<()> {
-        self.rejects.as_mut().map_or(Ok(()), Side::flush)?;
-        self.passed.flush()
+    pub fn write_out(&mut self) -> io::Result<()> {
+        self.each_sink(Sink::write_out)
     }
 
     /// Ends both sides, and only then gives the files their names, so that a full disk leaves both as they were.
-    pub fn commit(self) -> io::Result<()> {
-        let (rejects, passed) = (self.rejects.map(Side::finish).transpose()?, self.passed.finish()?);
-        rejects.into_iter().chain([passed]).try_for_each(side::Finished::commit)
+    ///
+    /// A file that exists is replaced only by the whole of some input.
+    pub fn commit(mut self) -> io::Result<()> {
+        self.each_sink(Sink::finish)?;
+        let lack = match self.has_missed_bytes {
+            true => Some("not all of the input could be read"),
+            false => (!self.has_had_bytes).then_some("the input has no document"),
+        };
+        let mut replaced = Vec::new();
+        for Side { sink, path, .. } in self.rejects.into_iter().chain([self.passed]) {
+            match path.filter(|path| !sink.is_live() && path.exists()).zip(lack) {
+                Some((path, lack)) => {
+                    let note = format!("{} was left as it was, since {lack}", path.display());
+                    self.writing.notify.inspect(|notify| notify(&note));
+                }
+                None => replaced.push(sink),
+            }
+        }
+        Sink::commit_all(replaced)
     }
 }

@@ -1,11 +1,10 @@
 //! Makes one line of a document of any size.
 
-use super::Kept;
 use crate::hint::BYTE_ORDER_MARK;
-use std::io::{self, BufRead, Read, SeekFrom, Write};
+use std::io::{self, BufRead, Read, Write};
 
 /// Hands on all of `bytes`, without copying them.
-pub(super) fn each_piece(bytes: &mut impl BufRead, mut each: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+pub(super) fn each_piece(bytes: &mut dyn BufRead, mut each: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
     while let piece @ [_, ..] = bytes.fill_buf()? {
         let length = piece.len();
         each(piece)?;
@@ -14,28 +13,39 @@ pub(super) fn each_piece(bytes: &mut impl BufRead, mut each: impl FnMut(&[u8]) -
     Ok(())
 }
 
+/// Writes a document without a line break. One that `has_e001` becomes a string, so that it cannot turn valid.
+pub(super) fn write(bytes: &mut dyn BufRead, has_e001: bool, out: &mut impl Write) -> io::Result<()> {
+    if has_e001 { as_string(bytes, out) } else { with_spaces(bytes, out) }
+}
+
 /// Writes a well-formed document with a space for each line break. A byte order mark and the file's last line break are
 /// no part of the document.
-pub(super) fn with_spaces(bytes: &mut impl Kept, out: &mut impl Write) -> io::Result<()> {
-    let start = if bytes.fill_buf()?.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() as u64 } else { 0 };
-    let (length, mut tail) = (bytes.seek(SeekFrom::End(0))?, Vec::new());
-    bytes.seek(SeekFrom::Start(length.saturating_sub(2)))?;
-    bytes.read_to_end(&mut tail)?;
-    let last_break = ["\r\n", "\n"].into_iter().find(|end| tail.ends_with(end.as_bytes())).unwrap_or("");
-    bytes.seek(SeekFrom::Start(start))?;
-    each_piece(&mut bytes.take(length - start - last_break.len() as u64), |mut piece| {
-        while let Some(line_break) = memchr::memchr2(b'\n', b'\r', piece) {
-            out.write_all(&piece[..line_break])?;
-            out.write_all(b" ")?;
-            piece = &piece[line_break + 1..];
+fn with_spaces(bytes: &mut dyn BufRead, out: &mut impl Write) -> io::Result<()> {
+    let mut head = Vec::new();
+    bytes.take(BYTE_ORDER_MARK.len() as u64).read_to_end(&mut head)?;
+    // Line breaks wait until it is known whether they are the last.
+    let (mut breaks, mut last_two) = (0, [0; 2]);
+    let write_spaces = |count: u64, out: &mut dyn Write| (0..count).try_for_each(|_| out.write_all(b" "));
+    each_piece(&mut head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&head).chain(bytes), |mut piece| {
+        while let &[first, ..] = piece {
+            let length = memchr::memchr2(b'\n', b'\r', piece).unwrap_or(piece.len());
+            if length == 0 {
+                (breaks, last_two) = (breaks + 1, [last_two[1], first]);
+            } else {
+                write_spaces(breaks, out)?;
+                out.write_all(&piece[..length])?;
+                (breaks, last_two) = (0, [0; 2]);
+            }
+            piece = &piece[length.max(1)..];
         }
-        out.write_all(piece)
-    })
+        Ok(())
+    })?;
+    write_spaces(breaks - u64::from(last_two[1] == b'\n') - u64::from(last_two == *b"\r\n"), out)
 }
 
 /// Writes any bytes as one JSON string. A byte that is no UTF-8 becomes `\udcXX`, as in Python's `surrogateescape`, so
 /// that nothing is lost.
-pub(super) fn as_string(bytes: &mut impl BufRead, out: &mut impl Write) -> io::Result<()> {
+fn as_string(bytes: &mut dyn BufRead, out: &mut impl Write) -> io::Result<()> {
     out.write_all(b"\"")?;
     let mut waiting = Vec::new();
     each_piece(bytes, |piece| {

@@ -2,23 +2,22 @@
 
 use super::folder::FolderRules;
 use super::walk::{Found, Walk};
-use super::{Input, Kind, Skipped, cannot_spill, path_from, room, stdin, temp_dir};
+use super::{Input, Kind, Skipped, path_from, stdin};
 use crate::Blocking;
 use crate::hint::BYTE_ORDER_MARK;
 use crate::identity::FileId;
 use glob::Pattern;
 use ocpcheck::Options;
-use ocpcheck::private::MAX_PATH;
+use ocpcheck::private::{MAX_PATH, WaitingBytes};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use tempfile::SpooledTempFile;
 
 /// The inputs that a command's arguments stand for. Long lists and listings wait on disk, so any number fits the budget.
 #[derive(Debug)]
 pub struct Inputs {
     /// The paths that have been added, each ending with a NUL.
-    paths: BufWriter<SpooledTempFile>,
+    paths: WaitingBytes,
     rules: FolderRules,
     pub(crate) stdin_name: PathBuf,
     has_stdin: bool,
@@ -41,7 +40,7 @@ impl Inputs {
         let mut options = options.clone();
         options.fit_to_machine();
         Self {
-            paths: BufWriter::new(tempfile::spooled_tempfile_in(room(&options), temp_dir(&options))),
+            paths: crate::waiting_bytes("the list of paths", &options),
             stdin_name: "-".into(),
             has_stdin: false,
             protected: Vec::new(),
@@ -60,8 +59,7 @@ impl Inputs {
             return Err(invalid("a path holds a NUL byte; give one path a line, in UTF-8"));
         }
         self.has_stdin |= path == b"-";
-        let written = self.paths.write_all(path).and_then(|()| self.paths.write_all(&[0]));
-        written.map_err(|error| cannot_spill("the list of paths", &self.rules.options, &error))
+        self.paths.write_all(path).and_then(|()| self.paths.write_all(&[0]))
     }
 
     /// Adds the files and folders that a file, or `-` for standard input, names one a line. Returns their number.
@@ -138,20 +136,17 @@ impl Inputs {
     }
 
     pub(super) fn expand(&mut self) -> io::Result<Expansion<'_>> {
-        let length = self.paths.seek(SeekFrom::End(0));
-        let length = length.map_err(|error| cannot_spill("the list of paths", &self.rules.options, &error))?;
         self.paths.rewind()?;
         self.skipped = Skipped::default();
         let Self { paths, rules, stdin_name, skipped, .. } = self;
-        let reserved = if paths.get_ref().is_rolled() { 0 } else { length };
-        let paths = Some(BufReader::new(paths.get_mut()));
-        Ok(Expansion { paths, walk: None, rules, stdin_name, skipped, reserved })
+        let reserved = (2 * paths.len()).min(WaitingBytes::MEMORY);
+        Ok(Expansion { paths: Some(paths), walk: None, rules, stdin_name, skipped, reserved })
     }
 }
 
 pub(super) struct Expansion<'a> {
     /// The paths that are still to come, or `None` after a failed read.
-    paths: Option<BufReader<&'a mut SpooledTempFile>>,
+    paths: Option<&'a mut WaitingBytes>,
     pub walk: Option<Walk<'a>>,
     rules: &'a FolderRules,
     stdin_name: &'a Path,
@@ -185,13 +180,6 @@ impl Expansion<'_> {
         input.name.kind = self.rules.kind.unwrap_or(input.name.kind);
         input.reserved = self.reserved + self.walk.as_ref().map_or(0, Walk::memory) as u64;
         Some(Found::Input(input))
-    }
-}
-
-impl Drop for Expansion<'_> {
-    /// Seeks to the end of the list, where paths that are added later must go.
-    fn drop(&mut self) {
-        drop(self.paths.as_mut().map(|paths| paths.seek(SeekFrom::End(0))));
     }
 }
 

@@ -8,8 +8,6 @@ use std::hash::BuildHasher;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub(crate) const INPUT: &str = "would overwrite an input";
-
 /// Knows targets by the numbers that they are given, under any name or link.
 #[derive(Default)]
 pub(crate) struct Guard {
@@ -25,6 +23,8 @@ pub(crate) enum Clash {
 }
 
 impl Guard {
+    pub const OVERWRITES_INPUT: &str = "would overwrite an input";
+
     /// Adds a target. Pipes and devices may be shared.
     pub fn add(&mut self, number: usize, target: &Path) -> Option<Clash> {
         let place = place(target);
@@ -74,7 +74,7 @@ impl<'t> Targets<'t> {
 
     /// Fails if one of the targets is the input.
     fn spare(&self, input: &Input) -> io::Result<()> {
-        self.refuse(self.guard.target_of(input)?, INPUT)
+        self.refuse(self.guard.target_of(input)?, Guard::OVERWRITES_INPUT)
     }
 
     /// The number and the place of each target, with the folder that it is in.
@@ -134,7 +134,7 @@ impl Inputs {
     }
 
     fn walk_sparing(&mut self, targets: &Targets<'_>, mut each: impl FnMut(Option<&Input>)) -> io::Result<()> {
-        self.protected.iter().try_for_each(|id| targets.refuse(targets.guard.find(id), INPUT))?;
+        self.protected.iter().try_for_each(|id| targets.refuse(targets.guard.find(id), Guard::OVERWRITES_INPUT))?;
         let places = Vec::from_iter(targets.places());
         let mut expansion = self.expand()?;
         while let Some(found) = expansion.next() {
@@ -154,7 +154,7 @@ impl Inputs {
                         places.iter().find(|(_, id, path)| Some(*id) == here && is_taken(path))
                     {
                         let new = "would be read as an input; write it to another folder, or under another name";
-                        targets.refuse(Some(*number), if path.is_file() { INPUT } else { new })?;
+                        targets.refuse(Some(*number), if path.is_file() { Guard::OVERWRITES_INPUT } else { new })?;
                     }
                 }
             }

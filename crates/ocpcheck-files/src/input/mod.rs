@@ -8,13 +8,12 @@ mod skipped;
 mod walk;
 
 pub use arguments::Inputs;
+pub(crate) use guard::{Clash, Guard};
 pub use name::Kind;
 pub(crate) use name::Name;
 pub use skipped::Skipped;
 
-use crate::advice::Remedy;
 use crate::identity::FileId;
-use crate::wording;
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -145,17 +144,7 @@ pub(crate) fn path_from(bytes: Vec<u8>) -> PathBuf {
     path.into()
 }
 
-/// The memory for the list of paths, and as much again for the listings of folders. Past it they go to disk.
+/// The memory for the listings of folders. Past it they go to disk.
 fn room(options: &ocpcheck::Options) -> usize {
     (options.max_memory / 128).clamp(1 << 17, 1 << 28) as usize
-}
-
-pub(crate) fn temp_dir(options: &ocpcheck::Options) -> PathBuf {
-    options.temp_dir.clone().unwrap_or_else(std::env::temp_dir)
-}
-
-pub(crate) fn cannot_spill(what: &str, options: &ocpcheck::Options, error: &io::Error) -> io::Error {
-    let (folder, cause) = (temp_dir(options), error.kind());
-    let advice = wording::remedy(Remedy::OtherTempDir);
-    io::Error::other(format!("cannot spill {what} to '{}': {cause} ({advice})", folder.display()))
 }

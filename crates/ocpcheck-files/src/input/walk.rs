@@ -2,7 +2,7 @@
 
 use super::folder::{FolderRules, Role};
 use super::name::{holds_parts, mentions, subfolder_holds_parts};
-use super::{Input, Name, Skipped, cannot_spill, path_from, room, temp_dir};
+use super::{Input, Name, Skipped, path_from, room};
 use crate::identity::FileId;
 use ocpcheck::private::NameSorter;
 use roaring::RoaringTreemap;
@@ -146,8 +146,7 @@ impl<'a> Walk<'a> {
     fn list(&self, folder: &Level) -> io::Result<NameSorter> {
         let options = &self.rules.options;
         let room = room(options).saturating_sub(self.memory() - self.visited_memory).max(MIN_ROOM);
-        let mut listing = NameSorter::new(room, temp_dir(options));
-        let cannot_spill = |error| cannot_spill("the folder's listing", options, &error);
+        let mut listing = NameSorter::new(room, crate::waiting_bytes("the folder's listing", options));
         for entry in fs::read_dir(&folder.path)? {
             let entry = entry?;
             let mut name = entry.file_name().into_encoded_bytes();
@@ -160,10 +159,10 @@ impl<'a> Walk<'a> {
             let may_be_any = folder.holds_parts || !self.rules.include.is_empty();
             if kind != FILE || may_be_any || mentions(&name, b".ocp") || mentions(&name, b"json") {
                 name.extend([0, kind]);
-                listing.push(&name).map_err(cannot_spill)?;
+                listing.push(&name)?;
             }
         }
-        listing.sort().map_err(cannot_spill)?;
+        listing.sort()?;
         Ok(listing)
     }
 

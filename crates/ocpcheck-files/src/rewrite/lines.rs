@@ -1,12 +1,13 @@
 //! Migrates JSON Lines, a line at a time, without holding one.
 
-use super::{Opened, Rewritten};
+use super::{Opened, Rewritten, commit};
 use crate::Document;
 use crate::lines::Lines;
 use ocpcheck::rewrite::Rewriter;
 use ocpcheck::{Cancel, Reason, Version};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
+/// The input is read in pieces of this size.
 const BUFFER: usize = 64 << 10;
 
 /// Migrates every line, and calls `each` with its outcome. Returns whether the result was written.
@@ -15,12 +16,12 @@ pub(super) fn migrate(
     target: Version,
     each: &mut dyn FnMut(&Rewritten) -> io::Result<()>,
 ) -> io::Result<bool> {
-    let Opened { document: file, content, sink, options, .. } = opened;
+    let Opened { document: file, content, sink, options, _lease, .. } = opened;
     let rewriter = Rewriter::new(options).migrating_to(target);
     // The rewriter notices a cancellation itself.
     let mut lines = Lines::new(content, None, BUFFER, Cancel::default());
     // The sink is dropped with the first line that fails. The later ones are still reported.
-    let mut sink = Some(BufWriter::with_capacity(BUFFER, sink));
+    let mut sink = Some(sink);
     let mut is_first = true;
     loop {
         let out: &mut dyn Write = if let Some(sink) = &mut sink { sink } else { &mut io::sink() };
@@ -30,7 +31,7 @@ pub(super) fn migrate(
             break;
         }
         let start = (has_document || !is_first).then_some(lines.at);
-        let outcome = rewriter.migrate(&mut lines, Unflushed(out))?;
+        let outcome = rewriter.migrate(&mut lines, out)?;
         let document = Document { start, hint: lines.content.hint(), ..file.clone() };
         let line = Rewritten::new(document, outcome, false);
         each(&line)?;
@@ -45,18 +46,5 @@ pub(super) fn migrate(
         }
         is_first = false;
     }
-    sink.map_or(Ok(false), |sink| sink.into_inner()?.commit().map(|()| true))
-}
-
-/// Keeps the end of each line from emptying the buffer.
-struct Unflushed<W>(W);
-
-impl<W: Write> Write for Unflushed<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+    sink.map_or(Ok(false), |sink| commit(vec![sink]).map(|()| true))
 }

@@ -19,46 +19,25 @@
 mod lines;
 mod plan;
 mod salvage;
-pub(crate) mod sink;
 
 pub use crate::content::{Damage, DamageKind};
+pub use crate::staging::Destination;
 pub use plan::Plan;
 
 use crate::content::Recovery;
 use crate::hint::Hint;
 use crate::input::Source;
+use crate::staging::{AccessLimit, Mode, Sink, Wait, refusal};
 use crate::{Content, Document, Input, Kind, Progress, Row, journal, wording};
+use ocpcheck::private::Lease;
 use ocpcheck::rewrite::{Outcome, Rewriter, Salvage};
 use ocpcheck::{Options, Status, Validator, Version};
-use sink::{Release, Sink};
-use std::io::{self, ErrorKind, Write};
+use std::io;
 use std::path::Path;
 
-/// Where a result goes.
-#[non_exhaustive]
-pub enum Destination<'d> {
-    /// A file, which is replaced if it exists. It may not be the input, under any name or link.
-    File(&'d Path),
-    /// A stream, such as standard output. A result that errors would forbid waits in [`Options::temp_dir`] for its
-    /// verdict.
-    Stream(&'d mut dyn Write),
-}
-
-impl Destination<'_> {
-    /// Whether the destination gets nothing before the result is committed. A pipe or a device gets bytes sooner.
-    fn is_staged(&self) -> bool {
-        matches!(self, Self::File(path) if path.metadata().ok().is_none_or(|metadata| metadata.is_file()))
-    }
-}
-
-impl std::fmt::Debug for Destination<'_> {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::File(path) => out.debug_tuple("File").field(path).finish(),
-            Self::Stream(_) => out.write_str("Stream"),
-        }
-    }
-}
+/// A stream gets nothing of a salvaged document before its end, since what follows may yet show the input to be JSON
+/// Lines. But a salvage must work on a full disk too, so the bytes go once they cannot wait, or are more than this.
+const WITHHELD: u64 = 64 << 20;
 
 /// A document that has been rewritten, or could not be.
 #[derive(Debug)]
@@ -113,7 +92,7 @@ impl Rewritten {
 /// Rewrites inputs one at a time, within the threads and the memory of one [`Options`].
 ///
 /// A bad or unreadable input gets a report like any other. An error is one of the destination, or else has the kind
-/// [`InvalidInput`](ErrorKind::InvalidInput): the request was refused, and nothing was read or written.
+/// [`InvalidInput`](io::ErrorKind::InvalidInput): the request was refused, and nothing was read or written.
 #[derive(Clone, Debug)]
 pub struct Rewrite {
     options: Options,
@@ -122,39 +101,40 @@ pub struct Rewrite {
     target: Version,
 }
 
-/// An input and its destination, both open.
+/// An input and its destinations, all open.
 struct Opened<'d> {
     document: Document,
     content: Content,
     sink: Sink<'d>,
-    /// The options, with what the input and the destination leave of the budget.
+    /// Where a salvage puts what it leaves out.
+    rejects: Option<Sink<'d>>,
     options: Options,
-    is_staged: bool,
+    /// What the input and the destinations take of the options' budget.
+    _lease: Lease,
 }
 
 impl Opened<'_> {
     /// Runs one of the library's rewrites, and gives its result to the destination if it is usable.
-    fn deliver(
-        self,
-        rewrite: impl FnOnce(Options, &mut Content, &mut Sink<'_>) -> io::Result<Outcome>,
-    ) -> io::Result<Rewritten> {
-        let Self { mut document, mut content, mut sink, options, is_staged } = self;
-        let mut outcome = rewrite(options, &mut content, &mut sink)?;
-        if is_staged && outcome.report.status() == Status::Unchecked {
+    fn deliver(mut self, rewrite: impl FnOnce(&mut Self) -> io::Result<Outcome>) -> io::Result<Rewritten> {
+        let mut outcome = rewrite(&mut self)?;
+        if !self.sink.is_live() && outcome.report.status() == Status::Unchecked {
             (outcome.is_usable, outcome.salvaged) = (false, None);
         }
         let is_written = outcome.is_usable;
         if is_written {
-            sink.commit()?;
+            // The rejects come first, so that no result is ever without them.
+            commit(self.rejects.into_iter().chain([self.sink]).collect())?;
         } else if Hint::could_explain(&outcome.report) {
-            document.hint = content.into_hint();
+            self.document.hint = self.content.into_hint();
         }
-        Ok(Rewritten::new(document, outcome, is_written))
+        Ok(Rewritten::new(self.document, outcome, is_written))
     }
 }
 
-fn invalid(message: impl Into<String>) -> io::Error {
-    io::Error::new(ErrorKind::InvalidInput, message.into())
+/// Replaces no file before all the sinks are written.
+fn commit(mut sinks: Vec<Sink<'_>>) -> io::Result<()> {
+    sinks.iter_mut().try_for_each(Sink::finish)?;
+    Sink::commit_all(sinks)
 }
 
 /// Refuses an input of another kind than the `expected` one.
@@ -165,7 +145,7 @@ fn expect(expected: Kind, input: &Input) -> io::Result<()> {
         Kind::Lines => "is JSON Lines, not one document",
         _ => "is not JSON Lines",
     };
-    Err(invalid(format!("{} {cause}", input.path().display())))
+    Err(refusal(format!("{} {cause}", input.path().display())))
 }
 
 /// A validator that judges a journal as finished, as the result of a rewrite is.
@@ -194,9 +174,12 @@ impl Rewrite {
     /// Brings one document to a later version, as [`Rewriter::migrate`] does. A result that fails is not written.
     pub fn migrate(&self, input: Input, to: Destination<'_>) -> io::Result<Rewritten> {
         expect(Kind::Document, &input)?;
-        self.open(input, to, Release::AfterVerdict)?.deliver(|options, content, sink| match content.as_file() {
-            Some(file) => Rewriter::new(options).migrating_to(self.target).migrate_file(file, sink),
-            None => Rewriter::new(options).migrating_to(self.target).migrate(content, sink),
+        self.open(input, to, None, None)?.deliver(|Opened { content, sink, options, .. }| {
+            let rewriter = Rewriter::new(options.clone()).migrating_to(self.target);
+            match content.as_file() {
+                Some(file) => rewriter.migrate_file(file, sink),
+                None => rewriter.migrate(content, sink),
+            }
         })
     }
 
@@ -210,7 +193,7 @@ impl Rewrite {
         mut each: impl FnMut(&Rewritten) -> io::Result<()>,
     ) -> io::Result<bool> {
         expect(Kind::Lines, &input)?;
-        lines::migrate(self.open(input, to, Release::AfterVerdict)?, self.target, &mut each)
+        lines::migrate(self.open(input, to, None, None)?, self.target, &mut each)
     }
 
     /// Keeps what is whole of one document or journal, as [`Rewriter::salvage`] or [`Journal::salvage`](ocpcheck::journal::Journal::salvage) does.
@@ -238,35 +221,37 @@ impl Rewrite {
     /// A result that fails is not written. [`Options::ignore`] says what is no error, such as X013 to X015.
     pub fn assemble(&self, input: Input, to: Destination<'_>) -> io::Result<Rewritten> {
         let is_file = matches!(input.source, Source::File { .. });
-        let mut is_plain_file = false;
-        let mut rewritten = self.open(input.with_kind(Kind::Journal), to, Release::AfterVerdict)?.deliver(
-            |options, content, sink| {
-                is_plain_file = is_file && content.as_file().is_some();
-                journal::with(content, |journal| journal.assemble(&journal_validator(options), sink))
-            },
-        )?;
+        let mut opened = self.open(input.with_kind(Kind::Journal), to, None, None)?;
         // The report's positions are those of the input.
-        rewritten.document.is_plain_file = is_plain_file;
+        opened.document.is_plain_file = is_file && opened.content.as_file().is_some();
+        let mut rewritten = opened.deliver(|Opened { content, sink, options, .. }| {
+            journal::with(content, |journal| journal.assemble(&journal_validator(options.clone()), sink))
+        })?;
         rewritten.notes.extend(wording::accepting_loss(&rewritten.outcome.report));
         Ok(rewritten)
     }
 
-    fn open<'d>(&self, input: Input, to: Destination<'d>, release: Release) -> io::Result<Opened<'d>> {
-        self.open_recovering(input, to, release, None)
-    }
-
-    fn open_recovering<'d>(
+    /// Guards and opens the destinations, and then the input. Only a salvage has `rejects` or a `recovery`.
+    fn open<'d, 'to: 'd>(
         &self,
         input: Input,
-        to: Destination<'d>,
-        release: Release,
+        to: Destination<'to>,
+        rejects: Option<&'d Path>,
         recovery: Option<Recovery>,
     ) -> io::Result<Opened<'d>> {
-        if let Destination::File(path) = to {
-            input.refuse_as_target(path)?;
+        input.refuse_as_targets(to.path().into_iter().chain(rejects))?;
+        let (mut options, access) = (self.options.clone(), AccessLimit::of(&input));
+        let open_rejects = |path: &'d Path| {
+            let name = format!("the rejects to {}", path.display());
+            Sink::open(Destination::File(path), Some(name), Mode::Replace, &access, &options)
+        };
+        let (rejects, name) = (rejects.map(open_rejects).transpose()?, to.name());
+        let mut sink = Sink::open(to, name, Mode::Replace, &access, &options)?;
+        match recovery {
+            None => sink.withhold(Wait::ForCommit, &options),
+            Some(_) if input.kind() == Kind::Document => sink.withhold(Wait::UpTo(WITHHELD), &options),
+            Some(_) => {}
         }
-        let is_staged = to.is_staged();
-        let sink = Sink::open_for(&input, to, release, &self.options)?;
         // No advice may speak of `--partial`, which only checking has.
         let document = Document {
             may_grow: false,
@@ -274,10 +259,8 @@ impl Rewrite {
             is_journal: input.kind() == Kind::Journal,
             ..Document::whole(input.path.clone(), false)
         };
-        let mut options = self.options.clone();
-        options.reserved_memory += input.reserved + sink.memory();
+        let beside = input.reserved + sink.memory() + rejects.as_ref().map_or(0, Sink::memory);
         let content = input.open_to_rewrite(options.max_memory, self.progress.as_ref(), recovery);
-        options.reserved_memory += content.memory();
-        Ok(Opened { document, content, sink, options, is_staged })
+        Ok(Opened { _lease: options.lease(beside + content.memory()), document, content, sink, rejects, options })
     }
 }

@@ -1,18 +1,14 @@
 //! Gives each of many inputs its target in one folder, and makes sure that no target is an input or serves two.
 
-use super::invalid;
-use crate::identity::{FileId, destination};
-use crate::input::{Source, cannot_spill, path_from, temp_dir};
+use crate::input::{Clash, Guard, Source, path_from};
+use crate::staging::{refusal, waiting_bytes};
 use crate::{Input, Inputs, Kind, Skipped};
 use ocpcheck::Options;
+use ocpcheck::private::WaitingBytes;
 use std::ffi::OsStr;
-use std::hash::{BuildHasher, Hash, RandomState};
-use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
+use std::io::{self, BufRead, Seek, Write};
 use std::path::{Path, PathBuf};
-use tempfile::SpooledTempFile;
 
-/// The list stays in memory up to this size.
-const LIST: usize = 128 << 10;
 /// How the list spells each kind.
 const KINDS: [(Kind, &str); 3] = [(Kind::Document, "d"), (Kind::Lines, "l"), (Kind::Journal, "j")];
 
@@ -22,77 +18,9 @@ const KINDS: [(Kind, &str); 3] = [(Kind::Document, "d"), (Kind::Lines, "l"), (Ki
 #[derive(Debug)]
 pub struct Plan {
     /// For each input its path, its target, its kind, and why it cannot be read if that is known. Each ends with a NUL.
-    list: SpooledTempFile,
+    list: WaitingBytes,
     size: Option<u64>,
     skipped: Vec<Skipped>,
-}
-
-/// Hashes of what tells files apart. They take 16 or 24 bytes for each input, where paths would take hundreds.
-#[derive(Default)]
-struct Identities {
-    hasher: RandomState,
-    inputs: Vec<u64>,
-    /// The hashes of the targets that exist.
-    existing: Vec<u64>,
-    places: Vec<u64>,
-}
-
-impl Identities {
-    fn hash(&self, value: impl Hash) -> u64 {
-        self.hasher.hash_one(value)
-    }
-
-    fn add(&mut self, input: &Input, target: &Path) -> io::Result<()> {
-        let place = place(target);
-        let hashes = [input.id()?, FileId::at(&place)].map(|id| id.map(|id| self.hash(id)));
-        self.inputs.extend(hashes[0]);
-        self.existing.extend(hashes[1]);
-        self.places.push(self.hash(place));
-        Ok(())
-    }
-
-    /// Fails if a target is an input, or serves two. The plan is read only then, for the names.
-    fn refuse_clashes(mut self, plan: &mut Plan) -> io::Result<()> {
-        self.inputs.sort_unstable();
-        self.places.sort_unstable();
-        if let Some(&hash) = self.existing.iter().find(|hash| self.inputs.binary_search(hash).is_ok()) {
-            for entry in plan.iter()? {
-                let (_, target) = entry?;
-                if FileId::at(&place(&target)).is_some_and(|id| self.hash(id) == hash) {
-                    return Err(invalid(format!("{} would overwrite an input", target.display())));
-                }
-            }
-        }
-        let Some(&[hash, _]) = self.places.windows(2).find(|pair| pair[0] == pair[1]) else { return Ok(()) };
-        let mut first = None;
-        for entry in plan.iter()? {
-            let (input, target) = entry?;
-            if self.hash(place(&target)) == hash
-                && let Some(first) = first.replace(input.path.clone())
-            {
-                let [first, second, target] = [&*first, input.path(), &target].map(Path::display);
-                return Err(invalid(format!("{first} and {second} would both be written to {target}")));
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Where a file would be, although its folders may not exist yet.
-fn place(path: &Path) -> PathBuf {
-    match (destination(path), path.parent(), path.file_name()) {
-        (Ok(Some(place)), ..) => place,
-        (Err(_), Some(folder), Some(name)) => {
-            // The folder may lead back through `..` to one that exists.
-            let path = place(folder).join(name);
-            destination(&path).ok().flatten().unwrap_or(path)
-        }
-        (_, Some(folder), None) => {
-            let folder = place(folder);
-            folder.parent().unwrap_or(&folder).into()
-        }
-        _ => path.into(),
-    }
 }
 
 /// `NAME.ocp.json` or `NAME.ocp.jsonl`, compressed if the input's name says that it is.
@@ -131,13 +59,11 @@ impl Plan {
         out: &Path,
         options: &Options,
     ) -> io::Result<Self> {
-        let mut list = BufWriter::new(tempfile::spooled_tempfile_in(LIST, temp_dir(options)));
-        let cannot_spill = |error| cannot_spill("the list of paths", options, &error);
-        let (mut identities, mut size, mut skipped) = (Identities::default(), Some(0), Vec::new());
+        let mut plan = Self { list: waiting_bytes("the list of paths", options), size: Some(0), skipped: Vec::new() };
         for path in paths {
             let (path, mut inputs) = (path.as_ref(), Inputs::new(options));
             if path.as_os_str() == "-" {
-                return Err(invalid("standard input has no name to give its result"));
+                return Err(refusal("standard input has no name to give its result"));
             }
             inputs.add(path)?;
             if let Some(kind) = kind {
@@ -149,35 +75,53 @@ impl Plan {
                     out.join(subfolder).join(target_name(input.path().file_name().unwrap_or_default(), input.kind()));
                 let failure =
                     if let Source::Unreadable(error) = &input.source { error.to_string() } else { String::new() };
-                if failure.is_empty() {
-                    identities.add(&input, &target)?;
-                }
-                size = size.zip(input.size()).map(|(sum, size)| sum + size);
+                plan.size = plan.size.zip(input.size()).map(|(sum, size)| sum + size);
                 let (_, kind) = KINDS.iter().find(|(kind, _)| *kind == input.kind()).expect("every kind is listed");
                 for field in [input.path().as_os_str(), target.as_os_str(), kind.as_ref(), failure.as_ref()] {
-                    list.write_all(field.as_encoded_bytes())
-                        .and_then(|()| list.write_all(&[0]))
-                        .map_err(cannot_spill)?;
+                    plan.list.write_all(field.as_encoded_bytes())?;
+                    plan.list.write_all(&[0])?;
                 }
             }
-            skipped.extend(Some(inputs.skipped()).filter(|skipped| skipped.count() > 0).cloned());
+            plan.skipped.extend(Some(inputs.skipped()).filter(|skipped| skipped.count() > 0).cloned());
         }
-        let mut plan = Self { list: list.into_inner().map_err(|error| cannot_spill(error.into()))?, size, skipped };
-        identities.refuse_clashes(&mut plan)?;
+        plan.refuse_clashes()?;
         Ok(plan)
+    }
+
+    /// Fails if a target serves two inputs, or is one. An input that cannot be read writes nothing.
+    fn refuse_clashes(&mut self) -> io::Result<()> {
+        let (mut guard, mut clash) = (Guard::default(), None);
+        for (number, entry) in self.iter()?.enumerate() {
+            let (input, target) = entry?;
+            // Two hard links to one file may both be replaced.
+            if !matches!(input.source, Source::Unreadable(_))
+                && let Some(Clash::SamePlace(earlier)) = guard.add(number, &target)
+            {
+                clash = clash.or(Some((earlier, input.path)));
+            }
+        }
+        let overwritten = self.iter()?.find_map(|entry| entry.and_then(|it| guard.target_of(&it.0)).transpose());
+        let mut entry = |number| self.iter()?.nth(number).expect("the guard has only the plan's numbers");
+        if let Some(number) = overwritten.transpose()? {
+            return Err(refusal(format!("{} {}", entry(number)?.1.display(), Guard::OVERWRITES_INPUT)));
+        }
+        let Some((earlier, second)) = clash else { return Ok(()) };
+        let (first, target) = entry(earlier)?;
+        let [first, second, target] = [first.path(), &second, &target].map(Path::display);
+        Err(refusal(format!("{first} and {second} would both be written to {target}")))
     }
 
     /// Each input with its target, in order. The target's folder may not exist yet.
     pub fn iter(&mut self) -> io::Result<impl Iterator<Item = io::Result<(Input, PathBuf)>>> {
         self.list.rewind()?;
-        let mut fields = BufReader::new(&mut self.list).split(0);
+        let mut fields = (&mut self.list).split(0);
         Ok(std::iter::from_fn(move || {
             let [path, target, kind, failure] = [fields.next()?, fields.next()?, fields.next()?, fields.next()?];
             Some(path.map(path_from).and_then(|path| {
                 let (mut input, kind, failure) = (Input::file(path), kind?, failure?);
                 input.name.kind =
                     KINDS.iter().find(|(_, letter)| letter.as_bytes() == kind).map_or(input.kind(), |it| it.0);
-                input.reserved = 2 * LIST as u64;
+                input.reserved = WaitingBytes::MEMORY;
                 if !failure.is_empty() {
                     input.source = Source::Unreadable(io::Error::other(String::from_utf8_lossy(&failure)));
                 }

@@ -18,7 +18,7 @@ pub(crate) struct Across {
     claims: Option<Claims>,
     waiting: WaitingReports,
     /// Whether rows may be kept back. If not, a run is compared only with the flows before it.
-    may_wait: bool,
+    pub may_wait: bool,
 }
 
 /// A row whose waiting is over.

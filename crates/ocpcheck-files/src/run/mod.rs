@@ -1,22 +1,26 @@
 //! Takes each input to its rows: small documents side by side, and a large one as a stream.
 
 pub(crate) mod across;
-mod copy;
 mod driver;
 mod queue;
-mod replay;
 mod rows;
 mod small;
 
+use crate::advice::Remedy;
 use crate::baseline::Baseline;
 use crate::gate::Gate;
-use crate::{Document, Input, Kind, Progress, Reporter, Row};
+use crate::staging::refusal;
+use crate::{Document, Input, Kind, Progress, Reporter, Row, wording};
 use across::Across;
-use ocpcheck::private::PackedReport;
+use ocpcheck::private::{Lease, PackedReport};
 use ocpcheck::{Options, Validator};
 use rows::{Gated, Rows};
 use std::io;
+use std::path::PathBuf;
 use std::sync::Arc;
+
+/// What finding the inputs and splitting lines take, at most, under a budget that is only just enough.
+const READING: u64 = 512 << 10;
 
 /// Checks many inputs together, within the threads and the memory of one [`Options`].
 #[derive(Clone, Debug)]
@@ -26,21 +30,22 @@ pub struct Run {
     pub(crate) baseline: Option<Arc<Baseline>>,
     /// The flow documents that are known before all inputs.
     flows: Vec<Arc<PackedReport>>,
+    /// The memory of the baseline, and that of each flow.
+    leases: (Option<Arc<Lease>>, Vec<Arc<Lease>>),
 }
 
 impl Run {
     /// A run with these options, lowered to what the machine allows.
     pub fn new(mut options: Options) -> Self {
         options.fit_to_machine();
-        Self { options, progress: None, baseline: None, flows: Vec::new() }
+        Self { options, progress: None, baseline: None, flows: Vec::new(), leases: Default::default() }
     }
 
     /// Leaves out of each document's row the findings that the baseline knows of. Its memory counts in the budget.
     pub fn with_baseline(mut self, mut baseline: Baseline) -> Self {
         baseline.prepare(&mut self.options);
-        self.options.reserved_memory += baseline.memory();
-        let replaced = self.baseline.replace(Arc::new(baseline));
-        self.options.reserved_memory -= replaced.map_or(0, |baseline| baseline.memory());
+        self.leases.0 = Some(self.options.lease(baseline.memory()).into());
+        self.baseline = Some(Arc::new(baseline));
         self
     }
 
@@ -57,7 +62,7 @@ impl Run {
                 return Err(why_no_flow(row));
             }
             let flow = PackedReport::of(row.report);
-            self.options.reserved_memory += flow.memory();
+            self.leases.1.push(self.options.lease(flow.memory()).into());
             self.flows.push(Arc::new(flow));
             Ok(())
         })?;
@@ -104,16 +109,23 @@ impl Run {
         self.drive(Rows::new(&self.options, across, None, reporter), inputs)
     }
 
-    /// Like [`check`](Self::check), and gives each document's bytes to a gate, which cannot wait for flows.
+    /// Like [`check`](Self::check), and gives each document's bytes to a gate. Its documents wait for flows
+    /// whatever the reporter says, since one that has gone on cannot be called back. The budget must hold the
+    /// decoder of each of the `archives`.
     pub(crate) fn check_through<R: Reporter<Error: From<io::Error>>>(
         &self,
         gate: &mut Gate<'_>,
+        archives: &[PathBuf],
         inputs: impl IntoIterator<Item = Input>,
         reporter: &mut R,
     ) -> Result<(), R::Error> {
         let mut run = self.clone();
-        run.options.reserved_memory += gate.memory() + 3 * copy::IN_MEMORY as u64;
-        let (across, gated) = (Across::new(&run, false), Gated::new(gate, R::Error::from));
+        let _lease = run.options.lease(gate.memory());
+        let decoders = archives.iter().map(|path| Input::file(path).open(&run.options).memory());
+        require_budget(&run.options, decoders.max().unwrap_or(0))?;
+        let (mut across, gated) =
+            (Across::new(&run, true), Gated { gate, unwritten: Vec::new(), fail: R::Error::from });
+        across.may_wait = true;
         run.drive(Rows::new(&run.options, Some(across), Some(gated), reporter), inputs)
     }
 
@@ -124,6 +136,19 @@ impl Run {
     ) -> Result<(), R::Error> {
         std::thread::scope(|scope| driver::Driver::new(scope, self, rows).all(inputs))
     }
+}
+
+/// Refuses a budget that leaves no room for a check beside a gate and a `decoder`. Under it, valid documents would be
+/// rejected.
+fn require_budget(options: &Options, decoder: u64) -> io::Result<()> {
+    let mut options = options.clone();
+    let _lease = options.lease(decoder + READING);
+    let Some(needed) = options.budget_needed() else { return Ok(()) };
+    // A decoder's window may grow with the budget.
+    let advice = wording::remedy(Remedy::MoreMemory(needed + if decoder > 0 { needed / 8 } else { 0 }));
+    Err(refusal(format!(
+        "the memory budget is too small to check beside the buffers of a gate and its archives ({advice})"
+    )))
 }
 
 fn why_no_flow(row: &Row<'_>) -> io::Error {

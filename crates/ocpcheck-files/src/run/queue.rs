@@ -61,15 +61,15 @@ pub(super) struct Queue<'scope, 'env> {
 }
 
 impl<'scope, 'env> Queue<'scope, 'env> {
-    pub fn new(scope: &'scope Scope<'scope, 'env>, run: &Run, is_live: bool) -> Self {
+    pub fn new(scope: &'scope Scope<'scope, 'env>, run: &Run, is_live: bool, has_gate: bool) -> Self {
         let options = &run.options;
-        let budget = options.max_memory.saturating_sub(options.reserved_memory);
+        let budget = options.max_memory.saturating_sub(options.reserved());
         let threads = (options.threads as u64).min(budget / BUDGET_PER_THREAD).clamp(1, MAX_THREADS as u64);
         let largest = (budget / BUDGET_PER_BYTE / threads).clamp(4 << 10, 1 << 20) as usize;
         let room = budget / WAITING_SHARE / threads / BATCHES_PER_THREAD as u64;
         Self {
             pool: OrderedPool::new(scope, threads as usize, BATCHES_PER_THREAD),
-            checker: Arc::new(Checker::new(run, is_live, largest)),
+            checker: Arc::new(Checker::new(run, is_live, has_gate, largest)),
             room_per_batch: room.min(8 << 20) as usize,
             open: Vec::new(),
             open_bytes: 0,

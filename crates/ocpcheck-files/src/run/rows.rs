@@ -1,45 +1,21 @@
 //! Takes checked documents in order: compares them with each other, gives them to any gate, and reports them.
 
 use super::across::{Across, Released};
-use super::copy::KeptBytes;
-use crate::Reporter;
-use crate::follow::Follower;
-use crate::gate::Gate;
-use crate::{Document, Row};
-use ocpcheck::journal::Journal;
-use ocpcheck::{Code, Finding, Options, Reason, Report, Status, Validator};
-use std::fs::File;
-use std::io::{self, Read};
-use std::ops::ControlFlow;
+use crate::gate::{Gate, Original};
+use crate::{Document, Reporter, Row};
+use ocpcheck::{Code, Finding, Options, Reason, Report};
+use std::io;
 
-pub(super) enum Bytes<'a> {
-    File(&'a File),
-    Reader(&'a mut dyn Read),
-    Followed(&'a mut Follower),
-    Journal(Journal<'a>),
-}
-
-/// The bytes of a checked document, for a gate.
-pub(super) enum Original<'a> {
-    /// The row stands for what could not be read, or no gate wants the bytes.
-    None,
-    InMemory(&'a [u8]),
-    Kept(KeptBytes),
-}
+/// Rows that have waited are reported once they and their findings are so many.
+const RELEASED_AT_ONCE: u64 = 64;
 
 /// A gate, and the rows whose documents it has not written out yet.
 pub(super) struct Gated<'a, 'd, E> {
-    gate: &'a mut Gate<'d>,
+    pub gate: &'a mut Gate<'d>,
     /// Each row with the findings that a live reporter gets before it.
-    unwritten: Vec<(Document, Vec<Finding>, Report)>,
+    pub unwritten: Vec<(Document, Vec<Finding>, Report)>,
     /// Makes the reporter's error of the gate's.
-    fail: fn(io::Error) -> E,
-}
-
-impl<'a, 'd, E> Gated<'a, 'd, E> {
-    pub fn new(gate: &'a mut Gate<'d>, fail: fn(io::Error) -> E) -> Self {
-        Self { gate, unwritten: Vec::new(), fail }
-    }
+    pub fail: fn(io::Error) -> E,
 }
 
 pub(super) struct Rows<'a, 'd, R: Reporter> {
@@ -50,8 +26,6 @@ pub(super) struct Rows<'a, 'd, R: Reporter> {
     gated: Option<Gated<'a, 'd, R::Error>>,
     /// Whether fail-fast has met an error, or the run was cancelled.
     pub is_over: bool,
-    /// Whether the document in hand has been checked before, so that a live reporter has had its findings.
-    pub has_announced: bool,
 }
 
 /// Whether a finding may be reported live. The E001 of a refusal waits for the row, which adds its advice.
@@ -66,22 +40,15 @@ impl<'a, 'd, R: Reporter> Rows<'a, 'd, R> {
         gated: Option<Gated<'a, 'd, R::Error>>,
         reporter: &'a mut R,
     ) -> Self {
-        Self { reporter, options, across, gated, is_over: false, has_announced: false }
+        Self { reporter, options, across, gated, is_over: false }
     }
 
     pub fn is_live(&self) -> bool {
         self.reporter.is_live()
     }
 
-    /// Whether a gate wants the documents' bytes.
-    pub fn has_gate(&self) -> bool {
-        self.gated.is_some()
-    }
-
-    /// Whether a gate wants the rest of a document whose check has ended early. Such a document never passes.
-    pub fn wants_rest(&self, report: &Report) -> bool {
-        let has_ended_early = report.flaw().is_some() || matches!(report.status(), Status::Stopped | Status::Unchecked);
-        has_ended_early && self.gated.as_ref().is_some_and(|gated| gated.gate.keeps_rejects())
+    pub fn gate(&mut self) -> Option<&mut Gate<'d>> {
+        self.gated.as_mut().map(|gated| &mut *gated.gate)
     }
 
     /// Lets the gate act, if there is one, and ends the run if that fails.
@@ -89,98 +56,89 @@ impl<'a, 'd, R: Reporter> Rows<'a, 'd, R> {
         self.gated.as_mut().map_or(Ok(()), |gated| act(gated.gate).map_err(gated.fail))
     }
 
-    /// Checks a document, and feeds a live reporter meanwhile.
-    pub fn watch(&mut self, validator: &Validator, document: &Document, bytes: Bytes<'_>) -> Result<Report, R::Error> {
-        self.report_written()?;
-        let (is_live, mut written) = (self.reporter.is_live() && !self.has_announced, Ok(()));
-        let mut watcher = |finding: &Finding| {
-            let finding = Some(finding.clone()).filter(|finding| document.is_journal || is_timely(finding));
-            written = self.announce(document, finding).and_then(|()| self.reporter.flush());
-            if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        };
-        let report = match bytes {
-            Bytes::File(file) if is_live => validator.watch_file(file, watcher),
-            Bytes::File(file) => validator.validate_file(file),
-            Bytes::Reader(reader) if is_live => validator.watch(reader, watcher),
-            Bytes::Reader(reader) => validator.validate(reader),
-            Bytes::Followed(follower) => {
-                let (file, wait) = follower.split();
-                validator.follow(
-                    file,
-                    wait,
-                    |finding| if is_live { watcher(finding) } else { ControlFlow::Continue(()) },
-                )
-            }
-            Bytes::Journal(journal) if is_live => journal.watch(validator, watcher),
-            Bytes::Journal(journal) => journal.validate(validator),
-        };
-        written.map(|()| report)
+    /// Says whether a gate's documents may wait for flows while this input is read. If not, those that wait go now.
+    pub fn let_wait(&mut self, may_wait: bool) -> Result<(), R::Error> {
+        self.across.iter_mut().for_each(|across| across.may_wait = may_wait);
+        if may_wait { Ok(()) } else { self.release() }
     }
 
-    fn announce(&mut self, document: &Document, findings: impl IntoIterator<Item = Finding>) -> Result<(), R::Error> {
-        findings.into_iter().try_for_each(|finding| self.reporter.finding(document, &document.place(finding)))
+    /// Gives a live reporter a finding of the document that is being checked.
+    pub fn announce_now(&mut self, document: &Document, finding: &Finding) -> Result<(), R::Error> {
+        if document.is_journal || is_timely(finding) {
+            self.reporter.finding(document, &document.place(finding.clone()))?;
+        }
+        self.reporter.flush()
     }
 
-    /// Takes the next checked document. `announced` are findings that a live reporter has not had yet.
+    fn announce(&mut self, document: &Document, findings: Vec<Finding>) -> Result<(), R::Error> {
+        let mut timely = findings.into_iter().filter(is_timely);
+        timely.try_for_each(|finding| match self.reporter.is_live() {
+            true => self.reporter.finding(document, &document.place(finding)),
+            false => Ok(()),
+        })
+    }
+
+    /// Takes the next checked document, and its bytes if it has any for a gate. `findings` are those that a live
+    /// reporter has not had yet.
     pub fn add(
         &mut self,
-        document: &Document,
-        announced: Vec<Finding>,
+        document: Document,
+        mut findings: Vec<Finding>,
         mut report: Report,
-        original: Original<'_>,
+        original: Option<Original<'_>>,
     ) -> Result<(), R::Error> {
         if self.is_over {
             return Ok(());
         }
-        let (added, is_ready) = self.across.as_mut().map_or((Vec::new(), true), |it| it.admit(document, &mut report));
-        let findings = announced.into_iter().chain(added);
-        self.is_over = self.options.fail_fast && report.errors() > 0 || report.reason() == Some(Reason::Cancelled);
-        if self.has_gate() {
-            return self.put(document, findings.collect(), report, original);
+        let (added, is_ready) = self.across.as_mut().map_or((Vec::new(), true), |it| it.admit(&document, &mut report));
+        findings.extend(added);
+        if is_ready {
+            return self.put(document, findings, report, original);
         }
-        self.announce_timely(document, findings)?;
-        match &self.across {
-            _ if is_ready => self.reporter.row(&Row { document, report: &report }),
-            Some(across) if across.is_full() => self.release(),
-            _ => Ok(()),
-        }
+        self.is_over = report.reason() == Some(Reason::Cancelled);
+        self.report_written()?;
+        self.with_gate(|gate| gate.hold(original))?;
+        self.announce(&document, findings)?;
+        if self.across.as_ref().is_some_and(Across::is_full) { self.release() } else { Ok(()) }
     }
 
-    /// Gives a document to the gate. Its row waits until the bytes are written out, so that no row tells of a document
-    /// that a full disk has swallowed.
+    /// Takes a document whose verdict is final. With a gate its row waits until the bytes are written out, so that no
+    /// row tells of a document that a full disk has swallowed.
     fn put(
         &mut self,
-        document: &Document,
+        document: Document,
         findings: Vec<Finding>,
         report: Report,
-        original: Original<'_>,
+        original: Option<Original<'_>>,
     ) -> Result<(), R::Error> {
-        let (row, options) = (Row { document, report: &report }, self.options);
-        if !row.passes() && self.gated.as_ref().is_some_and(|gated| gated.gate.writes_rejects_at_once()) {
+        self.is_over |= self.options.fail_fast && report.errors() > 0 || report.reason() == Some(Reason::Cancelled);
+        let row = Row { document: &document, report: &report };
+        let Some(gate) = self.gate() else {
+            self.announce(&document, findings)?;
+            return self.reporter.row(&row);
+        };
+        gate.set_underway(true);
+        if gate.writes_rejects_at_once() && !row.passes() {
             self.report_written()?;
         }
-        self.with_gate(|gate| match original {
-            Original::None => Ok(()),
-            Original::InMemory(bytes) => gate.put(&row, || Ok(io::Cursor::new(bytes))),
-            Original::Kept(copy) => gate.put(&row, || copy.read_back(&document.name(), options)),
-        })?;
-        self.gated.as_mut().expect("only a gate is given documents").unwritten.push((
-            document.clone(),
-            findings,
-            report,
-        ));
+        if let Err(error) = self.with_gate(|gate| original.map_or(Ok(()), |original| gate.put(&row, original))) {
+            // The documents before this one still go on, if they can.
+            drop(self.report_written());
+            return Err(error);
+        }
+        self.gated.as_mut().expect("there is a gate").unwritten.push((document, findings, report));
         Ok(())
     }
 
     /// Writes out the gate's documents, and then reports their rows.
     pub fn report_written(&mut self) -> Result<(), R::Error> {
-        self.with_gate(Gate::flush)?;
-        let rows = self.gated.as_mut().map(|gated| std::mem::take(&mut gated.unwritten));
-        for (document, findings, report) in rows.into_iter().flatten() {
-            self.announce_timely(&document, findings)?;
-            self.reporter.row(&Row { document: &document, report: &report })?;
-        }
-        Ok(())
+        let Some(gated) = self.gated.as_mut().filter(|gated| !gated.unwritten.is_empty()) else { return Ok(()) };
+        let rows = std::mem::take(&mut gated.unwritten);
+        self.with_gate(Gate::write_out)?;
+        rows.into_iter().try_for_each(|(document, findings, report)| {
+            self.announce(&document, findings)?;
+            self.reporter.row(&Row { document: &document, report: &report })
+        })
     }
 
     /// Writes out the documents and the reports so far.
@@ -189,21 +147,21 @@ impl<'a, 'd, R: Reporter> Rows<'a, 'd, R> {
         self.reporter.flush()
     }
 
-    /// Reports the rows that have waited for flows.
+    /// Takes the rows that have waited for flows. Once a gate's run is cut short, their flows may be yet to come.
     pub fn release(&mut self) -> Result<(), R::Error> {
-        while let Some(Released { document, report, added }) = self.across.as_mut().and_then(Across::release) {
-            self.announce_timely(&document, added)?;
-            self.reporter.row(&Row { document: &document, report: &report })?;
+        let mut unreported = 0;
+        while !(self.gated.is_some() && (self.is_over || self.options.cancel.is_cancelled()))
+            && let Some(Released { document, report, added }) = self.across.as_mut().and_then(Across::release)
+        {
+            unreported += 1 + report.errors() + report.warnings();
+            self.put(document, added, report, Some(Original::Held))?;
+            if unreported >= RELEASED_AT_ONCE {
+                unreported = 0;
+                self.report_written()?;
+            }
         }
-        self.reporter.flush()
-    }
-
-    fn announce_timely(
-        &mut self,
-        document: &Document,
-        findings: impl IntoIterator<Item = Finding>,
-    ) -> Result<(), R::Error> {
-        if self.reporter.is_live() { self.announce(document, findings.into_iter().filter(is_timely)) } else { Ok(()) }
+        self.gate().into_iter().for_each(Gate::forget_held);
+        self.flush()
     }
 
     /// The bytes that are kept from row to row.

@@ -6,7 +6,7 @@ use crate::content::Archive;
 use crate::hint::Hint;
 use crate::lines::Line;
 use crate::{Document, Input};
-use ocpcheck::{Cause, Finding, Report, Validator};
+use ocpcheck::{Cancel, Cause, Finding, Report, Validator};
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
@@ -29,6 +29,8 @@ pub(super) struct Checked {
     pub report: Report,
     /// The findings that a live report would have been told, in that order.
     pub announced: Vec<Finding>,
+    /// The bytes of a file, if a gate wants them. A line stays in its job.
+    pub file: Vec<u8>,
 }
 
 pub(super) struct Checker {
@@ -38,6 +40,7 @@ pub(super) struct Checker {
     ended: Validator,
     baseline: Option<Arc<Baseline>>,
     is_live: bool,
+    has_gate: bool,
     /// The length of the longest document that counts as small.
     pub largest: usize,
 }
@@ -54,9 +57,13 @@ fn memory_of_cause(cause: &Cause) -> usize {
 }
 
 impl Checker {
-    pub fn new(run: &Run, is_live: bool, largest: usize) -> Self {
+    pub fn new(run: &Run, is_live: bool, has_gate: bool, largest: usize) -> Self {
         let mut growing = run.options.clone();
         growing.threads = 1;
+        if has_gate {
+            // What a gate has taken from a pipe is nowhere else, and the few documents in the queue take no time.
+            growing.cancel = Cancel::default();
+        }
         let mut ended = growing.clone();
         ended.partial = false;
         Self {
@@ -64,6 +71,7 @@ impl Checker {
             ended: Validator::new(ended),
             baseline: run.baseline.clone(),
             is_live,
+            has_gate,
             largest,
         }
     }
@@ -109,7 +117,7 @@ impl Checker {
     }
 
     /// Checks a document, and takes the outcome's memory out of `room`. Returns `None` if its findings do not fit.
-    pub fn check(&self, mut document: Document, json: &[u8], room: &mut usize) -> Option<Checked> {
+    pub fn check(&self, document: Document, json: &[u8], room: &mut usize) -> Option<Checked> {
         let (validator, mut announced) = (self.validator(&document), Vec::new());
         let known = if let Cow::Owned(own) = &validator { own.options().baseline.len() } else { 0 };
         let mut used = REPORT + known * KNOWN_CAUSE;
@@ -123,9 +131,16 @@ impl Checker {
             used += report.findings().flatten().map(|finding| memory(&finding)).sum::<usize>();
             used += report.causes().iter().map(memory_of_cause).sum::<usize>();
         }
-        *room = room.checked_sub(used + 2 * ocpcheck::private::deferred_memory(&report))?;
+        let checked = self.outcome(document, json, report, announced);
+        *room =
+            room.checked_sub(used + checked.file.len() + 2 * ocpcheck::private::deferred_memory(&checked.report))?;
+        Some(checked)
+    }
+
+    pub fn outcome(&self, mut document: Document, json: &[u8], report: Report, announced: Vec<Finding>) -> Checked {
         add_hint(&mut document, &report, json);
-        Some(Checked { document, report, announced })
+        let file = if self.has_gate && document.start.is_none() { json.to_vec() } else { Vec::new() };
+        Checked { document, report, announced, file }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Adds to a file that other gates may add to as well, and that may be rotated or deleted meanwhile.
 
-use super::{Access, AccessLimit, refusal};
+use super::{Access, AccessLimit, Mode, refusal};
 use crate::archive::Archive;
 use crate::identity::{FileId, destination};
 use std::fs::{self, File};
@@ -21,7 +21,7 @@ pub(super) struct Appended {
     /// The bytes that the current turn has added.
     turn: Option<Range<u64>>,
     /// Whether the file takes one document only, and so must still be empty when that comes.
-    pub must_be_empty: bool,
+    must_be_empty: bool,
     /// What has been done to the file that its user should hear of.
     pub notes: Vec<String>,
 }
@@ -53,7 +53,13 @@ enum End {
 
 impl Appended {
     /// Opens or creates the file, and makes sure that it can be added to.
-    pub fn open(path: &Path, archive: Option<Archive>, limit: &AccessLimit, max_memory: u64) -> io::Result<Self> {
+    pub fn open(
+        path: &Path,
+        archive: Option<Archive>,
+        mode: Mode,
+        limit: &AccessLimit,
+        max_memory: u64,
+    ) -> io::Result<Self> {
         let mut appended = Self {
             path: path.into(),
             file: open(path, limit, None)?,
@@ -62,7 +68,7 @@ impl Appended {
             max_memory,
             sound_length: None,
             turn: None,
-            must_be_empty: false,
+            must_be_empty: mode == Mode::Fill,
             notes: Vec::new(),
         };
         appended.lock_sound_file()?;
@@ -92,11 +98,6 @@ impl Appended {
             mark::set(&self.file, true);
         }
         Ok(end == End::WithinLine)
-    }
-
-    pub fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let turn = self.turn.as_mut().expect("a file is written in a turn");
-        self.file.write(bytes).inspect(|&count| turn.end += count as u64)
     }
 
     /// Keeps what the turn has added, and lets other writers in.
@@ -201,9 +202,14 @@ impl Appended {
     }
 }
 
-impl std::fmt::Debug for Appended {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_tuple("Appended").field(&self.path).finish()
+impl Write for Appended {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let turn = self.turn.as_mut().expect("a file is written in a turn");
+        self.file.write(bytes).inspect(|&count| turn.end += count as u64)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -1,7 +1,7 @@
 //! The one writer of targets.
 //!
-//! A [`Target`] replaces a file in one step, appends to it in turns, or writes to it directly. Reports and baselines are
-//! written straight to one. Documents reach it through a [`Sink`], which compresses them and keeps them whole.
+//! A [`Target`] replaces a file in one step, or writes to it directly. Reports and baselines are written straight to one.
+//! Documents go through a [`Sink`], which compresses them, keeps them whole, and can also append them.
 
 #[cfg(unix)]
 mod access;
@@ -11,16 +11,15 @@ mod no_access;
 mod sink;
 mod temporaries;
 
-pub use sink::{CannotWrite, Destination};
+pub use sink::Destination;
 pub(crate) use sink::{Mode, Sink, Wait};
 
-use crate::archive::Archive;
+use crate::advice::Remedy;
 use crate::identity::destination;
 use crate::input::TEMPORARY_PREFIX;
-use crate::{Blocking, Input};
+use crate::{Blocking, Input, wording};
 #[cfg(unix)]
 use access::Access;
-use appending::Appended;
 #[cfg(not(unix))]
 use no_access::Access;
 use ocpcheck::Options;
@@ -47,7 +46,6 @@ enum Way {
     Staged(Box<Staged>),
     /// The bytes wait to overwrite the file at this path, since its folder takes no other file.
     Waiting(Box<WaitingBytes>, PathBuf),
-    Appended(Box<Appended>),
 }
 
 #[derive(Debug)]
@@ -85,6 +83,11 @@ pub(crate) fn refusal(message: impl Into<String>) -> io::Error {
     io::Error::new(ErrorKind::InvalidInput, message.into())
 }
 
+/// A buffer beside the checks that have these options. Its errors call the bytes `what`, and say what to do.
+pub fn waiting_bytes(what: &'static str, options: &Options) -> WaitingBytes {
+    options.waiting_bytes(what, wording::remedy(Remedy::OtherTempDir))
+}
+
 impl Target {
     /// Starts a target for `path`. A link is followed, and an existing file keeps its permissions and ACL. A pipe or a device is written directly.
     pub fn create(path: &Path) -> io::Result<Self> {
@@ -96,31 +99,7 @@ impl Target {
         Self::stage(path, Some(options), &AccessLimit::default())
     }
 
-    /// Like [`create`](Self::create), but a file that cannot be replaced in one step is an error.
-    pub(crate) fn atomic_within(path: &Path, limit: &AccessLimit) -> io::Result<Self> {
-        Self::stage(path, None, limit)
-    }
-
-    pub(crate) fn atomic(path: &Path, input: &Input) -> io::Result<Self> {
-        Self::atomic_within(path, &AccessLimit::of(input))
-    }
-
-    pub(crate) fn appending(path: &Path, limit: &AccessLimit) -> io::Result<Self> {
-        if destination(path)?.is_none() {
-            return Self::live(path);
-        }
-        Ok(Self(Way::Direct(limit.options(false).append(true).create(true).open(path)?)))
-    }
-
-    /// Adds to a file in turns, and creates it if need be. Its name promises the compression `archive`.
-    fn append(path: &Path, archive: Option<Archive>, limit: &AccessLimit, options: &Options) -> io::Result<Self> {
-        match regular_place(path)? {
-            Some(_) => Ok(Self(Way::Appended(Appended::open(path, archive, limit, options.max_memory)?.into()))),
-            None => Self::live(path),
-        }
-    }
-
-    /// With `overwriting`, a file that cannot be replaced is written in place at the end.
+    /// With `overwriting`, a file that cannot be replaced in one step is written in place at the end. Else that is an error.
     fn stage(path: &Path, overwriting: Option<&Options>, limit: &AccessLimit) -> io::Result<Self> {
         let Some(destination) = regular_place(path)? else { return Self::live(path) };
         let exists = destination.exists();
@@ -134,7 +113,7 @@ impl Target {
         let folder = destination.parent().expect("a destination is in a folder");
         let (file, temporary) = match (temporary_name().make_in(folder, |path| options.open(path)), overwriting) {
             (Err(error), Some(options)) if exists && forbids_renaming(&error) => {
-                return Ok(Self(Way::Waiting(crate::waiting_bytes("its content", options).into(), destination)));
+                return Ok(Self(Way::Waiting(waiting_bytes("its content", options).into(), destination)));
             }
             (made, _) => made?.into_parts(),
         };
@@ -169,33 +148,32 @@ impl Target {
     }
 
     /// Whether what is written can still be discarded.
-    pub(crate) fn is_staged(&self) -> bool {
-        matches!(self.0, Way::Staged(_) | Way::Waiting(..))
-    }
-
-    fn appended(&mut self) -> Option<&mut Appended> {
-        if let Way::Appended(appended) = &mut self.0 { Some(appended) } else { None }
-    }
-
-    /// Waits until a staged file is on the disk.
-    pub(crate) fn sync(&self) -> io::Result<()> {
-        if let Way::Staged(staged) = &self.0 { staged.file.sync_all() } else { Ok(()) }
+    fn is_staged(&self) -> bool {
+        !matches!(self.0, Way::Direct(_))
     }
 
     /// Syncs the file and gives it its name.
     ///
     /// A file that can be written but not replaced, such as one mounted into a container, is overwritten now.
     pub fn commit(self) -> io::Result<()> {
+        self.sync()?;
+        if self.is_staged() { unless_ending(|| self.replace()) } else { Ok(()) }
+    }
+
+    /// Gives a staged file the access of the one that it replaces, and waits until it is on the disk.
+    fn sync(&self) -> io::Result<()> {
+        let Way::Staged(staged) = &self.0 else { return Ok(()) };
+        Access::at(&staged.destination).inspect(|access| access.pass_to(&staged.file));
+        staged.file.sync_all()
+    }
+
+    fn replace(self) -> io::Result<()> {
         let Staged { mut file, temporary, destination, may_overwrite } = match self.0 {
-            Way::Direct(_) | Way::Appended(_) => return Ok(()),
-            Way::Waiting(mut bytes, destination) => return unless_ending(|| overwrite(&destination, &mut *bytes)),
+            Way::Direct(_) => return Ok(()),
+            Way::Waiting(mut bytes, destination) => return overwrite(&destination, &mut *bytes),
             Way::Staged(staged) => *staged,
         };
-        if let Some(access) = Access::at(&destination) {
-            access.pass_to(&file);
-        }
-        file.sync_all()?;
-        unless_ending(|| match temporary.persist(&destination) {
+        match temporary.persist(&destination) {
             Err(refused) if may_overwrite && forbids_renaming(&refused.error) => overwrite(&destination, &mut file),
             Err(refused) => Err(refused.error),
             Ok(()) => {
@@ -203,7 +181,7 @@ impl Target {
                 drop(destination.parent().map(|folder| File::open(folder)?.sync_all()));
                 Ok(())
             }
-        })
+        }
     }
 }
 
@@ -212,7 +190,7 @@ fn regular_place(path: &Path) -> io::Result<Option<PathBuf>> {
     if path.metadata().is_ok_and(|metadata| !metadata.is_file()) { Ok(None) } else { destination(path) }
 }
 
-/// Replaces a file, unless a signal has come. One that comes now waits, so that it leaves no file half overwritten.
+/// Replaces files, unless a signal has come. One that comes now waits, so that all of them are replaced, and whole.
 fn unless_ending(replace: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
     let _temporaries = Temporaries::lock();
     if temporaries::is_ending() { Err(io::Error::other("interrupted by a signal")) } else { replace() }
@@ -259,7 +237,6 @@ impl Write for Target {
             Way::Direct(file) => Blocking(file).write(bytes),
             Way::Staged(staged) => staged.file.write(bytes),
             Way::Waiting(waiting, _) => waiting.write(bytes),
-            Way::Appended(appended) => appended.write(bytes),
         }
     }
 

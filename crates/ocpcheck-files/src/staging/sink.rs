@@ -1,7 +1,7 @@
-//! Takes documents to a [`Target`] or a stream: compressed if the name says so, and only whole ones at a time.
+//! Takes documents to a file or a stream: compressed if the name says so, and only whole ones at a time.
 
 use super::appending::Appended;
-use super::{AccessLimit, Target, refusal};
+use super::{AccessLimit, Target, refusal, regular_place, unless_ending, waiting_bytes};
 use crate::archive::Archive;
 use flate2::write::GzEncoder;
 use ocpcheck::Options;
@@ -29,6 +29,11 @@ impl<'d> Destination<'d> {
     pub(crate) fn path(&self) -> Option<&'d Path> {
         if let Self::File(path) = self { Some(path) } else { None }
     }
+
+    /// What errors call a file. A stream has no name.
+    pub(crate) fn name(&self) -> Option<String> {
+        self.path().map(|path| path.display().to_string())
+    }
 }
 
 impl std::fmt::Debug for Destination<'_> {
@@ -41,12 +46,13 @@ impl std::fmt::Debug for Destination<'_> {
 }
 
 /// What becomes of the bytes that a file holds. A stream, a pipe or a device is always added to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
     /// They are replaced in one step, by the commit.
-    #[default]
     Replace,
     Append,
+    /// It must have none when the first are appended, since it takes only one document.
+    Fill,
 }
 
 /// How long a live destination's bytes wait.
@@ -58,23 +64,10 @@ pub(crate) enum Wait {
     UpTo(u64),
 }
 
-/// An error that says which destination it is about.
-#[derive(Debug)]
-#[doc(hidden)]
-pub struct CannotWrite(String);
-
-impl std::fmt::Display for CannotWrite {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for CannotWrite {}
-
 /// Documents on their way. Dropping it discards all that has not been released. After an error it takes nothing more.
 pub(crate) struct Sink<'d> {
     outlet: Outlet<'d>,
-    /// What errors call the destination, unless the caller names it.
+    /// What errors call the destination. Without a name they are passed on as they are.
     name: Option<String>,
     archive: Option<Archive>,
     /// The compressor of the member that is open.
@@ -96,6 +89,7 @@ struct Outlet<'d> {
 
 enum End<'d> {
     File(Target),
+    Appended(Box<Appended>),
     Stream(&'d mut dyn Write),
 }
 
@@ -106,31 +100,27 @@ enum Member {
 }
 
 impl<'d> Sink<'d> {
-    /// Opens a destination. Errors name it by its path, or else by `stream_name`. A new file is no more open than `limit`.
-    pub fn open(
-        to: impl Into<Destination<'d>>,
-        stream_name: &str,
+    /// Opens a destination. A new file is no more open than `limit`.
+    pub fn open<'to: 'd>(
+        to: Destination<'to>,
+        name: Option<String>,
         mode: Mode,
         limit: &AccessLimit,
         options: &Options,
     ) -> io::Result<Self> {
-        let to = to.into();
-        let name = Some(to.path().map_or_else(|| stream_name.into(), |path| path.display().to_string()));
-        let sink = Self::open_unnamed(to, mode, limit, options).map_err(|error| blame(&name, error))?;
-        Ok(Self { name, ..sink })
-    }
-
-    /// Like [`open`](Self::open), but errors are the system's own, with their numbers.
-    pub fn open_unnamed(to: Destination<'d>, mode: Mode, limit: &AccessLimit, options: &Options) -> io::Result<Self> {
         let archive = to.path().map(compression).transpose()?.flatten();
-        let end = match (to, mode) {
-            (Destination::Stream(stream), _) => End::Stream(stream),
-            (Destination::File(path), Mode::Replace) => End::File(Target::atomic_within(path, limit)?),
-            (Destination::File(path), Mode::Append) => End::File(Target::append(path, archive, limit, options)?),
+        let open_file = |path| match mode {
+            Mode::Replace => Target::stage(path, None, limit).map(End::File),
+            _ if regular_place(path)?.is_none() => Target::live(path).map(End::File),
+            _ => Ok(End::Appended(Appended::open(path, archive, mode, limit, options.max_memory)?.into())),
+        };
+        let end = match to {
+            Destination::Stream(stream) => End::Stream(stream),
+            Destination::File(path) => open_file(path).map_err(|error| blame(&name, error))?,
         };
         Ok(Self {
             outlet: Outlet { end, waiting: None },
-            name: None,
+            name,
             archive,
             member: None,
             buffer: Vec::new(),
@@ -144,13 +134,8 @@ impl<'d> Sink<'d> {
     /// Keeps the bytes from a live destination for a while. The options are those of the check beside which they wait.
     pub fn withhold(&mut self, wait: Wait, options: &Options) {
         if self.is_live() {
-            self.outlet.waiting = Some((Box::new(crate::waiting_bytes("the result", options)), wait));
+            self.outlet.waiting = Some((Box::new(waiting_bytes("the result", options)), wait));
         }
-    }
-
-    /// Makes writing fail if a file that is appended to has bytes by then, since it takes only one document.
-    pub fn require_empty(&mut self) {
-        self.outlet.appended().into_iter().for_each(|file| file.must_be_empty = true);
     }
 
     /// Whether the destination can get bytes before the commit, as all but a file that is replaced can.
@@ -165,7 +150,7 @@ impl<'d> Sink<'d> {
             Some(Archive::Gzip) => GZIP_MEMORY,
             Some(_) => ZSTD_MEMORY,
         };
-        compressor + BUFFER as u64
+        compressor + BUFFER as u64 + self.outlet.waiting.as_ref().map_or(0, |_| WaitingBytes::MEMORY)
     }
 
     /// What has been done to the file since the last call that its user should hear of, a sentence each.
@@ -194,18 +179,18 @@ impl<'d> Sink<'d> {
                 sink.release(sink.buffer.len())?;
             }
             sink.outlet.stop_waiting()?;
-            match &mut sink.outlet.end {
-                End::File(target) => target.sync(),
-                End::Stream(stream) => stream.flush(),
-            }
+            if let End::File(target) = &sink.outlet.end { target.sync() } else { sink.outlet.end.writer().flush() }
         })
     }
 
-    /// Finishes, and gives a file that is replaced its name.
-    pub fn commit(mut self) -> io::Result<()> {
-        self.finish()?;
-        let End::File(target) = self.outlet.end else { return Ok(()) };
-        target.commit().map_err(|error| blame(&self.name, error))
+    /// Gives the files that are replaced their names, once all the sinks have been [finished](Self::finish).
+    pub fn commit_all(sinks: impl IntoIterator<Item = Self>) -> io::Result<()> {
+        let mut staged = sinks.into_iter().filter(|sink| !sink.is_live()).peekable();
+        let replace = |sink: Self| match sink.outlet.end {
+            End::File(target) => target.replace().map_err(|error| blame(&sink.name, error)),
+            _ => Ok(()),
+        };
+        if staged.peek().is_some() { unless_ending(|| staged.try_for_each(replace)) } else { Ok(()) }
     }
 
     /// Runs a step that writes. If it fails, a file that is appended to loses the part of a document that it has got.
@@ -281,7 +266,7 @@ impl Write for Sink<'_> {
 
 impl Outlet<'_> {
     fn appended(&mut self) -> Option<&mut Appended> {
-        if let End::File(target) = &mut self.end { target.appended() } else { None }
+        if let End::Appended(file) = &mut self.end { Some(file) } else { None }
     }
 
     fn put(&mut self, mut bytes: &[u8]) -> io::Result<()> {
@@ -308,6 +293,7 @@ impl End<'_> {
     fn writer(&mut self) -> &mut dyn Write {
         match self {
             End::File(target) => target,
+            End::Appended(file) => file,
             End::Stream(stream) => stream,
         }
     }
@@ -355,7 +341,7 @@ fn compression(path: &Path) -> io::Result<Option<Archive>> {
 fn blame(name: &Option<String>, error: io::Error) -> io::Error {
     match name {
         Some(name) if error.kind() != ErrorKind::InvalidInput || error.raw_os_error().is_some() => {
-            io::Error::new(error.kind(), CannotWrite(format!("cannot write {name}: {error}")))
+            io::Error::new(error.kind(), format!("cannot write {name}: {error}"))
         }
         _ => error,
     }

@@ -29,7 +29,8 @@ impl Report {
     }
 
     /// Takes back the verdict. Returns the one finding that says why.
-    pub(super) fn leave_unchecked(&mut self, reason: Reason, advice: Option<Advice>, message: &str) -> Vec<Finding> {
+    #[doc(hidden)]
+    pub fn leave_unchecked(&mut self, reason: Reason, advice: Option<Advice>, message: &str) -> Vec<Finding> {
         self.declared.comparable = self.declared.comparable.without_facts();
         self.ending = Ending::Refused { reason: Some(reason), advice, flaw: None };
         let mut findings = Collector::reopen(self.listing.take(), FINDINGS, None);

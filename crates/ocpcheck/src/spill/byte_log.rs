@@ -197,7 +197,7 @@ impl WaitingBytes {
         }
     }
 
-    fn describe(&self, halt: &Halt) -> io::Error {
+    pub(super) fn describe(&self, halt: &Halt) -> io::Error {
         let (what, advice) = &self.wording;
         io::Error::other(match halt {
             Halt::Spill { folder, error } => {

@@ -1,16 +1,10 @@
 //! Sorts the names in a folder, however many there are.
 
-use super::{Pack, Queue, Sortable, Sorter, Spool, Store, Unpacker};
-use crate::cancel::Cancel;
-use crate::halt::{Halt, Result};
-use crate::limits::KIB;
+use super::{Pack, Queue, Sortable, Sorter, Spool, Unpacker, WaitingBytes};
+use crate::halt::Result;
 use std::cmp::Reverse;
 use std::io;
 use std::ops::Range;
-use std::path::PathBuf;
-
-/// The size of a run's blocks. It is small, since a walk holds a sorter for each folder that it is in.
-const BLOCK: usize = 4 * KIB;
 
 /// Sorts byte strings: push every name, [`sort`](Self::sort), then [`pop`](Self::pop) them.
 pub struct NameSorter {
@@ -24,20 +18,20 @@ pub struct NameSorter {
     has_spilled: bool,
     /// All names in order, if they did not fit in memory.
     merged: Queue,
-    store: Store,
+    /// Has the store of the runs, and words its errors.
+    waiting: WaitingBytes,
 }
 
 impl NameSorter {
-    /// A sorter that spills to `folder` when its names take more than `room` bytes.
-    pub fn new(room: usize, folder: PathBuf) -> Self {
-        let store = Store::with_limits(Some(folder), BLOCK, 0, Cancel::default());
+    /// A sorter that spills where these `waiting` bytes would, once its names take more than `room` bytes.
+    pub fn new(room: usize, waiting: WaitingBytes) -> Self {
         let (runs, merged) = Default::default();
-        Self { bytes: Vec::new(), names: Vec::new(), room, runs, has_spilled: false, merged, store }
+        Self { bytes: Vec::new(), names: Vec::new(), room, runs, has_spilled: false, merged, waiting }
     }
 
     /// The bytes in use.
     pub fn memory(&self) -> usize {
-        self.bytes.capacity() + self.names.capacity() * size_of::<Range<u32>>() + self.store.meter.used()
+        self.bytes.capacity() + self.names.capacity() * size_of::<Range<u32>>()
     }
 
     /// Adds a name.
@@ -45,13 +39,14 @@ impl NameSorter {
         let start = self.bytes.len() as u32;
         self.bytes.extend_from_slice(name);
         self.names.push(start..self.bytes.len() as u32);
-        if self.bytes.len() + size_of_val(&self.names[..]) > self.room { for_io(self.spill()) } else { Ok(()) }
+        let is_full = self.bytes.len() + size_of_val(&self.names[..]) > self.room;
+        if is_full { self.spill().map_err(|halt| self.waiting.describe(&halt)) } else { Ok(()) }
     }
 
     /// Ends the pushing.
     pub fn sort(&mut self) -> io::Result<()> {
         if self.has_spilled {
-            return for_io(self.merge());
+            return self.merge().map_err(|halt| self.waiting.describe(&halt));
         }
         self.sort_in_memory();
         Ok(())
@@ -62,7 +57,7 @@ impl NameSorter {
         if self.merged.is_empty() {
             return Ok(self.names.pop().map(|name| slice(&self.bytes, &name).to_vec()));
         }
-        for_io(self.merged.pop(&self.store, Vec::unpack)).map(Some)
+        self.merged.pop(self.waiting.store(), Vec::unpack).map(Some).map_err(|halt| self.waiting.describe(&halt))
     }
 
     fn sort_in_memory(&mut self) {
@@ -74,19 +69,19 @@ impl NameSorter {
         self.sort_in_memory();
         let mut run = Spool::default();
         for name in self.names.drain(..).rev() {
-            run.append(&self.store, |out| out.pack_bytes(slice(&self.bytes, &name)))?;
+            run.append(self.waiting.store(), |out| out.pack_bytes(slice(&self.bytes, &name)))?;
         }
         self.bytes.clear();
-        self.runs.add_run(run.close(&self.store)?, &self.store)
+        self.runs.add_run(run.close(self.waiting.store())?, self.waiting.store())
     }
 
     /// Merges all runs now, so that only one block is held while the names are taken out.
     fn merge(&mut self) -> Result<()> {
         self.spill()?;
         (self.bytes, self.names) = Default::default();
-        for name in std::mem::take(&mut self.runs).entries(&self.store) {
+        for name in std::mem::take(&mut self.runs).entries(self.waiting.store()) {
             let name = name?;
-            self.merged.push(&self.store, |out| out.pack_bytes(&name))?;
+            self.merged.push(self.waiting.store(), |out| out.pack_bytes(&name))?;
         }
         Ok(())
     }
@@ -106,13 +101,6 @@ fn slice<'b>(bytes: &'b [u8], name: &Range<u32>) -> &'b [u8] {
     &bytes[name.start as usize..name.end as usize]
 }
 
-fn for_io<T>(result: Result<T>) -> io::Result<T> {
-    result.map_err(|halt| match *halt {
-        Halt::Spill { error, .. } => error,
-        _ => io::ErrorKind::Other.into(),
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -123,7 +111,7 @@ mod tests {
         let mut sorted: Vec<_> = names().collect();
         sorted.sort();
         for room in [16 << 10, 1 << 20] {
-            let mut sorter = NameSorter::new(room, std::env::temp_dir());
+            let mut sorter = NameSorter::new(room, crate::Options::default().waiting_bytes("the names", ""));
             for name in names() {
                 sorter.push(&name).unwrap();
                 assert!(sorter.memory() < 4 * room);
