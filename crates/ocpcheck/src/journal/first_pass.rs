@@ -37,8 +37,9 @@ pub(super) struct FirstPass<'i, 'c, 'r> {
     following: Option<&'i Following>,
     pub budget: Budget,
     is_partial: bool,
-    tolerates_corruption: bool,
     has_ended: bool,
+    /// The gap that the latest read has met. If a line is open there, the reader gives a line feed next.
+    gap: Option<io::Error>,
     /// The last line, if it is cut off and has not been taken in as lost.
     cut_line: Option<Span>,
     /// The chunks that have been added to the contents, and whose buffers can be filled again.
@@ -68,16 +69,11 @@ impl<'i, 'c, 'r> FirstPass<'i, 'c, 'r> {
             following,
             budget,
             is_partial,
-            tolerates_corruption: false,
             has_ended: false,
+            gap: None,
             cut_line: None,
             spare: Vec::new(),
         }
-    }
-
-    /// Keeps the lines that an archive gives before it turns out to be corrupt.
-    pub fn despite_corruption(self) -> Self {
-        Self { tolerates_corruption: true, ..self }
     }
 
     /// Takes in the lines that `fill` gives, which have been read once before, and are neither followed nor partial.
@@ -116,6 +112,12 @@ impl<'i, 'c, 'r> FirstPass<'i, 'c, 'r> {
                 }
                 filled += self.read(&mut chunk, filled)?;
             }
+            if let Some(gap) = self.gap.take() {
+                while self.commit_next(pool, observer)? {}
+                position = self.lose_at_gap(Span { position, length: filled as u64 }, &gap, observer)?;
+                (filled, searched) = (0, 0);
+                continue;
+            }
             let last = memchr::memrchr(b'\n', &chunk.buffer[searched..filled]).map(|at| searched + at + 1);
             if let Some(end) = last.or(self.has_ended.then_some(filled)) {
                 let mut next = self.spare.pop().unwrap_or_default();
@@ -146,9 +148,24 @@ impl<'i, 'c, 'r> FirstPass<'i, 'c, 'r> {
         self.contents.store.proceed()?;
         self.contents.text.keep(&chunk.buffer[filled..filled + count], &self.contents.store)?;
         self.contents.length += count as u64;
-        self.has_ended = count == 0;
+        self.gap = self.input.pass_gap();
+        self.has_ended = count == 0 && self.gap.is_none();
         self.is_partial |= self.following.is_some_and(|following| following.is_interrupted.get());
         Ok(count)
+    }
+
+    /// Loses the line that a gap cuts off, which may be empty. Returns the position after it.
+    #[cold]
+    fn lose_at_gap(&mut self, line: Span, gap: &io::Error, observer: &mut Observing<'_>) -> Result<Position> {
+        let (part, message) = (Part::Lost { distance: line.length, is_cut: false }, blame(gap));
+        // An empty line shares its number with the next, and so would not be counted.
+        self.contents.lines += u64::from(line.length == 0);
+        self.contents.add(part, line, Some(message.as_bytes()))?;
+        if let Some(observer) = observer {
+            observer.piece(self.contents, part, line, Some(message.as_bytes()), None)?;
+            observer.line(self.contents)?;
+        }
+        Ok(line.at(line.length))
     }
 
     /// Adds the oldest chunk in flight to the contents. Returns whether there was one.
@@ -214,6 +231,8 @@ impl<'i, 'c, 'r> FirstPass<'i, 'c, 'r> {
                 break (Position { line: position.line + 1, column: 1, offset: line.end() + 1 }, count - end - 1);
             } else if self.has_ended {
                 break (line.at(line.length), 0);
+            } else if let Some(gap) = self.gap.take() {
+                return Ok((self.lose_at_gap(line, &gap, observer)?, 0));
             }
         };
         // A line counts whole or not at all, so it is read once for its syntax, and again for its pieces.
@@ -251,17 +270,19 @@ impl<'i, 'c, 'r> FirstPass<'i, 'c, 'r> {
     /// Ends the pass. If the reader has failed, at `position`, that loses a line or halts the check.
     fn end(&mut self, position: Position) -> Result<()> {
         let Some(error) = self.input.error() else { return Ok(()) };
-        let is_corrupt = self.tolerates_corruption && error.kind() == io::ErrorKind::InvalidData;
+        let is_corrupt = error.kind() == io::ErrorKind::InvalidData;
         if !pipeline::is_cut(error) && !is_corrupt {
             return Err(Halt::Read { position, error: io::Error::new(error.kind(), error.to_string()) }.into());
         }
-        if self.is_partial {
+        if self.is_partial && !is_corrupt {
             return Ok(());
         }
-        // The lines that an archive gave before it broke off are sound.
-        let message =
-            format!("the input is {}: {}", if is_corrupt { "corrupt" } else { "cut off" }, text::plain(error));
         let line = self.cut_line.unwrap_or(Span { position, length: 0 });
-        self.contents.break_off(line, &message)
+        self.contents.break_off(line, &blame(error))
     }
+}
+
+/// The message of the line that a reader's error cuts off.
+fn blame(error: &io::Error) -> String {
+    format!("the input is {}: {}", if pipeline::is_cut(error) { "cut off" } else { "corrupt" }, text::plain(error))
 }

@@ -81,9 +81,9 @@ pub(super) fn decide(contents: &Contents<'_>, allowance: usize, loses_repeats: b
 }
 
 impl Recovering<'_> {
-    /// The offset after the line feed of a line.
+    /// The offset after the line feed of a line. An empty one stands for a gap, and has none.
     fn after(&self, line: Span) -> u64 {
-        self.contents.length.min(line.end() + 1)
+        self.contents.length.min(line.end() + u64::from(line.length > 0))
     }
 
     /// Keeps the waiting suspects, since a sound line or object comes next.

@@ -31,7 +31,7 @@ pub(super) fn salvage(
     let budget = setup.budget();
     journal.open(setup, |input, file, following| {
         let mut contents = Contents::new(Text::new(file), journal_store(setup, &budget));
-        let read = FirstPass::new(input, &mut contents, following, budget, false).despite_corruption().run(None);
+        let read = FirstPass::new(input, &mut contents, following, budget, false).run(None);
         let (length, mut salvaged) = (contents.length, None);
         let report = read.and_then(|_| mend(setup, contents, how, out, rejects, &mut salvaged));
         Ok((report.or_else(|halt| refuse(*halt, setup, length))?, salvaged))

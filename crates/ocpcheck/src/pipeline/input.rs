@@ -1,5 +1,6 @@
 //! Where a document's bytes come from: a stream, or a regular file of which any thread can read any range.
 
+use crate::halt::Gap;
 use crate::limits::MIB;
 use crate::machine::file::FileExt;
 use crate::stage::Stage;
@@ -71,6 +72,11 @@ impl<'r> Input<'r> {
 
     pub(crate) fn error(&self) -> Option<&io::Error> {
         self.error.as_ref()
+    }
+
+    /// Goes on after the gap at which the bytes have ended, if they have at one, and returns its error.
+    pub(crate) fn pass_gap(&mut self) -> Option<io::Error> {
+        self.error.take_if(|error| Gap::of(error).is_some()).inspect(|_| self.has_ended = false)
     }
 
     pub(super) fn bytes_read(&self) -> u64 {
