@@ -84,6 +84,8 @@ mod validator;
 pub use across::{Flows, Slates};
 pub use cancel::Cancel;
 pub use finding::{Cause, Code, Finding, KnownCause, Level, ParseCodeError, ParsePatternError, Pattern, Related};
+#[doc(hidden)]
+pub use halt::Gap;
 pub use halt::{Advice, Flaw, Reason};
 pub use json::Position;
 pub use options::Options;
