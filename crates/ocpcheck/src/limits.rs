@@ -36,6 +36,8 @@ pub(crate) const LISTED_LOSSES: usize = 1000;
 
 /// A message shows this many code points of a value.
 pub(crate) const SHOWN_VALUE: usize = 80;
+/// A wrong word, timestamp, hash or version is shown only if it has at most this many bytes.
+pub(crate) const SHOWN_WORD: usize = 40;
 /// A finding shows this many code points of its record's id: all that the schema allows.
 pub(crate) const SHOWN_ID: usize = 200;
 /// A path shows this many code points of a key.

@@ -8,4 +8,5 @@ pub use crate::limits::{MAX_EMPTY_CONTENT, MAX_EMPTY_FILE, MAX_PATH, MAX_THREADS
 pub use crate::numbering::Numbering;
 pub use crate::pool::{Job, OrderedPool};
 pub use crate::rules::starts_as_document;
+pub use crate::schema::Visibility;
 pub use crate::spill::{NameSorter, WaitingBytes};

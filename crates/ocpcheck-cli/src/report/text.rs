@@ -1,6 +1,6 @@
 //! The `text` format, for people. A document's line, a finding's line and the last line keep the reference's form.
 
-use super::excerpt::{Archive, Bytes, Excerpts, Lines, Plain};
+use super::excerpt::{Bytes, Excerpts, Lines};
 use super::wording::{cause_name, plural, unquoted};
 use super::{Document, Row, Totals, Writer, next_step};
 use crate::safe;
@@ -32,7 +32,7 @@ impl Text {
         if self.has_colour { style } else { Style::new() }
     }
 
-    /// Writes a finding after `head`, with its links, and its excerpt unless that starts at the offset `shown`, as the last one did.
+    /// Writes a finding after `head`, with its links, and its excerpt unless that starts at `shown`, as the last one did.
     fn finding(
         &self,
         out: &mut dyn Write,
@@ -40,7 +40,7 @@ impl Text {
         finding: &Finding,
         row: &Row<'_>,
         excerpt: Lines,
-        shown: &mut Option<u64>,
+        shown: &mut Option<(u64, usize)>,
     ) -> io::Result<()> {
         let (style, faint) =
             (self.style(if finding.level == Level::Error { BAD } else { DOUBTFUL }), self.style(FAINT));
@@ -82,7 +82,7 @@ impl Text {
     /// Writes a document's line under this name, with its findings and notes.
     pub fn entry(&self, out: &mut dyn Write, name: &str, row: &Row<'_>, cap: u64) -> io::Result<()> {
         let mut file = has_excerpts(row, cap).then(|| open_plain(row.document)).flatten();
-        self.entry_with(out, name, row, cap, Excerpts::of(row.document, file.as_mut()))
+        self.entry_with(out, name, row, cap, Excerpts::of(row, file.as_mut()))
     }
 
     fn entry_with(
@@ -103,7 +103,7 @@ impl Text {
         writeln!(out, "{style}{verdict}{style:#}  {}  ({}; {})", safe::line(name), safe::line(&version), row.tally())?;
         // The start of a list says nothing of its cycle.
         let mut excerpt = |finding: &Finding| match row.report.reason() {
-            None if finding.related.is_empty() => excerpts.lines(finding),
+            None if finding.related.is_empty() => excerpts.lines(finding).unwrap_or_default(),
             _ => Lines::default(),
         };
         let is_cut = row.omitted(cap) > 0;
@@ -152,7 +152,7 @@ fn has_excerpts(row: &Row<'_>, cap: u64) -> bool {
 }
 
 fn open_plain(document: &Document) -> Option<Bytes> {
-    document.is_plain_file.then(|| Plain::open(&document.path))?.map(Bytes::Plain)
+    document.is_plain_file.then(|| Bytes::plain(&document.path))?
 }
 
 impl TextReport {
@@ -168,7 +168,7 @@ impl TextReport {
             (Some(_), budget) => (budget >= LEAST_FOR_TWO_ARCHIVES).then_some(budget / 4)?,
         };
         let is_archive = document.has_path() && document.path.is_file();
-        is_archive.then(|| Bytes::Archive(Archive::open(&document.path, budget).into()))
+        is_archive.then(|| Bytes::archive(&document.path, budget))
     }
 }
 
@@ -179,7 +179,7 @@ impl Writer for TextReport {
         self.lines.take_if(|lines| !is_later_line(lines.offset) || lines.path != document.path);
         let reopen = || self.lines.take().map(|lines| lines.bytes).or_else(|| self.open(document));
         let mut bytes = has_excerpts(row, cap).then(reopen).flatten();
-        self.text.entry_with(out, &document.name(), row, cap, Excerpts::of(document, bytes.as_mut()))?;
+        self.text.entry_with(out, &document.name(), row, cap, Excerpts::of(row, bytes.as_mut()))?;
         if let Some((bytes, start)) = bytes.zip(document.start) {
             self.lines = Some(OpenLines { path: document.path.clone(), bytes, offset: start.offset });
         }
@@ -190,7 +190,7 @@ impl Writer for TextReport {
     }
 
     fn memory(&self) -> u64 {
-        if let Some(OpenLines { bytes: Bytes::Archive(archive), .. }) = &self.lines { archive.memory() } else { 0 }
+        self.lines.as_ref().map_or(0, |lines| lines.bytes.memory())
     }
 
     fn end(&mut self, out: &mut dyn Write, totals: &Totals) -> io::Result<()> {

@@ -18,6 +18,7 @@ mod many;
 #[cfg(target_os = "linux")]
 mod outputs;
 mod pipes;
+mod private;
 #[cfg(target_os = "linux")]
 mod process;
 mod reports;

@@ -6,8 +6,9 @@
 use super::amend::describe;
 use super::table::{Room, Table};
 use crate::halt::Result;
-use crate::json::{Path, Shown, canonical};
+use crate::json::Path;
 use crate::rules::{FlowFacts, FlowName, JudgedScore, Range, RunOfFlow};
+use crate::schema::Visibility;
 use crate::spill::{Pack, Unpacker};
 use crate::{Code, Finding, Options, Reason, Report, Status};
 use std::fmt;
@@ -208,15 +209,18 @@ impl Flows {
             return Ok(true);
         }
         let mut is_open = false;
-        let shown = |value: &Option<Box<[u8]>>| Shown(value.as_deref().map(canonical::show));
+        let shown = |place: Visibility, value: &Option<Box<[u8]>>| {
+            value.as_deref().map_or("missing".into(), |it| place.show_brief(it))
+        };
         if run.digest.is_some() && !holds(Fact::Digest, run.digest.as_deref())? {
-            let message = format_args!("expected the computed digest of {flow}; found {}", shown(&run.digest));
+            let found = shown(Visibility::at("run.flow.digest"), &run.digest);
+            let message = format_args!("expected the computed digest of {flow}; found {found}");
             report(Code::E218, &path.key("flow").key("digest"), message);
             is_open = true;
         }
         if !holds(Fact::Input, run.task.as_deref())? && !holds(Fact::AnyInput, Some(b""))? {
-            let message =
-                format_args!("expected one of the inputs of {flow}, but the task's id is {}", shown(&run.task));
+            let task = shown(Visibility::at("run.task.id"), &run.task);
+            let message = format_args!("expected one of the inputs of {flow}, but the task's id is {task}");
             report(Code::E218, &path.key("task").key("id"), message);
             is_open = true;
         }
@@ -224,7 +228,9 @@ impl Flows {
         for JudgedScore { signal, judge, value } in &run.scores {
             let path = signals.index(*signal);
             if !holds(Fact::Judge, judge.as_deref())? {
-                let message = format_args!("expected a judge of {flow}, but the source's 'ref' is {}", shown(judge));
+                // Only in a judged score is this a reference, and it may as well be a path or a URL.
+                let judge = shown(Visibility::WORD, judge);
+                let message = format_args!("expected a judge of {flow}, but the source's 'ref' is {judge}");
                 report(Code::W219, &path.key("source"), message);
                 is_open = true;
             } else if let Some((judge, (score, value))) = judge.as_deref().zip(value.as_ref()) {

@@ -3,9 +3,10 @@
 use super::amend::describe;
 use super::table::{Lookup, Room, Table};
 use crate::finding::Collector;
-use crate::json::{Path, canonical, text};
+use crate::json::{Path, text};
 use crate::limits::{SHOWN_NAME_END, SHOWN_NAME_START};
 use crate::rules::Membership;
+use crate::schema::Visibility;
 use crate::spill::{Pack, Unpacker};
 use crate::{Code, Finding, Options, Report};
 use std::borrow::Cow;
@@ -121,7 +122,7 @@ impl<'a> First<'a> {
         let mut add =
             |code: Code, path: &Path<'_>, message| findings.add(later.position.into(), code.bucket().at(path), message);
         let run = Path::Root.key("run");
-        let slate = || canonical::show(&later.slate);
+        let slate = || Visibility::ID.show_brief(&later.slate);
         let name = || match self.name {
             [] => String::new(),
             text => format!(", {}", text::Quoted { text, limit: text.len() }),
@@ -130,7 +131,8 @@ impl<'a> First<'a> {
             [("id", self.task, &*later.task), ("base_commit", self.base_commit, &*later.base_commit)]
         {
             if expected != found {
-                let (expected, found) = (canonical::show(expected), canonical::show(found));
+                let place = Visibility::at("run.task").member(key.as_bytes());
+                let (expected, found) = (place.show_brief(expected), place.show_brief(found));
                 let first = format!("the first document of slate {}{}", slate(), name());
                 let message = format!("expected {expected}, as in {first}; found {found}");
                 add(Code::E194, &run.key("task").key(key), message);

@@ -9,7 +9,7 @@ use crate::json::{Cursor, Extent, Fault, Frame, Framer, Interest, Json, PADDING,
 use crate::limits::{BATCH, KIB, MIB};
 use crate::pipeline::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, unexpected};
 use crate::rules::{List, Member};
-use crate::schema::Version;
+use crate::schema::{Version, Visibility};
 use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -268,8 +268,8 @@ impl Outline {
                     let mut lose = |message| loss = loss.take().or(Some(Loss::at(position, message)));
                     match member {
                         _ if !is_new => {
-                            let message =
-                                format!("the member {} appears twice in one line", text::quoted(framer.key()));
+                            let name = Visibility::HIDDEN.show_key(framer.key());
+                            let message = format!("the member {name} appears twice in one line");
                             if self.loses_repeats || member.is_some() {
                                 lose(message);
                             } else {

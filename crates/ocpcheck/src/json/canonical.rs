@@ -1,7 +1,6 @@
 //! Canonical JSON: keys sorted by code point, no white space, the fewest escapes.
 
 use super::{Json, Kind, Number, Value, text, token};
-use crate::limits::SHOWN_VALUE;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
@@ -100,16 +99,6 @@ pub(crate) fn identity<'t>(value: Option<impl Json<'t>>) -> Vec<u8> {
         None => out.put(b"null"),
     }
     out.0
-}
-
-/// Shows a string, or an [`identity`], in a message.
-pub(crate) fn show(text: &[u8]) -> String {
-    match text {
-        [IDENTITY_MARK, b'[', ..] => "an array".into(),
-        [IDENTITY_MARK, b'{', ..] => "an object".into(),
-        [IDENTITY_MARK, scalar @ ..] => String::from_utf8_lossy(&scalar[..scalar.len().min(SHOWN_VALUE)]).into(),
-        _ => text::quoted(text).to_string(),
-    }
 }
 
 /// Whether two values are equal in the sense of [`identity`].

@@ -61,13 +61,25 @@ impl<'b> Cursor<'b> {
         if !self.next(b'{', b'}')? {
             return Some(None);
         }
+        self.key().map(Some)
+    }
+
+    /// The key that starts at the index `at`, and the index of its value.
+    pub fn at_key(bytes: &'b [u8], at: usize) -> Option<(Key<'b>, usize)> {
+        let mut cursor = Self::after_value(bytes, at);
+        cursor.peek()?;
+        Some((cursor.key()?, cursor.at))
+    }
+
+    #[inline(always)]
+    fn key(&mut self) -> Option<Key<'b>> {
         let start = self.at;
         (self.bytes[start] == b'"').then_some(())?;
         let StringEnd::Closed { end, has_escapes } = token::string(self.bytes, start + 1) else { return None };
         self.at = end;
         (self.peek()? == b':').then(|| self.at += 1)?;
         self.peek()?;
-        Some(Some(Key { start, spelling: &self.bytes[start + 1..end - 1], has_escapes }))
+        Some(Key { start, spelling: &self.bytes[start + 1..end - 1], has_escapes })
     }
 
     /// Reads the rest of an array, and returns the index after it. `item` gets the index of each item, and returns the

@@ -29,7 +29,7 @@ pub(crate) use skim::Skim;
 pub(crate) use syntax::{Syntax, Token};
 pub(crate) use tape::Parser;
 pub(crate) use value::{Handle, Kind, Value};
-pub(crate) use view::{Json, Shown};
+pub(crate) use view::Json;
 pub(crate) use window::PADDING;
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";

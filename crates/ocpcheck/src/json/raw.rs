@@ -4,7 +4,6 @@ use super::cursor::{Cursor, Key, value_end};
 use super::token::{self, StringEnd};
 use super::{Json, Number, Parser, Value, text};
 use std::borrow::Cow;
-use std::fmt;
 
 /// The bytes of one value, which are known to be well-formed.
 #[derive(Clone, Copy)]
@@ -149,14 +148,5 @@ impl<'t> Json<'t> for Raw<'t> {
     #[cold]
     fn on_tape<T>(self, read: impl FnMut(Value<'_>) -> T) -> T {
         Parser::default().parse(self.bytes, read).expect("a raw value is well-formed")
-    }
-}
-
-impl fmt::Display for Raw<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.text() {
-            Some(text) => text::quoted(&text).fmt(out),
-            None => self.on_tape(|value| value.fmt(out)),
-        }
     }
 }

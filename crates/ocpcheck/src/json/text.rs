@@ -114,7 +114,7 @@ pub(crate) fn is_long(text: &[u8]) -> bool {
     text.len() > METADATA && (text.len() > 4 * METADATA || length(text) > METADATA)
 }
 
-/// Quotes a value for a message. Nothing of a long one is shown, since it may be a prompt or a transcript.
+/// Quotes an id, a key or an argument. Nothing of a long one is shown, since it may be a prompt or a transcript.
 pub(crate) fn quoted(text: &(impl AsRef<[u8]> + ?Sized)) -> Quoted<'_> {
     let text = text.as_ref();
     Quoted { text, limit: if is_long(text) { 0 } else { SHOWN_VALUE } }

@@ -1,8 +1,6 @@
 use super::odd::{Odd, Oddities};
 use super::{Number, text};
-use crate::limits::SHOWN_VALUE;
 use simd_json::{Node, StaticNode};
-use std::fmt;
 
 /// A parsed value, borrowed from the parser's scratch space.
 pub(super) struct Tape<'t> {
@@ -220,20 +218,5 @@ impl<'t> Value<'t> {
     /// The items of a member that is an array.
     pub fn get_items(self, key: &str) -> impl Iterator<Item = Self> + Clone + use<'t> {
         Self::run(self.tape, self.get(key).filter(|list| list.is_array()).map_or(&[], Self::inside))
-    }
-}
-
-/// Shows a value in a message, briefly.
-impl fmt::Display for Value<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.kind() {
-            Kind::Null => out.write_str("null"),
-            Kind::Bool(truth) => write!(out, "{truth}"),
-            Kind::Number(Number::Huge(token)) if token.len() > SHOWN_VALUE => write!(out, "{}…", &token[..SHOWN_VALUE]),
-            Kind::Number(number) => write!(out, "{number}"),
-            Kind::Text(text) => write!(out, "{}", text::quoted(text)),
-            Kind::Array(_) => out.write_str("an array"),
-            Kind::Object(_) => out.write_str("an object"),
-        }
     }
 }

@@ -2,10 +2,9 @@
 
 use super::{Number, Value};
 use std::borrow::Cow;
-use std::fmt;
 
-/// A JSON value as the rules read it. It prints briefly, as a message shows it.
-pub(crate) trait Json<'t>: Copy + fmt::Display {
+/// A JSON value as the rules read it. It has no `Display`, because it may be private: see `schema/shown.rs`.
+pub(crate) trait Json<'t>: Copy {
     /// The text of a string, unescaped.
     fn text(self) -> Option<Cow<'t, [u8]>>;
 
@@ -59,18 +58,6 @@ pub(crate) trait Json<'t>: Copy + fmt::Display {
     #[inline(always)]
     fn is(self, word: &str) -> bool {
         self.is_among(&[word])
-    }
-}
-
-/// Shows a member that may be absent.
-pub(crate) struct Shown<T>(pub Option<T>);
-
-impl<T: fmt::Display> fmt::Display for Shown<T> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
-            Some(value) => value.fmt(out),
-            None => out.write_str("missing"),
-        }
     }
 }
 

@@ -2,16 +2,16 @@
 
 use super::attempts::{RanAt, comparable};
 use super::link::define_link;
-use super::lists::define;
+use super::lists::{self, define};
 use super::rule::{ATTEMPTS, Rule};
 use super::{Check, Facts, Reference};
 use crate::finding::{Code, Collector};
 use crate::halt::Result;
 use crate::index::{Id, Link, Mention, Namespace, Resolved};
-use crate::json::{Json, Path, Shown, canonical};
+use crate::json::{Json, Path, canonical};
 use crate::schema::Version::V0_2;
 use crate::schema::document::{ARTIFACT, EDGE};
-use crate::schema::{Fields, Slot};
+use crate::schema::{Fields, Slot, Visibility, shown, shown_if_any};
 use std::fmt;
 
 /// The `artifacts` of an example, given the members that matter to it.
@@ -184,7 +184,8 @@ pub(super) fn artifact<'t>(artifact: &impl Fields<'t>, check: &mut Check<'_>, fa
             check.report(Code::E166, &Path::Root.key("writers"), format_args!("expected a writer, found none"))
         }
         Some(Some(first)) if !canonical::equal(Some(first), producer) => {
-            let message = format_args!("expected the first writer, {first}, but the producer is {}", Shown(producer));
+            let (first, producer) = (shown("artifacts.writers", first), shown_if_any("artifacts.producer", producer));
+            let message = format_args!("expected the first writer, {first}, but the producer is {producer}");
             check.report(Code::E162, &Path::Root.key("producer"), message);
         }
         _ => {}
@@ -207,6 +208,7 @@ fn attempt_list<'t, F: Fields<'t>>(artifact: &F, [slot, count]: [Slot; 2], check
     let (name, list) = (ARTIFACT.field(slot).name, artifact.get(slot)?);
     let path = Path::Root.key(name);
     if !list.is_array() {
+        let list = Visibility::of(ARTIFACT.field(slot).of).show(list);
         check.report(Code::E167, &path, format_args!("expected an array of attempt ids, found {list}"));
         return None;
     }
@@ -214,12 +216,14 @@ fn attempt_list<'t, F: Fields<'t>>(artifact: &F, [slot, count]: [Slot; 2], check
     let length = distinct.unwrap_or_else(|| list.items().count());
     if distinct.is_none() && length > 1 {
         for (index, item) in canonical::repeats(list).filter(|(_, item)| !item.is_array() && !item.is_object()) {
+            let item = Visibility::of(ARTIFACT.field(slot).of).item().show(item);
             check.report(Code::E166, &path.index(index), format_args!("{item} is already among the {name}"));
         }
     }
     if let Some(value) = artifact.get(count)
         && value.number().is_some_and(|number| number.is_whole() && number.approximate() < length as f64)
     {
+        let value = Visibility::of(ARTIFACT.field(count).of).show(value);
         let message = format_args!("expected at least {length}, the number of {name}; found {value}");
         check.report(Code::E163, &Path::Root.key(ARTIFACT.field(count).name), message);
     }
@@ -238,7 +242,8 @@ pub(super) fn edge<'t>(
     let named = edge.get(const { EDGE.slot("artifact") });
     let artifact = if is_artifact { Reference::Artifact.follow(named, check, facts) } else { None };
     if is_artifact && artifact.is_none() {
-        let message = format_args!("expected an artifact edge to name its artifact, but that is {}", Shown(named));
+        let named = shown_if_any("edges.artifact", named);
+        let message = format_args!("expected an artifact edge to name its artifact, but that is {named}");
         check.report(Code::E116, &Path::Root, message);
     }
     let mut end = |reference: Reference, [attempt, node]: [Slot; 2], node_id| {
@@ -267,8 +272,8 @@ pub(super) fn edge_ends(index: &Resolved<'_>, findings: &mut Collector<'_>) -> R
     index.join::<RanAt, RanAt>(|site, member, expected, nodes| {
         if let Some(node) = nodes.only().filter(|&node| node != expected.node) {
             let message = fmt::from_fn(|out| {
-                let attempt = canonical::show(&index.name(Namespace::Attempt, expected.attempt));
-                let [end, node] = [expected.node, node].map(|node| canonical::show(&index.name(Namespace::Node, node)));
+                let attempt = lists::show_id(index, Namespace::Attempt, expected.attempt);
+                let [end, node] = [expected.node, node].map(|node| lists::show_id(index, Namespace::Node, node));
                 write!(out, "expected an attempt at node {end}, but {attempt} ran at {node}")
             });
             Reference::numbered(member).report_at(site, Code::E124, message, index, findings);
@@ -289,8 +294,8 @@ fn flow_end<L: Link<End = Id>>(role: &str, index: &Resolved<'_>, findings: &mut 
         let both_exist = !attempts.is_empty() && index.is_defined(Namespace::Attempt, attempt);
         if both_exist && !attempts.contains(attempt) {
             let message = fmt::from_fn(|out| {
-                let artifact = canonical::show(&index.name(Namespace::Artifact, artifact));
-                let attempt = canonical::show(&index.name(Namespace::Attempt, attempt));
+                let artifact = lists::show_id(index, Namespace::Artifact, artifact);
+                let attempt = lists::show_id(index, Namespace::Attempt, attempt);
                 write!(out, "expected {role} of artifact {artifact}, but {attempt} is not")
             });
             Reference::numbered(member).report_at(site, Code::E164, message, index, findings);

@@ -1,16 +1,16 @@
 //! Attempts and outcomes.
 
 use super::link::define_link;
-use super::lists::define;
+use super::lists::{self, define};
 use super::rule::Rule;
 use super::{Check, Element, Facts, Reference, cost};
 use crate::finding::{Code, Collector};
 use crate::halt::Result;
 use crate::index::{Expected, Mention, Namespace, Resolved};
-use crate::json::{Json, Path, Shown, canonical};
-use crate::schema::Fields;
+use crate::json::{Json, Path, canonical};
 use crate::schema::Version::{V0_1, V0_2};
 use crate::schema::document::{ATTEMPT, CAUSE, ORIGIN, OUTCOME, TERMINAL_STATUSES};
+use crate::schema::{Fields, shown, shown_if_any};
 use std::fmt;
 
 pub(super) static E112: Rule = Rule {
@@ -142,9 +142,11 @@ pub(super) fn attempt<'t>(attempt: &impl Fields<'t>, check: &mut Check<'_>, fact
     {
         let path = Path::Root.key("origin");
         if origin.get(const { ORIGIN.slot("external") }).and_then(Json::boolean) == Some(true) {
+            let launcher = shown("attempts.origin.launched_by", launcher);
             check.report(Code::E165, &path, format_args!("the origin is external, yet launched by {launcher}"));
         }
         if id.is_some() && launcher.text() == own_id.and_then(Json::text) {
+            let launcher = shown("attempts.origin.launched_by", launcher);
             let message = format_args!("expected another attempt, but {launcher} is this one");
             check.report(Code::E119, &path.key("launched_by"), message);
         } else if let Some(launcher) = Reference::LaunchedBy.follow(Some(launcher), check, facts) {
@@ -167,20 +169,21 @@ pub(super) fn comparable<'t>(id: Option<Mention>, value: Option<impl Json<'t>>, 
 fn outcome<'t>(attempt: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
     let status = attempt.get(const { ATTEMPT.slot("status") });
     let is_terminal = status.is_some_and(|status| status.is_among(TERMINAL_STATUSES));
-    let path = Path::Root.key("outcome");
+    let (path, shown_status) = (Path::Root.key("outcome"), move || shown_if_any("attempts.status", status));
     let Some(outcome) = attempt.object(const { ATTEMPT.slot("outcome") }) else {
         if is_terminal {
-            let message = format_args!("expected an outcome, as the status is {}", Shown(status));
+            let message = format_args!("expected an outcome, as the status is {}", shown_status());
             check.report(Code::W131, &Path::Root, message);
         }
         return;
     };
     let result = outcome.get(const { OUTCOME.slot("result") });
     if !is_terminal {
-        let message = format_args!("expected no outcome before the end, and the status is {}", Shown(status));
+        let message = format_args!("expected no outcome before the end, and the status is {}", shown_status());
         check.report(Code::W132, &path, message);
     } else if !canonical::equal(result, status) {
-        let message = format_args!("expected the status, {}, but the result is {}", Shown(status), Shown(result));
+        let result = shown_if_any("attempts.outcome.result", result);
+        let message = format_args!("expected the status, {}, but the result is {result}", shown_status());
         check.report(Code::E130, &path.key("result"), message);
     }
     Reference::Via.follow(outcome.get(const { OUTCOME.slot("via") }), check, facts);
@@ -199,7 +202,7 @@ pub(super) fn launches(index: &Resolved<'_>, findings: &mut Collector<'_>) -> Re
     index.join_expected(&edges, |site, _, Launch { to, from }, launchers| {
         if !index.is_defined(Namespace::Node, from) || !launchers.contains(from) {
             let message = fmt::from_fn(|out| {
-                let [from, to] = [from, to].map(|node| canonical::show(&index.name(Namespace::Node, node)));
+                let [from, to] = [from, to].map(|node| lists::show_id(index, Namespace::Node, node));
                 write!(out, "expected a launch edge from the launcher's node, {from}, to this attempt's node, {to}")
             });
             Reference::LaunchedBy.report_at(site, Code::E161, message, index, findings);

@@ -6,8 +6,9 @@ use super::rule::Rule;
 use super::{Catalog, Check, workflow};
 use crate::finding::{Code, Condition};
 use crate::json::canonical::Output;
-use crate::json::{Path, Value, text};
+use crate::json::{Path, Value};
 use crate::schema::Version::{V0_3, V0_4};
+use crate::schema::{shown, shown_id};
 
 pub(super) static E190: Rule = Rule {
     since: V0_3,
@@ -42,7 +43,7 @@ pub(super) fn check(configuration: Value<'_>, path: &Path<'_>, check: &mut Check
     };
     for piece in pieces {
         if !settings.binary_search_by_key(&piece, |&(id, _)| id).is_ok_and(|at| settings[at].1.is_object()) {
-            let message = format_args!("expected a setting for the piece {}", text::quoted(piece));
+            let message = format_args!("expected a setting for the piece {}", shown_id(piece));
             check.report(Code::E191, &path.key("settings"), message);
         }
     }
@@ -52,6 +53,7 @@ pub(super) fn check(configuration: Value<'_>, path: &Path<'_>, check: &mut Check
     {
         let is_earlier_id = id(workflow, &settings, Checks::Ignored, catalog).is_none_or(|earlier| found.is(&earlier));
         let bucket = Code::E190.when(if is_earlier_id { Condition::since(V0_4) } else { Condition::ALWAYS });
+        let found = shown("run.configuration.id", found);
         let message = format_args!("expected '{expected}', the id of this workflow and these settings; found {found}");
         check.report_in(bucket, &path.key("id"), message);
     }

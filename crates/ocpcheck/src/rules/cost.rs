@@ -3,10 +3,10 @@
 use super::rule::Rule;
 use super::{Check, Element, Facts};
 use crate::finding::{Code, Condition, Producer};
-use crate::json::{Json, Number, Path, Shown};
-use crate::schema::Fields;
+use crate::json::{Json, Number, Path};
 use crate::schema::Version::{V0_2, V0_3, V0_4};
 use crate::schema::document::{COST, RUN};
+use crate::schema::{Fields, shown, shown_if_any};
 
 pub(super) static E170: Rule = Rule {
     since: V0_2,
@@ -41,6 +41,8 @@ pub(super) fn check<'t>(cost: &impl Fields<'t>, check: &mut Check<'_>, facts: &m
         && let [Some(sum), Some(left), Some(right)] = [total, short, long].map(|count| count.number().filter(is_count))
         && !sum.is_sum_of(left, right)
     {
+        let [total, short, long] =
+            [total, short, long].map(|count| shown("attempts.cost.cache_creation_tokens", count));
         let message = format_args!("expected cache_creation_tokens to be {short} (5m) plus {long} (1h), found {total}");
         check.report(Code::E170, &path, message);
     }
@@ -56,7 +58,8 @@ pub(super) fn check<'t>(cost: &impl Fields<'t>, check: &mut Check<'_>, facts: &m
             loopmath = loopmath & !(Condition::SIMULATED_BY_LOOPMATH & Condition::since(V0_4));
         }
         let bucket = Code::E171.when(loopmath | Condition::produced_by(Producer::Dagr));
-        let message = format_args!("expected 'measured' from this producer, but the basis is {}", Shown(basis));
+        let basis = shown_if_any("attempts.cost.basis", basis);
+        let message = format_args!("expected 'measured' from this producer, but the basis is {basis}");
         check.report_in(bucket, &path.key("basis"), message);
     }
 

@@ -3,12 +3,16 @@
 use crate::json::Json;
 use crate::json::canonical::{self, Output};
 use crate::limits::{KIB, SHOWN_VALUE};
+use crate::schema::Visibility;
 use sha2::{Digest, Sha256};
 use std::borrow::Cow;
 
 /// How many bytes are gathered before they are hashed. Most pieces are too short to be worth a call each, and glibc is
 /// slow to allocate more than this.
 const PENDING: usize = KIB;
+
+/// A longer text is not kept whole.
+const BRIEF: usize = 4 * SHOWN_VALUE + 4;
 
 pub(super) struct Hasher {
     /// The hash so far. `None` after a lone surrogate, which has no UTF-8 form.
@@ -49,7 +53,7 @@ impl Output for Hasher {
     }
 }
 
-/// A value in little space, for [`canonical::show`] and for comparing with the values of other documents.
+/// A value in little space, for [`Visibility::show_brief`] and for comparing with the values of other documents.
 pub(super) fn brief<'t>(value: Option<impl Json<'t>>) -> Box<[u8]> {
     value
         .and_then(Json::text)
@@ -58,8 +62,15 @@ pub(super) fn brief<'t>(value: Option<impl Json<'t>>) -> Box<[u8]> {
 
 /// A text in little space: of a long one its start, and a SHA-256 of the whole.
 pub(super) fn brief_text(text: &[u8]) -> Cow<'_, [u8]> {
-    const SHOWN: usize = 4 * SHOWN_VALUE + 4;
-    if text.len() <= SHOWN { text.into() } else { [&text[..SHOWN], &Sha256::digest(text)].concat().into() }
+    if text.len() <= BRIEF { text.into() } else { [&text[..BRIEF], &Sha256::digest(text)].concat().into() }
+}
+
+impl Visibility {
+    /// Like [`show`](Self::show), for a [`brief`] value.
+    pub(crate) fn show_brief(self, brief: &[u8]) -> String {
+        let is_cut_text = brief.len() > BRIEF && brief[0] != canonical::IDENTITY_MARK;
+        if is_cut_text { format!("a string of more than {BRIEF} bytes") } else { self.show_identity(brief) }
+    }
 }
 
 #[cfg(test)]

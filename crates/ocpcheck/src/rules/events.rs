@@ -3,11 +3,11 @@
 use super::rule::{ATTEMPTS, Rule};
 use super::{Check, Early, Facts, Reference};
 use crate::finding::{Code, Collector, Place};
-use crate::json::{Json, Path, Raw, Shown};
-use crate::schema::Fields;
+use crate::json::{Json, Path, Raw};
 use crate::schema::Version::V0_1;
 use crate::schema::document::EVENT;
 use crate::schema::timestamp::Instant;
+use crate::schema::{Fields, shown_if_any};
 use std::fmt;
 
 pub(super) static E113: Rule = Rule {
@@ -69,12 +69,8 @@ impl Early {
     /// Reports on the `event` at `place`.
     pub fn report(self, event: Raw<'_>, place: Place<'_>, findings: &mut Collector<'_>) {
         let message = fmt::from_fn(|out| {
-            write!(
-                out,
-                "expected ascending times, but {} is {:?} before the previous event",
-                Shown(event.get("at")),
-                self.by
-            )
+            let at = shown_if_any("events.at", event.get("at"));
+            write!(out, "expected ascending times, but {at} is {:?} before the previous event", self.by)
         });
         findings.add(place, Code::W150.bucket().at(&Path::Root.key("at")), message);
     }

@@ -3,8 +3,9 @@
 use super::Check;
 use super::rule::Rule;
 use crate::finding::Code;
-use crate::json::{Path, text};
+use crate::json::Path;
 use crate::schema::Version::{V0_1, V0_3};
+use crate::schema::shown_id;
 
 pub(super) static E181: Rule = Rule {
     since: V0_1,
@@ -47,7 +48,7 @@ pub(super) fn is_retired(key: &[u8]) -> bool {
 
 pub(super) fn check_key(key: &[u8], path: &Path<'_>, check: &mut Check<'_>) {
     if let Some((prefix, code, successor)) = retired(key) {
-        let message = format_args!("{} has the retired prefix '{prefix}'; expected {successor}", text::quoted(key));
+        let message = format_args!("{} has the retired prefix '{prefix}'; expected {successor}", shown_id(key));
         check.report(*code, path, message);
     }
 }

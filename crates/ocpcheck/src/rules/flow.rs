@@ -12,6 +12,7 @@ use crate::finding::Code;
 use crate::json::canonical::Output;
 use crate::json::{Json, Path, Value, text};
 use crate::schema::Version::V0_4;
+use crate::schema::{Visibility, shown, shown_id};
 use crate::spill::Pack;
 use hashbrown::HashSet;
 use judges::Range;
@@ -48,6 +49,7 @@ pub(super) fn check(flow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) -> 
     if let Some((found, expected)) = flow.get("digest").filter(|found| found.text().is_some()).zip(digest.as_ref())
         && !found.is(expected)
     {
+        let found = shown("flow.digest", found);
         let message = format_args!("expected '{expected}', the digest of this flow; found {found}");
         check.report(Code::E212, &path.key("digest"), message);
     }
@@ -85,7 +87,7 @@ fn inputs(inputs: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
                 () if among.is_some_and(|ids| !ids.contains(id)) => "is held out, but is not among the flow's 'ids'",
                 () => continue,
             };
-            check.report(Code::E216, &path.key(list).index(index), format_args!("{} {fault}", text::quoted(id)));
+            check.report(Code::E216, &path.key(list).index(index), format_args!("{} {fault}", shown_id(id)));
         }
         seen
     };
@@ -119,7 +121,7 @@ impl FlowName {
 impl fmt::Display for FlowName {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let version = text::shortened(&self.version, crate::limits::SHOWN_VALUE);
-        write!(out, "version {version} of flow {}", text::quoted(&self.id))
+        write!(out, "version {version} of flow {}", Visibility::ID.show_brief(&self.id))
     }
 }
 

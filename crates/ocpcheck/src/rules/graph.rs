@@ -7,11 +7,11 @@ use super::{Check, Element, Facts, List, Lists, Reference, artifacts, attempts};
 use crate::finding::{Code, Collector, Related};
 use crate::halt::Result;
 use crate::index::{Cycle, Id, Link, Namespace, Placed, Resolved};
-use crate::json::{Json, Path, Shown, text};
+use crate::json::{Json, Path, text};
 use crate::limits::{RELATED_LINKS, SHOWN_CYCLE, SHOWN_ID};
-use crate::schema::Fields;
 use crate::schema::Version::{V0_1, V0_2};
 use crate::schema::document::{EDGE, GROUP, NODE, TIERS};
+use crate::schema::{Fields, shown_id, shown_if_any};
 use roaring::RoaringTreemap;
 
 const MEND_END: &str = "Correct the id, or add the missing node to `nodes`.";
@@ -108,11 +108,8 @@ pub(super) fn edge<'t>(edge: &impl Fields<'t>, check: &mut Check<'_>, facts: &mu
     let tier = edge.get(const { EDGE.slot("tier") });
     if !tier.is_some_and(|tier| tier.is_among(TIERS)) {
         let tiers = std::fmt::from_fn(|out| out.write_str(&TIERS.join(", ")));
-        check.report(
-            Code::E160,
-            &Path::Root,
-            format_args!("expected a tier, one of {tiers}; but it is {}", Shown(tier)),
-        );
+        let tier = shown_if_any("edges.tier", tier);
+        check.report(Code::E160, &Path::Root, format_args!("expected a tier, one of {tiers}; but it is {tier}"));
     }
     let element = match edge.get(const { EDGE.slot("kind") }).map(Json::text).as_ref().map(Option::as_deref) {
         None | Some(Some(b"dep" | b"fan_in")) => Some(Element::EdgesDep),
@@ -178,7 +175,7 @@ fn cycle<L: Link>(
     };
     let members = placed.iter().take(SHOWN_CYCLE).map(|link| link.to.0).collect();
     let cycle = show(&Cycle { members, length: chosen.links.len() }, |number| name(Id(number)));
-    let [from, to] = [placed[0].from, placed[0].to].map(|id| text::quoted(&name(id)).to_string());
+    let [from, to] = [placed[0].from, placed[0].to].map(|id| shown_id(&name(id)).to_string());
     let suspect = &related[0].path;
     findings.add_related(
         lists.position(list).into(),
@@ -208,7 +205,7 @@ fn suspects<L: Link>(index: &Resolved<'_>, most: usize) -> Result<RoaringTreemap
 }
 
 pub(super) fn show<T: AsRef<[u8]>>(cycle: &Cycle, name: impl Fn(u32) -> T) -> String {
-    let mut steps: Vec<_> = cycle.members.iter().map(|&member| text::quoted(&name(member)).to_string()).collect();
+    let mut steps: Vec<_> = cycle.members.iter().map(|&member| shown_id(&name(member)).to_string()).collect();
     if cycle.length > steps.len() {
         steps.push(format!("… {} more", cycle.length - steps.len()));
     }

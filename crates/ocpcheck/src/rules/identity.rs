@@ -4,10 +4,9 @@
 
 use crate::json::{Json, Value, text};
 use crate::limits::SHOWN_ID;
-use crate::schema::Fields;
-use crate::schema::document::PRODUCER;
-use crate::schema::document::RUN;
+use crate::schema::document::{PRODUCER, RUN};
 use crate::schema::timestamp::Timestamp;
+use crate::schema::{Fields, Type, Visibility};
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -91,7 +90,7 @@ impl Identity {
         self.run_id.as_deref()
     }
 
-    /// `run.started_at`, whether or not that is a timestamp.
+    /// `run.started_at`, which need not be a timestamp. `None` if it looks like free text, which may be private.
     pub fn started_at(&self) -> Option<&str> {
         self.started_at.as_deref()
     }
@@ -123,7 +122,8 @@ impl Identity {
         let changed = id.filter(|&id| self.run_id.as_ref().is_some_and(|cut| cut.as_bytes() != id));
         self.run_hash = changed
             .map(|id| Sha256::digest(id).iter().fold("sha256:".into(), |hash, byte| format!("{hash}{byte:02x}")));
-        self.started_at = run.get(const { RUN.slot("started_at") }).and_then(Json::text).as_deref().map(cut);
+        let started_at = run.get(const { RUN.slot("started_at") }).and_then(Json::text);
+        self.started_at = started_at.as_deref().filter(|at| Visibility::of(Type::Timestamp).shows_text(at)).map(cut);
         self.flow = run.get(const { RUN.slot("flow") }).and_then(FlowIdentity::of);
     }
 

@@ -3,11 +3,11 @@
 use super::rule::{ATTEMPTS, Rule};
 use super::{Check, Facts};
 use crate::finding::{Breach, Code, Collector, Condition, Place};
-use crate::index::{Mention, Namespace, Resolved, Site};
-use crate::json::{Json, Path, Position, text};
+use crate::index::{Id, Mention, Namespace, Resolved, Site};
+use crate::json::{Json, Path, Position};
 use crate::schema::Version::{V0_1, V0_2};
 use crate::schema::document::DOCUMENT;
-use crate::schema::{Shape, Slot, Type, Versions};
+use crate::schema::{Shape, Slot, Type, Versions, Visibility, shown_id};
 use std::fmt;
 use strum::{EnumCount, VariantArray};
 
@@ -122,7 +122,7 @@ impl List {
     pub fn report_duplicate(self, place: Place<'_>, findings: &mut Collector<'_>) {
         let Some((namespace, code)) = self.ids() else { return };
         let message = fmt::from_fn(|out| {
-            write!(out, "an earlier {namespace} already has the id {}", text::quoted(&(place.id)().unwrap_or_default()))
+            write!(out, "an earlier {namespace} already has the id {}", shown_id(&(place.id)().unwrap_or_default()))
         });
         findings.add(place, code.bucket().at(&Path::Root), message);
     }
@@ -132,6 +132,11 @@ impl List {
 #[inline(always)]
 pub(super) fn define<'t>(namespace: Namespace, id: Option<impl Json<'t>>, facts: &mut Facts) -> Option<Mention> {
     Some(facts.ids.define(namespace, &id?.text()?))
+}
+
+/// A numbered id for a message, or the value that stood where one should.
+pub(super) fn show_id(index: &Resolved<'_>, namespace: Namespace, id: Id) -> String {
+    Visibility::ID.show_identity(&index.name(namespace, id))
 }
 
 /// Reports on a record that has left memory.

@@ -2,12 +2,15 @@
 
 use super::{canonical_workflow, timestamps};
 use crate::json::{Kind, Path, Value, text};
-use crate::schema::{Observer, Type, Versions, Violation, Walker};
+use crate::schema::{Observer, Type, Versions, Violation, Visibility, Walker};
 use std::fmt;
 
 const TIMESTAMP: &str = "a timestamp such as 2026-01-31T09:30:00Z";
 
 pub(super) struct Message<'a> {
+    /// The type of the value at which `path` starts.
+    pub root: &'a Type,
+    pub path: &'a Path<'a>,
     pub value: Option<Value<'a>>,
     pub violation: Violation<'a>,
     /// The versions by which to look inside a failed `anyOf`, if any.
@@ -22,42 +25,46 @@ impl fmt::Display for Message<'_> {
         };
         let count = if let Kind::Array(count) = value.kind() { count } else { 0 };
         let faults = || timestamps::faults(value.text().unwrap_or_default());
+        let place = Visibility::of(*self.root).along(self.path);
+        let found = place.show(value);
         match self.violation {
             Violation::WrongType { expected, or_null } => {
-                write!(out, "expected {expected}{}, found {value}", if or_null { " or null" } else { "" })
+                write!(out, "expected {expected}{}, found {found}", if or_null { " or null" } else { "" })
             }
             Violation::Required(_) => Ok(()),
-            Violation::NotInEnum(words) => write!(out, "expected one of {}; found {value}", words.join(", ")),
-            Violation::Pattern(form) => write!(out, "expected {form}; found {value}"),
-            Violation::TimestampPattern => write!(out, "expected {TIMESTAMP}; found {value} ({})", faults()),
+            Violation::NotInEnum(words) => write!(out, "expected one of {}; found {found}", words.join(", ")),
+            Violation::Pattern(form) => write!(out, "expected {form}; found {found}"),
+            Violation::TimestampPattern => write!(out, "expected {TIMESTAMP}; found {found} ({})", faults()),
             Violation::AnyOf { alternatives: [Type::Timestamp, Type::Null], .. } if value.text().is_some() => {
-                write!(out, "expected {TIMESTAMP}, or null; found {value} ({})", faults())
+                write!(out, "expected {TIMESTAMP}, or null; found {found} ({})", faults())
             }
             Violation::Empty => write!(out, "expected at least one character, found an empty string"),
             Violation::MaxLength(max) => {
                 let length = value.text().map_or(0, text::length);
-                write!(out, "expected at most {max} characters, found {length}: {value}")
+                write!(out, "expected at most {max} characters, found {length}")
             }
-            Violation::Minimum(min) => write!(out, "expected at least {min}, found {value}"),
-            Violation::Maximum(max) => write!(out, "expected at most {max}, found {value}"),
+            Violation::Minimum(min) => write!(out, "expected at least {min}, found {found}"),
+            Violation::Maximum(max) => write!(out, "expected at most {max}, found {found}"),
             Violation::MinItems(min) => write!(out, "expected {min} or more items, found {count}"),
             Violation::MaxItems(max) => write!(out, "expected at most {max} items, found {count}"),
-            Violation::UniqueItems(item) => write!(out, "expected distinct items, found {item} twice"),
+            Violation::UniqueItems(item) => {
+                write!(out, "expected distinct items, found {} twice", place.item().show(item))
+            }
             Violation::AnyOf { expected, alternatives } => {
-                write!(out, "expected {expected}; found {value}")?;
+                write!(out, "expected {expected}; found {found}")?;
                 let meant = alternatives.iter().filter(|alternative| matches!(alternative, Type::Object(_)));
                 let meant = meant.take(1 + usize::from(canonical_workflow::is_reference(value))).last();
                 let meant = meant.filter(|_| value.is_object());
-                match meant.and_then(|of| first(of, value, self.explained_in, &Path::Root)) {
+                match meant.and_then(|of| first(of, value, self.explained_in, "")) {
                     Some(violation) => write!(out, " ({violation})"),
                     None => Ok(()),
                 }
             }
             Violation::NotRecommended(words) => match nearest(value.text().unwrap_or_default(), words) {
-                Some(word) => write!(out, "{value} is not a recommended word; did you mean '{word}'?"),
-                None => write!(out, "{value} is not one of the recommended words: {}", words.join(", ")),
+                Some(word) => write!(out, "{found} is not a recommended word; did you mean '{word}'?"),
+                None => write!(out, "{found} is not one of the recommended words: {}", words.join(", ")),
             },
-            Violation::Unreal => write!(out, "{value} names a date, a time or an offset that does not exist"),
+            Violation::Unreal => write!(out, "{found} names a date, a time or an offset that does not exist"),
         }
     }
 }
@@ -73,20 +80,27 @@ fn nearest(typed: &[u8], words: &[&'static str]) -> Option<&'static str> {
     distances.filter(|&(distance, word)| is_near(distance, word)).min().map(|(_, word)| word)
 }
 
-/// The first way in which a value departs from a type, after the steps to its place.
-pub(super) fn first(of: &Type, value: Value<'_>, versions: Versions, path: &Path<'_>) -> Option<String> {
+/// The first way in which a value departs from a type, after `prefix` and the steps to its place.
+pub(super) fn first(of: &Type, value: Value<'_>, versions: Versions, prefix: &str) -> Option<String> {
     let mut first = FirstViolation(None);
-    Walker::new(&mut first, Type::Any, versions).check(of, value, path);
-    first.0
+    Walker::new(&mut first, *of, versions).check(of, value, &Path::Root);
+    let (steps, message) = first.0?;
+    Some(if prefix.is_empty() && steps.is_empty() { message } else { format!("{prefix}{steps}: {message}") })
 }
 
-struct FirstViolation(Option<String>);
+/// The steps to the violation, and its message.
+struct FirstViolation(Option<(String, String)>);
 
 impl Observer for FirstViolation {
-    fn violation(&mut self, _: Versions, path: &Path<'_>, value: Option<Value<'_>>, violation: Violation<'_>) {
-        self.0.get_or_insert_with(|| {
-            let place = if let Path::Root = path { String::new() } else { format!("{}: ", path.steps()) };
-            format!("{place}{}", Message { value, violation, explained_in: Versions::NONE })
-        });
+    fn violation(
+        &mut self,
+        _: Versions,
+        root: &Type,
+        path: &Path<'_>,
+        value: Option<Value<'_>>,
+        violation: Violation<'_>,
+    ) {
+        let message = Message { root, path, value, violation, explained_in: Versions::NONE };
+        self.0.get_or_insert_with(|| (path.steps(), message.to_string()));
     }
 }

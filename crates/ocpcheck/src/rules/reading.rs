@@ -9,11 +9,10 @@ use crate::finding::{Breach, Code, Collector, Condition, Constraint, DocumentKin
 use crate::halt::Result;
 use crate::index::Index;
 use crate::json::canonical::Output;
-use crate::json::{Json, Kind, Path, Position, Value, text};
-use crate::limits::SHOWN_VALUE;
+use crate::json::{Json, Kind, Path, Position, Value};
 use crate::schema::Version::{V0_1, V0_3, V0_4};
 use crate::schema::document::{DOCUMENT, PRIVACY, PRODUCER, RUN};
-use crate::schema::{Field, Fields, Members, Shape, Type, Version, Versions, Walker};
+use crate::schema::{Field, Fields, Members, Shape, Type, Version, Versions, Visibility, Walker, shown};
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
@@ -159,7 +158,7 @@ impl Comparable {
 /// What the top-level members have said so far.
 #[derive(Default)]
 pub(crate) struct Declared {
-    /// The value of `ocp`, as JSON.
+    /// The value of `ocp` as JSON, unless it is hidden.
     pub ocp: Option<String>,
     pub version: Option<Version>,
     pub capabilities: Capabilities,
@@ -278,7 +277,9 @@ impl Declared {
 
     fn read_version(&mut self, value: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) -> Condition {
         let text = value.text().unwrap_or_default();
-        (self.ocp, self.version) = (as_json(value), Version::named(text));
+        self.version = Version::named(text);
+        self.ocp = if self.version.is_some() { Some(json_text(text)) } else { as_json(value) };
+        let value = shown("ocp", value);
         if let Some(expected) = check.options.expect_ocp.filter(|&expected| self.version != Some(expected)) {
             check.report(Code::E003, path, format_args!("expected version '{expected}', found {value}"));
         } else if self.version.is_none() {
@@ -317,15 +318,24 @@ impl Declared {
     }
 }
 
-/// The value as JSON that any parser takes. One that is long or odd becomes a string that describes it.
-fn as_json(value: Value<'_>) -> Option<String> {
+fn json_text(text: &[u8]) -> String {
     let mut json = Vec::new();
+    json.text(text);
+    String::from_utf8_lossy(&json).into()
+}
+
+/// The value of `ocp` as JSON that any parser takes, if it may be shown. A long or infinite number becomes a string.
+fn as_json(value: Value<'_>) -> Option<String> {
     match value.kind() {
-        Kind::Null => return None,
-        Kind::Text(text) if text::is_long(text) => json.text("…".as_bytes()),
-        Kind::Text(text) => json.text(String::from_utf8_lossy(&text[..text.len().min(SHOWN_VALUE)]).as_bytes()),
-        _ => json.value(value),
+        Kind::Text(text) => Visibility::at("ocp").shows_text(text).then(|| json_text(text)),
+        Kind::Bool(_) | Kind::Number(_) => {
+            let scalar = shown("ocp", value).to_string();
+            Some(if scalar.ends_with('…') || scalar.ends_with("Infinity") {
+                json_text(scalar.as_bytes())
+            } else {
+                scalar
+            })
+        }
+        _ => None,
     }
-    let is_plain = |json: &String| value.text().is_some() || json.len() <= SHOWN_VALUE && !json.contains("Infinity");
-    Some(String::from_utf8(json).ok().filter(is_plain).unwrap_or_else(|| format!("\"{value}\"")))
 }

@@ -52,7 +52,7 @@ impl List {
         let (shape, versions) = self.schema();
         let versions = versions & check.versions;
         if !record.is_object() {
-            return Walker::new(check, Type::Any, versions).check(&Type::Object(shape), record, &Path::Root);
+            return Walker::new(check, Type::Object(shape), versions).check(&Type::Object(shape), record, &Path::Root);
         }
         let members = Members::of(shape, record);
         Walker::new(check, Type::Object(shape), versions).check_members(&members);

@@ -4,7 +4,8 @@ use super::{Check, Facts, List, lists};
 use crate::finding::{Code, Collector, Place};
 use crate::halt::Result;
 use crate::index::{IdFacts, Mention, Namespace, Resolved, Site};
-use crate::json::{Json, Path, Shown, text};
+use crate::json::{Json, Path};
+use crate::schema::{shown_id, shown_if_any};
 use std::fmt;
 use strum::VariantArray;
 
@@ -152,7 +153,7 @@ impl Reference {
         }
         let is_set = || value.is_some_and(|value| !value.is_null());
         if otherwise == Otherwise::Dangles || otherwise == Otherwise::DanglesIfSet && is_set() {
-            self.report_no_id(&Shown(value), item, check);
+            self.report_no_id(&shown_if_any("nodes.id", value), item, check);
         }
         None
     }
@@ -211,7 +212,7 @@ impl Reference {
 }
 
 fn no_such<T: AsRef<[u8]>>(namespace: Namespace, id: impl Fn() -> T) -> impl fmt::Display {
-    fmt::from_fn(move |out| write!(out, "no {namespace} has the id {}", text::quoted(&id())))
+    fmt::from_fn(move |out| write!(out, "no {namespace} has the id {}", shown_id(&id())))
 }
 
 /// Reports the references that came before their list, or within it, and name nothing.

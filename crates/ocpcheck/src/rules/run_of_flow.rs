@@ -9,9 +9,9 @@ use super::flow::judges::Range;
 use super::rule::Rule;
 use crate::finding::Code;
 use crate::json::{Json, Path, Position};
-use crate::schema::Fields;
 use crate::schema::Version::V0_4;
 use crate::schema::document::RUN;
+use crate::schema::{Fields, shown};
 use serde::{Deserialize, Serialize};
 
 pub(super) static E218: Rule = Rule {
@@ -77,9 +77,10 @@ pub(super) fn check<'t>(run: &impl Fields<'t>, path: &Path<'_>, check: &mut Chec
         judged_scores(run).filter(|(_, signal, _)| signal.get("scale").is_some_and(|scale| scale.is("linear")))
     {
         let range = || Range::of(signal.get("ext")?.get("dev.loopmath.judge")?.get("range")?);
-        if let Some(((value, _), range)) = score(signal).zip(range()).filter(|&((_, score), range)| !range.holds(score))
-        {
-            let message = format_args!("expected a score {range}, the range that the signal records; found {value}");
+        if let Some((value, _)) = score(signal).filter(|&(_, score)| range().is_some_and(|range| !range.holds(score))) {
+            // The range stands in an `ext`, so it is not shown.
+            let value = shown("run.signals.value", value);
+            let message = format_args!("expected a score in the range that the signal's 'ext' records, found {value}");
             check.report(Code::W220, &path.key("signals").index(index).key("value"), message);
         }
     }
@@ -114,7 +115,7 @@ impl RunOfFlow {
         let scores = judged_scores(run).map(|(index, signal, source)| JudgedScore {
             signal: index,
             judge: kept(source.get("ref")),
-            value: score(signal).map(|(value, score)| (score, value.to_string().into())),
+            value: score(signal).map(|(value, score)| (score, shown("run.signals.value", value).to_string().into())),
         });
         Some(Self {
             flow: FlowName::of(flow)?,

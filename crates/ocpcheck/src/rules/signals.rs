@@ -3,10 +3,10 @@
 use super::Check;
 use super::rule::Rule;
 use crate::finding::Code;
-use crate::json::{Json, Path, Shown};
-use crate::schema::Fields;
+use crate::json::{Json, Path};
 use crate::schema::Version::V0_3;
 use crate::schema::document::RUN;
+use crate::schema::{Fields, Visibility, shown};
 use hashbrown::HashSet;
 
 pub(super) static E195: Rule = Rule {
@@ -60,12 +60,14 @@ pub(super) fn check<'t>(run: &impl Fields<'t>, path: &Path<'_>, check: &mut Chec
     let path = path.key("acceptance_rule");
     for (index, name) in requires.into_iter().flat_map(Json::items).enumerate() {
         if name.text().is_some_and(|name| no_verdicts.contains(&name)) {
-            let message = format_args!("expected the name of a verdict, but {name} is a score or an event");
+            let message =
+                format_args!("expected the name of a verdict, but the signal of this name is a score or an event");
             check.report(Code::E195, &path.key("requires").index(index), message);
         }
     }
-    if let Some(name) = score_name.filter(|_| names_no_score) {
-        let message = format_args!("expected the name of a score, but {name} is a verdict or an event");
+    if names_no_score {
+        let message =
+            format_args!("expected the name of a score, but the signal of this name is a verdict or an event");
         check.report(Code::E195, &path.key("score").key("name"), message);
     }
     bound_acceptance_rule(Code::E195, [score, days], &path, check);
@@ -84,11 +86,9 @@ pub(super) fn bound_acceptance_rule<'t, J: Json<'t>>(
     if let Some(days) = days
         && days.number().is_some_and(|days| days.is_whole() && days.approximate() > LONGEST_WINDOW)
     {
-        check.report(
-            code,
-            &path.key("window_days"),
-            format_args!("expected at most {LONGEST_WINDOW} days, found {days}"),
-        );
+        let days = shown("run.acceptance_rule.window_days", days);
+        let message = format_args!("expected at most {LONGEST_WINDOW} days, found {days}");
+        check.report(code, &path.key("window_days"), message);
     }
 }
 
@@ -115,12 +115,16 @@ fn signal<'t, J: Json<'t>>(
         _ => None,
     };
     if let Some(expected) = expected {
-        check.report(
-            Code::E195,
-            &path.key("value"),
-            format_args!("expected {expected}; but the value is {}", Shown(value)),
-        );
+        let is_verdict = kind.is_some_and(|kind| kind.is("verdict"));
+        let place = if is_verdict { Visibility::WORD } else { Visibility::at("run.signals.value") };
+        let value = value.map_or("missing".into(), |value| place.show(value).to_string());
+        check.report(Code::E195, &path.key("value"), format_args!("expected {expected}; but the value is {value}"));
     }
+}
+
+/// A signal's value or a target, for a message.
+fn number<'t>(value: impl Json<'t>) -> impl std::fmt::Display {
+    shown("run.signals.target", value)
 }
 
 /// Reports the value at `path` if it is a number that is too large for a float, or else outside its scale.
@@ -132,7 +136,7 @@ fn measurement<'t, J: Json<'t>>(
     check: &mut Check<'_>,
 ) {
     match value.filter(|value| value.number().is_some_and(|number| !number.fits_a_float())) {
-        Some(value) => check.report(code, path, format_args!("{value} is too large for a 64-bit float")),
+        Some(value) => check.report(code, path, format_args!("{} is too large for a 64-bit float", number(value))),
         None => fraction(code, value, scale, path, check),
     }
 }
@@ -143,6 +147,6 @@ fn fraction<'t, J: Json<'t>>(code: Code, value: Option<J>, scale: Option<J>, pat
         && let Some(value) = value
         && value.number().is_some_and(|number| !(0.0..=1.0).contains(&number.approximate()))
     {
-        check.report(code, path, format_args!("expected a fraction from 0 to 1, found {value}"));
+        check.report(code, path, format_args!("expected a fraction from 0 to 1, found {}", number(value)));
     }
 }

@@ -7,9 +7,9 @@ use super::digest::brief;
 use super::rule::Rule;
 use crate::finding::Code;
 use crate::json::{Json, Path, Position, canonical};
-use crate::schema::Fields;
 use crate::schema::Version::V0_3;
 use crate::schema::document::RUN;
+use crate::schema::{Fields, shown};
 use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -61,13 +61,14 @@ pub(super) fn check<'t>(run: &impl Fields<'t>, path: &Path<'_>, check: &mut Chec
     let slate = run.get(const { RUN.slot("slate") });
     let (slate_id, slate_members) = (string(slate, "id"), slate.and_then(members));
     if let Some(id) = run.get(const { RUN.slot("id") }).filter(|&id| is_outside(slate_members.as_ref(), id)) {
-        let message = format_args!("expected the run's own id, {id}, among the members");
+        let message = format_args!("expected the run's own id, {}, among the members", shown("run.id", id));
         check.report(Code::E194, &path.key("slate").key("members"), message);
     }
     if let Some(expected) = string(slate, "base_commit")
         && let Some(found) = string(run.get(const { RUN.slot("task") }), "base_commit")
         && found.text() != expected.text()
     {
+        let (expected, found) = (shown("run.slate.base_commit", expected), shown("run.task.base_commit", found));
         let message = format_args!("expected the slate's base commit, {expected}; found {found}");
         check.report(Code::E194, &path.key("task").key("base_commit"), message);
     }
@@ -78,20 +79,20 @@ pub(super) fn check<'t>(run: &impl Fields<'t>, path: &Path<'_>, check: &mut Chec
         if let (Some(found), Some(expected)) = (string(Some(preference), "slate"), slate_id)
             && found.text() != expected.text()
         {
-            check.report(
-                Code::E194,
-                &path.key("slate"),
-                format_args!("expected the run's slate, {expected}; found {found}"),
-            );
+            let (expected, found) = (shown("run.slate.id", expected), shown("run.preferences.slate", found));
+            let message = format_args!("expected the run's slate, {expected}; found {found}");
+            check.report(Code::E194, &path.key("slate"), message);
         }
         if let Some(winner) = preference.get("winner").filter(|winner| !winner.is("tie"))
             && is_outside(members(preference).as_ref().or(slate_members.as_ref()), winner)
         {
+            let winner = shown("run.preferences.winner", winner);
             let message = format_args!("expected 'tie' or one of the members, found {winner}");
             check.report(Code::E194, &path.key("winner"), message);
         }
         for (index, member) in preference.get("members").into_iter().flat_map(Json::items).enumerate() {
             if is_outside(slate_members.as_ref(), member) {
+                let member = shown("run.preferences.members", member);
                 let message = format_args!("expected a member of the slate, found {member}");
                 check.report(Code::X001, &path.key("members").index(index), message);
             }

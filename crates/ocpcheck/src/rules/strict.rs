@@ -3,10 +3,10 @@
 use super::Check;
 use super::rule::Rule;
 use crate::finding::{Bucket, Code, Condition};
-use crate::json::{Path, text};
+use crate::json::Path;
 use crate::limits::METADATA;
 use crate::schema::Version::V0_1;
-use crate::schema::Versions;
+use crate::schema::{Versions, shown_id};
 
 /// Makes the example of X004 without spelling out 500 characters.
 macro_rules! tenfold {
@@ -50,5 +50,5 @@ pub(super) fn report_long_text(uncapped: Versions, path: &Path<'_>, check: &mut 
 }
 
 pub(super) fn report_repeated_key(key: &[u8], path: &Path<'_>, check: &mut Check<'_>) {
-    check.report(Code::X006, path, format_args!("the object has the key {} more than once", text::quoted(key)));
+    check.report(Code::X006, path, format_args!("the object has the key {} more than once", shown_id(key)));
 }

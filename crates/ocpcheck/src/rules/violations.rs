@@ -5,7 +5,7 @@ use super::{Check, extensions, messages, strict};
 use crate::finding::{Breach, Code, Condition, Constraint};
 use crate::json::{Path, Value};
 use crate::schema::Version::{V0_1, V0_2};
-use crate::schema::{Observer, Versions, Violation};
+use crate::schema::{Observer, Type, Versions, Violation};
 
 pub(super) static E010: Rule = Rule {
     since: V0_1,
@@ -43,7 +43,14 @@ pub(super) static X003: Rule = Rule {
 };
 
 impl Observer for Check<'_> {
-    fn violation(&mut self, versions: Versions, path: &Path<'_>, value: Option<Value<'_>>, violation: Violation<'_>) {
+    fn violation(
+        &mut self,
+        versions: Versions,
+        root: &Type,
+        path: &Path<'_>,
+        value: Option<Value<'_>>,
+        violation: Violation<'_>,
+    ) {
         let error = |constraint| Breach { bucket: Code::E010.when(Condition::declared(versions)), constraint, path };
         let keyword = |keyword| error(Constraint::Keyword(keyword));
         let breach = match violation {
@@ -62,7 +69,8 @@ impl Observer for Check<'_> {
             Violation::UniqueItems(_) => keyword("uniqueItems"),
             Violation::AnyOf { .. } => keyword("anyOf"),
         };
-        self.report_breach(breach, format_args!("{}", messages::Message { value, violation, explained_in: versions }));
+        let message = messages::Message { root, path, value, violation, explained_in: versions };
+        self.report_breach(breach, format_args!("{message}"));
     }
 
     fn extension(&mut self, key: &[u8], path: &Path<'_>) {

@@ -5,8 +5,9 @@ use super::rule::Rule;
 use super::{Check, graph};
 use crate::finding::Code;
 use crate::index::Adjacency;
-use crate::json::{Path, Value, text};
+use crate::json::{Path, Value};
 use crate::schema::Version::{V0_3, V0_4};
+use crate::schema::{shown, shown_id};
 use hashbrown::{HashMap, HashSet};
 
 pub(super) static E192: Rule = Rule {
@@ -55,7 +56,7 @@ impl<'t> Vertices<'t> {
             if self.numbers.try_insert(id, self.ids.len() as u32).is_ok() {
                 self.ids.push(id);
             } else {
-                let message = format_args!("an earlier piece or artifact already has the id {}", text::quoted(id));
+                let message = format_args!("an earlier piece or artifact already has the id {}", shown_id(id));
                 check.report(Code::E192, &path.key(list).index(index).key("id"), message);
             }
         }
@@ -100,6 +101,7 @@ fn edges(workflow: Value<'_>, vertices: &Vertices<'_>, path: &Path<'_>, check: &
         match (vertices.find(from), vertices.find(to)) {
             (Some((from, from_piece)), Some((to, to_piece))) if from_piece != to_piece => pairs.push((from, to)),
             _ => {
+                let [from, to] = [from, to].map(|end| shown("run.configuration.workflow.edges", end));
                 let message = format_args!("expected a piece and an artifact of this workflow, found {from} and {to}");
                 check.report(Code::E192, &path.index(index), message);
             }
@@ -114,6 +116,7 @@ fn edges(workflow: Value<'_>, vertices: &Vertices<'_>, path: &Path<'_>, check: &
 fn control(control: Value<'_>, vertices: &Vertices<'_>, path: &Path<'_>, check: &mut Check<'_>) {
     for (index, gate) in control.get_items("gates").enumerate() {
         if gate.text().is_some() && !vertices.is_piece(gate) {
+            let gate = shown("run.configuration.workflow.control.gates", gate);
             check.report(Code::E193, &path.key("gates").index(index), format_args!("no piece has the id {gate}"));
         }
     }
@@ -121,9 +124,10 @@ fn control(control: Value<'_>, vertices: &Vertices<'_>, path: &Path<'_>, check: 
     let repair = path.key("repair");
     for (gate, piece) in control.get("repair").map(Value::members).unwrap_or_default() {
         if !gates.contains(gate) {
-            check.report(Code::E193, &repair.key(gate), format_args!("{} is not one of the gates", text::quoted(gate)));
+            check.report(Code::E193, &repair.key(gate), format_args!("{} is not one of the gates", shown_id(gate)));
         }
         if !vertices.is_piece(piece) {
+            let piece = shown("run.configuration.workflow.control.repair.*", piece);
             check.report(Code::E193, &repair.key(gate), format_args!("expected the id of a piece, found {piece}"));
         }
     }
@@ -139,17 +143,17 @@ fn checks(control: Value<'_>, vertices: &Vertices<'_>, path: &Path<'_>, check: &
     for (index, item) in checks.items().enumerate() {
         let path = list.index(index);
         if let Some(id) = item.get_text("id").filter(|&id| !ids.insert(id)) {
-            let message = format_args!("an earlier check already has the id {}", text::quoted(id));
+            let message = format_args!("an earlier check already has the id {}", shown_id(id));
             check.report(Code::E217, &path.key("id"), message);
         }
         for key in ["after", "on_fail"] {
-            if let Some(piece) = item.get(key).filter(|&piece| piece.text().is_some() && !vertices.is_piece(piece)) {
-                check.report(Code::E217, &path.key(key), format_args!("no piece has the id {piece}"));
+            if let Some(piece) = item.get(key).filter(|&piece| !vertices.is_piece(piece)).and_then(Value::text) {
+                check.report(Code::E217, &path.key(key), format_args!("no piece has the id {}", shown_id(piece)));
             }
         }
         if let Some(pair) = item.get_text("after").zip(item.get_text("rule")).filter(|&pair| !rules.insert(pair)) {
-            let (after, rule) = (text::quoted(pair.0), text::quoted(pair.1));
-            check.report(Code::E217, &path, format_args!("an earlier check already applies {rule} after {after}"));
+            let after = shown_id(pair.0);
+            check.report(Code::E217, &path, format_args!("an earlier check already applies this rule after {after}"));
         }
     }
 }

@@ -1,11 +1,17 @@
 //! The types that the schemas of the document, of `run` and of `flow` all use.
 
 use super::Version::V0_2;
-use super::shape::{Words, optional};
+use super::shape::{Content, Words, optional};
 use super::{Field, Shape, Type};
 
+/// A string that no report shows.
 pub(super) const fn text(max: usize) -> Type {
-    Type::Text { min: 0, max }
+    Type::Text { min: 0, max, content: Content::Private }
+}
+
+/// A string that reports may show.
+pub(super) const fn id(max: usize) -> Type {
+    Type::Text { min: 0, max, content: Content::Id }
 }
 
 pub(super) const fn array(items: &'static Type) -> Type {
@@ -16,8 +22,8 @@ pub(super) const fn set(items: &'static Type, min: usize) -> Type {
     Type::Array { items, min, unique: true }
 }
 
-pub(super) const ID: Type = Type::Text { min: 1, max: 200 };
-pub(super) const REFERENCE: Type = text(200);
+pub(super) const ID: Type = Type::Text { min: 1, max: 200, content: Content::Id };
+pub(super) const REFERENCE: Type = id(200);
 pub(super) const SHORT_TEXT: Type = text(500);
 pub(super) const COUNT: Type = Type::Integer { min: 0 };
 pub(super) const ORDINAL: Type = Type::Integer { min: 1 };

@@ -3,10 +3,10 @@
 use super::Version::{V0_1, V0_2, V0_3, V0_4};
 pub(crate) use super::common::TIERS;
 use super::common::{AMOUNT, COUNT, EXT, ID, MODEL_REF, ORDINAL, OUTCOME_TIERS, REFERENCE, SHORT_TEXT, TIER};
-use super::common::{array, set, text};
+use super::common::{array, id, set, text};
 use super::flow::{FLOW, RUN_FLOW};
 use super::observation;
-use super::shape::{Conditional, UNCAPPED, Words, optional, required};
+use super::shape::{Conditional, Content, Keys, UNCAPPED, Words, optional, required};
 use super::{Field, Shape, Slot, Type, Versions};
 use crate::lazy::Lazy;
 use hashbrown::HashSet;
@@ -23,11 +23,10 @@ const FROM_0_3: Versions = Versions::since(V0_3);
 const SHORT_TEXT_OR_NULL: Type =
     Type::AnyOf { alternatives: &[SHORT_TEXT, Type::Null], expected: "a string of at most 500 characters, or null" };
 const LABELS: Field = optional("labels", Type::Object(&LABEL_MAP));
-static LABEL_MAP: Shape = Shape::new(&[]).others(SHORT_TEXT);
+static LABEL_MAP: Shape = Shape::new(&[]).others(Keys::Private, SHORT_TEXT);
 
 pub(crate) static DOCUMENT: Shape = Shape::new(&[
-    // A schema applies only to the version that selects it, so its `const` always holds.
-    required("ocp", Type::Any),
+    required("ocp", Type::Version),
     optional("kind", Type::Enum(&["run", "flow"])).since(V0_4),
     required("producer", Type::Object(&PRODUCER)),
     required("privacy", Type::Object(&PRIVACY)),
@@ -61,8 +60,8 @@ pub(crate) fn is_field_name(name: &str) -> bool {
 }
 
 pub(crate) static PRODUCER: Shape = Shape::new(&[
-    required("name", text(200)),
-    optional("version", text(100)),
+    required("name", id(200)),
+    optional("version", id(100)),
     optional("framework", text(200)),
     optional("framework_version", text(100)),
     optional("source_contract", text(200)),
@@ -71,8 +70,14 @@ pub(crate) static PRODUCER: Shape = Shape::new(&[
     EXT,
 ]);
 
+#[rustfmt::skip]
+const NAMED_CAPABILITIES: Words = &[
+    "groups", "events", "artifacts", "edges_dep", "edges_spawn", "edges_launch", "edges_artifact", "cost_usd", "cost_tokens",
+    "outcome_evidence", "task", "configuration", "signals", "slate", "receipt", "flow",
+];
+
 /// The named capabilities are booleans like any other.
-static CAPABILITIES: Shape = Shape::new(&[]).others(Type::Boolean);
+static CAPABILITIES: Shape = Shape::new(&[]).others(Keys::Named(NAMED_CAPABILITIES), Type::Boolean);
 
 pub(crate) static PRIVACY: Shape =
     Shape::new(&[required("profile", Type::Enum(&["metadata_only", "full"])), optional("note", SHORT_TEXT), EXT]);
@@ -281,7 +286,7 @@ static TARIFF: Shape =
 
 pub(crate) static ARTIFACT: Shape = Shape::new(&[
     required("id", ID),
-    required("path", Type::Text { min: 1, max: 1000 }),
+    required("path", Type::Text { min: 1, max: 1000, content: Content::Private }),
     required("kind", Type::Object(&ARTIFACT_KIND)),
     required("producer", REFERENCE),
     required("writers", set(&REFERENCE, 1)),
@@ -313,7 +318,7 @@ static ARTIFACT_KIND: Shape = Shape::new(&[
     EXT,
 ]);
 
-static TRANSFERS: Shape = Shape::new(&[]).others(Type::Object(&TRANSFER));
+static TRANSFERS: Shape = Shape::new(&[]).others(Keys::Ids, Type::Object(&TRANSFER));
 static TRANSFER: Shape = Shape::new(&[optional("input", COUNT), optional("cache_read", COUNT)]);
 
 #[rustfmt::skip]

@@ -5,7 +5,7 @@
 
 use super::common::{COUNT, EXT, ID, MODEL_REF, ORDINAL, REFERENCE, SHORT_TEXT, array, text};
 use super::observation::{ACCEPTANCE_RULE, CHECK, CONFIGURATION, NUMBER, SETTING};
-use super::shape::{optional, required};
+use super::shape::{Keys, optional, required};
 use super::{Shape, Type};
 
 const DIGEST: Type = Type::Hash { prefix: "flw_", form: "'flw_' and 12 lower-case hex digits" };
@@ -74,7 +74,7 @@ static ALLOW: Shape = Shape::new(&[
     EXT,
 ]);
 
-static ALLOWED_PIECES: Shape = Shape::new(&[]).others(Type::Object(&ALLOWED_PIECE));
+static ALLOWED_PIECES: Shape = Shape::new(&[]).others(Keys::Ids, Type::Object(&ALLOWED_PIECE));
 
 static ALLOWED_PIECE: Shape = Shape::new(&[
     optional("models", array(&Type::Object(&MODEL_REF))),
@@ -86,7 +86,7 @@ static ALLOWED_PIECE: Shape = Shape::new(&[
     EXT,
 ]);
 
-static ALLOWED_OPTIONS: Shape = Shape::new(&[]).others(array(&Type::Any));
+static ALLOWED_OPTIONS: Shape = Shape::new(&[]).others(Keys::Private, array(&Type::Any));
 
 static ALLOWED_CHECKS: Shape =
     Shape::new(&[optional("add", array(&Type::Object(&CHECK))), optional("remove", array(&REFERENCE)), EXT]);

@@ -2,11 +2,12 @@
 
 use super::Version::V0_4;
 use super::common::{AMOUNT, COUNT, EXT, ID, MODEL_REF, ORDINAL, OUTCOME_TIERS, REFERENCE, SHORT_TEXT};
-use super::common::{array, set, text};
-use super::shape::{Words, optional, required};
+use super::common::{array, id, set, text};
+use super::shape::{Content, Keys, Words, optional, required};
 use super::{Shape, Type};
 
 pub(super) const NUMBER: Type = Type::Number { min: f64::NEG_INFINITY, max: f64::INFINITY };
+const COMMIT: Type = Type::Text { min: 0, max: 200, content: Content::Commit };
 const TIER: Type = Type::Enum(OUTCOME_TIERS);
 const BETTER: Type = Type::Enum(&["higher", "lower"]);
 const SCALE: Type = Type::Enum(&["linear", "log", "fraction"]);
@@ -21,14 +22,14 @@ pub(super) static TASK: Shape = Shape::new(&[
     optional("org", text(200)),
     optional("groups", array(&Type::Object(&TASK_GROUP))),
     optional("features", Type::Object(&FEATURES)),
-    optional("base_commit", text(200)),
+    optional("base_commit", COMMIT),
     optional("source", Type::Object(&SOURCE)),
     optional("labeled_by", Type::Object(&LABELED_BY)),
     EXT,
 ]);
 
 static TASK_GROUP: Shape = Shape::new(&[required("level", text(100)), required("id", text(500))]);
-static FEATURES: Shape = Shape::new(&[]).others(Type::Feature);
+static FEATURES: Shape = Shape::new(&[]).others(Keys::Private, Type::Feature);
 static SOURCE: Shape = Shape::new(&[required("kind", text(100)), optional("ref", text(500)), EXT]);
 static LABELED_BY: Shape =
     Shape::new(&[required("how", text(100)), optional("model", text(200)), optional("tier", TIER), EXT]);
@@ -42,7 +43,7 @@ pub(super) static CONFIGURATION: Shape = Shape::new(&[
     EXT,
 ]);
 
-static SETTINGS: Shape = Shape::new(&[]).others(Type::Object(&SETTING));
+static SETTINGS: Shape = Shape::new(&[]).others(Keys::Ids, Type::Object(&SETTING));
 
 pub(super) static SETTING: Shape = Shape::new(&[
     optional("harness", text(100)),
@@ -62,7 +63,7 @@ const fn workflow_or_ref() -> Type {
 static WORKFLOW_REF: Shape = Shape::new(&[required("ref", ID), optional("version", ORDINAL), EXT]);
 
 pub(crate) static WORKFLOW: Shape = Shape::new(&[
-    optional("id", text(200)),
+    optional("id", id(200)),
     optional("version", ORDINAL),
     optional("title", SHORT_TEXT),
     required("pieces", Type::Array { items: &Type::Object(&PIECE), min: 1, unique: false }),
@@ -92,14 +93,14 @@ static CONTROL: Shape = Shape::new(&[
 ]);
 
 pub(super) static CHECK: Shape = Shape::new(&[
-    required("id", text(200)),
+    required("id", id(200)),
     required("after", REFERENCE),
     required("rule", text(200)),
     optional("on_fail", Type::Nullable(&REFERENCE)),
     EXT,
 ]);
 
-static REPAIR: Shape = Shape::new(&[]).others(REFERENCE);
+static REPAIR: Shape = Shape::new(&[]).others(Keys::Ids, REFERENCE);
 static RESCUE: Shape =
     Shape::new(&[required("kind", text(100)), optional("ref", text(200)), optional("cost_usd", AMOUNT), EXT]);
 
@@ -114,9 +115,9 @@ const SCORE_OR_NULL: Type = Type::AnyOf {
 pub(super) static ACCEPTANCE_RULE: Shape = Shape::new(&[
     required("name", text(200)),
     required("definition", SHORT_TEXT),
-    optional("requires", array(&REFERENCE)),
+    optional("requires", array(&text(200))),
     optional("score", SCORE_OR_NULL),
-    optional("excludes_events", array(&REFERENCE)),
+    optional("excludes_events", array(&text(200))),
     optional("window_days", COUNT),
     EXT,
 ]);
@@ -148,7 +149,7 @@ pub(super) static SIGNAL: Shape = Shape::new(&[
 pub(super) static SLATE: Shape = Shape::new(&[
     required("id", ID),
     required("members", set(&REFERENCE, 1)),
-    optional("base_commit", text(200)),
+    optional("base_commit", COMMIT),
     optional("isolated", Type::Boolean),
     optional("blinded", Type::Boolean),
     EXT,

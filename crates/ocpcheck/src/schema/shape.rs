@@ -8,11 +8,14 @@ pub(crate) type Words = &'static [&'static str];
 #[derive(Clone, Copy)]
 pub(crate) enum Type {
     Any,
+    /// `ocp`. A schema applies only to the version that selects it, so its `const` always holds.
+    Version,
     Boolean,
     /// A string of `min` to `max` code points, where `min` is 0 or 1.
     Text {
         min: usize,
         max: usize,
+        content: Content,
     },
     /// A string from an open vocabulary: a word that is not `recommended` draws a warning.
     Vocabulary {
@@ -60,6 +63,26 @@ pub(crate) enum Type {
     },
     /// A type for each set of versions, where they differ.
     ByVersion(&'static [(Versions, Type)]),
+}
+
+/// What a [`Type::Text`] holds, which decides what a report may show of it.
+#[derive(Clone, Copy)]
+pub(crate) enum Content {
+    /// Free text, such as a title, a path or a command.
+    Private,
+    /// An id or a reference; or the producer's name or version.
+    Id,
+    /// The hash of a commit.
+    Commit,
+}
+
+/// What the keys of an object's other members are, which decides whether a report may show them and their values.
+#[derive(Clone, Copy)]
+pub(crate) enum Keys {
+    Private,
+    Ids,
+    /// The schema names these keys. Any others are private.
+    Named(Words),
 }
 
 /// Whether a text has the form of a [`Type::Hash`] with this prefix.
@@ -138,6 +161,7 @@ pub(crate) struct Shape {
     pub fields: &'static [Field],
     /// The type of the members that are no fields: the schema's `additionalProperties`.
     pub others: Option<Type>,
+    pub(super) keys: Keys,
     pub conditional: Option<(Versions, Conditional)>,
     /// A bit for each required field.
     pub(super) required: u32,
@@ -177,12 +201,20 @@ impl Shape {
                 required |= (fields[index].required as u32) << index;
                 index += 1;
             }
-            return Self { fields, others: None, conditional: None, required, multiplier, buckets };
+            return Self {
+                fields,
+                others: None,
+                keys: Keys::Private,
+                conditional: None,
+                required,
+                multiplier,
+                buckets,
+            };
         }
     }
 
-    pub const fn others(self, of: Type) -> Self {
-        Self { others: Some(of), ..self }
+    pub const fn others(self, keys: Keys, of: Type) -> Self {
+        Self { others: Some(of), keys, ..self }
     }
 
     pub const fn conditional(self, versions: Versions, conditional: Conditional) -> Self {

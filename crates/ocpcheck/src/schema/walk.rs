@@ -38,8 +38,16 @@ pub(crate) enum Violation<'a> {
 }
 
 pub(crate) trait Observer {
-    /// Takes a departure from the schema. `value` is absent only for [`Violation::Required`].
-    fn violation(&mut self, versions: Versions, path: &Path<'_>, value: Option<Value<'_>>, violation: Violation<'_>);
+    /// Takes a departure from the schema, at a `path` within a value of the type `root`. `value` is absent only for
+    /// [`Violation::Required`].
+    fn violation(
+        &mut self,
+        versions: Versions,
+        root: &Type,
+        path: &Path<'_>,
+        value: Option<Value<'_>>,
+        violation: Violation<'_>,
+    );
 
     /// Takes a key of an `ext`.
     fn extension(&mut self, _key: &[u8], _path: &Path<'_>) {}
@@ -198,7 +206,7 @@ impl<'o, O: Observer> Walker<'o, O> {
         }
         let mut report = |violation| self.report(versions, path, Some(value), violation);
         match (*of, value.kind()) {
-            (Type::Any, _)
+            (Type::Any | Type::Version, _)
             | (Type::Opaque, Kind::Object(_))
             | (Type::Boolean | Type::Feature, Kind::Bool(_))
             | (Type::Null | Type::Nullable(_) | Type::SignalValue { .. }, Kind::Null)
@@ -220,7 +228,7 @@ impl<'o, O: Observer> Walker<'o, O> {
             (Type::Timestamp, Kind::Text(text)) => match Timestamp::parse(text) {
                 None => report(Violation::TimestampPattern),
                 Some(timestamp) if self.observer.is_strict() && !timestamp.is_real() => {
-                    self.observer.violation(versions, path, Some(value), Violation::Unreal);
+                    self.observer.violation(versions, &self.root, path, Some(value), Violation::Unreal);
                 }
                 Some(_) => {}
             },
@@ -293,7 +301,7 @@ impl<'o, O: Observer> Walker<'o, O> {
         match &mut self.trial {
             _ if versions.is_empty() => {}
             Some(failed) => *failed = *failed | versions,
-            None => self.observer.violation(versions, path, value, violation),
+            None => self.observer.violation(versions, &self.root, path, value, violation),
         }
     }
 }

@@ -47,7 +47,7 @@ fn refusal(rewritten: &Rewritten, to: Version) -> Option<String> {
             (from > to).then(|| format!("{from} is later than {to}, and no version is lowered; use --to {from}"))
         }
         Some(ocp) => Some(format!("the version {ocp} is unknown; only \"0.1\" to \"0.4\" can be migrated")),
-        None => Some("this is no OCP document: it is not an object with the member 'ocp'".into()),
+        None => Some("this is no OCP document: it is not an object whose 'ocp' is a version".into()),
     }
 }
 

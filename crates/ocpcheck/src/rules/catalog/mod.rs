@@ -5,11 +5,11 @@ use super::messages;
 use super::workflow_outline::Outline;
 use super::workflow_vertices::Vertices;
 use crate::json::canonical::{self, Output};
-use crate::json::{Fault, Parser, Path, Syntax, Value, text};
+use crate::json::{Fault, Parser, Path, Syntax, Value};
 use crate::lazy::Lazy;
 use crate::limits::{MAX_CATALOG_WORKFLOW, MIB};
 use crate::schema::observation::WORKFLOW;
-use crate::schema::{Type, Version, Versions};
+use crate::schema::{Type, Version, Versions, Visibility, shown_id};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
@@ -80,13 +80,14 @@ impl Catalog {
 
     fn add(&mut self, workflows: Value<'_>) -> Result<(), String> {
         if !workflows.is_object() {
-            return Err(format!("expected an object that maps ids to workflows, found {workflows}"));
+            let found = Visibility::HIDDEN.show(workflows);
+            return Err(format!("expected an object that maps ids to workflows, found {found}"));
         }
         let mut waiting = workflows.members();
         for &(id, workflow) in &waiting {
             // A catalog has no version, and to 0.3 `control.checks` may be anything.
             let (of, versions) = (Type::Object(&WORKFLOW), Versions::only(Version::V0_3));
-            if let Some(violation) = messages::first(&of, workflow, versions, &Path::Root.key(id)) {
+            if let Some(violation) = messages::first(&of, workflow, versions, &Path::Root.key(id).steps()) {
                 return Err(format!("${violation}"));
             }
         }
@@ -96,7 +97,7 @@ impl Catalog {
             let (later, ready): (Vec<_>, Vec<_>) =
                 waiting.iter().partition(|(_, workflow)| names(*workflow, &is_waiting));
             if ready.is_empty() {
-                return Err(format!("the references of workflow {} lead into a cycle", text::quoted(first)));
+                return Err(format!("the references of workflow {} lead into a cycle", shown_id(first)));
             }
             ready.into_iter().try_for_each(|(id, workflow)| self.add_workflow(id, workflow))?;
             waiting = later;
@@ -105,7 +106,7 @@ impl Catalog {
     }
 
     fn add_workflow(&mut self, id: &[u8], workflow: Value<'_>) -> Result<(), String> {
-        let name = text::quoted(id);
+        let name = shown_id(id);
         let write = |checks| {
             let mut out = Bounded(Some(Vec::new()));
             write_workflow(workflow, checks, &|reference| self.canonical(reference, checks), &mut out)

@@ -1,12 +1,13 @@
 //! `flow.allow`: the changes to the base workflow that an experiment may try.
 
 use crate::finding::Code;
-use crate::json::{Path, Value, text};
+use crate::json::{Path, Value};
 use crate::rules::Check;
 use crate::rules::canonical_workflow::is_reference;
 use crate::rules::rule::{FLOW_KIND, Rule, flow};
 use crate::rules::workflow_outline::Outline;
 use crate::schema::Version::V0_4;
+use crate::schema::{shown, shown_id};
 use hashbrown::{HashMap, HashSet};
 use std::borrow::Cow;
 
@@ -33,6 +34,7 @@ pub(super) fn check(flow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
     let Some((base, checks)) = base.zip(allow.get("checks")) else { return };
     for (index, name) in checks.get_items("remove").enumerate() {
         if name.text().is_some_and(|name| !base.can_remove(name)) {
+            let name = shown("flow.allow.checks.remove", name);
             let message = format_args!("the base workflow has no check or gate {name} to remove");
             check.report(Code::E213, &path.key("checks").key("remove").index(index), message);
         }
@@ -43,12 +45,13 @@ fn pieces(allow: Value<'_>, base: Option<&Outline<'_>>, path: &Path<'_>, check: 
     for (id, changes) in allow.get("pieces").map(Value::members).unwrap_or_default() {
         let path = path.key(id);
         if base.is_some_and(|base| !base.has_piece(id)) {
-            check.report(Code::E213, &path, format_args!("the base workflow has no piece {}", text::quoted(id)));
+            check.report(Code::E213, &path, format_args!("the base workflow has no piece {}", shown_id(id)));
         }
         let is_wide = |width: &Value<'_>| width.number().is_some_and(|width| width.approximate() > 1.0);
         if let Some(width) = changes.get_items("widths").find(is_wide)
             && !changes.get("select").is_some_and(Value::is_object)
         {
+            let width = shown("flow.allow.pieces.*.widths", width);
             let message =
                 format_args!("a width of {width} needs a 'select', the setting that chooses among the results");
             check.report(Code::E213, &path.key("widths"), message);
@@ -62,7 +65,7 @@ fn merges<'t>(allow: Value<'t>, base: Option<&Outline<'_>>, path: &Path<'_>, che
     for (index, merge) in allow.get_items("merges").enumerate() {
         let path = path.index(index);
         if let Some(id) = merge.get_text("id").filter(|&id| !ids.insert(id)) {
-            let message = format_args!("an earlier merge already has the id {}", text::quoted(id));
+            let message = format_args!("an earlier merge already has the id {}", shown_id(id));
             check.report(Code::E213, &path.key("id"), message);
         }
         let Some(base) = base else { continue };
@@ -74,7 +77,7 @@ fn merges<'t>(allow: Value<'t>, base: Option<&Outline<'_>>, path: &Path<'_>, che
         if let Some(id) = merge.get("into").and_then(|into| into.get_text("id"))
             && (base.has_piece(id) || base.has_artifact(id))
         {
-            let message = format_args!("expected a new id, but the base workflow has {}", text::quoted(id));
+            let message = format_args!("expected a new id, but the base workflow has {}", shown_id(id));
             check.report(Code::E213, &path.key("into").key("id"), message);
         }
     }
@@ -95,13 +98,14 @@ fn chain<'t>(
     let mut previous = None;
     for (index, entry) in replaced.items().enumerate() {
         let piece = entry.text().filter(|id| base.has_piece(id));
+        let entry = shown("flow.allow.merges.replace", entry);
         match (std::mem::replace(&mut previous, piece), piece) {
             (_, None) => {
                 let message = format_args!("expected a piece of the base workflow, found {entry}");
                 check.report(Code::E213, &path.index(index), message);
             }
             (Some(from), Some(to)) if !is_linked([from, to]) => {
-                let message = format_args!("{entry} reads no artifact that {} writes", text::quoted(from));
+                let message = format_args!("{entry} reads no artifact that {} writes", shown_id(from));
                 check.report(Code::E213, &path.index(index), message);
             }
             _ => {}

@@ -1,11 +1,12 @@
 //! `flow.judges`, and the ranges in which their scores lie.
 
 use crate::finding::Code;
-use crate::json::{Json, Number, Path, Value, text};
+use crate::json::{Json, Number, Path, Value};
 use crate::rules::Check;
 use crate::rules::digest::brief_text;
 use crate::rules::rule::{FLOW_KIND, Rule, flow};
 use crate::schema::Version::V0_4;
+use crate::schema::{shown, shown_id};
 use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -70,12 +71,13 @@ pub(super) fn check(flow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
     for (index, judge) in flow.get_items("judges").enumerate() {
         let path = path.index(index);
         if let Some(id) = judge.get_text("id").filter(|&id| !ids.insert(id)) {
-            let message = format_args!("an earlier judge already has the id {}", text::quoted(id));
+            let message = format_args!("an earlier judge already has the id {}", shown_id(id));
             check.report(Code::E214, &path.key("id"), message);
         }
         if let Some(rate) = judge.get("rate")
             && rate.number().is_some_and(|rate| !(0.0..=1.0).contains(&rate.approximate()))
         {
+            let rate = shown("flow.judges.rate", rate);
             check.report(Code::E214, &path.key("rate"), format_args!("expected a rate from 0 to 1, found {rate}"));
         }
         match judge.get("range") {

@@ -1,10 +1,11 @@
 //! `flow.objective`, and how it fits the flow's acceptance rule and judges.
 
 use crate::finding::Code;
-use crate::json::{Path, Shown, Value};
+use crate::json::{Path, Value};
 use crate::rules::rule::{FLOW_KIND, Rule, flow};
 use crate::rules::{Check, signals};
 use crate::schema::Version::V0_4;
+use crate::schema::{shown, shown_if_any};
 use hashbrown::HashSet;
 
 pub(in crate::rules) static E215: Rule = Rule {
@@ -45,9 +46,9 @@ pub(super) fn check(flow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
     let verdicts: HashSet<_> =
         rule.into_iter().flat_map(|rule| rule.get_items("requires")).filter_map(Value::text).collect();
     let refuse_verdict = |scored: Value<'_>, path: &Path<'_>, check: &mut Check<'_>| {
-        if let Some(name) = scored.get("score").filter(|name| name.text().is_some_and(|name| verdicts.contains(name))) {
+        if scored.get_text("score").is_some_and(|name| verdicts.contains(name)) {
             let message =
-                format_args!("expected the name of a score, but the acceptance rule requires {name} as a verdict");
+                format_args!("expected the name of a score, but the acceptance rule requires this as a verdict");
             check.report(Code::E215, &path.key("score"), message);
         }
     };
@@ -76,10 +77,8 @@ fn objective(objective: Value<'_>, flow: Value<'_>, path: &Path<'_>, check: &mut
     };
     if let Some(needed) = needed {
         if objective.get_text("score").is_none() {
-            let message = format_args!(
-                "this kind of objective needs the name of a 'score', which is {}",
-                Shown(objective.get("score"))
-            );
+            let score = shown_if_any("flow.objective.score", objective.get("score"));
+            let message = format_args!("this kind of objective needs the name of a 'score', which is {score}");
             check.report(Code::E215, path, message);
         }
         if objective.get(needed).is_none() {
@@ -98,6 +97,7 @@ fn objective(objective: Value<'_>, flow: Value<'_>, path: &Path<'_>, check: &mut
             }
             _ => continue,
         };
+        let value = shown(if is_margin { "flow.objective.margin" } else { "flow.objective.cost_cap_usd" }, value);
         check.report(Code::E215, &path.key(key), format_args!("expected {expected}, found {value}"));
     }
 }

@@ -7,7 +7,7 @@ use crate::rules::rule::Rule;
 use crate::schema::Version::{V0_1, V0_2, V0_3};
 use crate::schema::document::COST;
 use crate::schema::timestamp::Timestamp;
-use crate::schema::{Fields, Slot};
+use crate::schema::{Fields, Slot, Visibility, shown};
 
 pub(in crate::rules) static X009: Rule = Rule {
     since: V0_1,
@@ -46,6 +46,8 @@ pub(super) fn cost<'t>(cost: &impl Fields<'t>, check: &mut Check<'_>) {
         if let Some(((found, count), (most, limit))) = count(part).zip(count(total))
             && exceeds(count, limit)
         {
+            let [found, most] =
+                [(part, found), (total, most)].map(|(slot, it)| Visibility::of(COST.field(slot).of).show(it));
             let message = format_args!("expected at most {most}, the {}; found {found}", COST.field(total).name);
             let bucket = Code::X009.when(Condition::since(since));
             check.report_in(bucket, &Path::Root.key("cost").key(COST.field(part).name), message);
@@ -75,6 +77,7 @@ pub(super) fn period<'t, J: Json<'t>>(times: [Option<J>; 2], path: &Path<'_>, ch
     let [Some(start), Some(end)] = times else { return };
     let instant = |time: J| Timestamp::parse(&time.text()?)?.instant();
     if instant(start).zip(instant(end)).is_some_and(|(start, end)| end < start) {
+        let (start, end) = (shown("run.started_at", start), shown("run.ended_at", end));
         check.report(Code::X010, &path.key("ended_at"), format_args!("the end, {end}, is before the start, {start}"));
     }
 }
@@ -85,7 +88,8 @@ pub(super) fn score(signal: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
         && let Some(value) = signal.get("value")
         && value.number().is_some_and(|number| number.approximate() <= 0.0)
     {
-        let message = format_args!("expected a value above 0 on a log scale, found {value}");
+        let message =
+            format_args!("expected a value above 0 on a log scale, found {}", shown("run.signals.value", value));
         check.report(Code::X012, &path.key("value"), message);
     }
 }

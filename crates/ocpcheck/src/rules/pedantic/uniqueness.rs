@@ -3,13 +3,13 @@
 use crate::finding::{Code, Collector, Condition};
 use crate::halt::Result;
 use crate::index::{Mention, Namespace, Resolved};
-use crate::json::{Json, Path, Value, canonical, text};
+use crate::json::{Json, Path, Value, canonical};
 use crate::rules::link::{self, define_link};
 use crate::rules::rule::Rule;
 use crate::rules::{Check, Facts, lists};
-use crate::schema::Fields;
 use crate::schema::Version::{V0_1, V0_3};
 use crate::schema::document::ATTEMPT;
+use crate::schema::{Fields, Visibility, shown_id};
 use hashbrown::HashSet;
 use roaring::RoaringBitmap;
 use std::fmt;
@@ -35,7 +35,7 @@ pub(super) fn ids(run: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
         let mut seen = HashSet::new();
         for (index, item) in run.get_items(list).enumerate() {
             if let Some(id) = item.get_text("id").filter(|&id| !seen.insert(id)) {
-                let message = format_args!("an earlier {noun} already has the id {}", text::quoted(id));
+                let message = format_args!("an earlier {noun} already has the id {}", shown_id(id));
                 let bucket = Code::X011.when(Condition::since(V0_3));
                 check.report_in(bucket, &path.key(list).index(index).key("id"), message);
             }
@@ -62,7 +62,7 @@ pub(super) fn ordinals(index: &Resolved<'_>, findings: &mut Collector<'_>) -> Re
         if !taken.insert(turn.0) {
             let message = fmt::from_fn(|out| {
                 let name = index.name(Namespace::Artifact, turn);
-                let mut parts = name.splitn(2, |&byte| byte == b' ').map(canonical::show);
+                let mut parts = name.splitn(2, |&byte| byte == b' ').map(|part| Visibility::ID.show_identity(part));
                 let [n, node] = [parts.next(), parts.next()].map(Option::unwrap_or_default);
                 write!(out, "an earlier attempt at node {node} already has the number {n}")
             });

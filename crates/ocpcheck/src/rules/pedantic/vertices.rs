@@ -3,12 +3,13 @@
 use crate::finding::{Code, Collector};
 use crate::halt::Result;
 use crate::index::{IdFacts, Mention, Namespace, Resolved};
-use crate::json::{Json, Path, text};
+use crate::json::{Json, Path};
 use crate::rules::link::{self, define_link};
 use crate::rules::rule::Rule;
 use crate::rules::workflow_vertices::{Role, Vertices};
 use crate::rules::{Check, Facts, lists};
 use crate::schema::Version::V0_3;
+use crate::schema::shown_id;
 use hashbrown::HashSet;
 use std::fmt;
 
@@ -62,7 +63,7 @@ pub(super) fn check(index: &Resolved<'_>, findings: &mut Collector<'_>) -> Resul
         if !vertices.contains(&(name.0, role.0)) {
             let message = fmt::from_fn(|out| {
                 let [name, role] = [name, role].map(|id| index.name(Namespace::Artifact, id));
-                write!(out, "no {} of the workflow has the id {}", role.escape_ascii(), text::quoted(&name))
+                write!(out, "no {} of the workflow has the id {}", role.escape_ascii(), shown_id(&name))
             });
             lists::report_at(site, Code::X008.bucket().at(&Path::Root.key("vertex")), message, index, findings);
         }

@@ -160,7 +160,7 @@ impl ScanTable {
             // A receipt is rare, and has more fields than there are numbers left.
             Type::Object(_) if field.name == "receipt" => Accepts::Nothing,
             _ if !words::of(&of).is_empty() => Accepts::Word(Box::leak(Box::new(Words::new(field, parser)))),
-            Type::Text { min: min @ ..=1, max } => {
+            Type::Text { min: min @ ..=1, max, .. } => {
                 Accepts::Text { min: min as u8, max: max.min(u16::MAX.into()) as u16 }
             }
             Type::Timestamp => Accepts::Timestamp,

@@ -24,7 +24,7 @@ struct Word {
 struct Faulty(Versions);
 
 impl Observer for Faulty {
-    fn violation(&mut self, versions: Versions, _: &Path<'_>, _: Option<Value<'_>>, _: Violation<'_>) {
+    fn violation(&mut self, versions: Versions, _: &Type, _: &Path<'_>, _: Option<Value<'_>>, _: Violation<'_>) {
         self.0 = self.0 | versions;
     }
 }
