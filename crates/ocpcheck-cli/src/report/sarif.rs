@@ -7,7 +7,7 @@ use super::json;
 use super::wording::{first_sentence, plural};
 use super::{JsonStream, Row, Totals, Writer};
 use fingerprint::Fingerprints;
-use ocpcheck::{Code, Finding, Related};
+use ocpcheck::{Code, Finding};
 use ocpcheck_files::Members;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
@@ -97,20 +97,10 @@ fn result(uri: &str, finding: &Finding, fingerprint: &str) -> Value {
         "properties": { "byteOffset": finding.position.offset },
     });
     if !finding.related.is_empty() {
-        result["relatedLocations"] = finding.related.iter().enumerate().map(|link| related(uri, link)).collect();
+        // The links' lines are not known, and GitHub shows no related location without one.
+        result["properties"]["related"] = json!(finding.related);
     }
     result
-}
-
-/// One link of a cycle. Its line is not known, so it has no region.
-fn related(uri: &str, (id, Related { path, from, to, .. }): (usize, &Related)) -> Value {
-    let role = if id == 0 { "the suspect, " } else { "" };
-    json!({
-        "id": id,
-        "message": message(&format!("{role}{path}: from '{from}' to '{to}'")),
-        "physicalLocation": { "artifactLocation": { "uri": uri } },
-        "logicalLocations": [{ "fullyQualifiedName": path }],
-    })
 }
 
 impl Writer for Sarif {

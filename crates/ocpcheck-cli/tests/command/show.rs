@@ -140,7 +140,6 @@ fn the_links_of_a_cycle_are_in_each_report() {
     folder.validate("a --format jsonl").says(1, &related.to_string());
     folder.validate("a").says(1, "\n    suspect $['edges'][0]: 'b{' -> 'a'\n       then $['edges'][1]: 'a' -> 'b{'\n");
     let sarif = folder.validate("a --format sarif").json();
-    let locations = &sarif["runs"][0]["results"][0]["relatedLocations"];
-    assert_eq!(locations[0]["message"]["text"], "the suspect, $['edges'][0]: from 'b{{' to 'a'");
-    assert_eq!(locations[1]["logicalLocations"][0]["fullyQualifiedName"], "$['edges'][1]");
+    let result = &sarif["runs"][0]["results"][0];
+    assert_eq!((result.get("relatedLocations"), &result["properties"]["related"]), (None, &related));
 }

@@ -4,16 +4,18 @@ use super::canonical_workflow::{Checks, is_reference, pieces_with_settings, writ
 use super::digest::Hasher;
 use super::rule::Rule;
 use super::{Catalog, Check, workflow};
-use crate::finding::{Code, Condition};
+use crate::finding::{Bucket, Code, Condition};
 use crate::json::canonical::Output;
 use crate::json::{Path, Value};
 use crate::schema::Version::{V0_3, V0_4};
-use crate::schema::{shown, shown_id};
+use crate::schema::observation::{CONFIGURATION, WORKFLOW};
+use crate::schema::{Observer, Type, Versions, Violation, Walker, shown_id, shown_if_any};
 
 pub(super) static E190: Rule = Rule {
     since: V0_3,
     summary: "A configuration's `id` is the one computed from its workflow and settings. The rule is skipped if the \
-              workflow has a `ref` that the catalog lacks. Below 0.4 the id may leave out `control.checks`.",
+              workflow has a `ref` that the catalog lacks, or if what the id covers breaks the schema. \
+              Below 0.4 the id may leave out `control.checks`.",
     mend: "Write the id that the message gives. It changes whenever the workflow's structure or a setting does.",
     example: &[r#""run": {"id": "r1", "configuration": {
     "id": "«cfg_000000000000|cfg_a8d4e388f2ce»", "workflow": {"ref": "solo"}, "settings": {"implement": {"effort": "high"}}
@@ -48,14 +50,54 @@ pub(super) fn check(configuration: Value<'_>, path: &Path<'_>, check: &mut Check
         }
     }
 
-    if let Some(found) = configuration.get("id").filter(|id| id.text().is_some())
-        && let Some(expected) = id(workflow, &settings, Checks::Hashed, catalog).filter(|expected| !found.is(expected))
-    {
-        let is_earlier_id = id(workflow, &settings, Checks::Ignored, catalog).is_none_or(|earlier| found.is(&earlier));
-        let bucket = Code::E190.when(if is_earlier_id { Condition::since(V0_4) } else { Condition::ALWAYS });
-        let found = shown("run.configuration.id", found);
+    if let Some((expected, bucket)) = right_id(configuration, &settings, catalog) {
+        let found = shown_if_any("run.configuration.id", configuration.get("id"));
         let message = format_args!("expected '{expected}', the id of this workflow and these settings; found {found}");
         check.report_in(bucket, &path.key("id"), message);
+    }
+}
+
+/// The id that E190 asks of this configuration, if it reports one.
+pub(super) fn advised_id(configuration: Value<'_>, check: &Check<'_>) -> Option<String> {
+    let settings = configuration.get("settings").map(Value::members).unwrap_or_default();
+    let (id, bucket) = right_id(configuration, &settings, &check.options.catalog)?;
+    check.admits(bucket).then_some(id)
+}
+
+/// The computed id if the declared one differs, with the cases in which that is a finding.
+fn right_id(configuration: Value<'_>, settings: &[(&[u8], Value<'_>)], catalog: &Catalog) -> Option<(String, Bucket)> {
+    let workflow = configuration.get("workflow").filter(|workflow| workflow.is_object())?;
+    let found = configuration.get("id").filter(|id| id.text().is_some())?;
+    let expected = id(workflow, settings, Checks::Hashed, catalog).filter(|expected| !found.is(expected))?;
+    let is_earlier_id = id(workflow, settings, Checks::Ignored, catalog).is_none_or(|earlier| found.is(&earlier));
+    let Unhashable(broken) = Unhashable::of(Type::Object(&CONFIGURATION), configuration, Versions::ALL);
+    let cases = if is_earlier_id { Condition::since(V0_4) } else { Condition::ALWAYS };
+    Some((expected, Code::E190.when(cases & !Condition::ruled_by(broken))))
+}
+
+/// The versions in which a value that the id covers breaks the schema. Mending that value would change the id again.
+struct Unhashable(Versions);
+
+impl Unhashable {
+    fn of(of: Type, value: Value<'_>, versions: Versions) -> Self {
+        let mut found = Self(Versions::NONE);
+        Walker::new(&mut found, of, versions).check(&of, value, &Path::Root);
+        found
+    }
+}
+
+impl Observer for Unhashable {
+    fn violation(&mut self, versions: Versions, _: &Type, path: &Path<'_>, value: Option<Value<'_>>, _: Violation<'_>) {
+        let broken = match (path, value) {
+            (Path::Key(Path::Root, b"workflow"), Some(workflow)) if !is_reference(workflow) => {
+                Self::of(Type::Object(&WORKFLOW), workflow, versions).0
+            }
+            (Path::Key(Path::Key(_, b"settings" | b"repair"), _), _) => versions,
+            (Path::Key(Path::Root, b"id" | b"version" | b"source" | b"rec"), _)
+            | (Path::Key(_, b"ext" | b"title" | b"family" | b"provider" | b"tier" | b"cost_usd"), _) => Versions::NONE,
+            _ => versions,
+        };
+        self.0 = self.0 | broken;
     }
 }
 

@@ -45,12 +45,17 @@ pub(super) fn check(flow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) -> 
     if let Some(value) = flow.get("configuration") {
         configuration::check(value, &path.key("configuration"), check);
     }
-    let digest = digest(flow);
+    let digest = digest(flow, None);
     if let Some((found, expected)) = flow.get("digest").filter(|found| found.text().is_some()).zip(digest.as_ref())
         && !found.is(expected)
     {
         let found = shown("flow.digest", found);
-        let message = format_args!("expected '{expected}', the digest of this flow; found {found}");
+        // The digest covers the configuration's id, so the advice must hold once E190 is mended too.
+        let id = flow.get("configuration").and_then(|value| configuration::advised_id(value, check));
+        let mended = id.as_deref().and_then(|id| self::digest(flow, Some(id)));
+        let (expected, when) =
+            mended.as_ref().map_or((expected, ""), |it| (it, " once its configuration has the right id"));
+        let message = format_args!("expected '{expected}', the digest of this flow{when}; found {found}");
         check.report(Code::E212, &path.key("digest"), message);
     }
     allow::check(flow, &path.key("allow"), check);
@@ -66,14 +71,17 @@ pub(super) fn check(flow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) -> 
     })
 }
 
-/// The digest of a flow. `None` if the hashed part has a lone surrogate.
-fn digest(flow: Value<'_>) -> Option<String> {
+/// The digest of a flow, with `other_id` in place of its configuration's. `None` if the hashed part has a lone surrogate.
+fn digest(flow: Value<'_>, other_id: Option<&str>) -> Option<String> {
     let mut out = Hasher::default();
     let keys = ["acceptance_rule", "allow", "configuration", "hypothesis", "inputs", "judges", "objective"];
     out.list(b"{}", keys, |out, key| {
         out.key(key.as_bytes());
-        let value = flow.get(key).and_then(|value| if key == "configuration" { value.get("id") } else { Some(value) });
-        write_or("", value, "null", out);
+        match (key, other_id) {
+            ("configuration", Some(id)) => out.text(id.as_bytes()),
+            ("configuration", None) => write_or("", flow.get(key).and_then(|value| value.get("id")), "null", out),
+            _ => write_or("", flow.get(key), "null", out),
+        }
     });
     Some(format!("flw_{:012x}", out.finish()? >> 16))
 }

@@ -34,7 +34,7 @@ static SOURCE: Shape = Shape::new(&[required("kind", text(100)), optional("ref",
 static LABELED_BY: Shape =
     Shape::new(&[required("how", text(100)), optional("model", text(200)), optional("tier", TIER), EXT]);
 
-pub(super) static CONFIGURATION: Shape = Shape::new(&[
+pub(crate) static CONFIGURATION: Shape = Shape::new(&[
     optional("id", Type::Hash { prefix: "cfg_", form: "'cfg_' and 12 lower-case hex digits" }),
     optional("workflow", workflow_or_ref()),
     optional("settings", Type::Object(&SETTINGS)),

@@ -52,6 +52,25 @@ fn the_id_is_the_hash_of_the_canonical_form() {
 }
 
 #[test]
+fn no_id_is_advised_while_a_value_that_it_covers_breaks_the_schema() {
+    let with = |workflow: &str, setting: &str| {
+        id(&format!(r#"{{"pieces":[{{"id":"p"}}]{workflow}}}"#), &format!(r#"{{"p":{{{setting}}}}}"#))
+    };
+    for setting in [r#""model":"m""#, r#""options":null"#, r#""effort":3"#, r#""model":{"id":7}"#] {
+        assert_eq!(with("", setting), None, "{setting}");
+    }
+    for control in [r#""repair":null"#, r#""rescue":null"#, r#""budget":"2""#, r#""repair":{"title":1}"#] {
+        assert_eq!(with(&format!(r#","control":{{{control}}}"#), ""), None, "{control}");
+    }
+    assert_eq!([id(r#"{"ref":"solo"}"#, "null"), id(r#"{"ref":"solo"}"#, r#"{"ext":1}"#)], [None, None]);
+    let sound = with("", "");
+    assert!(sound.is_some());
+    assert_eq!(with(r#","title":7,"version":0"#, r#""model":{"family":7},"ext":null"#), sound);
+    // To 0.3, `checks` is an unknown member.
+    assert!(with(r#","control":{"checks":7}"#, "").is_some());
+}
+
+#[test]
 fn the_id_is_skipped_when_it_cannot_be_computed() {
     assert_eq!(id(r#"{"ref":"solo"}"#, r#"{"implement":{"effort":"\ud83d"}}"#), None);
     assert_eq!(id(r#"{"pieces":[{"id":"p","workflow":{"ref":"private"}}]}"#, "{}"), None);

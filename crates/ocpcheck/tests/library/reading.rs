@@ -157,7 +157,7 @@ fn workflows_may_nest_as_deep_as_the_limit_allows() {
     let check = move || check_with(document(PLAIN).replace(r#"{"id":"r1"}"#, &run), |options| options.strict = true);
     // The stack of a main thread on Windows.
     let outcome = std::thread::Builder::new().stack_size(1 << 20).spawn(check).unwrap().join().unwrap();
-    assert_eq!(outcome.brief(), ["E010 run/configuration/workflow", "E190 run/configuration/id"]);
+    assert_eq!(outcome.brief(), ["E010 run/configuration/workflow"]);
 }
 
 #[test]

@@ -9,6 +9,18 @@ pub fn hashed(prefix: &str, canonical: &str) -> String {
 }
 
 #[test]
+fn pasting_the_advised_id_and_digest_passes() {
+    let with = |id: &str, digest: &str| {
+        let configuration =
+            format!(r#"{{"id": "{id}", "workflow": {{"ref": "solo"}}, "settings": {{"implement": {{}}}}}}"#);
+        check(changed(flow(), &format!(r#"flow/configuration = {configuration}; flow/digest = "{digest}""#))).findings
+    };
+    let wrong = with("cfg_000000000000", "flw_000000000000");
+    let [id, digest] = [0, 1].map(|index| wrong[index].message.split('\'').nth(1).unwrap());
+    assert_eq!(with(id, digest), []);
+}
+
+#[test]
 fn the_digest_covers_seven_members_as_they_are_written() {
     let digest = |configuration: &str, inputs: &str| {
         let rule = r#"{"definition":"it works","name":"done","requires":["tests"]}"#;
