@@ -132,7 +132,7 @@ fn damage(text: &mut Vec<u8>, kind: usize, rng: &mut Rng) {
         3 => (at..at, format!("\nBearer {SENTENCE} {NUMBER}\n")),
         4 => (at..at, format!("\n{}\n", json!({ "level": WORD, WORD: NUMBER, "id": WORD }))),
         5 => (0..0, format!("{WORD} {NUMBER}\n")),
-        6 => (end..end, format!("\n{NUMBER}\n\"{WORD}\"\n{{\"{WORD}\":1,\"{WORD}\":2,\"ocp\":\"0.4\"}}\n")),
+        6 => (end..end, format!("\n{NUMBER}\n\"{WORD}\"\n{{\"{WORD}\":1,\"ocp\":\"0.4\"}}\n")),
         7 => (quote..end.min(quote + 1), "\t'".into()),
         8 => (quote..quote, format!("\\{WORD}")),
         9 => (colon..colon, ":NaN,".into()),
@@ -162,7 +162,7 @@ fn no_report_of_any_rule_shows_a_canary() {
     let report = run_clean(&folder, "validate in --pedantic");
     // The examples of these codes do not survive parsing, or have their fault in a hidden string.
     let unseen: Vec<_> = Code::ALL.iter().filter(|code| !report.contains(&format!(" {code} "))).collect();
-    assert_eq!(unseen, [&Code::E001, &Code::E011, &Code::W001, &Code::X004, &Code::X006]);
+    assert_eq!(unseen, [&Code::E011, &Code::W001, &Code::X004, &Code::X006]);
     assert!(report.matches("\n    | ").count() > 500);
 
     run_clean(&folder, "validate in --pedantic --write-baseline known.json");

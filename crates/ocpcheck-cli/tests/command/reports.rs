@@ -27,7 +27,7 @@ PASS  b.json  (ocp 0.3; 0 errors, 0 warnings)
     Folder::new()
         .with("a", "{\n\"nodes\": [1,]}")
         .validate("a")
-        .says(1, "    | \"nodes\": [1,]}\n    |            ^\n");
+        .says(1, "    | \"nodes\": […,]}\n    |            ^\n");
 }
 
 #[test]

@@ -193,15 +193,12 @@ fn an_unknown_version_gets_the_rules_of_its_number_and_no_schema() {
 
 #[test]
 fn the_declared_version_is_reported_as_json() {
-    let long = format!("[{}1]", "1,".repeat(100));
-    let cases =
-        [("\"0.3\"", "\"0.3\""), ("0.3", "0.3"), ("[1]", "[1]"), ("1e400", "\"Infinity\""), (&long, "\"an array\"")];
-    for (ocp, shown) in cases {
+    for (ocp, shown) in [("\"0.3\"", "\"0.3\""), ("0.3", "0.3"), ("1e400", "\"Infinity\"")] {
         assert_eq!(check(format!(r#"{{"ocp":{ocp}}}"#)).ocp.as_deref(), Some(shown));
     }
-    assert_eq!(check(r#"{"ocp":null}"#).ocp, None);
-    assert_eq!(check(format!(r#"{{"ocp":"{}"}}"#, "x".repeat(500))).ocp, Some(format!("\"{}\"", "x".repeat(80))));
-    assert_eq!(check(format!(r#"{{"ocp":"{}"}}"#, "x".repeat(501))).ocp.as_deref(), Some("\"…\""));
+    for hidden in ["null", "[1]", r#""two words""#, &format!(r#""{}""#, "x".repeat(41))] {
+        assert_eq!(check(format!(r#"{{"ocp":{hidden}}}"#)).ocp, None);
+    }
     assert_eq!(Validator::default().validate(document(PLAIN).as_bytes()).version(), Some(Version::V0_3));
 }
 

@@ -37,7 +37,7 @@ fn each_keyword_has_its_message() {
         (attempt, r#""labels":{"a":null}"#, "expected a string, found null"),
         (attempt, r#""cost":7"#, "expected an object, found 7"),
         (attempt, r#""ext":[]"#, "expected an object, found an array"),
-        (attempt, r#""cost":{"usd":"1"}"#, "expected a number, found '1'"),
+        (attempt, r#""cost":{"usd":"1"}"#, "expected a number, found a string of 1 character"),
         (attempt, r#""cause":{}"#, "the required member 'type' is missing"),
         (attempt, r#""model":{"tier":7}"#, "expected one of verified, heuristic, reported; found 7"),
         (attempt, r#""ended_at":"2026-99-99T99:99:99+99:99""#, ""),
