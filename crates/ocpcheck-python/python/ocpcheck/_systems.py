@@ -46,7 +46,8 @@ class Systems:
         if (key := address.with_path("")) not in self.archive:
             self.archive = {key: self.make(address)[0]}
             make_names_relative(uncached(self.archive[key], address), address.link.protocol)
-        return self.archive[key], unmarked(self.archive[key]._strip_protocol(str(address.link)))
+        archive = self.archive[key]
+        return archive, unmarked(uncached(archive, address)._strip_protocol(str(address.link)))
 
     def forget(self) -> None:
         self.archive = {}
