@@ -49,6 +49,8 @@ pub enum Foreign {
     FramedMessages,
     Markup,
     Table,
+    /// No text, and nothing that is known.
+    Binary,
 }
 
 const SIGNATURES: &[(&[u8], Foreign)] = &[
@@ -101,6 +103,9 @@ impl Hint {
         if head.len() >= Archive::MAGIC && Archive::of(head).is_some() {
             return Some(Hint::Foreign(Foreign::CompressedTwice));
         }
+        if is_noise(head) {
+            return Some(Hint::Foreign(Foreign::Binary));
+        }
         match text {
             [b'[', rest @ ..] if rest.trim_ascii_start().starts_with(b"{") => Some(Hint::Array),
             [b'{', ..] => {
@@ -140,8 +145,26 @@ fn starts_json(text: &[u8]) -> bool {
     matches!(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).trim_ascii_start(), [b'{' | b'[', ..])
 }
 
+/// Whether an input is surely no archive: it starts with JSON, or with lines of text and then JSON, or is blank so far.
+pub(crate) fn is_plain(head: &[u8]) -> bool {
+    let text = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head).trim_ascii_start();
+    let banner = || text.split(|&byte| byte < b'\t').next().unwrap_or_default();
+    matches!(text, [] | [b'{' | b'[', ..]) || memchr::memmem::find(banner(), b"\n{").is_some()
+}
+
+/// Whether `head` is neither JSON nor text in any usual encoding, even with the NULs of a crash in it.
+fn is_noise(head: &[u8]) -> bool {
+    let is_wide =
+        matches!(head, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, 0, 0xFE, 0xFF, ..] | [b'{', 0, ..] | [0, b'{', ..]);
+    let is_object = head.strip_prefix(b"{").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\""));
+    let controls = head.iter().filter(|byte| matches!(byte, 1..=8 | 0x0E..=0x1A | 0x1C..=0x1F | 0x7F)).count();
+    let invalid: usize = head.utf8_chunks().map(|chunk| chunk.invalid().len()).sum();
+    let nuls = head.iter().filter(|&&byte| byte == 0).count();
+    !is_wide && !is_object && controls + nuls > 0 && 10 * (controls + invalid) > head.len() - nuls
+}
+
 /// Whether `head` is no text. Text too may start as a codec's bytes do, such as with zlib's `x^`.
-fn is_binary(head: &[u8]) -> bool {
+pub(crate) fn is_binary(head: &[u8]) -> bool {
     head.iter().any(|&byte| byte < b'\t') || str::from_utf8(head).is_err_and(|error| error.error_len().is_some())
 }
 

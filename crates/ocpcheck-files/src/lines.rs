@@ -1,9 +1,12 @@
 //! Splits JSON Lines into documents, without copying a short line or holding a long one.
+//!
+//! A gap in an archive ends its line as a failure of the input does, and the lines after it follow.
 
-use crate::content::Failing;
+use crate::content::{Failing, Origin, PassedLines};
 use crate::hint::BYTE_ORDER_MARK;
-use crate::{Content, Start};
+use crate::{Content, Start, wording};
 use ocpcheck::Cancel;
+use ocpcheck::Gap;
 use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::sync::Arc;
@@ -42,7 +45,7 @@ pub(crate) enum Next {
         line: Line,
         has_break: bool,
     },
-    /// A document starts here, and [`Lines`] reads as that line until it ends.
+    /// A document starts here, and [`Lines`] reads as that line until it ends. A gap between lines is such a line too.
     Stream,
     /// The lines in the buffer are used up. Going on takes a read.
     Spent,
@@ -63,11 +66,19 @@ pub(crate) struct Lines {
     longest: usize,
     /// Whether `Next::Spent` has announced the next read.
     may_read: bool,
+    /// Whether the input has ended, or has a gap, after the buffer's bytes.
     has_ended: bool,
+    has_gap: bool,
     /// Why the input ended, unless it was read whole.
     failure: Option<Failing>,
     /// Whether a check has read up to the failure, so that its report may name it.
     pub has_met_failure: bool,
+    /// Whether the failure is to be given as a line of its own, unless another line's report takes it.
+    is_failure_due: bool,
+    /// The member of the latest bytes, if a gate reads.
+    origin: Origin,
+    /// The lines that a gate has passed on, if one reads.
+    passed: Option<Arc<PassedLines>>,
     cancel: Cancel,
 }
 
@@ -85,10 +96,21 @@ impl Lines {
             longest,
             may_read: false,
             has_ended: false,
+            has_gap: false,
             failure: None,
             has_met_failure: false,
+            is_failure_due: false,
+            origin: Origin::default(),
+            passed: None,
             cancel,
         }
+    }
+
+    /// Splits for a gate. Each line of a member that is known to be corrupt fails at its end. If a member proves corrupt
+    /// after some of its lines have `passed`, its failure leaves the input unchecked.
+    pub fn for_gate(self, passed: Arc<PassedLines>) -> Self {
+        passed.begin_member(1);
+        Self { passed: Some(passed), ..self }
     }
 
     pub fn memory(&self) -> u64 {
@@ -121,27 +143,78 @@ impl Lines {
         let buffer = Arc::make_mut(&mut self.buffer);
         buffer.resize(buffer.len().max(self.read_size).max(self.longest.min(4 * kept)), 0);
         self.unread = 0..kept;
-        while !self.has_ended && self.unread.end < buffer.len() && (self.unread.end == kept || self.content.is_ready())
-        {
+        let (size, mut origin) = (buffer.len(), None);
+        while !self.has_ended && self.unread.end < size && (self.unread.end == kept || self.content.is_ready()) {
             let read = match self.cancel.is_cancelled() {
                 true => Err(io::Error::other("cancelled")),
-                false => self.content.read(&mut buffer[self.unread.end..]),
+                false => self.content.read(&mut Arc::make_mut(&mut self.buffer)[self.unread.end..]),
             };
             match read {
                 Ok(0) => self.has_ended = true,
-                Ok(count) => self.unread.end += count,
+                Ok(count) => {
+                    self.unread.end += count;
+                    origin = self.content.origin().filter(|_| self.passed.is_some()).cloned();
+                }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => (self.has_ended, self.failure) = (true, Some(Failing(error))),
+                Err(error) => {
+                    self.has_gap = Gap::of(&error).is_some();
+                    self.is_failure_due = self.has_gap || self.late_corruption().is_some();
+                    (self.has_ended, self.failure) = (true, Some(Failing(error)));
+                }
             }
         }
+        if let Some((origin, passed)) = origin.zip(self.passed.as_ref()) {
+            if origin.start != self.origin.start {
+                let before = &self.unread()[..self.unread.len().min((origin.start - self.at.offset) as usize)];
+                passed.begin_member(self.at.line + memchr::memchr_iter(b'\n', before).count() as u64);
+            }
+            self.origin = origin;
+        }
+    }
+
+    /// Why the member before the failure is corrupt, if a gate has had its lines from a pipe.
+    fn late_corruption(&self) -> Option<&str> {
+        self.content.origin().filter(|_| self.passed.is_some() && self.content.may_stall)?.corruption.as_deref()
+    }
+
+    /// Why the line of a file that ends at this offset may be altered, if it may.
+    fn corruption_at(&self, end: u64) -> Option<&str> {
+        self.origin.corruption.as_deref().filter(|_| end >= self.origin.start && !self.content.may_stall)
+    }
+
+    /// Whether the next bytes are missing, and others follow them.
+    pub fn is_at_gap(&self) -> bool {
+        self.has_gap && self.unread.is_empty()
+    }
+
+    /// Goes on after a gap, with a new line if one was open.
+    fn pass_gap(&mut self) {
+        (self.has_ended, self.has_gap, self.failure, self.has_met_failure) = (false, false, None, false);
+        (self.at.line, self.at.indent) = (self.at.line + u64::from(self.at.indent > 0), 0);
+        self.origin.corruption = None;
+    }
+
+    /// The length of the blank or the file's byte order mark that comes next, if either does.
+    fn blank(&self) -> Option<usize> {
+        match self.unread() {
+            unread if self.at.offset == 0 && unread.starts_with(BYTE_ORDER_MARK) => Some(BYTE_ORDER_MARK.len()),
+            [b' ' | b'\t' | b'\r', ..] => Some(1),
+            _ => None,
+        }
+    }
+
+    /// Whether it takes a read to tell if a document starts here.
+    fn is_undecided(&self) -> bool {
+        !self.has_ended && self.unread.len() == self.blank().unwrap_or(0)
     }
 
     /// Passes one white space character or the byte order mark, if the buffer goes on with one, and returns it.
     fn pass_space(&mut self) -> Option<&[u8]> {
-        let length = match self.unread() {
-            unread if self.at.offset == 0 && unread.starts_with(BYTE_ORDER_MARK) => BYTE_ORDER_MARK.len(),
-            [b' ' | b'\t' | b'\r' | b'\n', ..] => 1,
-            _ => return None,
+        let length = match self.blank() {
+            // A check skips a mark at the start of its bytes, so what stands before one is left to it.
+            Some(length) if self.is_undecided() || self.unread().get(length) == BYTE_ORDER_MARK.first() => return None,
+            Some(length) => length,
+            None => self.is_at_line_break().then_some(1)?,
         };
         self.consume(length);
         let space = &self.buffer[self.unread.start - length..self.unread.start];
@@ -153,11 +226,18 @@ impl Lines {
 
     /// Copies blank lines and indentation. Returns whether a document follows, which is then read as a stream.
     pub fn copy_space(&mut self, out: &mut dyn Write) -> io::Result<bool> {
-        while self.has_more() {
-            let Some(space) = self.pass_space() else { return Ok(true) };
-            out.write_all(space)?;
+        if self.is_at_gap() && self.has_met_failure {
+            self.pass_gap();
         }
-        Ok(false)
+        loop {
+            if let Some(space) = self.pass_space() {
+                out.write_all(space)?;
+            } else if self.is_undecided() {
+                self.refill();
+            } else {
+                return Ok(!self.unread.is_empty());
+            }
+        }
     }
 
     /// Whether the input has another byte. It reads if the buffer is used up.
@@ -176,20 +256,28 @@ impl Lines {
                     skipped(byte);
                 }
             }
-            let (start, unread) = (self.at, self.unread());
-            if unread.is_empty() && self.has_ended {
-                return (start, Next::End);
+            if self.unread.is_empty() && self.has_ended {
+                if std::mem::take(&mut self.is_failure_due) && self.failure.is_some() {
+                    return (self.at, Next::Stream);
+                } else if !self.has_gap {
+                    return (self.at, Next::End);
+                }
+                self.pass_gap();
             }
+            let (start, unread) = (self.at, self.unread());
             let is_last = self.has_ended && self.failure.is_none();
             let line_break = memchr::memchr(b'\n', unread);
             if let Some(length) = line_break.or(is_last.then_some(unread.len())) {
+                if self.corruption_at(start.offset + length as u64).is_some() {
+                    return (start, Next::Stream);
+                }
                 let range = self.unread.start..self.unread.start + length;
                 self.consume(length);
                 let line = Line { buffer: self.buffer.clone(), range, indent: 0 };
                 return (start, Next::Whole { line, has_break: line_break.is_some() });
             }
             // A line whose producer pauses is checked as far as it has come.
-            let is_stalled = self.may_read && !unread.is_empty() && !self.content.is_ready();
+            let is_stalled = self.may_read && !self.is_undecided() && !self.content.is_ready();
             if self.has_ended || unread.len() >= self.longest || is_stalled {
                 return (start, Next::Stream);
             }
@@ -228,7 +316,17 @@ impl Read for Lines {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         if !self.has_more() {
             self.has_met_failure = self.failure.is_some();
+            let passed = self.passed.as_ref().map_or(0, |passed| passed.count());
+            if let Some(cause) = self.late_corruption().filter(|_| self.has_met_failure && passed > 0) {
+                let documents = wording::plural(passed, "document");
+                return Err(io::Error::other(format!(
+                    "{cause}; {documents} of this corrupt member went on, and may be altered"
+                )));
+            }
             return self.failure.as_mut().map_or(Ok(0), |failure| failure.read(out));
+        }
+        if let Some(cause) = self.corruption_at(self.at.offset).filter(|_| self.is_at_line_break()) {
+            return Err(io::Error::new(io::ErrorKind::InvalidData, format!("{cause}, so this line may be altered")));
         }
         let bytes = &self.unread()[..self.unread.len().min(out.len())];
         let count = memchr::memchr(b'\n', bytes).unwrap_or(bytes.len());

@@ -42,7 +42,7 @@ impl Input {
         }
         options.fit_to_machine();
         let mut content = self.open(&options);
-        options.reserved_memory += content.memory();
+        let _lease = options.lease(content.memory());
         let mut shown = match (line, kind, content.as_file()) {
             (Some(line), ..) => {
                 let mut lines = Lines::new(content.read_ahead(), size, LONGEST_LINE, options.cancel.clone());
@@ -66,7 +66,7 @@ fn show_line(lines: &mut Lines, wanted: u64, query: &Query, options: Options, ou
     let (start, has_ended) = loop {
         match lines.next(drop) {
             (start, Next::Whole { line, .. }) if start.line == wanted => return search(start, &mut line.bytes()),
-            (start, Next::Stream) if start.line == wanted => return search(start, lines),
+            (start, Next::Stream) if start.line == wanted && !lines.is_at_gap() => return search(start, lines),
             (start, Next::End) => break (start, true),
             (start, _) if start.line > wanted => break (start, false),
             (_, Next::Stream) => lines.skip_line(),

@@ -129,5 +129,6 @@ pub(crate) fn foreign(kind: Foreign) -> &'static str {
         FramedMessages => "these messages are framed by headers; remove those, and use `validate --lines`",
         Markup => "this is HTML or XML; if a download gave an error page, fetch the document again",
         Table => "this is a table or a database; export its documents as JSON Lines",
+        Binary => "this is binary data",
     }
 }

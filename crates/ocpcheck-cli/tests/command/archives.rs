@@ -1,6 +1,11 @@
 //! gzip, zstd, xz and bzip2.
 
 use crate::support::*;
+use std::io::{BufRead, BufReader, Write};
+
+fn run(folder: &Folder, arguments: &str) -> Ran {
+    Ran::of(folder.command(&format!("ocpcheck {arguments}")).spawn().unwrap())
+}
 
 #[test]
 fn archives_are_recognised_by_content_and_may_have_several_members() {
@@ -80,38 +85,49 @@ fn only_zeros_may_follow(member: Vec<u8>) {
 }
 
 #[test]
-fn a_window_past_the_budget_is_refused_with_a_budget_that_does() {
+fn a_window_is_charged_only_as_far_as_it_is_filled() {
     for (log, budget) in [(27, "1024MiB"), (31, "16384MiB")] {
         // Only the header says how large the window is, and a later frame's may be the largest.
-        let mut frame = zstd(good());
-        frame[5] = (log - 10) << 3;
-        let archive = [zstd(" "), frame].concat();
-        piped("--max-memory 64MiB", &archive).says(2, &format!("use --max-memory {budget}"));
-        piped(&format!("--max-memory {budget}"), &archive).says(0, "PASS");
+        let [short, long] = [0, 9 << 20].map(|spaces| {
+            let mut frame = zstd(good() + &" ".repeat(spaces));
+            frame[5] = (log - 10) << 3;
+            [zstd(" "), frame].concat()
+        });
+        piped("--max-memory 64MiB", &short).says(0, "PASS");
+        piped("--max-memory 64MiB", &long).says(2, &format!("use --max-memory {budget}"));
+        piped(&format!("--max-memory {budget}"), &long).says(0, "PASS");
     }
-    let archive = liblzma::encode_all(good().as_bytes(), 6).unwrap();
-    piped("--max-memory 24MiB", &archive).says(2, "use --max-memory 32MiB");
-    piped("--max-memory 32MiB", &archive).says(0, "PASS");
+    let folder = Folder::new().with("a.xz", with_dictionary(xz(good() + "\n"), 28));
+    for command in [
+        "validate a.xz",
+        "validate a.xz --lines",
+        "filter a.xz --lines",
+        "show a.xz ocp",
+        "migrate a.xz",
+        "salvage a.xz",
+    ] {
+        assert_eq!(run(&folder, &format!("{command} --max-memory 48MiB")).code, 0, "{command}");
+    }
+}
+
+/// The header of the archive's block has the dictionary's size, and a checksum.
+fn with_dictionary(mut archive: Vec<u8>, code: u8) -> Vec<u8> {
+    let mut checksum = flate2::Crc::new();
+    archive[16] = code;
+    checksum.update(&archive[12..20]);
+    archive[20..24].copy_from_slice(&checksum.sum().to_le_bytes());
+    archive
 }
 
 #[test]
 fn the_budget_that_is_advised_for_a_window_does_for_every_command() {
-    let with_dictionary = |code: u8| {
-        // The block's header has the dictionary's size, and a checksum.
-        let (mut archive, mut checksum) = (xz(good() + "\n"), flate2::Crc::new());
-        archive[16] = code;
-        checksum.update(&archive[12..20]);
-        archive[20..24].copy_from_slice(&checksum.sum().to_le_bytes());
-        archive
-    };
-    let with_window = |descriptor: u8| {
-        let mut archive = zstd(good() + "\n");
-        archive[5] = descriptor;
-        archive
-    };
-    // Dictionaries of 4, 6, 8, 12 and 96 MiB, and windows of 2.25, 4 and 12 MiB.
-    let xz = [(20, 32), (21, 32), (22, 32), (23, 48), (29, 384)].map(|(code, mib)| (with_dictionary(code), mib));
-    let zstd = [(0x59, 32), (0x60, 32), (0x6C, 128)].map(|(descriptor, mib)| (with_window(descriptor), mib));
+    // Blank lines fill more of a window than the smallest budgets allow.
+    let text = good() + &(" ".repeat(1023) + "\n").repeat(4 << 10);
+    let (xz, zstd) = (xz(&text), zstd(&text));
+    let with_window = |descriptor: u8| [&zstd[..5], &[descriptor], &zstd[6..]].concat();
+    // Dictionaries of 4, 8, 12 and 96 MiB, and windows of 4 and 12 MiB.
+    let xz = [(20, 32), (22, 32), (23, 48), (29, 384)].map(|(code, mib)| (with_dictionary(xz.clone(), code), mib));
+    let zstd = [(0x60, 32), (0x6C, 128)].map(|(descriptor, mib)| (with_window(descriptor), mib));
     for (archive, mib) in xz.into_iter().chain(zstd) {
         let folder = Folder::new().with("a", archive);
         for command in [
@@ -126,8 +142,9 @@ fn the_budget_that_is_advised_for_a_window_does_for_every_command() {
             let run =
                 |mib| Ran::of(folder.command(&format!("ocpcheck {command} --max-memory {mib}MiB")).spawn().unwrap());
             let advised = if command.starts_with("validate") { mib } else { mib.max(48) };
-            // Below this budget a compressed target leaves no room to start.
-            run(if command.ends_with("zst") { 31 } else { 24 }).says(2, &format!("use --max-memory {advised}MiB"));
+            // Below this budget a writer has no room to start.
+            run(if command.starts_with("validate") { 24 } else { 31 })
+                .says(2, &format!("use --max-memory {advised}MiB"));
             run(advised).says(0, "PASS");
         }
     }
@@ -139,6 +156,109 @@ fn a_member_that_a_torn_one_swallows_is_no_mere_cut() {
         let (first, second) = (pack(large(200, "")), pack("\n".into()));
         piped("--partial", [&first[..first.len() / 2], &second].concat()).says(1, "FAIL");
     }
+}
+
+#[test]
+fn every_command_goes_on_after_a_torn_member() {
+    for pack in [gzip, zstd, xz, bzip2] {
+        let [first, torn, last] = [good() + "\n", large(200, "") + "\n", bad() + "\n" + &good() + "\n"].map(pack);
+        let bytes = [&first, &torn[..torn.len() / 2], &last].concat();
+        let folder = Folder::new().with("a.jsonl", &bytes);
+        for ran in [folder.validate("--json a.jsonl"), piped("--json --lines", &bytes)] {
+            let statuses: Vec<_> = ran.rows().iter().map(|row| row.ends_with("pass")).collect();
+            assert_eq!(statuses, [true, false, false, true]);
+            ran.says(1, "a member breaks off");
+            ran.says(1, "E115");
+        }
+        let line = folder.validate("--json a.jsonl").rows()[2].replace(" fail", "");
+        run(&folder, &format!("show {line} nodes[0].group")).says(0, "nobody");
+        assert_eq!(run(&folder, "filter a.jsonl").out, (good() + "\n").repeat(2));
+        let migrated = run(&folder, "migrate a.jsonl");
+        assert!(migrated.code == 1 && migrated.out.is_empty() && migrated.err.contains("E115"), "{migrated:?}");
+    }
+}
+
+#[test]
+fn a_journal_is_checked_on_both_sides_of_a_gap() {
+    let node = |id: &str| format!("{{\"nodes\":[{{\"id\":\"{id}\",\"kind\":\"impl\",\"group\":\"nobody\"}}]}}\n");
+    for pack in [gzip, zstd, xz, bzip2] {
+        // The halves would make a line with a third error.
+        for (open, rest, lost) in [("", "", 1), (&node("b")[..12], &node("b")[12..], 2)] {
+            let [first, last] = [bad() + "\n" + open, rest.to_owned() + &node("c")].map(pack);
+            let folder = Folder::new().with("a.ocp.journal", [&first[..], b"junk", &last].concat());
+            let counts = |flags| folder.validate(flags).json()["files"][0]["counts"].take();
+            assert_eq!(counts("--json a.ocp.journal"), serde_json::json!({"E001": lost, "E115": 2}));
+            assert_eq!(counts("--json a.ocp.journal --partial"), serde_json::json!({"E001": lost}));
+            for command in ["assemble", "filter"] {
+                let ran = run(&folder, &format!("{command} a.ocp.journal"));
+                assert!(ran.code == 1 && ran.out.is_empty(), "{ran:?}");
+            }
+        }
+    }
+}
+
+/// A gzip member that stores its text, in which the first `r1` has become `s1`.
+fn flipped(text: &str) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none());
+    encoder.write_all(text.as_bytes()).unwrap();
+    let mut member = encoder.finish().unwrap();
+    let at = member.windows(2).position(|bytes| bytes == b"r1").unwrap();
+    member[at] ^= 1;
+    member
+}
+
+#[test]
+#[ignore = "needs checksums first"]
+fn no_line_of_a_corrupt_member_of_a_file_goes_on() {
+    // The longer members are decoded twice.
+    for line in [good() + "\n", large(1500, "") + "\n"] {
+        let text = line.repeat(5);
+        let folder = Folder::new().with("a.jsonl", [gzip(&text), flipped(&text), gzip(&text)].concat());
+        let ran = run(&folder, "filter a.jsonl --rejects rejects");
+        assert!(ran.code == 1 && ran.out == text.repeat(2), "{}", ran.err);
+        assert!(folder.read("rejects") == text.replacen("r1", "s1", 1));
+        assert_eq!(ran.err.matches("this line may be altered").count(), 5);
+    }
+    let folder = Folder::new().with("a", flipped(&(good() + "\n")));
+    for flags in ["", "--journal"] {
+        let ran = run(&folder, &format!("filter a {flags}"));
+        assert!(ran.code == 1 && ran.out.is_empty(), "{ran:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs checksums first"]
+fn a_corrupt_member_of_a_pipe_says_how_many_of_its_lines_went_on() {
+    let (whole, corrupt) = (gzip((good() + "\n").repeat(7)), flipped(&(good() + "\n" + &bad() + "\n").repeat(3)));
+    for (after, lines) in [(&[][..], 10), (&whole, 17)] {
+        let mut child = Folder::new().command("ocpcheck filter --lines").current_dir(".").spawn().unwrap();
+        child.stdin.take().unwrap().write_all(&[&whole, &corrupt, after].concat()).unwrap();
+        let ran = Ran::of(child);
+        ran.says(2, "3 documents of this corrupt member went on");
+        assert_eq!(ran.out.lines().count(), lines);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_live_pipe_is_not_waited_for() {
+    in_time(|| {
+        let mut wrong_checksum = gzip(good() + "\n");
+        let at = wrong_checksum.len() - 8;
+        wrong_checksum[at] ^= 1;
+        // The line's last block ends with a zero, as a crash's zeros start.
+        let zero_at_end = [&zstd(good())[..], b"\x28\xB5\x2F\xFD\x00\x00\x2D\x00\x00\x18  \n\x00"].concat();
+        let members = [gzip, zstd, xz, bzip2].map(|pack| (pack(good() + "\n"), "PASS"));
+        let others = [(zero_at_end, "PASS"), (wrong_checksum, "corrupt"), (b"starting\n".into(), "FAIL")];
+        for (bytes, awaited) in members.into_iter().chain(others) {
+            let folder = Folder::new();
+            let mut child = folder.start("--lines");
+            child.stdin.as_mut().unwrap().write_all(&bytes).unwrap();
+            let mut report = BufReader::new(child.stdout.take().unwrap()).lines();
+            assert!(report.any(|line| line.unwrap().contains(awaited)));
+            child.wait().unwrap();
+        }
+    });
 }
 
 #[test]

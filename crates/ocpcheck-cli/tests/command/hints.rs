@@ -67,6 +67,22 @@ fn text_and_nul_bytes_are_not_taken_for_a_codec() {
 }
 
 #[test]
+fn unknown_binary_data_is_called_that_and_no_more() {
+    let noise: Vec<_> = (1..2000u32).map(|at| (at.wrapping_mul(2_654_435_761) >> 13) as u8).collect();
+    for start in [&b"\x7FELF\x02\x01\x01\0\0"[..], b"\xFF\xD8\xFF\xE0", b"\0\0\0\x18ftyp", b"\x89PNG\r\n\x1A\n"] {
+        for flags in ["", "--lines"] {
+            let ran = piped(flags, [start, &noise].concat());
+            ran.says(1, "binary");
+            assert!(!ran.out.contains("UTF-16") && !ran.out.contains("torn"), "{ran:?}");
+        }
+    }
+    let utf16: Vec<_> = ("\u{FEFF}".to_owned() + &good()).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for text in [utf16, [&[0; 600], good().as_bytes()].concat(), b"caf\xE9\n".into()] {
+        assert!(!piped("", text).out.contains("binary"));
+    }
+}
+
+#[test]
 fn a_pattern_that_the_shell_left_is_explained() {
     let folder = Folder::new().with("r/a.json", good()).with("[b].json", good());
     folder.validate("nowhere/*.json").says(2, "the pattern matched no file");

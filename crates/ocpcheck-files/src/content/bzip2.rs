@@ -37,9 +37,4 @@ impl Codec for Bzip2 {
         self.0 = None;
         Ok(())
     }
-
-    /// The library has one error for all bad data.
-    fn may_be_last_check(&self, _: &io::Error) -> bool {
-        true
-    }
 }

@@ -16,9 +16,14 @@ pub(super) trait Codec: Send {
     /// Gets ready for another member.
     fn reset(&mut self) -> io::Result<()>;
 
-    /// Whether this error may come from the very last field of a member.
-    fn may_be_last_check(&self, _: &io::Error) -> bool {
-        false
+    /// How much earlier output the current member asks the decoder to keep, if that may be more than the budget allows.
+    fn window(&self) -> u64 {
+        0
+    }
+
+    /// How many more bytes the decoder will pass over, as it does those of zstd's skippable frames.
+    fn skipping(&self) -> u64 {
+        0
     }
 
     /// Whether all output so far is surely the member's, although the last input was zeros. No step may follow.

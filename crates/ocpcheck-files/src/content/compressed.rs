@@ -2,21 +2,43 @@
 
 use super::Failing;
 use memchr::memmem::Finder;
-use std::io::{ErrorKind, Read};
+use std::fs::File;
+use std::io::{ErrorKind, Read, Seek, SeekFrom};
 
 const READ: usize = 32 << 10;
 /// A run of this many zeros may be a hole that a crash has left.
 pub(super) const HOLE: usize = 16;
+/// The first bytes stay in the buffer up to this offset, so that they can be decoded again.
+const KEPT_START: u64 = 1 << 10;
+
+/// An input whose next bytes may not have been written yet. Only a pipe, of which this is a handle, can tell.
+pub(super) struct Live(pub Option<File>);
+
+impl Live {
+    /// Whether nothing arrives for a tenth of a second, so that the writer has most likely said all that it has to say.
+    pub fn pauses(&self) -> bool {
+        #[cfg(unix)]
+        if let Some(pipe) = &self.0 {
+            use rustix::event::{PollFd, PollFlags, Timespec, poll};
+            let pause = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
+            return rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(pipe, PollFlags::IN)], Some(&pause))) == Ok(0);
+        }
+        false
+    }
+}
 
 /// Hands out compressed bytes in stretches. A stretch ends where a member may start, and before zeros that may be a crash's.
 pub(super) struct CompressedBytes<R> {
     reader: R,
+    live: Option<Live>,
     buffer: Vec<u8>,
     /// Where the unread bytes start and end in the buffer, and where the current stretch ends.
     start: usize,
     end: usize,
     stretch_end: usize,
     offset: u64,
+    /// The last four bytes that were read past, as a little-endian number.
+    pub last_word: u32,
     has_ended: bool,
     /// The error of a read that failed. Such a read looks like the end, so that the bytes before it are still decoded.
     pub failure: Option<Failing>,
@@ -25,15 +47,17 @@ pub(super) struct CompressedBytes<R> {
 }
 
 impl<R: Read> CompressedBytes<R> {
-    /// A reader of an archive whose every member starts with `signature`.
-    pub fn new(reader: R, signature: &'static [u8]) -> Self {
+    /// A reader of an archive whose every member starts with `signature`. Its `head` has been read already.
+    pub fn new(head: Vec<u8>, reader: R, live: Option<Live>, signature: &'static [u8]) -> Self {
         Self {
             reader,
-            buffer: vec![0; READ],
+            live,
             start: 0,
-            end: 0,
+            end: head.len(),
+            buffer: head,
             stretch_end: 0,
             offset: 0,
+            last_word: 0,
             has_ended: false,
             failure: None,
             signature: Finder::new(signature),
@@ -49,12 +73,12 @@ impl<R: Read> CompressedBytes<R> {
     /// The unread bytes. There are at least `count`, unless the input ends first.
     pub fn peek(&mut self, count: usize) -> &[u8] {
         while self.end - self.start < count && !self.has_ended {
-            if self.start > 0 {
+            if self.start > 0 && self.offset > KEPT_START {
                 self.buffer.copy_within(self.start..self.end, 0);
                 self.stretch_end = self.stretch_end.saturating_sub(self.start);
                 (self.start, self.end) = (0, self.end - self.start);
             }
-            if self.end == self.buffer.len() {
+            if self.buffer.len() < self.end + READ / 2 {
                 self.buffer.resize(self.end + READ, 0);
             }
             match self.reader.read(&mut self.buffer[self.end..]) {
@@ -71,6 +95,9 @@ impl<R: Read> CompressedBytes<R> {
     }
 
     pub fn consume(&mut self, count: usize) {
+        for &byte in &self.buffer[self.start + count.saturating_sub(4)..self.start + count] {
+            self.last_word = self.last_word >> 8 | u32::from(byte) << 24;
+        }
         self.start += count;
         self.offset += count as u64;
     }
@@ -91,6 +118,42 @@ impl<R: Read> CompressedBytes<R> {
         self.stretch_end = self.start + 1 + rest[..end].iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
     }
 
+    pub fn is_live(&self) -> bool {
+        self.live.is_some()
+    }
+
+    /// Whether a pipe has paused with fewer unread bytes than a signature has.
+    pub fn has_paused(&self) -> bool {
+        self.end - self.start < self.signature.needle().len() && self.live.as_ref().is_some_and(Live::pauses)
+    }
+
+    /// Makes a stretch of a few zeros or a part of a signature, if a pipe pauses after them. They then end a flush: a
+    /// writer pauses neither within a signature nor within a crash's zeros. Returns whether it has.
+    pub fn begin_stretch_before_pause(&mut self) -> bool {
+        let mut wanted = 1;
+        while self.is_live() && self.peek(wanted).len() >= wanted {
+            let (bytes, signature) = (&self.buffer[self.start..self.end], self.signature.needle());
+            let rest = &bytes[bytes.iter().take(HOLE).take_while(|&&byte| byte == 0).count()..];
+            if bytes.len() >= HOLE || rest.len() >= signature.len() || !signature.starts_with(rest) {
+                break;
+            } else if self.live.as_ref().is_some_and(Live::pauses) {
+                self.stretch_end = self.end;
+                return true;
+            }
+            wanted = bytes.len() + 1;
+        }
+        false
+    }
+
+    /// Lets `look` read from the archive's first byte, unless that has been given up.
+    pub fn look_from_start<T>(&mut self, look: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let read = (self.offset <= KEPT_START && self.start as u64 == self.offset).then_some(self.start)?;
+        (self.start, self.offset) = (0, 0);
+        let seen = look(self);
+        self.consume(read);
+        Some(seen)
+    }
+
     /// Reads past zeros, and counts them.
     pub fn skip_zeros(&mut self) -> u64 {
         let start = self.offset;
@@ -100,11 +163,11 @@ impl<R: Read> CompressedBytes<R> {
         self.offset - start
     }
 
-    /// Reads past the next byte, which has been peeked at, and on to where a member may start.
+    /// Reads past the next byte, which has been peeked at, and on to where a member may start. This never waits.
     pub fn skip_stretch(&mut self) {
         self.begin_stretch();
         self.consume(self.stretch().len());
-        self.skip_zeros();
+        self.consume(self.buffer[self.start..self.end].iter().take_while(|&&byte| byte == 0).count());
     }
 
     /// Whether the next bytes are the signature. It waits for more only while they may be.
@@ -112,11 +175,13 @@ impl<R: Read> CompressedBytes<R> {
         (0..self.signature.needle().len())
             .all(|at| self.peek(at + 1).get(at).copied() == Some(self.signature.needle()[at]))
     }
+}
 
-    /// Reads past all that is left.
-    pub fn drain(&mut self) {
-        while let count @ 1.. = self.peek(1).len() {
-            self.consume(count);
-        }
+impl<R: Read + Seek> CompressedBytes<R> {
+    /// Goes on at this offset.
+    pub fn seek(&mut self, offset: u64) {
+        (self.start, self.end, self.stretch_end, self.offset) = (0, 0, 0, offset);
+        self.failure = self.reader.seek(SeekFrom::Start(offset)).err().map(Failing);
+        self.has_ended = self.failure.is_some();
     }
 }

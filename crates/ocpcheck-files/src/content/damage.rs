@@ -34,8 +34,6 @@ pub enum DamageKind {
     Corrupt,
     /// The bytes gave nothing, and reading went on after them.
     Skipped,
-    /// The bytes are the rest of the archive, which was not decoded.
-    Unread,
 }
 
 impl fmt::Display for Damage {
@@ -48,26 +46,17 @@ impl fmt::Display for Damage {
                 write!(out, "what was kept of a corrupt member may be altered, {bytes}: {cause}")
             }
             DamageKind::Skipped => write!(out, "skipped {bytes}: {cause}"),
-            DamageKind::Unread => {
-                write!(out, "{bytes} {} not read: {cause}", if *length == 1 { "was" } else { "were" })
-            }
         }
     }
 }
 
-/// Asks a reader of an archive to give all that it can, and collects the damage that the reading thread meets.
-#[derive(Clone)]
+/// Collects the damage that the reading thread meets.
+#[derive(Clone, Default)]
 pub(crate) struct Recovery {
-    /// Whether reading goes on at the next member, as it can for a journal.
-    pub(super) resumes: bool,
     log: Arc<Mutex<(Vec<Damage>, u64)>>,
 }
 
 impl Recovery {
-    pub fn new(resumes: bool) -> Self {
-        Self { resumes, log: Arc::default() }
-    }
-
     pub(super) fn note(&self, kind: DamageKind, bytes: std::ops::Range<u64>, cause: &str) {
         let (listed, omitted) = &mut *self.log.lock().expect("nothing panics under the lock");
         if listed.len() == LISTED {

@@ -30,8 +30,4 @@ impl Codec for Gzip {
         *self = Self::new();
         Ok(())
     }
-
-    fn may_be_last_check(&self, error: &io::Error) -> bool {
-        error.to_string() == "incorrect length check"
-    }
 }

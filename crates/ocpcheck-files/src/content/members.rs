@@ -4,55 +4,62 @@
 //! earlier text, and so would make up whole records. The input is therefore fed in [stretches](CompressedBytes), and what lies
 //! between two of them is looked at first.
 
-use super::archive::DecoderBudget;
 use super::codec::Codec;
-use super::compressed::{CompressedBytes, HOLE};
-use super::damage::{DamageKind, Recovery};
+use super::compressed::{CompressedBytes, HOLE, Live};
+use super::damage::DamageKind;
 use super::probe::{self, Start};
-use super::{Archive, Failing};
+use super::{Archive, Decompression, Failing, Origin};
+use ocpcheck::Gap;
 use std::collections::VecDeque;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, Read, Seek};
 
 static ZEROS: [u8; 512] = [0; 512];
-/// The most output of zeros that waits to be trusted: a block of zstd.
+/// The most output that waits to be trusted: a block of zstd.
 const HELD: usize = 128 << 10;
 /// A whole member may end with this many zeros of its last field.
 const OWN_ZEROS: u64 = 3;
-/// The length of an xz member without content.
-const SHORTEST_XZ: u64 = 32;
+/// The length of a zstd frame without content.
+const SHORTEST_ZSTD: u64 = 9;
 /// A gzip writer gives a long run of zeros only for the longest matches, which expand more than this.
 const ZEROS_EXPAND: u64 = 32;
-
-impl Archive {
-    /// A reader of the content, which fails at the first damage.
-    pub fn decode(self, reader: impl Read, max_memory: u64) -> io::Result<impl Read> {
-        MemberReader::new(self, reader, DecoderBudget::to_check(max_memory), None)
-    }
-}
+/// In a live input, damage is told after so many bytes without a member, as none may ever come.
+const PATIENCE: u64 = 1 << 20;
 
 /// Reads an archive's content. Every byte that was decoded comes before an error, and errors have the validator's kinds.
+/// Damage that a member follows is a [`Gap`].
 pub(super) struct MemberReader<R> {
     archive: Archive,
-    budget: DecoderBudget,
+    how: Decompression,
     compressed: CompressedBytes<R>,
     codec: Box<dyn Codec>,
-    recovery: Option<Recovery>,
-    /// Whether a member that starts inside another ends that one at once. Otherwise it only explains a later error.
-    stops_at_tear: bool,
-    state: State,
+    /// Whether the archive stores another, whose members are then no tears.
+    is_compressed_twice: bool,
+    stage: Stage,
     member: Member,
+    pub origin: Origin,
     /// Zeros that have been read, and that the codec has not taken yet.
     zeros: u64,
-    /// Output that comes before any other.
+    /// Output that comes before any other. It waits while the member may have a tear before it.
     held: VecDeque<u8>,
-    /// The last byte that was given, if any was.
-    last_byte: Option<u8>,
+    /// How many bytes have been given.
+    given: u64,
+    /// Whether the last of those is no line feed.
+    pub is_within_line: bool,
+    /// Whether the archive has damage, or zeros after which no member could be appended.
+    pub is_torn: bool,
 }
 
-enum State {
-    Unopened,
+enum Stage {
+    BeforeMember,
     InMember,
     AfterMember,
+    /// The next member is searched for, from the offset `from` on.
+    Damaged {
+        kind: DamageKind,
+        cause: String,
+        from: u64,
+        is_told: bool,
+    },
     Ended(Option<Failing>),
 }
 
@@ -62,27 +69,57 @@ struct Member {
     start: u64,
     /// How far the input had been read at the member's latest output.
     decoded_until: Option<u64>,
-    /// Where another member seems to start inside this one.
+    /// Where another member may start inside this one, until that proves to be chance.
     tear: Option<u64>,
     /// Where the member has zeros that no writer would give.
     hole: Option<u64>,
 }
 
 impl<R: Read> MemberReader<R> {
-    pub fn new(archive: Archive, reader: R, budget: DecoderBudget, recovery: Option<Recovery>) -> io::Result<Self> {
+    /// A reader of the archive whose `head` has been read from `reader` already.
+    pub fn new(archive: Archive, head: Vec<u8>, reader: R, live: Option<Live>, how: Decompression) -> io::Result<Self> {
         Ok(Self {
             archive,
-            budget,
-            compressed: CompressedBytes::new(reader, archive.signature()),
-            codec: archive.codec(budget)?,
-            recovery,
-            stops_at_tear: false,
-            state: State::Unopened,
+            compressed: CompressedBytes::new(head, reader, live, archive.signature()),
+            codec: archive.codec(how.budget)?,
+            how,
+            is_compressed_twice: false,
+            stage: Stage::BeforeMember,
             member: Member::default(),
+            origin: Origin::default(),
             zeros: 0,
             held: VecDeque::new(),
-            last_byte: None,
+            given: 0,
+            is_within_line: false,
+            is_torn: false,
         })
+    }
+
+    /// Does one step of a read. It is `None` if that gave no bytes, and the content has not ended.
+    pub fn step(&mut self, out: &mut [u8]) -> io::Result<Option<usize>> {
+        let mut count = 0;
+        match &mut self.stage {
+            _ if !self.held.is_empty() && self.member.tear.is_none() => count = self.held.read(out)?,
+            Stage::BeforeMember => self.begin_member(),
+            Stage::InMember => count = self.decode(out),
+            Stage::AfterMember => self.leave_member(),
+            Stage::Damaged { .. } => self.find_member()?,
+            Stage::Ended(None) => return Ok(Some(0)),
+            Stage::Ended(Some(failure)) => return failure.read(out).map(Some),
+        }
+        let Some(&last) = out[..count].last() else { return Ok(None) };
+        (self.given, self.is_within_line) = (self.given + count as u64, last != b'\n');
+        Ok(Some(count))
+    }
+
+    /// Whether the current member may give more bytes.
+    pub fn is_in_member(&self) -> bool {
+        matches!(self.stage, Stage::InMember) || !self.held.is_empty()
+    }
+
+    /// Whether the content has ended for a cause that says nothing of the archive, such as a failed read.
+    pub fn is_given_up(&self) -> bool {
+        matches!(&self.stage, Stage::Ended(Some(Failing(error))) if error.kind() != ErrorKind::UnexpectedEof)
     }
 
     /// The offset of the next byte that the codec will take.
@@ -91,24 +128,23 @@ impl<R: Read> MemberReader<R> {
     }
 
     fn probe(&mut self) -> Start {
-        probe::start(self.archive, &mut self.compressed, self.budget)
-    }
-
-    fn open(&mut self) {
-        self.stops_at_tear =
-            self.recovery.is_some() && !probe::is_compressed_twice(self.archive, &mut self.compressed, self.budget);
-        self.begin_member();
+        probe::start(self.archive, &mut self.compressed, self.how.budget)
     }
 
     fn begin_member(&mut self) {
-        let is_first = matches!(self.state, State::Unopened);
-        (self.state, self.zeros) = (State::InMember, 0);
+        (self.stage, self.zeros) = (Stage::InMember, 0);
         self.member = Member { start: self.offset(), ..Member::default() };
+        self.origin = Origin { start: self.given, corruption: None };
         self.compressed.peek(1);
         self.compressed.begin_stretch();
-        if !is_first && let Err(error) = self.codec.reset() {
+        if let Err(error) = self.codec.reset() {
             self.end(Some(error));
         }
+    }
+
+    /// How many bytes the member has decoded to.
+    fn decoded(&self) -> u64 {
+        self.given - self.origin.start + self.held.len() as u64
     }
 
     /// Decodes into `out`, and returns how many bytes that gave, which may be none.
@@ -122,44 +158,70 @@ impl<R: Read> MemberReader<R> {
             self.compressed.consume(step.read);
             step
         };
-        if let Some(&last) = out[..step.written].last() {
-            (self.last_byte, self.member.decoded_until) = (Some(last), Some(self.offset()));
+        let mut count = step.written;
+        if self.member.tear.is_some() {
+            self.held.extend(&out[..std::mem::take(&mut count)]);
+            self.member.tear.take_if(|_| self.held.len() > HELD);
+        } else if count > 0 {
+            self.member.decoded_until = Some(self.offset());
         }
+        // A window takes memory only as far as it is filled.
+        let kept = self.codec.window().min(self.decoded() + count as u64);
         match step.has_ended {
-            _ if step.is_stalled() => self.cross_gap(),
+            _ if kept > self.archive.window(self.how.budget.max_memory) => {
+                self.end(Some(self.archive.refuse_window(self.codec.window(), self.how.budget)));
+            }
+            _ if step.is_stalled() => self.leave_stretch(),
             Ok(false) => {}
-            Ok(true) => self.state = State::AfterMember,
+            Ok(true) => self.end_member(),
             Err(error) => self.fail(error),
         }
-        step.written
+        count
+    }
+
+    fn end_member(&mut self) {
+        (self.stage, self.member.tear) = (Stage::AfterMember, None);
     }
 
     /// Goes on after a stretch. The output of the zeros that follow it is kept only if they prove to be the member's.
-    fn cross_gap(&mut self) {
-        let (start, zeros) = (self.offset(), self.compressed.skip_zeros());
+    fn leave_stretch(&mut self) {
+        if self.compressed.begin_stretch_before_pause() {
+            return;
+        }
+        let (start, zeros, held) = (self.offset(), self.compressed.skip_zeros(), self.held.len());
         self.zeros = zeros;
         let has_ended = self.decode_zeros();
         if let Ok(true) = has_ended {
-            self.keep_held();
-            self.state = State::AfterMember;
-            return;
+            return self.end_member();
         }
-        let start_of_next = self.probe();
-        if start_of_next != Start::No {
-            self.member.tear.get_or_insert(self.compressed.offset());
+        match self.start_of_next() {
+            Start::No if !self.compressed.is_at_end() => {}
+            Start::No => return self.break_off(zeros, has_ended.err(), None),
+            Start::Maybe => drop(self.member.tear.get_or_insert(self.compressed.offset())),
+            Start::Yes => return self.break_off(zeros, has_ended.err(), Some(self.compressed.offset())),
         }
-        if self.compressed.is_at_end() || start_of_next == Start::Yes && self.stops_at_tear {
-            return self.break_off(zeros, has_ended.err());
-        }
-        let is_sparse = (self.held.len() as u64) < ZEROS_EXPAND * (zeros - self.zeros);
+        let is_sparse = ((self.held.len() - held) as u64) < ZEROS_EXPAND * (zeros - self.zeros);
         // The other codecs notice a hole by themselves. gzip may decode on to the end, and then look merely cut.
         if self.archive == Archive::Gzip && zeros >= HOLE as u64 && is_sparse {
             self.member.hole.get_or_insert(start);
         }
-        self.keep_held();
         match has_ended {
             Ok(_) => self.compressed.begin_stretch(),
             Err(error) => self.fail(error),
+        }
+    }
+
+    /// Whether a member starts here that the current one does not merely hold as data.
+    fn start_of_next(&mut self) -> Start {
+        let (start, archive, budget) = (self.probe(), self.archive, self.how.budget);
+        if start == Start::Yes && self.member.start == 0 && self.decoded() == 0 {
+            let is_twice = self.compressed.look_from_start(|bytes| probe::is_compressed_twice(archive, bytes, budget));
+            self.is_compressed_twice = is_twice == Some(true);
+        }
+        match start {
+            _ if self.is_compressed_twice => Start::No,
+            Start::Yes if self.codec.skipping() >= SHORTEST_ZSTD => Start::Maybe,
+            start => start,
         }
     }
 
@@ -179,34 +241,38 @@ impl<R: Read> MemberReader<R> {
         Ok(false)
     }
 
-    fn keep_held(&mut self) {
-        if let Some(&last) = self.held.back() {
-            (self.last_byte, self.member.decoded_until) = (Some(last), Some(self.offset()));
-        }
+    /// Whether a gzip member's decoder has taken the trailer for codes, as it may after a flipped bit. The last four
+    /// bytes are then about the length of the content, and their zeros have given output.
+    fn has_overrun(&self, zeros: u64) -> bool {
+        let (length, decoded) = (u64::from(self.compressed.last_word), self.decoded());
+        self.archive == Archive::Gzip && (1..=OWN_ZEROS).contains(&zeros) && length.abs_diff(decoded) <= decoded / 4
     }
 
-    /// Deals with a member that lacks its end. After it came so many `zeros`, which gave this `error`, and then nothing or a member.
-    fn break_off(&mut self, zeros: u64, error: Option<io::Error>) {
-        if self.held.is_empty() || self.codec.vouches_for_output(error.is_some()) {
-            self.keep_held();
-        } else {
-            self.held.clear();
+    /// Deals with a member that lacks its end. After it came so many `zeros`, which gave this `error`, and then nothing,
+    /// or a member at the offset `next`.
+    fn break_off(&mut self, zeros: u64, mut error: Option<io::Error>, next: Option<u64>) {
+        if error.is_none() && !self.held.is_empty() && self.has_overrun(zeros) {
+            error = Some(io::Error::other("its data does not end before its checksum"));
         }
-        self.zeros = 0;
-        if let Some(error) = error.filter(|error| zeros <= OWN_ZEROS && self.codec.may_be_last_check(error)) {
-            self.member.tear = None;
+        if self.held.is_empty() || self.member.tear.is_some() || !self.codec.vouches_for_output(error.is_some()) {
+            self.held.clear();
+        } else {
+            (error, self.member.decoded_until) = (None, Some(self.offset()));
+        }
+        // So few zeros may be the member's own, and then its last field is wrong.
+        if let Some(error) = error.filter(|_| zeros <= OWN_ZEROS) {
             return self.fail(error);
         }
         if let Some(hole) = self.member.hole {
             return self.damaged(DamageKind::Corrupt, &format!("a run of NUL bytes starts at offset {hole}"));
         }
-        if let Some(tear) = self.member.tear {
+        if let Some(tear) = self.member.tear.or(next) {
             return self.damaged(DamageKind::Torn, &torn_at(tear));
         }
         let how = if zeros > OWN_ZEROS { "in NUL bytes, as a crash leaves" } else { "early" };
         let mut message = format!("the {} archive ends {how}", self.archive.name());
         let undecoded = self.offset() - self.member.decoded_until.unwrap_or(self.member.start);
-        if self.recovery.is_some() && matches!(self.archive, Archive::Zstd | Archive::Bzip2) && undecoded > 1 {
+        if self.how.recovery.is_some() && matches!(self.archive, Archive::Zstd | Archive::Bzip2) && undecoded > 1 {
             message +=
                 &format!(", and its last {undecoded} compressed bytes were not read, as they are no whole block");
         }
@@ -214,50 +280,62 @@ impl<R: Read> MemberReader<R> {
     }
 
     /// Deals with a member that the codec has refused.
-    fn fail(&mut self, error: io::Error) {
-        let may_be_sound = matches!(error.kind(), ErrorKind::OutOfMemory | ErrorKind::Unsupported);
-        // In a later member that may be a flipped bit too, which must not cost a salvage the earlier ones.
-        if may_be_sound && (self.recovery.is_none() || self.member.start == 0) {
-            return self.end(Some(error));
+    fn fail(&mut self, mut error: io::Error) {
+        let (window, budget) = (self.codec.window(), self.how.budget);
+        if error.kind() == ErrorKind::OutOfMemory && window > self.archive.window(budget.max_memory) {
+            error = self.archive.refuse_window(window, budget);
         }
-        match self.member.tear {
-            Some(tear) => self.damaged(DamageKind::Torn, &torn_at(tear)),
-            None => self.damaged(DamageKind::Corrupt, &error.to_string()),
+        match (error.kind(), self.member.tear) {
+            (_, Some(tear)) => self.damaged(DamageKind::Torn, &torn_at(tear)),
+            (ErrorKind::OutOfMemory, _) => self.end(Some(error)),
+            // In a later member that is more likely a flipped bit than another way to compress.
+            (ErrorKind::Unsupported, _) if self.member.start == 0 => self.end(Some(error)),
+            _ => self.damaged(DamageKind::Corrupt, &error.to_string()),
         }
     }
 
-    /// Ends the member, and goes on at the next if that is wanted.
+    /// Ends a member that is not whole.
     fn damaged(&mut self, kind: DamageKind, cause: &str) {
         let cause = format!("{}: {cause}", self.archive.name());
-        let error = Some(io::Error::new(ErrorKind::InvalidData, cause.clone()));
-        let Some(recovery) = self.recovery.clone() else { return self.end(error) };
-        while !self.compressed.is_at_end()
-            && (self.compressed.offset() == self.member.start || self.probe() == Start::No)
-        {
+        if self.member.tear.take().is_some() {
+            self.held.clear();
+        }
+        let kind = if self.member.decoded_until.is_some() || self.decoded() > 0 { kind } else { DamageKind::Skipped };
+        self.origin.corruption = (kind == DamageKind::Corrupt).then(|| cause.as_str().into());
+        (self.stage, self.is_torn) = (Stage::Damaged { kind, cause, from: self.offset(), is_told: false }, true);
+    }
+
+    /// Skips to the member after the damage, and fails once with the gap.
+    fn find_member(&mut self) -> io::Result<()> {
+        let Stage::Damaged { kind, ref cause, from, is_told } = self.stage else { return Ok(()) };
+        let cause = cause.clone();
+        loop {
+            let is_overdue = self.compressed.is_live() && self.compressed.offset() - from > PATIENCE;
+            if !is_told && (is_overdue || self.compressed.has_paused()) {
+                self.stage = Stage::Damaged { kind, cause: cause.clone(), from, is_told: true };
+                return Err(self.gap(cause));
+            }
+            if self.compressed.is_at_end() || self.compressed.offset() > self.member.start && self.probe() != Start::No
+            {
+                break;
+            }
             self.compressed.skip_stretch();
         }
-        let (mut start, next) = (self.member.start, self.compressed.offset());
-        if self.member.decoded_until.is_some() {
-            recovery.note(kind, start..next, &cause);
-            start = next;
-        }
-        if !recovery.resumes {
-            self.compressed.drain();
-            if start < self.compressed.offset() {
-                recovery.note(DamageKind::Unread, start..self.compressed.offset(), &cause);
-            }
-        } else if start < next {
-            recovery.note(DamageKind::Skipped, start..next, &cause);
-        }
+        self.how.recovery.iter().for_each(|log| log.note(kind, self.member.start..self.compressed.offset(), &cause));
         if self.compressed.is_at_end() {
-            return self.end(error);
+            self.end((!is_told).then(|| io::Error::new(ErrorKind::InvalidData, cause)));
+            return Ok(());
         }
-        // The end of one line and the start of another must not be taken for a line.
-        if self.last_byte.is_some_and(|last| last != b'\n') {
+        self.stage = Stage::BeforeMember;
+        if is_told { Ok(()) } else { Err(self.gap(cause)) }
+    }
+
+    fn gap(&mut self, cause: String) -> io::Error {
+        // A journal is copied and read again, and there the halves of two lines must not be taken for a line.
+        if self.how.is_journal && self.is_within_line {
             self.held.push_back(b'\n');
-            self.last_byte = Some(b'\n');
         }
-        self.begin_member();
+        Gap(cause).into()
     }
 
     /// Goes on after a whole member. Another may follow, or the zeros that the codec's own tool accepts.
@@ -265,23 +343,17 @@ impl<R: Read> MemberReader<R> {
         let start = self.offset();
         let zeros = std::mem::take(&mut self.zeros) + self.compressed.skip_zeros();
         let is_padding = zeros == 0 || self.archive == Archive::Xz && zeros.is_multiple_of(4);
+        self.is_torn |= !is_padding;
         if self.compressed.is_at_end() {
             let is_accepted = is_padding || matches!(self.archive, Archive::Gzip | Archive::Bzip2);
             let message = format!("the {} archive ends in NUL bytes, as a crash leaves", self.archive.name());
-            return self.end((!is_accepted).then(|| io::Error::new(ErrorKind::UnexpectedEof, message)));
+            self.end((!is_accepted).then(|| io::Error::new(ErrorKind::UnexpectedEof, message)));
+        } else if is_padding && self.may_be_at_member() {
+            self.stage = Stage::BeforeMember;
+        } else {
+            (self.member, self.origin.start) = (Member { start, ..Member::default() }, self.given);
+            self.damaged(DamageKind::Skipped, "other data follows a member, and was not checked");
         }
-        // xz allows zeros between members, but a crash leaves the same where a whole member was never written.
-        let recovery = self.recovery.clone().filter(|_| zeros >= SHORTEST_XZ);
-        if is_padding && self.may_be_at_member() && recovery.as_ref().is_none_or(|recovery| !recovery.resumes) {
-            recovery
-                .inspect(|recovery| recovery.note(DamageKind::Skipped, start..start + zeros, "xz: they are NUL bytes"));
-            return self.begin_member();
-        }
-        self.member = Member { start, ..Member::default() };
-        let resumes = self.recovery.as_ref().is_some_and(|recovery| recovery.resumes);
-        let cause =
-            if resumes { "they are no member" } else { "other data follows the last member, and was not checked" };
-        self.damaged(DamageKind::Skipped, cause);
     }
 
     /// Whether the next bytes start as a member does. They may be fewer than a signature, and zeros may follow those.
@@ -295,7 +367,19 @@ impl<R: Read> MemberReader<R> {
 
     /// Ends the content. A failure of the reader explains whatever seemed wrong with the archive's end.
     fn end(&mut self, error: Option<io::Error>) {
-        self.state = State::Ended(self.compressed.failure.take().or(error.map(Failing)));
+        if self.member.tear.take().is_some() {
+            self.held.clear();
+        }
+        self.stage = Stage::Ended(self.compressed.failure.take().or(error.map(Failing)));
+    }
+}
+
+impl<R: Read + Seek> MemberReader<R> {
+    /// Begins the current member once more.
+    pub fn repeat_member(&mut self) {
+        self.compressed.seek(self.member.start);
+        self.given = self.origin.start;
+        self.begin_member();
     }
 }
 
@@ -305,19 +389,11 @@ fn torn_at(offset: u64) -> String {
 
 impl<R: Read> Read for MemberReader<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        while self.held.is_empty() && !out.is_empty() {
-            match &mut self.state {
-                State::Unopened => self.open(),
-                State::InMember => {
-                    if let count @ 1.. = self.decode(out) {
-                        return Ok(count);
-                    }
-                }
-                State::AfterMember => self.leave_member(),
-                State::Ended(None) => return Ok(0),
-                State::Ended(Some(failure)) => return failure.read(out),
+        while !out.is_empty() {
+            if let Some(count) = self.step(out)? {
+                return Ok(count);
             }
         }
-        self.held.read(out)
+        Ok(0)
     }
 }

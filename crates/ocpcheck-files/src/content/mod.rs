@@ -2,9 +2,11 @@
 
 mod archive;
 mod bzip2;
+mod checksums;
 mod codec;
 mod compressed;
 mod damage;
+mod ending;
 mod gzip;
 mod members;
 mod probe;
@@ -13,34 +15,39 @@ mod xz;
 mod zstd;
 
 pub(crate) use crate::archive::Archive;
+pub(crate) use checksums::PassedLines;
 pub(crate) use damage::Recovery;
 pub use damage::{Damage, DamageKind};
+pub(crate) use ending::Ending;
 
-use crate::hint::{BYTE_ORDER_MARK, HEAD, Hint};
+use crate::hint::{self, Foreign, HEAD, Hint};
 use crate::input::{self, Source};
 use crate::progress::Counted;
-use crate::{Blocking, Input, Progress};
+use crate::{Blocking, Input, Kind, Progress};
 use archive::DecoderBudget;
+use checksums::{ChecksumsFirst, SameBytes};
+use compressed::Live;
 use members::MemberReader;
 use ocpcheck::Options;
 use read_ahead::ReadAhead;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::sync::Arc;
 
 /// The least that the budget must have beside a decoder, which is far less than any check needs.
 const LEAST_BESIDE_ARCHIVE: u64 = 8 << 20;
-/// How far a salvage looks for a member in an input that starts as neither an archive nor a journal does.
-const SEARCHED: u64 = 512 << 10;
+/// How far a member is looked for in an input that starts as neither an archive nor JSON does.
+const SEARCHED: usize = 512 << 10;
 
 /// The bytes of an [`Input`], decompressed on another thread if need be.
 ///
 /// Its errors have the kinds that [`Validator`](ocpcheck::Validator) understands. If the input could not be opened,
-/// every read says why.
+/// every read says why. Damage in the middle of an archive fails one read, and the next goes on after it.
 pub struct Content {
     bytes: Bytes,
     memory: u64,
     /// Whether a read may wait for another process.
-    may_stall: bool,
+    pub(crate) may_stall: bool,
     /// The first bytes that were read.
     head: Vec<u8>,
 }
@@ -52,6 +59,15 @@ enum Bytes {
     ReadAhead(ReadAhead),
 }
 
+/// The member of an archive that bytes come from.
+#[derive(Clone, Default)]
+pub(crate) struct Origin {
+    /// The offset of the member's first byte in the content.
+    pub start: u64,
+    /// Why the member's bytes may be altered, once that is known.
+    pub corruption: Option<Arc<str>>,
+}
+
 impl Input {
     /// Opens the input, and waits for its first bytes. The options' budget bounds a decompressor's window.
     pub fn open(self, options: &Options) -> Content {
@@ -59,22 +75,31 @@ impl Input {
     }
 
     pub(crate) fn open_with(self, max_memory: u64, progress: Option<&Progress>) -> Content {
-        self.unpack(Decompression { budget: DecoderBudget::to_check(max_memory), recovery: None }, progress)
+        self.unpack(Decompression::to_check(max_memory), progress)
     }
 
-    /// Opens the input for a writer. With a `recovery`, a damaged archive gives all that it can.
+    /// Opens the input for a gate. A compressed file of JSON Lines tells of a corrupt member before it gives its bytes.
+    /// Any other input has one verdict, which comes after its last checksum.
+    pub(crate) fn open_for_gate(self, max_memory: u64, progress: Option<&Progress>) -> Content {
+        let has_checksums_first = self.kind() == Kind::Lines;
+        self.unpack(Decompression { has_checksums_first, ..Decompression::to_check(max_memory) }, progress)
+    }
+
+    /// Opens the input for a writer. A `recovery` is told of an archive's damage.
     pub(crate) fn open_to_rewrite(
         self,
         max_memory: u64,
         progress: Option<&Progress>,
         recovery: Option<Recovery>,
     ) -> Content {
-        self.unpack(Decompression { budget: DecoderBudget::to_rewrite(max_memory), recovery }, progress)
+        let budget = DecoderBudget::to_rewrite(max_memory);
+        self.unpack(Decompression { budget, recovery, ..Decompression::to_check(max_memory) }, progress)
     }
 
-    fn unpack(self, how: Decompression, progress: Option<&Progress>) -> Content {
+    fn unpack(self, mut how: Decompression, progress: Option<&Progress>) -> Content {
+        how.is_journal = self.kind() == Kind::Journal;
         let content = match self.source {
-            Source::Reader(reader) => Ok(Content::of_stream(reader, how, progress)),
+            Source::Reader(reader) => Ok(Content::of_stream(reader, Live(None), how, progress)),
             Source::Stdin => input::stdin().and_then(|file| Content::of_file(file, how, progress)),
             Source::File { .. } => File::open(&self.path).and_then(|file| Content::of_file(file, how, progress)),
             Source::Unreadable(error) => Err(error),
@@ -83,22 +108,59 @@ impl Input {
     }
 }
 
+impl Archive {
+    /// A reader of the content of a document, on the caller's thread.
+    pub fn decode(self, reader: impl Read, max_memory: u64) -> io::Result<impl Read> {
+        MemberReader::new(self, Vec::new(), reader, None, Decompression::to_check(max_memory))
+    }
+
+    /// The archive that starts with `head`, or else has a member in it, after first bytes that are damaged.
+    pub fn find(head: &[u8], max_memory: u64) -> Option<Self> {
+        let may_be_damaged =
+            || !hint::is_plain(head) && matches!(Hint::of(head), None | Some(Hint::Foreign(Foreign::Binary)));
+        let budget = DecoderBudget::to_check(max_memory);
+        Self::of(head).or_else(|| may_be_damaged().then(|| probe::find_archive(head, budget))?)
+    }
+}
+
 /// How an input is read if it is an archive.
 struct Decompression {
     budget: DecoderBudget,
     recovery: Option<Recovery>,
+    is_journal: bool,
+    has_checksums_first: bool,
 }
 
 impl Decompression {
-    /// Tells an archive by the input's `head`. To find one whose start is damaged, it adds to that from the `rest`.
-    fn recognise(&self, head: &mut Vec<u8>, rest: impl Read) -> io::Result<Option<Archive>> {
-        let (archive, resumes) = (Archive::of(head), self.recovery.as_ref().is_some_and(|recovery| recovery.resumes));
-        let text = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head).trim_ascii_start();
-        if archive.is_some() || !resumes || matches!(text, [] | [b'{', ..]) {
-            return Ok(archive);
+    fn to_check(max_memory: u64) -> Self {
+        Self {
+            budget: DecoderBudget::to_check(max_memory),
+            recovery: None,
+            is_journal: false,
+            has_checksums_first: false,
         }
-        rest.take(SEARCHED).read_to_end(head)?;
-        Ok(if Hint::of(head).is_some() { None } else { probe::find_archive(head, self.budget) })
+    }
+
+    /// Tells an archive by the input's `head`. To find one whose start is damaged, it adds to that from the `rest`.
+    fn recognise(&self, head: &mut Vec<u8>, mut rest: impl Read, live: Option<&Live>) -> io::Result<Option<Archive>> {
+        // A live input is not waited for. Without a pipe to ask, a whole line of text is taken for a pause.
+        let pauses = |head: &[u8], live: &Live| {
+            live.pauses() || live.0.is_none() && head.ends_with(b"\n") && !hint::is_binary(head)
+        };
+        while Archive::of(head).is_none()
+            && !hint::is_plain(head)
+            && head.len() < SEARCHED
+            && !live.is_some_and(|live| pauses(head, live))
+        {
+            let mut piece = [0; 16 << 10];
+            match rest.read(&mut piece) {
+                Ok(0) => break,
+                Ok(count) => head.extend(&piece[..count]),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Archive::find(head, self.budget.max_memory))
     }
 }
 
@@ -118,20 +180,39 @@ impl Content {
             // A pipe's default 64 KiB would make the producer and the checker take turns. Anything else refuses.
             #[cfg(target_os = "linux")]
             let _ = rustix::pipe::fcntl_setpipe_size(&file, 1 << 20);
-            return Ok(Self::of_stream(Box::new(Blocking(file)), how, progress));
+            let live = Live(file.try_clone().ok());
+            return Ok(Self::of_stream(Box::new(Blocking(file)), live, how, progress));
         };
         let mut head = Vec::with_capacity(Archive::MAGIC);
         (&file).take(Archive::MAGIC as u64).read_to_end(&mut head)?;
-        let archive = how.recognise(&mut head, &file)?;
+        let archive = how.recognise(&mut head, &file, None)?;
         file.seek(SeekFrom::Start(start))?;
         progress.inspect(|progress| progress.follow(&file));
         Ok(match archive {
-            Some(archive) => Self::of_archive(archive, file, how, false),
+            Some(archive) if how.has_checksums_first => {
+                let memory = ChecksumsFirst::memory(file.metadata()?.len());
+                Self::of_archive(archive, how, memory, false, |how| {
+                    let members = MemberReader::new(archive, Vec::new(), SameBytes::new(file, start), None, how)?;
+                    Ok(ReadAhead::start(ChecksumsFirst::new(members), |it| it.origin.clone(), false))
+                })
+            }
+            Some(archive) => Self::of_archive(archive, how, 0, false, |how| {
+                Ok(ReadAhead::start(
+                    MemberReader::new(archive, Vec::new(), file, None, how)?,
+                    |it| it.origin.clone(),
+                    false,
+                ))
+            }),
             None => Self::new(Bytes::File(file, start), false),
         })
     }
 
-    fn of_stream(mut reader: Box<dyn Read + Send>, how: Decompression, progress: Option<&Progress>) -> Self {
+    fn of_stream(
+        mut reader: Box<dyn Read + Send>,
+        live: Live,
+        how: Decompression,
+        progress: Option<&Progress>,
+    ) -> Self {
         if let Some(progress) = progress {
             reader = Box::new(Counted(reader, progress.clone()));
         }
@@ -141,29 +222,40 @@ impl Content {
         let sniffed = ahead.by_ref().take(Archive::MAGIC as u64).read_to_end(&mut head);
         head.extend(ahead.buffer());
         reader = ahead.into_inner();
-        let archive = sniffed.and_then(|_| how.recognise(&mut head, &mut reader)).unwrap_or_else(|error| {
-            reader = Box::new(Failing(error));
-            Archive::of(&head)
-        });
-        let reader = io::Cursor::new(head).chain(reader);
+        let archive =
+            sniffed.and_then(|_| how.recognise(&mut head, &mut reader, Some(&live))).unwrap_or_else(|error| {
+                reader = Box::new(Failing(error));
+                Archive::of(&head)
+            });
         match archive {
-            Some(archive) => Self::of_archive(archive, reader, how, true),
-            None => Self::new(Bytes::Stream(Box::new(reader)), true),
+            Some(archive) => Self::of_archive(archive, how, head.len() as u64, true, |how| {
+                Ok(ReadAhead::start(
+                    MemberReader::new(archive, head, reader, Some(live), how)?,
+                    |it| it.origin.clone(),
+                    true,
+                ))
+            }),
+            None => Self::new(Bytes::Stream(Box::new(io::Cursor::new(head).chain(reader))), true),
         }
     }
 
-    fn of_archive(archive: Archive, reader: impl Read + Send + 'static, how: Decompression, may_stall: bool) -> Self {
+    /// Lets `start` begin the decoding, which takes `more` memory beside the decoder and its buffers.
+    fn of_archive(
+        archive: Archive,
+        how: Decompression,
+        more: u64,
+        may_stall: bool,
+        start: impl FnOnce(Decompression) -> io::Result<ReadAhead>,
+    ) -> Self {
         let max_memory = how.budget.max_memory;
         // Under so tight a limit on address space, even starting the thread may abort the process.
         if max_memory < archive.memory(max_memory) + LEAST_BESIDE_ARCHIVE {
             let error = io::Error::new(io::ErrorKind::OutOfMemory, "the memory budget is too small to decompress it");
             return Self::failing(error, may_stall);
         }
-        let memory = ReadAhead::MEMORY + archive.memory(max_memory);
-        match MemberReader::new(archive, reader, how.budget, how.recovery) {
-            Ok(members) => {
-                Self { memory, ..Self::new(Bytes::ReadAhead(ReadAhead::start(members, may_stall)), may_stall) }
-            }
+        let memory = ReadAhead::MEMORY + archive.memory(max_memory) + more;
+        match start(how) {
+            Ok(reader) => Self { memory, ..Self::new(Bytes::ReadAhead(reader), may_stall) },
             Err(error) => Self::failing(error, may_stall),
         }
     }
@@ -181,9 +273,11 @@ impl Content {
     /// Moves the reading of a pipe to another thread, so that [`is_ready`](Self::is_ready) can tell when it pauses.
     pub(crate) fn read_ahead(self) -> Self {
         match self.bytes {
-            Bytes::Stream(reader) if self.may_stall => {
-                Self { bytes: Bytes::ReadAhead(ReadAhead::start(reader, true)), memory: ReadAhead::MEMORY, ..self }
-            }
+            Bytes::Stream(reader) if self.may_stall => Self {
+                bytes: Bytes::ReadAhead(ReadAhead::start(reader, |_| Origin::default(), true)),
+                memory: ReadAhead::MEMORY,
+                ..self
+            },
             _ => self,
         }
     }
@@ -191,6 +285,11 @@ impl Content {
     /// Whether a read would return without waiting for another process.
     pub(crate) fn is_ready(&self) -> bool {
         !self.may_stall || matches!(&self.bytes, Bytes::ReadAhead(reader) if reader.is_ready())
+    }
+
+    /// The member of the latest byte that was read. In a file it may be a later one, but never one after an error.
+    pub(crate) fn origin(&self) -> Option<&Origin> {
+        if let Bytes::ReadAhead(reader) = &self.bytes { Some(reader.origin()) } else { None }
     }
 
     /// What the bytes read so far show the input to be.

@@ -10,6 +10,8 @@ use std::io::Read;
 const REACH: usize = 160 << 10;
 /// How many bytes of decoded text prove a member. Chance gives neither so many, nor a line of JSON.
 const PROOF: usize = 256;
+/// How many distinct bytes that text needs, since chance does repeat a few.
+const VARIETY: usize = 8;
 
 /// Whether the next bytes start a member, which need not be whole.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,15 +42,11 @@ fn decode_start(archive: Archive, compressed: &mut CompressedBytes<impl Read>, b
     while read < REACH {
         let step = codec.step(&compressed.peek(0)[read..end], &mut output[written..]);
         (read, written) = (read + step.read, written + step.written);
-        let text = &output[..written];
-        if text.iter().any(|byte| (1..b'\t').contains(byte)) {
-            return Start::No;
-        }
-        // A block of one repeated byte is too easily made by chance.
+        let text = output[..written].split(|byte| (1..b'\t').contains(byte)).next().unwrap_or_default();
         let has_line = memmem::find(text, b"\":").is_some() && memmem::find(text, b"}\n").is_some();
-        let is_proof = has_line || written == PROOF && text.iter().any(|&byte| byte != text[0]);
         match step.has_ended {
-            _ if is_proof => return Start::Yes,
+            _ if has_line || text.len() == PROOF && is_prose(text) => return Start::Yes,
+            _ if text.len() < written => return Start::No,
             Ok(true) => return Start::Yes,
             Err(_) => return Start::No,
             Ok(false) if written == PROOF => return Start::Maybe,
@@ -63,6 +61,14 @@ fn decode_start(archive: Archive, compressed: &mut CompressedBytes<impl Read>, b
         }
     }
     Start::No
+}
+
+/// Whether bytes are varied UTF-8 without control characters, which may start and end within a character.
+fn is_prose(bytes: &[u8]) -> bool {
+    let bytes = &bytes[bytes.iter().take(3).take_while(|&&byte| byte & 0xC0 == 0x80).count()..];
+    str::from_utf8(bytes).err().is_none_or(|error| error.error_len().is_none())
+        && bytes.iter().all(|byte| *byte >= b' ' || byte.is_ascii_whitespace())
+        && (0..=u8::MAX).filter(|byte| bytes.contains(byte)).nth(VARIETY - 1).is_some()
 }
 
 /// Whether the member that starts here stores another archive, whose members are then not this archive's.
@@ -91,7 +97,7 @@ pub(super) fn is_compressed_twice(
 /// The kind of archive that has the first member in `bytes`, for an input whose very first bytes are damaged.
 pub(super) fn find_archive(bytes: &[u8], budget: DecoderBudget) -> Option<Archive> {
     let first_member = |archive: Archive| {
-        let mut compressed = CompressedBytes::new(bytes, archive.signature());
+        let mut compressed = CompressedBytes::new(Vec::new(), bytes, None, archive.signature());
         while !compressed.is_at_end() {
             if start(archive, &mut compressed, budget) == Start::Yes {
                 return Some((compressed.offset(), archive));

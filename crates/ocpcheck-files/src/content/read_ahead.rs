@@ -1,5 +1,6 @@
-use super::Failing;
+use super::{Failing, Origin};
 use crossbeam_channel::{Receiver, Sender, bounded};
+use ocpcheck::Gap;
 use std::io::{self, Read};
 
 const BUFFER: usize = 128 << 10;
@@ -9,8 +10,8 @@ const BUFFERS: usize = 4;
 ///
 /// Nobody waits for that thread: it may be stuck on a pipe that stays open.
 pub(super) struct ReadAhead {
-    /// The pieces that the thread has read. An empty one is the end. The thread's going away without one is an error.
-    filled: Receiver<io::Result<Piece>>,
+    /// The pieces that the thread has read. The thread's going away before the last is an error.
+    filled: Receiver<Piece>,
     spent: Sender<Vec<u8>>,
     current: Piece,
     /// What every further read gives, once the input has ended or failed.
@@ -21,16 +22,20 @@ pub(super) struct ReadAhead {
 struct Piece {
     buffer: Vec<u8>,
     unread: std::ops::Range<usize>,
+    /// The origin of the last byte.
+    origin: Origin,
+    /// The end of the input or the error that follows the bytes, if either does.
+    then: Option<io::Result<()>>,
 }
 
 impl ReadAhead {
     pub const MEMORY: u64 = (BUFFERS * BUFFER) as u64;
 
     /// Starts the thread. What a reader that `may_stall` gives is handed on at once. Any other fills whole buffers.
-    pub fn start(reader: impl Read + Send + 'static, may_stall: bool) -> Self {
-        let ((sender, filled), (spent, empty)) = (bounded(BUFFERS + 1), bounded(BUFFERS));
+    pub fn start<R: Read + Send + 'static>(reader: R, origin: fn(&R) -> Origin, may_stall: bool) -> Self {
+        let ((sender, filled), (spent, empty)) = (bounded(BUFFERS), bounded(BUFFERS));
         let thread = std::thread::Builder::new().name("ocpcheck reader".into());
-        let started = thread.spawn(move || fill_buffers(reader, may_stall, &empty, &sender));
+        let started = thread.spawn(move || fill_buffers(reader, origin, may_stall, &empty, &sender));
         // The piece that is current at first brings the last buffer.
         (1..BUFFERS).for_each(|_| drop(spent.send(Vec::new())));
         Self {
@@ -42,24 +47,38 @@ impl ReadAhead {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.last.is_some() || !self.current.unread.is_empty() || !self.filled.is_empty()
+        self.last.is_some() || !self.current.unread.is_empty() || self.current.then.is_some() || !self.filled.is_empty()
+    }
+
+    /// The origin of the latest byte that was read, or of one that comes after it and before any error.
+    pub fn origin(&self) -> &Origin {
+        &self.current.origin
     }
 }
 
-fn fill_buffers(mut reader: impl Read, may_stall: bool, empty: &Receiver<Vec<u8>>, filled: &Sender<io::Result<Piece>>) {
+/// Whether reading goes on after this error.
+fn is_passing(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::Interrupted || Gap::of(error).is_some()
+}
+
+fn fill_buffers<R: Read>(
+    mut reader: R,
+    origin: fn(&R) -> Origin,
+    may_stall: bool,
+    empty: &Receiver<Vec<u8>>,
+    filled: &Sender<Piece>,
+) {
     for mut buffer in empty {
         buffer.resize(BUFFER, 0);
-        let (mut length, mut end) = (0, None);
-        while end.is_none() && length < if may_stall { 1 } else { BUFFER } {
+        let (mut length, mut then) = (0, None);
+        while then.is_none() && length < if may_stall { 1 } else { BUFFER } {
             match reader.read(&mut buffer[length..]) {
-                Ok(0) => end = Some(Ok(Piece::default())),
-                Ok(count) => length += count,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => end = Some(Err(error)),
+                Ok(count @ 1..) => length += count,
+                other => then = Some(other.map(drop)),
             }
         }
-        let (is_last, piece) = (end.is_some(), (length > 0).then_some(Ok(Piece { buffer, unread: 0..length })));
-        if piece.into_iter().chain(end).any(|piece| filled.send(piece).is_err()) || is_last {
+        let is_last = then.as_ref().is_some_and(|then| !then.as_ref().is_err_and(is_passing));
+        if filled.send(Piece { buffer, unread: 0..length, origin: origin(&reader), then }).is_err() || is_last {
             return;
         }
     }
@@ -67,12 +86,18 @@ fn fill_buffers(mut reader: impl Read, may_stall: bool, empty: &Receiver<Vec<u8>
 
 impl Read for ReadAhead {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.last.is_none() && self.current.unread.is_empty() {
-            drop(self.spent.send(std::mem::take(&mut self.current.buffer)));
-            match self.filled.recv().unwrap_or_else(|_| Err(io::Error::other("the reading thread stopped"))) {
-                Ok(piece) if piece.unread.is_empty() => self.last = Some(Box::new(io::empty())),
-                Ok(piece) => self.current = piece,
-                Err(error) => self.last = Some(Box::new(Failing(error))),
+        while self.last.is_none() && self.current.unread.is_empty() {
+            match self.current.then.take() {
+                Some(Ok(())) => self.last = Some(Box::new(io::empty())),
+                Some(Err(error)) if is_passing(&error) => return Err(error),
+                Some(Err(error)) => self.last = Some(Box::new(Failing(error))),
+                None => {
+                    drop(self.spent.send(std::mem::take(&mut self.current.buffer)));
+                    match self.filled.recv() {
+                        Ok(piece) => self.current = piece,
+                        Err(_) => self.current.then = Some(Err(io::Error::other("the reading thread stopped"))),
+                    }
+                }
             }
         }
         if let Some(last) = &mut self.last {

@@ -25,7 +25,7 @@ pub(super) fn run(
     }
     let target = to.path();
     let assembles = is_journal && target.map(Name::of).is_some_and(|name| name.is_ocp && name.kind == Kind::Document);
-    let recovery = Recovery::new(is_journal);
+    let recovery = Recovery::default();
     let opened = rewrite.open(input, to, rejects, Some(recovery.clone()))?;
     let mut rewritten = opened.deliver(|Opened { content, sink, rejects, options, .. }| {
         let (request, options) = (Request { how, rejects: rejects.as_mut() }, options.clone());

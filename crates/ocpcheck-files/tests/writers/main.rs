@@ -2,6 +2,10 @@
 
 mod properties;
 
+use ocpcheck_files::Input;
+use properties::archive::Codec;
+use properties::gate::{Verdicts, runs};
+
 fn each_seed(property: fn(&[u8])) {
     let seeds = std::env::var("SEEDS").map_or(300, |seeds| seeds.parse().expect("SEEDS is a number"));
     let fails = |&seed: &u64| {
@@ -25,6 +29,54 @@ fn a_damaged_document_gives_its_records_and_no_others() {
 #[test]
 fn a_damaged_input_migrates_rightly_or_not_at_all() {
     each_seed(properties::migrate);
+}
+
+#[test]
+#[ignore = "needs checksums first"]
+fn damaged_lines_give_their_runs_and_no_others() {
+    each_seed(properties::gate::lines);
+}
+
+const CODECS: [Codec; 5] = [
+    Codec::Gzip { level: 6 },
+    Codec::Gzip { level: 0 },
+    Codec::Zstd { has_checksum: true },
+    Codec::Xz { has_checksum: true },
+    Codec::Bzip2,
+];
+
+fn filter_file(bytes: &[u8]) -> Verdicts {
+    let file = tempfile::Builder::new().suffix(".jsonl").tempfile().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    Verdicts::of_filter(Input::file(&file))
+}
+
+#[test]
+fn a_gate_invents_no_run_at_any_tear() {
+    let (first, second) = (runs(0..12), runs(100..105));
+    for codec in CODECS {
+        let (torn, whole) = (codec.pack(first.as_bytes(), 500), codec.pack(second.as_bytes(), usize::MAX));
+        // A restart may be killed too, before its member has shown any content.
+        for (at, between) in (1..torn.len()).flat_map(|at| [(at, 0), (at, 6 + at % 9)]) {
+            let verdicts = filter_file(&[&torn[..at], &whole[..between], &whole].concat());
+            let before = verdicts.passed.strip_suffix(&second);
+            assert!(before.is_some_and(|before| first.starts_with(before)), "{codec:?} at {at}, then {between}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs checksums first"]
+fn a_gate_passes_no_run_that_a_flipped_bit_has_altered() {
+    let text = runs(0..20);
+    for codec in CODECS.into_iter().filter(|&codec| codec != Codec::Gzip { level: 0 }) {
+        let packed = codec.pack(text.as_bytes(), usize::MAX);
+        for bit in 0..8 * packed.len() {
+            let mut flipped = packed.clone();
+            flipped[bit / 8] ^= 1 << (bit % 8);
+            assert!(filter_file(&flipped).is_original(&text), "{codec:?}, bit {bit}");
+        }
+    }
 }
 
 /// The examples, in which the seed's bytes remove some stretches and repeat others.

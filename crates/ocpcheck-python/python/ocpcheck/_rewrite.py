@@ -33,7 +33,7 @@ class Loss(TypedDict):
 class Damage(TypedDict):
     """Compressed bytes of the source that were skipped, were not read, or cannot be trusted."""
 
-    kind: Literal["torn", "corrupt", "skipped", "unread"]
+    kind: Literal["torn", "corrupt", "skipped"]
     offset: int
     length: int
     cause: str

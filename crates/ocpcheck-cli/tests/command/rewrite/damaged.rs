@@ -71,7 +71,7 @@ fn a_flushed_xz_chunk_that_ends_with_zeros_is_kept_whole() {
 fn a_journal_goes_on_after_whatever_stands_between_its_members() {
     for pack in CODECS {
         let [first, middle, last] = [header(), nodes(0..1), nodes(1..5)].map(pack);
-        for (between, length) in [(&middle[..9], 9), (b"killed\n", 7), (&[0; 64], 64)] {
+        for (between, length) in [(&middle[..9], 9), (b"killed\n", 7), (&[0; 63], 63)] {
             let ran = salvage("--journal", [&first, between, &last].concat());
             ran.says(1, &format!("skipped {length} compressed bytes from offset {}", first.len()));
             assert!(ran.out == header() + &nodes(1..5) && !ran.err.contains("is whole"), "{ran:?}");
@@ -124,13 +124,23 @@ fn a_cut_is_said_once_whatever_is_lost_before_it() {
 }
 
 #[test]
-fn a_document_says_how_much_of_its_archive_was_not_read() {
+fn nuls_after_a_whole_document_are_no_damage() {
     for pack in CODECS {
-        let (whole, rest) = (pack(good()), pack(large(50, "")));
-        let ran = salvage("", [&whole[..], b"junk", &rest].concat());
-        ran.says(1, &format!("{} compressed bytes from offset {} were not read", 4 + rest.len(), whole.len()));
-        assert_eq!(ran.out, good() + "\n");
-        salvage("", [&whole[..], &[0; 1001]].concat()).says(0, "kept 1 record");
+        salvage("", [&pack(good())[..], &[0; 1001]].concat()).says(0, "kept 1 record");
+    }
+}
+
+#[test]
+fn padding_and_skippable_frames_are_no_damage() {
+    let (journal, stored) = (header() + &nodes(0..3), zstd(nodes(8..9)));
+    let skippable = [&b"\x50\x2A\x4D\x18"[..], &(stored.len() as u32).to_le_bytes(), &stored].concat();
+    for (flags, text) in [("--journal", journal), ("", good() + "\n")] {
+        let (head, tail) = text.split_at(50);
+        let skipping = [&skippable[..], &zstd(head), &skippable, &zstd(tail), &skippable].concat();
+        for archive in [[xz(head), vec![0; 64], xz(tail)].concat(), skipping] {
+            let ran = salvage(flags, archive);
+            assert!(ran.code == 0 && ran.out == text, "{ran:?}");
+        }
     }
 }
 

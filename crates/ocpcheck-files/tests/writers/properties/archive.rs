@@ -29,7 +29,7 @@ impl Codec {
     }
 
     /// One member, whose writer flushes after each `piece` bytes.
-    fn pack(self, text: &[u8], piece: usize) -> Vec<u8> {
+    pub fn pack(self, text: &[u8], piece: usize) -> Vec<u8> {
         let mut packed = Vec::new();
         let mut writer: Box<dyn Write> = match self {
             Self::Plain => Box::new(&mut packed),
@@ -148,7 +148,9 @@ impl Damaged {
         // As many NULs as the member lacks give the very bytes that a hole at its end gives.
         let harm = if harm == (Harm::Torn { nuls }) && nuls == next - at { Harm::Hole { length: nuls } } else { harm };
         // A member that is missing altogether leaves no trace, and one that is missing in plain text only NULs.
-        let is_traceless = matches!(harm, Harm::Torn { nuls } if nuls < 32 && starts.iter().any(|start| start.1 == at));
+        // xz takes NULs in fours for padding.
+        let is_slight = |nuls: usize| nuls < 32 || matches!(codec, Codec::Xz { .. }) && nuls.is_multiple_of(4);
+        let is_traceless = matches!(harm, Harm::Torn { nuls } if is_slight(nuls) && starts.iter().any(|it| it.1 == at));
         if is_traceless {
             bytes.truncate(at);
             return Self { codec, harm: Harm::Cut { nuls: 0 }, at, bytes, decodable, after: 0..0 };

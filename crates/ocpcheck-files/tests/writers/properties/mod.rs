@@ -4,15 +4,16 @@
 //! The tests and the fuzz targets share these properties. Each takes the bytes from which its choices are drawn.
 
 pub mod any_bytes;
-mod archive;
+pub mod archive;
 #[path = "../../../../ocpcheck/tests/library/oracle/choices.rs"]
 mod choices;
+pub mod gate;
 
 use archive::{Codec, Damaged, Harm};
 use choices::Choices;
 use ocpcheck::Options;
-use ocpcheck_files::Input;
 use ocpcheck_files::rewrite::{Destination, Rewrite, Rewritten};
+use ocpcheck_files::{Input, Row, Run};
 use serde_json::Value;
 use std::io::{self, Cursor, Read};
 use std::ops::Range;
@@ -79,10 +80,14 @@ fn input(name: &str, bytes: &[u8], choices: &mut Choices<'_>) -> Input {
     Input::reader(name, Trickle(Cursor::new(bytes.into()), choices.pick(&[usize::MAX, usize::MAX, 100, 7, 1])))
 }
 
-fn rewrite() -> Rewrite {
+fn options() -> Options {
     let mut options = Options::default();
     (options.threads, options.max_memory) = (1, 64 << 20);
-    Rewrite::new(options)
+    options
+}
+
+fn rewrite() -> Rewrite {
+    Rewrite::new(options())
 }
 
 fn salvaged(input: Input) -> (Rewritten, Vec<u8>) {
@@ -133,6 +138,14 @@ pub fn journal(bytes: &[u8]) {
     if !may_be_unnoticed && rewritten.outcome.report.reason().is_none() {
         log.assert_kept(damaged.after.clone(), &kept, &damaged);
     }
+
+    let mut rows = Vec::new();
+    let mut note = |row: &Row<'_>| {
+        rows.push(row.passes());
+        io::Result::Ok(())
+    };
+    Run::new(options()).check([input("a.ocp.journal", &damaged.bytes, choices)], &mut note).unwrap();
+    assert!(rows == [false] || rewritten.damage.is_empty(), "{damaged:?}");
 
     let mut document = Vec::new();
     let assembled =
