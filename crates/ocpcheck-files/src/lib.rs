@@ -55,8 +55,6 @@ pub use document::{Document, Start};
 pub use input::{Input, Inputs, Kind, Skipped};
 pub use progress::Progress;
 pub use reporter::Reporter;
-#[doc(hidden)]
-pub use row::Members;
 pub use row::Row;
 pub use run::Run;
 pub use staging::Target;

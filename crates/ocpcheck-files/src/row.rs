@@ -4,11 +4,13 @@ use crate::Document;
 use crate::advice::{Note, Remedy};
 use crate::hint::Hint;
 use crate::wording::{self, plural};
-use ocpcheck::{Cause, Code, Finding, Flaw, Identity, Pending, Report, Status};
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use ocpcheck::{Cause, Code, Finding, Flaw, FlowIdentity, Identity, Pending, ProducerIdentity, Reason, Report, Status};
+use serde::Serialize;
 use serde_json::value::RawValue;
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
-use std::io;
+use std::num::NonZero;
+use std::{fmt, io};
 
 /// A document with its report. Where a method takes `cap`, that many findings of each code are listed.
 #[derive(Clone, Copy, Debug)]
@@ -96,13 +98,7 @@ impl<'a> Row<'a> {
     }
 
     /// What a reader of the listed findings would not know otherwise, a sentence each.
-    pub fn notes(&self, cap: u64) -> Vec<String> {
-        self.typed_notes(cap).iter().map(wording::note).collect()
-    }
-
-    /// The [`notes`](Self::notes) as data.
-    #[doc(hidden)]
-    pub fn typed_notes(&self, cap: u64) -> Vec<Note<'a>> {
+    pub fn notes(&self, cap: u64) -> Vec<Note<'a>> {
         let (report, omitted, mut notes) = (self.report, self.omitted(cap), Vec::new());
         if omitted > 0 {
             notes.push(Note::Omitted { omitted, counts: report.counts().collect() });
@@ -134,84 +130,79 @@ impl<'a> Row<'a> {
 
     /// The row of the `json` format without its findings, for `serde_json`.
     pub fn summary(&self, cap: u64) -> impl Serialize + use<'a> {
-        JsonRow { row: *self, cap, findings: None }
+        self.json_row(cap, None)
     }
 
     /// The whole row of the `json` format, for `serde_json`. It holds the listed findings in memory.
     pub fn json(&self, cap: u64) -> io::Result<impl Serialize + use<'a>> {
-        Ok(JsonRow { row: *self, cap, findings: Some(self.findings(cap).collect::<io::Result<_>>()?) })
+        Ok(self.json_row(cap, Some(self.findings(cap).collect::<io::Result<_>>()?)))
     }
 
-    /// Adds the members of the [`summary`](Self::summary) to an object that is being written.
-    #[doc(hidden)]
-    pub fn write_members<M: Members>(&self, cap: u64, object: &mut M) -> Result<(), M::Error> {
-        let report = self.report;
-        object.member("path", &self.document.name())?;
-        object.raw_member("ocp", report.ocp_json().and_then(|json| serde_json::from_str(json).ok()))?;
-        object.member("ok", &report.is_ok())?;
-        object.member("errors", &report.errors())?;
-        object.member("warnings", &report.warnings())?;
-        object.member("status", &report.status())?;
-        object.member_if_any("reason", report.reason())?;
-        object.member("counts", &report.counts().collect::<BTreeMap<_, _>>())?;
-        object.member("omitted", &self.omitted(cap))?;
-        object.member("baselined", &report.baselined())?;
-        object.member_if_any("baseline_unused", Some(report.baseline_unused()).filter(|&count| count > 0))?;
-        let identity = report.identity();
-        object.member("kind", &identity.map(|identity| if identity.is_flow() { "flow" } else { "run" }))?;
-        object.member("run_id", &identity.and_then(Identity::run_id))?;
-        object.member("started_at", &identity.and_then(Identity::started_at))?;
-        object.member("producer", &identity.and_then(Identity::producer))?;
-        object.member("flow", &identity.and_then(Identity::flow))?;
-        object.member_if_any("uncompared_runs", Some(report.uncompared_runs()).filter(|&runs| runs > 0))?;
-        object.member_if_any("whole_until", self.whole_until())?;
-        object.member_if_any("pending", Some(report.pending()).filter(|pending| !pending.is_empty()))?;
-        object.member_if_any("notes", self.outgrown_note().map(|note| [wording::note(&note)]))?;
-        object.member("causes", &self.causes().collect::<Vec<_>>())
-    }
-}
-
-/// A JSON object that is being written. Unlike a `Serialize`, a row leaves it open, so that findings can be streamed.
-#[doc(hidden)]
-pub trait Members {
-    type Error;
-
-    fn member(&mut self, name: &str, value: &impl Serialize) -> Result<(), Self::Error>;
-
-    /// Writes a member whose value is JSON text already, or else null.
-    fn raw_member(&mut self, name: &str, value: Option<&RawValue>) -> Result<(), Self::Error>;
-
-    /// Writes a member that is left out if it has no value.
-    fn member_if_any(&mut self, name: &str, value: Option<impl Serialize>) -> Result<(), Self::Error> {
-        value.map_or(Ok(()), |value| self.member(name, &value))
+    fn json_row(&self, cap: u64, findings: Option<Vec<Finding>>) -> JsonRow<'a> {
+        let (report, identity) = (self.report, self.report.identity());
+        JsonRow {
+            path: self.document.name(),
+            ocp: report.ocp_json().and_then(|json| serde_json::from_str(json).ok()),
+            ok: report.is_ok(),
+            errors: report.errors(),
+            warnings: report.warnings(),
+            status: report.status(),
+            reason: report.reason(),
+            counts: report.counts().collect(),
+            omitted: self.omitted(cap),
+            baselined: report.baselined(),
+            baseline_unused: NonZero::new(report.baseline_unused()),
+            kind: identity.map(|identity| if identity.is_flow() { "flow" } else { "run" }),
+            run_id: identity.and_then(Identity::run_id),
+            started_at: identity.and_then(Identity::started_at),
+            producer: identity.and_then(Identity::producer),
+            flow: identity.and_then(Identity::flow),
+            uncompared_runs: NonZero::new(report.uncompared_runs()),
+            whole_until: self.whole_until(),
+            pending: report.pending().to_vec(),
+            notes: self.outgrown_note().map(|note| [note.to_string()]),
+            causes: self.causes().collect(),
+            findings,
+        }
     }
 }
 
-struct SerdeObject<M>(M);
-
-impl<M: SerializeMap> Members for SerdeObject<M> {
-    type Error = M::Error;
-
-    fn member(&mut self, name: &str, value: &impl Serialize) -> Result<(), M::Error> {
-        self.0.serialize_entry(name, value)
-    }
-
-    fn raw_member(&mut self, name: &str, value: Option<&RawValue>) -> Result<(), M::Error> {
-        self.0.serialize_entry(name, &value)
+impl fmt::Display for Note<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&wording::note(self))
     }
 }
 
+/// A row of the `json` format. docs/reports.md describes its fields.
+#[derive(Serialize)]
 struct JsonRow<'a> {
-    row: Row<'a>,
-    cap: u64,
+    path: Cow<'a, str>,
+    ocp: Option<&'a RawValue>,
+    ok: bool,
+    errors: u64,
+    warnings: u64,
+    status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<Reason>,
+    counts: BTreeMap<Code, u64>,
+    omitted: u64,
+    baselined: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    baseline_unused: Option<NonZero<u64>>,
+    kind: Option<&'static str>,
+    run_id: Option<&'a str>,
+    started_at: Option<&'a str>,
+    producer: Option<&'a ProducerIdentity>,
+    flow: Option<&'a FlowIdentity>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uncompared_runs: Option<NonZero<u64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    whole_until: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pending: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    notes: Option<[String; 1]>,
+    causes: Vec<Cause>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     findings: Option<Vec<Finding>>,
-}
-
-impl Serialize for JsonRow<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut object = SerdeObject(serializer.serialize_map(None)?);
-        self.row.write_members(self.cap, &mut object)?;
-        object.member_if_any("findings", self.findings.as_ref())?;
-        object.0.end()
-    }
 }

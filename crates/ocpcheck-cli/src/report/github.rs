@@ -1,12 +1,10 @@
 //! Workflow commands, which GitHub Actions shows as annotations.
 
-pub(super) mod quota;
-
-use super::wording::plural;
-use super::{Row, Totals, Writer};
+use super::quota::{Counts, Quota};
+use super::{Row, Totals, Writer, plural};
 use crate::safe;
 use ocpcheck::{Code, Finding, Level, Status};
-use quota::{Counts, Quota};
+use ocpcheck_files::Note;
 use std::io::{self, Write};
 
 /// GitHub shows this many errors, as many warnings and as many notices of one step.
@@ -56,9 +54,9 @@ fn annotation(row: &Row<'_>, finding: &Finding) -> String {
     format!("::{level} file={file},line={},col={},title={code}::{message}", position.line, position.column)
 }
 
-fn notice(row: &Row<'_>, note: &str) -> String {
+fn notice(row: &Row<'_>, note: &Note<'_>) -> String {
     let line = row.document.start.map_or(1, |start| start.line);
-    format!("::notice file={},line={line}::{}", property(&row.document.file()), data(note))
+    format!("::notice file={},line={line}::{}", property(&row.document.file()), data(&note.to_string()))
 }
 
 impl Selection {

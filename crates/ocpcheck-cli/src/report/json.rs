@@ -1,49 +1,121 @@
-//! One JSON object. The totals come last, so that rows need not be held.
+//! The formats `json` and `jsonl`, and how any report's JSON is written: piece by piece, so that no row is held.
 
-use super::{JsonStream, Row, Totals, Writer};
+use super::{Document, Row, Totals, Writer};
 use crate::safe;
-use ocpcheck_files::Members;
+use ocpcheck::{Finding, Level};
 use serde::Serialize;
+use serde_json::ser::{Formatter, Serializer};
 use std::io::{self, Write};
-use struson::writer::JsonWriter;
 
-/// A small value as JSON on one line.
-pub(super) fn line(value: &impl Serialize) -> io::Result<String> {
-    Ok(safe::json(serde_json::to_string(value)?).into_owned())
+/// Compact JSON whose strings are [safe](safe::json).
+struct SafeFormatter {
+    /// How many objects are open.
+    depth: usize,
+    /// Whether the outermost object is written without its braces.
+    is_bare: bool,
 }
 
+impl SafeFormatter {
+    fn brace<W: ?Sized + Write>(&self, out: &mut W, brace: &[u8]) -> io::Result<()> {
+        if self.is_bare && self.depth == 0 { Ok(()) } else { out.write_all(brace) }
+    }
+}
+
+impl Formatter for SafeFormatter {
+    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
+        out.write_all(safe::json(text).as_bytes())
+    }
+
+    fn write_raw_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
+        self.write_string_fragment(out, text)
+    }
+
+    fn begin_object<W: ?Sized + Write>(&mut self, out: &mut W) -> io::Result<()> {
+        self.brace(out, b"{").map(|()| self.depth += 1)
+    }
+
+    fn end_object<W: ?Sized + Write>(&mut self, out: &mut W) -> io::Result<()> {
+        self.depth -= 1;
+        self.brace(out, b"}")
+    }
+}
+
+/// A value as JSON on one line.
+pub fn text(value: &impl Serialize) -> String {
+    serialize(value, false)
+}
+
+/// An object's members without its braces, so that a long array can be streamed beside them.
+pub fn members(object: &impl Serialize) -> String {
+    serialize(object, true)
+}
+
+fn serialize(value: &impl Serialize, is_bare: bool) -> String {
+    let mut out = Serializer::with_formatter(Vec::with_capacity(512), SafeFormatter { depth: 0, is_bare });
+    value.serialize(&mut out).expect("a report's keys are strings");
+    String::from_utf8(out.into_inner()).expect("JSON is UTF-8")
+}
+
+/// What stands before an item of a streamed array: a comma unless it `is_first`, and a line break.
+pub fn separator(is_first: bool) -> &'static str {
+    if is_first { "\n" } else { ",\n" }
+}
+
+/// One JSON object. The totals come last, so that rows need not be held.
 #[derive(Default)]
-pub struct Json(JsonStream);
+pub struct Json {
+    has_rows: bool,
+}
 
 impl Writer for Json {
     fn begin(&mut self, out: &mut dyn Write) -> io::Result<()> {
-        self.0.json.begin_object()?;
-        self.0.member("schema", &"loopmath.ocp.validate/1")?;
-        self.0.begin_array("files")?;
-        self.0.hand_on(out)
+        out.write_all(br#"{"schema":"loopmath.ocp.validate/1","files":["#)
     }
 
     fn row(&mut self, out: &mut dyn Write, row: &Row<'_>, cap: u64) -> io::Result<()> {
-        let stream = &mut self.0;
-        stream.new_line(out, "\n ")?;
-        stream.json.begin_object()?;
-        row.write_members(cap, stream)?;
-        stream.begin_array("findings")?;
-        for finding in row.findings(cap) {
-            stream.new_line(out, "\n  ")?;
-            stream.value(&finding?)?;
+        write!(out, r#"{} {{{},"findings":["#, separator(!self.has_rows), members(&row.summary(cap)))?;
+        self.has_rows = true;
+        for (index, finding) in row.findings(cap).enumerate() {
+            write!(out, "{}  {}", separator(index == 0), text(&finding?))?;
         }
-        stream.json.end_array()?;
-        stream.json.end_object()?;
-        stream.hand_on(out)
+        out.write_all(b"]}")
     }
 
-    fn end(&mut self, out: &mut dyn Write, totals: &Totals) -> io::Result<()> {
-        self.0.new_line(out, "\n")?;
-        self.0.json.end_array()?;
-        self.0.member("ok", &(totals.failed == 0))?;
-        self.0.member("passed", &totals.passed)?;
-        self.0.member("failed", &totals.failed)?;
-        self.0.finish(out)
+    fn end(&mut self, out: &mut dyn Write, &Totals { passed, failed, .. }: &Totals) -> io::Result<()> {
+        writeln!(out, "\n],\"ok\":{},\"passed\":{passed},\"failed\":{failed}}}", failed == 0)
+    }
+}
+
+/// The live format: a line for each finding once it is certain, and one for each document at its end.
+pub struct Jsonl {
+    /// Whether warnings wait for their row, since that is left out if the document is ok.
+    pub holds_warnings: bool,
+}
+
+fn write_finding(out: &mut dyn Write, document: &Document, finding: &Finding) -> io::Result<()> {
+    writeln!(out, r#"{{"type":"finding","file":{},{}}}"#, text(&document.name()), members(finding))
+}
+
+impl Jsonl {
+    fn holds(&self, finding: &Finding) -> bool {
+        self.holds_warnings && finding.level == Level::Warning
+    }
+}
+
+impl Writer for Jsonl {
+    fn announce(&mut self, out: &mut dyn Write, document: &Document, finding: &Finding) -> io::Result<()> {
+        if self.holds(finding) { Ok(()) } else { write_finding(out, document, finding) }
+    }
+
+    fn row(&mut self, out: &mut dyn Write, row: &Row<'_>, cap: u64) -> io::Result<()> {
+        if row.is_refused() || self.holds_warnings {
+            for finding in row.findings(cap) {
+                let finding = finding?;
+                if row.is_refused() || self.holds(&finding) {
+                    write_finding(out, row.document, &finding)?;
+                }
+            }
+        }
+        writeln!(out, r#"{{"type":"document",{}}}"#, members(&row.summary(cap)))
     }
 }

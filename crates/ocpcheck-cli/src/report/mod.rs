@@ -4,30 +4,27 @@ mod concise;
 mod excerpt;
 mod flags;
 mod github;
-mod json;
-mod json_stream;
-mod jsonl;
+pub mod json;
 mod junit;
 mod next_step;
 mod out;
+mod quota;
 mod replace;
 mod sarif;
 mod summary;
 mod text;
-mod wording;
 
 pub use flags::{Format, ReportFlags, parse_cap};
-pub use json_stream::JsonStream;
+pub use ocpcheck_files::wording::plural;
 pub use ocpcheck_files::{Document, Row};
 pub use replace::refuse_log;
 pub use text::Text;
-pub use wording::{first_sentence, plural};
 
 use crate::progress::Bar;
 use crate::stats::Stats;
 use crate::streams;
 use anyhow::{Context, Result};
-use ocpcheck::{Finding, Options, Status};
+use ocpcheck::{Code, Finding, Options, Status};
 use ocpcheck_files::Reporter;
 use ocpcheck_files::baseline::Recorder;
 use out::Out;
@@ -112,7 +109,7 @@ impl Output {
             Format::Summary => Box::new(summary::Summary::new(flags.max_findings, &flags.group_by)),
             Format::Concise => Box::new(concise::Concise),
             Format::Json => Box::new(json::Json::default()),
-            Format::Jsonl => Box::new(jsonl::Jsonl { holds_warnings: flags.failures_only }),
+            Format::Jsonl => Box::new(json::Jsonl { holds_warnings: flags.failures_only }),
             Format::Sarif => Box::new(sarif::Sarif::new(flags.max_findings.is_none())),
             Format::Junit => Box::new(junit::Junit::new(options, flags.max_findings.is_none())),
             Format::Github => Box::new(github::Github::new(flags.max_findings.is_none())),
@@ -256,4 +253,19 @@ impl Reporter for Reports {
         let writers = self.outputs.iter().map(|output| output.writer.memory());
         writers.chain(self.recorder.as_ref().map(Recorder::memory)).sum()
     }
+}
+
+/// A cause as `--ignore` takes it. Only a CI runner's `##[` in a quoted key still needs an escape.
+fn cause_name(code: Code, pattern: &str) -> String {
+    format!("{code}:{}", pattern.replace("##[", r"##\x5b"))
+}
+
+/// The start of a rule's summary, for a list of rules.
+pub fn first_sentence(code: Code) -> &'static str {
+    code.summary().split_inclusive(". ").next().unwrap_or_default().trim_end()
+}
+
+/// A JSON string's text, or any other JSON as it is.
+fn unquoted(json: &str) -> String {
+    serde_json::from_str(json).unwrap_or_else(|_| json.into())
 }

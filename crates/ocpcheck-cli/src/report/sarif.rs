@@ -1,50 +1,39 @@
 //! SARIF 2.1.0, for code scanning.
 
-mod fingerprint;
-
-use super::github::quota::{Counts, Quota};
-use super::json;
-use super::wording::{first_sentence, plural};
-use super::{JsonStream, Row, Totals, Writer};
-use fingerprint::Fingerprints;
+use super::quota::{Counts, MOST_FINDINGS, Quota};
+use super::{Row, Totals, Writer, first_sentence, json, plural};
+use ocpcheck::private::Step;
+use ocpcheck::rewrite::Salvage;
 use ocpcheck::{Code, Finding};
-use ocpcheck_files::Members;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::Path;
-use struson::writer::JsonWriter;
 
 const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-
-/// GitHub rejects a run with more results.
-const LIMIT: u64 = 25_000;
-/// The last places within the limit go to the codes that have fewest. The results before them need not be held.
-const RESERVED: u64 = 1000;
 
 /// SARIF requires a `columnKind` of a run with results in text files. No result has a column, so none can contradict it.
 const COLUMN_KIND: &str = "unicodeCodePoints";
 
 pub struct Sarif {
-    stream: JsonStream,
-    keeps_to_limit: bool,
     /// How many findings were within the cap of their document.
     offered: u64,
-    reserved: Quota<Code>,
+    quota: Quota<Code>,
     counts: Counts,
 }
 
 impl Sarif {
     pub fn new(keeps_to_limit: bool) -> Self {
-        let reserved = Quota::new(RESERVED as usize);
-        Self { stream: JsonStream::default(), keeps_to_limit, offered: 0, reserved, counts: Counts::default() }
+        Self { offered: 0, quota: Quota::of_findings(keeps_to_limit), counts: Counts::default() }
     }
 
     fn notes(&self, totals: &Totals) -> Vec<String> {
         let mut notes = Vec::new();
-        let (omitted, by_code) = self.counts.left_out(self.reserved.listed());
-        if self.reserved.listed().map(|(_, count)| count).sum::<u64>() < self.offered {
-            let why = format!("GitHub takes at most {LIMIT} results (see --max-findings)");
+        let (omitted, by_code) = self.counts.left_out(self.quota.listed());
+        if self.quota.listed().map(|(_, count)| count).sum::<u64>() < self.offered {
+            let why = format!("GitHub takes at most {MOST_FINDINGS} results (see --max-findings)");
             notes.push(format!("{} ({by_code}) not listed, as {why}", plural(omitted, "finding")));
         } else if omitted > 0 {
             notes.push(format!("{} not listed (see --max-findings)", plural(omitted, "finding")));
@@ -108,16 +97,8 @@ impl Writer for Sarif {
         let rules: Vec<_> = Code::ALL.iter().map(rule).collect();
         let tool = json!({ "driver": { "name": "ocpcheck", "version": env!("CARGO_PKG_VERSION"), "rules": rules } });
         let schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
-        let stream = &mut self.stream;
-        stream.json.begin_object()?;
-        stream.member("$schema", &schema)?;
-        stream.member("version", &"2.1.0")?;
-        stream.begin_array("runs")?;
-        stream.json.begin_object()?;
-        stream.member("tool", &tool)?;
-        stream.member("columnKind", &COLUMN_KIND)?;
-        stream.begin_array("results")?;
-        stream.hand_on(out)
+        let run = json::members(&json!({ "tool": tool, "columnKind": COLUMN_KIND }));
+        write!(out, r#"{{"$schema":"{schema}","version":"2.1.0","runs":[{{{run},"results":["#)
     }
 
     fn row(&mut self, out: &mut dyn Write, row: &Row<'_>, cap: u64) -> io::Result<()> {
@@ -128,35 +109,75 @@ impl Writer for Sarif {
             let finding = finding?;
             let fingerprint = fingerprints.next(&finding);
             self.offered += 1;
-            if self.keeps_to_limit && self.offered > LIMIT - RESERVED {
-                self.reserved.offer(finding.code, || {
-                    (self.offered, json::line(&result(&uri, &finding, &fingerprint)).expect("a Value is JSON"))
-                });
+            let result = || json::text(&result(&uri, &finding, &fingerprint));
+            if self.quota.take_open(finding.code) {
+                write!(out, "{}{}", json::separator(self.offered == 1), result())?;
             } else {
-                self.reserved.count_written(finding.code);
-                self.stream.new_line(out, "\n")?;
-                self.stream.value(&result(&uri, &finding, &fingerprint))?;
+                self.quota.offer(finding.code, || (self.offered, result()));
             }
         }
-        self.stream.hand_on(out)
+        Ok(())
     }
 
     fn end(&mut self, out: &mut dyn Write, totals: &Totals) -> io::Result<()> {
-        let mut entries: Vec<_> = self.reserved.waiting().collect();
+        let mut entries: Vec<_> = self.quota.waiting().collect();
         entries.sort();
-        for (_, result) in entries {
-            self.stream.new_line(out, "\n")?;
-            self.stream.raw_value(result)?;
-        }
+        entries.iter().try_for_each(|(_, result)| write!(out, "{}{result}", json::separator(false)))?;
         let notes: Vec<_> =
             self.notes(totals).iter().map(|note| json!({ "level": "note", "message": message(note) })).collect();
         let invocation = json!({ "executionSuccessful": totals.unchecked == 0, "toolExecutionNotifications": notes });
-        let stream = &mut self.stream;
-        stream.new_line(out, "\n")?;
-        stream.json.end_array()?;
-        stream.member("invocations", &[invocation])?;
-        stream.json.end_object()?;
-        stream.json.end_array()?;
-        stream.finish(out)
+        writeln!(out, "\n],\"invocations\":[{}]}}]}}", json::text(&invocation))
+    }
+}
+
+/// How many of a document's paths outside the lists are remembered, in case a repeated top-level key brings them back.
+const REMEMBERED: usize = 7000;
+
+type Hash = [u8; 16];
+
+fn hash(parts: &[&[u8]]) -> Hash {
+    let digest = parts.iter().fold(Sha256::new(), |digest, part| digest.chain_update(part).chain_update([0]));
+    let digest = digest.finalize();
+    std::array::from_fn(|at| digest[at])
+}
+
+/// The fingerprints of one document's findings, which must come in their order.
+///
+/// A fingerprint names a result by what appending leaves as it is: the file, the document's line, the code and the path.
+/// Services store fingerprints, so any change to the hashed text would reopen every alert.
+struct Fingerprints {
+    document: String,
+    /// How many findings have had each code and path.
+    seen: HashMap<Hash, u64>,
+    /// The last finding's code and path with their count, if they are not in `seen`.
+    last: (Hash, u64),
+}
+
+impl Fingerprints {
+    /// `line` is set for a line of a JSON Lines file.
+    pub fn new(uri: &str, line: Option<u64>) -> Self {
+        Self { document: format!("{uri}:{}", line.unwrap_or(0)), seen: HashMap::new(), last: Default::default() }
+    }
+
+    /// The next fingerprint: a hash, and a number that tells findings with the same code and path apart.
+    pub fn next(&mut self, finding: &Finding) -> String {
+        let mut name = hash(&[self.document.as_bytes(), finding.code.as_str().as_bytes(), finding.path.as_bytes()]);
+        let mut steps = finding.steps();
+        // A path into a list occurs in one record only.
+        let is_in_record = matches!((steps.next(), steps.next()), (Some(Step::Key(list)), Some(_)) if Salvage::LISTS.iter().any(|it| it.as_bytes() == list));
+        let count = if !is_in_record && (self.seen.len() < REMEMBERED || self.seen.contains_key(&name)) {
+            self.seen.entry(name).or_default()
+        } else {
+            if !is_in_record {
+                // With no room to remember the path, only the offset keeps the fingerprint distinct.
+                name = hash(&[&name, &finding.position.offset.to_be_bytes()]);
+            }
+            if self.last.0 != name {
+                self.last = (name, 0);
+            }
+            &mut self.last.1
+        };
+        *count += 1;
+        format!("{:032x}:{count}", u128::from_be_bytes(name))
     }
 }

@@ -1,8 +1,7 @@
 //! The `text` format, for people. A document's line, a finding's line and the last line keep the reference's form.
 
 use super::excerpt::{Bytes, Excerpts, Lines};
-use super::wording::{cause_name, plural, unquoted};
-use super::{Document, Row, Totals, Writer, next_step};
+use super::{Document, Row, Totals, Writer, cause_name, next_step, plural, unquoted};
 use crate::safe;
 use anstyle::{AnsiColor, Style};
 use ocpcheck::{Cause, Finding, Flaw, Level, Options, Reason, Status};

@@ -1,20 +1,18 @@
 //! The report of `ocpcheck migrate`, in text or JSON. It is written as the inputs go by, and holds no finding.
 
 use crate::commands::rewriting::{self, Console};
-use crate::report::{JsonStream, plural};
+use crate::report::{json, plural};
 use crate::{TROUBLE, safe, streams};
 use ocpcheck::Version;
 use ocpcheck_files::rewrite::Rewritten;
-use ocpcheck_files::{Input, Kind, Members};
+use ocpcheck_files::{Input, Kind};
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use struson::writer::JsonWriter;
 
 pub struct Report {
     console: Console,
-    /// The JSON report, unless the report is text.
-    stream: Option<JsonStream>,
+    is_json: bool,
     to: Version,
     /// How many inputs have been written, and how many not.
     written: u64,
@@ -53,23 +51,17 @@ fn refusal(rewritten: &Rewritten, to: Version) -> Option<String> {
 
 impl Report {
     pub fn new(mut console: Console, is_json: bool, to: Version) -> io::Result<Self> {
-        let mut stream = is_json.then(JsonStream::default);
-        if let Some(stream) = &mut stream {
-            stream.json.begin_object()?;
-            stream.member("schema", &"loopmath.ocp.migrate/1")?;
-            stream.begin_array("files")?;
-            stream.hand_on(&mut console.out)?;
+        if is_json {
+            console.out.write_all(br#"{"schema":"loopmath.ocp.migrate/1","files":["#)?;
         }
-        Ok(Self { console, stream, to, written: 0, unwritten: 0, exit_code: 0, current: Tally::default() })
+        Ok(Self { console, is_json, to, written: 0, unwritten: 0, exit_code: 0, current: Tally::default() })
     }
 
     pub fn begin(&mut self, input: &Input, target: Option<&Path>) -> io::Result<()> {
         let (name, is_lines) = (input.path().to_string_lossy().into_owned(), input.kind() == Kind::Lines);
-        if let Some(stream) = &mut self.stream {
-            stream.new_line(&mut self.console.out, "\n ")?;
-            stream.json.begin_object()?;
-            stream.member("in", &name)?;
-            stream.begin_array("findings")?;
+        if self.is_json {
+            let separator = json::separator(self.written + self.unwritten == 0);
+            write!(self.console.out, r#"{separator} {{"in":{},"findings":["#, json::text(&name))?;
         }
         self.current = Tally { name, target: target.map(Path::to_owned), is_lines, ..Tally::default() };
         Ok(())
@@ -84,11 +76,10 @@ impl Report {
         tally.errors += row.report.errors();
         tally.warnings += row.report.warnings();
         tally.versions.insert(rewritten.outcome.from);
-        if let Some(stream) = &mut self.stream {
+        if self.is_json {
             tally.refusal = tally.refusal.take().or(refusal);
             for finding in row.findings(self.console.cap) {
-                stream.new_line(&mut self.console.out, "\n  ")?;
-                stream.value(&finding?)?;
+                write!(self.console.out, "{}  {}", json::separator(tally.listed == 0), json::text(&finding?))?;
                 tally.listed += 1;
             }
         } else if !tally.is_lines || row.report.counts().next().is_some() {
@@ -105,17 +96,19 @@ impl Report {
         let (target, failure) =
             (tally.target.as_deref().filter(|_| ok), written.err().map(|error| format!("{error:#}")));
         let versions: Vec<_> = tally.versions.iter().flatten().map(Version::to_string).collect();
-        if let Some(stream) = &mut self.stream {
-            stream.json.end_array()?;
-            stream.member("out", &target.map(Path::to_string_lossy))?;
-            stream.member("from", &versions.first().filter(|_| tally.versions.len() == 1))?;
-            stream.member("ok", &ok)?;
-            stream.member("errors", &tally.errors)?;
-            stream.member("warnings", &tally.warnings)?;
-            stream.member("omitted", &(tally.errors + tally.warnings - tally.listed))?;
-            stream.member_if_any("error", failure.as_ref().or(tally.refusal.as_ref()))?;
-            stream.json.end_object()?;
-            stream.hand_on(&mut self.console.out)?;
+        if self.is_json {
+            let mut rest = serde_json::json!({
+                "out": target.map(Path::to_string_lossy),
+                "from": versions.first().filter(|_| tally.versions.len() == 1),
+                "ok": ok,
+                "errors": tally.errors,
+                "warnings": tally.warnings,
+                "omitted": tally.errors + tally.warnings - tally.listed,
+            });
+            if let Some(error) = failure.as_deref().or(tally.refusal.as_deref()) {
+                rest["error"] = error.into();
+            }
+            write!(self.console.out, "],{}}}", json::members(&rest))?;
         } else if failure.is_none() {
             if tally.is_lines {
                 let (verdict, name) = (if ok { "PASS" } else { "FAIL" }, rewriting::name(&tally.name, target));
@@ -138,11 +131,8 @@ impl Report {
 
     /// Returns the exit code.
     pub fn finish(mut self) -> io::Result<u8> {
-        if let Some(stream) = &mut self.stream {
-            stream.new_line(&mut self.console.out, "\n")?;
-            stream.json.end_array()?;
-            stream.member("ok", &(self.unwritten == 0))?;
-            stream.finish(&mut self.console.out)?;
+        if self.is_json {
+            writeln!(self.console.out, "\n],\"ok\":{}}}", self.unwritten == 0)?;
         } else if self.written + self.unwritten > 1 {
             writeln!(self.console.out, "{} written, {} not written", self.written, self.unwritten)?;
         }
