@@ -118,7 +118,7 @@ impl Baseline {
     pub fn age(&self, bucket: Bucket, key: &str, count: u64, possible: Condition) -> Age {
         let Some(index) = self.find(bucket.code, key) else { return Age::New };
         let arrived = self.allowance(index).map_or(0, |allowance| allowance.arrived);
-        let holds_too = |condition: Condition| !(bucket.condition & possible).overlaps(!condition);
+        let holds_too = |condition: Condition| (bucket.condition & possible).implies(condition);
         match () {
             () if self.is_unordered || may_arrive_out_of_order(bucket.code) => Age::Undecided(index),
             () if !self.is_deferred && arrived + count <= self.known.0[index].count => Age::Known(index),

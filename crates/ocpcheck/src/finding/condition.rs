@@ -22,85 +22,73 @@ pub(crate) enum DocumentKind {
     Unknown,
 }
 
-/// A set of cases, with a bit for each. A case is one way in which the top-level members may turn out: a version's
-/// rules, whether that version is known, a kind, a producer and a privacy profile.
+/// A set of cases. A case is one way in which the top-level members may turn out: a version's rules, whether that version
+/// is known, a kind, a producer and a privacy profile.
 ///
-/// The bits form a table. A column is a version with a kind, first as declared and then as the one whose rules apply to
-/// an unknown version. A row is a producer under a profile.
+/// Each member says something of only one of the two factors, so the set is kept as their product. A finding whose
+/// cases are no product is reported in two buckets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct Condition(u128);
+pub(crate) struct Condition {
+    /// A byte of [`Versions`] for each kind, first as declared and then as those whose rules apply to an unknown version.
+    formats: u64,
+    /// A bit for each producer, and one for loopmath when it simulates the run; first under `metadata_only`, then not.
+    writers: u8,
+}
 
-/// A version that has `kind` takes a column for each.
-const KINDS: usize = 3;
-const WITHOUT_KIND: usize = Version::V0_4 as usize;
-const DECLARED_COLUMNS: usize = WITHOUT_KIND + KINDS * (Version::ALL.len() - WITHOUT_KIND);
-const COLUMNS: usize = 2 * DECLARED_COLUMNS;
-/// The rows of one profile: a row for each producer, and one for loopmath when it simulates the run.
-const PRODUCER_ROWS: usize = 4;
-const _: () = assert!(2 * PRODUCER_ROWS * COLUMNS < 128);
+/// The lowest bit of each byte of the declared versions, and of the versions that rule an unknown one.
+const DECLARED: u64 = 0x01_01_01;
+const UNKNOWN: u64 = DECLARED << 24;
 
 impl Condition {
-    pub const ALWAYS: Self = Self((1 << (2 * PRODUCER_ROWS * COLUMNS)) - 1);
-    pub const METADATA_ONLY: Self = Self((1 << (PRODUCER_ROWS * COLUMNS)) - 1);
+    pub const ALWAYS: Self = Self::ruled_by(Versions::ALL);
+    pub const METADATA_ONLY: Self = Self::of_writers(0x0F);
     /// The producer is loopmath, and `run.ext` says that the run is simulated.
-    pub const SIMULATED_BY_LOOPMATH: Self = Self::row(3);
+    const SIMULATED_BY_LOOPMATH: Self = Self::of_writers(0x88);
     /// The producer is loopmath, and the run is not simulated.
-    const MEASURED_BY_LOOPMATH: Self = Self::row(2);
+    const MEASURED_BY_LOOPMATH: Self = Self::of_writers(0x44);
     /// The rules of flow documents apply, in place of those of runs.
-    pub const FLOW_DOCUMENT: Self = Self(Self::of_kind(DocumentKind::Flow).0 & Self::since(Version::V0_4).0);
-    /// The first bit of every row.
-    const ROWS: u128 = Self::ALWAYS.0 / ((1 << COLUMNS) - 1);
+    pub const FLOW_DOCUMENT: Self =
+        Self::of_formats(Self::of_kind(DocumentKind::Flow).formats & Self::since(Version::V0_4).formats);
 
-    const fn row(index: usize) -> Self {
-        let row = ((1 << COLUMNS) - 1) << (index * COLUMNS);
-        Self(row | row << (PRODUCER_ROWS * COLUMNS))
+    const fn of_formats(formats: u64) -> Self {
+        Self { formats, writers: u8::MAX }
+    }
+
+    const fn of_writers(writers: u8) -> Self {
+        Self { writers, ..Self::ALWAYS }
     }
 
     /// The document declares one of these versions.
-    #[inline]
     pub const fn declared(versions: Versions) -> Self {
-        let (mut columns, mut version) = (versions.bits() as u32 & ((1 << WITHOUT_KIND) - 1), WITHOUT_KIND);
-        while version < Version::ALL.len() {
-            let kinds = (versions.bits() as u32 >> version & 1) * ((1 << KINDS) - 1);
-            columns |= kinds << (WITHOUT_KIND + KINDS * (version - WITHOUT_KIND));
-            version += 1;
-        }
-        Self(Self::ROWS * columns as u128)
+        Self::of_formats(DECLARED * versions.bits() as u64)
     }
 
     /// The rules of one of these versions apply, whether or not the declared version is known.
-    #[inline]
     pub const fn ruled_by(versions: Versions) -> Self {
-        let declared = Self::declared(versions).0;
-        Self(declared | declared << DECLARED_COLUMNS)
+        Self::of_formats((DECLARED | UNKNOWN) * versions.bits() as u64)
     }
 
     /// The rules of this version apply to a document that declares no known one.
-    pub fn unknown(ruling: Version) -> Self {
-        Self::ruled_by(Versions::only(ruling)) & !Self::declared(Versions::ALL)
+    pub const fn unknown(ruling: Version) -> Self {
+        Self::of_formats(UNKNOWN * Versions::only(ruling).bits() as u64)
     }
 
-    #[inline]
     pub const fn since(version: Version) -> Self {
         Self::ruled_by(Versions::since(version))
     }
 
     /// `kind` has this value. That rules out no case of a version to which `kind` is an unknown member.
     pub const fn of_kind(kind: DocumentKind) -> Self {
-        let (mut columns, mut column) = ((1 << WITHOUT_KIND) - 1, WITHOUT_KIND + kind as usize);
-        while column < DECLARED_COLUMNS {
-            columns |= 1 << column;
-            column += KINDS;
-        }
-        Self(Self::ROWS * (columns | columns << DECLARED_COLUMNS))
+        let its_bytes = Self::ALWAYS.formats & (0xFF_00_00_FF << (8 * kind as u32));
+        Self::of_formats(its_bytes | Self::ruled_by(Versions::before(Version::V0_4)).formats)
     }
 
     pub const fn produced_by(producer: Producer) -> Self {
-        match producer {
-            Producer::Other => Self::row(0),
-            Producer::Dagr => Self::row(1),
-            Producer::Loopmath => Self(Self::MEASURED_BY_LOOPMATH.0 | Self::SIMULATED_BY_LOOPMATH.0),
-        }
+        Self::of_writers(match producer {
+            Producer::Other => 0x11,
+            Producer::Dagr => 0x22,
+            Producer::Loopmath => Self::MEASURED_BY_LOOPMATH.writers | Self::SIMULATED_BY_LOOPMATH.writers,
+        })
     }
 
     /// `run.ext` does, or does not, say that the run is simulated. That rules out no case of another producer.
@@ -110,7 +98,12 @@ impl Condition {
 
     #[inline]
     pub fn overlaps(self, other: Self) -> bool {
-        self.0 & other.0 != 0
+        self.formats & other.formats != 0 && self.writers & other.writers != 0
+    }
+
+    /// Whether each of these cases is among the `other` ones.
+    pub fn implies(self, other: Self) -> bool {
+        self & other == self || !self.overlaps(self)
     }
 
     /// The versions whose rules apply in some case.
@@ -122,8 +115,9 @@ impl Condition {
 impl BitAnd for Condition {
     type Output = Self;
 
+    #[inline]
     fn bitand(self, other: Self) -> Self {
-        Self(self.0 & other.0)
+        Self { formats: self.formats & other.formats, writers: self.writers & other.writers }
     }
 }
 
@@ -131,15 +125,21 @@ impl BitOr for Condition {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
+        debug_assert!(self.formats == other.formats || self.writers == other.writers, "the union is no product");
+        Self { formats: self.formats | other.formats, writers: self.writers | other.writers }
     }
 }
 
 impl Not for Condition {
     type Output = Self;
 
+    #[inline]
     fn not(self) -> Self {
-        Self(!self.0 & Self::ALWAYS.0)
+        if self.writers == u8::MAX {
+            return Self::of_formats(Self::ALWAYS.formats & !self.formats);
+        }
+        debug_assert!(self.formats == Self::ALWAYS.formats, "the complement is no product");
+        Self::of_writers(!self.writers)
     }
 }
 
@@ -179,7 +179,7 @@ impl Knowledge {
     }
 
     pub fn is_certain(self, condition: Condition) -> bool {
-        !self.likely().overlaps(!condition)
+        self.likely().implies(condition)
     }
 
     /// The possible cases that agree with what is taken for granted.

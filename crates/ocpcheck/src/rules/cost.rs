@@ -49,18 +49,20 @@ pub(super) fn check<'t>(cost: &impl Fields<'t>, check: &mut Check<'_>, facts: &m
 
     let basis = cost.get(const { COST.slot("basis") });
     if !basis.is_some_and(|basis| basis.is("measured")) {
-        let mut loopmath = Condition::produced_by(Producer::Loopmath);
-        if basis.is_some_and(|basis| basis.is("allocated"))
-            && cost.get(const { COST.slot("ext") }).is_some_and(is_loosely_matched)
-        {
-            loopmath = loopmath & !Condition::since(V0_3);
-        } else if basis.is_some_and(|basis| basis.is("simulated")) {
-            loopmath = loopmath & !(Condition::SIMULATED_BY_LOOPMATH & Condition::since(V0_4));
-        }
-        let bucket = Code::E171.when(loopmath | Condition::produced_by(Producer::Dagr));
+        let (dagr, loopmath) = (Condition::produced_by(Producer::Dagr), Condition::produced_by(Producer::Loopmath));
+        // The versions that allow loopmath this basis, and the producers that are still bound in those.
+        let (lenient, bound) = match basis {
+            Some(it) if it.is("allocated") && cost.get(const { COST.slot("ext") }).is_some_and(is_loosely_matched) => {
+                (Condition::since(V0_3), dagr)
+            }
+            Some(it) if it.is("simulated") => (Condition::since(V0_4), dagr | loopmath & Condition::simulated(false)),
+            _ => (Condition::ALWAYS, dagr | loopmath),
+        };
         let basis = shown_if_any("attempts.cost.basis", basis);
         let message = format_args!("expected 'measured' from this producer, but the basis is {basis}");
-        check.report_in(bucket, &path.key("basis"), message);
+        for cases in [lenient & bound, !lenient & (dagr | loopmath)] {
+            check.report_in(Code::E171.when(cases), &path.key("basis"), message);
+        }
     }
 
     if cost.get(const { COST.slot("usd") }).is_some() {
