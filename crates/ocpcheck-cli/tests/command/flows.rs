@@ -44,6 +44,17 @@ fn a_run_is_compared_with_its_flow_in_any_order() {
 }
 
 #[test]
+fn a_misspelled_flow_is_a_pedantic_warning_once_any_flow_is_given() {
+    let folder = folder().with("typo.json", run("t1").replace(r#""id":"f""#, r#""id":"ff""#));
+    let counts =
+        |arguments: &str| folder.validate(&format!("--json {arguments}")).json()["files"][0]["counts"].to_string();
+    for arguments in ["typo.json flow.json", "--flow flow.json typo.json"] {
+        assert_eq!([counts(arguments), counts(&format!("--pedantic {arguments}"))], ["{}", r#"{"X016":1}"#]);
+    }
+    assert_eq!([counts("--pedantic typo.json"), counts("--pedantic in.json flow.json")], ["{}"; 2]);
+}
+
+#[test]
 fn rows_that_wait_are_the_rows_that_did_not() {
     let cut = &good()[..50];
     let folder =

@@ -1,4 +1,4 @@
-//! Compares each run with the flows that it names (E218, W219, W220).
+//! Compares each run with the flows that it names (E218, W219, W220, X016).
 //!
 //! Flows may share an id and a version, and each rule is satisfied by any one of them. So the flows of one name are
 //! kept as one set of facts, in a table that may be on disk.
@@ -13,7 +13,7 @@ use crate::spill::{Pack, Unpacker};
 use crate::{Code, Finding, Options, Reason, Report, Status};
 use std::fmt;
 
-const CODES: [Code; 3] = [Code::E218, Code::W219, Code::W220];
+const CODES: [Code; 4] = [Code::E218, Code::W219, Code::W220, Code::X016];
 
 /// What a key of the table says of the flows of one name.
 #[derive(Clone, Copy)]
@@ -54,7 +54,7 @@ impl Keys {
     }
 }
 
-/// Compares runs with the flow documents that they name (E218, W219, W220).
+/// Compares runs with the flow documents that they name (E218, W219, W220, X016).
 ///
 /// A run is compared with the flows that have been added by then. So add every flow first, or keep back each report
 /// for which [`could_change`](Self::could_change) is true.
@@ -81,6 +81,7 @@ pub struct Flows {
     failure: Option<String>,
     /// Why a flow that was given could not be checked. Its name is unknown, so it may be any flow that is missing.
     lost_flow: Option<Reason>,
+    has_flows: bool,
     /// Whether the options report any of [`CODES`].
     is_wanted: bool,
 }
@@ -90,7 +91,8 @@ impl Flows {
     pub fn new(options: &Options) -> Self {
         let (max_memory, _) = options.allowed();
         let facts = Table::new(Room::new(max_memory / 4, options.temp_dir.clone()));
-        Self { facts, failure: None, lost_flow: None, is_wanted: CODES.into_iter().any(|code| options.reports(code)) }
+        let is_wanted = CODES.into_iter().any(|code| options.reports(code));
+        Self { facts, failure: None, lost_flow: None, has_flows: false, is_wanted }
     }
 
     /// Takes in the report's document if it is a flow, with or without errors. If runs that it concerns have been
@@ -104,6 +106,7 @@ impl Flows {
             self.note_if_lost(report);
         }
         let Some(flow) = report.declared.comparable.flow.take().filter(|_| self.is_wanted) else { return };
+        self.has_flows = true;
         match self.keep(&flow) {
             Ok(runs) => report.uncompared_runs = runs,
             Err(halt) => drop(report.refuse(self.failure.insert(describe(&halt)))),
@@ -206,6 +209,9 @@ impl Flows {
             text.map_or(Ok(false), |text| self.facts.get(&keys.key(fact, text)).map(|it| it.is_some()))
         };
         if !holds(Fact::Exists, Some(b""))? {
+            if self.has_flows {
+                report(Code::X016, &path.key("flow"), format_args!("{flow} is not among the flows that were given"));
+            }
             return Ok(true);
         }
         let mut is_open = false;

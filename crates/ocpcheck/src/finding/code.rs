@@ -1,3 +1,5 @@
+//! The codes of the rules, and their levels.
+
 use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
 use strum::{IntoStaticStr, VariantArray};
@@ -22,11 +24,11 @@ impl fmt::Display for Level {
 /// A numbered rule: `E` and `W` codes are the specification's, `X` codes those of journals,
 /// [`Options::strict`](crate::Options::strict) and [`Options::pedantic`](crate::Options::pedantic). It parses from its
 /// name in any letter case, and sorts as its name does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "`Code::summary` describes each")]
 #[rustfmt::skip]
-#[derive(IntoStaticStr, VariantArray, strum::VariantNames)]
+#[derive(IntoStaticStr, VariantArray)]
 pub enum Code {
     E001, E002, E003, E010, E011,
     E100, E101, E102, E103, E104,
@@ -37,52 +39,18 @@ pub enum Code {
     E170, E171,
     E180, E181,
     E190, E191, E192, E193, E194, E195,
-    W001, W131, W132, W140, W141, W150, W180, W182, W196, W200,
+    E212, E213, E214, E215, E216, E217, E218,
+    W001, W131, W132, W140, W141, W150, W180, W182, W196, W200, W219, W220,
     X001, X002, X003, X004, X005, X006,
     X007, X008, X009, X010, X011, X012,
-    // Released variants keep their discriminants, so a new code goes at the end.
-    X013, X014, X015,
-    E212, E213, E214, E215, E216, E217, E218, W219, W220,
+    X013, X014, X015, X016,
 }
 
-const COUNT: usize = Code::VARIANTS.len();
-
-/// Each code's place in the order of the names, by its discriminant.
-const RANKS: [u8; COUNT] = {
-    const fn name(index: usize) -> u32 {
-        let names = <Code as strum::VariantNames>::VARIANTS;
-        u32::from_be_bytes(*names[index].as_bytes().first_chunk().expect("a code has four characters"))
-    }
-    let (mut ranks, mut pair) = ([0; COUNT], 0);
-    while pair < COUNT * COUNT {
-        ranks[pair / COUNT] += (name(pair % COUNT) < name(pair / COUNT)) as u8;
-        pair += 1;
-    }
-    ranks
-};
-
-impl Ord for Code {
-    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-        RANKS[*self as usize].cmp(&RANKS[*other as usize])
-    }
-}
-
-impl PartialOrd for Code {
-    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
-        Some(self.cmp(other))
-    }
-}
+const _: () = assert!(Code::ALL.len() <= u128::BITS as usize, "the masks of codes in policy.rs have a bit for each");
 
 impl Code {
     /// Every code, in order.
-    pub const ALL: &[Code] = &{
-        let (mut all, mut index) = ([Code::E001; COUNT], 0);
-        while index < COUNT {
-            all[RANKS[index] as usize] = Self::VARIANTS[index];
-            index += 1;
-        }
-        all
-    };
+    pub const ALL: &[Code] = Self::VARIANTS;
 
     /// The code's name, such as `"E115"`.
     pub fn as_str(self) -> &'static str {

@@ -1,22 +1,20 @@
-//! The `flow` of a flow document: its digest and its inputs, and what its runs are compared with.
+//! The `flow` of a flow document: its digest, inputs, allowed changes, judges and objective, and what its runs are
+//! compared with.
 
-pub(super) mod allow;
-pub(super) mod judges;
-pub(super) mod objective;
-
-use super::canonical_workflow::write_or;
+use super::canonical_workflow::{is_reference, write_or};
 use super::digest::{Hasher, brief_text};
 use super::rule::{FLOW_KIND, Rule, flow};
-use super::{Check, configuration};
+use super::workflow_names::Outline;
+use super::{Check, configuration, signals};
 use crate::finding::Code;
 use crate::json::canonical::Output;
-use crate::json::{Json, Path, Value, text};
+use crate::json::{Json, Number, Path, Value, text};
 use crate::schema::Version::V0_4;
-use crate::schema::{Visibility, shown, shown_id};
+use crate::schema::{Visibility, shown, shown_id, shown_if_any};
 use crate::spill::Pack;
-use hashbrown::HashSet;
-use judges::Range;
+use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::fmt;
 
 pub(super) static E212: Rule = Rule {
@@ -58,16 +56,16 @@ pub(super) fn check(flow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) -> 
         let message = format_args!("expected '{expected}', the digest of this flow{when}; found {found}");
         check.report(Code::E212, &path.key("digest"), message);
     }
-    allow::check(flow, &path.key("allow"), check);
-    judges::check(flow, &path.key("judges"), check);
-    objective::check(flow, path, check);
+    check_allow(flow, &path.key("allow"), check);
+    check_judges(flow, &path.key("judges"), check);
+    check_objective(flow, path, check);
     let inputs = flow.get("inputs");
     inputs.inspect(|&inputs| self::inputs(inputs, &path.key("inputs"), check));
     Some(FlowFacts {
         name: FlowName::of(flow)?,
         digest: digest?,
         inputs: inputs.and_then(|inputs| inputs.get("ids")).filter(|ids| ids.is_array()).map(pack_texts),
-        judges: judges::ranges(flow),
+        judges: judges_ranges(flow),
     })
 }
 
@@ -143,4 +141,293 @@ pub(crate) struct FlowFacts {
     pub inputs: Option<Vec<u8>>,
     /// Each judge's id, with its range if it has one.
     pub judges: Vec<(Box<[u8]>, Option<Range>)>,
+}
+
+pub(super) static E213: Rule = Rule {
+    since: V0_4,
+    summary: "A flow's `allow` fits its base workflow. It names only pieces of the base, and removes only its checks or \
+              gates. A piece that may be wider than 1 has a `select`. Merges have different ids, and each replaces two \
+              or more pieces, of which each reads what the one before it writes, by a piece with a new id.",
+    mend: "Use the ids that `configuration.workflow` gives its pieces and checks, and list the pieces of a merge in the \
+           order of the work.",
+    example: &[FLOW_KIND, flow!(r#""allow": {"pieces": {"«build|implement»": {"efforts": ["low", "high"]}}}"#)],
+};
+
+/// Checks the changes to the base workflow that an experiment may try.
+fn check_allow(flow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
+    let Some(allow) = flow.get("allow") else { return };
+    let workflow = flow.get("configuration").and_then(|configuration| configuration.get("workflow"));
+    let base = workflow.filter(|workflow| workflow.is_object()).and_then(|workflow| match is_reference(workflow) {
+        true => check.options.catalog.find(workflow).map(|entry| Cow::Borrowed(&entry.outline)),
+        false => Some(Cow::Owned(Outline::of(workflow))),
+    });
+    let base = base.as_deref();
+    pieces(allow, base, &path.key("pieces"), check);
+    merges(allow, base, &path.key("merges"), check);
+    let Some((base, checks)) = base.zip(allow.get("checks")) else { return };
+    for (index, name) in checks.get_items("remove").enumerate() {
+        if name.text().is_some_and(|name| !base.can_remove(name)) {
+            let name = shown("flow.allow.checks.remove", name);
+            let message = format_args!("the base workflow has no check or gate {name} to remove");
+            check.report(Code::E213, &path.key("checks").key("remove").index(index), message);
+        }
+    }
+}
+
+fn pieces(allow: Value<'_>, base: Option<&Outline<'_>>, path: &Path<'_>, check: &mut Check<'_>) {
+    for (id, changes) in allow.get("pieces").map(Value::members).unwrap_or_default() {
+        let path = path.key(id);
+        if base.is_some_and(|base| !base.has_piece(id)) {
+            check.report(Code::E213, &path, format_args!("the base workflow has no piece {}", shown_id(id)));
+        }
+        let is_wide = |width: &Value<'_>| width.number().is_some_and(|width| width.approximate() > 1.0);
+        if let Some(width) = changes.get_items("widths").find(is_wide)
+            && !changes.get("select").is_some_and(Value::is_object)
+        {
+            let width = shown("flow.allow.pieces.*.widths", width);
+            let message =
+                format_args!("a width of {width} needs a 'select', the setting that chooses among the results");
+            check.report(Code::E213, &path.key("widths"), message);
+        }
+    }
+}
+
+fn merges<'t>(allow: Value<'t>, base: Option<&Outline<'_>>, path: &Path<'_>, check: &mut Check<'_>) {
+    // Looking for a link takes as long as a piece has edges, so each pair is looked for once.
+    let (mut ids, mut links) = (HashSet::new(), HashMap::<[&'t [u8]; 2], bool>::new());
+    for (index, merge) in allow.get_items("merges").enumerate() {
+        let path = path.index(index);
+        if let Some(id) = merge.get_text("id").filter(|&id| !ids.insert(id)) {
+            let message = format_args!("an earlier merge already has the id {}", shown_id(id));
+            check.report(Code::E213, &path.key("id"), message);
+        }
+        let Some(base) = base else { continue };
+        if let Some(replaced) = merge.get("replace").filter(|replaced| replaced.is_array()) {
+            let is_linked =
+                |[from, to]: [&'t [u8]; 2]| *links.entry([from, to]).or_insert_with(|| base.links(from, to));
+            chain(replaced, base, is_linked, &path.key("replace"), check);
+        }
+        if let Some(id) = merge.get("into").and_then(|into| into.get_text("id"))
+            && (base.has_piece(id) || base.has_artifact(id))
+        {
+            let message = format_args!("expected a new id, but the base workflow has {}", shown_id(id));
+            check.report(Code::E213, &path.key("into").key("id"), message);
+        }
+    }
+}
+
+/// Checks the pieces that one merge replaces.
+fn chain<'t>(
+    replaced: Value<'t>,
+    base: &Outline<'_>,
+    mut is_linked: impl FnMut([&'t [u8]; 2]) -> bool,
+    path: &Path<'_>,
+    check: &mut Check<'_>,
+) {
+    let count = replaced.items().count();
+    if count < 2 {
+        check.report(Code::E213, path, format_args!("expected two or more pieces to merge, found {count}"));
+    }
+    let mut previous = None;
+    for (index, entry) in replaced.items().enumerate() {
+        let piece = entry.text().filter(|id| base.has_piece(id));
+        let entry = shown("flow.allow.merges.replace", entry);
+        match (std::mem::replace(&mut previous, piece), piece) {
+            (_, None) => {
+                let message = format_args!("expected a piece of the base workflow, found {entry}");
+                check.report(Code::E213, &path.index(index), message);
+            }
+            (Some(from), Some(to)) if !is_linked([from, to]) => {
+                let message = format_args!("{entry} reads no artifact that {} writes", shown_id(from));
+                check.report(Code::E213, &path.index(index), message);
+            }
+            _ => {}
+        }
+    }
+}
+
+pub(super) static E214: Rule = Rule {
+    since: V0_4,
+    summary: "A flow's judges have different ids, and a `rate` from 0 to 1. A judge whose `scale` is `linear` has a \
+              `range` of two ascending numbers, neither beyond 2^53.",
+    mend: "Write the range as `[lowest, highest]`, and the rate as the fraction of the runs that the judge sees.",
+    example: &[
+        FLOW_KIND,
+        flow!(r#""judges": [{"id": "j1", "kind": "model", "scale": "linear", "range": [«5, 1|1, 5»]}]"#),
+    ],
+};
+
+/// The largest end of a range. Up to it, a float holds every integer.
+const LARGEST_BOUND: i128 = 1 << 53;
+
+/// The lowest and the highest score of a judge.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Range(pub [f64; 2]);
+
+impl Range {
+    /// Reads a judge's `range`. `None` unless the value is a good one.
+    pub(super) fn of<'t, J: Json<'t>>(value: J) -> Option<Self> {
+        let bound = |end: J| Some(Self::comparable(end.number()?)).filter(|end| end.abs() <= LARGEST_BOUND as f64);
+        let mut ends = value.items();
+        let (Some(low), Some(high), None) = (ends.next(), ends.next(), ends.next()) else { return None };
+        Some(Self([bound(low)?, bound(high)?])).filter(|Self([low, high])| low < high)
+    }
+
+    /// A float that compares with the ends of any range exactly as the number does.
+    pub(super) fn comparable(number: Number<'_>) -> f64 {
+        match number {
+            Number::Integer(integer) if integer.unsigned_abs() > LARGEST_BOUND as u128 => {
+                f64::MAX.copysign(integer as f64)
+            }
+            number => number.approximate(),
+        }
+    }
+
+    /// Whether a [comparable](Self::comparable) score lies in the range.
+    pub fn holds(self, score: f64) -> bool {
+        (self.0[0]..=self.0[1]).contains(&score)
+    }
+}
+
+impl fmt::Display for Range {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [low, high] =
+            self.0.map(|end| if end.fract() == 0.0 { Number::Integer(end as i128) } else { Number::Float(end) });
+        write!(out, "from {low} to {high}")
+    }
+}
+
+fn is_linear(judge: Value<'_>) -> bool {
+    judge.get_text("scale") == Some(b"linear")
+}
+
+fn check_judges(flow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
+    let mut ids = HashSet::new();
+    for (index, judge) in flow.get_items("judges").enumerate() {
+        let path = path.index(index);
+        if let Some(id) = judge.get_text("id").filter(|&id| !ids.insert(id)) {
+            let message = format_args!("an earlier judge already has the id {}", shown_id(id));
+            check.report(Code::E214, &path.key("id"), message);
+        }
+        if let Some(rate) = judge.get("rate")
+            && rate.number().is_some_and(|rate| !(0.0..=1.0).contains(&rate.approximate()))
+        {
+            let rate = shown("flow.judges.rate", rate);
+            check.report(Code::E214, &path.key("rate"), format_args!("expected a rate from 0 to 1, found {rate}"));
+        }
+        match judge.get("range") {
+            _ if !is_linear(judge) => {}
+            None => check.report(Code::E214, &path, format_args!("expected a 'range', as the scale is linear")),
+            Some(range) if Range::of(range).is_none() => {
+                let message = format_args!("expected two numbers, the lower one first and neither beyond 2^53");
+                check.report(Code::E214, &path.key("range"), message);
+            }
+            Some(_) => {}
+        }
+    }
+}
+
+/// Each judge's id with its range. Of judges with one id, only the first that has a range keeps it.
+fn judges_ranges(flow: Value<'_>) -> Vec<(Box<[u8]>, Option<Range>)> {
+    let mut with_range = HashSet::new();
+    let judges = flow.get_items("judges").filter_map(|judge| {
+        let id = judge.get_text("id")?;
+        let range = judge.get("range").filter(|_| is_linear(judge)).and_then(Range::of);
+        Some((brief_text(id).into(), range.filter(|_| with_range.insert(id))))
+    });
+    judges.collect()
+}
+
+pub(super) static E215: Rule = Rule {
+    since: V0_4,
+    summary: "A flow's objective has what its `kind` needs: a `score` and a `margin` for `cheapest_within_margin`, a `score` \
+              and a positive `cost_cap_usd` for `best_under_cost`. A margin is positive, and large enough to be confirmed \
+              within a million pairs of runs. No score is among the verdicts that the acceptance rule `requires`, and that \
+              rule's numbers are bounded as under E195.",
+    mend: "Add the member that the message names. Widen a margin that is too small, or add a judge that is no person.",
+    example: &[
+        FLOW_KIND,
+        flow!(
+            r#""inputs": {"ref": "tasks.jsonl"}"#,
+            r#""objective": {"kind": "cheapest_within_margin", "score": "quality"«|, "margin": 0.1»}"#
+        ),
+    ],
+};
+
+const MOST_PAIRS: f64 = 1_000_000.0;
+/// The normal quantiles at 0.95 and at 0.80, added: a test at the 5% level with a power of 80%.
+const QUANTILES: f64 = 2.486474860524386;
+/// The standard deviations that the specification assumes: of a score between runs, and of one judge's reading of it.
+const RUN_DEVIATION: f64 = 0.12;
+const JUDGE_DEVIATION: f64 = 0.10;
+
+/// Whether a margin can be confirmed within [`MOST_PAIRS`]. The order of the operations decides the last bit.
+fn can_confirm(margin: f64, flow: Value<'_>) -> bool {
+    let is_automatic = |judge: &Value<'_>| judge.is_object() && judge.get_text("kind") != Some(b"person");
+    let judges = flow.get_items("judges").filter(is_automatic).count().max(1) as f64;
+    let deviation = (2.0 * (RUN_DEVIATION * RUN_DEVIATION + JUDGE_DEVIATION * JUDGE_DEVIATION / judges)).sqrt();
+    let root_of_pairs = QUANTILES * deviation / margin;
+    root_of_pairs * root_of_pairs - 1e-9 <= MOST_PAIRS
+}
+
+/// Checks the objective of the flow at `path`.
+fn check_objective(flow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
+    let rule = flow.get("acceptance_rule");
+    let verdicts: HashSet<_> =
+        rule.into_iter().flat_map(|rule| rule.get_items("requires")).filter_map(Value::text).collect();
+    let refuse_verdict = |scored: Value<'_>, path: &Path<'_>, check: &mut Check<'_>| {
+        if scored.get_text("score").is_some_and(|name| verdicts.contains(name)) {
+            let message =
+                format_args!("expected the name of a score, but the acceptance rule requires this as a verdict");
+            check.report(Code::E215, &path.key("score"), message);
+        }
+    };
+    if let Some(objective) = flow.get("objective") {
+        self::objective(objective, flow, &path.key("objective"), check);
+        refuse_verdict(objective, &path.key("objective"), check);
+    }
+    for (index, judge) in flow.get_items("judges").enumerate() {
+        refuse_verdict(judge, &path.key("judges").index(index), check);
+    }
+    if let Some(rule) = rule {
+        signals::bound_acceptance_rule(
+            Code::E215,
+            ["score", "window_days"].map(|key| rule.get(key)),
+            &path.key("acceptance_rule"),
+            check,
+        );
+    }
+}
+
+fn objective(objective: Value<'_>, flow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
+    let needed = match objective.get_text("kind") {
+        Some(b"cheapest_within_margin") => Some("margin"),
+        Some(b"best_under_cost") => Some("cost_cap_usd"),
+        _ => None,
+    };
+    if let Some(needed) = needed {
+        if objective.get_text("score").is_none() {
+            let score = shown_if_any("flow.objective.score", objective.get("score"));
+            let message = format_args!("this kind of objective needs the name of a 'score', which is {score}");
+            check.report(Code::E215, path, message);
+        }
+        if objective.get(needed).is_none() {
+            check.report(Code::E215, path, format_args!("this kind of objective needs a '{needed}'"));
+        }
+    }
+    for key in ["margin", "cost_cap_usd"] {
+        let Some(value) = objective.get(key) else { continue };
+        let (is_needed, is_margin) = (needed == Some(key), key == "margin");
+        let expected = match value.number() {
+            None if is_needed => "a number",
+            Some(number) if !number.fits_a_float() => "a number that fits a 64-bit float",
+            Some(number) if (is_margin || is_needed) && number.approximate() <= 0.0 => "a number above 0",
+            Some(number) if is_margin && !can_confirm(number.approximate(), flow) => {
+                "a margin that a million pairs of runs can confirm"
+            }
+            _ => continue,
+        };
+        let value = shown(if is_margin { "flow.objective.margin" } else { "flow.objective.cost_cap_usd" }, value);
+        check.report(Code::E215, &path.key(key), format_args!("expected {expected}, found {value}"));
+    }
 }

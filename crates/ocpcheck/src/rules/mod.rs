@@ -2,7 +2,6 @@
 
 mod artifacts;
 mod attempts;
-mod canonical_checks;
 mod canonical_workflow;
 mod catalog;
 mod check;
@@ -17,11 +16,9 @@ mod graph;
 mod header;
 mod identity;
 mod journal;
-mod kind;
 mod likeness;
 mod link;
 mod lists;
-mod messages;
 mod pedantic;
 mod producer;
 mod reading;
@@ -29,7 +26,6 @@ mod records;
 mod references;
 mod rule;
 mod run;
-mod run_of_flow;
 mod signals;
 mod slate;
 mod streamed;
@@ -37,15 +33,13 @@ mod strict;
 mod timestamps;
 mod violations;
 mod workflow;
-mod workflow_outline;
-mod workflow_vertices;
+mod workflow_names;
 
 pub use catalog::{Catalog, CatalogError};
 pub(crate) use check::{Check, RuleOptions};
 pub(crate) use events::Clock;
 pub(crate) use facts::{Early, Element, Facts};
-pub(crate) use flow::judges::Range;
-pub(crate) use flow::{FlowFacts, FlowName};
+pub(crate) use flow::{FlowFacts, FlowName, Range};
 pub(crate) use header::HeaderScanner;
 pub use identity::{FlowIdentity, Identity, ProducerIdentity};
 pub use likeness::starts_as_document;
@@ -53,7 +47,7 @@ pub(crate) use lists::{List, Lists};
 pub(crate) use producer::Capabilities;
 pub(crate) use reading::{Declared, Member};
 pub(crate) use references::{Holder, Reference};
-pub(crate) use run_of_flow::{JudgedScore, RunOfFlow};
+pub(crate) use run::{JudgedScore, RunOfFlow};
 pub(crate) use slate::Membership;
 pub(crate) use streamed::Streamed;
 
@@ -128,12 +122,12 @@ impl Code {
             Code::E194 => &slate::E194,
             Code::E195 => &signals::E195,
             Code::E212 => &flow::E212,
-            Code::E213 => &flow::allow::E213,
-            Code::E214 => &flow::judges::E214,
-            Code::E215 => &flow::objective::E215,
+            Code::E213 => &flow::E213,
+            Code::E214 => &flow::E214,
+            Code::E215 => &flow::E215,
             Code::E216 => &flow::E216,
             Code::E217 => &workflow::E217,
-            Code::E218 => &run_of_flow::E218,
+            Code::E218 => &run::E218,
             Code::W001 => &violations::W001,
             Code::W131 => &attempts::W131,
             Code::W132 => &attempts::W132,
@@ -144,23 +138,24 @@ impl Code {
             Code::W182 => &extensions::W182,
             Code::W196 => &run::W196,
             Code::W200 => &violations::W200,
-            Code::W219 => &run_of_flow::W219,
-            Code::W220 => &run_of_flow::W220,
+            Code::W219 => &run::W219,
+            Code::W220 => &run::W220,
             Code::X001 => &slate::X001,
             Code::X002 => &slate::X002,
             Code::X003 => &violations::X003,
             Code::X004 => &strict::X004,
             Code::X005 => &signals::X005,
             Code::X006 => &strict::X006,
-            Code::X007 => &pedantic::names::X007,
-            Code::X008 => &pedantic::vertices::X008,
-            Code::X009 => &pedantic::bounds::X009,
-            Code::X010 => &pedantic::bounds::X010,
-            Code::X011 => &pedantic::uniqueness::X011,
-            Code::X012 => &pedantic::bounds::X012,
+            Code::X007 => &pedantic::X007,
+            Code::X008 => &pedantic::X008,
+            Code::X009 => &pedantic::X009,
+            Code::X010 => &pedantic::X010,
+            Code::X011 => &pedantic::X011,
+            Code::X012 => &pedantic::X012,
             Code::X013 => &journal::X013,
             Code::X014 => &journal::X014,
             Code::X015 => &journal::X015,
+            Code::X016 => &run::X016,
         }
     }
 }

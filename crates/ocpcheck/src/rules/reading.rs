@@ -1,10 +1,11 @@
-//! Reading the document: its version, and its top-level members other than the lists.
+//! Reading the document: its version, its kind, and its top-level members other than the lists.
 
 use super::identity::Identity;
-use super::kind::{self, KindOfDocument};
 use super::pedantic::{self, RunFacts};
 use super::rule::Rule;
-use super::{Capabilities, Check, FlowFacts, List, Membership, RunOfFlow, configuration, cost, flow, producer, run};
+use super::{
+    Capabilities, Check, Element, FlowFacts, List, Membership, RunOfFlow, configuration, cost, flow, producer, run,
+};
 use crate::finding::{Breach, Code, Collector, Condition, Constraint, DocumentKind, Producer};
 use crate::halt::Result;
 use crate::index::Index;
@@ -298,7 +299,7 @@ impl Declared {
         if member == Member::Ocp {
             check.report(Code::E003, &Path::Root.key(name), format_args!("the version, 'ocp', is missing"));
         } else if member.field().required {
-            let bucket = Code::E010.when(Condition::declared(member.field().versions) & kind::requires(name));
+            let bucket = Code::E010.when(Condition::declared(member.field().versions) & required_in(name));
             let breach = Breach { bucket, constraint: Constraint::Required(name), path: &Path::Root };
             check.report_breach(breach, format_args!("the required member '{name}' is missing"));
         }
@@ -337,5 +338,65 @@ fn as_json(value: Value<'_>) -> Option<String> {
             })
         }
         _ => None,
+    }
+}
+
+/// What `kind` says, and what waits for that, since it may come after the other members.
+#[derive(Default)]
+struct KindOfDocument {
+    is_flow: bool,
+    flow_has_configuration: bool,
+    /// The members of a run that have come and have not been reported as forbidden.
+    run_members: Vec<(&'static str, Position)>,
+}
+
+/// The cases in which a member that the schema marks as required really is.
+fn required_in(member: &str) -> Condition {
+    match member {
+        "run" | "nodes" => Condition::of_kind(DocumentKind::Run),
+        "flow" => Condition::FLOW_DOCUMENT,
+        _ => Condition::ALWAYS,
+    }
+}
+
+impl KindOfDocument {
+    /// Returns what the value of `kind` settles.
+    fn read(&mut self, kind: Value<'_>) -> Condition {
+        self.is_flow = kind.is("flow");
+        Condition::of_kind(match kind.text() {
+            Some(b"run") => DocumentKind::Run,
+            Some(b"flow") => DocumentKind::Flow,
+            _ => DocumentKind::Unknown,
+        })
+    }
+
+    fn note_flow(&mut self, flow: Value<'_>) {
+        self.flow_has_configuration = flow.get("configuration").is_some();
+    }
+
+    /// Notes `run` or a list. A journal may have one many times.
+    fn note_run_member(&mut self, name: &'static str, position: Position) {
+        self.run_members.retain(|&(earlier, _)| earlier != name);
+        self.run_members.push((name, position));
+    }
+
+    /// If the document has turned out to be a flow, reports the members that it may not have, and notes its elements.
+    fn settle(&mut self, capabilities: &mut Capabilities, findings: &mut Collector<'_>) {
+        if !self.is_flow {
+            return;
+        }
+        capabilities.note(Element::Flow);
+        if self.flow_has_configuration {
+            capabilities.note(Element::Configuration);
+        }
+        let bucket = Code::E010.when(Condition::declared(Versions::since(V0_4)) & Condition::FLOW_DOCUMENT);
+        for (name, position) in self.run_members.drain(..) {
+            let breach = Breach { bucket, constraint: Constraint::Keyword("not"), path: &Path::Root.key(name) };
+            findings.add(
+                position.into(),
+                breach,
+                format_args!("expected no '{name}' in a document whose kind is 'flow'"),
+            );
+        }
     }
 }

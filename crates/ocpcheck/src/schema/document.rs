@@ -30,7 +30,7 @@ pub(crate) static DOCUMENT: Shape = Shape::new(&[
     optional("kind", Type::Enum(&["run", "flow"])).since(V0_4),
     required("producer", Type::Object(&PRODUCER)),
     required("privacy", Type::Object(&PRIVACY)),
-    // Which of `flow`, `run` and `nodes` are required depends on `kind`: see `rules/kind.rs`.
+    // Which of `flow`, `run` and `nodes` are required depends on `kind`: see `rules/reading.rs`.
     required("flow", Type::Object(&FLOW)).since(V0_4),
     required("run", Type::Object(&RUN)),
     optional("groups", array(&Type::Object(&GROUP))),

@@ -8,7 +8,7 @@ use serde_json::Value;
 use std::fmt::Write;
 
 const NEVER: [Code; 2] = [Code::E011, Code::W001];
-const ACROSS_DOCUMENTS: [Code; 2] = [Code::W219, Code::X002];
+const ACROSS_DOCUMENTS: [Code; 3] = [Code::W219, Code::X002, Code::X016];
 const OF_JOURNALS: [Code; 3] = [Code::X013, Code::X014, Code::X015];
 
 /// The findings of a document or a journal, or of a document on each line if the rule is across documents.

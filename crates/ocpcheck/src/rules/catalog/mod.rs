@@ -1,9 +1,8 @@
 //! The workflows that a `workflow.ref` can name.
 
 use super::canonical_workflow::{Checks, is_reference, pieces_with_settings, write_workflow};
-use super::messages;
-use super::workflow_outline::Outline;
-use super::workflow_vertices::Vertices;
+use super::violations::first_violation;
+use super::workflow_names::{Outline, Vertices};
 use crate::json::canonical::{self, Output};
 use crate::json::{Fault, Parser, Path, Syntax, Value};
 use crate::lazy::Lazy;
@@ -87,7 +86,7 @@ impl Catalog {
         for &(id, workflow) in &waiting {
             // A catalog has no version, and to 0.3 `control.checks` may be anything.
             let (of, versions) = (Type::Object(&WORKFLOW), Versions::only(Version::V0_3));
-            if let Some(violation) = messages::first(&of, workflow, versions, &Path::Root.key(id).steps()) {
+            if let Some(violation) = first_violation(&of, workflow, versions, &Path::Root.key(id).steps()) {
                 return Err(format!("${violation}"));
             }
         }

@@ -1,11 +1,14 @@
-//! What a flow's `allow` can name in its base workflow. Nested workflows play no part.
+//! The names in a workflow that other parts of a document refer to: a flow's `allow`, and a record's `vertex`.
 
+use super::canonical_workflow::is_reference;
 use crate::json::Value;
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 type Name<'t> = Cow<'t, [u8]>;
 
-/// The names in a workflow, borrowed from a document or owned by a catalog. Each list is sorted.
+/// What a flow's `allow` can name in its base workflow, borrowed from a document or owned by a catalog. Nested workflows
+/// play no part. Each list is sorted.
 #[derive(Clone, Debug)]
 pub(super) struct Outline<'t> {
     pieces: Vec<Name<'t>>,
@@ -88,5 +91,39 @@ impl<'t> Outline<'t> {
         sides.sort_by_key(|edges| edges.len());
         let [fewer, more] = sides;
         fewer.iter().any(|[_, artifact]| more.binary_search_by(|[_, other]| other.cmp(artifact)).is_ok())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Role {
+    Piece,
+    Artifact,
+}
+
+/// The vertices of a workflow and of all that are nested in it.
+#[derive(Debug, Default)]
+pub(super) struct Vertices(pub BTreeSet<(Role, Box<[u8]>)>);
+
+impl Vertices {
+    /// Gathers the vertices, and asks `catalog` for those of a reference. `None` if a workflow is unknown or ill-formed.
+    pub fn of<'c>(workflow: Value<'_>, catalog: &impl Fn(Value<'_>) -> Option<&'c Self>) -> Option<Self> {
+        let mut vertices = Self::default();
+        vertices.add(workflow, catalog).map(|()| vertices)
+    }
+
+    fn add<'c>(&mut self, workflow: Value<'_>, catalog: &impl Fn(Value<'_>) -> Option<&'c Self>) -> Option<()> {
+        if is_reference(workflow) {
+            self.0.extend(catalog(workflow)?.0.iter().cloned());
+            return Some(());
+        }
+        let pieces = workflow.get("pieces").filter(|pieces| pieces.is_array())?;
+        if workflow.get("artifacts").is_some_and(|artifacts| !artifacts.is_array()) {
+            return None;
+        }
+        for (role, list) in [(Role::Piece, "pieces"), (Role::Artifact, "artifacts")] {
+            self.0.extend(workflow.get_items(list).filter_map(|vertex| Some((role, vertex.get_text("id")?.into()))));
+        }
+        let mut nested = pieces.items().filter_map(|piece| piece.get("workflow")).filter(|nested| !nested.is_null());
+        nested.try_for_each(|nested| self.add(nested, catalog))
     }
 }
