@@ -62,8 +62,8 @@ impl Across {
             self.flows.note_if_lost(report);
         }
         self.flows.add(report);
-        let mut added =
-            if Slates::concerns(report) { self.slates.compare_named(report, &document.name()) } else { Vec::new() };
+        report.name_in_slate(|| document.name());
+        let mut added = self.slates.compare(report);
         let may_lose_entry = self.claims.as_mut().is_some_and(|claims| claims.admit(document, report));
         let is_ready = !self.may_wait || self.waiting.is_empty() && !may_lose_entry && !self.flows.could_change(report);
         if is_ready {

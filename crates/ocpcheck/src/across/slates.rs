@@ -32,7 +32,7 @@ use std::fmt;
 /// assert_eq!(reports[1].counts().collect::<Vec<_>>(), [(Code::E194, 1)]);
 /// ```
 pub struct Slates {
-    /// The packed [`First`] of each slate id.
+    /// For each slate id, the packed [`Membership`] of its first document, without that id.
     firsts: Table,
     /// Why a first document could not be kept. From then on, a slate that looks new may not be.
     failure: Option<String>,
@@ -53,28 +53,19 @@ impl Slates {
     /// Slates that outgrow their part of [`Options::max_memory`] spill to [`Options::temp_dir`]. If that folder is
     /// missing or full, this document and each later one of a new slate become unchecked.
     pub fn compare(&mut self, report: &mut Report) -> Vec<Finding> {
-        self.compare_named(report, "")
-    }
-
-    /// Whether the report is of a document in a slate. No other needs a name to be compared.
-    #[doc(hidden)]
-    pub fn concerns(report: &Report) -> bool {
-        report.declared.comparable.membership.is_some()
-    }
-
-    /// Like [`compare`](Self::compare). A finding in a later document of the slate calls this one `name`.
-    pub fn compare_named(&mut self, report: &mut Report, name: &str) -> Vec<Finding> {
-        let Some(membership) = report.declared.comparable.membership.take().filter(|_| self.is_wanted) else {
+        let Some(mut membership) = report.declared.comparable.membership.take().filter(|_| self.is_wanted) else {
             return Vec::new();
         };
         match self.firsts.find(&membership.slate) {
             Ok(Lookup::Found(packed)) => report.amend(|findings| {
-                First::unpack(&packed).compare(&membership, findings);
+                compare(&Unpacker(&packed).take(), &membership, findings);
                 Ok(())
             }),
             Ok(Lookup::Missing(vacancy)) => {
                 if self.failure.is_none() {
-                    let kept = self.firsts.insert(vacancy, &membership.slate, &First::pack(&membership, name));
+                    let (slate, mut packed) = (std::mem::take(&mut membership.slate), Vec::with_capacity(128));
+                    packed.put(&membership);
+                    let kept = self.firsts.insert(vacancy, &slate, &packed);
                     self.failure = kept.err().map(|halt| describe(&halt));
                 }
                 self.failure.as_ref().map_or_else(Vec::new, |failure| report.refuse(failure))
@@ -95,58 +86,41 @@ impl fmt::Debug for Slates {
     }
 }
 
-/// The first document of a slate. The fields are those of its [`Membership`].
-struct First<'a> {
-    task: &'a [u8],
-    base_commit: &'a [u8],
-    digest: &'a [u8],
-    /// The document's name, which is empty if the caller gave none.
-    name: &'a [u8],
-}
-
-impl<'a> First<'a> {
-    fn pack(membership: &Membership, name: &str) -> Vec<u8> {
-        let name = shortened(name);
-        let fields = [&*membership.task, &membership.base_commit, digest(membership), name.as_bytes()];
-        let mut packed = Vec::with_capacity(fields.iter().map(|field| field.len() + 2).sum());
-        fields.iter().for_each(|field| packed.pack_bytes(field));
-        packed
-    }
-
-    fn unpack(packed: &'a [u8]) -> Self {
-        let mut fields = Unpacker(packed);
-        Self { task: fields.bytes(), base_commit: fields.bytes(), digest: fields.bytes(), name: fields.bytes() }
-    }
-
-    fn compare(&self, later: &Membership, findings: &mut Collector<'_>) {
-        let mut add =
-            |code: Code, path: &Path<'_>, message| findings.add(later.position.into(), code.bucket().at(path), message);
-        let run = Path::Root.key("run");
-        let slate = || Visibility::ID.show_brief(&later.slate);
-        let name = || match self.name {
-            [] => String::new(),
-            text => format!(", {}", text::Quoted { text, limit: text.len() }),
-        };
-        for (key, expected, found) in
-            [("id", self.task, &*later.task), ("base_commit", self.base_commit, &*later.base_commit)]
-        {
-            if expected != found {
-                let place = Visibility::at("run.task").member(key.as_bytes());
-                let (expected, found) = (place.show_brief(expected), place.show_brief(found));
-                let first = format!("the first document of slate {}{}", slate(), name());
-                let message = format!("expected {expected}, as in {first}; found {found}");
-                add(Code::E194, &run.key("task").key(key), message);
-            }
-        }
-        if self.digest != digest(later) {
-            let message = format!("expected slate {} to be the same as in its first document{}", slate(), name());
-            add(Code::X002, &run.key("slate"), message);
+impl Report {
+    /// Gives a document that is in a slate the name by which findings in later ones call it.
+    #[doc(hidden)]
+    pub fn name_in_slate<'n>(&mut self, name: impl FnOnce() -> Cow<'n, str>) {
+        if let Some(membership) = &mut self.declared.comparable.membership {
+            membership.name = shortened(&name()).into();
         }
     }
 }
 
-fn digest(membership: &Membership) -> &[u8] {
-    membership.digest.as_ref().map_or(&[], |digest| digest)
+/// Reports how a `later` document of a slate differs from its `first`.
+fn compare(first: &Membership, later: &Membership, findings: &mut Collector<'_>) {
+    let mut add =
+        |code: Code, path: &Path<'_>, message| findings.add(later.position.into(), code.bucket().at(path), message);
+    let run = Path::Root.key("run");
+    let slate = || Visibility::ID.show_brief(&later.slate);
+    let name = || match first.name.as_bytes() {
+        [] => String::new(),
+        text => format!(", {}", text::Quoted { text, limit: text.len() }),
+    };
+    for (key, expected, found) in
+        [("id", &first.task, &later.task), ("base_commit", &first.base_commit, &later.base_commit)]
+    {
+        if expected != found {
+            let place = Visibility::at("run.task").member(key.as_bytes());
+            let (expected, found) = (place.show_brief(expected), place.show_brief(found));
+            let first = format!("the first document of slate {}{}", slate(), name());
+            let message = format!("expected {expected}, as in {first}; found {found}");
+            add(Code::E194, &run.key("task").key(key), message);
+        }
+    }
+    if first.digest != later.digest {
+        let message = format!("expected slate {} to be the same as in its first document{}", slate(), name());
+        add(Code::X002, &run.key("slate"), message);
+    }
 }
 
 fn shortened(name: &str) -> Cow<'_, str> {

@@ -111,6 +111,8 @@ pub(crate) struct Membership {
     pub digest: Option<[u8; 32]>,
     /// The position of `run`.
     pub position: Position,
+    /// What findings in later documents of the slate call this one. It is empty if the caller gave no name.
+    pub name: String,
 }
 
 impl Membership {
@@ -123,6 +125,7 @@ impl Membership {
             base_commit: brief(string(task, "base_commit").or_else(|| slate.get("base_commit"))),
             digest: strict.then(|| Sha256::digest(canonical::identity(Some(slate))).into()),
             position,
+            name: String::new(),
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Sorts the names in a folder, however many there are.
 
-use super::{Pack, Queue, Sortable, Sorter, Spool, Unpacker, WaitingBytes};
+use super::{Pack, Queue, Sortable, Sorter, Spool, WaitingBytes};
 use crate::halt::Result;
 use std::cmp::Reverse;
 use std::io;
@@ -57,7 +57,10 @@ impl NameSorter {
         if self.merged.is_empty() {
             return Ok(self.names.pop().map(|name| slice(&self.bytes, &name).to_vec()));
         }
-        self.merged.pop(self.waiting.store(), Vec::unpack).map(Some).map_err(|halt| self.waiting.describe(&halt))
+        self.merged
+            .pop(self.waiting.store(), |packed| packed.take())
+            .map(Some)
+            .map_err(|halt| self.waiting.describe(&halt))
     }
 
     fn sort_in_memory(&mut self) {
@@ -69,7 +72,7 @@ impl NameSorter {
         self.sort_in_memory();
         let mut run = Spool::default();
         for name in self.names.drain(..).rev() {
-            run.append(self.waiting.store(), |out| out.pack_bytes(slice(&self.bytes, &name)))?;
+            run.append(self.waiting.store(), |out| out.put(&slice(&self.bytes, &name)))?;
         }
         self.bytes.clear();
         self.runs.add_run(run.close(self.waiting.store())?, self.waiting.store())
@@ -81,21 +84,13 @@ impl NameSorter {
         (self.bytes, self.names) = Default::default();
         for name in std::mem::take(&mut self.runs).entries(self.waiting.store()) {
             let name = name?;
-            self.merged.push(self.waiting.store(), |out| out.pack_bytes(&name))?;
+            self.merged.push(self.waiting.store(), |out| out.put(&name))?;
         }
         Ok(())
     }
 }
 
-impl Sortable for Vec<u8> {
-    fn pack(&self, out: &mut Vec<u8>) {
-        out.pack_bytes(self);
-    }
-
-    fn unpack(packed: &mut Unpacker<'_>) -> Self {
-        packed.bytes().to_vec()
-    }
-}
+impl Sortable for Vec<u8> {}
 
 fn slice<'b>(bytes: &'b [u8], name: &Range<u32>) -> &'b [u8] {
     &bytes[name.start as usize..name.end as usize]

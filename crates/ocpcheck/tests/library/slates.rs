@@ -14,7 +14,8 @@ fn member(slate: impl std::fmt::Display, task: impl std::fmt::Display) -> Report
 }
 
 fn messages(slates: &mut Slates, mut report: Report, name: &str) -> Vec<String> {
-    slates.compare_named(&mut report, name).into_iter().map(|finding| finding.message).collect()
+    report.name_in_slate(|| name.into());
+    slates.compare(&mut report).into_iter().map(|finding| finding.message).collect()
 }
 
 #[test]
