@@ -17,6 +17,14 @@ HOME = logs.BENCH / "package"
 TASK_MEGABYTES = (64 << 20) / 1e6
 # The command from the same wheel as the module.
 COMMAND = (Path(sys.executable).with_name("ocpcheck"), "validate")
+DRIVER_COSTS = (
+    "a document",
+    "*w*, a worker's time for a document",
+    "*d*, the driver's time for a document",
+    "*t*, the driver's and the scheduler's time for a task",
+    "one driver keeps up with",
+    "which check",
+)
 
 
 def install() -> Path:
@@ -94,16 +102,35 @@ def in_process(log: Path, runs: list[bytes]) -> Iterator[list[str]]:
     yield [f"`validate`, {len(runs):,} recorded runs as bytes", *each, f"{theirs / ours:.0f}"]
 
 
+def driver_costs(lines: Path, per_task: float, failures_only: bool) -> list[str]:
+    """A column of the second table. A task takes the driver and the scheduler `per_task` seconds."""
+    import ocpcheck
+
+    def count(executor: Executor) -> int:
+        passed(reports := ocpcheck.validate_all(lines, executor, failures_only=failures_only))
+        return reports.passed or 0
+
+    megabytes, documents = lines.stat().st_size / 1e6, count(replay := Replay())
+    [driving] = best_seconds([lambda: count(replay)], 3, time.process_time)
+    [checking] = best_seconds([lambda: count(Replay())], 1, time.process_time)
+    driver = driving + per_task * megabytes / TASK_MEGABYTES
+    return [
+        f"{megabytes * 1000 / documents:.1f} kB",
+        f"{(checking - driving) / documents * 1e6:.1f} µs",
+        f"{driving / documents * 1e6:.2f} µs",
+        f"{per_task * 1000:.1f} ms",
+        f"{(checking - driving) / driver:,.0f} worker threads",
+        f"{megabytes / driver / 1000:,.1f} GB/s",
+    ]
+
+
 def on_a_cluster(lines: Path, small: Path) -> tuple[list[str], list[list[str]]]:
     """The row for the first table, and the driver's costs."""
     from distributed import Client, LocalCluster
 
     import ocpcheck
 
-    megabytes, replay, tasks = lines.stat().st_size / 1e6, Replay(), 500
-    documents = passed(ocpcheck.validate_all(lines, replay))
-    [driving] = best_seconds([lambda: passed(ocpcheck.validate_all(lines, replay))], 3, time.process_time)
-    [checking] = best_seconds([lambda: passed(ocpcheck.validate_all(lines, Replay()))], 1, time.process_time)
+    megabytes, tasks = lines.stat().st_size / 1e6, 500
 
     cluster: Any = LocalCluster
     with cluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as local:
@@ -119,24 +146,17 @@ def on_a_cluster(lines: Path, small: Path) -> tuple[list[str], list[list[str]]]:
             tiny = [lambda: passed(ocpcheck.validate_all([small] * tasks, executor, task_size=1))]
             [scheduling] = best_seconds(tiny, 3, time.process_time)
 
-    per_task = scheduling / tasks
-    driver = driving + per_task * megabytes / TASK_MEGABYTES
+    columns = [driver_costs(lines, scheduling / tasks, failures_only) for failures_only in (False, True)]
     speeds = f"{megabytes / ours:,.0f} MB/s", f"the command, 2 threads: {megabytes / command:,.0f} MB/s"
-    return [f"two Dask workers, {megabytes:,.0f} MB of JSON Lines", *speeds, f"{command / ours:.2f}"], [
-        ["a document", f"{megabytes * 1000 / documents:.1f} kB"],
-        ["*w*, a worker's time for a document", f"{(checking - driving) / documents * 1e6:.1f} µs"],
-        ["*d*, the driver's time for a document", f"{driving / documents * 1e6:.1f} µs"],
-        ["*t*, the driver's and the scheduler's time for a task", f"{per_task * 1000:.1f} ms"],
-        ["one driver keeps up with", f"{(checking - driving) / driver:,.0f} worker threads"],
-        ["which check", f"{megabytes / driver / 1000:,.1f} GB/s"],
-    ]
+    row = [f"two Dask workers, {megabytes:,.0f} MB of JSON Lines", *speeds, f"{command / ours:.2f}"]
+    return row, [list(cells) for cells in zip(DRIVER_COSTS, *columns, strict=True)]
 
 
 def report(log: Path, runs: list[bytes], lines: Path, small: Path) -> None:
     rows = list(in_process(log, runs))
     row, costs = on_a_cluster(lines, small)
     table(["", "ocpcheck from Python", "against", "ratio"], [*rows, row])
-    table(["on the recorded runs as JSON Lines", ""], costs)
+    table(["on the recorded runs as JSON Lines", "all reports", "`failures_only`"], costs)
 
 
 def two_gigabytes(path: Path) -> None:
