@@ -34,7 +34,7 @@ mod gate;
 mod hint;
 mod identity;
 mod input;
-pub mod journal;
+mod journal;
 mod lines;
 mod progress;
 mod reporter;
@@ -53,6 +53,8 @@ pub use blocking::Blocking;
 pub use content::Content;
 pub use document::{Document, Start};
 pub use input::{Input, Inputs, Kind, Skipped};
+#[doc(hidden)]
+pub use journal::non_journal_form;
 pub use progress::Progress;
 pub use reporter::Reporter;
 pub use row::Row;

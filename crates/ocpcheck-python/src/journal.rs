@@ -62,7 +62,7 @@ fn with_lock(py: Python<'_>, path: &Path, work: impl Fn(&File) -> io::Result<()>
 fn try_with_lock(path: &Path, work: impl Fn(&File) -> io::Result<()>) -> io::Result<Option<&'static str>> {
     let file = File::options().read(true).append(true).create(true).open(path)?;
     file.lock()?;
-    let done = ocpcheck_files::journal::other_form(&file).and_then(|form| match form {
+    let done = ocpcheck_files::non_journal_form(&file).and_then(|form| match form {
         None => work(&file).map(|()| None),
         form => Ok(form),
     });

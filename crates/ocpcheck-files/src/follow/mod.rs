@@ -53,6 +53,23 @@ impl Input {
     ///
     /// A file that does not exist yet is awaited for ten seconds. Anything but an uncompressed regular file is
     /// unchecked, as is a file that shrinks, is rewritten, or is renamed, removed or replaced before it is finished.
+    ///
+    /// ```
+    /// use ocpcheck::{Options, Status};
+    /// use ocpcheck_files::{Input, Row, Run};
+    /// use std::sync::{Arc, atomic::AtomicBool};
+    ///
+    /// let folder = tempfile::tempdir()?;
+    /// let path = folder.path().join("run.ocp.journal");
+    /// std::fs::write(&path, "{\"ocp\": \"0.3\"}\n{\"nodes\": [")?;
+    /// // Another thread, or a signal handler, would set this later.
+    /// let interrupt = Arc::new(AtomicBool::new(true));
+    /// Run::new(Options::default()).check([Input::file(path).followed(interrupt)], &mut |row: &Row<'_>| {
+    ///     assert_eq!(row.report.status(), Status::Partial);
+    ///     std::io::Result::Ok(())
+    /// })?;
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
     pub fn followed(mut self, interrupt: Arc<AtomicBool>) -> Self {
         self.interrupt = Some(interrupt);
         self

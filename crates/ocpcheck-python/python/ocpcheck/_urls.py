@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import calendar
 import contextlib
 import posixpath
 import sys
 import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from email.utils import mktime_tz, parsedate_tz
+from email.utils import parsedate_tz
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -93,7 +94,7 @@ def asked_pause(error: BaseException) -> float:
         with contextlib.suppress(ValueError, OverflowError):
             if date := parsedate_tz(value):
                 # The oldest form of an HTTP date names no zone, and means GMT.
-                return mktime_tz((*date[:9], date[9] or 0)) - time.time()
+                return calendar.timegm(date[:6]) - (date[9] or 0) - time.time()
     return 0
 
 
