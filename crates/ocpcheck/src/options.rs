@@ -1,6 +1,6 @@
 use crate::budget::{Budget, Holder, Lease, Leases, Ledger, Meter, Request, Tuning};
 use crate::cancel::Cancel;
-use crate::finding::{Code, KnownCause, Pattern, Policy};
+use crate::finding::{Code, KnownCauses, Pattern, Policy};
 use crate::machine;
 use crate::rules::{Catalog, RuleOptions};
 use crate::schema::Version;
@@ -44,17 +44,16 @@ pub struct Options {
     pub ignore: Vec<Code>,
     /// Causes to drop likewise: the findings of a code whose path has a pattern, whatever their constraint.
     pub ignore_patterns: Vec<(Code, Pattern)>,
-    /// Leaves the first so many findings of each cause, by offset, out of findings, counts, causes and verdict.
-    /// It acts after `ignore` and before `max_findings`, and never on E001.
-    pub baseline: Vec<KnownCause>,
+    /// What a baseline knows of any document. **A report lacks the findings that these causes may cover, and so has no
+    /// true verdict, until it is given to [`excuse`](crate::private::excuse).**
+    #[doc(hidden)]
+    pub baseline: KnownCauses,
     /// Adds the warnings X001 to X006.
     pub strict: bool,
     /// Adds those of `strict` and the other `X` warnings, of which any release may have more.
     pub pedantic: bool,
     /// The workflows that a `workflow.ref` can name. Default: the built-in ones.
     pub catalog: Catalog,
-    /// See [`defer_baseline`](crate::private::defer_baseline).
-    pub(crate) defers_baseline: bool,
     pub(crate) tuning: Tuning,
     /// The budget and the threads that [`fit_to_machine`](Self::fit_to_machine) has found room for.
     granted: (u64, usize),
@@ -79,11 +78,10 @@ impl Default for Options {
             deny_warnings: false,
             ignore: Vec::new(),
             ignore_patterns: Vec::new(),
-            baseline: Vec::new(),
+            baseline: KnownCauses::default(),
             strict: false,
             pedantic: false,
             catalog: Catalog::default(),
-            defers_baseline: false,
             tuning: Tuning::default(),
             granted: (0, 0),
             leases: Leases::default(),
@@ -161,8 +159,7 @@ impl Options {
             expected: self.expect_ocp,
             codes: Code::ALL.iter().filter(|&&code| self.reports(code)).map(|&code| 1 << code as u8).sum(),
             ignored: self.ignore_patterns.clone(),
-            known: self.baseline.iter().cloned().collect(),
-            defers_baseline: self.defers_baseline,
+            known: self.baseline.clone(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! What this repository's other crates need of this one. No part of the stable API.
 
-pub use crate::across::{PackedReport, WaitingReports, defer_baseline, deferred_memory, end_deferring, excuse};
+pub use crate::across::{PackedReport, WaitingReports, deferred_memory, excuse};
 pub use crate::budget::Lease;
 pub use crate::finding::Step;
 pub use crate::json::cursor::{Cursor, Key, value_end};

@@ -4,33 +4,14 @@
 use crate::wording;
 use hashbrown::{HashMap, HashSet};
 use ocpcheck::private::Numbering;
-use ocpcheck::{Code, KnownCause, Options};
-use std::collections::BTreeMap;
+use ocpcheck::{KnownCause, Options};
 use std::io;
 use std::ops::Range;
-use std::sync::Arc;
 
 /// A baseline may take one part in this many of the budget.
 const SHARE: u64 = 4;
 /// What a cause or a URL takes beside its text: its place in a collection that is half empty, and allocations.
 const OVERHEAD: usize = 112;
-
-/// A cause without its findings.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct CauseKey {
-    pub code: Code,
-    pub pattern: String,
-    pub constraint: Option<String>,
-}
-
-impl CauseKey {
-    fn known(&self, count: u64) -> KnownCause {
-        KnownCause::new(self.code, &self.pattern, self.constraint.as_deref(), count)
-    }
-}
-
-/// A cause with its count.
-pub(super) type Counted = (Arc<CauseKey>, u64);
 
 /// What is known of one document.
 #[derive(Clone, Copy)]
@@ -42,13 +23,7 @@ pub(super) struct Entry<'e> {
     /// Whether the entry also fits its run at another path. It does not if several documents had that id.
     pub follows_run: bool,
     /// The causes are sorted once the entry has been added.
-    pub causes: &'e [Counted],
-}
-
-impl Entry<'_> {
-    pub fn known_causes(self) -> impl Iterator<Item = KnownCause> {
-        self.causes.iter().map(|(cause, count)| cause.known(*count))
-    }
+    pub causes: &'e [KnownCause],
 }
 
 /// An [`Entry`] as it is held under its key, whose number is its index.
@@ -63,8 +38,9 @@ struct Held {
 
 #[derive(Debug, Default)]
 pub(super) struct Entries {
-    causes: HashSet<Arc<CauseKey>>,
-    counts: Vec<Counted>,
+    /// Each cause once, with a count of 0.
+    causes: HashSet<KnownCause>,
+    counts: Vec<KnownCause>,
     entries: Numbering<Held>,
     /// The index of the first entry of each run id.
     runs: Numbering<usize>,
@@ -146,26 +122,23 @@ impl Entries {
         sorted.into_iter().map(|index| self.get(index))
     }
 
-    /// Each cause with the largest count that any document has of it. A `*` may stand for any cause of its code.
-    pub fn largest_counts(&self) -> Vec<KnownCause> {
-        let with_rest: HashSet<Code> = self.causes.iter().filter(|it| it.pattern == "*").map(|it| it.code).collect();
-        let mut largest = HashMap::<*const CauseKey, (&CauseKey, u64)>::new();
-        for (cause, count) in &self.counts {
-            let (_, most) = largest.entry(Arc::as_ptr(cause)).or_insert((cause, 0));
-            *most = if with_rest.contains(&cause.code) { u64::MAX } else { *count.max(most) };
-        }
-        largest.into_values().map(|(cause, count)| cause.known(count)).collect()
+    /// Each cause with each count that an entry has of it.
+    pub fn distinct_counts(&self) -> impl Iterator<Item = KnownCause> {
+        HashSet::<_>::from_iter(&self.counts).into_iter().cloned()
     }
 
-    /// The one copy of a cause.
-    pub fn share(&mut self, cause: CauseKey) -> Arc<CauseKey> {
-        self.causes.get(&cause).cloned().unwrap_or_else(|| {
-            let text = cause.pattern.len() + cause.constraint.as_ref().map_or(0, String::len);
-            self.other_memory += OVERHEAD + size_of::<CauseKey>() + text;
-            let cause = Arc::new(cause);
-            self.causes.insert(cause.clone());
-            cause
-        })
+    /// The one copy of a cause that has a count of 0.
+    pub fn share(&mut self, cause: KnownCause) -> &KnownCause {
+        if !self.causes.contains(&cause) {
+            let (_, pattern, constraint) = cause.cause();
+            self.other_memory += OVERHEAD + pattern.len() + constraint.map_or(0, str::len);
+        }
+        self.causes.get_or_insert(cause)
+    }
+
+    /// How many distinct causes there are.
+    pub fn causes(&self) -> usize {
+        self.causes.len()
     }
 
     /// Adds an entry whose causes are [shared](Self::share), in any order. A key that comes twice keeps the larger count
@@ -174,10 +147,13 @@ impl Entries {
         let (count, start) = (self.len(), self.counts.len());
         let index = self.entries.number(key.as_bytes(), Held::default());
         let earlier = self.entries.value(index).causes.clone();
-        if earlier.is_empty() && causes.is_sorted_by(|(left, _), (right, _)| left < right) {
-            self.counts.extend_from_slice(causes);
-        } else {
-            self.counts.extend(merged(self.counts[earlier].iter().chain(causes).cloned()));
+        self.counts.extend_from_within(earlier);
+        self.counts.extend_from_slice(causes);
+        if !self.counts[start..].is_sorted_by(|left, right| left.cause() < right.cause()) {
+            let mut merged = self.counts.split_off(start);
+            merged.sort_by(|left, right| right.cmp(left));
+            merged.dedup_by(|smaller, largest| smaller.cause() == largest.cause());
+            self.counts.extend(merged.into_iter().rev());
         }
         let causes = start..self.counts.len();
         if index < count {
@@ -207,14 +183,4 @@ fn text(id: &[u8]) -> &str {
 /// A key's file and its line in JSON Lines, or 0 if it has none.
 fn split_line(key: &str) -> (&str, u64) {
     key.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?))).unwrap_or((key, 0))
-}
-
-/// Each cause once, with its largest count.
-fn merged(causes: impl Iterator<Item = Counted>) -> BTreeMap<Arc<CauseKey>, u64> {
-    let mut merged = BTreeMap::<_, u64>::new();
-    for (cause, count) in causes {
-        let largest = merged.entry(cause).or_default();
-        *largest = count.max(*largest);
-    }
-    merged
 }

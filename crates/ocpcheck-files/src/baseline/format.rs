@@ -1,15 +1,14 @@
 //! The stored form: JSON with a line for each cause, so that a change is a small diff.
 
-use super::entries::{CauseKey, Entries, Entry};
+use super::entries::{Entries, Entry};
 use crate::hint::{BYTE_ORDER_MARK, HEAD};
 use crate::wording;
 use hashbrown::{HashMap, hash_map};
-use ocpcheck::Pattern;
+use ocpcheck::{KnownCause, Pattern};
 use serde::Deserialize;
 use serde_json::{Number, json};
 use std::cell::Cell;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
-use std::sync::Arc;
 use struson::reader::{JsonReader, JsonReaderPosition, JsonStreamReader, ReaderError, ReaderSettings, ValueType};
 use struson::serde::DeserializerError::{self, Custom};
 
@@ -24,8 +23,9 @@ pub(super) fn write(entries: &Entries, out: &mut impl Write) -> io::Result<()> {
     for (index, entry) in entries.sorted().enumerate() {
         let (key, run, by) = (json!(entry.key), json!(entry.run), if entry.follows_run { "run" } else { "path" });
         write!(out, "{}\n    {key}: {{\"run\": {run}, \"by\": \"{by}\", \"causes\": [", comma(index))?;
-        for (index, (cause, count)) in entry.causes.iter().enumerate() {
-            let (code, pattern, constraint) = (cause.code, json!(cause.pattern), json!(cause.constraint));
+        for (index, known) in entry.causes.iter().enumerate() {
+            let (code, pattern, constraint) = known.cause();
+            let (pattern, constraint, count) = (json!(pattern), json!(constraint), known.count);
             let cause = format_args!(r#""code": "{code}", "pattern": {pattern}, "constraint": {constraint}"#);
             write!(out, "{}\n      {{{cause}, \"count\": {count}}}", comma(index))?;
         }
@@ -44,8 +44,7 @@ pub(super) fn is_replaceable(file: impl Read) -> io::Result<bool> {
     Ok(head.is_empty() && is_whole || head.starts_with(br#"{"baseline":"ocpcheck""#))
 }
 
-/// Returns the file's version.
-pub(super) fn read(file: impl Read, entries: &mut Entries) -> io::Result<u64> {
+pub(super) fn read(file: impl Read, entries: &mut Entries) -> io::Result<()> {
     let mut file = BufReader::new(file);
     if file.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
         file.consume(BYTE_ORDER_MARK.len());
@@ -53,11 +52,9 @@ pub(super) fn read(file: impl Read, entries: &mut Entries) -> io::Result<u64> {
     let has_ended = Cell::new(false);
     let settings = ReaderSettings { track_path: false, ..Default::default() };
     let mut json = JsonStreamReader::new_custom(file.chain(EndMark(&has_ended)), settings);
-    let version =
-        read_root(&mut json, entries).map_err(|error| placed(error, json.current_position(false), has_ended.get()))?;
+    read_root(&mut json, entries).map_err(|error| placed(error, json.current_position(false), has_ended.get()))?;
     let end = json.current_position(false);
-    json.consume_trailing_whitespace().map_err(|error| placed(error.into(), end, false))?;
-    Ok(version)
+    json.consume_trailing_whitespace().map_err(|error| placed(error.into(), end, false))
 }
 
 /// Notes that a read has reached it. struson words a cut by the token that is missing, as it does any other fault.
@@ -70,7 +67,7 @@ impl Read for EndMark<'_> {
     }
 }
 
-fn read_root(json: &mut impl JsonReader, entries: &mut Entries) -> Result<u64, DeserializerError> {
+fn read_root(json: &mut impl JsonReader, entries: &mut Entries) -> Result<(), DeserializerError> {
     if json.peek()? != ValueType::Object {
         return Err(Custom(wording::NO_BASELINE.into()));
     }
@@ -100,7 +97,7 @@ fn read_root(json: &mut impl JsonReader, entries: &mut Entries) -> Result<u64, D
         (_, Some(form)) if form != version => {
             Err(Custom(format!("it has version {version}, but entries of version {form}")))
         }
-        _ => Ok(version),
+        _ => Ok(()),
     }
 }
 
@@ -108,7 +105,7 @@ fn read_root(json: &mut impl JsonReader, entries: &mut Entries) -> Result<u64, D
 /// whose form the entries have, since `version` may come after them.
 fn read_documents(json: &mut impl JsonReader, entries: &mut Entries) -> Result<Option<u64>, DeserializerError> {
     // Most causes are those of earlier documents, and need not be parsed again.
-    let (mut form, mut parsed) = (None, HashMap::<(String, String, Option<String>), Arc<CauseKey>>::new());
+    let (mut form, mut parsed) = (None, HashMap::<(String, String, Option<String>), KnownCause>::new());
     let (mut key, mut causes) = (String::new(), Vec::new());
     json.begin_object()?;
     while json.has_next()? {
@@ -130,10 +127,10 @@ fn read_documents(json: &mut impl JsonReader, entries: &mut Entries) -> Result<O
                 hash_map::Entry::Occupied(known) => known.into_mut(),
                 hash_map::Entry::Vacant(new) => {
                     let cause = entries.share(parse_cause(new.key()).map_err(Custom)?);
-                    new.insert(cause)
+                    new.insert(cause.clone())
                 }
             };
-            causes.push((cause.clone(), count));
+            causes.push(cause.with_count(count));
         }
         let entry = Entry { key: &key, follows_run: stored.by == By::Run, run: stored.run.as_deref(), causes: &causes };
         entries.add(entry).map_err(|error| Custom(error.to_string()))?;
@@ -190,8 +187,8 @@ enum By {
     Path,
 }
 
-fn parse_cause((code, pattern, constraint): &(String, String, Option<String>)) -> Result<CauseKey, String> {
+fn parse_cause((code, pattern, constraint): &(String, String, Option<String>)) -> Result<KnownCause, String> {
     let code = code.parse().map_err(|_| format!("no rule has the code {code:?}"))?;
     let pattern = pattern.parse::<Pattern>().map_err(|error| error.to_string())?.to_string();
-    Ok(CauseKey { code, pattern, constraint: constraint.clone() })
+    Ok(KnownCause::new(code, &pattern, constraint.as_deref(), 0))
 }

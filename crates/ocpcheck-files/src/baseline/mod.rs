@@ -27,31 +27,30 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
-mod claims;
 mod entries;
 mod format;
 mod keys;
 mod recorder;
 
-pub(crate) use claims::Claims;
 pub use recorder::Recorder;
 
 use crate::Document;
 use entries::Entries;
 use keys::Keys;
-use ocpcheck::{KnownCause, Options, Validator, private};
+use ocpcheck::{Finding, KnownCause, Options, Report, Validator, private};
 use std::borrow::Cow;
 use std::fs::File;
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 /// A baseline that has been read from its file.
 #[derive(Debug)]
 pub struct Baseline {
     keys: Keys,
     entries: Entries,
-    /// Whether entries are matched by run id, as from version 2. If not, they go by path alone.
-    pub(crate) goes_by_run: bool,
+    /// Each cause with each count that an entry has of it.
+    counts: Vec<KnownCause>,
 }
 
 impl Baseline {
@@ -59,14 +58,8 @@ impl Baseline {
     /// [`Options::max_memory`].
     pub fn read(path: impl AsRef<Path>, options: &Options) -> io::Result<Self> {
         let mut entries = Entries::new(options);
-        let version = format::read(File::open(&path)?, &mut entries)?;
-        Ok(Self { keys: Keys::beside(path.as_ref())?, entries, goes_by_run: version >= 2 })
-    }
-
-    /// What [`Options::baseline`] should be for this document, going by its path alone. Only a [`Run`](crate::Run) also
-    /// goes by the run's id, which is not known before the document is read.
-    pub fn known_causes(&self, document: &Document) -> Vec<KnownCause> {
-        self.entry_at(document).into_iter().flat_map(|index| self.entries.get(index).known_causes()).collect()
+        format::read(File::open(&path)?, &mut entries)?;
+        Ok(Self { keys: Keys::beside(path.as_ref())?, counts: entries.distinct_counts().collect(), entries })
     }
 
     /// The index of the entry that has the document's path.
@@ -80,28 +73,75 @@ impl Baseline {
 
     /// The bytes that the baseline takes in memory.
     pub fn memory(&self) -> u64 {
-        self.entries.memory()
+        let in_check = self.entries.causes() * KnownCause::MEMORY_IN_CHECK;
+        self.entries.memory() + (2 * size_of_val(&self.counts[..]) + in_check) as u64
     }
 
-    /// Makes the checks of a run keep back what the baseline may excuse, if it goes by run id. Options that have known
-    /// causes of their own need those for the documents without an entry, so the baseline then goes by path.
-    pub(crate) fn prepare(&mut self, options: &mut Options) {
-        private::end_deferring(options);
-        self.goes_by_run &= options.baseline.is_empty();
-        if self.goes_by_run {
-            private::defer_baseline(options, self.entries.largest_counts());
-        }
+    /// Makes checks keep back the findings that any entry may cover.
+    pub(crate) fn prepare(&self, options: &mut Options) {
+        options.baseline = self.counts.iter().cloned().collect();
     }
 }
 
-/// `validator`, with what a baseline that goes by path knows of the document.
-pub(crate) fn apply<'v>(baseline: Option<&Baseline>, validator: &'v Validator, to: &Document) -> Cow<'v, Validator> {
-    match baseline.filter(|baseline| !baseline.goes_by_run).map(|baseline| baseline.known_causes(to)) {
-        Some(known) if !known.is_empty() => {
-            let mut options = validator.options().clone();
-            options.baseline = known;
-            Cow::Owned(Validator::new(options))
+/// The validator for a document, which is the same for all.
+pub(crate) fn apply<'v>(_: Option<&Baseline>, validator: &'v Validator, _: &Document) -> Cow<'v, Validator> {
+    Cow::Borrowed(validator)
+}
+
+/// How a document has taken an entry.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Claim {
+    Free,
+    /// By the document at the entry's path, which may be named more than once.
+    AtPath,
+    /// By a document elsewhere that has the entry's run id.
+    Moved,
+}
+
+/// Decides which document each entry excuses: one at most, and by preference the one at its path.
+pub(crate) struct Claims {
+    baseline: Arc<Baseline>,
+    /// A claim for each entry.
+    claims: Vec<Claim>,
+}
+
+impl Claims {
+    pub fn new(baseline: &Arc<Baseline>) -> Option<Self> {
+        Some(Self { baseline: baseline.clone(), claims: vec![Claim::Free; baseline.entries.len()] })
+    }
+
+    /// The entry that fits a document, and the claim that the document would have to it.
+    fn entry_for(&self, document: &Document, report: &Report) -> Option<(usize, Claim)> {
+        let (entries, run) = (&self.baseline.entries, report.identity().and_then(|identity| identity.run_key()));
+        let by_run = run.and_then(|run| entries.following(run));
+        // An entry without a run id is of version 1, or was written for a log that had no `run`.
+        let fits = |&index: &usize| entries.get(index).run.is_none_or(|own| Some(own) == run);
+        match self.baseline.entry_at(document).filter(fits) {
+            Some(index) if entries.get(index).run.is_some() || by_run.is_none() => Some((index, Claim::AtPath)),
+            _ => by_run.map(|index| (index, Claim::Moved)),
         }
-        _ => Cow::Borrowed(validator),
+    }
+
+    /// Takes the next document. Returns whether a later one could have a better claim to its entry.
+    pub fn admit(&mut self, document: &Document, report: &Report) -> bool {
+        match self.entry_for(document, report).filter(|&(index, _)| self.claims[index] == Claim::Free) {
+            Some((index, Claim::AtPath)) => {
+                self.claims[index] = Claim::AtPath;
+                false
+            }
+            other => other.is_some(),
+        }
+    }
+
+    /// Gives an admitted document its verdict. Returns the findings that the report has gained by that.
+    pub fn excuse(&mut self, document: &Document, report: &mut Report) -> Vec<Finding> {
+        let entry = self.entry_for(document, report).filter(|&(index, claim)| match (self.claims[index], claim) {
+            (Claim::Free, claim) => {
+                self.claims[index] = claim;
+                true
+            }
+            claims => claims == (Claim::AtPath, Claim::AtPath),
+        });
+        private::excuse(report, entry.map_or(&[], |(index, _)| self.baseline.entries.get(index).causes))
     }
 }

@@ -1,9 +1,11 @@
-use super::entries::{CauseKey, Entries, Entry};
+//! Writes a baseline from the rows of a run.
+
+use super::entries::{Entries, Entry};
 use super::format;
 use super::keys::Keys;
 use crate::{Inputs, Reporter, Row, Target};
 use ocpcheck::private::WaitingBytes;
-use ocpcheck::{Options, Status};
+use ocpcheck::{KnownCause, Options, Status};
 use std::fs::File;
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
@@ -26,11 +28,11 @@ pub struct Recorder {
 
 impl Recorder {
     /// Fails if `path` is one of the inputs, cannot be written, or holds anything but a baseline. Also fails under
-    /// [`Options::fail_fast`] or [`Options::baseline`], which leave findings uncounted.
+    /// [`Options::fail_fast`], which leaves findings uncounted.
     pub fn create(path: impl AsRef<Path>, inputs: &mut Inputs, options: &Options) -> io::Result<Self> {
         let path = path.as_ref();
         let refuse = |cause: &str| Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
-        if options.fail_fast || !options.baseline.is_empty() {
+        if options.fail_fast {
             return refuse("a baseline needs every finding, so it cannot be written with fail-fast or a baseline");
         }
         inputs.refuse_as_targets([path])?;
@@ -78,8 +80,8 @@ impl Reporter for Recorder {
             written.map_err(io::Error::from)
         } else {
             let causes = report.causes().iter().map(|cause| {
-                let (pattern, constraint) = (cause.pattern.clone(), cause.constraint.clone());
-                (self.entries.share(CauseKey { code: cause.code, pattern, constraint }), cause.count)
+                let known = KnownCause::new(cause.code, &cause.pattern, cause.constraint.as_deref(), 0);
+                self.entries.share(known).with_count(cause.count)
             });
             let causes = &Vec::from_iter(causes);
             self.entries.add(Entry { key: &key, run, follows_run: run.is_some(), causes })

@@ -42,7 +42,7 @@ impl Run {
     }
 
     /// Leaves out of each document's row the findings that the baseline knows of. Its memory counts in the budget.
-    pub fn with_baseline(mut self, mut baseline: Baseline) -> Self {
+    pub fn with_baseline(mut self, baseline: Baseline) -> Self {
         baseline.prepare(&mut self.options);
         self.leases.0 = Some(self.options.lease(baseline.memory()).into());
         self.baseline = Some(Arc::new(baseline));
@@ -55,8 +55,7 @@ impl Run {
     pub fn with_flow(mut self, input: Input) -> io::Result<Self> {
         let mut options = self.options.clone();
         (options.partial, options.fail_fast, options.expect_ocp, options.max_findings) = (false, false, None, Some(0));
-        ocpcheck::private::end_deferring(&mut options);
-        options.baseline.clear();
+        options.baseline = Default::default();
         Run::new(options).check_with(None, [input], &mut |row: &Row<'_>| {
             if !row.report.has_flow() || row.lost_lines() > 0 {
                 return Err(why_no_flow(row));

@@ -1,13 +1,11 @@
 //! Checks a small document whole, on one thread.
 
 use super::Run;
-use crate::baseline::{self, Baseline};
 use crate::content::Archive;
 use crate::hint::Hint;
 use crate::lines::Line;
 use crate::{Document, Input};
 use ocpcheck::{Cancel, Cause, Finding, Report, Validator};
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
@@ -15,8 +13,6 @@ use std::sync::Arc;
 
 /// The memory that a report holds beside its findings.
 const REPORT: usize = 2 << 10;
-/// The memory that a report holds for each cause that its baseline names, if the pattern is of ordinary length.
-const KNOWN_CAUSE: usize = 256;
 
 pub(super) enum Job {
     File { input: Input, size: u64 },
@@ -38,7 +34,6 @@ pub(super) struct Checker {
     growing: Validator,
     /// The validator for a line that has ended, which cannot be partial.
     ended: Validator,
-    baseline: Option<Arc<Baseline>>,
     is_live: bool,
     has_gate: bool,
     /// The length of the longest document that counts as small.
@@ -69,16 +64,14 @@ impl Checker {
         Self {
             growing: Validator::new(growing),
             ended: Validator::new(ended),
-            baseline: run.baseline.clone(),
             is_live,
             has_gate,
             largest,
         }
     }
 
-    pub fn validator(&self, document: &Document) -> Cow<'_, Validator> {
-        let validator = if document.may_grow { &self.growing } else { &self.ended };
-        baseline::apply(self.baseline.as_deref(), validator, document)
+    pub fn validator(&self, document: &Document) -> &Validator {
+        if document.may_grow { &self.growing } else { &self.ended }
     }
 
     /// The job's document and bytes. `None` if a file is not small after all, or fails: streaming it will say why.
@@ -119,8 +112,7 @@ impl Checker {
     /// Checks a document, and takes the outcome's memory out of `room`. Returns `None` if its findings do not fit.
     pub fn check(&self, document: Document, json: &[u8], room: &mut usize) -> Option<Checked> {
         let (validator, mut announced) = (self.validator(&document), Vec::new());
-        let known = if let Cow::Owned(own) = &validator { own.options().baseline.len() } else { 0 };
-        let mut used = REPORT + known * KNOWN_CAUSE;
+        let mut used = REPORT;
         let keep = |finding: &Finding| {
             used += memory(finding);
             announced.push(finding.clone());

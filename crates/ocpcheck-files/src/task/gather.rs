@@ -65,7 +65,7 @@ impl Gatherer {
         match if range.start == 0 { Some(0) } else { self.line_feeds } {
             Some(before) => {
                 self.line_feeds = outcome.line_feeds.map(|count| before + count);
-                outcome.shift = before as i64 - range.counted as i64;
+                outcome.shift = before;
             }
             // As in one run, a failed read has one row, and ends its file.
             None => *outcome = Outcome::default(),
@@ -82,7 +82,7 @@ impl Gatherer {
             self.totals.passed += passed_before;
             let (mut document, mut report) = (document.unpack(), self.across.unpack(&report));
             if let Some(start) = &mut document.start {
-                start.line = start.line.saturating_add_signed(outcome.shift);
+                start.line += outcome.shift;
             }
             let (_, is_ready) = self.across.admit(&document, &mut report);
             self.is_over = self.fail_fast && report.errors() > 0;

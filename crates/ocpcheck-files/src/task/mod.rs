@@ -90,5 +90,5 @@ pub struct Outcome {
     /// How many line feeds are in the task's range. `None` if it could not be read to its end.
     line_feeds: Option<u64>,
     /// What to add to a row's line to make it count from the start of the file.
-    shift: i64,
+    shift: u64,
 }

@@ -1,6 +1,6 @@
 //! Divides inputs into tasks of about one size.
 
-use super::range::{Range, count_line_feeds};
+use super::range::Range;
 use super::{Origin, Piece, Task};
 use crate::content::Archive;
 use crate::hint::{BYTE_ORDER_MARK, HEAD};
@@ -8,7 +8,7 @@ use crate::input::Source;
 use crate::{Input, Kind, Run};
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{Read, Seek};
+use std::io::Read;
 use std::iter::Peekable;
 
 const MAX_PIECES: usize = 1000;
@@ -24,8 +24,6 @@ pub struct Plan<I: Iterator<Item = Input>> {
     inputs: Peekable<I>,
     task_size: u64,
     folder: OsString,
-    /// Whether tasks are told the line at which their range starts. A baseline knows documents by their line.
-    counts_lines: bool,
     failures_only: bool,
     split: Option<Split>,
 }
@@ -35,20 +33,17 @@ pub struct Plan<I: Iterator<Item = Input>> {
 struct Split {
     piece: Piece,
     size: u64,
-    file: File,
     /// The offset of the next range.
     start: u64,
-    counted: u64,
 }
 
 impl<I: Iterator<Item = Input>> Plan<I> {
     /// Plans the inputs, with about `task_size` bytes in a task.
-    pub fn new(inputs: impl IntoIterator<IntoIter = I>, run: &Run, task_size: u64) -> Self {
+    pub fn new(inputs: impl IntoIterator<IntoIter = I>, _: &Run, task_size: u64) -> Self {
         Self {
             inputs: inputs.into_iter().peekable(),
             task_size: task_size.max(1),
             folder: std::env::current_dir().unwrap_or_default().into(),
-            counts_lines: run.baseline.as_ref().is_some_and(|baseline| !baseline.goes_by_run),
             failures_only: false,
             split: None,
         }
@@ -64,17 +59,9 @@ impl<I: Iterator<Item = Input>> Plan<I> {
         Task { folder: self.folder.clone(), pieces, range, failures_only: self.failures_only }
     }
 
-    fn next_range(&mut self, mut split: Split) -> Task {
-        let mut end = Some(split.start.saturating_add(self.task_size)).filter(|&end| end < split.size);
-        let Split { start, counted, .. } = split;
-        if self.counts_lines && end.is_some() {
-            match count_line_feeds(&split.file, self.task_size) {
-                Ok(count) => split.counted += count,
-                // This range takes the rest of the file, and reports the error if it meets it too.
-                Err(_) => end = None,
-            }
-        }
-        let task = self.task(vec![split.piece.clone()], Some(Range { start, end, counted }));
+    fn next_range(&mut self, split: Split) -> Task {
+        let end = Some(split.start.saturating_add(self.task_size)).filter(|&end| end < split.size);
+        let task = self.task(vec![split.piece.clone()], Some(Range { start: split.start, end }));
         self.split = end.map(|start| Split { start, ..split });
         task
     }
@@ -112,11 +99,11 @@ impl Split {
         let piece = Piece::of(input);
         let is_file_of_lines = input.kind() == Kind::Lines && matches!(piece.origin, Origin::File);
         let size = input.size().filter(|&size| is_file_of_lines && size > task_size)?;
-        let (mut file, mut head) = (File::open(input.path()).ok()?, Vec::new());
-        (&file).take(HEAD as u64).read_to_end(&mut head).and_then(|_| file.rewind()).ok()?;
+        let mut head = Vec::new();
+        File::open(input.path()).ok()?.take(HEAD as u64).read_to_end(&mut head).ok()?;
         // A file with no document has a row of its own, which no range could tell.
         let has_document = !head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&head).trim_ascii().is_empty();
-        (has_document && Archive::of(&head).is_none()).then_some(Self { piece, size, file, start: 0, counted: 0 })
+        (has_document && Archive::of(&head).is_none()).then_some(Self { piece, size, start: 0 })
     }
 }
 

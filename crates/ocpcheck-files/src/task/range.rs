@@ -11,8 +11,6 @@ pub(super) struct Range {
     pub start: u64,
     /// The offset after the range. The last range has none, since the file may have grown.
     pub end: Option<u64>,
-    /// How many line feeds come before `start`, if the driver has counted them. Otherwise 0.
-    pub counted: u64,
 }
 
 /// The lines of a range. Unless it starts at 0, its first line feed comes first, so that no line is taken for the
@@ -71,15 +69,4 @@ impl Read for RangeReader {
         self.offset += count as u64;
         Ok(count)
     }
-}
-
-/// How many line feeds the next `length` bytes have.
-pub(super) fn count_line_feeds(file: &File, length: u64) -> io::Result<u64> {
-    let (mut bytes, mut count) = (BufReader::with_capacity(256 << 10, file.take(length)), 0);
-    while let piece @ [_, ..] = bytes.fill_buf()? {
-        count += memchr::memchr_iter(b'\n', piece).count() as u64;
-        let length = piece.len();
-        bytes.consume(length);
-    }
-    Ok(count)
 }

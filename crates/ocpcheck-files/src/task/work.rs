@@ -16,9 +16,7 @@ use std::sync::{Arc, OnceLock};
 /// How the bytes that are checked for a range lie in its file.
 #[derive(Default)]
 struct Placement {
-    /// How many line feeds stand in for the lines before the range.
-    padding: u64,
-    /// The offset in the file of the first byte after the padding.
+    /// The offset in the file of the first byte.
     offset: u64,
     /// What the start of the file shows it to be.
     hint: Option<Hint>,
@@ -47,8 +45,8 @@ impl Task {
         let opened: Vec<_> = inputs.iter().map(|input| input.path.clone()).collect();
         let names: Vec<Arc<Path>> = self.pieces.iter().map(|piece| Path::new(&piece.path).into()).collect();
 
-        // Which document an entry of such a baseline excuses depends on all the others.
-        let may_leave_out = self.failures_only && !run.baseline.as_ref().is_some_and(|baseline| baseline.goes_by_run);
+        // Which document an entry of a baseline excuses depends on all the others.
+        let may_leave_out = self.failures_only && run.baseline.is_none();
         let (mut piece, mut rows, mut passed) = (0, Vec::new(), 0);
         let mut keep = |row: &Row<'_>| {
             let is_blank_range = placement.is_some() && row.document.start.is_none();
@@ -64,7 +62,7 @@ impl Task {
             }
             let mut document = Document { path: names[piece].clone(), ..row.document.clone() };
             if let Some((placement, start)) = placement.as_ref().zip(document.start.as_mut()) {
-                start.offset = (start.offset + placement.offset).saturating_sub(placement.padding);
+                start.offset += placement.offset;
                 document.hint = placement.hint;
             }
             rows.push((std::mem::take(&mut passed), PackedDocument::of(&document), PackedReport::of(row.report)));
@@ -86,10 +84,9 @@ fn open_range(path: &Path, range: Range) -> io::Result<(Box<dyn Read + Send>, Pl
     (&file).take(HEAD as u64).read_to_end(&mut head)?;
     let lines = RangeReader::new(file, range)?;
     let placement = Placement {
-        padding: range.counted,
         offset: lines.offset,
         hint: Hint::of(&head),
         line_feeds: lines.total.clone(),
     };
-    Ok((Box::new(io::repeat(b'\n').take(range.counted).chain(lines)), placement))
+    Ok((Box::new(lines), placement))
 }

@@ -5,7 +5,7 @@ use crate::finding::Collector;
 use crate::halt::{self, Advice, Halt, Reason};
 use crate::json::{Path, Position};
 use crate::report::Ending;
-use crate::{Code, Finding, Report};
+use crate::{Code, Finding, KnownCause, Report};
 use std::ops::ControlFlow;
 
 impl Report {
@@ -18,7 +18,7 @@ impl Report {
             ControlFlow::Continue(())
         };
         let mut findings = Collector::reopen(self.listing.take(), FINDINGS, Some(&mut keep));
-        let compared = compare(&mut findings).and_then(|()| findings.settle().map_err(|halt| describe(&halt)));
+        let compared = compare(&mut findings).and_then(|()| findings.proceed().map_err(|halt| describe(&halt)));
         self.listing = findings.finish();
         compared.map_or_else(|message| self.refuse(&message), |()| added)
     }
@@ -39,6 +39,20 @@ impl Report {
         self.listing = findings.finish();
         self.findings().flatten().collect()
     }
+}
+
+/// Applies a baseline's `entry`, whose causes are sorted and among those of [`Options::baseline`](crate::Options::baseline).
+/// The report gains the findings that were kept back and are new. It returns those that are listed, for a live report.
+pub fn excuse(report: &mut Report, entry: &[KnownCause]) -> Vec<Finding> {
+    let has_waiting = report.listing.undecided_findings().next().is_some();
+    let added = has_waiting.then(|| report.amend(|findings| findings.excuse(entry).map_err(|halt| describe(&halt))));
+    report.listing.note_entry(entry);
+    added.unwrap_or_default()
+}
+
+/// The bytes that a report holds for [`excuse`].
+pub fn deferred_memory(report: &Report) -> usize {
+    report.listing.undecided_memory()
 }
 
 /// The message of the E001 for what could not be written to a spill file, or read back.

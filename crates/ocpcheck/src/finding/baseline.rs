@@ -1,91 +1,151 @@
 //! Leaves out the first so many findings of each known cause.
 //!
-//! Most findings arrive in the order of their offsets, so counting them says whether one is among the first. The others
-//! wait in a sorter until the end.
-//!
-//! A baseline that goes by a run's id cannot say what it knows of a document before that has been read. It is then
-//! *deferred*: every finding that it knows of in any document waits in that sorter, until the report is excused.
+//! Which entry of a baseline fits a document is known only once that has been read, since the run's id may come last. So
+//! a check counts the findings of each cause that any entry knows, and the entry is applied to those counts afterwards.
+//! Only the findings that could be listed wait in words: the first few of a cause, and those just past an entry's count.
 
 use super::pattern::ANY;
-use super::types::join_key;
-use super::{Bucket, Code, Condition, Knowledge};
+use super::types::{join_key, split_key};
+use super::{Bucket, Cause, Code, Condition, Knowledge};
 use crate::spill::{Pack, Unpacker};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// A cause of which a document is known to have so many findings. See [`Options::baseline`](crate::Options::baseline).
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A cause of which a document is known to have so many findings. Clones share the cause.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[doc(hidden)]
 pub struct KnownCause {
-    code: Code,
-    key: Box<str>,
-    count: u64,
+    cause: Arc<(Code, Box<str>)>,
+    pub count: u64,
 }
 
 impl KnownCause {
-    /// From the members of a [`Cause`](crate::Cause). The pattern `*` covers the causes of its code that no other names.
+    /// What a check holds for each known cause that it meets.
+    pub const MEMORY_IN_CHECK: usize = 128;
+
+    /// From the members of a [`Cause`]. The pattern `*` covers the causes of its code that no other names.
     pub fn new(code: Code, pattern: &str, constraint: Option<&str>, count: u64) -> Self {
-        Self { code, key: join_key(pattern, constraint).into(), count }
+        Self { cause: Arc::new((code, join_key(pattern, constraint).into())), count }
+    }
+
+    /// The code, the pattern and the constraint.
+    pub fn cause(&self) -> (Code, &str, Option<&str>) {
+        let (pattern, constraint) = split_key(&self.cause.1);
+        (self.cause.0, pattern, constraint)
+    }
+
+    pub fn with_count(&self, count: u64) -> Self {
+        Self { count, ..self.clone() }
+    }
+
+    pub(super) fn key(&self) -> (Code, &str) {
+        (self.cause.0, &self.cause.1)
     }
 
     /// Whether its findings stand in the records of this list.
     pub(crate) fn is_in_list(&self, list: &str) -> bool {
-        self.key.strip_prefix(list).is_some_and(|rest| rest.starts_with("[*]"))
+        self.cause.1.strip_prefix(list).is_some_and(|rest| rest.starts_with("[*]"))
     }
 
     /// The same cause, of which any number of findings is known.
     pub(crate) fn unlimited(&self) -> Self {
-        Self { count: u64::MAX, ..self.clone() }
+        self.with_count(u64::MAX)
     }
 }
 
-/// Whether a finding is among the known ones.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Age {
-    /// The finding is known, as one of the cause with this index.
-    Known(usize),
-    New,
-    /// Earlier findings of the cause with this index may still arrive, or turn out not to hold.
-    Undecided(usize),
-}
-
-/// Known causes sorted by code and key, which many documents can share.
+/// Each cause of a baseline with each count that an entry has of it, sorted. Clones share them.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct KnownCauses(Arc<[KnownCause]>);
+#[doc(hidden)]
+pub struct KnownCauses(Arc<[KnownCause]>);
 
 impl FromIterator<KnownCause> for KnownCauses {
     fn from_iter<I: IntoIterator<Item = KnownCause>>(causes: I) -> Self {
-        let mut all: Vec<_> = causes.into_iter().filter(|cause| cause.code != Code::E001).collect();
-        all.sort_by(|left, right| (left.code, &left.key).cmp(&(right.code, &right.key)));
+        let mut all: Vec<_> = causes.into_iter().filter(|known| known.cause.0 != Code::E001).collect();
+        all.sort();
         if all.is_empty() { Self::default() } else { Self(all.into()) }
     }
 }
 
-/// What has become of one known cause in the document at hand.
-#[derive(Serialize, Deserialize)]
-struct Allowance {
-    /// The cause's index among the known ones.
-    index: usize,
-    /// How many findings have arrived that were not new, under any condition.
-    arrived: u64,
-    /// How many have been left out, or are kept waiting by a deferred baseline, by their condition.
-    left_out: Vec<(Condition, u64)>,
-}
+impl std::ops::Deref for KnownCauses {
+    type Target = [KnownCause];
 
-impl Allowance {
-    fn left_out(&self, holds: impl Fn(Condition) -> bool) -> u64 {
-        self.left_out.iter().filter(|&&(condition, _)| holds(condition)).map(|&(_, count)| count).sum()
+    fn deref(&self) -> &[KnownCause] {
+        &self.0
     }
 }
 
+/// Where the counts of a cause are among sorted causes.
+fn range_of(known: &[KnownCause], cause: (Code, &str)) -> std::ops::Range<usize> {
+    let start = known.partition_point(|it| it.key() < cause);
+    start..start + known[start..].partition_point(|it| it.key() == cause)
+}
+
+/// Which of an entry's sorted causes covers this one.
+pub(super) fn covering(entry: &[KnownCause], (code, key): (Code, &str)) -> Option<usize> {
+    range_of(entry, (code, key)).next().or_else(|| range_of(entry, (code, ANY)).next())
+}
+
+/// What a check does with a finding, for the baseline's sake.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Treatment {
+    /// No entry covers the finding.
+    New,
+    /// No entry would have it listed, so it is only counted, with the known cause at this index.
+    Counted(usize),
+    /// It waits in words. It is counted too, if its cause's findings arrive in order.
+    Worded(Option<usize>),
+}
+
+/// Numbers of findings by their condition.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Counts(Vec<(Condition, u64)>);
+
+impl Counts {
+    fn sum(&self, holds: impl Fn(Condition) -> bool) -> u64 {
+        self.0.iter().filter(|&&(condition, _)| holds(condition)).map(|&(_, count)| count).sum()
+    }
+}
+
+/// The findings of one known cause that have arrived, and were not new.
+#[derive(Default, Serialize, Deserialize)]
+struct Arrivals {
+    total: Counts,
+    /// The total at each turn from worded findings to counted ones, or back.
+    turns: Vec<Counts>,
+}
+
+/// What an entry has made of a document's findings.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Excused {
+    pub left_out: u64,
+    /// How many findings the entry knows of.
+    pub known: u64,
+    /// The indexes of the report's causes that have more findings than the entry knows of, and some that it does.
+    pub outgrown: Vec<usize>,
+}
+
+impl Excused {
+    /// Notes what an `entry` knows, once only the new findings are among the `causes`.
+    pub fn compare(&mut self, entry: &[KnownCause], causes: &[Cause]) {
+        self.known = entry.iter().filter(|it| it.cause.0 != Code::E001).fold(0, |sum, it| sum.saturating_add(it.count));
+        let is_outgrown = |&index: &usize| {
+            let key = join_key(&causes[index].pattern, causes[index].constraint.as_deref());
+            covering(entry, (causes[index].code, &key)).is_some_and(|index| entry[index].count > 0)
+        };
+        self.outgrown = (0..causes.len()).filter(|_| self.left_out > 0).filter(is_outgrown).collect();
+    }
+}
+
+/// Counts the findings that a baseline may know of.
 #[derive(Default)]
 pub(super) struct Baseline {
     known: KnownCauses,
-    /// The known causes that have had a finding, sorted by index.
-    allowances: Vec<Allowance>,
-    /// Whether `known` only says which findings must wait, because some document's entry may turn out to cover them.
-    pub is_deferred: bool,
-    /// Whether findings of any code may arrive out of order, because the document was gathered from the input.
+    /// The arrivals of each cause, by the index of its first count in `known`.
+    arrivals: BTreeMap<usize, Arrivals>,
+    /// Whether findings of any code may arrive out of order, as they do if the document was gathered from the input.
     pub is_unordered: bool,
+    pub excused: Excused,
 }
 
 /// Whether findings of one cause may come from the records and from the final pass, or from a join in parts.
@@ -95,85 +155,76 @@ fn may_arrive_out_of_order(code: Code) -> bool {
 }
 
 impl Baseline {
-    pub fn new(known: KnownCauses, is_deferred: bool) -> Self {
-        Self { known, allowances: Vec::new(), is_deferred, is_unordered: false }
+    pub fn new(known: KnownCauses) -> Self {
+        Self { known, ..Self::default() }
     }
 
-    fn find(&self, code: Code, key: &str) -> Option<usize> {
-        let find = |key| self.known.0.binary_search_by_key(&(code, key), |it| (it.code, &*it.key)).ok();
-        find(key).or_else(|| find(ANY))
-    }
-
-    fn allowance(&self, index: usize) -> Option<&Allowance> {
-        self.allowances.binary_search_by_key(&index, |it| it.index).ok().map(|at| &self.allowances[at])
-    }
-
-    /// Whether as many findings of a cause as are known have been left out, of those that `hold`.
-    fn is_used_up(&self, index: usize, holds: impl Fn(Condition) -> bool) -> bool {
-        self.allowance(index).map_or(0, |allowance| allowance.left_out(holds)) >= self.known.0[index].count
-    }
-
-    /// The age that each of the next `count` findings of a cause has.
+    /// How to treat each of the next `count` findings of a cause, if `cap` findings of a code are listed.
     #[inline]
-    pub fn age(&self, bucket: Bucket, key: &str, count: u64, possible: Condition) -> Age {
-        let Some(index) = self.find(bucket.code, key) else { return Age::New };
-        let arrived = self.allowance(index).map_or(0, |allowance| allowance.arrived);
-        let holds_too = |condition: Condition| (bucket.condition & possible).implies(condition);
-        match () {
-            () if self.is_unordered || may_arrive_out_of_order(bucket.code) => Age::Undecided(index),
-            () if !self.is_deferred && arrived + count <= self.known.0[index].count => Age::Known(index),
-            () if self.is_used_up(index, holds_too) => Age::New,
-            () => Age::Undecided(index),
+    pub fn treatment(&self, bucket: Bucket, key: &str, count: u64, cap: u64, possible: Condition) -> Treatment {
+        let range = range_of(&self.known, (bucket.code, key));
+        // The causes that an entry's `*` covers differ from entry to entry, so their findings cannot be counted together.
+        let has_rest = !range_of(&self.known, (bucket.code, ANY)).is_empty();
+        if has_rest || !range.is_empty() && (self.is_unordered || may_arrive_out_of_order(bucket.code)) {
+            return Treatment::Worded(None);
+        }
+        // If this finding holds, the number of earlier ones that hold too is between `least` and `most`.
+        let (own, arrivals) = (bucket.condition & possible, self.arrivals.get(&range.start));
+        let least = arrivals.map_or(0, |it| it.total.sum(|condition| own.implies(condition)));
+        let most = arrivals.map_or(0, |it| it.total.sum(|condition| own.overlaps(condition)));
+        let (index, counts) = (range.start, &self.known[range]);
+        if counts.last().is_none_or(|largest| least >= largest.count) {
+            return Treatment::New;
+        }
+        // A cause's first finding is reported under any cap, and a document without an entry has a count of 0.
+        let is_behind = |count: u64| count.saturating_add(cap.max(1)) <= least;
+        let next = counts[counts.partition_point(|it| is_behind(it.count))].count;
+        if is_behind(0) && most + count <= next { Treatment::Counted(index) } else { Treatment::Worded(Some(index)) }
+    }
+
+    /// Notes findings that get this treatment.
+    pub fn note(&mut self, treatment: Treatment, condition: Condition, count: u64) {
+        let (Treatment::Counted(index) | Treatment::Worded(Some(index))) = treatment else { return };
+        let Arrivals { total, turns } = self.arrivals.entry(index).or_default();
+        if (treatment == Treatment::Counted(index)) == turns.len().is_multiple_of(2) {
+            turns.push(total.clone());
+        }
+        match total.0.iter_mut().find(|(earlier, _)| *earlier == condition) {
+            Some((_, sum)) => *sum += count,
+            None => total.0 = [&total.0[..], &[(condition, count)]].concat(),
         }
     }
 
-    /// The age of a finding that holds, once all findings before it have been decided.
-    pub fn final_age(&self, code: Code, key: &str, knowledge: Knowledge) -> Age {
-        let has_room = |&index: &usize| !self.is_used_up(index, |condition| knowledge.is_certain(condition));
-        self.find(code, key).filter(has_room).map_or(Age::New, Age::Known)
-    }
-
-    /// Notes findings of this age.
-    pub fn note(&mut self, age: Age, condition: Condition, count: u64) {
-        let (Age::Known(index) | Age::Undecided(index)) = age else { return };
-        let at = self.allowances.binary_search_by_key(&index, |it| it.index).unwrap_or_else(|at| {
-            self.allowances.insert(at, Allowance { index, arrived: 0, left_out: Vec::new() });
-            at
-        });
-        let allowance = &mut self.allowances[at];
-        allowance.arrived += count;
-        match allowance.left_out.iter_mut().find(|(earlier, _)| *earlier == condition) {
-            _ if age == Age::Undecided(index) && !self.is_deferred => {}
-            Some((_, left_out)) => *left_out += count,
-            None => allowance.left_out.push((condition, count)),
+    /// Applies an `entry` to the findings that were only counted, and ends the counting. Returns how many worded
+    /// findings each of its causes still covers, and how many counted findings of each cause are new.
+    pub fn apply(&mut self, entry: &[KnownCause], knowledge: Knowledge) -> (Vec<u64>, Vec<KnownCause>) {
+        let (mut room, mut new) = (Vec::from_iter(entry.iter().map(|known| known.count)), Vec::new());
+        let Self { known, arrivals, .. } = std::mem::take(self);
+        for (index, Arrivals { total, turns }) in arrivals {
+            let own = covering(entry, known[index].key());
+            let counted_among_first = |first: u64| {
+                let rank = |counts: &Counts| counts.sum(|condition| knowledge.is_certain(condition)).min(first);
+                turns.chunks(2).map(|pair| rank(pair.get(1).unwrap_or(&total)) - rank(&pair[0])).sum::<u64>()
+            };
+            let left_out = counted_among_first(own.map_or(0, |own| entry[own].count));
+            own.inspect(|&own| room[own] -= left_out);
+            self.excused.left_out += left_out;
+            new.extend(Some(known[index].with_count(counted_among_first(u64::MAX) - left_out)).filter(|it| it.count > 0));
         }
+        (room, new)
     }
 
-    /// A deferred baseline packs nothing of its causes, since all documents share them.
+    pub fn memory(&self) -> usize {
+        self.arrivals.len() * KnownCause::MEMORY_IN_CHECK
+    }
+
+    /// Packs all but the known causes, which every document shares.
     pub fn pack(&self, out: &mut Vec<u8>) {
-        out.put(&(!self.is_deferred).then_some((&*self.known.0, &self.allowances)));
+        out.put(&(&self.arrivals, &self.excused));
     }
 
-    pub fn unpack(packed: &mut Unpacker<'_>, deferred: &KnownCauses) -> Self {
-        match packed.take::<Option<(Vec<KnownCause>, _)>>() {
-            Some((known, allowances)) => Self { allowances, ..Self::new(known.into_iter().collect(), false) },
-            None => Self { is_unordered: true, ..Self::new(deferred.clone(), true) },
-        }
-    }
-
-    /// How many findings that hold have been left out.
-    pub fn left_out(&self, knowledge: Knowledge) -> u64 {
-        let allowances = self.allowances.iter().filter(|_| !self.is_deferred);
-        allowances.map(|allowance| allowance.left_out(|condition| knowledge.is_certain(condition))).sum()
-    }
-
-    /// How many findings are known in all.
-    pub fn total(&self) -> u64 {
-        self.known.0.iter().filter(|_| !self.is_deferred).fold(0, |sum, cause| sum.saturating_add(cause.count))
-    }
-
-    /// Whether some findings of a cause are known.
-    pub fn knows(&self, code: Code, key: &str) -> bool {
-        !self.is_deferred && self.find(code, key).is_some_and(|index| self.known.0[index].count > 0)
+    pub fn unpack(packed: &mut Unpacker<'_>, known: &KnownCauses) -> Self {
+        let (arrivals, excused) = packed.take();
+        Self { arrivals, excused, ..Self::new(known.clone()) }
     }
 }

@@ -1,6 +1,6 @@
 //! Counts every finding, keeps those that may be listed, and announces those that are certain.
 
-use super::baseline::{Age, Baseline};
+use super::baseline::{Baseline, KnownCause, Treatment, covering};
 use super::causes::{self, Causes};
 use super::marks::Mark;
 use super::sorter::{Entry, Sorter};
@@ -77,7 +77,7 @@ impl<'w> Collector<'w> {
             fail_fast: policy.fail_fast,
             knowledge: Knowledge::new(policy.expected),
             foreseen: Condition::ALWAYS,
-            baseline: Baseline::new(known, policy.defers_baseline),
+            baseline: Baseline::new(known),
             policy,
             tallies: Vec::new(),
             sorter: Sorter::default(),
@@ -104,7 +104,9 @@ impl<'w> Collector<'w> {
         for (code, count) in counts.into_iter().filter(|_| collector.announcer.watcher.is_some()) {
             collector.announcer.announced[code as usize] = count;
         }
-        Self { fail_fast: false, knowledge, tallies, sorter, undecided, baseline, ..collector }
+        collector = Self { fail_fast: false, knowledge, tallies, sorter, undecided, baseline, ..collector };
+        collector.baseline.is_unordered = true;
+        collector
     }
 
     /// Makes it note only which records have findings, within these limits.
@@ -113,7 +115,7 @@ impl<'w> Collector<'w> {
     }
 
     /// Forgets the findings so far, and knows only these `facts` from here on. What the watcher has been told still
-    /// counts towards the cap, and what the baseline has left out towards its counts.
+    /// counts towards the cap, and the findings so far towards the baseline's counts.
     pub fn restart(&mut self, facts: Condition) {
         self.knowledge = Knowledge::new(self.policy.expected);
         self.knowledge.learn(facts);
@@ -162,6 +164,11 @@ impl<'w> Collector<'w> {
         self.halt.take().map_or(Ok(()), Err)
     }
 
+    /// The last [`proceed`](Self::proceed) of a check.
+    pub fn settle(&mut self) -> Result<()> {
+        self.proceed()
+    }
+
     /// Turns fail-fast off, as when the rest is checked anyway. Returns whether it was on.
     pub fn collect_all(&mut self) -> bool {
         std::mem::take(&mut self.fail_fast)
@@ -186,12 +193,12 @@ impl<'w> Collector<'w> {
         breach.write_key(place.record.map(|(list, _)| list), &mut key);
         let word = || Finding::new(bucket.code, place, breach.path, message.to_string(), links);
         if !self.policy.ignores(bucket.code, &key) {
-            let age = self.baseline.age(bucket, &key, 1, self.knowledge.possible);
-            self.baseline.note(age, bucket.condition, 1);
-            self.halt = match age {
-                Age::Known(_) => None,
-                Age::New => self.keep(bucket, &key, place.position.offset, word).err(),
-                Age::Undecided(_) => self
+            let treatment = self.baseline.treatment(bucket, &key, 1, self.cap, self.knowledge.possible);
+            self.baseline.note(treatment, bucket.condition, 1);
+            self.halt = match treatment {
+                Treatment::Counted(_) => None,
+                Treatment::New => self.keep(bucket, &key, place.position.offset, word).err(),
+                Treatment::Worded(_) => self
                     .postpone(Entry { condition: bucket.condition, finding: word(), key: key.as_str().into() })
                     .err(),
             };
@@ -244,22 +251,22 @@ impl<'w> Collector<'w> {
         }
         let (policy, possible) = (self.policy.clone(), self.knowledge.possible);
         let causes = causes.filter(|&(bucket, key, _)| !policy.ignores(bucket.code, key));
-        let is_only_counted = |(bucket, key, _)| match self.baseline.age(bucket, key, total, possible) {
-            Age::Known(_) => true,
-            Age::Undecided(_) => false,
-            Age::New => self.tallies.iter().find(|tally| tally.bucket == bucket).is_some_and(|tally| {
+        let is_only_counted = |(bucket, key, _)| match self.baseline.treatment(bucket, key, total, self.cap, possible) {
+            Treatment::Counted(_) => true,
+            Treatment::Worded(_) => false,
+            Treatment::New => self.tallies.iter().find(|tally| tally.bucket == bucket).is_some_and(|tally| {
                 let stops = self.fail_fast && tally.is_certain_error();
                 let is_later = tally.causes.get(key).is_some_and(|group| !group.may_start_at(offset));
                 !stops && !tally.may_list(offset, self.cap) && is_later
             }),
         };
         let is_counted = causes.clone().all(is_only_counted);
-        for (bucket, key, count) in causes.filter(|_| is_counted && self.halt.is_none()) {
-            let age = self.baseline.age(bucket, key, count, possible);
-            self.baseline.note(age, bucket.condition, count);
-            if let Some(tally) = self.tallies.iter_mut().find(|tally| age == Age::New && tally.bucket == bucket) {
-                tally.count += count;
-                tally.causes.update(key, |group| group.count += count);
+        let goes_on = is_counted && self.halt.is_none();
+        for (bucket, key, count) in causes.filter(|_| goes_on) {
+            let treatment = self.baseline.treatment(bucket, key, count, self.cap, possible);
+            self.baseline.note(treatment, bucket.condition, count);
+            if treatment == Treatment::New {
+                self.tally(bucket).add_unworded(key, count);
             }
         }
         is_counted
@@ -301,24 +308,25 @@ impl<'w> Collector<'w> {
         Ok(())
     }
 
-    /// Decides which of the postponed findings are new, unless the baseline is deferred. Call it when no more
-    /// findings will come.
-    pub fn settle(&mut self) -> Result<()> {
-        self.proceed()?;
-        if self.baseline.is_deferred {
-            return Ok(());
-        }
-        let (mut undecided, store) = (std::mem::take(&mut self.undecided), self.store.clone());
-        undecided.sort(|_| true);
-        for entry in undecided.entries(&store) {
-            let Entry { condition, finding, key } = entry?;
-            match self.baseline.final_age(finding.code, &key, self.knowledge) {
+    /// Leaves out the findings that a baseline's `entry` knows of, whose causes are sorted, and takes in the others that
+    /// have waited for it.
+    pub fn excuse(&mut self, entry: &[KnownCause]) -> Result<()> {
+        let (mut room, unworded) = self.baseline.apply(entry, self.knowledge);
+        let (undecided, store) = (std::mem::take(&mut self.undecided), self.store.clone());
+        for waiting in undecided.entries(&store) {
+            let Entry { condition, finding, key } = waiting?;
+            match covering(entry, (finding.code, &key)).filter(|&index| room[index] > 0) {
                 _ if !self.knowledge.is_certain(condition) => {}
-                Age::New => {
-                    self.keep(Bucket { code: finding.code, condition }, &key, finding.position.offset, || finding)?
+                Some(index) => {
+                    room[index] -= 1;
+                    self.baseline.excused.left_out += 1;
                 }
-                known => self.baseline.note(known, condition, 1),
+                None => self.keep(Bucket { code: finding.code, condition }, &key, finding.position.offset, || finding)?,
             }
+        }
+        for new in unworded {
+            let (code, key) = new.key();
+            self.tally(Bucket { code, condition: Condition::ALWAYS }).add_unworded(key, new.count);
         }
         Ok(())
     }
@@ -429,7 +437,7 @@ impl<'w> Collector<'w> {
             policy: self.policy,
             knowledge: self.knowledge,
             sorter: self.sorter,
-            undecided: if self.baseline.is_deferred { self.undecided } else { Sorter::default() },
+            undecided: self.undecided,
             baseline: self.baseline,
             store: self.store,
         }

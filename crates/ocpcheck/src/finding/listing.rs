@@ -3,8 +3,7 @@
 use super::baseline::Baseline;
 use super::sorter::{Entry, Sorter};
 use super::tally::Tally;
-use super::types::join_key;
-use super::{Blame, Bucket, Cause, Code, Condition, Finding, Knowledge, KnownCauses, Policy};
+use super::{Blame, Bucket, Cause, Code, Condition, Finding, Knowledge, KnownCause, Policy};
 use crate::halt::Result;
 use crate::spill::{Pack, Store, Unpacker};
 use serde::{Deserialize, Serialize};
@@ -23,7 +22,7 @@ pub(crate) struct Listing {
     pub(super) baseline: Baseline,
     pub(super) knowledge: Knowledge,
     pub(super) sorter: Sorter,
-    /// The findings that wait for a deferred baseline. Nothing else in the listing counts them.
+    /// The findings that wait for a baseline's entry. Nothing else in the listing counts them.
     pub(super) undecided: Sorter,
     pub(super) store: Arc<Store>,
 }
@@ -60,29 +59,25 @@ impl Listing {
 
     /// How many findings the baseline has left out.
     pub fn baselined(&self) -> u64 {
-        self.baseline.left_out(self.knowledge)
+        self.baseline.excused.left_out
     }
 
     /// How many more findings the baseline would have left out.
     pub fn unused_allowances(&self) -> u64 {
-        self.baseline.total().saturating_sub(self.baselined())
+        self.baseline.excused.known.saturating_sub(self.baselined())
     }
 
     /// The causes that have more findings than the baseline knows of, and some that it does.
     pub fn outgrown_causes(&self) -> impl Iterator<Item = &Cause> {
-        let causes = if self.baselined() > 0 { &self.causes[..] } else { &[] };
-        causes.iter().filter(|it| self.baseline.knows(it.code, &join_key(&it.pattern, it.constraint.as_deref())))
+        self.baseline.excused.outgrown.iter().filter_map(|&index| self.causes.get(index))
     }
 
-    /// Ends the deferring of the baseline. Returns whether findings wait for a collector to settle them.
-    pub fn resolve_baseline(&mut self, known: KnownCauses) -> bool {
-        if self.baseline.is_deferred {
-            self.baseline = Baseline::new(known, false);
-        }
-        self.undecided_findings().next().is_some()
+    /// Notes what a baseline's entry knows, once its findings have been left out.
+    pub fn note_entry(&mut self, entry: &[KnownCause]) {
+        self.baseline.excused.compare(entry, &self.causes);
     }
 
-    /// The findings that wait for a deferred baseline, each with the key of its cause.
+    /// The findings that wait for a baseline's entry, each with the key of its cause.
     pub fn undecided_findings(&self) -> impl Iterator<Item = Result<(Finding, Box<str>)>> {
         let holds = |entry: &Result<Entry>| !entry.as_ref().is_ok_and(|it| !self.knowledge.is_certain(it.condition));
         self.undecided.entries(&self.store).filter(holds).map(|entry| entry.map(|entry| (entry.finding, entry.key)))
@@ -90,7 +85,7 @@ impl Listing {
 
     /// The bytes that those findings take in memory.
     pub fn undecided_memory(&self) -> usize {
-        self.undecided.weight
+        self.undecided.weight + self.baseline.memory()
     }
 
     /// The first `cap` findings of each code, in order.

@@ -19,8 +19,7 @@ mod steps;
 mod tally;
 mod types;
 
-pub use baseline::KnownCause;
-pub(crate) use baseline::KnownCauses;
+pub use baseline::{KnownCause, KnownCauses};
 pub(crate) use blame::{Blame, BlameLimits, Blamed, compress};
 pub use causes::Cause;
 pub use code::{Code, Level, ParseCodeError};

@@ -18,8 +18,6 @@ pub(crate) struct Policy {
     pub codes: u128,
     pub ignored: Vec<(Code, Pattern)>,
     pub known: KnownCauses,
-    /// Whether the baseline is deferred, so that `known` covers what it knows of any document.
-    pub defers_baseline: bool,
 }
 
 impl Policy {

@@ -21,6 +21,12 @@ impl Tally {
         Self { bucket, count, kept: 0, horizon: 0, is_certain: true, causes: Causes::default() }
     }
 
+    /// Counts findings that are neither listed nor the first of their cause.
+    pub fn add_unworded(&mut self, key: &str, count: u64) {
+        self.count += count;
+        self.causes.update(key, |group| group.count += count);
+    }
+
     pub fn may_list(&self, offset: u64, cap: u64) -> bool {
         cap > 0 && (self.kept < cap || offset <= self.horizon)
     }

@@ -8,11 +8,21 @@ use std::collections::BTreeMap;
 /// Checks with and without threads, small batches and spilling. All must agree.
 #[track_caller]
 fn in_every_way(json: &str, change: impl Fn(&mut Options)) -> (Outcome, u64) {
+    with_entry(json, &[], change)
+}
+
+/// Like [`in_every_way`], with an entry of a baseline whose other entries have other counts of the same causes.
+#[track_caller]
+fn with_entry(json: &str, entry: &[KnownCause], change: impl Fn(&mut Options)) -> (Outcome, u64) {
+    let counts = |it: &KnownCause| [it.count / 3, it.count, it.count + it.count % 2 * 9].map(|n| it.with_count(n));
+    let mut entry = entry.to_vec();
+    entry.sort();
     let ways = [(1, None, None), (3, Some(100), None), (2, Some(700), Some(0)), (1, Some(300), Some(4000))];
     let [first, others @ ..] = ways.map(|(threads, batch, spill_past)| {
         let mut options = options(&change);
-        options.threads = threads;
-        let report = tuned(options, Tuning { batch, spill_past, ..Tuning::default() }).validate(json.as_bytes());
+        (options.threads, options.baseline) = (threads, entry.iter().flat_map(counts).collect());
+        let mut report = tuned(options, Tuning { batch, spill_past, ..Tuning::default() }).validate(json.as_bytes());
+        ocpcheck::private::excuse(&mut report, &entry);
         (Outcome::of(&report), report.baselined())
     });
     others.iter().for_each(|other| assert_eq!(*other, first));
@@ -114,7 +124,7 @@ fn a_baseline_leaves_out_the_first_so_many_of_each_cause() {
             });
             for cap in [None, Some(1)] {
                 let (outcome, baselined) =
-                    in_every_way(&json, |options| (options.baseline, options.max_findings) = (baseline.clone(), cap));
+                    with_entry(&json, &baseline, |options| options.max_findings = cap);
                 assert_eq!(causes(&outcome), model(&new, &log));
                 assert_eq!(baselined as usize, all.findings.len() - new.len());
                 assert_eq!(outcome.counts.iter().map(|&(_, count)| count as usize).sum::<usize>(), new.len());
@@ -128,16 +138,33 @@ fn a_baseline_leaves_out_the_first_so_many_of_each_cause() {
 }
 
 #[test]
+fn known_findings_are_only_counted_until_their_entry_is_known() {
+    let events = format!(r#""nodes":[],"events":{}"#, list(20_000, |_| r#"{"at":1,"type":"note"}"#.into()));
+    let known = |count| KnownCause::new(Code::E010, "events[*].at", Some("type"), count);
+    let validator = Validator::new(options(|options| {
+        (options.baseline, options.max_findings) = ([5_000, 19_998, 30_000].map(known).into_iter().collect(), Some(3));
+    }));
+    for json in [document(&events), format!("{{{events},{HEAD}}}")] {
+        for count in [0, 5_000, 19_998, 30_000] {
+            let mut report = validator.validate(json.as_bytes());
+            assert!(ocpcheck::private::deferred_memory(&report) < 10_000 && report.stats().spilled == 0);
+            ocpcheck::private::excuse(&mut report, &[known(count)]);
+            let listed: Vec<_> = report.findings().map(|finding| finding.unwrap().path).collect();
+            assert_eq!(listed, Vec::from_iter((count..20_000).take(3).map(|at| format!("$['events'][{at}]['at']"))));
+            assert_eq!((report.baselined(), report.errors()), (count.min(20_000), 20_000 - count.min(20_000)));
+        }
+    }
+}
+
+#[test]
 fn a_baseline_acts_after_ignoring_and_never_on_e001() {
     let json = document(r#""nodes":[{"id":"a","kind":"impl","group":"g"}]"#);
-    let (outcome, baselined) = in_every_way(&json, |options| {
+    let (outcome, baselined) = with_entry(&json, &[KnownCause::new(Code::E115, "nodes[*].group", None, 1)], |options| {
         options.ignore_patterns = vec![(Code::E115, "nodes[*].group".parse().unwrap())];
-        options.baseline = vec![KnownCause::new(Code::E115, "nodes[*].group", None, 1)];
     });
     assert_eq!((outcome.counts, baselined), (vec![], 0));
-    let (outcome, _) = in_every_way("{", |options| {
+    let (outcome, _) = with_entry("{", &[KnownCause::new(Code::E001, "$", None, 1)], |options| {
         options.ignore_patterns = vec![(Code::E001, "$".parse().unwrap())];
-        options.baseline = vec![KnownCause::new(Code::E001, "$", None, 1)];
     });
     assert_eq!(outcome.counts, [(Code::E001, 1)]);
 }
@@ -153,7 +180,7 @@ fn past_a_thousand_causes_the_rest_are_counted_by_code() {
     let counts = [document(&nodes), format!("{{{nodes},{HEAD}}}")].map(|json| {
         let (outcome, _) = in_every_way(&json, |options| options.max_findings = Some(1));
         let baseline: Vec<_> = outcome.causes.iter().map(|cause| known(cause, cause.count)).collect();
-        let (left, baselined) = in_every_way(&json, |options| options.baseline = baseline.clone());
+        let (left, baselined) = with_entry(&json, &baseline, |_| {});
         assert_eq!((left.counts, baselined), (vec![], 3002));
         outcome.causes.into_iter().map(|cause| (cause.pattern, cause.count)).collect::<Vec<_>>()
     });

@@ -35,10 +35,11 @@ fn check(journal: impl AsRef<[u8]>) -> Outcome {
 
 fn watch(journal: impl Read, validator: &Validator) -> (Vec<Finding>, Outcome) {
     let mut told = Vec::new();
-    let report = Journal::reader(journal).watch(validator, |finding| {
+    let mut report = Journal::reader(journal).watch(validator, |finding| {
         told.push(finding.clone());
         ControlFlow::Continue(())
     });
+    told.extend(ocpcheck::private::excuse(&mut report, &validator.options().baseline));
     (told, Outcome::of(&report))
 }
 
@@ -291,7 +292,7 @@ fn fail_fast_stops_at_the_line_that_makes_an_error_certain() {
 fn a_baseline_goes_by_the_offsets_of_the_journal() {
     let text = journal(&[NODE, r#"{"nodes":[{"id":"b","kind":7}]}"#, BAD_NODE]);
     let known = KnownCause::new(Code::E010, "nodes[*].kind", Some("type"), 1);
-    let (told, outcome) = watch(text.as_bytes(), &Validator::new(options(|options| options.baseline = vec![known])));
+    let (told, outcome) = watch(text.as_bytes(), &Validator::new(options(|options| options.baseline = [known].into_iter().collect())));
     assert_eq!((outcome.brief(), told), (vec!["E010 nodes/0/kind".into()], outcome.findings));
 }
 

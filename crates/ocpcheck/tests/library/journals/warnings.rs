@@ -86,9 +86,9 @@ fn the_errors_are_those_of_a_plain_reading_in_any_budget() {
         }
         let text = journal(&Vec::from_iter(lines.iter().map(String::as_str)));
         let (batch, spill_past) = [(None, None), (Some(8), Some(600)), (Some(100), Some(0))][seed as usize % 3];
-        let check = |baseline| {
+        let check = |baseline: Vec<KnownCause>| {
             let mut options = options(|options| options.max_findings = None);
-            (options.ignore, options.baseline) = (vec![Code::W131], baseline);
+            (options.ignore, options.baseline) = (vec![Code::W131], baseline.into_iter().collect());
             let validator = tuned(options, Tuning { batch, spill_past, ..Tuning::default() });
             let (mut told, outcome) = watch(text.as_bytes(), &validator);
             told.sort_by_key(|finding| finding.position.offset);
