@@ -34,6 +34,7 @@ pub fn plan(settings: Settings, paths: &mut Paths, task_size: &Bound<'_, PyAny>,
     let (task_size, mut arguments) = (crate::settings::size("task_size", task_size)?, paths.take());
     Job::start(&settings.options.cancel.clone(), move |outlet| {
         arguments.read_list()?;
+        settings.files.iter().for_each(|path| arguments.inputs.protect(path));
         let send = |order: Order| outlet.send(Event::Packed(pack(&order)?));
         let planned = arguments.expand(outlet, |found| {
             loop {

@@ -1,7 +1,7 @@
 //! Keeps a report from replacing a log that is not among the inputs.
 
 use anyhow::{Result, bail};
-use ocpcheck::Code;
+use ocpcheck::{Code, Options};
 use ocpcheck_files::Input;
 use std::fs::File;
 use std::io::Read;
@@ -23,7 +23,8 @@ const STARTS: [&str; 8] = [
 ];
 const FIRST_WORDS: [&str; 5] = ["PASS  ", "PARTIAL  ", "FAIL  ", "note: ", "::notice"];
 
-/// Fails if the file has an OCP name, also behind a link, and is neither empty nor a report.
+/// Fails if the file has an OCP name, also behind a link, and is neither empty nor a report; or if it
+/// starts as a document does.
 ///
 /// In `--output json=a.ocp.json b.ocp.json`, the first log has become the target and is no input any more.
 pub fn refuse_log(path: &Path) -> Result<()> {
@@ -34,6 +35,8 @@ pub fn refuse_log(path: &Path) -> Result<()> {
         if read.is_err() || !head.is_empty() && !is_report(&String::from_utf8_lossy(&head)) {
             bail!("{} has an OCP name and is no report; remove it, or choose another name", path.display());
         }
+    } else if path.is_file() && Input::file(path).shows_document(&Options::default()) {
+        bail!("{} holds an OCP document; remove it, or choose another name", path.display());
     }
     Ok(())
 }

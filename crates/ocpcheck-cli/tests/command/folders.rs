@@ -116,10 +116,10 @@ fn a_link_can_give_a_folder_of_parts_its_name() {
 }
 
 #[test]
-fn json_without_an_ocp_name_is_counted_as_skipped() {
+fn other_json_is_counted_as_skipped() {
     let names =
         ["a.JSON", "b.ndjson.1", "c.jsonl.gz", "d.jsonl.lz4", "e.json.zst", "f.jsonl", "notes.txt", "x.journal"];
-    let folder = names.iter().fold(Folder::new(), |folder, name| folder.with(format!("r/{name}"), bad()));
+    let folder = names.iter().fold(Folder::new(), |folder, name| folder.with(format!("r/{name}"), r#"{"nodes":3}"#));
     let folder = folder.with("r/run.ocp.jsonl-20260301+0000", good());
     let notice = "ocpcheck: skipped 6 files that could be meant as input: \
                   r/a.JSON, r/b.ndjson.1, r/c.jsonl.gz, r/d.jsonl.lz4, r/e.json.zst and 1 more\n";
@@ -128,6 +128,67 @@ fn json_without_an_ocp_name_is_counted_as_skipped() {
         assert_eq!((ran.code, ran.err.replace('\\', "/")), (0, notice.into()));
     }
     assert_eq!(folder.validate("r --exclude ?.*").err, "");
+}
+
+#[test]
+fn json_without_an_ocp_name_is_taken_if_it_shows_a_document() {
+    let events = vec![r#"{"at":"2026-03-01T09:00:00Z","type":"note"}"#; 2000].join(",");
+    let folder = (Folder::new().with("r/a.JSON", bad()).with("r/b.ndjson.1", format!("torn\"}}\n{}\n", good())))
+        .with("r/c.jsonl-20260301.gz", gzip(bad()))
+        .with("r/cut.json.gz", gzip(bad()).split_last_chunk::<4>().unwrap().0)
+        .with("r/late.json", format!(r#"{{"ext":{{"x.y":[{events}]}},{}"#, &bad()[1..]))
+        .with("r/notes.txt", bad())
+        .with("r/out/_temporary/0/part-1.json", bad())
+        .with("r/out/part-0.json", good() + "\n" + &good())
+        .with("r/out/part-2.json", good().replace(',', ",\n"))
+        .with("r/package.json", r#"{"name":"kiln","nodes":3}"#)
+        .with("r/sorted.json.zst", zstd(format!(r#"{{"events":[{events}],{}"#, &bad()[1..])));
+    let ran = folder.validate("--json r");
+    let rows = [
+        "r/a.JSON fail",
+        "r/b.ndjson.1:1 fail",
+        "r/b.ndjson.1:2 pass",
+        "r/c.jsonl-20260301.gz:1 fail",
+        "r/cut.json.gz fail",
+        "r/out/part-0.json:1 pass",
+        "r/out/part-0.json:2 pass",
+        "r/out/part-2.json pass",
+        "r/sorted.json.zst fail",
+    ];
+    assert_eq!(ran.rows(), rows);
+    ran.says(1, "skipped 3 files");
+    Ran::of(folder.command("ocpcheck migrate r/out --out new").spawn().unwrap()).says(0, "2 written");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_command_does_not_take_its_own_files() {
+    let folder = Folder::new().with("r/a.json", good()).with("r/b.json", bad());
+    for _ in 0..2 {
+        folder.bash("$0 filter r >> r/good.jsonl").says(1, "1 passed, 1 failed");
+    }
+    assert_eq!(folder.read("r/good.jsonl").lines().count(), 2);
+    std::fs::remove_file(folder.path("r/good.jsonl")).unwrap();
+    let folder = folder.with("r/flow.json", crate::flows::flow());
+    for _ in 0..2 {
+        let outputs = "-o r/ok.jsonl.gz --rejects r/no.jsonl --output json=r/report.json";
+        folder.bash(&format!("$0 filter r --flow r/flow.json {outputs}")).says(1, "1 passed, 1 failed");
+    }
+    folder.validate("r --output json=r/b.json").says(2, "holds an OCP document");
+    assert_eq!(folder.read("r/b.json"), bad());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn pipes_sockets_and_devices_in_a_folder_are_skipped() {
+    in_time(|| {
+        let folder = Folder::new().with("r/a.ocp.json", good()).with_link("r/zero.ocp.jsonl", "/dev/zero");
+        let _socket = std::os::unix::net::UnixListener::bind(folder.path("r/socket.ocp.json")).unwrap();
+        folder.bash("mkfifo r/pipe.ocp.journal r/pipe.json").says(0, "");
+        for command in ["validate r", "validate r --include pipe.*", "filter r", "migrate r --out new"] {
+            Ran::of(folder.command(&format!("ocpcheck {command}")).spawn().unwrap()).says(0, "skipped 4 files");
+        }
+    });
 }
 
 #[test]

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 pub struct Inputs {
     /// The paths that have been added, each ending with a NUL.
     paths: WaitingBytes,
-    rules: FolderRules,
+    pub(super) rules: FolderRules,
     pub(crate) stdin_name: PathBuf,
     has_stdin: bool,
     /// Files that are read without being checked.
@@ -45,7 +45,13 @@ impl Inputs {
             has_stdin: false,
             protected: Vec::new(),
             skipped: Skipped::default(),
-            rules: FolderRules { include: Vec::new(), exclude: Vec::new(), kind: None, options },
+            rules: FolderRules {
+                include: Vec::new(),
+                exclude: Vec::new(),
+                kind: None,
+                own_files: vec!["/dev/stdout".into()],
+                options,
+            },
         }
     }
 

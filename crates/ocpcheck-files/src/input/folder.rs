@@ -1,11 +1,14 @@
-//! The rules for folders: which files are inputs, and which are reported as skipped. They need no file system.
+//! The rules for folders: which files are inputs, and which are reported as skipped.
 
+use super::name::{is_part, is_unfinished_part};
 use super::{Input, Kind, Name, Skipped, TEMPORARY_PREFIX};
 use crate::hint::{APPLE_DOUBLE, BYTE_ORDER_MARK};
+use crate::identity::FileId;
 use glob::{MatchOptions, Pattern};
 use ocpcheck::Options;
-use ocpcheck::private::{MAX_EMPTY_CONTENT, MAX_EMPTY_FILE};
+use ocpcheck::private::{MAX_EMPTY_CONTENT, MAX_EMPTY_FILE, RECOGNISED_WITHIN, starts_as_document, value_end};
 use std::ffi::OsStr;
+use std::fs::Metadata;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -17,6 +20,8 @@ pub struct FolderRules {
     pub(super) exclude: Vec<Pattern>,
     /// The kind of every input, whatever its name says.
     pub(super) kind: Option<Kind>,
+    /// The files that the command writes, or reads for an option. Their content makes no inputs of them.
+    pub(super) own_files: Vec<PathBuf>,
     pub(super) options: Options,
 }
 
@@ -34,7 +39,8 @@ impl FolderRules {
     /// The inputs of a folder that is on no file system, with their kinds, in the order of a walk.
     ///
     /// `files` has every file at any depth, with its size. Their paths, those that `open` is given and those that are
-    /// returned start within `root`. Only small JSON Lines and files named `._*` are opened. It fails if there is no input.
+    /// returned start within `root`. Files go by their names: only small JSON Lines and files named `._*` are opened.
+    /// It fails if there is no input.
     pub fn select<R: Read + Send + 'static>(
         &self,
         root: &Path,
@@ -47,7 +53,7 @@ impl FolderRules {
         let with_role = |(within, size): (PathBuf, u64)| {
             let path = root.join(&within);
             let name = self.with_includes(root, &path, Name::of(&path));
-            (self.role(&path, name, Some(size), || Input::reader(&path, open(&within))), within)
+            (self.role_by_name(&path, name, Some(size), || Input::reader(&path, open(&within))), within)
         };
         let files: Vec<_> = files.into_iter().map(with_role).collect();
         let (has_document, mut inputs) = (files.iter().any(|(role, _)| matches!(role, Role::Input(_))), Vec::new());
@@ -63,15 +69,28 @@ impl FolderRules {
         if inputs.is_empty() { Err(self.no_input()) } else { Ok(inputs) }
     }
 
-    /// Decides what a file is. `size` is known for a regular file, and no other kind is opened.
-    pub(super) fn role(&self, path: &Path, name: Name, size: Option<u64>, input: impl Fn() -> Input) -> Role {
+    /// Decides what a file on disk is. Without `metadata` it cannot be read.
+    pub(super) fn role(&self, path: &Path, name: Name, metadata: Option<&Metadata>) -> Role {
+        let size = metadata.filter(|metadata| metadata.is_file()).map(Metadata::len);
+        match (self.role_by_name(path, name, size, || Input::file(path)), metadata) {
+            // Opening a pipe or a device may wait for ever.
+            (Role::Input(_), Some(metadata)) if !metadata.is_file() => Role::Skipped,
+            (Role::Skipped, Some(metadata)) if metadata.is_file() && name.is_json && !is_unfinished_part(path) => {
+                let is_own = || self.own_files.iter().any(|own| FileId::at(own) == Some(FileId::of(path, metadata)));
+                let input = Input { name, ..Input::file(path) }.with_kind(self.kind.unwrap_or(name.kind));
+                let kind = input.shown_kind(&self.options).filter(|_| !is_own());
+                kind.map_or(Role::Skipped, |kind| Role::Input(self.kind.unwrap_or(kind)))
+            }
+            (role, _) => role,
+        }
+    }
+
+    /// Decides what a file's name makes of it. `size` is known for a regular file, and no other kind is opened.
+    fn role_by_name(&self, path: &Path, name: Name, size: Option<u64>, input: impl Fn() -> Input) -> Role {
         if !name.is_ocp {
             return if name.may_hold_documents { Role::Skipped } else { Role::Unrelated };
         }
-        let head = |length| {
-            let mut head = Vec::new();
-            input().open(&self.options).take(length).read_to_end(&mut head).ok().map(|_| head)
-        };
+        let head = |length| Some(input().head(length, &self.options)).filter(|(_, is_sound)| *is_sound).map(|it| it.0);
         // macOS keeps the attributes of `NAME` in `._NAME` on foreign disks. A document may have such a name too.
         if path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"))
             && size.is_some()
@@ -111,6 +130,32 @@ impl FolderRules {
         io::Error::other(format!(
             "the folder has no *.ocp.json, *.ocp.jsonl or *.ocp.journal file, compressed or not{included}{but}"
         ))
+    }
+}
+
+impl Input {
+    /// Whether the first bytes of the input show an OCP document, whatever its name. It must be no pipe.
+    #[doc(hidden)]
+    pub fn shows_document(self, options: &Options) -> bool {
+        self.shown_kind(options).is_some()
+    }
+
+    /// What the input holds, if its first bytes show a document. In JSON Lines any line may show it.
+    fn shown_kind(self, options: &Options) -> Option<Kind> {
+        let (kind, is_part) = (self.kind(), self.path.file_name().is_some_and(is_part));
+        let (head, _) = self.head(RECOGNISED_WITHIN, options);
+        let mut lines = head.split(|&byte| byte == b'\n');
+        // Spark names its JSON Lines `part-*.json`.
+        let is_line = |line: &[u8]| line.len() == head.len() || line.starts_with(b"{") && value_end(line, 0).is_some();
+        let kind = if is_part && lines.clone().next().is_some_and(is_line) { Kind::Lines } else { kind };
+        (starts_as_document(&head) || kind == Kind::Lines && lines.any(starts_as_document)).then_some(kind)
+    }
+
+    /// Up to `length` bytes of the content, and whether reading them met no error.
+    fn head(self, length: u64, options: &Options) -> (Vec<u8>, bool) {
+        let mut head = Vec::with_capacity(length as usize);
+        let is_sound = self.open(options).take(length).read_to_end(&mut head).is_ok();
+        (head, is_sound)
     }
 }
 

@@ -110,12 +110,15 @@ impl Input {
 
 impl Inputs {
     /// Makes [`refuse_as_targets`](Self::refuse_as_targets) guard one more file that is read, such as a catalog.
+    /// No folder then gives that file for its content.
     pub fn protect(&mut self, path: impl AsRef<Path>) {
         self.protected.extend(FileId::at(path.as_ref()));
+        self.rules.own_files.push(path.as_ref().into());
     }
 
     /// Fails if writing these files would replace an input or each other, under any name or link, or would put a new
     /// input into one of the folders. Pipes and devices may be shared. It walks the folders once, and writes nothing.
+    /// From then on, no folder gives one of these files for its content.
     pub fn refuse_as_targets<'t>(&mut self, paths: impl IntoIterator<Item = &'t Path>) -> io::Result<()> {
         let targets = Targets::of(paths)?;
         if targets.guard.targets.is_empty() && targets.places().next().is_none() {
@@ -135,6 +138,7 @@ impl Inputs {
 
     fn walk_sparing(&mut self, targets: &Targets<'_>, mut each: impl FnMut(Option<&Input>)) -> io::Result<()> {
         self.protected.iter().try_for_each(|id| targets.refuse(targets.guard.find(id), Guard::OVERWRITES_INPUT))?;
+        self.rules.own_files.extend(targets.paths.iter().map(PathBuf::from));
         let places = Vec::from_iter(targets.places());
         let mut expansion = self.expand()?;
         while let Some(found) = expansion.next() {

@@ -92,7 +92,7 @@ impl Input {
         self.name.kind
     }
 
-    /// Whether a folder would give a file of this name.
+    /// Whether a folder would give any file of this name.
     #[doc(hidden)]
     pub fn has_ocp_name(&self) -> bool {
         self.name.is_ocp

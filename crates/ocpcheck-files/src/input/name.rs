@@ -27,7 +27,7 @@ pub enum Kind {
 #[derive(Clone, Copy)]
 pub(crate) struct Name {
     pub kind: Kind,
-    /// Whether a folder's walk takes the file.
+    /// Whether a folder's walk takes the file, whatever it holds.
     pub is_ocp: bool,
     /// Whether the name ends in `.json`, `.jsonl` or `.ndjson`, but for compression and rotation.
     pub is_json: bool,
@@ -90,7 +90,13 @@ pub(super) fn subfolder_holds_parts(parent_holds_parts: bool, name: &OsStr) -> b
     as_file.is_ocp && as_file.is_json || parent_holds_parts && !is_bookkeeping(name)
 }
 
-fn is_part(name: &OsStr) -> bool {
+/// Whether a file is a part that a job has not committed, as in `_temporary`. Its name must not make it an input.
+pub(super) fn is_unfinished_part(path: &Path) -> bool {
+    let is_staging = |folder: &Path| folder.ends_with("_temporary") || holds_parts(folder);
+    path.file_name().is_some_and(is_part) && path.ancestors().skip(1).any(is_staging)
+}
+
+pub(super) fn is_part(name: &OsStr) -> bool {
     name.as_encoded_bytes().get(..5).is_some_and(|start| start.eq_ignore_ascii_case(b"part-"))
 }
 

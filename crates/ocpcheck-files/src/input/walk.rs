@@ -86,9 +86,10 @@ impl<'a> Walk<'a> {
         self.visited_memory + self.levels.iter().flat_map(|level| &level.listing).map(NameSorter::memory).sum::<usize>()
     }
 
-    /// Whether a file at this path, in the folder that the walk has just entered, would be an input.
+    /// Whether a file at this path, in the folder that the walk has just entered, would be an input by its name.
     pub fn would_take(&self, path: &Path) -> bool {
-        self.name(path).is_ocp && !self.rules.excludes(&self.root, path)
+        let is_special = || path.metadata().is_ok_and(|metadata| !metadata.is_file());
+        self.name(path).is_ocp && !self.rules.excludes(&self.root, path) && !is_special()
     }
 
     /// What the name of a file in the innermost folder says.
@@ -173,9 +174,13 @@ impl<'a> Walk<'a> {
             self.enter(path, metadata.ok(), kind == LINK);
             return None;
         }
+        let is_taken = |walk: &Self, target: &Path| {
+            let role = walk.rules.role(target, walk.own_name(target), metadata.as_ref().ok());
+            matches!(role, Role::Input(_) | Role::Empty)
+        };
         let is_taken_elsewhere = || {
             Name::within(path.file_name().unwrap_or_default(), false).is_ocp
-                || self.own_path(&path).is_some_and(|own| self.own_name(&own).is_ocp)
+                || self.own_path(&path).is_some_and(|own| is_taken(self, &own))
         };
         if level.is_for_parts_only && (!name.is_ocp || is_taken_elsewhere()) {
             return None;
@@ -184,10 +189,7 @@ impl<'a> Walk<'a> {
         if kind == LINK && metadata.as_ref().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied) {
             return Some(Found::Input(Input::found(&path, metadata)));
         }
-        let role = self.role(&path, name, metadata.as_ref().ok());
-        let is_taken = |walk: &Self, target: &Path| {
-            matches!(walk.role(target, walk.own_name(target), metadata.as_ref().ok()), Role::Input(_) | Role::Empty)
-        };
+        let role = self.rules.role(&path, name, metadata.as_ref().ok());
         if let (Role::Input(_) | Role::Empty, Ok(metadata), true) = (&role, &metadata, is_linked) {
             let has_own_row = kind == LINK && self.own_path(&path).is_some_and(|target| is_taken(self, &target));
             if has_own_row || !self.is_new(FileId::of(&path, metadata)) {
@@ -208,11 +210,6 @@ impl<'a> Walk<'a> {
             }
             Role::Unrelated => None,
         }
-    }
-
-    fn role(&self, path: &Path, name: Name, metadata: Option<&Metadata>) -> Role {
-        let size = metadata.filter(|metadata| metadata.is_file()).map(Metadata::len);
-        self.rules.role(path, name, size, || Input::file(path))
     }
 
     /// Enters a subfolder of the innermost folder, unless another path leads the walk there.
