@@ -61,13 +61,7 @@ impl Checker {
         }
         let mut ended = growing.clone();
         ended.partial = false;
-        Self {
-            growing: Validator::new(growing),
-            ended: Validator::new(ended),
-            is_live,
-            has_gate,
-            largest,
-        }
+        Self { growing: Validator::new(growing), ended: Validator::new(ended), is_live, has_gate, largest }
     }
 
     pub fn validator(&self, document: &Document) -> &Validator {

@@ -83,10 +83,6 @@ fn open_range(path: &Path, range: Range) -> io::Result<(Box<dyn Read + Send>, Pl
     let (file, mut head) = (File::open(path)?, Vec::new());
     (&file).take(HEAD as u64).read_to_end(&mut head)?;
     let lines = RangeReader::new(file, range)?;
-    let placement = Placement {
-        offset: lines.offset,
-        hint: Hint::of(&head),
-        line_feeds: lines.total.clone(),
-    };
+    let placement = Placement { offset: lines.offset, hint: Hint::of(&head), line_feeds: lines.total.clone() };
     Ok((Box::new(lines), placement))
 }

@@ -209,7 +209,9 @@ impl Baseline {
             let left_out = counted_among_first(own.map_or(0, |own| entry[own].count));
             own.inspect(|&own| room[own] -= left_out);
             self.excused.left_out += left_out;
-            new.extend(Some(known[index].with_count(counted_among_first(u64::MAX) - left_out)).filter(|it| it.count > 0));
+            new.extend(
+                Some(known[index].with_count(counted_among_first(u64::MAX) - left_out)).filter(|it| it.count > 0),
+            );
         }
         (room, new)
     }

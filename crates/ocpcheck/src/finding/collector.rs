@@ -321,7 +321,9 @@ impl<'w> Collector<'w> {
                     room[index] -= 1;
                     self.baseline.excused.left_out += 1;
                 }
-                None => self.keep(Bucket { code: finding.code, condition }, &key, finding.position.offset, || finding)?,
+                None => {
+                    self.keep(Bucket { code: finding.code, condition }, &key, finding.position.offset, || finding)?
+                }
             }
         }
         for new in unworded {

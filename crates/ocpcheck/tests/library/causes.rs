@@ -123,8 +123,7 @@ fn a_baseline_leaves_out_the_first_so_many_of_each_cause() {
                 std::mem::replace(room, room.saturating_sub(1)) == 0
             });
             for cap in [None, Some(1)] {
-                let (outcome, baselined) =
-                    with_entry(&json, &baseline, |options| options.max_findings = cap);
+                let (outcome, baselined) = with_entry(&json, &baseline, |options| options.max_findings = cap);
                 assert_eq!(causes(&outcome), model(&new, &log));
                 assert_eq!(baselined as usize, all.findings.len() - new.len());
                 assert_eq!(outcome.counts.iter().map(|&(_, count)| count as usize).sum::<usize>(), new.len());
@@ -159,9 +158,10 @@ fn known_findings_are_only_counted_until_their_entry_is_known() {
 #[test]
 fn a_baseline_acts_after_ignoring_and_never_on_e001() {
     let json = document(r#""nodes":[{"id":"a","kind":"impl","group":"g"}]"#);
-    let (outcome, baselined) = with_entry(&json, &[KnownCause::new(Code::E115, "nodes[*].group", None, 1)], |options| {
-        options.ignore_patterns = vec![(Code::E115, "nodes[*].group".parse().unwrap())];
-    });
+    let (outcome, baselined) =
+        with_entry(&json, &[KnownCause::new(Code::E115, "nodes[*].group", None, 1)], |options| {
+            options.ignore_patterns = vec![(Code::E115, "nodes[*].group".parse().unwrap())];
+        });
     assert_eq!((outcome.counts, baselined), (vec![], 0));
     let (outcome, _) = with_entry("{", &[KnownCause::new(Code::E001, "$", None, 1)], |options| {
         options.ignore_patterns = vec![(Code::E001, "$".parse().unwrap())];

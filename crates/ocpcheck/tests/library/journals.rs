@@ -292,7 +292,8 @@ fn fail_fast_stops_at_the_line_that_makes_an_error_certain() {
 fn a_baseline_goes_by_the_offsets_of_the_journal() {
     let text = journal(&[NODE, r#"{"nodes":[{"id":"b","kind":7}]}"#, BAD_NODE]);
     let known = KnownCause::new(Code::E010, "nodes[*].kind", Some("type"), 1);
-    let (told, outcome) = watch(text.as_bytes(), &Validator::new(options(|options| options.baseline = [known].into_iter().collect())));
+    let (told, outcome) =
+        watch(text.as_bytes(), &Validator::new(options(|options| options.baseline = [known].into_iter().collect())));
     assert_eq!((outcome.brief(), told), (vec!["E010 nodes/0/kind".into()], outcome.findings));
 }
 
