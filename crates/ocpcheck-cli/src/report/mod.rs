@@ -265,6 +265,13 @@ pub fn first_sentence(code: Code) -> &'static str {
     code.summary().split_inclusive(". ").next().unwrap_or_default().trim_end()
 }
 
+/// Who wrote a failing document, such as `acme 1.1`, so that its report can be sent to its owner as it is.
+fn producer_at_fault(row: &Row<'_>) -> Option<String> {
+    let producer = row.report.identity().filter(|_| !row.report.is_ok())?.producer()?;
+    let name = producer.name()?;
+    Some(producer.version().map_or(name.into(), |version| format!("{name} {version}")))
+}
+
 /// A JSON string's text, or any other JSON as it is.
 fn unquoted(json: &str) -> String {
     serde_json::from_str(json).unwrap_or_else(|_| json.into())

@@ -4,37 +4,40 @@ use super::{Document, Row};
 use crate::safe;
 use ocpcheck::private::Step;
 use ocpcheck::rewrite::Salvage;
-use ocpcheck::{Finding, Level, Options, Status};
+use ocpcheck::{Code, Finding, Level, Options, Status};
 use ocpcheck_files::{Input, Kind};
 use std::path::Path;
 
-/// The other members that are short enough to print.
-const HEADER: [&str; 4] = ["producer", "privacy", "run", "flow"];
+/// A document with fewer records is more likely mended in an editor.
+const FEWEST_RECORDS: u64 = 100;
+/// Where errors are more than one in so many records, the producer must be mended, and dropping them would gut the log.
+const RECORDS_PER_ERROR: u64 = 10;
 
-/// A command for a POSIX shell: `salvage --drop-invalid` if every error is in a record, and else `show` for the first
-/// error. There is none for an input that cannot be read again, or whose E001 has its own advice.
+/// A command for a POSIX shell, for a large document: `salvage --drop-invalid` if a few records have all the errors, and
+/// else `show` for the suspect of a cycle, which has no excerpt. There is none for an input that cannot be read again,
+/// or whose E001 has its own advice.
 pub fn command(row: &Row<'_>, options: &Options) -> Option<String> {
-    let (report, document) = (row.report, row.document);
-    let has_failed = matches!(report.status(), Status::Fail | Status::Stopped) && report.errors() > 0;
+    let (report, document, records) = (row.report, row.document, row.report.stats().records);
+    let errors = || report.causes().iter().map(|cause| &cause.first).filter(|first| first.level == Level::Error);
+    let has_failed = report.status() == Status::Fail && report.errors() > 0;
     let is_file = || document.has_path() && (document.is_plain_file || document.path.is_file());
-    if !has_failed || row.is_refused() || row.lost_lines() > 0 || !is_file() {
+    if !has_failed || records < FEWEST_RECORDS || errors().any(|error| error.code == Code::E001) || !is_file() {
         return None;
     }
-    let errors = || report.causes().iter().map(|cause| &cause.first).filter(|first| first.level == Level::Error);
     // A salvage takes neither a line of JSON Lines nor a baseline, and would end a log that is still being written.
     let can_salvage = document.start.is_none() && report.baselined() == 0 && !options.partial;
+    let are_few = report.errors() <= records / RECORDS_PER_ERROR;
     let file = file(document)?;
-    let mut words = if can_salvage && errors().all(|error| record(error).is_some()) {
+    let mut words = if can_salvage && are_few && errors().all(|error| record(error).is_some()) {
         let ignored = options.ignore.iter().map(|code| code.to_string());
         let ignored = ignored.chain(options.ignore_patterns.iter().map(|(code, pattern)| format!("{code}:{pattern}")));
         let mut words = vec!["salvage".into(), file.clone(), "--drop-invalid".into(), "-o".into(), mended(&file)?];
         words.extend(ignored.flat_map(|ignored| ["--ignore".into(), ignored]));
         words
     } else {
-        let places =
-            errors().filter_map(|error| Some((error.position.offset, record(error).or_else(|| member(error))?)));
+        let suspect = errors().find(|error| !error.related.is_empty()).and_then(record)?;
         let line = document.start.map(|start| format!(":{}", start.line)).unwrap_or_default();
-        vec!["show".into(), file + &line, places.min()?.1]
+        vec!["show".into(), file + &line, suspect]
     };
     if document.is_journal && Input::file(&document.path).kind() != Kind::Journal {
         words.push("--journal".into());
@@ -62,11 +65,4 @@ fn record(finding: &Finding) -> Option<String> {
     let mut steps = finding.steps().chain(finding.related.first().map(|suspect| Step::Index(suspect.index)));
     let (Step::Key(key), Step::Index(index)) = (steps.next()?, steps.next()?) else { return None };
     Salvage::LISTS.iter().find(|list| list.as_bytes() == key).map(|list| format!("{list}[{index}]"))
-}
-
-/// The member of the header that a finding is inside.
-fn member(finding: &Finding) -> Option<String> {
-    let mut steps = finding.steps();
-    let (Step::Key(key), _) = (steps.next()?, steps.next()?) else { return None };
-    HEADER.iter().find(|member| member.as_bytes() == key).map(|&member| member.into())
 }

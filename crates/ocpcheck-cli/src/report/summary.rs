@@ -1,6 +1,6 @@
 //! The `summary` format: one table of causes for all documents or for each of their groups, largest first.
 
-use super::{Row, Totals, Writer, cause_name, plural, unquoted};
+use super::{Row, Totals, Writer, cause_name, plural, producer_at_fault, unquoted};
 use crate::safe;
 use ocpcheck::{Cause, Code};
 use std::cmp::Reverse;
@@ -196,7 +196,7 @@ struct CauseKey {
 struct Tally {
     count: u64,
     documents: u64,
-    /// The place of the first finding, with its message unless the summary is divided.
+    /// The first finding, as an [`example`].
     example: String,
     /// The earliest and the latest `started_at` of the documents, if the summary is divided.
     span: Option<Box<[StartedAt; 2]>>,
@@ -243,14 +243,14 @@ fn object(pattern: &str) -> &str {
     &pattern[..quoted.or_else(|| pattern.rfind('.')).unwrap_or(0)]
 }
 
-fn example(row: &Row<'_>, cause: &Cause, is_divided: bool) -> String {
+/// The place of a cause's first finding, with its record's id, its producer and its message.
+fn example(row: &Row<'_>, cause: &Cause) -> String {
     let first = row.first(cause);
     let place = format!("{}:{}:{}", row.document.file(), first.position.line, first.position.column);
-    if is_divided {
-        return place;
-    }
-    let id = first.record_id.map(|id| format!(" (id {id:?})")).unwrap_or_default();
-    format!("{place}{id}: {}", first.message)
+    let id = first.record_id.map(|id| format!("id {id:?}"));
+    let about: Vec<_> = id.into_iter().chain(producer_at_fault(row).map(|it| format!("by {it}"))).collect();
+    let about = if about.is_empty() { String::new() } else { format!(" ({})", about.join(", ")) };
+    format!("{place}{about}: {}", first.message)
 }
 
 fn start(row: &Row<'_>) -> Option<StartedAt> {
@@ -263,7 +263,7 @@ impl Table {
         self.rows += 1;
         let start = group.filter(|_| !row.report.causes().is_empty()).and_then(|_| start(row));
         for cause in row.report.causes() {
-            let (code, example) = (cause.code, || example(row, cause, group.is_some()));
+            let (code, example) = (cause.code, || example(row, cause));
             let mut key =
                 CauseKey { group, code, pattern: cause.pattern.clone(), constraint: cause.constraint.clone() };
             if !self.tallies.contains_key(&key) && !self.make_room(&key, example) {

@@ -1,7 +1,7 @@
 //! The `text` format, for people. A document's line, a finding's line and the last line keep the reference's form.
 
 use super::excerpt::{Bytes, Excerpts, Lines};
-use super::{Document, Row, Totals, Writer, cause_name, next_step, plural, unquoted};
+use super::{Document, Row, Totals, Writer, cause_name, next_step, plural, producer_at_fault, unquoted};
 use crate::safe;
 use anstyle::{AnsiColor, Style};
 use ocpcheck::{Cause, Finding, Flaw, Level, Options, Reason, Status};
@@ -184,6 +184,9 @@ impl Writer for TextReport {
         }
         if row.omitted(cap) > 0 {
             writeln!(out, "  note: for one table of the causes, use --format summary")?;
+        }
+        if let Some(producer) = producer_at_fault(row) {
+            writeln!(out, "  producer: {}", safe::line(&producer))?;
         }
         next_step::command(row, &self.options).map_or(Ok(()), |command| writeln!(out, "  next: {command}"))
     }

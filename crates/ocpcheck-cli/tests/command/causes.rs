@@ -54,7 +54,7 @@ fn the_summary_adds_up_documents() {
     let lines: Vec<_> = ran.out.lines().collect();
     assert_eq!(words(lines[0]), ["count", "documents", "cause", "constraint", "first"]);
     assert_eq!(words(lines[1])[..4], ["30", "1", "E010:nodes[*].title", "type"]);
-    let example = format!(r#"b.jsonl:2:{} (id "a"): no group has the id 'nobody'"#, HEAD.len() + 12);
+    let example = format!(r#"b.jsonl:2:{} (id "a", by test): no group has the id 'nobody'"#, HEAD.len() + 12);
     assert_eq!(words(lines[2]).join(" "), format!("2 2 E115:nodes[*].group - {example}"));
     assert_eq!((ran.code, &lines[4..]), (1, &["33 errors, 0 warnings", "1 passed, 3 failed"][..]));
     assert_eq!(piped("--format summary", good()).out, "0 errors, 0 warnings\n1 passed, 0 failed\n");

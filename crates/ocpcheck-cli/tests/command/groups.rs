@@ -49,10 +49,10 @@ fn the_summary_says_which_producer_causes_what_and_since_when() {
     let expected = [
         "count documents cause constraint earliest latest first",
         "producer -: 1 document, 1 failed",
-        "1 1 E001:$ - - - -:5:2",
+        "1 1 E001:$ - - - -:5:2: not JSON: expected a key in double quotes, found 'o'",
         "producer test 1.0: 1 document, 0 failed",
         "producer test 1.1: 3 documents, 2 failed",
-        "2 2 E115:nodes[*].group - 2026-03-03T01:00:00Z 2026-03-02T23:30:00-02:00 -:2:COLUMN",
+        "2 2 E115:nodes[*].group - 2026-03-03T01:00:00Z 2026-03-02T23:30:00-02:00 -:2:COLUMN (id \"a\", by test 1.1): no group has the id 'nobody'",
     ];
     let column = archive().lines().nth(1).unwrap().find(r#"{"id":"a""#).unwrap() + 1;
     let lines = squeezed(piped("--lines --format summary --group-by producer", archive()));

@@ -53,7 +53,8 @@ fn plant(value: &mut Value, sample: &Value, place: Visibility, key: &str, rarity
     let may_be_word = shows(place, &WORD.into()) || key == "value" || key == "ref";
     let canary = Value::from(if may_be_word || rng.bool() { SENTENCE } else { WORD });
     match value {
-        _ if !shows(place, &canary) && rng.u32(..rarity) == 0 => {
+        // A line of a journal that is no object would be lost, and no baseline would be written.
+        _ if !key.is_empty() && !shows(place, &canary) && rng.u32(..rarity) == 0 => {
             *value = [canary.clone(), json!([canary]), json!({ "note": canary })][rng.usize(..3)].clone();
             if place.shows_inside(b'[') && shows(place.item(), &canary) {
                 *value = canary;
@@ -162,7 +163,7 @@ fn no_report_of_any_rule_shows_a_canary() {
     let report = run_clean(&folder, "validate in --pedantic");
     // The examples of these codes do not survive parsing, or have their fault in a hidden string.
     let unseen: Vec<_> = Code::ALL.iter().filter(|code| !report.contains(&format!(" {code} "))).collect();
-    assert_eq!(unseen, [&Code::E011, &Code::W001, &Code::X004, &Code::X006]);
+    assert_eq!(unseen, [&Code::E001, &Code::E011, &Code::W001, &Code::X004, &Code::X006]);
     assert!(report.matches("\n    | ").count() > 500);
 
     run_clean(&folder, "validate in --pedantic --write-baseline known.json");

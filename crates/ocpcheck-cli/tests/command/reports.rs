@@ -19,7 +19,7 @@ fn text_has_positions_excerpts_and_the_nearest_word() {
   error E115 $['nodes'][0]['group']: no group has the id 'nobody' [line 2, column 3]
     | {"id": "a", "kind": "imlp", "group": "nobody"}
   warning W200 $['nodes'][0]['kind']: 'imlp' is not a recommended word; did you mean 'impl'? [line 2, column 3]
-  next: ocpcheck salvage a.json --drop-invalid -o a.mended.ocp.json
+  producer: test
 PASS  b.json  (ocp 0.3; 0 errors, 0 warnings)
 1 passed, 1 failed
 "#;

@@ -44,6 +44,9 @@ pub(super) static E003: Rule = Rule {
     example: &[r#""ocp": «0.3|"0.3"»"#],
 };
 
+/// Ends the message of an E003, lest a short report pass for a document with few faults.
+const SCHEMA_SKIPPED: &str = "without a known version, the schema was not checked";
+
 /// One of OCP's top-level members.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Member {
@@ -280,12 +283,22 @@ impl Declared {
         let text = value.text().unwrap_or_default();
         self.version = Version::named(text);
         self.ocp = if self.version.is_some() { Some(json_text(text)) } else { as_json(value) };
-        let value = shown("ocp", value);
-        if let Some(expected) = check.options.expect_ocp.filter(|&expected| self.version != Some(expected)) {
-            check.report(Code::E003, path, format_args!("expected version '{expected}', found {value}"));
-        } else if self.version.is_none() {
-            let known = Version::ALL.map(|version| format!("'{version}'")).join(", ");
-            check.report(Code::E003, path, format_args!("expected one of the strings {known}; found {value}"));
+        let (found, expected) = (shown("ocp", value), check.options.expect_ocp);
+        if self.version.is_none() {
+            let lacks_quotes = value.number().and_then(|_| Version::named(found.to_string().as_bytes()));
+            let fault = match (expected, lacks_quotes) {
+                (_, Some(meant)) if expected.is_none_or(|it| it == meant) => {
+                    format!("the version needs quotes: write \"{meant}\"")
+                }
+                (Some(expected), _) => format!("expected the string '{expected}', found {found}"),
+                (None, _) => {
+                    let known = Version::ALL.map(|version| format!("'{version}'")).join(", ");
+                    format!("expected one of the strings {known}; found {found}")
+                }
+            };
+            check.report(Code::E003, path, format_args!("{fault} ({SCHEMA_SKIPPED})"));
+        } else if let Some(expected) = expected.filter(|&expected| self.version != Some(expected)) {
+            check.report(Code::E003, path, format_args!("expected version '{expected}', found {found}"));
         }
         match self.version {
             Some(version) => Condition::declared(Versions::only(version)),
@@ -297,7 +310,8 @@ impl Declared {
     pub fn miss(member: Member, check: &mut Check<'_>) -> Condition {
         let name = member.name();
         if member == Member::Ocp {
-            check.report(Code::E003, &Path::Root.key(name), format_args!("the version, 'ocp', is missing"));
+            let message = format_args!("the version, 'ocp', is missing ({SCHEMA_SKIPPED})");
+            check.report(Code::E003, &Path::Root.key(name), message);
         } else if member.field().required {
             let bucket = Code::E010.when(Condition::declared(member.field().versions) & required_in(name));
             let breach = Breach { bucket, constraint: Constraint::Required(name), path: &Path::Root };

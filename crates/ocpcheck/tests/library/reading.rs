@@ -192,6 +192,21 @@ fn an_unknown_version_gets_the_rules_of_its_number_and_no_schema() {
 }
 
 #[test]
+fn e003_says_when_the_schema_was_not_checked() {
+    let message = |json: &str, expected| check_with(json, |it| it.expect_ocp = expected).findings[0].message.clone();
+    let cases = [
+        (r#"{"ocp":0.4}"#, None, r#"the version needs quotes: write "0.4""#),
+        (r#"{"ocp":0.4}"#, Some(Version::V0_3), "expected the string '0.3', found 0.4"),
+        (r#"{"ocp":"v1"}"#, Some(Version::V0_3), "expected the string '0.3', found 'v1'"),
+        ("{}", None, "the version, 'ocp', is missing"),
+    ];
+    for (json, expected, fault) in cases {
+        assert_eq!(message(json, expected), format!("{fault} (without a known version, the schema was not checked)"));
+    }
+    assert_eq!(message(&document(PLAIN), Some(Version::V0_4)), "expected version '0.4', found '0.3'");
+}
+
+#[test]
 fn the_declared_version_is_reported_as_json() {
     for (ocp, shown) in [("\"0.3\"", "\"0.3\""), ("0.3", "0.3"), ("1e400", "\"Infinity\"")] {
         assert_eq!(check(format!(r#"{{"ocp":{ocp}}}"#)).ocp.as_deref(), Some(shown));
