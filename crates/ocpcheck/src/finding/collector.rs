@@ -2,9 +2,8 @@
 
 use super::baseline::{Baseline, KnownCause, Treatment, covering};
 use super::causes::{self, Causes};
+use super::listing::{KeptFinding, Sorter, Tally};
 use super::marks::Mark;
-use super::sorter::{Entry, Sorter};
-use super::tally::Tally;
 use super::{
     Blame, BlameLimits, Breach, Bucket, Code, Condition, Filter, Finding, Knowledge, KnownCauses, Level, Listing,
     Marks, Place, Policy, Related, Sink,
@@ -199,7 +198,7 @@ impl<'w> Collector<'w> {
                 Treatment::Counted(_) => None,
                 Treatment::New => self.keep(bucket, &key, place.position.offset, word).err(),
                 Treatment::Worded(_) => self
-                    .postpone(Entry { condition: bucket.condition, finding: word(), key: key.as_str().into() })
+                    .postpone(KeptFinding { condition: bucket.condition, finding: word(), key: key.as_str().into() })
                     .err(),
             };
         }
@@ -288,7 +287,7 @@ impl<'w> Collector<'w> {
             if is_certain {
                 self.announcer.announce(&finding, cap)?;
             }
-            self.sorter.push(Entry { condition: bucket.condition, finding, key: Box::default() });
+            self.sorter.push(KeptFinding { condition: bucket.condition, finding, key: Box::default() });
             if self.sorter.weight > self.allowance {
                 self.prune();
                 if self.sorter.weight > self.allowance / 2 {
@@ -299,7 +298,7 @@ impl<'w> Collector<'w> {
         self.stop_if(is_certain_error)
     }
 
-    fn postpone(&mut self, entry: Entry) -> Result<()> {
+    fn postpone(&mut self, entry: KeptFinding) -> Result<()> {
         self.undecided.push(entry);
         if self.undecided.weight > self.allowance / 4 {
             self.undecided.sort(|_| true);
@@ -314,7 +313,7 @@ impl<'w> Collector<'w> {
         let (mut room, unworded) = self.baseline.apply(entry, self.knowledge);
         let (undecided, store) = (std::mem::take(&mut self.undecided), self.store.clone());
         for waiting in undecided.entries(&store) {
-            let Entry { condition, finding, key } = waiting?;
+            let KeptFinding { condition, finding, key } = waiting?;
             match covering(entry, (finding.code, &key)).filter(|&index| room[index] > 0) {
                 _ if !self.knowledge.is_certain(condition) => {}
                 Some(index) => {
@@ -349,7 +348,7 @@ impl<'w> Collector<'w> {
     /// Sorts the buffered findings, and drops those that can no longer be listed.
     fn prune(&mut self) {
         let mut seen = vec![0; self.tallies.len()];
-        self.sorter.sort(|Entry { condition, finding, .. }| {
+        self.sorter.sort(|KeptFinding { condition, finding, .. }| {
             let bucket = Bucket { code: finding.code, condition: *condition };
             let Some(index) = self.tallies.iter().position(|tally| tally.bucket == bucket) else { return false };
             seen[index] += 1;
@@ -387,7 +386,7 @@ impl<'w> Collector<'w> {
         }
         self.prune();
         for entry in self.sorter.entries(&self.store) {
-            let Entry { condition, finding, .. } = entry?;
+            let KeptFinding { condition, finding, .. } = entry?;
             if buckets.contains(&Bucket { code: finding.code, condition }) {
                 self.announcer.announce(&finding, self.cap)?;
             }

@@ -1,12 +1,12 @@
-//! The findings of a document whose check has ended.
+//! The findings of a document as they are kept: counted by bucket, and sorted for listing.
 
 use super::baseline::Baseline;
-use super::sorter::{Entry, Sorter};
-use super::tally::Tally;
-use super::{Blame, Bucket, Cause, Code, Condition, Finding, Knowledge, KnownCause, Policy};
+use super::causes::Causes;
+use super::{Blame, Bucket, Cause, Code, Condition, Finding, Knowledge, KnownCause, Level, Policy};
 use crate::halt::Result;
-use crate::spill::{Pack, Store, Unpacker};
+use crate::spill::{self, Pack, Sortable, Store, Unpacker};
 use serde::{Deserialize, Serialize};
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -79,7 +79,8 @@ impl Listing {
 
     /// The findings that wait for a baseline's entry, each with the key of its cause.
     pub fn undecided_findings(&self) -> impl Iterator<Item = Result<(Finding, Box<str>)>> {
-        let holds = |entry: &Result<Entry>| !entry.as_ref().is_ok_and(|it| !self.knowledge.is_certain(it.condition));
+        let holds =
+            |entry: &Result<KeptFinding>| !entry.as_ref().is_ok_and(|it| !self.knowledge.is_certain(it.condition));
         self.undecided.entries(&self.store).filter(holds).map(|entry| entry.map(|entry| (entry.finding, entry.key)))
     }
 
@@ -91,8 +92,8 @@ impl Listing {
     /// The first `cap` findings of each code, in order.
     pub fn findings(&self) -> impl Iterator<Item = Result<Finding>> {
         let mut listed = [0; Code::ALL.len()];
-        let within_cap = move |entry: &Result<Entry>| {
-            let Ok(Entry { condition, finding, .. }) = entry else { return true };
+        let within_cap = move |entry: &Result<KeptFinding>| {
+            let Ok(KeptFinding { condition, finding, .. }) = entry else { return true };
             self.knowledge.is_certain(*condition) && {
                 listed[finding.code as usize] += 1;
                 listed[finding.code as usize] <= self.policy.cap.max((finding.code == Code::E001).into())
@@ -123,7 +124,70 @@ impl Listing {
     /// Puts back the next listed finding, or the next undecided one if it has a `key`. Past `allowance` bytes they spill.
     pub fn restore(&mut self, finding: Finding, key: Box<str>, allowance: usize) -> Result<()> {
         let sorter = if key.is_empty() { &mut self.sorter } else { &mut self.undecided };
-        sorter.push(Entry { condition: Condition::ALWAYS, finding, key });
+        sorter.push(KeptFinding { condition: Condition::ALWAYS, finding, key });
         if sorter.weight > allowance { sorter.spill(&self.store) } else { Ok(()) }
+    }
+}
+
+/// The findings of one bucket.
+pub(super) struct Tally {
+    pub bucket: Bucket,
+    pub count: u64,
+    /// How many of the bucket's findings went to the sorter.
+    pub kept: u64,
+    /// Once `kept` reaches the cap, no finding past this offset can be among the first.
+    pub horizon: u64,
+    pub is_certain: bool,
+    pub causes: Causes,
+}
+
+impl Tally {
+    /// A bucket that is known to hold, with findings that were counted earlier.
+    pub fn settled(bucket: Bucket, count: u64) -> Self {
+        Self { bucket, count, kept: 0, horizon: 0, is_certain: true, causes: Causes::default() }
+    }
+
+    /// Counts findings that are neither listed nor the first of their cause.
+    pub fn add_unworded(&mut self, key: &str, count: u64) {
+        self.count += count;
+        self.causes.update(key, |group| group.count += count);
+    }
+
+    pub fn may_list(&self, offset: u64, cap: u64) -> bool {
+        cap > 0 && (self.kept < cap || offset <= self.horizon)
+    }
+
+    pub fn is_certain_error(&self) -> bool {
+        self.is_certain && self.bucket.code.level() == Level::Error
+    }
+}
+
+pub(super) type Sorter = spill::Sorter<KeptFinding>;
+
+/// A finding as the external sort holds it, so that any number of them can be listed in order.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct KeptFinding {
+    pub condition: Condition,
+    #[serde(serialize_with = "Finding::pack", deserialize_with = "Finding::unpack")]
+    pub finding: Finding,
+    /// The key of the finding's cause. It is empty once the finding has been counted.
+    pub key: Box<str>,
+}
+
+impl Sortable for KeptFinding {
+    fn weight(&self) -> usize {
+        size_of::<Self>() + self.finding.weight() + self.key.len()
+    }
+}
+
+impl Ord for KeptFinding {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (self.finding.order(), self.condition).cmp(&(other.finding.order(), other.condition))
+    }
+}
+
+impl PartialOrd for KeptFinding {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }

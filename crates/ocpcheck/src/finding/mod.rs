@@ -14,9 +14,6 @@ mod listing;
 mod marks;
 mod pattern;
 mod policy;
-mod sorter;
-mod steps;
-mod tally;
 mod types;
 
 pub use baseline::{KnownCause, KnownCauses};
@@ -30,6 +27,5 @@ pub(crate) use marks::Marks;
 pub(crate) use pattern::read_key;
 pub use pattern::{ParsePatternError, Pattern};
 pub(crate) use policy::{Filter, Policy};
-pub use steps::Step;
 pub(crate) use types::{Breach, Bucket, Constraint, Place, Sink};
-pub use types::{Finding, Related};
+pub use types::{Finding, Related, Step};
