@@ -72,5 +72,34 @@ def test_no_input_is_a_target(tmp_path):
     assert source.read_bytes() == ALL
 
 
+def test_a_missing_input_leaves_the_target_as_it_was(tmp_path):
+    (target := tmp_path / "kept.ocp.jsonl").write_bytes(GOOD)
+    with pytest.warns(UserWarning, match="was left as it was"):
+        assert [report.status for report in ocpcheck.filter(tmp_path / "absent", target)] == ["unchecked"]
+    assert target.read_bytes() == GOOD
+
+
+def test_a_targets_name_decides_its_form(tmp_path):
+    list(ocpcheck.filter(json.dumps(document(), indent=1).encode(), tmp_path / "day.ocp.jsonl"))
+    assert [json.loads(each) for each in (tmp_path / "day.ocp.jsonl").read_bytes().splitlines()] == [document()]
+    with pytest.raises(ValueError, match="would be its second"):
+        list(ocpcheck.filter(ALL, tmp_path / "one.ocp.json", lines=True))
+    assert not (tmp_path / "one.ocp.json").exists()
+
+
+def test_a_torn_archive_is_set_aside(tmp_path):
+    (target := tmp_path / "a.ocp.jsonl.gz").write_bytes(torn := gzip.compress(GOOD)[:-12])
+    with pytest.warns(UserWarning, match="torn member"):
+        list(ocpcheck.filter(io.BytesIO(ALL), target, lines=True))
+    assert (gzip.decompress(target.read_bytes()), (tmp_path / "a.ocp.jsonl.1.gz").read_bytes()) == (GOOD * 2, torn)
+
+
+def test_no_line_of_a_corrupt_member_goes_on(tmp_path):
+    altered = gzip.compress(GOOD * 2, 0).replace(b"good", b"goad", 1)
+    (source := tmp_path / "a.ocp.jsonl.gz").write_bytes(gzip.compress(GOOD) + altered)
+    list(ocpcheck.filter(source, passed := io.BytesIO(), rejects := io.BytesIO()))
+    assert (passed.getvalue(), rejects.getvalue()) == (GOOD, GOOD.replace(b"good", b"goad") + GOOD)
+
+
 def test_a_star_import_keeps_the_built_in_filter():
     assert "filter" not in ocpcheck.__all__

@@ -208,7 +208,6 @@ fn flipped(text: &str) -> Vec<u8> {
 }
 
 #[test]
-#[ignore = "needs checksums first"]
 fn no_line_of_a_corrupt_member_of_a_file_goes_on() {
     // The longer members are decoded twice.
     for line in [good() + "\n", large(1500, "") + "\n"] {
@@ -227,7 +226,6 @@ fn no_line_of_a_corrupt_member_of_a_file_goes_on() {
 }
 
 #[test]
-#[ignore = "needs checksums first"]
 fn a_corrupt_member_of_a_pipe_says_how_many_of_its_lines_went_on() {
     let (whole, corrupt) = (gzip((good() + "\n").repeat(7)), flipped(&(good() + "\n" + &bad() + "\n").repeat(3)));
     for (after, lines) in [(&[][..], 10), (&whole, 17)] {

@@ -52,3 +52,40 @@ fn what_cannot_fit_is_unchecked() {
     assert_eq!((ran.code, ran.rows()), (2, vec!["record unchecked".into(), "good pass".into()]));
     limited(&folder, start + 8_000, "good --json").says(2, r#""reason":"memory""#);
 }
+
+/// A document of 0.2 with so many nodes of 10 kB.
+fn padded(nodes: usize) -> String {
+    large(nodes, &format!(r#","ext":{{"com.example.pad":"{}"}}"#, "x".repeat(10_000))).replace("0.3", "0.2")
+}
+
+#[test]
+fn memory_stands_in_for_a_default_folder_that_is_a_tmpfs_or_missing() {
+    let folder = Folder::new().with("small", padded(300)).with("large", padded(2500));
+    let folder = folder.with("many.jsonl", format!("{}\n", bad()).repeat(2000)).with("a.ocp.journal", padded(100));
+    assert_eq!(folder.bash("stat -f -c %T /dev/shm").out, "tmpfs\n", "this test needs a tmpfs at /dev/shm");
+    for (place, cause) in [("/dev/shm", "it is a tmpfs"), ("missing", "cannot spill the")] {
+        let run = |command: &str| folder.bash(&format!("TMPDIR={place} $0 {command} --max-memory 40MiB"));
+        assert!(run("filter small").out == padded(300));
+        assert!(run("migrate small").out == folder.bash("$0 migrate small").out);
+        run("validate many.jsonl --format junit").says(1, r#"failures="2000""#);
+        run("salvage a.ocp.journal -o a.ocp.json").says(0, "the assembled document");
+        // A salvage does not need its bytes to wait.
+        assert!(run("salvage large").out == padded(2500));
+        for command in ["filter large", "migrate large"] {
+            let ran = run(command);
+            assert!(ran.code == 2 && ran.out.is_empty(), "{command}");
+            assert!(ran.err.contains(cause) && ran.err.contains("--temp-dir"), "{}", ran.err);
+        }
+        run("filter large --json").says(2, r#""status":"unchecked""#);
+    }
+    assert!(folder.bash("$0 filter large --temp-dir /dev/shm --max-memory 40MiB").out == padded(2500));
+}
+
+#[test]
+fn memory_stands_in_for_long_lists_of_paths() {
+    let name = "n".repeat(200);
+    let folder = (0..1500).fold(Folder::new(), |folder, at| folder.with(format!("d/{name}{at}.ocp.json"), good()));
+    for command in ["validate d --write-baseline known", "validate --files-from <(find d -type f)"] {
+        folder.bash(&format!("TMPDIR=missing $0 {command} --quiet --max-memory 32MiB")).says(0, "1500 passed");
+    }
+}

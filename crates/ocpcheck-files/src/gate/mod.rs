@@ -2,6 +2,7 @@
 
 mod one_line;
 
+use crate::content::PassedLines;
 use crate::input::Name;
 use crate::rewrite::Destination;
 use crate::staging::{AccessLimit, Mode, Sink, refusal};
@@ -10,7 +11,7 @@ use ocpcheck::private::WaitingBytes;
 use ocpcheck::{Code, Options, Reason, Status, Validator};
 use std::io::{self, BufRead, Read, Write};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// How a side writes a document that is a whole input. A line of JSON Lines is always copied as a line.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -141,6 +142,8 @@ pub(crate) struct Gate<'d> {
     has_had_bytes: bool,
     /// Whether some of the inputs' bytes could not be read, or could not wait for their verdict.
     pub has_missed_bytes: bool,
+    /// Counts the lines that have gone on from a pipe before their member's checksum.
+    pub passed_lines: Arc<PassedLines>,
 }
 
 impl<'d> Gate<'d> {
@@ -160,6 +163,7 @@ impl<'d> Gate<'d> {
             has_had_input: false,
             has_had_bytes: false,
             has_missed_bytes: false,
+            passed_lines: Arc::default(),
         };
         gate.each_sink(|_| Ok(()))?;
         Ok(gate)
@@ -235,6 +239,9 @@ impl<'d> Gate<'d> {
 
     /// Writes a document to its side, if it has one.
     pub fn put(&mut self, row: &Row<'_>, original: Original<'_>) -> io::Result<()> {
+        if let Some(start) = row.document.start.filter(|_| row.passes()) {
+            self.passed_lines.note(start.line);
+        }
         let side = match &mut self.rejects {
             _ if row.passes() => Some(&mut self.passed),
             rejects => rejects.as_mut().filter(|_| row.report.reason() != Some(Reason::Cancelled)),

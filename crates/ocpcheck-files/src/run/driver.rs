@@ -94,10 +94,11 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
         }
     }
 
-    fn open(&self, input: Input) -> (Document, Content) {
+    fn open(&mut self, input: Input) -> (Document, Content) {
         let (path, is_file) = (input.path.clone(), matches!(input.source, Source::File { .. }));
         let (has_path, is_journal) = (input.has_path, input.kind() == Kind::Journal);
-        let content = input.open_with(self.run.options.max_memory, self.run.progress.as_ref());
+        let open = if self.rows.gate().is_some() { Input::open_for_gate } else { Input::open_with };
+        let content = open(input, self.run.options.max_memory, self.run.progress.as_ref());
         (Document { has_path, is_journal, ..Document::whole(path, is_file && content.as_file().is_some()) }, content)
     }
 
@@ -112,6 +113,9 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
         let content = content.read_ahead();
         self.rows.with_gate(|_| super::require_budget(&self.run.options, content.memory()))?;
         let mut lines = Lines::new(content, size, self.queue.checker.largest, self.run.options.cancel.clone());
+        if let Some(gate) = self.rows.gate() {
+            lines = lines.for_gate(gate.passed_lines.clone());
+        }
         // A gate passes a line on with the white space before its document, so the copy starts with that.
         let (mut copy, mut is_empty) = (self.copy_for_gate(), true);
         while !self.rows.is_over {

@@ -2,6 +2,7 @@
 
 use super::{Access, AccessLimit, Mode, refusal};
 use crate::archive::Archive;
+use crate::content::Ending;
 use crate::identity::{FileId, destination};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
@@ -24,22 +25,6 @@ pub(super) struct Appended {
     must_be_empty: bool,
     /// What has been done to the file that its user should hear of.
     pub notes: Vec<String>,
-}
-
-struct Ending {
-    archive: Archive,
-    is_torn: bool,
-    is_within_line: bool,
-}
-
-impl Ending {
-    /// Tells only the compression. It does not look at the last member yet.
-    fn of(mut file: &File, _: u64) -> io::Result<Option<Self>> {
-        let mut head = Vec::new();
-        file.rewind()?;
-        file.take(Archive::MAGIC as u64).read_to_end(&mut head)?;
-        Ok(Archive::of(&head).map(|archive| Self { archive, is_torn: false, is_within_line: false }))
-    }
 }
 
 /// How a file ends.

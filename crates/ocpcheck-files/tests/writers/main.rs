@@ -32,7 +32,6 @@ fn a_damaged_input_migrates_rightly_or_not_at_all() {
 }
 
 #[test]
-#[ignore = "needs checksums first"]
 fn damaged_lines_give_their_runs_and_no_others() {
     each_seed(properties::gate::lines);
 }
@@ -66,7 +65,6 @@ fn a_gate_invents_no_run_at_any_tear() {
 }
 
 #[test]
-#[ignore = "needs checksums first"]
 fn a_gate_passes_no_run_that_a_flipped_bit_has_altered() {
     let text = runs(0..20);
     for codec in CODECS.into_iter().filter(|&codec| codec != Codec::Gzip { level: 0 }) {

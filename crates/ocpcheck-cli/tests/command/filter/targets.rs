@@ -81,7 +81,6 @@ fn a_run_whose_flow_is_damaged_does_not_go_on() {
 }
 
 #[test]
-#[ignore = "needs checksums first"]
 fn a_byte_order_mark_after_a_blank_does_not_go_on() {
     for document in [good(), large(3000, "")] {
         let (folder, line) = (Folder::new(), format!(" \u{feff}{document}\n"));
