@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// A member with less content waits in memory. Any other is decoded twice.
-const WAITING: usize = 512 << 10;
+const WAITING: usize = 256 << 10;
 /// The file is compared with its first reading in chunks of this size.
 const CHUNK: u64 = 128 << 10;
 

@@ -182,9 +182,10 @@ impl<'d> Gate<'d> {
         })
     }
 
-    /// The bytes that the sinks take, the held documents, and the copy of one that is streamed.
+    /// The bytes that the sinks take, the copy of a document that is streamed, and the held ones, which are not read
+    /// back during a check.
     pub fn memory(&self) -> u64 {
-        self.sides().map(|side| side.sink.memory()).sum::<u64>() + 2 * WaitingBytes::MEMORY
+        self.sides().map(|side| side.sink.memory()).sum::<u64>() + WaitingBytes::MEMORY * 3 / 2
     }
 
     /// Whether the bytes of a document that is not ok are wanted.

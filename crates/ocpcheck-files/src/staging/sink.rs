@@ -10,7 +10,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 /// So many bytes of documents are gathered for one write, or for one member of an archive that is appended to.
-const BUFFER: usize = 256 << 10;
+const BUFFER: usize = 128 << 10;
 /// What the compressors take at their default levels, with their output.
 const GZIP_MEMORY: u64 = 1 << 20;
 const ZSTD_MEMORY: u64 = 4 << 20;
