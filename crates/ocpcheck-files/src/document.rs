@@ -1,16 +1,19 @@
+//! Where a document stands among the inputs.
+
 use crate::hint::Hint;
 use ocpcheck::Finding;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::borrow::Cow;
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 
 /// Where a document comes from: a whole input, or one line of it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Document {
     /// The input's path or name.
+    #[serde(serialize_with = "pack_path", deserialize_with = "unpack_path")]
     pub path: Arc<Path>,
     /// Where the document starts, if it is a line of a JSON Lines file.
     pub start: Option<Start>,
@@ -29,7 +32,7 @@ pub struct Document {
 }
 
 /// Where a document starts in a JSON Lines file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Start {
     /// The number of the line, counted from 1.
@@ -81,38 +84,11 @@ impl Document {
     }
 }
 
-/// A [`Document`] that can wait on disk, or go to another process.
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct PackedDocument {
-    path: OsString,
-    start: Option<[u64; 3]>,
-    flags: [bool; 5],
-    hint: Option<Hint>,
+/// A `Path` would refuse to be packed unless it is UTF-8.
+fn pack_path<S: Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error> {
+    path.as_os_str().serialize(out)
 }
 
-impl PackedDocument {
-    pub fn of(document: &Document) -> Self {
-        let &Document { ref path, start, is_plain_file, may_grow, is_journal, hint, has_path, is_salvaged } = document;
-        Self {
-            path: path.as_os_str().into(),
-            start: start.map(|Start { line, indent, offset }| [line, indent, offset]),
-            flags: [is_plain_file, may_grow, is_journal, has_path, is_salvaged],
-            hint,
-        }
-    }
-
-    pub fn unpack(self) -> Document {
-        let Self { path, start, flags: [is_plain_file, may_grow, is_journal, has_path, is_salvaged], hint } = self;
-        let start = start.map(|[line, indent, offset]| Start { line, indent, offset });
-        Document {
-            path: Path::new(&path).into(),
-            start,
-            is_plain_file,
-            may_grow,
-            is_journal,
-            hint,
-            has_path,
-            is_salvaged,
-        }
-    }
+fn unpack_path<'d, D: Deserializer<'d>>(packed: D) -> Result<Arc<Path>, D::Error> {
+    Ok(Path::new(&OsString::deserialize(packed)?).into())
 }

@@ -1,49 +1,38 @@
 //! A document's key: its path from the baseline's folder, with `/` between names on every system.
 
 use crate::Document;
-use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fmt::Write;
 use std::io;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-/// Documents come folder by folder, so the threads are at work in only a few.
-const REMEMBERED_FOLDERS: usize = 256;
-
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Keys {
     /// The baseline's folder, without links.
     base: PathBuf,
-    remembered: Mutex<Remembered>,
-}
-
-#[derive(Debug, Default)]
-struct Remembered {
-    /// What the keys in a folder start with. Finding that takes system calls.
-    prefixes: HashMap<PathBuf, String>,
-    /// The path of the latest file and its key, which all lines of JSON Lines share.
-    file: Option<(Arc<Path>, String)>,
+    /// The latest file, and what the keys in its folder start with. Finding that takes system calls.
+    latest: Option<(Arc<Path>, String)>,
 }
 
 impl Keys {
     pub fn beside(baseline: &Path) -> io::Result<Self> {
         let baseline = std::path::absolute(baseline)?;
-        Ok(Self { base: baseline.parent().unwrap_or(&baseline).canonicalize()?, remembered: Mutex::default() })
+        Ok(Self { base: baseline.parent().unwrap_or(&baseline).canonicalize()?, latest: None })
     }
 
     /// The key of a file, or of a stream that is named after one. `-` and URLs are keys as they stand.
-    pub fn by_path(&self, document: &Document) -> String {
+    pub fn by_path(&mut self, document: &Document) -> String {
         let names_file = || document.path.as_os_str() != "-" && !document.file().contains("://");
         self.key(document, document.has_path || names_file())
     }
 
     /// The key of a file, or a stream's name as it stands.
-    pub fn by_name(&self, document: &Document) -> String {
+    pub fn by_name(&mut self, document: &Document) -> String {
         self.key(document, document.has_path)
     }
 
-    fn key(&self, document: &Document, is_path: bool) -> String {
+    fn key(&mut self, document: &Document, is_path: bool) -> String {
         let mut key = String::with_capacity(128);
         if !is_path || self.push_file(&document.path, &mut key).is_none() {
             push_name(document.path.as_os_str(), &mut key);
@@ -55,18 +44,15 @@ impl Keys {
     }
 
     /// Appends the key of a file, unless its path has no last name.
-    fn push_file(&self, path: &Arc<Path>, key: &mut String) -> Option<()> {
-        let Remembered { prefixes, file } = &mut *self.remembered.lock().unwrap_or_else(PoisonError::into_inner);
-        if file.as_ref().is_none_or(|(latest, _)| !Arc::ptr_eq(latest, path)) {
-            let (folder, name) = path.parent().zip(path.file_name())?;
-            if prefixes.len() == REMEMBERED_FOLDERS && !prefixes.contains_key(folder) {
-                prefixes.clear();
-            }
-            let mut key = prefixes.entry(folder.into()).or_insert_with(|| self.prefix(folder)).clone();
-            push_name(name, &mut key);
-            *file = Some((path.clone(), key));
-        }
-        file.as_ref().map(|(_, latest)| key.push_str(latest))
+    fn push_file(&mut self, path: &Arc<Path>, key: &mut String) -> Option<()> {
+        let (folder, name) = path.parent().zip(path.file_name())?;
+        let latest =
+            self.latest.take().filter(|(latest, _)| Arc::ptr_eq(latest, path) || latest.parent() == Some(folder));
+        let prefix = latest.map_or_else(|| self.prefix(folder), |(_, prefix)| prefix);
+        key.push_str(&prefix);
+        push_name(name, key);
+        self.latest = Some((path.clone(), prefix));
+        Some(())
     }
 
     /// Links are resolved only as far as that leads closer to the baseline. So a project may be reached through a link,

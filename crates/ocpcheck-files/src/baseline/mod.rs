@@ -62,15 +62,6 @@ impl Baseline {
         Ok(Self { keys: Keys::beside(path.as_ref())?, counts: entries.distinct_counts().collect(), entries })
     }
 
-    /// The index of the entry that has the document's path.
-    fn entry_at(&self, document: &Document) -> Option<usize> {
-        let key = self.keys.by_path(document);
-        self.entries.at(&key).or_else(|| match document.has_path {
-            true => None,
-            false => self.entries.at(&self.keys.by_name(document)).or_else(|| self.entries.behind_secrets(&key)),
-        })
-    }
-
     /// The bytes that the baseline takes in memory.
     pub fn memory(&self) -> u64 {
         let in_check = self.entries.causes() * KnownCause::MEMORY_IN_CHECK;
@@ -101,22 +92,34 @@ enum Claim {
 /// Decides which document each entry excuses: one at most, and by preference the one at its path.
 pub(crate) struct Claims {
     baseline: Arc<Baseline>,
+    keys: Keys,
     /// A claim for each entry.
     claims: Vec<Claim>,
 }
 
 impl Claims {
-    pub fn new(baseline: &Arc<Baseline>) -> Option<Self> {
-        Some(Self { baseline: baseline.clone(), claims: vec![Claim::Free; baseline.entries.len()] })
+    pub fn new(baseline: &Arc<Baseline>) -> Self {
+        let claims = vec![Claim::Free; baseline.entries.len()];
+        Self { baseline: baseline.clone(), keys: baseline.keys.clone(), claims }
+    }
+
+    /// The index of the entry that has the document's path.
+    fn entry_at(&mut self, document: &Document) -> Option<usize> {
+        let (entries, key) = (&self.baseline.entries, self.keys.by_path(document));
+        entries.at(&key).or_else(|| match document.has_path {
+            true => None,
+            false => entries.at(&self.keys.by_name(document)).or_else(|| entries.behind_secrets(&key)),
+        })
     }
 
     /// The entry that fits a document, and the claim that the document would have to it.
-    fn entry_for(&self, document: &Document, report: &Report) -> Option<(usize, Claim)> {
+    fn entry_for(&mut self, document: &Document, report: &Report) -> Option<(usize, Claim)> {
+        let at_path = self.entry_at(document);
         let (entries, run) = (&self.baseline.entries, report.identity().and_then(|identity| identity.run_key()));
         let by_run = run.and_then(|run| entries.following(run));
         // An entry without a run id is of version 1, or was written for a log that had no `run`.
         let fits = |&index: &usize| entries.get(index).run.is_none_or(|own| Some(own) == run);
-        match self.baseline.entry_at(document).filter(fits) {
+        match at_path.filter(fits) {
             Some(index) if entries.get(index).run.is_some() || by_run.is_none() => Some((index, Claim::AtPath)),
             _ => by_run.map(|index| (index, Claim::Moved)),
         }

@@ -4,7 +4,7 @@
 //! earlier text, and so would make up whole records. The input is therefore fed in [stretches](CompressedBytes), and what lies
 //! between two of them is looked at first.
 
-use super::codec::Codec;
+use super::codecs::Codec;
 use super::compressed::{CompressedBytes, HOLE, Live};
 use super::damage::DamageKind;
 use super::probe::{self, Start};

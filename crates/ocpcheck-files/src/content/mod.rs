@@ -1,18 +1,13 @@
 //! From an input to its bytes, decompressed.
 
-mod archive;
-mod bzip2;
 mod checksums;
-mod codec;
+mod codecs;
 mod compressed;
 mod damage;
 mod ending;
-mod gzip;
 mod members;
 mod probe;
 mod read_ahead;
-mod xz;
-mod zstd;
 
 pub(crate) use crate::archive::Archive;
 pub(crate) use checksums::PassedLines;
@@ -24,8 +19,8 @@ use crate::hint::{self, Foreign, HEAD, Hint};
 use crate::input::{self, Source};
 use crate::progress::Counted;
 use crate::{Blocking, Input, Kind, Progress};
-use archive::DecoderBudget;
 use checksums::{ChecksumsFirst, SameBytes};
+use codecs::DecoderBudget;
 use compressed::Live;
 use members::MemberReader;
 use ocpcheck::Options;

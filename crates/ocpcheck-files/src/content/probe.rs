@@ -1,8 +1,8 @@
 //! Looks ahead in compressed bytes, to tell the start of a member from bytes that only have its signature by chance.
 
-use super::archive::DecoderBudget;
+use super::Archive;
+use super::codecs::DecoderBudget;
 use super::compressed::CompressedBytes;
-use super::{Archive, bzip2};
 use memchr::memmem;
 use std::io::Read;
 
@@ -27,11 +27,17 @@ pub(super) fn start(archive: Archive, compressed: &mut CompressedBytes<impl Read
         return Start::No;
     }
     match archive {
-        Archive::Bzip2 if !bzip2::is_header(compressed.peek(bzip2::HEADER)) => Start::No,
+        Archive::Bzip2 if !is_bzip2_header(compressed.peek(10)) => Start::No,
         // These headers are too long to come by chance.
         Archive::Xz | Archive::Bzip2 => Start::Yes,
         Archive::Gzip | Archive::Zstd => decode_start(archive, compressed, budget),
     }
+}
+
+/// After the signature and the level, a member of bzip2 has the mark of a block or of its end.
+fn is_bzip2_header(bytes: &[u8]) -> bool {
+    matches!(bytes.get(3), Some(b'1'..=b'9'))
+        && matches!(bytes.get(4..10), Some(b"1AY&SY" | b"\x17\x72\x45\x38\x50\x90"))
 }
 
 /// Tries whether the next bytes decode to text, as far as the next signature or the end.

@@ -1,3 +1,5 @@
+//! Lets decompression, or the reading of a pipe, run beside the check.
+
 use super::{Failing, Origin};
 use crossbeam_channel::{Receiver, Sender, bounded};
 use ocpcheck::Gap;

@@ -4,14 +4,13 @@ mod arguments;
 mod folder;
 mod guard;
 mod name;
-mod skipped;
 mod walk;
 
 pub use arguments::Inputs;
+pub use folder::Skipped;
 pub(crate) use guard::{Clash, Guard};
 pub use name::Kind;
 pub(crate) use name::Name;
-pub use skipped::Skipped;
 
 use crate::identity::FileId;
 use std::fs::{File, Metadata};

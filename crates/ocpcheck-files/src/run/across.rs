@@ -4,7 +4,6 @@
 use super::Run;
 use crate::Document;
 use crate::baseline::Claims;
-use crate::document::PackedDocument;
 use ocpcheck::private::{PackedReport, WaitingReports};
 use ocpcheck::{Finding, Flows, Report, Slates};
 use std::ffi::OsStr;
@@ -14,7 +13,6 @@ use std::path::Path;
 pub(crate) struct Across {
     slates: Slates,
     flows: Flows,
-    /// Only a baseline that goes by run id has any.
     claims: Option<Claims>,
     waiting: WaitingReports,
     /// Whether rows may be kept back. If not, a run is compared only with the flows before it.
@@ -38,7 +36,7 @@ impl Across {
         Self {
             slates: Slates::new(options),
             flows,
-            claims: run.baseline.as_ref().and_then(Claims::new),
+            claims: run.baseline.as_ref().map(Claims::new),
             waiting,
             may_wait: may_wait && !options.fail_fast,
         }
@@ -69,7 +67,7 @@ impl Across {
         if is_ready {
             added.extend(self.finish(document, report));
         } else {
-            let label = postcard::to_allocvec(&PackedDocument::of(document)).expect("plain data can be packed");
+            let label = postcard::to_allocvec(document).expect("plain data can be packed");
             self.waiting.push(&label, report);
         }
         (added, is_ready)
@@ -92,7 +90,7 @@ impl Across {
         let (label, mut report) = self.waiting.pop()?;
         let document = label
             .and_then(|label| postcard::from_bytes(&label).ok())
-            .map_or_else(|| Document::whole(Path::new("the rows that waited").into(), false), PackedDocument::unpack);
+            .unwrap_or_else(|| Document::whole(Path::new("the rows that waited").into(), false));
         if self.is_full() && self.flows.could_change(&report) {
             self.waiting.give_up_on(&mut report);
         }

@@ -9,7 +9,6 @@ use ocpcheck::{Cancel, Cause, Finding, Report, Validator};
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
-use std::sync::Arc;
 
 /// The memory that a report holds beside its findings.
 const REPORT: usize = 2 << 10;
@@ -93,13 +92,13 @@ impl Checker {
         if length != size {
             return Ok(None);
         }
-        let Some(archive) = Archive::of(&buffer[..size]) else { return Ok(Some((&buffer[..size], true))) };
+        let max_memory = self.growing.options().max_memory;
+        let Some(archive) = Archive::find(&buffer[..size], max_memory) else {
+            return Ok(Some((&buffer[..size], true)));
+        };
         let packed = buffer[..size].to_vec();
         buffer.clear();
-        archive
-            .decode(&packed[..], self.growing.options().max_memory)?
-            .take(self.largest as u64 + 1)
-            .read_to_end(buffer)?;
+        archive.decode(&packed[..], max_memory)?.take(self.largest as u64 + 1).read_to_end(buffer)?;
         Ok((buffer.len() <= self.largest).then_some((buffer, false)))
     }
 

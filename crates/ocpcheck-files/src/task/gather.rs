@@ -75,12 +75,12 @@ impl Gatherer {
     /// The rows that the next task makes ready, each as the JSON text that the `json` format has for it.
     pub fn rows(&mut self, outcome: Outcome) -> io::Result<Vec<String>> {
         let mut rows = Vec::new();
-        for (passed_before, document, report) in outcome.rows {
+        for (passed_before, mut document, report) in outcome.rows {
             if self.is_over {
                 break;
             }
             self.totals.passed += passed_before;
-            let (mut document, mut report) = (document.unpack(), self.across.unpack(&report));
+            let mut report = self.across.unpack(&report);
             if let Some(start) = &mut document.start {
                 start.line += outcome.shift;
             }

@@ -37,8 +37,8 @@ mod work;
 pub use gather::{Gatherer, Totals};
 pub use plan::Plan;
 
+use crate::Document;
 use crate::Kind;
-use crate::document::PackedDocument;
 use ocpcheck::private::PackedReport;
 use range::Range;
 use serde::{Deserialize, Serialize};
@@ -84,7 +84,7 @@ enum Origin {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Outcome {
     /// The task's rows, not yet compared with any other document. Each comes after so many that passed and were left out.
-    rows: Vec<(u64, PackedDocument, PackedReport)>,
+    rows: Vec<(u64, Document, PackedReport)>,
     /// How many documents passed after the last row, and were left out.
     passed_after: u64,
     /// How many line feeds are in the task's range. `None` if it could not be read to its end.

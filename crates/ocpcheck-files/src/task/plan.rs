@@ -2,8 +2,7 @@
 
 use super::range::Range;
 use super::{Origin, Piece, Task};
-use crate::content::Archive;
-use crate::hint::{BYTE_ORDER_MARK, HEAD};
+use crate::hint::{BYTE_ORDER_MARK, HEAD, is_plain};
 use crate::input::Source;
 use crate::{Input, Kind, Run};
 use std::ffi::OsString;
@@ -103,7 +102,7 @@ impl Split {
         File::open(input.path()).ok()?.take(HEAD as u64).read_to_end(&mut head).ok()?;
         // A file with no document has a row of its own, which no range could tell.
         let has_document = !head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&head).trim_ascii().is_empty();
-        (has_document && Archive::of(&head).is_none()).then_some(Self { piece, size, start: 0 })
+        (has_document && is_plain(&head)).then_some(Self { piece, size, start: 0 })
     }
 }
 

@@ -3,7 +3,6 @@
 use super::range::{Range, RangeReader};
 use super::{Origin, Outcome, Piece, Task};
 use crate::content::Failing;
-use crate::document::PackedDocument;
 use crate::hint::{HEAD, Hint};
 use crate::{Document, Input, Kind, Row, Run};
 use ocpcheck::Status;
@@ -65,7 +64,7 @@ impl Task {
                 start.offset += placement.offset;
                 document.hint = placement.hint;
             }
-            rows.push((std::mem::take(&mut passed), PackedDocument::of(&document), PackedReport::of(row.report)));
+            rows.push((std::mem::take(&mut passed), document, PackedReport::of(row.report)));
             io::Result::Ok(())
         };
         run.check_with(None, inputs, &mut keep)?;

@@ -23,12 +23,14 @@ const TAIL: u64 = 512;
 
 const NOT_REGULAR: &str = "only a regular file can be followed";
 
+/// A file that is read while it is written.
 pub(crate) struct Follower {
     file: File,
-    state: State,
+    growth: Growth,
 }
 
-struct State {
+/// Watches a followed file for more bytes, and for its being rewritten or rotated.
+struct Growth {
     path: Arc<Path>,
     id: FileId,
     /// A second handle on the file. It shares the offset, which the check sets before each of its reads.
@@ -93,13 +95,14 @@ impl Follower {
         let file = open_once_made(&path, START_UP, || interrupt.load(Relaxed) || cancel.is_cancelled())?;
         let (id, probe) = (FileId::of(&path, &file.metadata()?), file.try_clone()?);
         let (grown, tail) = (Instant::now(), Vec::new());
-        let state = State { path, id, probe, quiet, interrupt, cancel, length: 0, grown, tail, is_interrupted: false };
-        Ok(Self { file, state })
+        let growth =
+            Growth { path, id, probe, quiet, interrupt, cancel, length: 0, grown, tail, is_interrupted: false };
+        Ok(Self { file, growth })
     }
 
     /// The file, and the way to wait for it.
     pub fn split(&mut self) -> (&File, impl FnMut(Reached) -> io::Result<Next>) {
-        (&self.file, |reached| self.state.wait(reached))
+        (&self.file, |reached| self.growth.wait(reached))
     }
 }
 
@@ -120,7 +123,7 @@ fn open_once_made(path: &Path, patience: Duration, is_called_off: impl Fn() -> b
     }
 }
 
-impl State {
+impl Growth {
     fn wait(&mut self, reached: Reached) -> io::Result<Next> {
         loop {
             // The check notices for itself that it has been cancelled.
