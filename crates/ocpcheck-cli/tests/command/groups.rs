@@ -97,8 +97,8 @@ fn failures_only_leaves_the_rows_that_are_ok_out_of_every_format() {
 
 #[test]
 fn include_takes_more_files_and_exclude_wins() {
-    let names = ["d/a.ocp.json", "d/b.jsonl", "d/c.json", "d/old/d.jsonl", "d/raw/000", "d/raw/.ocpcheck-1.tmp"];
-    let folder = names.iter().fold(Folder::new(), |folder, name| folder.with(name, good()));
+    let names = ["d/a.ocp.json", "d/b.jsonl", "d/old/d.jsonl", "d/raw/000", "d/raw/.ocpcheck-1.tmp"];
+    let folder = names.iter().fold(Folder::new(), |folder, name| folder.with(name, good())).with("d/c.json", "{}");
     let ran = folder.validate("d --json --include *.jsonl --include raw/* --exclude old");
     assert_eq!(ran.rows(), ["d/a.ocp.json pass", "d/b.jsonl:1 pass", "d/raw/000 pass"]);
     ran.says(0, "skipped 1 file");
