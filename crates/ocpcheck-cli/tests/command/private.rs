@@ -113,6 +113,8 @@ fn documents(rng: &mut Rng) -> Vec<(String, Vec<Value>)> {
             all.push((format!("{code}-{rarity}.ocp.{kind}"), values.collect()));
         }
     }
+    // Planting gives each line an `ext`, which no stray line has.
+    all.push(("stray.ocp.journal".into(), vec![json!({ "ocp": "0.4" }), json!({ "event": [WORD], "n": NUMBER })]));
     for (number, rarity) in [u32::MAX, 100, 30, 30, 30, 10, 10, 10, 3].into_iter().enumerate() {
         for (kind, document) in fullest().into_iter().enumerate() {
             all.push((format!("fullest-{number}-{kind}.ocp.json"), vec![planted(document, rarity, rng)]));

@@ -2,6 +2,7 @@
 
 use super::canonical_workflow::{GATE_RULES, is_reference};
 use super::rule::Rule;
+use super::typos::KnownIds;
 use super::{Check, graph};
 use crate::finding::Code;
 use crate::index::Adjacency;
@@ -9,6 +10,8 @@ use crate::json::{Path, Value};
 use crate::schema::Version::{V0_3, V0_4};
 use crate::schema::{shown, shown_id};
 use hashbrown::{HashMap, HashSet};
+use std::cell::OnceCell;
+use std::fmt;
 
 pub(super) static E192: Rule = Rule {
     since: V0_3,
@@ -47,6 +50,7 @@ struct Vertices<'t> {
     numbers: HashMap<&'t [u8], u32>,
     ids: Vec<&'t [u8]>,
     pieces: usize,
+    known_pieces: OnceCell<KnownIds>,
 }
 
 impl<'t> Vertices<'t> {
@@ -70,6 +74,11 @@ impl<'t> Vertices<'t> {
     fn is_piece(&self, id: Value<'_>) -> bool {
         self.find(id).is_some_and(|(_, is_piece)| is_piece)
     }
+
+    fn no_such_piece(&self, id: &[u8]) -> impl fmt::Display {
+        let known = || KnownIds::of(self.pieces, self.ids[..self.pieces].iter());
+        fmt::from_fn(move |out| self.known_pieces.get_or_init(known).no_such("piece", id, out))
+    }
 }
 
 pub(super) fn check(workflow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
@@ -77,7 +86,8 @@ pub(super) fn check(workflow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>)
         return;
     }
     // Room for the vertices of a usual workflow, since growing would take longer than checking them.
-    let mut vertices = Vertices { numbers: HashMap::with_capacity(14), ids: Vec::with_capacity(14), pieces: 0 };
+    let (numbers, ids) = (HashMap::with_capacity(14), Vec::with_capacity(14));
+    let mut vertices = Vertices { numbers, ids, pieces: 0, known_pieces: OnceCell::new() };
     vertices.add(workflow, "pieces", path, check);
     vertices.pieces = vertices.ids.len();
     vertices.add(workflow, "artifacts", path, check);
@@ -115,9 +125,8 @@ fn edges(workflow: Value<'_>, vertices: &Vertices<'_>, path: &Path<'_>, check: &
 
 fn control(control: Value<'_>, vertices: &Vertices<'_>, path: &Path<'_>, check: &mut Check<'_>) {
     for (index, gate) in control.get_items("gates").enumerate() {
-        if gate.text().is_some() && !vertices.is_piece(gate) {
-            let gate = shown("run.configuration.workflow.control.gates", gate);
-            check.report(Code::E193, &path.key("gates").index(index), format_args!("no piece has the id {gate}"));
+        if let Some(id) = gate.text().filter(|_| !vertices.is_piece(gate)) {
+            check.report(Code::E193, &path.key("gates").index(index), format_args!("{}", vertices.no_such_piece(id)));
         }
     }
     let gates: HashSet<_> = control.get_items("gates").filter_map(Value::text).collect();
@@ -148,7 +157,7 @@ fn checks(control: Value<'_>, vertices: &Vertices<'_>, path: &Path<'_>, check: &
         }
         for key in ["after", "on_fail"] {
             if let Some(piece) = item.get(key).filter(|&piece| !vertices.is_piece(piece)).and_then(Value::text) {
-                check.report(Code::E217, &path.key(key), format_args!("no piece has the id {}", shown_id(piece)));
+                check.report(Code::E217, &path.key(key), format_args!("{}", vertices.no_such_piece(piece)));
             }
         }
         if let Some(pair) = item.get_text("after").zip(item.get_text("rule")).filter(|&pair| !rules.insert(pair)) {

@@ -1,7 +1,7 @@
 //! The workflows that a `workflow.ref` can name.
 
 use super::canonical_workflow::{Checks, is_reference, pieces_with_settings, write_workflow};
-use super::violations::first_violation;
+use super::messages::first_violation;
 use super::workflow_names::{Outline, Vertices};
 use crate::json::canonical::{self, Output};
 use crate::json::{Fault, Parser, Path, Syntax, Value};

@@ -1,10 +1,103 @@
-//! Says what is wrong with text that should be a timestamp, and how to mend it.
+//! Puts a departure from the schema in words, and says how to mend text that should be a timestamp.
 
-use crate::json::text;
+use super::{canonical_workflow, typos};
+use crate::json::{Kind, Path, Value, text};
+use crate::schema::{Observer, Type, Versions, Violation, Visibility, Walker};
+use std::fmt;
+
+const TIMESTAMP: &str = "a timestamp such as 2026-01-31T09:30:00Z";
+
+/// A departure from the schema, in words.
+pub(super) struct Message<'a> {
+    /// The type of the value at which `path` starts.
+    pub root: &'a Type,
+    pub path: &'a Path<'a>,
+    pub value: Option<Value<'a>>,
+    pub violation: Violation<'a>,
+    /// The versions by which to look inside a failed `anyOf`, if any.
+    pub explained_in: Versions,
+}
+
+impl fmt::Display for Message<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let value = match (self.value, self.violation) {
+            (_, Violation::Required(name)) => return write!(out, "the required member '{name}' is missing"),
+            (value, _) => value.ok_or(fmt::Error)?,
+        };
+        let count = if let Kind::Array(count) = value.kind() { count } else { 0 };
+        let faults = || timestamp_faults(value.text().unwrap_or_default());
+        let place = Visibility::of(*self.root).along(self.path);
+        let found = place.show(value);
+        match self.violation {
+            Violation::WrongType { expected, or_null } => {
+                write!(out, "expected {expected}{}, found {found}", if or_null { " or null" } else { "" })
+            }
+            Violation::Required(_) => Ok(()),
+            Violation::NotInEnum(words) => write!(out, "expected one of {}; found {found}", words.join(", ")),
+            Violation::Pattern(form) => write!(out, "expected {form}; found {found}"),
+            Violation::TimestampPattern => write!(out, "expected {TIMESTAMP}; found {found} ({})", faults()),
+            Violation::AnyOf { alternatives: [Type::Timestamp, Type::Null], .. } if value.text().is_some() => {
+                write!(out, "expected {TIMESTAMP}, or null; found {found} ({})", faults())
+            }
+            Violation::Empty => write!(out, "expected at least one character, found an empty string"),
+            Violation::MaxLength(max) => {
+                let length = value.text().map_or(0, text::length);
+                write!(out, "expected at most {max} characters, found {length}")
+            }
+            Violation::Minimum(min) => write!(out, "expected at least {min}, found {found}"),
+            Violation::Maximum(max) => write!(out, "expected at most {max}, found {found}"),
+            Violation::MinItems(min) => write!(out, "expected {min} or more items, found {count}"),
+            Violation::MaxItems(max) => write!(out, "expected at most {max} items, found {count}"),
+            Violation::UniqueItems(item) => {
+                write!(out, "expected distinct items, found {} twice", place.item().show(item))
+            }
+            Violation::AnyOf { expected, alternatives } => {
+                write!(out, "expected {expected}; found {found}")?;
+                let meant = alternatives.iter().filter(|alternative| matches!(alternative, Type::Object(_)));
+                let meant = meant.take(1 + usize::from(canonical_workflow::is_reference(value))).last();
+                let meant = meant.filter(|_| value.is_object());
+                match meant.and_then(|of| first_violation(of, value, self.explained_in, "")) {
+                    Some(violation) => write!(out, " ({violation})"),
+                    None => Ok(()),
+                }
+            }
+            Violation::NotRecommended(words) => match typos::nearest_word(value.text().unwrap_or_default(), words) {
+                Some(word) => write!(out, "{found} is not a recommended word; did you mean '{word}'?"),
+                None => write!(out, "{found} is not one of the recommended words: {}", words.join(", ")),
+            },
+            Violation::Unreal => write!(out, "{found} names a date, a time or an offset that does not exist"),
+        }
+    }
+}
+
+/// The first way in which a value departs from a type, after `prefix` and the steps to its place.
+pub(super) fn first_violation(of: &Type, value: Value<'_>, versions: Versions, prefix: &str) -> Option<String> {
+    let mut first = FirstViolation(None);
+    Walker::new(&mut first, *of, versions).check(of, value, &Path::Root);
+    let (steps, message) = first.0?;
+    Some(if prefix.is_empty() && steps.is_empty() { message } else { format!("{prefix}{steps}: {message}") })
+}
+
+/// The steps to the violation, and its message.
+struct FirstViolation(Option<(String, String)>);
+
+impl Observer for FirstViolation {
+    fn violation(
+        &mut self,
+        _: Versions,
+        root: &Type,
+        path: &Path<'_>,
+        value: Option<Value<'_>>,
+        violation: Violation<'_>,
+    ) {
+        let message = Message { root, path, value, violation, explained_in: Versions::NONE };
+        self.0.get_or_insert_with(|| (path.steps(), message.to_string()));
+    }
+}
 
 /// The faults of `text`, each with its way out. For text that lacks the shape `2026-01-31T09:30:00.5+09:00`.
-pub(super) fn faults(text: &[u8]) -> String {
-    let mut reader = Reader { rest: text, faults: Vec::new() };
+fn timestamp_faults(text: &[u8]) -> String {
+    let mut reader = LooseReader { rest: text, faults: Vec::new() };
     if let Err(last) = reader.timestamp() {
         reader.faults.push(last);
     }
@@ -14,12 +107,12 @@ pub(super) fn faults(text: &[u8]) -> String {
 type Fault = &'static str;
 
 /// Reads a timestamp loosely, and notes each liberty that it takes. An `Err` is a fault that it cannot read past.
-struct Reader<'a> {
+struct LooseReader<'a> {
     rest: &'a [u8],
     faults: Vec<Fault>,
 }
 
-impl Reader<'_> {
+impl LooseReader<'_> {
     fn timestamp(&mut self) -> Result<(), Fault> {
         let whole = self.rest;
         self.rest = str::from_utf8(whole).map_or(whole.trim_ascii(), |text| text.trim().as_bytes());
