@@ -2,7 +2,7 @@
 
 use crate::Document;
 use crate::hint::{Foreign, Hint};
-use ocpcheck::{Advice, Cause, Code, Finding, Flaw, Report};
+use ocpcheck::{Advice, Cause, Code, Finding, Flaw, Lost, Pending, Report};
 
 /// What might get past a finding about the input as a whole.
 #[derive(Clone, Copy)]
@@ -83,7 +83,9 @@ pub enum Note<'a> {
     /// The document fails for its warnings alone.
     WarningsDenied,
     /// The document is cut off, and the checks in `pending` could not be made.
-    Partial { pending: &'a [String], lacks_version: bool },
+    Partial { pending: &'a [Pending] },
+    /// The document is damaged, and the checks in `pending` could not be made.
+    Damaged { lost: Lost, pending: &'a [Pending] },
 }
 
 impl Note<'_> {
@@ -91,7 +93,7 @@ impl Note<'_> {
     pub fn subject(&self) -> &'static str {
         match self {
             Note::Omitted { .. } => "omitted",
-            Note::LostLines { .. } | Note::Foreign(_) | Note::PrettyPrinted => "lost",
+            Note::Damaged { .. } | Note::LostLines { .. } | Note::Foreign(_) | Note::PrettyPrinted => "lost",
             Note::Outgrown { .. } => "outgrown",
             Note::Stopped => "stopped",
             Note::WarningsDenied => "denied",

@@ -26,7 +26,7 @@ pub trait Reporter {
     }
 
     /// Receives a finding once it is certain, placed in its file. An E001 comes only with the row, unless it is a
-    /// journal's lost line.
+    /// syntax error or a journal's lost line.
     fn finding(&mut self, _document: &Document, _finding: &Finding) -> Result<(), Self::Error> {
         Ok(())
     }

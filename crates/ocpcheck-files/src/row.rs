@@ -4,7 +4,7 @@ use crate::Document;
 use crate::advice::{Note, Remedy};
 use crate::hint::Hint;
 use crate::wording::{self, plural};
-use ocpcheck::{Cause, Code, Finding, Flaw, FlowIdentity, Identity, Pending, ProducerIdentity, Reason, Report, Status};
+use ocpcheck::{Cause, Code, Finding, Flaw, FlowIdentity, Identity, Lost, ProducerIdentity, Reason, Report, Status};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use std::borrow::Cow;
@@ -59,7 +59,10 @@ impl<'a> Row<'a> {
 
     /// Places a finding in the file, and adds the words of its remedy.
     fn present(&self, mut finding: Finding) -> Finding {
-        if let (Some(Hint::Foreign(kind)), Some(Flaw::Syntax)) = (self.document.hint, self.report.flaw()) {
+        let is_first = |cause: &Cause| cause.code == Code::E001 && cause.first.position == finding.position;
+        if self.report.lost().is_some() && !(finding.code == Code::E001 && self.report.causes().iter().any(is_first)) {
+            // Hints and advice are about the first damage.
+        } else if let (Some(Hint::Foreign(kind)), Some(Flaw::Syntax)) = (self.document.hint, self.report.flaw()) {
             // What the syntax error says would only mislead.
             finding.message = format!("not JSON: {}", wording::foreign(kind));
         } else if let Some(remedy) = Remedy::of(&finding, self.document, self.report) {
@@ -68,7 +71,7 @@ impl<'a> Row<'a> {
         self.document.place(finding)
     }
 
-    /// Whether the document has E001 as a whole, which is then its only finding. A journal's lost lines are no refusal.
+    /// Whether the document is damaged or unchecked, and so has E001. A journal's lost lines do not count.
     pub fn is_refused(&self) -> bool {
         self.report.flaw().is_some() || self.report.reason().is_some()
     }
@@ -116,9 +119,10 @@ impl<'a> Row<'a> {
             Status::Fail if report.errors() == 0 => notes.push(Note::WarningsDenied),
             _ => {}
         }
-        if !report.pending().is_empty() {
-            let lacks_version = report.pending_checks().contains(&Pending::Version);
-            notes.push(Note::Partial { pending: report.pending(), lacks_version });
+        match (report.lost(), report.pending()) {
+            (Some(lost), pending) if report.identity().is_some() => notes.push(Note::Damaged { lost, pending }),
+            (None, pending @ [_, ..]) => notes.push(Note::Partial { pending }),
+            _ => {}
         }
         notes
     }
@@ -159,7 +163,8 @@ impl<'a> Row<'a> {
             flow: identity.and_then(Identity::flow),
             uncompared_runs: NonZero::new(report.uncompared_runs()),
             whole_until: self.whole_until(),
-            pending: report.pending().to_vec(),
+            lost: report.lost(),
+            pending: report.pending().iter().map(ToString::to_string).collect(),
             notes: self.outgrown_note().map(|note| [note.to_string()]),
             causes: self.causes().collect(),
             findings,
@@ -198,6 +203,8 @@ struct JsonRow<'a> {
     uncompared_runs: Option<NonZero<u64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     whole_until: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lost: Option<Lost>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pending: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -5,7 +5,7 @@
 
 use crate::advice::{Note, Remedy};
 use crate::hint::Foreign;
-use ocpcheck::Report;
+use ocpcheck::{Pending, Report};
 use std::borrow::Cow;
 
 /// Such as "1 error" or "2 errors".
@@ -36,11 +36,19 @@ pub fn note(note: &Note<'_>) -> String {
         }
         Note::Stopped => "stopped at the first error (--fail-fast); the counts are those so far".into(),
         Note::WarningsDenied => "the warnings fail the document (--deny-warnings)".into(),
-        Note::Partial { pending, lacks_version } => {
-            let flag = if lacks_version { " (see --expect-ocp)" } else { "" };
-            format!("the check was partial; not checked yet: {}{flag}", pending.join("; "))
-        }
+        Note::Partial { pending } => format!("the check was partial; not checked yet: {}", unchecked(pending)),
+        Note::Damaged { lost, pending } => format!(
+            "lost {} in {}, and checked the rest, which `ocpcheck salvage` keeps; not checked: {}",
+            plural(lost.bytes, "byte"),
+            plural(lost.stretches, "place"),
+            unchecked(pending)
+        ),
     }
+}
+
+fn unchecked(pending: &[Pending]) -> String {
+    let flag = if pending.contains(&Pending::Version) { " (see --expect-ocp)" } else { "" };
+    Vec::from_iter(pending.iter().map(Pending::to_string)).join("; ") + flag
 }
 
 pub(crate) fn remedy(remedy: Remedy) -> Cow<'static, str> {

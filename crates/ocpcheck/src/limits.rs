@@ -20,6 +20,9 @@ pub const MAX_THREADS: usize = 64;
 /// Ids of one kind, and dependency edges, are numbered in 31 bits.
 pub(crate) const MAX_NUMBERED: usize = (1 << 31) - 1;
 
+/// A place at which the reading might resume after damage must be borne out by so many bytes after it.
+pub(crate) const LOOK_AHEAD: usize = 64 * KIB;
+
 /// Records are checked in batches of about this size, so that a batch and its facts stay in the cache.
 pub(crate) const BATCH: usize = 64 * KIB;
 /// A record that is longer than this gets a tape only once it has been measured against the budget.
@@ -31,7 +34,7 @@ pub(crate) const METADATA: usize = 500;
 pub(crate) const MAX_CAUSES: usize = 1000;
 pub(crate) const CAUSE_BYTES: usize = 256 * KIB;
 
-/// Salvaging a journal lists this many stretches of lost lines.
+/// A salvage lists this many lost stretches.
 pub(crate) const LISTED_LOSSES: usize = 1000;
 
 /// A message shows this many code points of a value.

@@ -2,10 +2,9 @@
 
 use crate::finding::{Cause, Code, Finding, Level, Listing};
 use crate::halt::{Advice, Flaw, Halt, Reason};
-use crate::pending::Pending;
-use crate::rules::{Declared, Identity};
+use crate::rules::{Declared, Identity, Member};
 use crate::schema::Version;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use std::{fmt, io};
 
 /// The verdict on a document.
@@ -41,13 +40,67 @@ pub struct Stats {
     pub spilled: u64,
 }
 
+/// How much of a damaged document is lost. Each stretch has an E001.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Lost {
+    /// How many stretches of the input are lost. A missing comma is one of no bytes.
+    pub stretches: u64,
+    /// How many bytes they have.
+    pub bytes: u64,
+}
+
+/// Something that a document which is cut off or damaged leaves unchecked. It prints as a phrase.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Pending {
+    /// Whatever is still to be written.
+    Rest,
+    /// Whatever was lost.
+    Lost,
+    /// The rules that differ between versions. [`Options::expect_ocp`](crate::Options::expect_ocp) settles them.
+    Version,
+    /// References into these lists, which may still grow.
+    References(#[serde(deserialize_with = "member_names")] Vec<&'static str>),
+    /// References and joins into these lists, which have a loss or never ended.
+    Incomplete(#[serde(deserialize_with = "member_names")] Vec<&'static str>),
+    /// The rules that depend on these top-level members, which have not been read.
+    Members(#[serde(deserialize_with = "member_names")] Vec<&'static str>),
+}
+
+fn member_names<'d, D: Deserializer<'d>>(names: D) -> Result<Vec<&'static str>, D::Error> {
+    let names = Vec::<String>::deserialize(names)?;
+    let named = |name: &String| Member::named(name.as_bytes()).or_else(|| Member::named_from_0_4(name.as_bytes()));
+    Ok(names.iter().filter_map(named).map(Member::name).collect())
+}
+
+impl fmt::Display for Pending {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Pending::Rest => out.write_str("whatever is still to be written"),
+            Pending::Lost => out.write_str("whatever was lost"),
+            Pending::Incomplete(lists) => {
+                write!(out, "references into the lists that are not whole: {}", lists.join(", "))
+            }
+            Pending::Version => out.write_str("the rules that differ between versions, as 'ocp' has not been read"),
+            Pending::References(lists) => {
+                write!(out, "references into the lists that may still grow: {}", lists.join(", "))
+            }
+            Pending::Members(members) => write!(out, "the rules that depend on '{}'", members.join("' or '")),
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Ending {
     Complete,
-    Cut {
+    Cut(Vec<Pending>),
+    /// The check went past damage, the first of which has this flaw.
+    Damaged {
+        flaw: Flaw,
+        advice: Option<Advice>,
+        lost: Lost,
         pending: Vec<Pending>,
-        /// The pending checks, in words.
-        phrases: Vec<String>,
     },
     Stopped,
     /// The check ended with one E001. If there is no reason, the input is at fault.
@@ -63,12 +116,8 @@ impl Ending {
     pub fn is_broken(&self) -> bool {
         match self {
             Ending::Refused { flaw, .. } => flaw.is_some_and(|flaw| flaw != Flaw::Empty),
-            ending => matches!(ending, Ending::Cut { .. }),
+            ending => matches!(ending, Ending::Cut(_) | Ending::Damaged { .. }),
         }
-    }
-
-    pub fn cut(pending: Vec<Pending>) -> Self {
-        Ending::Cut { phrases: pending.iter().map(Pending::to_string).collect(), pending }
     }
 }
 
@@ -103,10 +152,10 @@ impl Report {
     pub fn status(&self) -> Status {
         match self.ending {
             Ending::Refused { reason: Some(_), .. } => Status::Unchecked,
-            Ending::Refused { .. } => Status::Fail,
+            Ending::Refused { .. } | Ending::Damaged { .. } => Status::Fail,
             Ending::Stopped => Status::Stopped,
             _ if self.errors() > 0 || self.deny_warnings && self.warnings() > 0 => Status::Fail,
-            Ending::Cut { .. } => Status::Partial,
+            Ending::Cut(_) => Status::Partial,
             Ending::Complete => Status::Pass,
         }
     }
@@ -121,20 +170,20 @@ impl Report {
         if let Ending::Refused { reason, .. } = self.ending { reason } else { None }
     }
 
-    /// What might get past the document's E001.
+    /// What might get past the document's first E001.
     pub fn advice(&self) -> Option<Advice> {
-        if let Ending::Refused { advice, .. } = self.ending { advice } else { None }
+        if let Ending::Refused { advice, .. } | Ending::Damaged { advice, .. } = self.ending { advice } else { None }
     }
 
-    /// What could not be checked yet, in words. Empty unless the document was cut off under
+    /// What went unchecked, because the document is damaged or is cut off under
     /// [`Options::partial`](crate::Options::partial).
-    pub fn pending(&self) -> &[String] {
-        if let Ending::Cut { phrases, .. } = &self.ending { phrases } else { &[] }
+    pub fn pending(&self) -> &[Pending] {
+        if let Ending::Cut(pending) | Ending::Damaged { pending, .. } = &self.ending { pending } else { &[] }
     }
 
-    /// [`pending`](Self::pending), as data.
-    pub fn pending_checks(&self) -> &[Pending] {
-        if let Ending::Cut { pending, .. } = &self.ending { pending } else { &[] }
+    /// How much is lost, if the document is damaged. The other findings are those of its whole records and members.
+    pub fn lost(&self) -> Option<Lost> {
+        if let Ending::Damaged { lost, .. } = self.ending { Some(lost) } else { None }
     }
 
     /// Whether the document has `run` or a list, but neither `producer` nor `privacy`, as most lines of a journal do.
@@ -143,9 +192,13 @@ impl Report {
         self.is_fragment
     }
 
-    /// What is wrong with the input, if it fails with E001 as a whole. A journal's lost line is no flaw.
+    /// What is first wrong with a document that fails with E001. A journal's lost line is no flaw.
     pub fn flaw(&self) -> Option<Flaw> {
-        if let Ending::Refused { flaw, .. } = self.ending { flaw } else { None }
+        match self.ending {
+            Ending::Refused { flaw, .. } => flaw,
+            Ending::Damaged { flaw, .. } => Some(flaw),
+            _ => None,
+        }
     }
 
     /// The version that the document declares, if that is a known one.
@@ -153,8 +206,8 @@ impl Report {
         self.declared.version
     }
 
-    /// What the document says of itself and of who wrote it. `None` if there is no document: the input has E001 as a
-    /// whole, or is no object.
+    /// What the document says of itself and of who wrote it. `None` if there is no document: the input is no object,
+    /// is refused, or has no whole member.
     pub fn identity(&self) -> Option<&Identity> {
         let is_document = self.declared.is_object && !matches!(self.ending, Ending::Refused { .. });
         is_document.then_some(&self.declared.identity)

@@ -1,6 +1,7 @@
 use crate::finding::Finding;
 use crate::options::Options;
-use crate::pipeline::{self, Input, Next, Reached, Setup};
+use crate::pipeline::{self, Next, Reached, Setup};
+use crate::reader::Input;
 use crate::report::Report;
 use std::fs::File;
 use std::io::{self, Read};

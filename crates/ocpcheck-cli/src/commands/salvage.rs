@@ -19,7 +19,7 @@ const HEADER_SHARE: u64 = 64;
 
 #[derive(Args)]
 #[command(after_help = "The result is written even if it has errors.\n\
-                        Exit status: 0 if it is ok, 1 if it fails or the archive is damaged, \
+                        Exit status: 0 if it is ok, 1 if it fails or more is lost than a cut end, \
                         2 if it could not be checked or written.")]
 #[command(group = ArgGroup::new("dropping").args(["drop_dangling", "drop_invalid"]).multiple(true))]
 pub struct Salvage {
@@ -41,8 +41,8 @@ pub struct Salvage {
     /// Leave no record out of these lists; repeatable, or comma-separated
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = rewrite::Salvage::LISTS, requires = "dropping")]
     keep: Vec<String>,
-    /// Write each record that is left out to FILE, as a line of JSON with its place and its errors
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, requires = "dropping")]
+    /// Write what is lost or left out to FILE, each as a line of JSON with its place and its errors
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     rejects: Option<PathBuf>,
     /// Take a code, or a cause such as 'E010:events[*].at', for no error; repeatable, or comma-separated
     #[arg(long, value_name = "CODE[:PATTERN]", value_parser = Ignored::parse)]
@@ -146,8 +146,8 @@ fn damage(rewritten: &Rewritten) -> Vec<String> {
     if rewritten.omitted_damage > 0 {
         notes.push(format!("the archive is damaged in {}", plural(rewritten.omitted_damage, "other place")));
     }
-    if !notes.is_empty() && rewritten.is_written && rewritten.outcome.report.is_ok() {
-        notes.push("the result conforms, but the damage to the archive makes the exit status 1".into());
+    if rewritten.is_damaged() && rewritten.is_written && rewritten.outcome.report.is_ok() {
+        notes.push("the result conforms, but the damage makes the exit status 1".into());
     }
     notes
 }
@@ -169,7 +169,7 @@ fn account(salvaged: &Salvaged, rewritten: &Rewritten) -> Vec<String> {
         format!("lost {bytes} from offset {}: {} [line {line}, column {column}]", loss.offset, loss.cause)
     }));
     if salvaged.omitted_losses > 0 {
-        notes.push(format!("lost more lines in {}", plural(salvaged.omitted_losses, "other place")));
+        notes.push(format!("lost more in {}", plural(salvaged.omitted_losses, "other place")));
     }
     if salvaged.mended_lines > 0 {
         let lines = plural(salvaged.mended_lines, "lost line");

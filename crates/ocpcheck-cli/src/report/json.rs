@@ -2,9 +2,10 @@
 
 use super::{Document, Row, Totals, Writer};
 use crate::safe;
-use ocpcheck::{Finding, Level};
+use ocpcheck::{Code, Finding, Level};
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
+use std::collections::HashSet;
 use std::io::{self, Write};
 
 /// Compact JSON whose strings are [safe](safe::json).
@@ -90,6 +91,8 @@ impl Writer for Json {
 pub struct Jsonl {
     /// Whether warnings wait for their row, since that is left out if the document is ok.
     pub holds_warnings: bool,
+    /// The offsets of the E001s that have been announced for the next row. The others come with it.
+    pub announced: HashSet<u64>,
 }
 
 fn write_finding(out: &mut dyn Write, document: &Document, finding: &Finding) -> io::Result<()> {
@@ -104,14 +107,17 @@ impl Jsonl {
 
 impl Writer for Jsonl {
     fn announce(&mut self, out: &mut dyn Write, document: &Document, finding: &Finding) -> io::Result<()> {
+        self.announced.extend((finding.code == Code::E001).then_some(finding.position.offset));
         if self.holds(finding) { Ok(()) } else { write_finding(out, document, finding) }
     }
 
     fn row(&mut self, out: &mut dyn Write, row: &Row<'_>, cap: u64) -> io::Result<()> {
+        let announced = std::mem::take(&mut self.announced);
         if row.is_refused() || self.holds_warnings {
             for finding in row.findings(cap) {
                 let finding = finding?;
-                if row.is_refused() || self.holds(&finding) {
+                let is_due = finding.code == Code::E001 && !announced.contains(&finding.position.offset);
+                if is_due && row.is_refused() || self.holds(&finding) {
                     write_finding(out, row.document, &finding)?;
                 }
             }

@@ -109,7 +109,9 @@ impl Output {
             Format::Summary => Box::new(summary::Summary::new(flags.max_findings, &flags.group_by)),
             Format::Concise => Box::new(concise::Concise),
             Format::Json => Box::new(json::Json::default()),
-            Format::Jsonl => Box::new(json::Jsonl { holds_warnings: flags.failures_only }),
+            Format::Jsonl => {
+                Box::new(json::Jsonl { holds_warnings: flags.failures_only, announced: Default::default() })
+            }
             Format::Sarif => Box::new(sarif::Sarif::new(flags.max_findings.is_none())),
             Format::Junit => Box::new(junit::Junit::new(options, flags.max_findings.is_none())),
             Format::Github => Box::new(github::Github::new(flags.max_findings.is_none())),

@@ -71,7 +71,7 @@ fn version(row: &Row<'_>) -> String {
         (Some(Reason::Unreadable), _) => "not a file".into(),
         (Some(_), _) => "not checked".into(),
         _ if row.report.flaw() == Some(Flaw::RepeatedMember) => "repeated key".into(),
-        _ if row.is_refused() => "not JSON".into(),
+        _ if row.is_refused() && row.report.identity().is_none() => "not JSON".into(),
         (_, Some(json)) => format!("ocp {}", unquoted(json)),
         (_, None) => "no ocp version".into(),
     }

@@ -77,10 +77,15 @@ impl Rewritten {
         }
     }
 
-    /// Whether there is a result, it conforms, and no archive was damaged. The commands then exit with 0.
+    /// Whether there is a result, it conforms, and nothing was lost but a cut end. The commands then exit with 0.
     /// X013 to X015 do not count against a journal that is salvaged as a journal.
     pub fn is_ok(&self) -> bool {
-        self.outcome.is_usable && (self.outcome.report.is_ok() || self.is_excused) && self.damage.is_empty()
+        self.outcome.is_usable && (self.outcome.report.is_ok() || self.is_excused) && !self.is_damaged()
+    }
+
+    /// Whether a salvage has lost more than a cut end, or its archive was damaged.
+    pub fn is_damaged(&self) -> bool {
+        !self.damage.is_empty() || self.outcome.salvaged.as_ref().is_some_and(|salvaged| salvaged.is_damaged)
     }
 
     /// The report, under the input's name.

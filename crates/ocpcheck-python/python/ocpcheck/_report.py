@@ -78,6 +78,7 @@ class Report:
     baseline_unused: _Member[int | None] = _Member()
     uncompared_runs: _Member[int | None] = _Member()
     whole_until: _Member[int | None] = _Member()
+    lost: _Member[dict[str, int] | None] = _Member()
     causes: _Member[list[Cause]] = _Member()
     findings: _Member[list[Finding]] = _Member()
 
@@ -100,7 +101,7 @@ class Report:
 
     @property
     def pending(self) -> list[str]:
-        """What could not be checked yet, in a document that is cut off under `partial`."""
+        """What went unchecked, in a document that is damaged, or cut off under `partial`."""
         return list(self._members().get("pending", ()))
 
     @property

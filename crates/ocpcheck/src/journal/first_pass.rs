@@ -7,8 +7,9 @@ use super::text::Span;
 use crate::budget::Budget;
 use crate::halt::{self, Halt, Result};
 use crate::json::{PADDING, Position, text};
-use crate::pipeline::{self, Following, Input, MEMORY_PER_BYTE};
+use crate::pipeline;
 use crate::pool::OrderedPool;
+use crate::reader::{Following, Input, MEMORY_PER_BYTE};
 use std::cell::RefCell;
 use std::io;
 

@@ -145,7 +145,8 @@ impl<'j> Journal<'j> {
         how: &Salvage,
         rejects: Option<&mut dyn Write>,
     ) -> io::Result<Outcome> {
-        let (report, salvaged) = salvage::salvage(&how.setup(validator.options()), self.0, how, out, rejects)?;
+        let (setup, _lease) = how.setup(validator.options());
+        let (report, salvaged) = salvage::salvage(&setup, self.0, how, out, rejects)?;
         let salvaged = salvaged.filter(|_| report.reason() != Some(Reason::Cancelled));
         Ok(Outcome { report, is_usable: salvaged.is_some(), from: None, salvaged })
     }

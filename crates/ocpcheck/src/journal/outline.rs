@@ -7,7 +7,7 @@ use crate::halt::{Halt, Result};
 use crate::json::token::{self, StringEnd, skip_space};
 use crate::json::{Cursor, Extent, Fault, Frame, Framer, Interest, Json, PADDING, Position, Raw, Skim, Syntax, text};
 use crate::limits::{BATCH, KIB, MIB};
-use crate::pipeline::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, unexpected};
+use crate::reader::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, unexpected};
 use crate::rules::{List, Member};
 use crate::schema::{Version, Visibility};
 use std::ops::Range;

@@ -10,7 +10,8 @@ use super::repeats;
 use super::text::Text;
 use crate::halt::{self, Halt, Result};
 use crate::json::Position;
-use crate::pipeline::{Input, Setup};
+use crate::pipeline::Setup;
+use crate::reader::Input;
 use crate::show::{Obstacle, Query, Shown};
 use std::io::{self, Write};
 

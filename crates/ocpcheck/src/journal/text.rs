@@ -3,7 +3,7 @@
 use crate::halt::{Halt, Result};
 use crate::json::Position;
 use crate::limits::KIB;
-use crate::pipeline::{self, Ranges};
+use crate::reader::{self, Ranges};
 use crate::spill::{ByteLog, Pack, Store, Unpacker};
 use serde::{Deserialize, Serialize};
 
@@ -62,7 +62,7 @@ impl<'t> Text<'t> {
     pub fn read(&self, offset: u64, out: &mut [u8], store: &Store) -> Result<()> {
         match self {
             Text::File(file) if file.fill(out, offset) == out.len() => store.proceed(),
-            Text::File(_) => Err(Halt::Read { position: Position::START, error: pipeline::shrunk() }.into()),
+            Text::File(_) => Err(Halt::Read { position: Position::START, error: reader::shrunk() }.into()),
             Text::Lent(text) => text.read(offset, out, store),
             Text::Copy(log) => log.read_at(offset, out, store),
         }

@@ -6,6 +6,7 @@ use super::syntax::{Expects, Syntax, Token};
 use super::window::{PADDING, Window};
 use super::{BYTE_ORDER_MARK, Position, text};
 use crate::limits::{KIB, MAX_RECORD};
+use std::ops::Range;
 
 /// A streamed string keeps its spelling up to this length.
 const KEPT_TEXT: usize = 8 * KIB;
@@ -70,6 +71,18 @@ pub(crate) enum Interest {
     Pause,
 }
 
+/// What comes next where a framer [restarts](Framer::restart).
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Restart {
+    Root,
+    Key,
+    /// A comma, or the end of the root object.
+    AfterMember,
+    Item,
+    /// A comma, or the end of the list.
+    AfterItem,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
     ByteOrderMark,
@@ -97,6 +110,8 @@ pub(crate) struct Framer {
     extent: Extent,
     /// A held value or a key that outgrows this is still checked, but its bytes are dropped.
     pub allowance: usize,
+    /// The bytes from this offset on are kept, although the framer has no more use for them.
+    pub kept_from: u64,
     whole_until: u64,
     mark: Option<Box<Mark>>,
 }
@@ -123,6 +138,7 @@ impl Framer {
             key: Vec::new(),
             extent: Extent { position: Position::START, length: 0, tokens: 0 },
             allowance,
+            kept_from: u64::MAX,
             whole_until: 0,
             mark: None,
         }
@@ -143,7 +159,7 @@ impl Framer {
         let offset = self.window.offset();
         let kept = |start: u64, limit: usize| if offset - start <= limit as u64 { start } else { offset };
         let marked = self.mark.as_ref().map_or(offset, |mark| kept(mark.offset, mark.longest));
-        self.window.spare(count, kept(start, limit).min(marked))
+        self.window.spare(count, kept(start, limit).min(marked).min(self.kept_from))
     }
 
     pub fn filled(&mut self, count: usize) {
@@ -174,6 +190,70 @@ impl Framer {
         self.syntax.position(self.window.offset())
     }
 
+    /// The offset of the next byte to be read.
+    pub fn offset(&self) -> u64 {
+        self.window.offset()
+    }
+
+    /// Where the item or the top-level key starts that is being read, or else the next byte.
+    pub fn unfinished(&self) -> Position {
+        match (self.state, self.syntax.expects) {
+            (State::Held(_) | State::AfterKey, _) => self.extent.position,
+            (State::Key, Expects::RestOfKey) => self.syntax.position(self.syntax.start),
+            _ => self.position(),
+        }
+    }
+
+    /// Whether an item or a member's value is being held, and has not ended.
+    pub fn is_holding(&self) -> bool {
+        matches!(self.state, State::Held(_))
+    }
+
+    /// Whether the framer stands in a list that is split, and has not begun the next item.
+    pub fn is_before_item(&self) -> bool {
+        self.state == State::Item
+    }
+
+    /// The offsets of the bytes that the framer has, read or not.
+    pub fn at_hand(&self) -> Range<u64> {
+        self.window.base..self.window.base + self.window.end as u64
+    }
+
+    /// The bytes that are [at hand](Self::at_hand) from `offset` on.
+    #[inline]
+    pub fn bytes_from(&self, offset: u64) -> &[u8] {
+        &self.window.buffer[(offset - self.window.base) as usize..self.window.end]
+    }
+
+    /// Makes `offset` the next byte, and changes nothing else, for a caller that looks around and then comes back or
+    /// [restarts](Self::restart). If it is not at hand, the next bytes that the framer is given must start there.
+    #[inline]
+    pub fn move_to(&mut self, offset: u64) {
+        match offset.checked_sub(self.window.base).and_then(|at| usize::try_from(at).ok()) {
+            Some(at) if at <= self.window.end => self.window.at = at,
+            _ => self.empty_at(offset),
+        }
+    }
+
+    /// Drops all bytes. The next ones that the framer is given must start at `offset`.
+    pub fn empty_at(&mut self, offset: u64) {
+        let window = &mut self.window;
+        (window.base, window.at, window.end, window.has_ended) = (offset, 0, 0, false);
+    }
+
+    /// Forgets all that is open, and goes on at `position`, to which the framer has been [moved](Self::move_to).
+    pub fn restart(&mut self, position: Position, next: Restart) {
+        let (state, depth, expects) = match next {
+            Restart::Root => (State::Root, 0, Expects::Value),
+            Restart::Key => (State::Key, 1, Expects::Key),
+            Restart::AfterMember => (State::Key, 1, Expects::Separator),
+            Restart::Item => (State::Item, 2, Expects::Item),
+            Restart::AfterItem => (State::Item, 2, Expects::Separator),
+        };
+        (self.syntax, self.state) = (Syntax::restarted(position, depth, expects), state);
+        (self.root, self.mark) = (b'{', None);
+    }
+
     /// The position after the last byte that the framer was given.
     pub fn frontier(&self) -> Position {
         self.position().after(self.window.unread())
@@ -191,11 +271,6 @@ impl Framer {
     /// The unread bytes, and at least [`PADDING`] more that mean nothing.
     pub fn unread_padded(&self) -> &[u8] {
         &self.window.buffer[self.window.at..]
-    }
-
-    /// The bytes that have been read since `offset`, unless [`spare`](Self::spare) has dropped some of them.
-    pub fn since(&self, offset: u64) -> Option<&[u8]> {
-        self.window.since(offset)
     }
 
     /// The key of the latest [`Frame::Member`], unescaped.
@@ -241,11 +316,7 @@ impl Framer {
     /// After [`Frame::Between`]: goes on at `end`, where a later item ends. If that is past the unread bytes, the next
     /// bytes that it is given must be those from there on.
     pub fn skip_to(&mut self, end: Position) {
-        let window = &mut self.window;
-        match usize::try_from(end.offset - window.base) {
-            Ok(at) if at <= window.end => window.at = at,
-            _ => (window.base, window.at, window.end) = (end.offset, 0, 0),
-        }
+        self.move_to(end.offset);
         self.syntax.resume(end);
         (self.state, self.whole_until) = (State::AfterItem, end.offset);
     }
@@ -288,7 +359,7 @@ impl Framer {
                 State::AfterMember => Ok(self.enter(State::Key, Frame::MemberEnd)),
                 State::AfterRoot => self.after_root(),
             };
-            match frame.map_err(|fault| self.blame_preamble(fault))? {
+            match frame? {
                 Some(frame) => return Ok(frame),
                 None if self.state == state => return self.starved(),
                 None => {}
@@ -452,18 +523,6 @@ impl Framer {
             Some(b'{') if self.root == b'{' => Err(Fault::SecondDocument(self.position()).into()),
             Some(byte) => Err(Fault::malformed(self.position(), fault::unexpected(byte, "the end of the input"))),
         }
-    }
-
-    /// Input that does not start as an object does is often a document with a log line before it.
-    #[cold]
-    fn blame_preamble(&self, mut fault: Box<Fault>) -> Box<Fault> {
-        let may_be_text = self.root.is_ascii_alphanumeric() || self.root == b'[';
-        if let Fault::Malformed { cause, .. } = &mut *fault
-            && (may_be_text || self.root != b'{' && self.state == State::AfterRoot)
-        {
-            *cause += "; if a log line or other text comes before the document, remove it";
-        }
-        fault
     }
 }
 

@@ -20,7 +20,7 @@ mod window;
 
 pub(crate) use cursor::Cursor;
 pub(crate) use fault::Fault;
-pub(crate) use framer::{Extent, Frame, Framer, Interest, Spelling};
+pub(crate) use framer::{Extent, Frame, Framer, Interest, Restart, Spelling};
 pub(crate) use number::Number;
 pub(crate) use path::Path;
 pub use position::Position;

@@ -93,7 +93,7 @@ pub(crate) struct Syntax {
 
 impl Syntax {
     /// The state before a value that stands inside `depth` arrays and objects.
-    pub(super) fn new(depth: usize) -> Self {
+    pub fn new(depth: usize) -> Self {
         Self {
             expects: Expects::Value,
             depth,
@@ -111,15 +111,40 @@ impl Syntax {
     /// The length of the value that starts `bytes` and stands inside `depth` arrays and objects.
     /// With `is_last`, nothing follows the bytes. Otherwise a number that reaches their end is [`Fault::Cut`].
     pub fn measure(bytes: &[u8], depth: usize, is_last: bool) -> Result<usize, Box<Fault>> {
-        let (mut syntax, mut input) = (Self::new(depth), Input { bytes, padded: bytes, at: 0, base: 0, is_last });
-        loop {
-            if syntax.next(&mut input)?.ok_or(Fault::Cut)?.opens() {
-                syntax.skim(&mut input, None);
+        match Self::new(depth).read_value(bytes, 0, depth, is_last)? {
+            (length, true) => Ok(length),
+            _ => Err(Fault::Cut.into()),
+        }
+    }
+
+    /// Reads on in a value that stands inside `depth` arrays and objects, and whose next `bytes` are at the offset
+    /// `base`. Returns how many of them it has read, and whether the value has ended.
+    #[inline]
+    pub fn read_value(
+        &mut self,
+        bytes: &[u8],
+        base: u64,
+        depth: usize,
+        is_last: bool,
+    ) -> Result<(usize, bool), Box<Fault>> {
+        let mut input = Input { bytes, padded: bytes, at: 0, base, is_last };
+        while let Some(token) = self.next(&mut input)? {
+            if token.opens() {
+                self.skim(&mut input, None);
             }
-            if syntax.depth == depth {
-                return Ok(input.at);
+            if self.depth == depth {
+                return Ok((input.at, true));
             }
         }
+        Ok((input.at, false))
+    }
+
+    /// The state at `position`, before the root, in the root object, or in an array that is one of its members.
+    pub(super) fn restarted(position: Position, depth: usize, expects: Expects) -> Self {
+        let mut syntax = Self { in_object: depth == 1, ..Self::new(depth) };
+        syntax.resume(position);
+        (syntax.objects[0], syntax.expects) = (1, expects);
+        syntax
     }
 
     /// The position of an offset on the line that is being read.

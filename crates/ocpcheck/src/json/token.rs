@@ -17,6 +17,13 @@ pub(crate) fn skip_space(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
+/// Whether the bytes after a member's value start with a proper separator.
+#[inline]
+pub(crate) fn ends_member(after: &[u8]) -> bool {
+    let at = skip_space(after, 0);
+    after.get(at) == Some(&b'}') || after.get(at) == Some(&b',') && after.get(skip_space(after, at + 1)) == Some(&b'"')
+}
+
 /// Sixteen bytes as a vector. Outside the scanner, vectors have this width and the baseline's instructions: SSE2 on
 /// x86-64 and NEON on AArch64. Choosing wider ones at run time would cost a call for each short token.
 #[inline(always)]
@@ -80,7 +87,7 @@ pub(super) fn leading_digits(bytes: &[u8; 16]) -> usize {
 
 /// Skips to the first of the [`stops`].
 #[inline(always)]
-pub(super) fn skip_plain(bytes: &[u8], mut at: usize) -> usize {
+pub(crate) fn skip_plain(bytes: &[u8], mut at: usize) -> usize {
     while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
         match stops_in(chunk) {
             0 => at += 16,

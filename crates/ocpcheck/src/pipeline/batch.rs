@@ -4,19 +4,15 @@ use crate::budget::{self, Budget, Tuning};
 use crate::finding::{Filter, Marks, Sink};
 use crate::halt::{Halt, Result};
 use crate::index::{Ids, Phase};
-use crate::json::token::skip_space;
 use crate::json::{PADDING, Parser, Position, Syntax};
+use crate::reader::{Examiner, Items, RECORD_DEPTH, Records, Start};
 use crate::rules::{Check, Facts, List, RuleOptions};
 use crate::schema::Scanner;
 use crate::stage::Stage;
-use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 
-/// The nesting depth at which a record starts: inside the document and its list.
-const RECORD_DEPTH: usize = 2;
-
 /// What all threads share for one document.
-pub(super) struct Shared<'s> {
+pub(crate) struct Shared<'s> {
     pub ids: &'s Ids<'s>,
     pub rules: &'s RuleOptions,
     pub budget: Budget,
@@ -25,7 +21,7 @@ pub(super) struct Shared<'s> {
 
 /// What a batch must know of its document: its list, the findings that are wanted, and the phase of the index.
 #[derive(Clone, Copy)]
-pub(super) struct Task {
+pub(crate) struct Task {
     pub list: List,
     pub filter: Filter,
     pub phase: Phase,
@@ -33,69 +29,34 @@ pub(super) struct Task {
 
 /// The scanner and the parser that one thread reuses for all its records.
 #[derive(Default)]
-pub(super) struct Tools {
+pub(crate) struct Tools {
     pub scanner: Box<Scanner>,
     pub parser: Parser,
 }
 
-/// Bytes that start between two items of a list, unless they were cut at a wrong guess.
-#[derive(Clone, Copy)]
-pub(super) struct Items<'b> {
-    /// `length` bytes of input, and at least [`PADDING`] more.
-    pub bytes: &'b [u8],
-    pub length: usize,
-    /// The offset of the first byte in the input.
-    pub offset: u64,
-    pub start: Start,
-    /// No record is begun from this index on.
-    pub until: usize,
-    /// The length of the longest record that may get a tape.
-    pub longest_tape: usize,
-}
+impl Examiner for Shared<'_> {
+    type Task = Task;
+    type Tools = Tools;
+    type Examined = Checked;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Start {
-    /// No comma comes before the first record.
-    AfterBracket,
-    AfterRecord,
-    /// The bytes are one record, whose syntax the framer has checked.
-    OneRecord,
-}
-
-impl<'b> Items<'b> {
-    /// The record that takes the first `length` bytes, and that may get a tape.
-    pub fn one_record(bytes: &'b [u8], length: usize, offset: u64) -> Self {
-        Self { bytes, length, offset, start: Start::OneRecord, until: length, longest_tape: usize::MAX }
-    }
-
-    /// Where the record after index `at` starts, unless the list or the bytes end first.
-    #[inline(always)]
-    pub fn next_record(&self, at: usize) -> Option<usize> {
-        let bytes = &self.bytes[..self.length];
-        match bytes.get(at..) {
-            _ if at == 0 => {}
-            Some([b',', b'\n' | b' ', b'{', ..]) => return Some(at + 2),
-            Some([b',', b'{', ..]) => return Some(at + 1),
-            _ => {}
-        }
-        let mut next = skip_space(bytes, at);
-        if at > 0 || self.start == Start::AfterRecord {
-            bytes.get(next).filter(|&&byte| byte == b',')?;
-            next = skip_space(bytes, next + 1);
-        }
-        bytes.get(next).filter(|&&byte| byte != b']').map(|_| next)
+    /// Checks records, and does for their ids all that can be done out of order.
+    fn examine(&self, items: Items<'_>, task: Task, tools: &mut Tools, checked: &mut Checked) -> Result<()> {
+        // In strict mode the scanner remembers keys, so a long record is charged for them first.
+        let reach = if self.rules.strict { 2 * self.budget.batch + self.budget.large_record } else { usize::MAX };
+        catch_panic(|| {
+            Stage::Scanning
+                .run(|| checked.check(Items { length: items.length.min(reach), ..items }, task, tools, self))?;
+            checked.prepare(items.bytes, task, tools, self)
+        })
     }
 }
 
 /// The result of checking the whole records at the front of some [`Items`].
 #[derive(Default)]
-pub(super) struct Checked {
-    /// The range of each record among the bytes.
-    pub records: Vec<Range<usize>>,
+pub(crate) struct Checked {
+    pub records: Records,
     /// How many records the scanner accepted.
     pub scanned: u64,
-    /// Where the last record ends, as if the input started with the batch.
-    pub end: Option<Position>,
     pub facts: Facts,
     pub marks: Marks,
 }
@@ -111,20 +72,13 @@ pub(super) fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Halt::panicked()))
 }
 
+impl AsRef<Records> for Checked {
+    fn as_ref(&self) -> &Records {
+        &self.records
+    }
+}
+
 impl Checked {
-    /// How many bytes the records take, with what stands between them.
-    pub fn consumed(&self) -> usize {
-        self.records.last().map_or(0, |record| record.end)
-    }
-
-    /// Checks records, and does for their ids all that can be done out of order.
-    pub fn fill(&mut self, items: Items<'_>, task: Task, tools: &mut Tools, shared: &Shared<'_>) -> Result<()> {
-        catch_panic(|| {
-            Stage::Scanning.run(|| self.check(items, task, tools, shared))?;
-            self.prepare(items.bytes, task, tools, shared)
-        })
-    }
-
     /// Gets the records that have been checked ready for their commit.
     pub fn prepare(&mut self, bytes: &[u8], task: Task, tools: &mut Tools, shared: &Shared<'_>) -> Result<()> {
         assert!(!self.facts.ids.is_overdrawn(), "ids have been left out");
@@ -134,7 +88,7 @@ impl Checked {
             budget::release_freed_memory();
         }
         Stage::Scanning.run(|| {
-            self.end = Some(Position::START.after(&bytes[..self.consumed()]));
+            self.records.measure(bytes);
             if self.facts.ids.needs_positions(task.phase) {
                 self.locate(bytes);
             }
@@ -146,7 +100,7 @@ impl Checked {
     /// may. The framer deals with such a record. Only [`Start::OneRecord`] can leave the facts overdrawn.
     #[inline(never)]
     pub fn check(&mut self, items: Items<'_>, task: Task, tools: &mut Tools, shared: &Shared<'_>) -> Result<()> {
-        self.records.clear();
+        self.records.ranges.clear();
         self.scanned = 0;
         self.facts.reset(shared.ids);
         self.marks.reset(task.list.name());
@@ -157,12 +111,12 @@ impl Checked {
         while at < items.until
             && let Some(start) = items.next_record(at)
         {
-            let record = Record { items: &items, list: task.list, start, index: self.records.len() as u32 };
+            let record = Record { items: &items, list: task.list, start, index: self.records.ranges.len() as u32 };
             let Some((end, is_scanned)) = record.check(tools, shared, &mut check, &mut self.facts)? else { break };
             if self.facts.ids.is_overdrawn() && items.start != Start::OneRecord {
                 return self.check(Items { until: at, ..items }, task, tools, shared);
             }
-            self.records.push(start..end);
+            self.records.ranges.push(start..end);
             self.scanned += u64::from(is_scanned);
             at = end;
         }
@@ -175,7 +129,12 @@ impl Checked {
     pub fn locate(&mut self, bytes: &[u8]) {
         let positions = &mut self.facts.ids.positions;
         if positions.is_empty() {
-            Position::START.each_after(bytes, &self.records, self.end.map_or(0, |end| end.line - 1), positions);
+            Position::START.each_after(
+                bytes,
+                &self.records.ranges,
+                self.records.end.map_or(0, |end| end.line - 1),
+                positions,
+            );
         }
     }
 }
@@ -205,7 +164,7 @@ impl Record<'_, '_> {
         facts.ids.allowance = shared.budget.batch_ids();
         if !shared.tuning.without_scanner
             && let Some((record, end)) = tools.scanner.scan(&bytes[..length + PADDING], self.start)
-            && end <= length
+            && self.items.ends_record(end)
         {
             self.list.check_scanned(&record, self.index, &mut tools.parser, check, facts);
             return Ok(Some((end, true)));
@@ -235,7 +194,7 @@ impl Record<'_, '_> {
             Start::OneRecord => Some(rest.len()).filter(|&length| length <= self.items.longest_tape),
             _ => Syntax::measure(&rest[..rest.len().min(self.items.longest_tape)], RECORD_DEPTH, false).ok(),
         };
-        let Some(length) = length else { return Ok(None) };
+        let Some(length) = length.filter(|length| self.items.ends_record(self.start + length)) else { return Ok(None) };
         let checked = parser.parse(&rest[..length], |record| self.list.check_taped(record, self.index, check, facts));
         checked.map(|()| Some(self.start + length)).ok_or_else(|| disagreement(self.items.offset + self.start as u64))
     }

@@ -1,12 +1,13 @@
 //! Takes a checked batch into the document. Batches come here one by one, in document order.
 
-use super::batch::{Checked, Items, Record, Shared, Task, Tools};
+use super::batch::{Checked, Record, Shared, Task, Tools};
 use super::document::{Document, Late};
 use crate::finding::Place;
 use crate::halt::Result;
 use crate::index::{self, Index, Origin};
 use crate::json::{Json, Position, Raw};
 use crate::limits::METADATA;
+use crate::reader::Items;
 use crate::rules::{Facts, List, Reference};
 use std::cell::LazyCell;
 
@@ -30,8 +31,7 @@ pub(super) struct Commit<'c> {
 }
 
 impl Commit<'_> {
-    /// Returns where the batch's last record ends.
-    pub fn run(mut self, document: &mut Document<'_>, index: &mut Index<'_>) -> Result<Position> {
+    pub fn run(mut self, document: &mut Document<'_>, index: &mut Index<'_>) -> Result<()> {
         let Checked { facts, marks, .. } = &*self.checked;
         let origin = Origin { list: self.task.list as u8, first: document.next_index, position: self.position };
         let mut late = document.late_facts(facts);
@@ -43,11 +43,10 @@ impl Commit<'_> {
             late.sort_by_key(|&(record, _)| record);
             self.report(is_counted, &late, origin, document)?;
         }
-        document.next_index += self.checked.records.len() as u64;
-        document.records += self.checked.records.len() as u64;
+        document.next_index += self.checked.records.ranges.len() as u64;
+        document.records += self.checked.records.ranges.len() as u64;
         document.scanned += self.checked.scanned;
-        document.findings.proceed()?;
-        Ok(self.position.join(self.checked.end.unwrap_or(Position::START)))
+        document.findings.proceed()
     }
 
     /// Goes record by record, so that a live report does not show where batches were cut.
@@ -72,7 +71,7 @@ impl Commit<'_> {
         .flatten()
         .min()
         {
-            let range = records[index as usize].clone();
+            let range = records.ranges[index as usize].clone();
             let (site, raw) = (
                 origin.site(index, facts.ids.positions[index as usize], None),
                 Raw::object(&self.bytes[range.clone()]),

@@ -1,12 +1,13 @@
 //! Shows what checking some records yields, so that a test can compare the scanner with the tape.
 
 use super::Setup;
-use super::batch::{Checked, Items, Shared, Start, Task, Tools};
+use super::batch::{Checked, Shared, Task, Tools};
 use crate::budget::Meter;
 use crate::finding::{Condition, Filter};
 use crate::index::{Ids, Phase};
 use crate::json::PADDING;
 use crate::options::Options;
+use crate::reader::{Items, Start};
 use crate::rules::List;
 use crate::schema::Versions;
 use strum::VariantArray;
@@ -21,14 +22,22 @@ pub fn describe_records(list: usize, items: &[u8], options: &Options) -> (String
     let filter = Filter { codes: setup.policy.codes, possible, foreseen: Condition::ALWAYS };
     let task = Task { list: List::VARIANTS[list % List::VARIANTS.len()], filter, phase: Phase::default() };
     let length = items.len();
-    let items =
-        Items { bytes: &padded, length, offset: 0, start: Start::AfterBracket, until: length, longest_tape: length };
+    let items = Items {
+        bytes: &padded,
+        length,
+        offset: 0,
+        start: Start::AfterBracket,
+        is_followed: true,
+        until: length,
+        longest_tape: length,
+    };
     let mut checked = Checked::default();
     checked.check(items, task, &mut Tools::default(), &shared).expect("the parsers agree");
     let Checked { records, facts, marks, scanned, .. } = checked;
     (
         format!(
-            "{records:?}\n{}\n{:?} {:?}\n{:?}",
+            "{:?}\n{}\n{:?} {:?}\n{:?}",
+            records.ranges,
             facts.ids.describe(),
             facts.times,
             facts.elements,

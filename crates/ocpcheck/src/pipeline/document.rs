@@ -1,14 +1,13 @@
 //! What is known of a document so far.
 
 use super::batch::disagreement;
-use super::source::Source;
 use crate::finding::{Blamed, Code, Collector, Condition, Place};
-use crate::halt::{Halt, Result};
+use crate::halt::{Flaw, Halt, Result};
 use crate::index::{Index, Resolved};
-use crate::json::{Frame, Parser, Position, Raw};
+use crate::json::{Frame, Parser, Path, Position, Raw};
 use crate::options::Options;
-use crate::pending::Pending;
-use crate::report::{Ending, Report, Stats};
+use crate::reader::{Damage, Reader, Within};
+use crate::report::{Ending, Lost, Pending, Report, Stats};
 use crate::rules::{Check, Clock, Declared, Early, Element, Facts, List, Lists, Member, RuleOptions, Streamed};
 use crate::schema::Version;
 use strum::VariantArray;
@@ -34,7 +33,7 @@ pub(crate) struct Document<'d> {
     pub rules: &'d RuleOptions,
     pub findings: Collector<'d>,
     pub root: Option<Root>,
-    /// OCP's members that have been read to their end.
+    /// OCP's members that have been read to their end, and the lists that have begun.
     pub members: Vec<Member>,
     pub declared: Declared,
     pub lists: Lists,
@@ -50,6 +49,12 @@ pub(crate) struct Document<'d> {
     pub has_all_ids: bool,
     /// Why `kind` or `flow` could not be read as OCP's member, which matters only if the version turns out to have it.
     pub halt_from_0_4: Option<Box<Halt>>,
+    /// The first damage, and how much all of it has cost.
+    pub damage: Option<Box<Damage>>,
+    lost: Lost,
+    /// The lists that may have lost records, and whether a member may have been lost.
+    spoiled: Vec<List>,
+    may_lack_members: bool,
 }
 
 impl<'d> Document<'d> {
@@ -68,6 +73,10 @@ impl<'d> Document<'d> {
             may_grow: false,
             has_all_ids: false,
             halt_from_0_4: None,
+            damage: None,
+            lost: Lost::default(),
+            spoiled: Vec::new(),
+            may_lack_members: false,
         }
     }
 
@@ -92,25 +101,25 @@ impl<'d> Document<'d> {
         fact.ok_or_else(|| disagreement(offset))
     }
 
-    /// Checks the member that `source` has just begun, token by token. Its findings hold in the cases of `scope`.
+    /// Checks the member that the `reader` has just begun, token by token. Its findings hold in the cases of `scope`.
     /// Returns the frame that ended the reading, if any, and the size of its keys if they pass the `allowance`.
     pub(super) fn check_streamed(
         &mut self,
-        source: &mut Source<'_>,
+        reader: &mut Reader<'_>,
         scope: Condition,
         position: Position,
         streamed: &mut Option<Streamed>,
         allowance: usize,
     ) -> (Option<Result<Frame>>, Option<usize>) {
-        let usual = std::mem::replace(&mut source.framer.allowance, allowance);
+        let usual = std::mem::replace(&mut reader.feed.framer.allowance, allowance);
         let checked = self.check(position, |check, _| {
             let streamed = streamed.get_or_insert_with(|| Streamed::new(check));
             check.confine(scope);
-            let goes_on = streamed.begin(source.framer.key(), allowance, check);
-            let read = goes_on.then(|| source.next_with(|token, spelling| streamed.visit(token, spelling, check)));
+            let goes_on = streamed.begin(reader.feed.framer.key(), allowance, check);
+            let read = goes_on.then(|| reader.next_with(|token, spelling| streamed.visit(token, spelling, check)));
             (read, streamed.excess())
         });
-        source.framer.allowance = usual;
+        reader.feed.framer.allowance = usual;
         checked
     }
 
@@ -148,9 +157,40 @@ impl<'d> Document<'d> {
         self.halt_from_0_4.take_if(|_| self.findings.is_certain(Condition::since(Version::V0_4))).map_or(Ok(()), Err)
     }
 
-    pub fn end_list(&mut self, list: List, index: &mut Index<'_>) {
+    /// Takes the reader past the damage that a `halt` stands for, with an E001. Fails with any other halt.
+    pub fn recover(&mut self, reader: &mut Reader<'_>, halt: Box<Halt>, fails_fast: bool) -> Result<()> {
+        let stretch = reader.recover(halt, |damage| {
+            self.findings.add(damage.position.into(), Code::E001.bucket().at(&Path::Root), &damage.message);
+            self.damage.get_or_insert_with(|| damage.clone().into());
+            self.lost.stretches += 1;
+            if fails_fast { Err(Halt::Stopped.into()) } else { self.findings.proceed() }
+        })?;
+        self.lost.bytes += stretch.bytes.end - stretch.bytes.start;
+        self.may_lack_members |= stretch.hides_members;
+        if let Some(list) = stretch.spoils {
+            self.spoiled.extend((!self.spoiled.contains(&list)).then_some(list));
+            // The event before the next one may be lost.
+            self.clock = Clock::default();
+        }
+        self.root.take_if(|_| reader.within() == Within::Preamble || self.members.is_empty() && stretch.hides_members);
+        Ok(())
+    }
+
+    /// Whether nothing could be added to the members so far that the document must have.
+    pub fn has_required_members(&self) -> bool {
+        let has = |member| self.members.contains(&member);
+        [Member::Ocp, Member::Producer, Member::Privacy].into_iter().all(has)
+            && (has(Member::Flow) || has(Member::Run) && has(Member::List(List::Nodes)))
+    }
+
+    pub fn begin_list(&mut self, list: List, position: Position) {
         self.next_index = 0;
-        if self.may_grow {
+        self.lists.begin(list, position);
+        self.members.push(Member::List(list));
+    }
+
+    pub fn end_list(&mut self, list: List, index: &mut Index<'_>) {
+        if self.may_grow || self.spoiled.contains(&list) {
             return;
         }
         self.lists.end(list);
@@ -159,13 +199,14 @@ impl<'d> Document<'d> {
         }
     }
 
-    /// Ends the root value. Unless it `is_cut` off, the members that it lacks will not come, and are reported.
+    /// Ends the root value. Unless it `is_cut` off or they may be lost, the members that it lacks are reported.
     pub fn end(&mut self, is_cut: bool, index: &mut Index<'_>) {
         let Some(Root { first, position }) = self.root else { return };
         if first != b'{' {
             self.check(position, |check, _| Declared::report_not_an_object(first, check));
         }
-        for member in Member::all().filter(|_| !is_cut) {
+        let is_whole = !is_cut && !self.may_lack_members;
+        for member in Member::all().filter(|_| is_whole) {
             if first == b'{' && !self.members.contains(&member) {
                 let fact = self.check(position, |check, _| Declared::miss(member, check));
                 self.learn(fact);
@@ -201,14 +242,32 @@ impl<'d> Document<'d> {
         let has_header = self.members.iter().any(|member| matches!(member, Member::Producer | Member::Privacy));
         let (is_fragment, deny_warnings) = (has_content && !has_header, options.deny_warnings);
         self.declared.is_object = self.root.is_some_and(|root| root.first == b'{');
+        if let Ending::Refused { .. } | Ending::Damaged { .. } = ending {
+            self.declared.comparable = self.declared.comparable.without_facts();
+            self.declared.is_object = !self.members.is_empty();
+        }
         self.declared.confirm(&self.findings);
         let (declared, listing) = (self.declared, self.findings.finish());
         Report { declared, stats, whole_until, deny_warnings, is_fragment, ..Report::new(ending, listing) }
     }
 
-    /// What a document that is cut off leaves unchecked.
-    pub fn pending(&self) -> Vec<Pending> {
-        let mut pending = vec![Pending::Rest];
+    /// How the check ends that has read all of the input.
+    pub fn ending(&self, is_cut: bool) -> Ending {
+        match self.damage.as_deref() {
+            Some(&Damage { flaw: Flaw::Empty, .. }) => {
+                Ending::Refused { reason: None, advice: None, flaw: Some(Flaw::Empty) }
+            }
+            Some(&Damage { flaw, advice, .. }) => {
+                Ending::Damaged { flaw, advice, lost: self.lost, pending: self.pending(true) }
+            }
+            None if is_cut => Ending::Cut(self.pending(false)),
+            None => Ending::Complete,
+        }
+    }
+
+    /// What a document leaves unchecked that is cut off, or else `is_damaged`.
+    fn pending(&self, is_damaged: bool) -> Vec<Pending> {
+        let mut pending = vec![if is_damaged { Pending::Lost } else { Pending::Rest }];
         if !self.members.contains(&Member::Ocp) && self.rules.expect_ocp.is_none() {
             pending.push(Pending::Version);
         }
@@ -216,7 +275,7 @@ impl<'d> Document<'d> {
         let open = List::VARIANTS.iter().filter(|&&list| list.namespace().is_some() && is_open(list));
         let open: Vec<_> = open.map(|list| list.name()).collect();
         if !open.is_empty() && !self.has_all_ids {
-            pending.push(Pending::References(open));
+            pending.push(if is_damaged { Pending::Incomplete(open) } else { Pending::References(open) });
         }
         // From 0.4, E171 depends on `run`.
         let is_run_of_0_4 = self.findings.is_certain(Condition::since(Version::V0_4) & !Condition::FLOW_DOCUMENT);

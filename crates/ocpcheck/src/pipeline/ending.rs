@@ -1,18 +1,16 @@
-//! Turns a halt into the document's status and its one E001.
+//! Turns a halt into the document's status and an E001.
 
 use super::Setup;
 use super::document::Document;
-use super::source::{MEMORY_PER_BYTE, Source};
 use crate::budget::Budget;
 use crate::finding::{Code, Collector};
 use crate::halt::{self, Advice, Flaw, Halt, Reason};
-use crate::json::{Fault, Framer, Path, Position, text};
+use crate::json::{Fault, Path, Position, text};
 use crate::limits::MAX_NUMBERED;
 use crate::machine;
+use crate::reader::{Damage, MEMORY_PER_BYTE, Reader};
 use crate::report::{Ending, Report, Stats};
-use crate::spill::Store;
 use std::io::{self, ErrorKind};
-use std::sync::Arc;
 
 /// Whether a reader says that its own input ends early, as a decompressor does.
 pub(crate) fn is_cut(error: &io::Error) -> bool {
@@ -28,10 +26,6 @@ struct Refusal {
 }
 
 impl Refusal {
-    fn flawed(flaw: Flaw, position: Position, message: impl Into<String>) -> Self {
-        Self { position, message: message.into(), blame: Ok(flaw), advice: None }
-    }
-
     fn unchecked(reason: Reason, position: Position, message: impl Into<String>) -> Self {
         Self { position, message: message.into(), blame: Err(reason), advice: None }
     }
@@ -46,33 +40,43 @@ impl Refusal {
     }
 }
 
-pub(super) fn of(halt: Halt, source: &Source<'_>, document: &mut Document<'_>, budget: &Budget) -> Ending {
-    let Some(mut refusal) = refusal(halt, source.framer.frontier(), source.input.error(), budget) else {
-        return Ending::Stopped;
-    };
-    if refusal.blame == Ok(Flaw::Syntax) && is_cut_by_nuls(&source.framer, refusal.position) {
-        refusal.advice = Some(Advice::Salvage);
+impl From<Damage> for Refusal {
+    fn from(Damage { position, flaw, message, advice }: Damage) -> Self {
+        Self { position, message, blame: Ok(flaw), advice }
     }
-    document.declared.comparable = std::mem::take(&mut document.declared).comparable.without_facts();
-    refusal.position = document.findings.locate(refusal.position).unwrap_or(Position::START);
-    document.findings.clear();
-    refusal.report(&mut document.findings)
 }
 
-/// Whether the syntax error at `fault` is a NUL that follows something whole. In UTF-16 one comes sooner.
-fn is_cut_by_nuls(framer: &Framer, fault: Position) -> bool {
-    // The fault may be placed at the start of the literal, escape or character that the NUL cuts short.
-    const LONGEST_CUT: usize = r"\u000".len();
-    let distance = fault.offset.saturating_sub(framer.position().offset) as usize;
-    framer.whole_until() > 0 && framer.unread().iter().skip(distance).take(LONGEST_CUT + 1).any(|&byte| byte == 0)
+pub(super) fn of(halt: Halt, reader: &Reader<'_>, document: &mut Document<'_>, budget: &Budget) -> Ending {
+    let refusal = refusal(halt, reader.feed.framer.frontier(), reader.feed.input.error(), budget);
+    match refusal {
+        // Damage is a verdict, whatever keeps the rest from being checked.
+        _ if document.damage.is_some() && refusal.as_ref().is_none_or(|it| it.blame != Err(Reason::Cancelled)) => {
+            refusal.map(|refusal| refusal.report(&mut document.findings));
+            document.ending(false)
+        }
+        Some(mut refusal) => {
+            refusal.position = document.findings.locate(refusal.position).unwrap_or(Position::START);
+            document.findings.clear();
+            refusal.report(&mut document.findings)
+        }
+        None => Ending::Stopped,
+    }
+}
+
+/// The report on an input that has damage, and nothing else.
+pub(crate) fn damaged(setup: &Setup, damage: Damage) -> Report {
+    alone(setup, damage.position, |_| Some(damage.into()))
 }
 
 /// The report on an input that halted outside the pipeline. It was read up to `end`, where its reader gave `error`.
 pub(crate) fn refused(setup: &Setup, halt: Halt, end: Position, error: Option<&io::Error>) -> Report {
+    alone(setup, end, |budget| refusal(halt, end, error, budget))
+}
+
+fn alone(setup: &Setup, end: Position, refusal: impl FnOnce(&Budget) -> Option<Refusal>) -> Report {
     let budget = setup.budget();
-    let store = Arc::new(Store::new(setup.options.temp_dir.clone(), &budget, Default::default()));
-    let mut findings = setup.collector(Default::default(), budget.findings, store, None);
-    let ending = refusal(halt, end, error, &budget).map_or(Ending::Stopped, |refusal| refusal.report(&mut findings));
+    let mut findings = setup.collector(Default::default(), budget.findings, setup.store(&budget), None);
+    let ending = refusal(&budget).map_or(Ending::Stopped, |refusal| refusal.report(&mut findings));
     let (listing, stats) = (findings.finish(), Stats { bytes: end.offset, ..Stats::default() });
     Report { stats, ..Report::new(ending, listing) }
 }
@@ -81,24 +85,16 @@ fn refusal(halt: Halt, end: Position, error: Option<&io::Error>, budget: &Budget
     let start = Position::START;
     Some(match halt {
         Halt::Stopped | Halt::Abandoned => return None,
-        Halt::Json(Fault::Malformed { position, cause }) => {
-            Refusal::flawed(Flaw::Syntax, position, format!("not JSON: {cause}"))
-        }
-        Halt::Json(Fault::SecondDocument(position)) => {
-            Refusal::flawed(Flaw::SecondDocument, position, "a second document follows the first")
-                .advising(Advice::SplitDocuments)
-        }
-        Halt::Json(Fault::Cut) => cut(end, error),
-        Halt::Empty(message) => Refusal::flawed(Flaw::Empty, start, message).advising(Advice::Partial),
-        Halt::Read { position, error } => cut(position, Some(&error)),
+        Halt::Empty(message) => Refusal::from(Damage::new(Flaw::Empty, start, message)).advising(Advice::Partial),
+        Halt::Read { position, error } => failed_read(position, &error),
         Halt::Write(error) => Refusal::unchecked(Reason::Internal, start, text::plain(error)),
         Halt::Json(Fault::Limit { position, cause }) => Refusal::unchecked(Reason::Limit, position, cause),
         Halt::Json(Fault::LongKey { position, length }) => {
             too_small(position, &format!("a key of {length} bytes"), MEMORY_PER_BYTE * length, budget)
         }
-        Halt::RepeatedMember { position, name } => {
-            Refusal::flawed(Flaw::RepeatedMember, position, format!("the top-level member '{name}' appears twice"))
-        }
+        Halt::Json(Fault::Cut) if let Some(error) = error => failed_read(end, error),
+        Halt::Json(fault) => Damage::of(&fault, || end, None)?.into(),
+        Halt::RepeatedMember { position, name } => Damage::repeated(position, name).into(),
         Halt::TooMany(what) => {
             Refusal::unchecked(Reason::Limit, start, format!("there are more {what} than the limit of {MAX_NUMBERED}"))
         }
@@ -113,22 +109,12 @@ fn refusal(halt: Halt, end: Position, error: Option<&io::Error>, budget: &Budget
     })
 }
 
-/// The input ends at `end`, inside the document or because its reader failed.
-fn cut(end: Position, error: Option<&io::Error>) -> Refusal {
-    match error.map(|error| (error.kind(), text::plain(error))) {
-        None if end.offset == 0 => Refusal::flawed(Flaw::Empty, end, "the input is empty"),
-        None => Refusal::flawed(Flaw::Cut, end, "the input ends before the document does").advising(Advice::Partial),
-        Some((ErrorKind::UnexpectedEof, error)) => {
-            Refusal::flawed(Flaw::Cut, end, format!("the input is cut off: {error}")).advising(Advice::Partial)
-        }
-        Some((ErrorKind::InvalidData, error)) => {
-            Refusal::flawed(Flaw::Corrupt, end, format!("the input is corrupt: {error}"))
-        }
-        Some((kind, error)) => {
-            let reason = if kind == ErrorKind::OutOfMemory { Reason::Memory } else { Reason::Unreadable };
-            Refusal::unchecked(reason, end, format!("cannot read the input: {error}"))
-        }
-    }
+/// The input's reader has failed at `end`.
+fn failed_read(end: Position, error: &io::Error) -> Refusal {
+    Damage::of_error(end, error).map(Refusal::from).unwrap_or_else(|| {
+        let reason = if error.kind() == ErrorKind::OutOfMemory { Reason::Memory } else { Reason::Unreadable };
+        Refusal::unchecked(reason, end, format!("cannot read the input: {}", text::plain(error)))
+    })
 }
 
 /// `what` takes `room` bytes, which the budget does not leave.

@@ -2,8 +2,8 @@
 
 use crate::cancel::Cancel;
 use crate::limits::BATCH;
+use crate::reader::{Following, shrunk};
 use sha2::{Digest, Sha256};
-use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -31,13 +31,6 @@ pub enum Next {
 }
 
 pub(crate) type Wait<'w> = &'w mut dyn FnMut(Reached) -> io::Result<Next>;
-
-/// What a check and the reader of its followed file tell each other.
-#[derive(Default)]
-pub(crate) struct Following {
-    pub is_finished: Cell<bool>,
-    pub is_interrupted: Cell<bool>,
-}
 
 pub(crate) struct Growth<'g, 'w> {
     file: &'g File,
@@ -79,11 +72,6 @@ impl<'g, 'w> Growth<'g, 'w> {
             Err(io::Error::other("the file was rewritten while it was followed"))
         }
     }
-}
-
-/// The error for bytes that were in a file, and no longer are.
-pub(crate) fn shrunk() -> io::Error {
-    io::Error::other("the file has shrunk while it was checked")
 }
 
 impl Read for Growth<'_, '_> {

@@ -1,6 +1,6 @@
 //! Takes one document from its bytes to a report.
 //!
-//! The caller's thread drives the framer, and commits checked batches in document order. Any thread, the caller's
+//! The caller's thread drives the reader, and commits checked batches in document order. Any thread, the caller's
 //! included, may read and check a batch.
 
 mod batch;
@@ -11,44 +11,34 @@ mod document;
 mod ending;
 mod foresight;
 mod growth;
-mod input;
-mod list;
 mod one_record;
 mod piece;
-mod pool;
 mod reading;
 mod scratch;
-mod separator;
 mod setup;
-mod source;
 
 #[cfg(feature = "internals")]
 pub use describe::describe_records;
-pub(crate) use ending::{is_cut, refused};
-pub(crate) use growth::{Following, Growth, Wait, shrunk};
+pub(crate) use ending::{damaged, is_cut, refused};
+pub(crate) use growth::{Growth, Wait};
 pub use growth::{Next, Reached};
-pub(crate) use input::{Input, Ranges};
 pub(crate) use piece::{Mentioned, PieceChecker};
-pub(crate) use pool::Batch;
-pub(crate) use separator::Separator;
 pub(crate) use setup::Setup;
-pub(crate) use source::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, unexpected};
 
 use crate::budget::Budget;
 use crate::finding::{Collector, Place, Watcher};
 use crate::halt::{Halt, Result};
 use crate::index::{Ids, Index};
-use crate::json::{Fault, Frame};
+use crate::json::Fault;
+use crate::reader::{Batches, Following, Input, Reader, Trust};
 use crate::report::{Ending, Report, Stats};
 use crate::rules::{self, List};
 use crate::spill::Store;
 use crate::stage::Stage;
 use batch::Shared;
 use document::Document;
-use pool::Pool;
 use reading::Reading;
 use scratch::Scratch;
-use source::Source;
 use std::fs::File;
 
 /// How a document may still change while it is checked, or afterwards.
@@ -85,7 +75,7 @@ pub(crate) fn follow(setup: &Setup, file: &File, wait: Wait<'_>, watcher: Watche
     )
 }
 
-fn start<'r>(setup: &'r Setup, input: Input<'r>, watcher: Option<Watcher<'_>>, kind: InputKind<'_>) -> Report {
+fn start<'r>(setup: &'r Setup, input: Input<'r>, watcher: Option<Watcher<'_>>, kind: InputKind<'r>) -> Report {
     let budget = setup.budget();
     let store = setup.store(&budget);
     let watcher = watcher.map(|watcher| watcher as Watcher<'_>);
@@ -100,65 +90,59 @@ pub(crate) fn run_with<'s: 'r + 'd, 'r, 'd>(
     store: &Store,
     input: Input<'r>,
     findings: Collector<'d>,
-    kind: InputKind<'_>,
+    kind: InputKind<'r>,
 ) -> Report {
     let options = &setup.options;
     let mut scratch = Scratch::take();
-    let is_watched = findings.is_live() && !matches!(kind, InputKind::AtHand);
-    let mut source = Source::new(input, std::mem::take(&mut scratch.window), &budget, is_watched, &options.cancel);
+    let is_live = findings.is_live() && !matches!(kind, InputKind::AtHand) && input.ranges().is_none();
+    let trust = match () {
+        () if is_live && options.fail_fast => Trust::Hasty,
+        () if options.partial => Trust::Partial,
+        () => Trust::Wary,
+    };
+    let mut reader = Reader::new(input, std::mem::take(&mut scratch.window), &budget, options, trust);
+    reader.feed.is_live = is_live;
+    reader.feed.following = if let InputKind::Followed(following) = kind { Some(following) } else { None };
     let mut document = Document::new(&setup.rules, findings);
     document.may_grow = matches!(kind, InputKind::OpenLists { .. });
     document.has_all_ids = matches!(kind, InputKind::OpenLists { has_all_ids: true });
 
-    let is_small = budget.is_workable() && source.is_shorter_than(budget.batch);
+    let is_small = budget.is_workable() && reader.feed.fill_to(budget.batch).is_ok() && reader.feed.framer.has_ended();
     if is_small && options.expect_ocp.is_none() {
-        document.findings.foresee(foresight::cases(source.framer.unread()));
+        document.findings.foresee(foresight::cases(reader.feed.framer.unread()));
     }
     let ids = Ids::new(&store.meter, budget.threads, is_small && options.tuning.spill_past.is_none());
     let ids = ids.reusing(&mut scratch.tables);
     let shared = Shared { ids: &ids, rules: &setup.rules, budget, tuning: options.tuning };
-    let checked = check(
-        &mut source,
-        &mut document,
-        &mut Index::new(&ids, store, budget),
-        &mut scratch,
-        &shared,
-        kind,
-        options.partial,
-    );
+    let checked = check(&mut reader, &mut document, &mut Index::new(&ids, store, budget), &mut scratch, &shared);
     store.end_check();
-    let ending = checked.unwrap_or_else(|halt| ending::of(*store.explain(halt), &source, &mut document, &budget));
+    let ending = checked.unwrap_or_else(|halt| ending::of(*store.explain(halt), &reader, &mut document, &budget));
 
     let (records, scanned) = (document.records, document.scanned);
-    let stats = Stats { bytes: source.bytes_read(), records, scanned, ids: ids.count(), spilled: store.spilled() };
-    let whole_until = ending.is_broken().then(|| source.framer.whole_until());
-    scratch.window = source.finish();
+    let stats =
+        Stats { bytes: reader.feed.input.bytes_read(), records, scanned, ids: ids.count(), spilled: store.spilled() };
+    let whole_until = ending.is_broken().then(|| reader.whole_until());
+    scratch.window = reader.feed.finish();
     ids.recycle(&mut scratch.tables);
     scratch.give_back(stats.bytes);
     document.into_report(ending, stats, whole_until, options)
 }
 
-fn check<'env, 's: 'env>(
-    source: &mut Source<'s>,
+fn check<'env, 'r: 'env>(
+    reader: &mut Reader<'r>,
     document: &mut Document<'_>,
     index: &mut Index<'_>,
     scratch: &mut Scratch,
     shared: &'env Shared<'env>,
-    kind: InputKind<'_>,
-    is_partial: bool,
 ) -> Result<Ending> {
-    let following = if let InputKind::Followed(following) = kind { Some(following) } else { None };
-    let is_partial = || is_partial || following.is_some_and(|following| following.is_interrupted.get());
-    let budget: Budget = shared.budget;
-    if !budget.is_workable() {
+    if !shared.budget.is_workable() {
         return Err(Halt::Memory { position: None, what: "the pipeline".into(), room: 0 }.into());
     }
-    let file = source.input.ranges();
     let read = std::thread::scope(|scope| {
-        Reading { source, document, index, scratch, pool: Pool::new(scope, shared, file), shared }.root()
+        Reading { reader, document, index, scratch, batches: Batches::new(scope, shared, shared.budget), shared }.root()
     });
-    let is_cut = excuse_cut(read, source, is_partial())? || document.may_grow;
-    following.inspect(|following| following.is_finished.set(true));
+    let is_cut = excuse_cut(read, reader)? || document.may_grow;
+    reader.feed.following.inspect(|following| following.is_finished.set(true));
 
     let was_failing_fast = document.findings.collect_all();
     document.end(is_cut, index);
@@ -181,20 +165,21 @@ fn check<'env, 's: 'env>(
     if was_failing_fast && !is_cut && document.findings.has_certain_error() {
         return Ok(Ending::Stopped);
     }
-    let is_cut = is_cut || excuse_cut(source.expect(Frame::End), source, is_partial())?;
-    Ok(if is_cut { Ending::cut(document.pending()) } else { Ending::Complete })
+    let is_unread = reader.is_concluded && !is_cut;
+    let is_cut = is_cut || is_unread && excuse_cut(read_rest(reader, document, was_failing_fast), reader)?;
+    Ok(document.ending(is_cut))
 }
 
-/// If the log `is_partial`, turns an early end of the input into `Ok(true)`.
-fn excuse_cut(read: Result<()>, source: &Source<'_>, is_partial: bool) -> Result<bool> {
-    match read {
-        Err(halt)
-            if matches!(*halt, Halt::Json(Fault::Cut))
-                && is_partial
-                && source.input.error().is_none_or(ending::is_cut) =>
-        {
-            Ok(true)
-        }
-        other => other.map(|()| false),
-    }
+/// Reads what follows a root whose findings are all known.
+fn read_rest(reader: &mut Reader<'_>, document: &mut Document<'_>, fails_fast: bool) -> Result<()> {
+    let Err(halt) = reader.next() else { return Ok(()) };
+    document.recover(reader, halt, fails_fast)
+}
+
+/// If the log is still being written, turns an early end of the input into `Ok(true)`.
+fn excuse_cut(read: Result<()>, reader: &Reader<'_>) -> Result<bool> {
+    let is_excused = |halt: &Halt| {
+        matches!(halt, Halt::Json(Fault::Cut)) && reader.is_partial() && reader.feed.input.error().is_none_or(is_cut)
+    };
+    read.map(|()| false).or_else(|halt| if is_excused(&halt) { Ok(true) } else { Err(halt) })
 }

@@ -6,16 +6,15 @@
 //! 2. If the scanner declines: the tape and what rules collect from it, by the record's bytes and tokens.
 //! 3. If the rules mention more ids than a batch may: those ids, which the first check has counted without keeping them.
 
-use super::batch::{Items, Record, catch_panic, disagreement};
+use super::batch::{Record, catch_panic, disagreement};
 use super::commit::{Commit, shown_id};
-use super::list::FARTHEST_AHEAD;
 use super::reading::Reading;
 use super::scratch::Scratch;
-use super::source::MEMORY_PER_BYTE;
 use crate::budget;
 use crate::finding::Place;
 use crate::halt::Result;
 use crate::json::{Extent, Raw};
+use crate::reader::{FARTHEST_AHEAD, Items, MEMORY_PER_BYTE};
 use crate::rules::List;
 use crate::stage::Stage;
 use std::cell::LazyCell;
@@ -25,7 +24,7 @@ const HELD_PER_BYTE: usize = 2;
 /// In strict mode the scanner keeps a hash of each key, in a list that doubles.
 const SCANNED_PER_KEY: usize = 24;
 
-impl Reading<'_, '_, '_, '_, '_, '_> {
+impl<'s: 'env, 'env> Reading<'_, 's, '_, '_, '_, 'env> {
     pub(super) fn one_record(&mut self, list: List, extent: Extent) -> Result<()> {
         let needs_long_tape =
             !(self.make_room_to_scan(extent)? && self.check(list, extent, self.shared.budget.large_record)?);
@@ -41,7 +40,8 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
         }
 
         let (task, Scratch { tools, checked, unused, .. }) = (self.task(list), &mut *self.scratch);
-        let (bytes, position, shared) = (self.source.framer.value().unwrap_or_default(), extent.position, self.shared);
+        let (bytes, position, shared) =
+            (self.reader.feed.framer.value().unwrap_or_default(), extent.position, self.shared);
         catch_panic(|| checked.prepare(bytes, task, tools, shared))?;
         let commit = Commit { checked, bytes, position, task, tools, unused, shared };
         Stage::Commit.run(|| commit.run(self.document, self.index))?;
@@ -53,7 +53,7 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
 
     /// Returns whether the record has been kept, and the budget holds what the scanner needs for it.
     fn make_room_to_scan(&mut self, Extent { length, tokens, .. }: Extent) -> Result<bool> {
-        let Some(bytes) = self.source.framer.value() else { return Ok(false) };
+        let Some(bytes) = self.reader.feed.framer.value() else { return Ok(false) };
         if length <= self.shared.budget.large_record {
             return Ok(true);
         }
@@ -64,10 +64,10 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
     /// Checks the record that the framer holds. Returns false if it needs a tape longer than `longest_tape`.
     fn check(&mut self, list: List, extent: Extent, longest_tape: usize) -> Result<bool> {
         let (task, Scratch { tools, checked, .. }) = (self.task(list), &mut *self.scratch);
-        let bytes = self.source.framer.value().unwrap_or_default();
+        let bytes = self.reader.feed.framer.value().unwrap_or_default();
         let items = Items { longest_tape, ..Items::one_record(bytes, extent.length, extent.position.offset) };
         catch_panic(|| Stage::Scanning.run(|| checked.check(items, task, tools, self.shared)))?;
-        Ok(!checked.records.is_empty())
+        Ok(!checked.records.ranges.is_empty())
     }
 
     /// Makes room for the ids that the first check has counted, and checks the record again to keep them. Its findings
@@ -82,7 +82,7 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
         }
 
         let (task, Scratch { tools, checked, .. }) = (self.task(list), &mut *self.scratch);
-        let bytes = self.source.framer.value().unwrap_or_default();
+        let bytes = self.reader.feed.framer.value().unwrap_or_default();
         let id = LazyCell::new(|| shown_id(list, Raw::object(&bytes[..length])));
         let place = Place { position, record: Some((list.name(), self.document.next_index)), id: &|| (*id).clone() };
         checked.marks.reset(list.name());

@@ -2,17 +2,17 @@
 //!
 //! Each piece takes the same way to its rules as it does inside a document. The rules that join records do not run.
 
-use super::batch::{Items, Record, Shared, Tools};
+use super::Setup;
+use super::batch::{Record, Shared, Tools};
 use super::commit::shown_id;
 use super::document::Document;
-use super::source::{Source, unexpected};
-use super::{Input, Setup};
 use crate::budget::Budget;
-use crate::cancel::Cancel;
 use crate::finding::{Collector, Condition, Place};
 use crate::halt::Result;
 use crate::index::{Ids, Namespace};
 use crate::json::{Frame, Position, Raw};
+use crate::options::Options;
+use crate::reader::{Input, Items, Reader, Trust, unexpected};
 use crate::rules::{Facts, List, Member, Reference};
 use std::io::Read;
 
@@ -29,7 +29,7 @@ pub(crate) struct Mentioned<'m> {
 pub(crate) struct PieceChecker<'p> {
     pub document: Document<'p>,
     shared: Shared<'p>,
-    cancel: &'p Cancel,
+    options: &'p Options,
     tools: Tools,
     facts: Facts,
     /// The scratch space of the framer that reads a member.
@@ -39,9 +39,9 @@ pub(crate) struct PieceChecker<'p> {
 impl<'p> PieceChecker<'p> {
     /// The rules need `ids` to note what a record mentions, but nothing is ever added to them.
     pub fn new(setup: &'p Setup, budget: Budget, ids: &'p Ids<'p>, findings: Collector<'p>) -> Self {
-        let (document, cancel) = (Document::new(&setup.rules, findings), &setup.options.cancel);
+        let (document, options) = (Document::new(&setup.rules, findings), &setup.options);
         let shared = Shared { ids, rules: &setup.rules, budget, tuning: setup.options.tuning };
-        Self { document, shared, cancel, tools: Tools::default(), facts: Facts::default(), window: Vec::new() }
+        Self { document, shared, options, tools: Tools::default(), facts: Facts::default(), window: Vec::new() }
     }
 
     /// Checks the well-formed record that takes the first `length` of some padded `bytes`, as item `index` of a list.
@@ -79,25 +79,26 @@ impl<'p> PieceChecker<'p> {
         allowance: usize,
     ) -> Result<Option<Condition>> {
         let (mut object, window) = (b"{".chain(bytes).chain(&b"}"[..]), std::mem::take(&mut self.window));
-        let mut source = Source::new(Input::stream(&mut object), window, &self.shared.budget, false, self.cancel);
-        source.next()?;
-        let first = match source.next()? {
+        let mut reader =
+            Reader::new(Input::stream(&mut object), window, &self.shared.budget, self.options, Trust::Blind);
+        reader.next()?;
+        let first = match reader.next()? {
             Frame::Member { first, .. } => first,
             frame => return Err(unexpected(frame)),
         };
         let fact = match known {
             Some(member) if member != Member::Ext => {
-                let value = &bytes[source.framer.position().offset as usize - 1..];
+                let value = &bytes[reader.feed.framer.offset() as usize - 1..];
                 Some(self.document.check_held(member, position, value, position.offset, &mut self.tools.parser)?)
             }
             _ => {
                 known.inspect(|ext| self.document.check(position, |check, _| ext.check_type(first, check)));
                 let scope = Condition::ALWAYS;
-                self.document.check_streamed(&mut source, scope, position, &mut None, allowance).0.transpose()?;
+                self.document.check_streamed(&mut reader, scope, position, &mut None, allowance).0.transpose()?;
                 None
             }
         };
-        self.window = source.finish();
+        self.window = reader.feed.finish();
         self.release(bytes.len());
         Ok(fact)
     }

@@ -1,40 +1,59 @@
-//! Reads the root value, member by member.
+//! Reads the root value: member by member, record by record, and on past each loss.
 
-use super::batch::Shared;
+use super::batch::{Checked, Shared, Task, Tools};
+use super::commit::Commit;
 use super::document::{Document, Root};
-use super::pool::Pool;
 use super::scratch::Scratch;
-use super::source::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, Source, unexpected};
 use crate::budget;
 use crate::finding::Condition;
 use crate::halt::{Halt, Result};
 use crate::index::Index;
 use crate::json::{Extent, Fault, Frame, PADDING, Position};
 use crate::limits::MAX_RECORD;
-use crate::rules::{Member, Streamed};
+use crate::reader::{Batches, MEMORY_PER_BYTE, MEMORY_PER_TOKEN, Reader, Within, unexpected};
+use crate::rules::{List, Member, Streamed};
 use crate::schema::Version;
+use crate::stage::Stage;
 
 const FROM_0_4: Condition = Condition::since(Version::V0_4);
 
 /// All that the caller's thread works with while it reads.
 pub(super) struct Reading<'r, 's, 'd, 'i, 'scope, 'env> {
-    pub source: &'r mut Source<'s>,
+    pub reader: &'r mut Reader<'s>,
     pub document: &'r mut Document<'d>,
     pub index: &'r mut Index<'i>,
     pub scratch: &'r mut Scratch,
-    pub pool: Pool<'scope, 'env>,
+    pub batches: Batches<'scope, 'env, Shared<'env>>,
     pub shared: &'env Shared<'env>,
 }
 
-impl Reading<'_, '_, '_, '_, '_, '_> {
-    /// Reads up to the end of the root value.
+impl<'s: 'env, 'env> Reading<'_, 's, '_, '_, '_, 'env> {
+    /// Reads to the end of the input. Only if somebody waits for the findings may it stop at the end of the root.
     pub fn root(mut self) -> Result<()> {
         let mut streamed = None;
+        while let Err(halt) = self.until_damage(&mut streamed) {
+            self.document.recover(self.reader, halt, false)?;
+        }
+        Ok(())
+    }
+
+    fn until_damage(&mut self, streamed: &mut Option<Streamed>) -> Result<()> {
+        if let Within::List(list) = self.reader.within() {
+            self.list(list)?;
+        }
         loop {
-            match self.source.next()? {
+            match self.reader.next()? {
                 Frame::Root { first, position } => self.document.root = Some(Root { first, position }),
-                Frame::Member { first, position } => self.member(first, position, &mut streamed)?,
-                Frame::RootEnd => return Ok(()),
+                Frame::Member { first, position } => self.member(first, position, streamed)?,
+                Frame::RootEnd => {
+                    let is_awaited = self.reader.feed.is_live && self.document.has_required_members();
+                    self.reader.is_concluded = is_awaited || self.reader.feed.options.fail_fast;
+                    if self.reader.is_concluded {
+                        return Ok(());
+                    }
+                    self.reader.feed.following.inspect(|following| following.is_finished.set(true));
+                }
+                Frame::End => return Ok(()),
                 frame => return Err(unexpected(frame)),
             }
             self.document.proceed()?;
@@ -42,12 +61,11 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
     }
 
     fn member(&mut self, first: u8, position: Position, streamed: &mut Option<Streamed>) -> Result<()> {
-        let key = self.source.framer.key();
-        let member = match (Member::named(key), Member::named_from_0_4(key)) {
+        let member = match (self.reader.member, Member::named_from_0_4(self.reader.feed.framer.key())) {
             (Some(member), _) => member,
             (_, Some(member)) if !self.may_be(!FROM_0_4) => member,
             (_, Some(member)) if self.may_be(FROM_0_4) => return self.in_both_ways(member, position, streamed),
-            _ => return self.streamed(Condition::ALWAYS, position, streamed),
+            _ => return self.reader.prove(false).and_then(|()| self.streamed(Condition::ALWAYS, position, streamed)),
         };
         if self.document.members.contains(&member) {
             return Err(Halt::RepeatedMember { position, name: member.name() }.into());
@@ -56,10 +74,12 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
         self.document.declared.settle(&mut self.document.findings);
         match member {
             Member::List(list) if first == b'[' => {
-                self.document.lists.begin(list, position);
-                self.list(list)?;
+                self.document.begin_list(list, position);
+                self.reader.split(list);
+                return self.list(list);
             }
             Member::List(_) | Member::Ext => {
+                self.reader.prove(false)?;
                 self.document.check(position, |check, _| member.check_type(first, check));
                 self.streamed(Condition::ALWAYS, position, streamed)?;
             }
@@ -73,18 +93,55 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
         Ok(())
     }
 
+    /// Reads the records of a list up to its end.
+    fn list(&mut self, list: List) -> Result<()> {
+        loop {
+            let frame = self.reader.next()?;
+            if self.index.should_spill() {
+                self.index.spill()?;
+            }
+            match frame {
+                Frame::Between { is_first } => self.records(list, is_first)?,
+                Frame::Value(extent) => {
+                    self.batches.note_length(extent.length);
+                    self.one_record(list, extent)?;
+                }
+                Frame::MemberEnd => {
+                    self.document.end_list(list, self.index);
+                    return Ok(());
+                }
+                frame => return Err(unexpected(frame)),
+            }
+        }
+    }
+
+    pub(super) fn task(&self, list: List) -> Task {
+        Task { list, filter: self.document.findings.filter(), phase: self.index.phase() }
+    }
+
+    /// Checks and commits the records that need not go through the framer.
+    fn records(&mut self, list: List, is_first: bool) -> Result<()> {
+        let (task, shared, Scratch { tools, checked, unused, .. }) = (self.task(list), self.shared, &mut *self.scratch);
+        let commit = |checked: &mut Checked, bytes: &[u8], position, tools: &mut Tools| {
+            let commit = Commit { checked, bytes, position, task, tools, unused, shared };
+            Stage::Commit.run(|| commit.run(self.document, self.index)).map(|()| !self.index.should_spill())
+        };
+        self.batches.take(self.reader, is_first, task, (tools, checked), commit)
+    }
+
     fn may_be(&self, cases: Condition) -> bool {
         self.document.findings.filter().possible.overlaps(cases)
     }
 
     /// Reads `kind` or `flow` before the version is known: as an unknown member, and then again as OCP's.
     fn in_both_ways(&mut self, member: Member, position: Position, streamed: &mut Option<Streamed>) -> Result<()> {
+        self.reader.prove(false)?;
         self.document.declared.begin(member, position);
-        let start = self.source.framer.mark();
+        let start = self.reader.feed.framer.mark();
         self.streamed(!FROM_0_4, position, streamed)?;
         let (length, is_repeated) =
-            (self.source.framer.position().offset - start.offset, self.document.members.contains(&member));
-        let is_rewound = self.source.framer.rewind_if(!is_repeated);
+            (self.reader.feed.framer.position().offset - start.offset, self.document.members.contains(&member));
+        let is_rewound = self.reader.feed.framer.rewind_if(!is_repeated);
         let halt = match () {
             () if is_repeated => Halt::RepeatedMember { position, name: member.name() }.into(),
             () if length > MAX_RECORD as u64 => Fault::too_long(start).into(),
@@ -99,7 +156,7 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
                 match read {
                     Err(halt) if matches!(*halt, Halt::Memory { .. }) => {
                         if is_rewound {
-                            self.source.expect(Frame::MemberEnd)?;
+                            self.reader.expect(Frame::MemberEnd)?;
                         }
                         self.release(extent);
                         halt
@@ -116,7 +173,7 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
     fn streamed(&mut self, scope: Condition, position: Position, streamed: &mut Option<Streamed>) -> Result<()> {
         self.document.findings.proceed()?;
         let allowance = self.index.room() / 2;
-        let (read, excess) = self.document.check_streamed(self.source, scope, position, streamed, allowance);
+        let (read, excess) = self.document.check_streamed(self.reader, scope, position, streamed, allowance);
         self.document.findings.proceed()?;
         if let Some(bytes) = excess {
             // Top-level keys are measured only up to here, so the advice is at least twice as much.
@@ -132,7 +189,7 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
 
     /// Checks a member of the header where it stands, if it is short, wholly at hand, and the scanner accepts it.
     fn scanned(&mut self, member: Member, position: Position) -> Result<bool> {
-        let (Shared { budget, tuning, .. }, framer) = (self.shared, &mut self.source.framer);
+        let (Shared { budget, tuning, .. }, framer) = (self.shared, &mut self.reader.feed.framer);
         if tuning.without_scanner || member.header_shape().is_none() {
             return Ok(false);
         }
@@ -146,25 +203,25 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
         framer.skip_value(length);
         self.document.learn(fact);
         self.document.declared.commit_run(self.index)?;
-        self.source.expect(Frame::MemberEnd).map(|()| true)
+        self.reader.expect(Frame::MemberEnd).map(|()| true)
     }
 
     /// Checks a member on a tape.
     fn held(&mut self, member: Member, position: Position) -> Result<()> {
-        self.source.framer.hold();
-        let extent = match self.source.next()? {
+        self.reader.feed.framer.hold();
+        let extent = match self.reader.next()? {
             Frame::Value(extent) => extent,
             frame => return Err(unexpected(frame)),
         };
         self.make_room(extent)?;
-        let (value, parser) = (self.source.framer.value().unwrap_or_default(), &mut self.scratch.tools.parser);
+        let (value, parser) = (self.reader.feed.framer.value().unwrap_or_default(), &mut self.scratch.tools.parser);
         let fact =
             self.document.check_held(member, position, &value[..extent.length], extent.position.offset, parser)?;
         self.document.learn(fact);
         self.release(extent);
         // Now, so that the ids of a long `run` are not held outside the index, where nothing meters them.
         self.document.declared.commit_run(self.index)?;
-        self.source.expect(Frame::MemberEnd)
+        self.reader.expect(Frame::MemberEnd)
     }
 
     /// Makes sure that the value in hand has been kept, and that the budget holds its tape. No batch may be in flight.
@@ -172,7 +229,7 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
         if extent.length <= self.shared.budget.large_record {
             return Ok(());
         }
-        let is_kept = self.source.framer.value().is_some();
+        let is_kept = self.reader.feed.framer.value().is_some();
         let room = (MEMORY_PER_BYTE * extent.length).saturating_add(MEMORY_PER_TOKEN.saturating_mul(extent.tokens));
         if is_kept && self.index.make_room(room)? { Ok(()) } else { Err(Self::too_long(extent, room)) }
     }
@@ -187,7 +244,7 @@ impl Reading<'_, '_, '_, '_, '_, '_> {
     pub(super) fn release(&mut self, extent: Extent) {
         if extent.length > self.shared.budget.large_record {
             *self.scratch = Scratch::default();
-            self.source.framer.shrink();
+            self.reader.feed.framer.shrink();
             budget::release_freed_memory();
         }
     }

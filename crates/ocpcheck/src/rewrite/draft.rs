@@ -2,82 +2,133 @@
 //!
 //! The salvage notes where each record stands, so leaving some out takes no more parsing than the checks do.
 
-use super::leave_out::{Cutter, Ledger, Rejected, Spacing};
+use super::leave_out::{Cutter, Ledger, Rejected, Spacing, write_lost};
 use super::output::Output;
 use super::remainder::{Cuts, Remainder, Stored};
-use super::waiting::Waiting;
 use super::{Salvaged, Selection};
 use crate::halt::{self, Result};
-use crate::pipeline::{self, Input, Setup};
+use crate::options::Options;
+use crate::pipeline::{self, Setup};
+use crate::reader::{Feed, Input};
 use crate::report::Report;
 use crate::rules::List;
-use crate::spill::{Pack, Spool, Unpacker};
+use crate::spill::{Pack, Spool, Store, Unpacker, WaitingBytes};
 use std::io::Write;
 use std::ops::Range;
 use strum::{EnumCount, VariantArray};
 
-pub(super) struct Draft<'d> {
-    pub bytes: Waiting<'d>,
+/// Among the places, these numbers stand where that of a list would: for a new shift, and for a lost stretch.
+const SHIFT: u64 = 6;
+const LOST: u64 = 7;
+
+pub(super) struct Draft {
+    pub bytes: WaitingBytes,
     /// For each record in order: its list, the distance from the record before it, and its length.
     places: Spool,
-    /// Where the latest record ends.
+    /// Where the latest record ends, and how much further on it stands in the input, unless it is from the header.
     end: u64,
+    shift: Option<u64>,
+    /// The bytes of the lost stretches, if there are rejects.
+    lost: WaitingBytes,
 }
 
-impl<'d> Draft<'d> {
-    pub fn new(bytes: Waiting<'d>) -> Self {
-        Self { bytes, places: Spool::default(), end: 0 }
+impl Stored for WaitingBytes {
+    fn length(&self) -> u64 {
+        self.len()
     }
 
-    /// Notes where the next record stands.
-    #[inline]
-    pub fn note(&mut self, list: List, record: Range<u64>) -> Result<()> {
-        let gap = record.start - std::mem::replace(&mut self.end, record.end);
+    fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
+        self.read_at(offset, out)
+    }
+
+    fn store(&self) -> &Store {
+        self.store()
+    }
+}
+
+impl Draft {
+    pub fn new(options: &Options) -> Self {
+        let [bytes, lost] = [(); 2].map(|()| options.waiting_bytes("the salvaged document", ""));
+        Self { bytes, places: Spool::default(), end: 0, shift: Some(0), lost }
+    }
+
+    fn pack(&mut self, tag: u64, numbers: [u64; 2]) -> Result<()> {
         self.places.append(self.bytes.store(), |out| {
-            out.pack(gap << 3 | list as u64);
-            out.pack(record.end - record.start);
+            out.pack(numbers[0] << 3 | tag);
+            out.pack(numbers[1]);
         })
+    }
+
+    /// Notes the next record, by its place in the input and that `shift`, or else by its place here.
+    #[inline]
+    pub fn note(&mut self, list: List, record: Range<u64>, shift: Option<u64>) -> Result<()> {
+        if std::mem::replace(&mut self.shift, shift) != shift {
+            self.pack(SHIFT, [shift.is_some().into(), shift.unwrap_or(0)])?;
+        }
+        let (start, length) = (record.start.wrapping_sub(shift.unwrap_or(0)), record.end - record.start);
+        let gap = start - std::mem::replace(&mut self.end, start + length);
+        self.pack(list as u64, [gap, length])
+    }
+
+    /// Keeps a stretch of the input that is lost, so that its line stands in order among the rejects.
+    pub fn note_lost(&mut self, bytes: Range<u64>, feed: &mut Feed<'_>) -> Result<()> {
+        self.pack(LOST, [bytes.start, bytes.end - bytes.start])?;
+        feed.copy(bytes, |bytes| self.lost.append(bytes))
     }
 
     /// Checks the document without the records of a `selection`.
     pub fn check(&self, setup: &Setup, selection: &Selection<'_>) -> Result<Report> {
-        let cuts = [self.cuts(selection, |_| Ok(()))?];
+        let cuts = [self.cuts(selection, None)?];
         let mut rest = Remainder::new(&self.bytes, &cuts)?;
         halt::lend_reader(|out| rest.fill(out), |reader| pipeline::run(setup, Input::stream(reader), None))
     }
 
-    /// Writes the document without the records of a `selection`. Its first `from_input` bytes are the input's.
+    /// Writes the document without the records of a `selection`.
     pub fn write(
         &self,
         selection: &Selection<'_>,
-        from_input: u64,
         salvaged: &mut Salvaged,
         rejects: Option<&mut dyn Write>,
         output: &mut Output<'_>,
     ) -> Result<()> {
         let mut ledger = Ledger::new(&self.bytes, selection, salvaged, rejects);
-        let enter = |record: &Rejected| ledger.enter(record, Some(record.bytes.start).filter(|&at| at < from_input));
-        let cuts = [self.cuts(selection, enter)?];
+        let cuts = [self.cuts(selection, Some(&mut ledger))?];
         ledger.finish()?;
         let mut rest = Remainder::new(&self.bytes, &cuts)?;
         output.copy(|out| rest.fill(out))
     }
 
-    /// The cuts that leave out the records of a `selection`. Each of those records is shown to `each`.
-    fn cuts(&self, selection: &Selection<'_>, mut each: impl FnMut(&Rejected) -> Result<()>) -> Result<Cuts> {
+    /// The cuts that leave out the records of a `selection`. Those and the lost stretches are entered in the `ledger`.
+    fn cuts(&self, selection: &Selection<'_>, mut ledger: Option<&mut Ledger<'_, '_>>) -> Result<Cuts> {
         let mut cutter = Cutter::new(&self.bytes, Spacing::Before);
         let mut selected = Vec::from_iter(List::VARIANTS.iter().map(|&list| selection.of(list).iter().peekable()));
-        let (mut indexes, mut end) = ([0; List::COUNT], 0);
+        let (mut indexes, mut end, mut shift, mut lost) = ([0; List::COUNT], 0, Some(0), 0);
         self.places.read(self.bytes.store(), |block| {
             let mut packed = Unpacker(block);
             while !packed.is_empty() {
                 let (first, length) = (packed.number(), packed.number());
+                match (first & 7, ledger.as_mut().and_then(|ledger| ledger.rejects.as_mut())) {
+                    (SHIFT, _) => shift = (first >> 3 == 1).then_some(length),
+                    (LOST, Some(rejects)) => {
+                        let offset = first >> 3;
+                        write_lost(rejects, offset..offset + length, |show| {
+                            self.lost.pieces(lost..lost + length, show)
+                        })?;
+                        lost += length;
+                    }
+                    _ => {}
+                }
+                if first & 7 >= SHIFT {
+                    continue;
+                }
                 let (list, start) = (List::numbered(first as u8 & 7), end + (first >> 3));
                 let index = indexes[list as usize];
                 (indexes[list as usize], end) = (index + 1, start + length);
                 if selected[list as usize].next_if_eq(&index).is_some() {
                     cutter.cut(start..end)?;
-                    each(&Rejected { list, index, bytes: start..end })?;
+                    let (record, offset) =
+                        (Rejected { list, index, bytes: start..end }, shift.map(|it| start.wrapping_add(it)));
+                    ledger.as_mut().map_or(Ok(()), |ledger| ledger.enter(&record, offset))?;
                 }
             }
             Ok(())

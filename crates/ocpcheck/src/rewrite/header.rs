@@ -1,6 +1,7 @@
-//! The members that stand in for lost ones.
+//! The members that stand in for lost ones, and whether what is left of a document is a flow, which needs no `nodes`.
 
-use crate::json::{Fault, Frame, Framer, Position, text};
+use crate::json::{Fault, Frame, Framer, Json, Position, Raw, text};
+use crate::schema::Version;
 use std::collections::HashMap;
 use std::fmt;
 
@@ -72,5 +73,40 @@ impl Header {
                 _ => {}
             }
         }
+    }
+}
+
+/// What `kind` and `ocp` say, as far as they have been met.
+#[derive(Default)]
+pub(super) struct KindAndVersion {
+    says_flow: bool,
+    /// The version whose rules apply.
+    ruling: Option<Version>,
+}
+
+impl KindAndVersion {
+    pub fn of_header(header: &Header) -> Self {
+        let mut noted = Self::default();
+        for (key, member) in header.members() {
+            let object = [b"{", member, b"}"].concat();
+            let value = str::from_utf8(key).ok().and_then(|key| Raw::object(&object).get(key));
+            noted.note(key, value.map_or(&[], |value| value.bytes));
+        }
+        noted
+    }
+
+    /// Takes in a top-level member, in place of any earlier one with its key. A value that is no string may be empty.
+    pub fn note(&mut self, key: &[u8], value: &[u8]) {
+        let text = || value.starts_with(b"\"").then(|| Raw::object(value).text()).flatten().unwrap_or_default();
+        match key {
+            b"kind" => self.says_flow = *text() == *b"flow",
+            b"ocp" => self.ruling = Some(Version::ruling(&text())),
+            _ => {}
+        }
+    }
+
+    /// Sorted keys put `kind` before `ocp`, so a document whose version is lost is taken at its word.
+    pub fn is_flow(&self) -> bool {
+        self.says_flow && self.ruling.is_none_or(|version| version >= Version::V0_4)
     }
 }

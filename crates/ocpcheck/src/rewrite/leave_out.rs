@@ -1,4 +1,5 @@
-//! Cuts the selected records out of what was salvaged, counts them, and writes them to the rejects.
+//! Cuts the selected records out of what was salvaged, counts them, and writes them and what was lost to
+//! the rejects.
 
 use super::remainder::{Cuts, Stored};
 use super::{LeftOut, Salvaged, Selection};
@@ -7,7 +8,7 @@ use crate::halt::{Halt, Result};
 use crate::json::token::is_space;
 use crate::limits::{BATCH, KIB};
 use crate::rules::List;
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::ops::Range;
 
 /// The bytes around a record are read in pieces of this size.
@@ -99,10 +100,9 @@ pub(crate) struct Ledger<'l, 'w> {
     text: &'l dyn Stored,
     selection: &'l Selection<'l>,
     salvaged: &'l mut Salvaged,
-    rejects: Option<BufWriter<&'l mut (dyn Write + 'w)>>,
-    /// Scratch space for the codes of a record, and for its bytes.
+    pub rejects: Option<BufWriter<&'l mut (dyn Write + 'w)>>,
+    /// Scratch space for the codes of a record.
     codes: Vec<Code>,
-    buffer: Vec<u8>,
 }
 
 impl<'l, 'w> Ledger<'l, 'w> {
@@ -114,7 +114,7 @@ impl<'l, 'w> Ledger<'l, 'w> {
     ) -> Self {
         salvaged.stopped.clone_from(&selection.stopped);
         let rejects = rejects.map(|rejects| BufWriter::with_capacity(BATCH, rejects));
-        Self { text, selection, salvaged, rejects, codes: Vec::new(), buffer: Vec::new() }
+        Self { text, selection, salvaged, rejects, codes: Vec::new() }
     }
 
     /// Enters a record that stands at `offset` in the input. One that comes from the header has no offset.
@@ -130,13 +130,11 @@ impl<'l, 'w> Ledger<'l, 'w> {
             r#"{{"path":"$['{list}'][{index}]","offset":{offset},"codes":["{codes}"],"round":{round},"record":"#
         )
         .map_err(Halt::Write)?;
-        for start in record.bytes.clone().step_by(BATCH) {
-            self.buffer.resize((record.bytes.end - start).min(BATCH as u64) as usize, 0);
-            self.text.read(start, &mut self.buffer)?;
+        self.text.pieces(record.bytes.clone(), &mut |bytes| {
             // No string holds these bytes unescaped.
-            self.buffer.retain(|byte| !matches!(byte, b'\n' | b'\r'));
-            rejects.write_all(&self.buffer).map_err(Halt::Write)?;
-        }
+            let mut lines = bytes.split(|byte| matches!(byte, b'\n' | b'\r'));
+            Ok(lines.try_for_each(|line| rejects.write_all(line)).map_err(Halt::Write)?)
+        })?;
         Ok(rejects.write_all(b"}\n").map_err(Halt::Write)?)
     }
 
@@ -163,5 +161,42 @@ impl<'l, 'w> Ledger<'l, 'w> {
 
     pub fn finish(self) -> Result<()> {
         Ok(self.rejects.map_or(Ok(()), |mut rejects| rejects.flush()).map_err(Halt::Write)?)
+    }
+}
+
+/// Writes the line of the rejects for the lost `bytes` of the input, which `read` shows piece by piece.
+pub(crate) fn write_lost(
+    rejects: &mut impl Write,
+    bytes: Range<u64>,
+    read: impl FnOnce(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()>,
+) -> Result<()> {
+    let (offset, length) = (bytes.start, bytes.end - bytes.start);
+    write!(rejects, r#"{{"offset":{offset},"length":{length},"codes":["E001"],"text":""#).map_err(Halt::Write)?;
+    let mut text = AnyText::default();
+    read(&mut |bytes| Ok(text.write(bytes, rejects).map_err(Halt::Write)?))?;
+    Ok(text.finish(rejects).and_then(|()| rejects.write_all(b"\"}\n")).map_err(Halt::Write)?)
+}
+
+/// Spells any bytes as the inside of one JSON string. A byte that is no UTF-8 becomes `\udcXX`, as in Python's
+/// `surrogateescape`, so that nothing is lost.
+#[derive(Default)]
+pub struct AnyText(Vec<u8>);
+
+impl AnyText {
+    /// Writes the next piece, but for a last character that a further piece may complete.
+    pub fn write(&mut self, piece: &[u8], out: &mut impl Write) -> io::Result<()> {
+        self.0.extend_from_slice(piece);
+        let last_start = self.0.iter().rev().take(3).position(|&byte| byte >= 0xC0);
+        let rest = self.0.split_off(self.0.len() - last_start.map_or(0, |back| back + 1));
+        Self(std::mem::replace(&mut self.0, rest)).finish(out)
+    }
+
+    /// Writes what is left.
+    pub fn finish(self, out: &mut impl Write) -> io::Result<()> {
+        self.0.utf8_chunks().try_for_each(|chunk| {
+            let quoted = serde_json::to_vec(chunk.valid())?;
+            out.write_all(&quoted[1..quoted.len() - 1])?;
+            chunk.invalid().iter().try_for_each(|byte| write!(out, "\\udc{byte:02x}"))
+        })
     }
 }

@@ -2,22 +2,24 @@
 
 use super::addition::{Addition, Raise};
 use super::output::Output;
-use super::source::{self, Record, Source};
-use super::waiting::Waiting;
-use super::{Produced, Rewriter};
+use super::remainder::Stored;
+use super::{HELD_SHARE, Produced, Rewriter};
 use crate::halt::{Halt, Result};
-use crate::json::token::is_space;
-use crate::json::{Extent, Frame, Json, Position, Raw};
+use crate::json::{Extent, Frame, Interest, Json, Position, Raw};
+use crate::reader::{Reader, Records, Trust};
 use crate::rules::{List, Member};
-use crate::schema::document::EDGE;
-use crate::schema::{Fields, Version};
+use crate::schema::Version;
+use crate::spill::WaitingBytes;
+use memchr::memmem::Finder;
 use std::io::{self, Read};
 
 /// Among the bytes that wait, this and one more stand for an [`Addition`]. Well-formed JSON has no such byte.
 const MARK: u8 = 0;
 
 struct Migration<'m, 'o> {
-    source: Source<'m>,
+    reader: Reader<'m>,
+    /// The longest value that may be held.
+    room: usize,
     output: &'m mut Output<'o>,
     target: Version,
     /// Says which additions are made. It is known once `ocp` is read, unless the version was foreseen.
@@ -26,17 +28,15 @@ struct Migration<'m, 'o> {
     declared: Option<Version>,
     ocp: Position,
     /// The bytes from the first addition on, which wait while the version is not known.
-    waiting: Waiting<'m>,
+    waiting: WaitingBytes,
     /// OCP's members that the document has had so far.
     members: Vec<Member>,
-    /// The member that is being read, if it is one of OCP's.
-    member: Option<Member>,
-    /// Bytes from this offset on are kept, as they belong to a value that may have to change.
-    kept: Option<u64>,
     /// Whether the first member has a space after its colon. Additions follow suit.
     is_spaced: Option<bool>,
-    /// Scratch space for the additions to a run of edges.
+    /// Scratch space for a run of records, and for the additions to it.
+    records: Records,
     additions: Vec<(u64, Addition)>,
+    tier: Finder<'static>,
 }
 
 /// Returns the version that the input declares, if that is a known one, and where it does.
@@ -47,71 +47,74 @@ pub(super) fn run(
     output: &mut Output<'_>,
 ) -> Produced<Option<(Version, Position)>> {
     let mut migration = Migration {
-        source: Source::new(rewriter, reader),
+        reader: rewriter.reader(reader, Trust::Blind),
+        room: rewriter.room,
         output,
         target: rewriter.target,
         raise: foreseen.map(|from| Raise::new(from, rewriter.target)),
         declared: None,
         ocp: Position::START,
-        waiting: Waiting::new(rewriter),
+        waiting: rewriter.options().waiting_bytes("the document", ""),
         members: Vec::new(),
-        member: None,
-        kept: None,
         is_spaced: None,
+        records: Records::default(),
         additions: Vec::new(),
+        tier: Finder::new(br#""tier""#),
     };
-    migration.copy().map_err(|halt| migration.source.stop(*halt))?;
+    migration.copy().map_err(|halt| rewriter.stop(*halt, &migration.reader))?;
     if foreseen.is_some() && migration.declared != foreseen {
         let error = io::Error::other("it changed while it was read");
-        return Err(source::unreadable(migration.source.framer.position(), error));
+        return Err(Box::new(Halt::Read { position: migration.reader.feed.framer.position(), error }).into());
     }
     Ok(migration.declared.map(|version| (version, migration.ocp)))
-}
-
-fn tier(edge: Record<'_>) -> Option<(u64, Addition)> {
-    let lacks_tier = match edge.scanned {
-        Some(fields) => fields.get(const { EDGE.slot("tier") }).is_none(),
-        None => edge.bytes.starts_with(b"{") && Raw::object(edge.bytes).get("tier").is_none(),
-    };
-    lacks_tier.then(|| Addition::for_edge(edge.bytes, edge.offset))
 }
 
 impl Migration<'_, '_> {
     fn copy(&mut self) -> Result<()> {
         loop {
-            match self.source.next()? {
+            match self.reader.poll(|_, _| Interest::Nothing)? {
                 Frame::More => self.read()?,
                 Frame::Member { first, position } => self.begin_member(first, position)?,
                 Frame::Between { is_first } => self.records(is_first)?,
                 Frame::Value(extent) => self.value(extent)?,
                 Frame::MemberEnd => {
-                    if self.member == Some(Member::Ocp) {
+                    if self.reader.member == Some(Member::Ocp) {
                         self.settle()?;
                     }
-                    self.kept = None;
+                    self.reader.feed.framer.allowance = self.room / 2;
                 }
-                Frame::End => return self.settle().and_then(|()| self.pass(self.source.offset())),
+                Frame::End => return self.settle().and_then(|()| self.pass(self.reader.feed.framer.offset())),
                 Frame::Root { .. } | Frame::RootEnd | Frame::Paused => {}
             }
         }
     }
 
+    /// Copies all but a value that may have to change, and reads on.
     fn read(&mut self) -> Result<()> {
-        let end = self.source.offset();
-        if let Some(kept) = &mut self.kept {
-            let before = self.source.peek(*kept..end).iter().take_while(|&&byte| byte == b',' || is_space(byte));
-            *kept += before.count() as u64;
-        }
+        let framer = &self.reader.feed.framer;
         // The byte before a value shows the style, so it is not passed on before the first member is known.
-        self.pass(self.kept.unwrap_or(end.saturating_sub(self.is_spaced.is_none().into())))?;
-        self.source.read()
+        let mut end = framer.offset().saturating_sub(self.is_spaced.is_none().into());
+        if framer.is_holding() && framer.allowance > 0 {
+            self.refuse_past_room(framer.unfinished())?;
+            end = framer.unfinished().offset;
+        }
+        self.pass(end)?;
+        self.reader.feed.read()
+    }
+
+    /// Fails if the value that is being held, from `start` on, has outgrown its room.
+    fn refuse_past_room(&self, start: Position) -> Result<()> {
+        if self.reader.feed.framer.offset() - start.offset <= self.room as u64 {
+            return Ok(());
+        }
+        let (what, room) = (format!("a record of more than {} bytes", self.room), 2 * HELD_SHARE * self.room);
+        Err(Halt::Memory { position: Some(start), what, room }.into())
     }
 
     fn begin_member(&mut self, first: u8, position: Position) -> Result<()> {
-        let start = self.source.offset();
-        self.is_spaced.get_or_insert_with(|| self.source.peek(start - 1..start) != b":");
-        self.member = Member::named(self.source.framer.key());
-        let Some(member) = self.member else { return Ok(()) };
+        let framer = &mut self.reader.feed.framer;
+        self.is_spaced.get_or_insert_with(|| framer.bytes_from(framer.offset() - 1)[0] != b':');
+        let Some(member) = self.reader.member else { return Ok(()) };
         if self.members.contains(&member) {
             return Err(Halt::RepeatedMember { position, name: member.name() }.into());
         }
@@ -120,53 +123,60 @@ impl Migration<'_, '_> {
             self.ocp = position;
         }
         match (member, first) {
-            (Member::List(list), b'[') => self.source.split(list),
-            (Member::Ocp, b'"') | (Member::Run, b'{') => {
-                self.source.framer.hold();
-                self.kept = Some(start);
-            }
-            _ => {}
+            (Member::List(_), b'[') => framer.split(),
+            (Member::Ocp, b'"') | (Member::Run, b'{') => framer.hold(),
+            _ => return Ok(()),
         }
+        let may_change = !matches!(member, Member::List(_)) || self.may_need_tiers();
+        self.reader.feed.framer.allowance = if may_change { self.room } else { 0 };
         Ok(())
     }
 
     fn may_need_tiers(&self) -> bool {
-        self.member == Some(Member::List(List::Edges))
+        self.reader.member == Some(Member::List(List::Edges))
             && self.raise.map_or(!self.output.is_withheld(), |raise| raise.adds_tiers)
     }
 
+    /// The addition for the edge at `offset`, if that is an object without a tier.
+    fn tier(&self, edge: &[u8], offset: u64) -> Option<(u64, Addition)> {
+        let may_have = self.tier.find(edge).is_some() || edge.contains(&b'\\');
+        let lacks_tier = edge.starts_with(b"{") && !(may_have && Raw::object(edge).get("tier").is_some());
+        lacks_tier.then(|| Addition::for_edge(edge, offset))
+    }
+
     fn records(&mut self, is_first: bool) -> Result<()> {
+        let start = self.reader.skim(is_first, &mut self.records);
         if !self.may_need_tiers() {
-            self.source.skip_records(is_first, |_| {});
             return Ok(());
         }
-        let mut additions = std::mem::take(&mut self.additions);
-        self.source.skip_records(is_first, |edge| additions.extend(tier(edge)));
+        let (mut additions, bytes) = (std::mem::take(&mut self.additions), self.reader.feed.framer.bytes_from(start));
+        additions
+            .extend(self.records.ranges.iter().filter_map(|it| self.tier(&bytes[it.clone()], start + it.start as u64)));
         additions.drain(..).try_for_each(|addition| self.add(addition))?;
-        (self.additions, self.kept) = (additions, Some(self.source.offset()));
+        self.additions = additions;
         Ok(())
     }
 
     /// Takes a value that was held whole: `ocp`, `run`, or a record that the framer had to wait for.
-    fn value(&mut self, Extent { position: Position { offset, .. }, length, .. }: Extent) -> Result<()> {
-        if self.kept.take().is_none() {
+    fn value(&mut self, Extent { position, length, .. }: Extent) -> Result<()> {
+        if self.reader.feed.framer.allowance == 0 {
             return Ok(());
         }
-        let end = offset + length as u64;
-        let bytes = self.source.peek(offset..end);
-        let addition = match self.member {
+        self.refuse_past_room(position)?;
+        let (offset, bytes) = (position.offset, &self.reader.feed.framer.bytes_from(position.offset)[..length]);
+        let addition = match self.reader.member {
             Some(Member::Ocp) => {
                 self.declared = Raw::object(bytes).text().and_then(|text| Version::named(&text));
                 self.settle()?;
                 if self.raise.is_some_and(|raise| raise.changes_version) {
                     self.pass(offset)?;
-                    self.source.take(end);
+                    self.reader.feed.wanted_from = offset + length as u64;
                     self.output.write(format!(r#""{}""#, self.target).as_bytes())?;
                 }
                 None
             }
             Some(Member::Run) => Addition::for_run(bytes, offset),
-            _ => tier(Record { offset, bytes, scanned: None }),
+            _ => self.tier(bytes, offset),
         };
         addition.map_or(Ok(()), |addition| self.add(addition))
     }
@@ -174,8 +184,10 @@ impl Migration<'_, '_> {
     /// Copies the input up to this offset.
     #[inline]
     fn pass(&mut self, end: u64) -> Result<()> {
-        let bytes = self.source.take(end);
-        if self.waiting.is_empty() { self.output.write(bytes) } else { self.waiting.push(bytes) }
+        let (waiting, output) = (&mut self.waiting, &mut self.output);
+        self.reader
+            .feed
+            .pass_on(end, |bytes| if waiting.is_empty() { output.write(bytes) } else { waiting.append(bytes) })
     }
 
     #[inline]
@@ -184,7 +196,7 @@ impl Migration<'_, '_> {
         match self.raise {
             Some(raise) => addition.write(raise, self.is_spaced == Some(true), self.output),
             None if self.output.is_withheld() => Ok(()),
-            None => self.waiting.push(&[MARK, addition.to_byte()]),
+            None => self.waiting.append(&[MARK, addition.to_byte()]),
         }
     }
 
@@ -196,7 +208,7 @@ impl Migration<'_, '_> {
         }
         // A block may end between a mark and the byte after it.
         let mut is_after_mark = false;
-        self.waiting.release(|mut block| {
+        self.waiting.pieces(0..self.waiting.len(), &mut |mut block| {
             while let [first, rest @ ..] = block {
                 if std::mem::take(&mut is_after_mark) {
                     if let Some(raise) = self.raise {
@@ -209,6 +221,8 @@ impl Migration<'_, '_> {
                 (block, is_after_mark) = (&block[at + 1..], true);
             }
             Ok(())
-        })
+        })?;
+        self.waiting.clear();
+        Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Writes documents in a stream: migrates old ones, and salvages those that are cut off.
+//! Writes documents in a stream: migrates old ones, and salvages those that are damaged.
 //!
 //! Records are copied as their bytes, and the result is validated as it is written. Its verdict is therefore known only
 //! at the end: write to a temporary place, and keep the bytes if [`Outcome::is_usable`]. The crate `ocpcheck-files`
@@ -26,39 +26,37 @@ mod addition;
 mod draft;
 mod foresight;
 mod header;
-mod kind;
 mod leave_out;
 mod migrate;
 mod output;
 mod remainder;
 mod salvage;
-mod salvage_options;
 mod salvaged;
 pub(crate) mod selection;
-mod sequel;
-mod source;
-mod waiting;
 
 pub use header::{Header, HeaderError};
+#[doc(hidden)]
+pub use leave_out::AnyText;
 pub(crate) use leave_out::{Cutter, Ledger, Rejected, Spacing};
 pub(crate) use remainder::{Cuts, Remainder, Stored};
-pub use salvage_options::Salvage;
-pub use salvaged::{LeftOut, Loss, Salvaged};
+pub use salvaged::{LeftOut, Loss, Salvage, Salvaged};
 pub(crate) use selection::Selection;
 
+use crate::budget::Lease;
 use crate::halt::{Halt, Reason};
 use crate::json::{Path, Position};
 use crate::limits::{MAX_RECORD, MIB};
 use crate::machine;
 use crate::pipeline::{self, Setup};
+use crate::reader::{Input, Reader, Trust};
 use crate::{Code, Options, Report, Validator, Version};
 use output::Output;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::sync::Arc;
 
-/// The buffers of a source, of the output, and of what waits in the spill file.
-const BUFFERS: u64 = 2 * MIB as u64;
+/// The buffers of the reader, of the output, and of what waits in the spill file.
+const BUFFERS: u64 = 3 * MIB as u64;
 /// A value that must be held whole may take one part in so many of the budget.
 const HELD_SHARE: usize = 24;
 
@@ -76,6 +74,7 @@ pub struct Rewriter {
     threads: usize,
     /// The version that a migration brings documents to.
     target: Version,
+    _lease: Arc<Lease>,
 }
 
 /// What a rewrite came to.
@@ -100,17 +99,15 @@ enum Keep {
 }
 
 /// Why a producer gave up.
-struct Stop {
-    halt: Halt,
-    /// How far its input was read.
-    end: Position,
-    /// What its reader failed with.
-    error: Option<io::Error>,
+enum Stop {
+    Halt(Halt),
+    /// The input cannot be rewritten, as this report says.
+    Refused(Report),
 }
 
 impl From<Box<Halt>> for Box<Stop> {
     fn from(halt: Box<Halt>) -> Self {
-        Stop { halt: *halt, end: Position::START, error: None }.into()
+        Stop::Halt(*halt).into()
     }
 }
 
@@ -134,8 +131,14 @@ impl Rewriter {
         if options.threads < machine::cores() {
             options.threads = options.threads.saturating_sub(1).max(1);
         }
-        options.reserved_memory = options.reserved_memory.saturating_add(BUFFERS + room);
-        Self { validator: Arc::new(Validator::new(options)), room: room as usize, threads, target: Version::V0_3 }
+        let _lease = Arc::new(options.lease(BUFFERS + room));
+        Self {
+            validator: Arc::new(Validator::new(options)),
+            room: room as usize,
+            threads,
+            target: Version::V0_3,
+            _lease,
+        }
     }
 
     /// Makes [`migrate`](Self::migrate) bring documents to this version, in place of 0.3.
@@ -160,7 +163,7 @@ impl Rewriter {
     pub fn migrate_file(&self, mut file: &File, mut writer: impl Write) -> io::Result<Outcome> {
         match foresight::version(file) {
             Ok(foreseen) => self.migrate_foreseeing(&mut file, &mut writer, foreseen),
-            Err(error) => Ok(self.refuse(*source::unreadable(Position::START, error))),
+            Err(error) => self.refuse(Stop::Halt(Halt::Read { position: Position::START, error })),
         }
     }
 
@@ -187,19 +190,16 @@ impl Rewriter {
         Ok(Outcome { from: declared.map(|(from, _)| from), ..outcome })
     }
 
-    /// Keeps every whole record and top-level member before the cut or the first syntax error, and closes the document.
-    /// A whole document is copied unchanged.
+    /// Keeps every whole record and top-level member, with its bytes. A whole document is copied unchanged.
     ///
-    /// The result is usable even if it has errors. There is none if the input starts as no object does, has a whole
-    /// object after the first, passes a limit, or cannot be read for another cause than a cut or corruption.
+    /// The result is usable even if it has errors. There is none if the input has no document, passes a limit, or cannot
+    /// be read for another cause than a cut or corruption.
     pub fn salvage(&self, mut reader: impl Read, mut writer: impl Write, how: &Salvage) -> io::Result<Outcome> {
         self.salvage_into(&mut reader, &mut writer, how, None)
     }
 
-    /// Like [`salvage`](Self::salvage), and writes a line of JSON to `rejects` for each record that is left out.
-    ///
-    /// Such a line has the record's `path` and `offset` in the input, the `codes` of its errors, the `round` in which it
-    /// went, and the `record` itself, with its bytes but for line breaks.
+    /// Like [`salvage`](Self::salvage), and writes a line of JSON to `rejects` for each stretch that is lost and each
+    /// record that is left out. docs/rewriting.md has their members.
     pub fn salvage_with_rejects(
         &self,
         mut reader: impl Read,
@@ -217,7 +217,8 @@ impl Rewriter {
         how: &Salvage,
         rejects: Option<&mut dyn Write>,
     ) -> io::Result<Outcome> {
-        let rewriter = self.checking_with(how.setup(self.options()));
+        let (setup, _lease) = how.setup(self.options());
+        let rewriter = self.checking_with(setup);
         let produce = |output: &mut Output<'_>| salvage::run(&rewriter, reader, how, rejects, output);
         let (outcome, salvaged) = rewriter.write(writer, Keep::Always, produce)?;
         Ok(Outcome { salvaged: salvaged.filter(|_| outcome.is_usable), ..outcome })
@@ -234,13 +235,10 @@ impl Rewriter {
         let value = match produce(&mut output) {
             Ok(value) => Some(value),
             // The output knows why it took no more.
-            Err(stop) if matches!(stop.halt, Halt::Abandoned) => None,
+            Err(stop) if matches!(*stop, Stop::Halt(Halt::Abandoned)) => None,
             Err(stop) => {
                 drop(output);
-                if let Halt::Write(error) = stop.halt {
-                    return Err(error);
-                }
-                return Ok((self.refuse(*stop), None));
+                return Ok((self.refuse(*stop)?, None));
             }
         };
         let is_whole = value.is_some() && !output.is_withheld();
@@ -251,12 +249,35 @@ impl Rewriter {
 
     /// The same rewriter, whose results are checked with another setup.
     fn checking_with(&self, setup: Setup) -> Self {
-        Self { validator: Arc::new(Validator::with_setup(setup)), ..*self }
+        Self { validator: Arc::new(Validator::with_setup(setup)), ..self.clone() }
     }
 
-    fn refuse(&self, stop: Stop) -> Outcome {
-        let report = pipeline::refused(&self.setup(), stop.halt, stop.end, stop.error.as_ref());
-        Outcome { report, is_usable: false, from: None, salvaged: None }
+    /// A reader whose bytes are all wanted, and that holds values as long as there is room for.
+    fn reader<'r>(&'r self, reader: &'r mut dyn Read, trust: Trust) -> Reader<'r> {
+        let budget = self.options().budget_beside(0);
+        let mut reader = Reader::new(Input::stream(reader), Vec::new(), &budget, self.options(), trust);
+        (reader.feed.wanted_from, reader.feed.framer.allowance) = (0, self.room / 2);
+        reader
+    }
+
+    /// Adds to a halt what its report needs to know of the input.
+    fn stop(&self, halt: Halt, Reader { feed, .. }: &Reader<'_>) -> Box<Stop> {
+        Box::new(match halt {
+            Halt::Json(_) => {
+                Stop::Refused(pipeline::refused(&self.setup(), halt, feed.framer.frontier(), feed.input.error()))
+            }
+            halt => Stop::Halt(halt),
+        })
+    }
+
+    /// The outcome of a rewrite that has stopped, or the writer's error.
+    fn refuse(&self, stop: Stop) -> io::Result<Outcome> {
+        let report = match stop {
+            Stop::Halt(Halt::Write(error)) => return Err(error),
+            Stop::Halt(halt) => pipeline::refused(&self.setup(), halt, Position::START, None),
+            Stop::Refused(report) => report,
+        };
+        Ok(Outcome { report, is_usable: false, from: None, salvaged: None })
     }
 
     fn options(&self) -> &Options {

@@ -3,7 +3,8 @@
 use super::{Keep, Rewriter};
 use crate::halt::{self, Halt, Result};
 use crate::limits::KIB;
-use crate::pipeline::{self, Input, Setup};
+use crate::pipeline::{self, Setup};
+use crate::reader::Input;
 use crate::report::Report;
 use crossbeam_channel::{Receiver, Sender, bounded};
 use std::io::{self, Cursor, Read, Write};

@@ -13,6 +13,15 @@ pub(crate) trait Stored {
     /// Fills `out` with the bytes from `offset` on.
     fn read(&self, offset: u64, out: &mut [u8]) -> Result<()>;
 
+    /// Shows some of the bytes, piece by piece.
+    fn pieces(&self, bytes: Range<u64>, show: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let mut buffer = Vec::new();
+        bytes.clone().step_by(BATCH).try_for_each(|start| {
+            buffer.resize((bytes.end - start).min(BATCH as u64) as usize, 0);
+            self.read(start, &mut buffer).and_then(|()| show(&buffer))
+        })
+    }
+
     /// Where notes about the bytes are spooled.
     fn store(&self) -> &Store;
 }

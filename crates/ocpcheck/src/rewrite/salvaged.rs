@@ -1,7 +1,38 @@
-//! What a salvage says it has kept, lost and left out.
+//! What a caller asks of a salvage, and what it says it has kept, lost and left out.
 
+use super::Header;
 use crate::finding::Code;
 use crate::json::Position;
+use crate::rules::List;
+
+/// How to salvage. Start from [`Salvage::default`] and set what differs.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Salvage {
+    /// A document that has lost members gets those of these members that it lacks.
+    pub header: Header,
+    /// Leave out the edges and events that name a record which is missing from a list that has a loss.
+    /// The result then waits in [`Options::temp_dir`](crate::Options::temp_dir) until they are known.
+    pub drop_dangling: bool,
+    /// Leave out each record that has an error, then each that has one because of that, for up to ten rounds. Of records
+    /// that share an id, the first with no error of its own stays, and of a cycle its suspect goes.
+    ///
+    /// [`Options::ignore`](crate::Options::ignore) and [`Options::ignore_patterns`](crate::Options::ignore_patterns)
+    /// say what is no error. This takes the place of [`drop_dangling`](Self::drop_dangling), and the result waits in the
+    /// same way.
+    pub drop_invalid: bool,
+    /// The names of the [`LISTS`](Self::LISTS) from which no record is left out.
+    pub keep: Vec<String>,
+}
+
+impl Salvage {
+    /// The names of the six lists of records.
+    pub const LISTS: [&str; 6] = List::NAMES;
+
+    pub(crate) fn leaves_out_records(&self) -> bool {
+        self.drop_dangling || self.drop_invalid
+    }
+}
 
 /// The records that a salvage has left out of one list. In a journal each version of a record counts.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,11 +58,12 @@ pub struct Salvaged {
     pub dropped_edges: u64,
     /// How many events [`Salvage::drop_dangling`](super::Salvage::drop_dangling) left out.
     pub dropped_events: u64,
-    /// What is not in the result. A whole input has no loss, and a document one at most, which reaches its end.
-    /// Of a journal, each is a stretch of lost lines, and the first 1,000 are listed.
+    /// The first 1,000 stretches of the input that are not in the result. Of a journal, each is some lost lines.
     pub losses: Vec<Loss>,
     /// How many losses there are besides the listed ones.
     pub omitted_losses: u64,
+    /// Whether more is lost than a cut end, or than bytes without an object after a whole document.
+    pub is_damaged: bool,
     /// How many lost lines of a journal held whole objects, which were kept on lines of their own.
     pub mended_lines: u64,
     /// The records that [`Salvage::drop_invalid`](super::Salvage::drop_invalid) or [`Salvage::drop_dangling`](super::Salvage::drop_dangling) left out, for each list that lost any.

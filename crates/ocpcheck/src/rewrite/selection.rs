@@ -4,9 +4,11 @@
 //! invalid, so what is left is checked again, round after round.
 
 use super::Salvage;
+use crate::budget::Lease;
 use crate::finding::{Blame, BlameLimits, Blamed, Code, Level, compress};
 use crate::halt::{Halt, Reason, Result};
 use crate::limits::{KIB, MIN_BUDGET};
+use crate::machine::file::temporary_folders;
 use crate::options::Options;
 use crate::pipeline::Setup;
 use crate::report::Report;
@@ -40,12 +42,10 @@ fn reserve(options: &Options) -> u64 {
 
 impl Salvage {
     /// The setup of a salvage with these `options`. It leaves room for the set of records to leave out.
-    pub(crate) fn setup(&self, options: &Options) -> Setup {
+    pub(crate) fn setup(&self, options: &Options) -> (Setup, Lease) {
         let mut options = options.clone();
-        if self.leaves_out_records() {
-            options.reserved_memory = options.reserved_memory.saturating_add(reserve(&options));
-        }
-        Setup::new(options)
+        let lease = options.lease(if self.leaves_out_records() { reserve(&options) } else { 0 });
+        (Setup::new(options), lease)
     }
 }
 
@@ -230,7 +230,7 @@ impl<'s> Selection<'s> {
     fn faults(&self, mut report: Report) -> Result<(Vec<Fault>, Vec<Fault>)> {
         match report.reason() {
             Some(Reason::Spill) => {
-                let folder = self.options.temp_dir.clone().unwrap_or_else(std::env::temp_dir);
+                let folder = temporary_folders(self.options.temp_dir.as_deref()).swap_remove(0);
                 return Err(Halt::Spill { folder, error: std::io::Error::other("it is missing or full") }.into());
             }
             Some(Reason::Cancelled) => return Err(Halt::Cancelled.into()),

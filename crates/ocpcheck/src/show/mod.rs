@@ -1,7 +1,7 @@
 //! Finds values in a document by their paths, and records by the ids that they define or name.
 //!
 //! Each match is written as one line of JSON, in the document's order. The search makes one pass, checks no rule, and
-//! stops as soon as it has all.
+//! stops as soon as it has all. It goes past damage as a check does, so both count the same records.
 //!
 //! ```
 //! use ocpcheck::{Options, show::Query};
@@ -22,7 +22,6 @@ mod ids;
 mod list;
 mod matcher;
 mod output;
-mod reader;
 mod search;
 mod selector;
 
@@ -32,11 +31,12 @@ use crate::budget::Budget;
 use crate::halt::{Advice, Flaw, Halt, Reason, Result};
 use crate::json::Position;
 use crate::options::Options;
-use crate::pipeline::{Input, Setup, refused};
+use crate::pipeline::{Setup, damaged, refused};
+use crate::reader::{Batches, Input, Reader, Trust};
+use crate::report::Report;
 use ids::Ids;
 use matcher::Matcher;
 use output::Output;
-use reader::Reader;
 use search::Search;
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -65,7 +65,7 @@ pub struct Shown {
     pub unmatched_paths: Vec<String>,
     /// The ids that no record defines or names.
     pub unmatched_ids: Vec<String>,
-    /// Set if some of the input could not be searched, so that matches may be missing.
+    /// Set if some of the input could not be searched, so that matches may be missing. Of several losses it is the first.
     pub obstacle: Option<Obstacle>,
 }
 
@@ -126,29 +126,29 @@ impl Query {
         self.search(&setup, setup.budget(), Input::stream(&mut reader), &mut |it| Ok(start.join(it)), &mut out)
     }
 
-    pub(crate) fn search(
+    pub(crate) fn search<'r>(
         &self,
-        setup: &Setup,
+        setup: &'r Setup,
         budget: Budget,
-        input: Input<'_>,
+        input: Input<'r>,
         locate: Locate<'_>,
         out: &mut dyn Write,
     ) -> io::Result<Shown> {
         let (ids, output) = (Ids::new(&self.ids), Output::new(out, locate, &setup.options, &budget));
-        let mut search = Search {
-            reader: Reader::new(input, &budget, setup.options.cancel.clone()),
-            matcher: Matcher::new(&self.paths, &ids, output),
-            budget,
+        let (mut matcher, mut damage) = (Matcher::new(&self.paths, &ids, output), None);
+        let mut reader = Reader::new(input, Vec::new(), &budget, &setup.options, Trust::Wary);
+        // Matches are written as soon as their bytes have come.
+        reader.feed.is_live = reader.feed.input.ranges().is_none();
+        let searched = std::thread::scope(|scope| {
+            let batches = Batches::new(scope, &ids, budget);
+            Search { reader: &mut reader, matcher: &mut matcher, batches, index: 0 }.run(&mut damage)
+        });
+        let mut obstacle = match (searched, damage) {
+            (Err(halt), _) => {
+                Some(Obstacle::of(*halt, setup, reader.feed.framer.frontier(), reader.feed.input.error())?)
+            }
+            (Ok(()), damage) => damage.map(|damage| Obstacle::in_report(&damaged(setup, damage))).transpose()?,
         };
-        let searched = search.document();
-        let Search { reader, mut matcher, .. } = search;
-        // The whole values inside one that is cut off are matches too, unless they could not be kept.
-        let searched = match searched {
-            Err(halt) if matches!(*halt, Halt::Write(_) | Halt::Spill { .. } | Halt::Cancelled) => Err(halt),
-            searched => matcher.output.finish().and(searched),
-        };
-        let mut obstacle =
-            searched.err().map(|halt| Obstacle::of(*halt, setup, reader.end(), reader.error())).transpose()?;
         if let Some(Obstacle { position, .. }) = &mut obstacle {
             *position = (matcher.output.locate)(*position).unwrap_or(Position::START);
         }
@@ -175,10 +175,13 @@ impl Query {
 impl Obstacle {
     /// Words a halt as a check would. The input was read up to `end`, where its reader gave `error`.
     fn of(halt: Halt, setup: &Setup, end: Position, error: Option<&io::Error>) -> io::Result<Self> {
-        let report = match halt {
-            Halt::Write(error) => return Err(error),
-            halt => refused(setup, halt, end, error),
-        };
+        match halt {
+            Halt::Write(error) => Err(error),
+            halt => Self::in_report(&refused(setup, halt, end, error)),
+        }
+    }
+
+    fn in_report(report: &Report) -> io::Result<Self> {
         let finding = report.findings().next().ok_or_else(|| io::Error::other("a refusal has no finding"))??;
         Ok(Self {
             message: finding.message,

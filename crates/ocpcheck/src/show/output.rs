@@ -1,19 +1,20 @@
 //! Writes a line for each match.
 //!
-//! A value that is streamed may have any size, and may turn out to be cut off. So its bytes are copied to a log until it
+//! A value that is streamed may have any size, and may turn out to be cut off. So the feed keeps its bytes until it
 //! ends, and the matches inside it wait behind it.
 
 use super::Locate;
 use crate::budget::Budget;
 use crate::halt::{Halt, Result};
-use crate::json::{Framer, Path, Position};
+use crate::json::{Path, Position};
 use crate::limits::{BATCH, MIB};
 use crate::options::Options;
+use crate::reader::Feed;
 use crate::spill::{ByteLog, Store};
 use std::io::{BufWriter, Write};
 
-/// A streamed value stays in memory up to this size.
-const IN_MEMORY: usize = 4 * MIB;
+/// The waiting matches stay in memory up to this size.
+const IN_MEMORY: usize = 2 * MIB;
 
 /// A waiting match is its line, column, offset and end, and the length of its path, as five words. Its path follows.
 const HEAD: usize = 5;
@@ -30,17 +31,13 @@ pub(super) struct Output<'o> {
     /// How many lines have been written, and how many of them had been at the latest flush.
     pub lines: u64,
     flushed_lines: u64,
-    copy: Option<Copy>,
+    waiting: Option<WaitingMatches>,
 }
 
-/// The input from the start of the outermost streamed match on.
-struct Copy {
+/// The outermost streamed match, and the matches inside it, in order.
+struct WaitingMatches {
     store: Store,
-    bytes: ByteLog<BATCH>,
-    /// The offset of the first of `bytes` in the document.
-    start: u64,
-    /// The matches that start among the bytes, in order.
-    waiting: ByteLog<BATCH>,
+    log: ByteLog<BATCH>,
     /// How many callers of [`Output::begin_copy`] have not ended theirs.
     users: usize,
 }
@@ -48,12 +45,12 @@ struct Copy {
 /// The place of a streamed match among the waiting ones.
 pub(super) struct Ticket(u64);
 
-impl Copy {
+impl WaitingMatches {
     fn push(&mut self, path: &Path<'_>, position: Position, end: u64) -> Result<Ticket> {
-        let (ticket, path) = (Ticket(self.waiting.len()), path.steps());
+        let (ticket, path) = (Ticket(self.log.len()), path.steps());
         let head: [u64; HEAD] = [position.line, position.column, position.offset, end, path.len() as u64];
-        self.waiting.append(head.map(u64::to_ne_bytes).as_flattened(), &self.store)?;
-        self.waiting.append(path.as_bytes(), &self.store).map(|()| ticket)
+        self.log.append(head.map(u64::to_ne_bytes).as_flattened(), &self.store)?;
+        self.log.append(path.as_bytes(), &self.store).map(|()| ticket)
     }
 }
 
@@ -61,13 +58,13 @@ impl<'o> Output<'o> {
     pub fn new(out: &'o mut dyn Write, locate: Locate<'o>, options: &'o Options, budget: &Budget) -> Self {
         let (out, mut budget) = (BufWriter::with_capacity(BATCH, out), *budget);
         budget.spools = budget.spools.min(IN_MEMORY);
-        Self { out, locate, options, budget, lines: 0, flushed_lines: 0, copy: None }
+        Self { out, locate, options, budget, lines: 0, flushed_lines: 0, waiting: None }
     }
 
     /// Writes a match whose bytes are at hand, unless it must wait for a value that it stands in.
     pub fn whole(&mut self, path: &Path<'_>, position: Position, value: &[u8]) -> Result<()> {
-        if let Some(copy) = &mut self.copy {
-            return copy.push(path, position, position.offset + value.len() as u64).map(drop);
+        if let Some(waiting) = &mut self.waiting {
+            return waiting.push(path, position, position.offset + value.len() as u64).map(drop);
         }
         self.begin_line(&path.steps(), position)?;
         self.write_on_one_line(value)?;
@@ -75,47 +72,34 @@ impl<'o> Output<'o> {
     }
 
     pub fn is_copying(&self) -> bool {
-        self.copy.is_some()
+        self.waiting.is_some()
     }
 
-    /// Keeps the input from `offset` on, which the framer must still have, since a streamed match may come next.
-    pub fn begin_copy(&mut self, offset: u64) {
-        let copy = self.copy.get_or_insert_with(|| Copy {
-            store: Store::new(self.options.temp_dir.clone(), &self.budget, self.options.cancel.clone()),
-            bytes: ByteLog::default(),
-            start: offset,
-            waiting: ByteLog::default(),
-            users: 0,
-        });
-        copy.users += 1;
-    }
-
-    /// Copies what the framer has read since the last call.
-    pub fn copy_from(&mut self, framer: &Framer) -> Result<()> {
-        let Some(Copy { store, bytes, start, .. }) = &mut self.copy else { return Ok(()) };
-        let read = framer.since(*start + bytes.len());
-        bytes.append(read.ok_or_else(|| Halt::Internal("the bytes of a match were dropped".into()))?, store)
+    /// Has the feed keep the input from `offset` on, since a streamed match may come next.
+    pub fn begin_copy(&mut self, offset: u64, feed: &mut Feed<'_>) {
+        feed.wanted_from = feed.wanted_from.min(offset);
+        let new = || WaitingMatches { store: self.options.store(&self.budget), log: ByteLog::default(), users: 0 };
+        self.waiting.get_or_insert_with(new).users += 1;
     }
 
     /// Notes that a streamed match starts, after [`begin_copy`](Self::begin_copy).
     pub fn open(&mut self, path: &Path<'_>, position: Position) -> Result<Ticket> {
-        self.copy.as_mut().expect("a copy has begun").push(path, position, OPEN)
+        self.waiting.as_mut().expect("a copy has begun").push(path, position, OPEN)
     }
 
     /// Undoes one [`begin_copy`](Self::begin_copy). The match of the `ticket` ends where the framer stands.
-    pub fn end_copy(&mut self, ticket: Option<Ticket>, framer: &Framer) -> Result<()> {
-        self.copy_from(framer)?;
-        let copy = self.copy.as_mut().expect("a copy has begun");
+    pub fn end_copy(&mut self, ticket: Option<Ticket>, feed: &mut Feed<'_>) -> Result<()> {
+        let waiting = self.waiting.as_mut().expect("a copy has begun");
         if let Some(Ticket(place)) = ticket {
-            copy.waiting.overwrite(place + END, &framer.position().offset.to_ne_bytes(), &copy.store)?;
+            waiting.log.overwrite(place + END, &feed.framer.offset().to_ne_bytes(), &waiting.store)?;
         }
-        copy.users -= 1;
-        if copy.users == 0 { self.write_waiting() } else { Ok(()) }
+        waiting.users -= 1;
+        if waiting.users == 0 { self.write_waiting(feed) } else { Ok(()) }
     }
 
     /// Writes the waiting matches that are whole, and ends the copy.
-    fn write_waiting(&mut self) -> Result<()> {
-        let Some(Copy { store, bytes, start, waiting, .. }) = self.copy.take() else { return Ok(()) };
+    fn write_waiting(&mut self, feed: &mut Feed<'_>) -> Result<()> {
+        let Some(WaitingMatches { store, log: waiting, .. }) = self.waiting.take() else { return Ok(()) };
         let (mut place, mut buffer) = (0, Vec::new());
         while place < waiting.len() {
             let mut head = [[0; WORD]; HEAD];
@@ -128,13 +112,10 @@ impl<'o> Output<'o> {
                 continue;
             }
             self.begin_line(&String::from_utf8_lossy(&buffer), Position { line, column, offset })?;
-            for part in (offset..end).step_by(BATCH) {
-                buffer.resize((end - part).min(BATCH as u64) as usize, 0);
-                bytes.read_at(part - start, &mut buffer, &store)?;
-                self.write_on_one_line(&buffer)?;
-            }
+            feed.copy(offset..end, |bytes| self.write_on_one_line(bytes))?;
             self.end_line()?;
         }
+        feed.wanted_from = u64::MAX;
         Ok(())
     }
 
@@ -167,9 +148,9 @@ impl<'o> Output<'o> {
         Ok(())
     }
 
-    /// Writes all that is whole. Call it when the search has ended, in whatever way.
-    pub fn finish(&mut self) -> Result<()> {
-        let written = self.write_waiting();
+    /// Writes all that is whole, and gives up the matches that are open. Call it whenever the reading halts.
+    pub fn finish(&mut self, feed: &mut Feed<'_>) -> Result<()> {
+        let written = self.write_waiting(feed);
         self.flush().and(written)
     }
 }

@@ -23,7 +23,7 @@ fn members_that_are_missing_or_of_another_type_are_none() {
         ),
         json!([false, "r", "soon", {"name": "p", "version": null}, {"id": null, "version": 2}])
     );
-    for json in ["", "[]", &document(r#""nodes":["#)] {
+    for json in ["", "[]", r#"{"run":{"id":"r"#] {
         assert_eq!(identity(json), None, "{json}");
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 /// A module may use only those before it.
 const LAYERS: &str =
-    "lazy numbering pool limits stage machine json halt cancel budget spill schema index finding rules pending options report
+    "lazy numbering pool limits stage machine json halt cancel budget spill schema index finding rules options reader report
                       pipeline validator across rewrite show journal private internals";
 
 /// The names from a crate's root down to a module or an item.

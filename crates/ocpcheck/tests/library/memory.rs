@@ -85,10 +85,10 @@ fn ext_and_unknown_members_may_be_larger_than_the_budget() {
 #[test]
 fn a_torn_write_is_a_syntax_error_at_its_place_however_much_follows() {
     let head = format!(r#"{{{HEAD},"nodes":[{{"id":"a","kind":"impl"}},{{"id":"b","kind":"im{{""#);
-    let json = head.as_bytes().chain(&b"id"[..]).chain(std::io::repeat(b' '));
+    let json = head.as_bytes().chain(&b"id"[..]).chain(std::io::repeat(b' ').take(30 * MIB));
     let report = within(24 * MIB).validate(json);
     assert_eq!((report.status(), Outcome::of(&report).only().position.offset), (Status::Fail, head.len() as u64));
-    assert!(report.stats().bytes < 4 * MIB);
+    assert!(report.lost().is_some_and(|lost| lost.bytes > 30 * MIB));
 }
 
 #[test]

@@ -26,6 +26,12 @@ fn a_header_gets_the_report_of_the_tape_whatever_was_checked_before() {
 }
 
 #[test]
+fn a_damaged_log_gives_its_whole_records_and_no_others() {
+    let stretches: usize = (0..400).map(|seed| oracle::damage_is_passed(&noise(seed))).sum();
+    assert!(stretches > 600, "only {stretches} stretches were lost");
+}
+
+#[test]
 fn the_generator_reaches_every_join_and_cycle() {
     let outcomes = (0..1500).map(|seed| check(oracle::document(&mut Choices::new(&noise(seed))).to_string()));
     let codes: Vec<_> = outcomes.flat_map(|outcome| outcome.counts).map(|(code, _)| code.as_str()).collect();

@@ -205,7 +205,7 @@ impl<R: Reporter> Driver<'_, '_, '_, '_, R> {
         let reserved = u64::from(may_be_replayed) * WaitingBytes::MEMORY;
         let mut report = self.stream(&document, Bytes::Reader(&mut tee), reserved)?;
         document.may_grow = !tee.reader.is_at_line_break();
-        if !document.may_grow && !report.pending_checks().is_empty() {
+        if !document.may_grow && report.pending().contains(&ocpcheck::Pending::Rest) {
             // Only now is it known that the line has ended. It will not grow, so it is checked again as a finished one.
             drop(report);
             let length = tee.reader.at.offset - offset;

@@ -1,6 +1,8 @@
 //! The properties, each a function of arbitrary bytes. The fuzz targets and the seeded tests both call them.
 
 mod choices;
+mod damage;
+mod damaged_log;
 mod generator;
 mod headers;
 mod model;
@@ -11,6 +13,7 @@ mod spelling;
 mod syntax;
 
 pub use choices::Choices;
+pub use damage::damage_is_passed;
 pub use generator::document;
 pub use headers::headers_agree;
 pub use outcome::{Outcome, Trickle, tuned};

@@ -22,7 +22,7 @@ impl Outcome {
             reason: report.reason(),
             ocp: report.ocp_json().map(str::to_owned),
             counts: report.counts().collect(),
-            pending: report.pending().to_vec(),
+            pending: report.pending().iter().map(ToString::to_string).collect(),
             findings: report.findings().collect::<io::Result<_>>().unwrap(),
             causes: report.causes().to_vec(),
             whole_until: report.whole_until(),

@@ -28,7 +28,6 @@ pub fn compare(json: &[u8], outcome: &Outcome) {
     let is_accepted = text.is_some_and(|text| !repeats_a_member(text));
     let is_refused = outcome.counts.iter().any(|&(code, _)| code == Code::E001);
     assert_eq!(is_refused, !is_accepted, "{outcome:?} for {shown}");
-    assert!(!is_refused || outcome.counts == [(Code::E001, 1)], "{outcome:?} for {shown}");
 
     for finding in &outcome.findings {
         let before = &json[..finding.position.offset as usize];
