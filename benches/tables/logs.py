@@ -88,7 +88,7 @@ def erring_in_ext(shape: str) -> Path:
     return with_records(shape, "erring-in-ext", lambda _, record: retired(record, "ocp."))
 
 
-def erring(shape: str) -> Path:
+def erring(shape: str, megabytes: int = 250) -> Path:
     """With an error, E010, in every record: a string that the schema describes is a number."""
     names = {'{"at"': "actor", '{"fr': "evidence"}
 
@@ -96,7 +96,7 @@ def erring(shape: str) -> Path:
         name = names.get(record[:5]) or names.get(record[:4]) or ("cwd" if '"status"' in record else "vertex")
         return f'{record[:-1]},"{name}":7}}'
 
-    return with_records(shape, "erring", change)
+    return with_records(shape, "erring", change, megabytes)
 
 
 def erring_twice(shape: str) -> Path:
@@ -105,13 +105,13 @@ def erring_twice(shape: str) -> Path:
 
 
 def erring_on_tape(shape: str, megabytes: int = 250) -> Path:
-    """With an error, E181, in every record, inside an unknown member, which the scanner leaves to the tape."""
+    """With an error, E181, in every record, inside an unknown member, which the scanner leaves to the walker."""
     return with_records(
         shape, "erring-in-unknown", lambda _, record: record[:-1] + ',"x":{"ext":{"ocp.x":1}}}', megabytes
     )
 
 
-def reordered(shape: str) -> Path:
+def reordered(shape: str, megabytes: int = 250) -> Path:
     """With each record's keys in a random order."""
     shuffle = random.Random(1).sample
 
@@ -119,14 +119,53 @@ def reordered(shape: str) -> Path:
         members = json.loads(record, object_pairs_hook=lambda pairs: dict(shuffle(pairs, len(pairs))))
         return json.dumps(members, separators=(",", ":"), ensure_ascii=False)
 
-    return with_records(shape, "reordered", change)
+    return with_records(shape, "reordered", change, megabytes)
 
 
-def pretty(shape: str) -> Path:
+def key_sets() -> Path:
+    """Attempts that each have one of 10,000 sets of optional members."""
+    optional = {
+        **{key: "text" for key in ("actor", "harness", "effort", "session", "vertex", "cwd")},
+        **{key: "2026-03-01T09:00:00Z" for key in ("started_at", "ended_at")},
+        "n": 1,
+        "round": 2,
+        "model": {"id": "large"},
+        "cause": {"type": "initial"},
+        "labels": {"team": "core"},
+        "cost": {"input_tokens": 1200, "usd": 0.25},
+    }
+    chooser = random.Random(1)
+    sets = chooser.sample(range(1 << len(optional)), 10_000)
+
+    def attempt(at: int) -> str:
+        bits = chooser.choice(sets)
+        members = {key: value for bit, (key, value) in enumerate(optional.items()) if bits >> bit & 1}
+        return json.dumps({"id": f"attempt-{at}", "node": "n", "status": "working", **members}, separators=(",", ":"))
+
+    attempts = (",\n" * (at > 0) + attempt(at) for at in range(200_000))
+    return written("key-sets", chain([f'{{{HEAD},"nodes":[{{"id":"n","kind":"impl"}}],"attempts":['], attempts, ["]}"]))
+
+
+def keys_as_data(shape: str, megabytes: int) -> Path:
+    """With keys that no other record has."""
+
+    def change(at: int, record: str) -> str:
+        return f'{record[:-1]},"k{at}":1,"labels":{{"l{at}":"x"}},"ext":{{"com.example.e{at}":{{"p{at}":true}}}}}}'
+
+    return with_records(shape, "keys-as-data", change, megabytes)
+
+
+def constant_ext(shape: str, megabytes: int) -> Path:
+    ext = '"ext":{"com.example.host":{"name":"builder-7","zone":"west","cores":16,"spot":false}}'
+    return with_records(shape, "constant-ext", lambda _, record: f"{record[:-1]},{ext}}}", megabytes)
+
+
+def pretty(shape: str, megabytes: int = 250) -> Path:
     def text() -> Iterator[str]:
-        yield from json.JSONEncoder(indent=2, ensure_ascii=False).iterencode(json.loads(log(shape).read_bytes()))
+        document = json.loads(log(shape, megabytes).read_bytes())
+        yield from json.JSONEncoder(indent=2, ensure_ascii=False).iterencode(document)
 
-    return written(f"{shape}-pretty", text())
+    return written(f"{shape}-{megabytes}-pretty", text())
 
 
 def shuffled(shape: str) -> Path:

@@ -1,36 +1,14 @@
-"""The tables of docs/performance.md. Set OCPCHECK_EARLIER to an earlier binary to compare floods of errors with it."""
+"""The tables of docs/performance.md on other forms of the logs, spilling, errors, and where the time goes."""
 
-import os
 import subprocess
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import logs
-from logs import BENCH, RELEASE, SORTED, log
-from measure import BARE, OCPCHECK, REFERENCE, Best, Command, Job, race, run, table
+from logs import RELEASE, SORTED, log
+from measure import OCPCHECK, Best, Job, race, table
 
 SHAPES = ("mixed", "events", "graph")
-
-
-def plain(shape: str) -> Path:
-    return logs.real() if shape == "real" else log(shape)
-
-
-def peers(shape: str) -> dict[str, Best]:
-    [schema] = logs.packaged("**/ocp-v0.3.schema.json")
-    commands: dict[str, Command] = {
-        "ocpcheck": OCPCHECK,
-        "ocpcheck, 1 thread": (*OCPCHECK, "--threads=1"),
-        "bare parse": BARE,
-    }
-    whole: dict[str, Command] = {
-        "Blaze, schema only": (BENCH / "blaze/bin/jsonschema", "validate", "--fast", schema),
-        "jsonschema crate, schema only": (BENCH / "peers/release/jsonschema-peer", schema),
-    }
-    results = race({name: Job(command, plain(shape)) for name, command in commands.items()}, rounds=9)
-    results |= race({name: Job(command, plain(shape)) for name, command in whole.items()}, rounds=1)
-    small = logs.real(5) if shape == "real" else log(shape, 5)
-    return results | race({"reference, 5 MB": Job(REFERENCE, small)}, rounds=1)
 
 
 def variants(shape: str) -> dict[str, Job]:
@@ -101,21 +79,10 @@ def ratios(results: list[dict[str, Best]], pairs: Mapping[str, tuple[str, str]])
 
 
 def main() -> None:
-    jobs, others, spills, files = (
-        [variants(shape) for shape in SHAPES],
-        other_inputs(),
-        spilling(),
-        logs.recorded_runs(),
-    )
+    jobs, others, spills = [variants(shape) for shape in SHAPES], other_inputs(), spilling()
     flooded = floods("mixed")
     # Writing the logs back to disk would compete with the first runs.
     subprocess.run(["sync"], check=True)
-
-    shapes = (*SHAPES, "real")
-    results = [peers(shape) for shape in shapes]
-    table(["", *shapes], ([name, *(str(of[name]) for of in results)] for name in results[0]))
-    bases = {"Blaze": "Blaze, schema only", "the bare parse": "bare parse", "1 thread": "ocpcheck, 1 thread"}
-    table(["ocpcheck against", *shapes], ratios(results, {title: ("ocpcheck", base) for title, base in bases.items()}))
 
     forms = {name: (name, "plain") for name in jobs[0] if name != "plain"}
     table(["against the plain log", *SHAPES], ratios([race(each) for each in jobs], forms))
@@ -123,19 +90,9 @@ def main() -> None:
     table(["against mixed", "share"], ratios([race(others, rounds=3)], forms))
     table(["time under `--max-memory 40MiB`", "times"], ([name, ratio(*pair)] for name, pair in spills.items()))
 
-    compared: dict[str, Callable[[Path], Job]] = {"the clean log": lambda _: Job(OCPCHECK, log("mixed"))}
-    if earlier := os.environ.get("OCPCHECK_EARLIER"):
-        compared["the earlier binary"] = lambda path: Job((earlier, "validate"), path, status=1)
-    rows = (
-        [name, *(ratio(Job(OCPCHECK, path, status=1), base(path)) for base in compared.values())]
-        for name, path in flooded.items()
-    )
-    table(["an error in every record of mixed, against", *compared], rows)
-
-    ours, theirs = min(run([*OCPCHECK, *files]) for _ in range(9)).seconds, run([*REFERENCE, *files]).seconds
-    print(
-        f"{len(files):,} recorded runs: {ours * 1000:.0f} ms against {theirs:.1f} s, {theirs / ours:.0f}x\n", flush=True
-    )
+    clean = Job(OCPCHECK, log("mixed"))
+    rows = ([name, ratio(Job(OCPCHECK, path, status=1), clean)] for name, path in flooded.items())
+    table(["an error in every record of mixed, against", "the clean log"], rows)
 
     shares = [*(log(shape, flags=flags) for shape in SHAPES for flags in ("", SORTED)), logs.real()]
     subprocess.run([RELEASE / "stage-shares", *shares], check=True)

@@ -1,4 +1,4 @@
-//! `jsonschema-peer SCHEMA FILE`: the jsonschema crate's fastest verdict.
+//! `jsonschema SCHEMA FILE`: the jsonschema crate's fastest verdict.
 
 fn main() {
     let read = |at| serde_json::from_slice(&std::fs::read(std::env::args_os().nth(at).unwrap()).unwrap()).unwrap();
