@@ -1,8 +1,8 @@
 //! Criterion benchmarks: each stage as it runs in the pipeline, the whole pipeline, small documents, a journal,
-//! and the table and sets of ids.
+//! and the sets of ids.
 
 use criterion::{BatchSize, Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
-use ocpcheck::internals::{Stage, time_stages, use_hashbrown_for_ids};
+use ocpcheck::internals::{Stage, time_stages};
 use ocpcheck::journal::Journal;
 use ocpcheck::{Options, Validator};
 use ocpcheck_benches::{Log, Order, Shape, parse_lines};
@@ -83,24 +83,6 @@ fn journal(criterion: &mut Criterion) {
     }
 }
 
-/// The whole pipeline on one thread, with each of the two id tables. This is why the ids are not in hashbrown.
-fn id_table(criterion: &mut Criterion) {
-    let mut options = Options::default();
-    options.threads = 1;
-    let (validator, mut group) = (Validator::new(options), criterion.benchmark_group("id-table"));
-    for shape in [Shape::Graph, Shape::Mixed] {
-        let json = Log { megabytes: 150.0, shape, ..Log::default() }.bytes();
-        group.throughput(Throughput::BytesDecimal(json.len() as u64)).sampling_mode(SamplingMode::Flat);
-        for (name, is_hashbrown) in [("hashbrown", true), ("own", false)] {
-            group.bench_function(format!("{shape:?}, {name}").to_lowercase(), |bencher| {
-                use_hashbrown_for_ids(is_hashbrown);
-                bencher.iter(|| assert!(validator.validate(&json[..]).is_ok()));
-                use_hashbrown_for_ids(false);
-            });
-        }
-    }
-}
-
 /// Ids are numbered densely but arrive in no order. This is why the sets of all ids are plain bitmaps.
 fn sets(criterion: &mut Criterion) {
     const IDS: u32 = 1 << 20;
@@ -125,6 +107,6 @@ fn sets(criterion: &mut Criterion) {
 criterion_group! {
     name = benches;
     config = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(300)).measurement_time(Duration::from_secs(1));
-    targets = pipeline, small_documents, journal, id_table, sets
+    targets = pipeline, small_documents, journal, sets
 }
 criterion_main!(benches);

@@ -3,7 +3,6 @@
 mod sample;
 
 pub use crate::budget::Tuning;
-pub use crate::index::hashbrown_places::use_hashbrown_for_ids;
 pub use crate::pipeline::describe_records;
 pub use crate::stage::{Stage, clock::time_stages};
 pub use sample::{SAMPLE_NAME, sample_document};

@@ -3,7 +3,6 @@
 use crate::halt::Result;
 use crate::limits::SHOWN_CYCLE;
 use crate::spill::Store;
-use fixedbitset::FixedBitSet;
 use std::ops::Range;
 
 /// A long loop asks whether to go on after this many steps.
@@ -30,20 +29,22 @@ impl Pairs for [(u32, u32)] {
     }
 }
 
-/// A quick test for a cycle: false proves that there is none.
+/// A quick test for a cycle among the vertices below `keys`: false proves that there is none.
 ///
-/// The pair of a cycle that comes last starts at a vertex
-/// where an earlier pair ends, and ends at one where an earlier pair starts. A log that writes each vertex's links as
-/// the vertex appears has no such pair.
+/// The pair of a cycle that comes last starts at a vertex where an earlier pair ends, and ends at one where an earlier
+/// pair starts. A log that writes each vertex's links as the vertex appears has no such pair.
 pub(super) fn may_have_cycle(keys: usize, pairs: &impl Pairs) -> Result<bool> {
-    let (mut entered, mut left) = (FixedBitSet::with_capacity(keys), FixedBitSet::with_capacity(keys));
-    let mut may = false;
+    // For each vertex, a bit that says whether a pair has entered it, and one whether a pair has left it.
+    let (mut marks, mut may) = (vec![[0u32; 2]; keys.div_ceil(32)], 0);
     pairs.each(|from, to| {
-        left.insert(from as usize);
-        entered.insert(to as usize);
-        may |= entered.contains(from as usize) & left.contains(to as usize);
+        let [start, end] = [from, to].map(|vertex| vertex as usize / 32);
+        if start < marks.len() && end < marks.len() {
+            marks[start][1] |= 1 << (from % 32);
+            marks[end][0] |= 1 << (to % 32);
+            may |= marks[start][0] >> (from % 32) & marks[end][1] >> (to % 32);
+        }
     })?;
-    Ok(may)
+    Ok(may & 1 == 1)
 }
 
 pub(crate) struct Cycle {

@@ -3,14 +3,104 @@
 //! Every mention and link is charged before it is kept. Past the allowance they are only counted, so that the caller learns
 //! what room to make before it has the record checked again.
 
-use super::charge::Charge;
-use super::linking_records::LinkingRecords;
-use super::mentions::Mentions;
-use super::{Id, LINK_KINDS, Link, Mention, Namespace};
+use super::mentions::{Id, Mention, Mentions, Namespace};
 use crate::json::Position;
 use foldhash::fast::RandomState;
 use std::borrow::Cow;
 use strum::EnumCount;
+
+/// How many kinds of link the index has room for.
+pub(crate) const LINK_KINDS: usize = 10;
+
+/// A fact about two ids, its subject and its object. A record can state a link, or expect that another record does.
+pub(crate) trait Link {
+    /// An end is a [`Mention`] while a batch is checked, and an [`Id`] in the final pass.
+    type End;
+
+    const KIND: LinkKind;
+
+    fn from_ends(ends: [Self::End; 2]) -> Self;
+
+    /// The subject, then the object.
+    fn into_ends(self) -> [Self::End; 2];
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct LinkKind {
+    /// The kind's own number, below [`LINK_KINDS`].
+    pub number: usize,
+    pub subject: Namespace,
+    pub row: Row,
+}
+
+/// Which of the objects that are stated for one subject count.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Row {
+    /// Every object counts, in document order.
+    All,
+    /// Only the last object counts.
+    Last,
+    /// The objects since the last [`Mention::NONE`] count, sorted.
+    Set,
+}
+
+/// A set of the numbers of kinds of link, or of namespaces. A batch has few of them, and the others then cost nothing.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Kinds(u16);
+
+impl Kinds {
+    #[inline(always)]
+    pub fn insert(&mut self, number: usize) {
+        self.0 |= 1 << number;
+    }
+
+    #[inline(always)]
+    pub fn iter(mut self) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || {
+            let first = std::num::NonZero::new(self.0)?.trailing_zeros();
+            self.0 &= self.0 - 1;
+            Some(first as usize)
+        })
+    }
+}
+
+/// What a mention takes at most, from the rule that notes it to the end of its commit or its replay: its entry, its
+/// reference, its look-up, its place in a table, and the form in which it is spooled.
+const PER_MENTION: usize = 88;
+/// An id's text is held in the batch, and in a table or twice on its way to a spool.
+const PER_BYTE: usize = 3;
+/// A link is held in a list that doubles, once more with its ids numbered, and in the tail of a spool.
+const PER_LINK: usize = 32;
+
+/// What the rules have noted in a batch, whether or not there was room to keep it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Charge {
+    pub bytes: usize,
+    mentions: u32,
+    links: u32,
+}
+
+impl Charge {
+    #[inline(always)]
+    fn with_mention(self, id: &[u8]) -> Self {
+        Self { bytes: self.bytes + PER_MENTION + PER_BYTE * id.len(), mentions: self.mentions + 1, ..self }
+    }
+
+    /// The total length of the mentioned ids.
+    pub(super) fn text(self) -> usize {
+        (self.bytes - PER_MENTION * self.mentions as usize - PER_LINK * self.links as usize) / PER_BYTE
+    }
+}
+
+/// The records of one batch that state a link which must be on no cycle, so that a cycle's finding can name them. Each
+/// states one, within one namespace.
+#[derive(Default)]
+pub(super) struct LinkingRecords {
+    /// The number of the namespace.
+    pub namespace: u8,
+    /// A bit for each record.
+    pub bits: Vec<u8>,
+}
 
 /// What a worker must know of the index. It changes only while no batch is in flight.
 #[derive(Clone, Copy, Default)]
@@ -92,6 +182,9 @@ pub(crate) struct IdFacts {
     pub dangling: Vec<Reference>,
     pub(super) definitions: Vec<Definition>,
     pub references: Vec<Reference>,
+    pub(super) referenced_namespaces: Kinds,
+    pub(super) stated_kinds: Kinds,
+    pub(super) expected_kinds: Kinds,
     pub(super) links: [Vec<[Mention; 2]>; LINK_KINDS],
     pub(super) linking_records: LinkingRecords,
     pub(super) expected: [Vec<Expectation>; LINK_KINDS],
@@ -110,9 +203,10 @@ impl IdFacts {
         self.dangling.clear();
         self.definitions.clear();
         self.references.clear();
-        self.links.iter_mut().for_each(Vec::clear);
+        self.referenced_namespaces = Kinds::default();
+        std::mem::take(&mut self.stated_kinds).iter().for_each(|kind| self.links[kind].clear());
         self.linking_records.bits.clear();
-        self.expected.iter_mut().for_each(Vec::clear);
+        std::mem::take(&mut self.expected_kinds).iter().for_each(|kind| self.expected[kind].clear());
         self.ids.clear();
         (self.charge, self.granted) = (Charge::default(), None);
     }
@@ -146,7 +240,8 @@ impl IdFacts {
     /// Charges a link. Returns whether it may be kept.
     #[inline(always)]
     fn admits_link(&mut self) -> bool {
-        self.charge = self.charge.with_link();
+        self.charge.bytes += PER_LINK;
+        self.charge.links += 1;
         !self.is_overdrawn()
     }
 
@@ -155,7 +250,7 @@ impl IdFacts {
     #[cold]
     #[inline(never)]
     fn use_grant(&mut self) -> bool {
-        let Some(Charge { mentions, text, .. }) = self.granted else { return false };
+        let Some((mentions, text)) = self.granted.map(|it| (it.mentions as usize, it.text())) else { return false };
         self.mentions.reserve(mentions, text);
         self.references.reserve_exact(mentions.saturating_sub(self.references.len()));
         true
@@ -166,7 +261,7 @@ impl IdFacts {
         if !self.admits(id) {
             return Mention::NONE;
         }
-        let id = self.mentions.add(namespace, id);
+        let id = self.mentions.add(namespace, id, false);
         self.definitions.push(Definition { record: self.record, id });
         id
     }
@@ -177,8 +272,8 @@ impl IdFacts {
         if !self.admits(id) {
             return Mention::NONE;
         }
-        let id = self.mentions.add(namespace, id);
-        self.mentions.entry_mut(id).is_referenced = true;
+        let id = self.mentions.add(namespace, id, true);
+        self.referenced_namespaces.insert(namespace as usize);
         self.references.push(Reference { record: self.record, id, namespace, member, item });
         id
     }
@@ -195,7 +290,7 @@ impl IdFacts {
             self.charge = charge;
             return;
         }
-        let mut sorted = Vec::with_capacity(charge.mentions - self.charge.mentions);
+        let mut sorted = Vec::with_capacity((charge.mentions - self.charge.mentions) as usize);
         sorted.extend(ids);
         sorted.sort_unstable();
         sorted.dedup();
@@ -206,7 +301,7 @@ impl IdFacts {
 
     /// Mentions an id that neither is defined here nor needs to exist.
     pub fn mention(&mut self, namespace: Namespace, id: &[u8]) -> Mention {
-        if self.admits(id) { self.mentions.add(namespace, id) } else { Mention::NONE }
+        if self.admits(id) { self.mentions.add(namespace, id, false) } else { Mention::NONE }
     }
 
     /// Makes a mention comparable with others even if it names nothing.
@@ -221,6 +316,7 @@ impl IdFacts {
     #[inline(always)]
     pub fn state<L: Link<End = Mention>>(&mut self, link: L) {
         if self.admits_link() {
+            self.stated_kinds.insert(L::KIND.number);
             self.links[L::KIND.number].push(link.into_ends());
         }
     }
@@ -231,7 +327,12 @@ impl IdFacts {
         let ends = link.into_ends();
         // Links are matched to their records by counting, so none may be dropped for lack of a number.
         self.pin(ends[0]);
-        self.linking_records.insert(L::KIND.subject, self.record);
+        let (LinkingRecords { namespace, bits }, byte) = (&mut self.linking_records, self.record as usize / 8);
+        if byte >= bits.len() {
+            bits.resize(byte + 8, 0);
+            *namespace = L::KIND.subject as u8;
+        }
+        bits[byte] |= 1 << (self.record % 8);
         self.state(L::from_ends(ends));
     }
 
@@ -239,21 +340,21 @@ impl IdFacts {
     #[inline(always)]
     pub fn expect<L: Link<End = Mention>>(&mut self, link: L, member: u8) {
         if self.admits_link() {
+            self.expected_kinds.insert(L::KIND.number);
             self.expected[L::KIND.number].push(Expectation { record: self.record, member, ends: link.into_ends() });
         }
     }
 
     /// Whether some fact will outlive the batch's bytes together with its site.
     pub fn needs_positions(&self, phase: Phase) -> bool {
-        let entries = &self.mentions.entries;
         phase.is_spilled
-            || self.expected.iter().any(|expected| !expected.is_empty())
-            || entries.iter().any(|entry| entry.is_referenced && !phase.closed[entry.namespace as usize])
+            || self.expected_kinds.iter().next().is_some()
+            || self.referenced_namespaces.iter().any(|namespace| !phase.closed[namespace])
     }
 
     #[inline(always)]
     pub(super) fn id(&self, mention: Mention) -> Id {
-        self.ids.get(mention.0 as usize).copied().unwrap_or(Id::NONE)
+        mention.id(&self.ids)
     }
 
     /// The facts in words, with each id as its text, for comparing two ways of gathering them.

@@ -1,9 +1,10 @@
 //! The tables of ids, which all threads share. They are sharded by hash, so threads seldom meet.
 
-use super::facts::LookUp;
+use super::facts::{LookUp, Reference};
 use super::mentions::Mentions;
+use super::sites::{Encoder, Noted};
 use super::table::Table;
-use super::{Definition, Id, IdFacts, Namespace, Phase, packing};
+use super::{Definition, Id, IdFacts, Mention, Namespace, Phase, packing};
 use crate::budget::Meter;
 use crate::halt::{Halt, Result};
 use crate::limits::MAX_NUMBERED;
@@ -14,8 +15,8 @@ use strum::{EnumCount, VariantArray};
 
 /// The shards of a document that is not small. Once the ids have spilled, one shard at a time must fit in memory.
 const MAX_SHARDS: usize = 64;
-/// Look-ups take each of their steps in groups of this many, about as many misses as a core keeps in flight.
-const GROUP: usize = 12;
+/// Look-ups take each of their steps in groups of this many.
+const GROUP: usize = 32;
 
 /// Adds an id to a set. Returns whether it was there already.
 #[inline]
@@ -46,6 +47,7 @@ pub(crate) struct Ids<'m> {
     stripes: Vec<Mutex<Vec<Shard>>>,
     /// There are 2 to this power of shards.
     shard_bits: u32,
+    shard_mask: usize,
     /// A stripe has 2 to this power of shards.
     stripe_bits: u32,
     /// The defined ids of each namespace. Workers read only a closed one, and the index writes only an open one.
@@ -63,6 +65,7 @@ impl<'m> Ids<'m> {
             hasher: RandomState::default(),
             stripes: (0..stripes).map(|_| Mutex::default()).collect(),
             shard_bits: shards.ilog2(),
+            shard_mask: shards - 1,
             stripe_bits: (shards / stripes).ilog2(),
             defined: Default::default(),
             meter,
@@ -93,7 +96,7 @@ impl<'m> Ids<'m> {
     /// The shard of a hash, from bits that a table does not use.
     #[inline(always)]
     pub(super) fn shard_of(&self, hash: u64) -> usize {
-        (hash >> 32) as usize & (self.shards() - 1)
+        (hash >> 32) as usize & self.shard_mask
     }
 
     /// An id's shard, and its number within that.
@@ -145,9 +148,12 @@ impl<'m> Ids<'m> {
         if facts.is_granted() {
             facts.by_stripe = Vec::new();
         }
-        let closed: [_; Namespace::COUNT] =
-            std::array::from_fn(|index| phase.closed[index].then(|| self.defined(Namespace::VARIANTS[index])));
-        facts.renumber(|namespace, id| Some(!closed[namespace as usize].as_ref()?.contains(id.0 as usize)));
+        let mut closed: [Option<_>; Namespace::COUNT] = Default::default();
+        for namespace in facts.referenced_namespaces.iter().filter(|&namespace| phase.closed[namespace]) {
+            closed[namespace] = Some(self.defined(Namespace::VARIANTS[namespace]));
+        }
+        let closed = closed.each_ref().map(Option::as_deref);
+        facts.renumber(|namespace, id| Some(!closed[namespace as usize]?.contains(id.0 as usize)));
         Ok(())
     }
 
@@ -163,10 +169,14 @@ impl<'m> Ids<'m> {
             let share = ids.len() / by_stripe.len();
             by_stripe.iter_mut().for_each(|due| due.reserve_exact(share + share / 8));
         }
-        for (entry, mention) in mentions.entries.iter().zip(0..) {
+        let look_ups = mentions.entries.iter().zip(0..).map(|(entry, mention)| {
             let (stripe, shard) = self.locate(self.shard_of(entry.hash));
             let table = (shard * Namespace::COUNT + entry.namespace as usize) as u32;
-            by_stripe[stripe].push(LookUp { hash: entry.hash, table, mention });
+            (stripe, LookUp { hash: entry.hash, table, mention })
+        });
+        match &mut by_stripe[..] {
+            [only] => only.extend(look_ups.map(|(_, look_up)| look_up)),
+            several => look_ups.for_each(|(stripe, look_up)| several[stripe].push(look_up)),
         }
         for is_patient in [false, true] {
             for (stripe, due) in by_stripe.iter_mut().enumerate().filter(|(_, due)| !due.is_empty()) {
@@ -193,14 +203,23 @@ impl<'m> Ids<'m> {
         ids: &mut [Id],
         phase: Phase,
     ) -> Result<()> {
-        let mut groups = due.chunks(GROUP);
-        let (mut with_entries, mut with_buckets): (&[LookUp], &[LookUp]) = (&[], &[]);
-        for _ in 0..groups.len() + 2 {
-            let next = groups.next().unwrap_or_default();
-            for look_up in next {
-                tables[look_up.table as usize].prefetch_bucket(look_up.hash);
+        for group in due.chunks(GROUP) {
+            let (mut buckets, mut candidates, mut missed) = ([None; GROUP], [None; GROUP], 0u32);
+            for (look_up, bucket) in group.iter().zip(&mut buckets) {
+                let table = &tables[look_up.table as usize];
+                *bucket = table.first_bucket(look_up.hash).map(|bucket| (table, bucket));
             }
-            for &LookUp { hash, table, mention } in with_entries {
+            for ((look_up, bucket), candidate) in group.iter().zip(buckets).zip(&mut candidates) {
+                *candidate = bucket.and_then(|(table, bucket)| table.likeliest(bucket, look_up.hash));
+            }
+            for (index, (&LookUp { hash, mention, .. }, candidate)) in group.iter().zip(&candidates).enumerate() {
+                match candidate.and_then(|candidate| candidate.number_of(mentions.text(Mention(mention)))) {
+                    Some(number) => ids[mention as usize] = self.join(self.shard_of(hash), number),
+                    None => missed |= 1 << index,
+                }
+            }
+            while let Some(&LookUp { hash, table, mention }) = group.get(missed.trailing_zeros() as usize) {
+                missed &= missed - 1;
                 let (table, entry) = (&mut tables[table as usize], &mentions.entries[mention as usize]);
                 let number = match table.find(hash, mentions.text_of(entry)) {
                     Some(number) => number,
@@ -209,16 +228,12 @@ impl<'m> Ids<'m> {
                 };
                 ids[mention as usize] = self.join(self.shard_of(hash), number);
             }
-            for look_up in with_buckets {
-                tables[look_up.table as usize].prefetch_entry(look_up.hash);
-            }
-            (with_entries, with_buckets) = (with_buckets, next);
         }
         Ok(())
     }
 
     /// Gives a number to an id that its shard's `table` lacks.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn add(&self, table: &mut Table, hash: u64, id: &[u8], meter: &Meter) -> Result<u32> {
         let number =
             table.insert(hash, id, &self.hasher, meter).filter(|&number| (number as usize) < MAX_NUMBERED / MAX_SHARDS);
@@ -252,5 +267,58 @@ impl<'m> Ids<'m> {
         let shard = self.stripe(stripe).get_mut(shard).map(std::mem::take).unwrap_or_default();
         self.meter.change(bytes(&shard), 0);
         shard
+    }
+}
+
+impl IdFacts {
+    /// Brings the facts into the form in which the index keeps them, with numbers for the mentions.
+    /// `dangles` knows the answer for a closed namespace.
+    pub(super) fn renumber(&mut self, dangles: impl Fn(Namespace, Id) -> Option<bool>) {
+        let Self { mentions, ids, references, definitions, positions, numbered, dangling, .. } = self;
+        let id_of = |mention: Mention| mention.id(ids);
+        let (mut any_dangles, mut is_open) = (false, [false; Namespace::COUNT]);
+        numbered.awaited.clear();
+        numbered.awaited.reserve(ids.len());
+        for (entry, &id) in mentions.entries.iter().zip(&*ids).filter(|(entry, _)| entry.is_referenced) {
+            match dangles(entry.namespace, id) {
+                None => {
+                    is_open[entry.namespace as usize] = true;
+                    numbered.awaited.push((entry.namespace, id));
+                }
+                Some(dangles) => any_dangles |= dangles,
+            }
+        }
+
+        let mut forward = Encoder::new(ids, definitions, positions, &mut numbered.forward);
+        for &Reference { record, id, member, item, namespace } in
+            if numbered.awaited.is_empty() { &[] } else { &references[..] }
+        {
+            if is_open[namespace as usize] {
+                forward.push(record, Noted { member, numbers: [id_of(id).0, item] });
+            }
+        }
+        if any_dangles {
+            let is_dangling = |it: &&Reference| dangles(it.namespace, id_of(it.id)) == Some(true);
+            dangling.reserve(references.len());
+            dangling.extend(references.iter().filter(is_dangling));
+        }
+
+        // A link whose subject does not exist is never asked about.
+        let ends = |ends: [Mention; 2]| Some(ends.map(|end| id_of(end).0)).filter(|ends| ends[0] != Id::UNKNOWN.0);
+        for kind in self.expected_kinds.iter() {
+            let (expected, mut encoder) =
+                (&self.expected[kind], Encoder::new(ids, definitions, positions, &mut numbered.expected[kind]));
+            for (expected, numbers) in expected.iter().filter_map(|expected| Some((expected, ends(expected.ends)?))) {
+                encoder.push(expected.record, Noted { member: expected.member, numbers });
+            }
+        }
+        for kind in self.stated_kinds.iter() {
+            let (links, out) = (&self.links[kind], &mut numbered.links[kind]);
+            out.clear();
+            out.reserve(size_of_val(&links[..]));
+            for ends in links.iter().copied().filter_map(ends) {
+                out.extend_from_slice(ends.map(u32::to_ne_bytes).as_flattened());
+            }
+        }
     }
 }

@@ -5,21 +5,13 @@
 //! order. Numbers depend on thread timing and on the hash seed, so nothing that is reported may depend on them.
 
 mod adjacency;
-mod charge;
 mod cycle_search;
 mod facts;
-#[cfg(feature = "internals")]
-pub(crate) mod hashbrown_places;
 mod ids;
 mod knots;
-mod link;
-mod linking_records;
 mod mentions;
-mod namespace;
-mod numbered;
 mod order;
 mod packing;
-mod prefetch;
 mod resolved;
 mod sites;
 mod spilled;
@@ -27,11 +19,9 @@ mod suspects;
 mod table;
 
 pub(crate) use adjacency::{Adjacency, Cycle};
-pub(crate) use facts::{Definition, IdFacts, Phase, Reference};
+pub(crate) use facts::{Definition, IdFacts, LINK_KINDS, Link, LinkKind, Phase, Reference, Row};
 pub(crate) use ids::{Ids, SpareTables};
-pub(crate) use link::{LINK_KINDS, Link, LinkKind, Row};
-pub(crate) use mentions::Mention;
-pub(crate) use namespace::{Id, Namespace};
+pub(crate) use mentions::{Id, Mention, Namespace};
 pub(crate) use resolved::{Expected, Placed, Resolved};
 pub(crate) use sites::{Origin, Site};
 pub(crate) use suspects::Tangle;
@@ -40,12 +30,11 @@ use crate::budget::{self, Budget};
 use crate::halt::{Halt, Result};
 use crate::json::Position;
 use crate::spill::{Spool, Store};
-use charge::Charge;
+use facts::Charge;
 use fixedbitset::FixedBitSet;
 use order::Order;
-use packing::Replayed;
 use sites::Sites;
-use spilled::SpilledIds;
+use spilled::{Replayed, SpilledIds};
 use strum::EnumCount;
 
 pub(crate) struct Index<'i> {
@@ -157,11 +146,11 @@ impl<'i> Index<'i> {
         self.ids.define(facts, duplicate);
         self.order.take(facts, origin, self.store)?;
         self.take_references(facts, origin)?;
-        for (sites, encoded) in self.expected.iter_mut().zip(&numbered.expected) {
-            sites.append(self.store, origin, encoded)?;
+        for kind in facts.expected_kinds.iter() {
+            self.expected[kind].append(self.store, origin, &numbered.expected[kind])?;
         }
-        for (spool, pairs) in self.links.iter_mut().zip(&numbered.links).filter(|(_, pairs)| !pairs.is_empty()) {
-            spool.append(self.store, |out| out.extend_from_slice(pairs))?;
+        for kind in facts.stated_kinds.iter().filter(|&kind| !numbered.links[kind].is_empty()) {
+            self.links[kind].append(self.store, |out| out.extend_from_slice(&numbered.links[kind]))?;
         }
         Ok(())
     }
@@ -183,7 +172,6 @@ impl<'i> Index<'i> {
         let threads = if self.largest.bytes > self.budget.batch_ids() { 1 } else { self.budget.threads };
         budget::release_freed_memory();
         numbered.replay(ids, store, threads, Replayed::AllButReferences, &mut |facts, origin| {
-            facts.renumber(|_, _| None);
             self.take(facts, origin, |definition| {
                 let (namespace, id) = (facts.mentions.namespace(definition.id), facts.id(definition.id));
                 let site = origin.site(definition.record, facts.positions[definition.record as usize], Some(id));
@@ -193,10 +181,13 @@ impl<'i> Index<'i> {
         })?;
         if numbered.names.count() > ids.count() {
             let defined = ids.all_defined();
-            numbered.replay(ids, store, threads, Replayed::References, &mut |facts, origin| {
-                facts.renumber(|namespace, id| defined[namespace as usize].contains(id.0 as usize).then_some(false));
-                self.take_references(facts, origin).and_then(|()| self.stay_within_budget())
-            })?;
+            numbered.replay(
+                ids,
+                store,
+                threads,
+                Replayed::References { defined: &defined },
+                &mut |facts, origin| self.take_references(facts, origin).and_then(|()| self.stay_within_budget()),
+            )?;
         }
         let names = numbered.into_names();
         budget::release_freed_memory();

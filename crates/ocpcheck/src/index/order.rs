@@ -1,6 +1,6 @@
 //! The order of the nodes and of the groups, and the records that state links between them. Only a cycle asks for these.
 
-use super::linking_records::LinkingRecords;
+use super::facts::LinkingRecords;
 use super::{IdFacts, Namespace, Origin};
 use crate::halt::Result;
 use crate::spill::{Pack, Spool, Store, Unpacker};

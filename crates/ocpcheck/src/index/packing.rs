@@ -33,7 +33,8 @@ pub(super) fn pack(facts: &mut IdFacts, shards: usize, shard_of: impl Fn(u64) ->
     references.clear();
     pack_all(&facts.references, references, |it| (it.record, [it.id.0, it.member.into(), it.item]));
     out.pack_bytes(references);
-    facts.linking_records.pack(out);
+    out.pack(facts.linking_records.namespace);
+    out.pack_bytes(&facts.linking_records.bits);
     for (links, expected) in facts.links.iter().zip(&facts.expected) {
         pack_all(links, out, |ends| (ends[0].0, [ends[1].0]));
         pack_all(expected, out, |it| (it.record, [it.member.into(), it.ends[0].0, it.ends[1].0]));
@@ -60,21 +61,13 @@ fn unpack_all<T, const N: usize>(items: &mut Vec<T>, packed: &mut Unpacker<'_>, 
     }));
 }
 
-/// The facts that a replay is for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Replayed {
-    AllButReferences,
-    References,
-}
-
-/// Undoes [`pack`], but for the text of the ids. `numbers` has the numbers of each shard's mentions, and `join` makes
-/// an id of a shard and a number.
-pub(super) fn unpack(
+/// Begins to undo [`pack`] with what must be done in order: takes the numbers of the batch's mentions out of the
+/// `numbers` of each shard. `join` makes an id of a shard and a number.
+pub(super) fn unpack_ids(
     facts: &mut IdFacts,
-    packed: &mut Unpacker<'_>,
+    mut packed: Unpacker<'_>,
     numbers: &mut [Cursor<'_>],
     join: impl Fn(usize, u32) -> Id,
-    replayed: Replayed,
 ) -> Result<()> {
     let routes = packed.bytes();
     facts.ids.reserve_exact(routes.len());
@@ -85,14 +78,20 @@ pub(super) fn unpack(
         facts.ids.push(join(shard, number.ok_or_else(|| Halt::Internal("an id has no number".into()))?));
         facts.mentions.push_blank(Namespace::VARIANTS[route % Namespace::COUNT]);
     }
-    let mut position = Position::START;
+    packed.0.clone_into(&mut facts.packed.rest);
+    Ok(())
+}
+
+/// Undoes the rest of [`pack`], but for the text of the ids.
+pub(super) fn unpack_rest(facts: &mut IdFacts, with_references: bool) {
+    let (packed, mut position) = (&mut Unpacker(&facts.packed.rest), Position::START);
     facts.positions.extend((0..packed.small()).map(|_| {
         position = packed.position(position);
         position
     }));
     unpack_all(&mut facts.definitions, packed, |record, [id]| Definition { record, id: Mention(id) });
     let mut references = Unpacker(packed.bytes());
-    if replayed == Replayed::References {
+    if with_references {
         unpack_all(&mut facts.references, &mut references, |record, [id, member, item]| Reference {
             record,
             id: Mention(id),
@@ -101,8 +100,11 @@ pub(super) fn unpack(
             item,
         });
     }
-    facts.linking_records.unpack(packed);
-    for (links, expected) in facts.links.iter_mut().zip(&mut facts.expected) {
+    facts.linking_records.namespace = packed.small() as u8;
+    packed.bytes().clone_into(&mut facts.linking_records.bits);
+    for (kind, (links, expected)) in facts.links.iter_mut().zip(&mut facts.expected).enumerate() {
+        facts.stated_kinds.insert(kind);
+        facts.expected_kinds.insert(kind);
         unpack_all(links, packed, |subject, [object]| [subject, object].map(Mention));
         unpack_all(expected, packed, |record, [member, ends @ ..]: [u32; 3]| Expectation {
             record,
@@ -111,5 +113,4 @@ pub(super) fn unpack(
         });
     }
     facts.references.iter().for_each(|reference| facts.mentions.entry_mut(reference.id).is_referenced = true);
-    Ok(())
 }

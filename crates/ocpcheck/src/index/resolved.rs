@@ -141,7 +141,7 @@ impl<'i> Resolved<'i> {
         let resolved = Self { index, defined, names: names.map_or_else(OnceCell::new, OnceCell::from) };
         // Wording a finding copies ids, which may be as long as their record.
         if resolved.index.largest.bytes > resolved.index.budget.batch_ids() {
-            resolved.make_room(2 * resolved.index.largest.text)?;
+            resolved.make_room(2 * resolved.index.largest.text())?;
         }
         Ok(resolved)
     }
@@ -161,6 +161,9 @@ impl<'i> Resolved<'i> {
     /// Calls `each` with the site, member, item and id of the forward references that name nothing in a closed namespace.
     /// `target` gives the namespace that a member names.
     pub fn dangling(&self, target: impl Fn(u8) -> Namespace, mut each: impl FnMut(&Site, u8, u32, Id)) -> Result<()> {
+        if self.index.awaited.iter().zip(&self.defined).all(|(awaited, defined)| awaited.is_subset(defined)) {
+            return Ok(());
+        }
         let missing: [RoaringBitmap; Namespace::COUNT] = std::array::from_fn(|namespace| {
             let difference = self.index.awaited[namespace].difference(&self.defined[namespace]);
             difference.take_while(|_| self.index.closed[namespace]).map(|number| number as u32).collect()
@@ -289,11 +292,11 @@ impl<'i> Resolved<'i> {
     /// The knots among the links whose ends are both defined, in one namespace, if there are any.
     fn knots<L: Link>(&self, keys: usize, pairs: usize) -> Result<Option<Knots>> {
         let (defined, store) = (&*self.defined[L::KIND.subject as usize], self.index.store);
-        let select = |from, to| (defined.contains(from as usize) && defined.contains(to as usize)).then_some(from);
-        let links = Selection { spool: &self.index.links[L::KIND.number], store, select };
-        if pairs == 0 || !adjacency::may_have_cycle(keys, &links)? {
+        if pairs == 0 || !adjacency::may_have_cycle(keys, &self.all::<L>())? {
             return Ok(None);
         }
+        let select = |from, to| (defined.contains(from as usize) && defined.contains(to as usize)).then_some(from);
+        let links = Selection { spool: &self.index.links[L::KIND.number], store, select };
         self.reserve_for_cycles(Adjacency::bytes(keys, pairs) + Knots::bytes(keys, pairs))?;
         let mut adjacency = Adjacency::new(keys, &links, |_| Ok(()))?;
         L::KIND.row.arrange(&mut adjacency, store)?;

@@ -1,6 +1,6 @@
 //! A packed spool of facts with the places of their records, for findings that only the end of the document can settle.
 
-use super::{Definition, Id, IdFacts};
+use super::{Definition, Id};
 use crate::halt::Result;
 use crate::json::Position;
 use crate::spill::{Pack, Spool, Store, Unpacker};
@@ -58,7 +58,8 @@ const HAS_SECOND_NUMBER: u8 = 0x20;
 
 /// Packs the entries of one batch, in the order of their records.
 pub(super) struct Encoder<'e> {
-    facts: &'e IdFacts,
+    ids: &'e [Id],
+    positions: &'e [Position],
     /// The definitions of the records that have not been passed yet.
     definitions: &'e [Definition],
     out: &'e mut Vec<u8>,
@@ -68,9 +69,9 @@ pub(super) struct Encoder<'e> {
 }
 
 impl<'e> Encoder<'e> {
-    pub fn new(facts: &'e IdFacts, out: &'e mut Vec<u8>) -> Self {
+    pub fn new(ids: &'e [Id], definitions: &'e [Definition], positions: &'e [Position], out: &'e mut Vec<u8>) -> Self {
         out.clear();
-        Self { facts, definitions: &facts.definitions, out, record: 0, position: Position::START }
+        Self { ids, positions, definitions, out, record: 0, position: Position::START }
     }
 
     #[inline(always)]
@@ -83,8 +84,8 @@ impl<'e> Encoder<'e> {
         {
             self.definitions = rest;
         }
-        let id = self.definitions.first().filter(|it| it.record == record).map(|it| self.facts.id(it.id));
-        let position = self.facts.positions[record as usize];
+        let id = self.definitions.first().filter(|it| it.record == record).map(|it| it.id.id(self.ids));
+        let position = self.positions[record as usize];
         encode(noted, Some(Move { records: record - self.record, from: self.position, to: position, id }), self.out);
         (self.record, self.position) = (record, position);
     }

@@ -5,13 +5,15 @@
 //! arrival. Their references are read back only if some id stays undefined.
 
 use super::ids::{self, Shard};
-use super::packing::{Replayed, unpack};
+use super::packing::{unpack_ids, unpack_rest};
 use super::table::Stored;
 use super::{Id, IdFacts, Ids, Namespace, Origin, mentions};
 use crate::budget::Meter;
 use crate::halt::{Halt, Result};
+use crate::pool::{Job, OrderedPool};
 use crate::spill::{Pack, Spool, Store, Unpacker};
-use std::sync::{Mutex, mpsc};
+use fixedbitset::FixedBitSet;
+use std::sync::RwLockReadGuard;
 use std::thread;
 
 type StoredShard = Vec<Stored>;
@@ -60,7 +62,7 @@ impl SpilledIds {
         }
         self.batches.append(store, |out| {
             origin.pack(out);
-            out.extend_from_slice(&facts.packed.rest);
+            out.pack_bytes(&facts.packed.rest);
         })
     }
 
@@ -68,24 +70,13 @@ impl SpilledIds {
     pub fn number(self, ids: &Ids<'_>, store: &Store, room: usize, threads: usize) -> Result<NumberedIds> {
         let shards: Vec<_> = self.names.0.into_iter().zip(self.mentions).collect();
         let largest = shards.iter().map(|(stored, mentions)| most_bytes(stored, mentions)).max().unwrap_or(0);
-        let due = Mutex::new(shards.into_iter().enumerate());
-        let work = || {
-            let shards = std::iter::from_fn(|| due.lock().ok()?.next());
-            let number = |(shard, (stored, mentions))| Ok((shard, number_shard(stored, &mentions, ids, store, room)?));
-            shards.map(number).collect::<Result<Vec<_>>>()
-        };
-        let mut done = thread::scope(|scope| {
-            let start = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
-            let helpers: Vec<_> = (1..threads.min(room / largest.max(1))).filter_map(start).collect();
-            let mut done = work();
-            for helper in helpers {
-                let theirs = helper.join().unwrap_or_else(|_| Err(Halt::panicked()));
-                done = done.and_then(|ours| Ok(ours.into_iter().chain(theirs?).collect()));
-            }
-            done
+        let (names, numbers) = thread::scope(|scope| {
+            let mut pool = OrderedPool::new(scope, threads.min(room / largest.max(1)).max(1), shards.len());
+            shards
+                .into_iter()
+                .for_each(|(stored, mentions)| pool.submit(Numbering { stored, mentions, ids, store, room }));
+            std::iter::from_fn(|| pool.next(&mut ())).collect::<Result<_>>()
         })?;
-        done.sort_unstable_by_key(|&(shard, _)| shard);
-        let (names, numbers) = done.into_iter().map(|(_, numbered)| numbered).unzip();
         Ok(NumberedIds { names: Names(names), numbers, batches: self.batches })
     }
 }
@@ -95,34 +86,71 @@ fn most_bytes(stored: &[Stored], mentions: &Spool) -> usize {
     2 * stored.iter().map(Stored::bytes).sum::<usize>() + 3 * mentions.len()
 }
 
-/// Returns the shard with its new ids, and the number of each mention.
-fn number_shard(
+/// The job of numbering the mentions of one shard, within `room` bytes.
+struct Numbering<'n> {
     stored: StoredShard,
-    mentions: &Spool,
-    ids: &Ids<'_>,
-    store: &Store,
+    mentions: Spool,
+    ids: &'n Ids<'n>,
+    store: &'n Store,
     room: usize,
-) -> Result<(StoredShard, Spool)> {
-    let (mut shard, mut numbers, most) = (Shard::default(), Spool::default(), most_bytes(&stored, mentions));
-    for (table, stored) in shard.iter_mut().zip(stored) {
-        *table = stored.load(store, &ids.hasher)?;
+}
+
+impl Job for Numbering<'_> {
+    /// The shard with its new ids, and the number of each mention.
+    type Done = Result<(StoredShard, Spool)>;
+    type Tools = ();
+
+    fn run(self, (): &mut ()) -> Self::Done {
+        let Self { stored, mentions, ids, store, room } = self;
+        let (mut shard, mut numbers, most) = (Shard::default(), Spool::default(), most_bytes(&stored, &mentions));
+        for (table, stored) in shard.iter_mut().zip(stored) {
+            *table = stored.load(store, &ids.hasher)?;
+        }
+        // The shard is measured against `room` instead.
+        let unmetered = Meter::default();
+        mentions.read(store, |block| {
+            let mut packed = Unpacker(block);
+            while !packed.is_empty() {
+                let (table, id) = (&mut shard[packed.number() as usize], packed.bytes());
+                let hash = mentions::hash(&ids.hasher, id);
+                let number = table.find(hash, id).map_or_else(|| ids.add(table, hash, id, &unmetered), Ok)?;
+                numbers.append(store, |out| out.pack_word(number))?;
+            }
+            if ids::bytes(&shard) > room {
+                return Err(Halt::Memory { position: None, what: "one shard of the ids".into(), room: 2 * most }.into());
+            }
+            Ok(())
+        })?;
+        Ok((store_shard(shard, store)?, numbers.close(store)?))
     }
-    // The shard is measured against `room` instead.
-    let unmetered = Meter::default();
-    mentions.read(store, |block| {
-        let mut packed = Unpacker(block);
-        while !packed.is_empty() {
-            let (table, id) = (&mut shard[packed.number() as usize], packed.bytes());
-            let hash = mentions::hash(&ids.hasher, id);
-            let number = table.find(hash, id).map_or_else(|| ids.add(table, hash, id, &unmetered), Ok)?;
-            numbers.append(store, |out| out.pack_word(number))?;
-        }
-        if ids::bytes(&shard) > room {
-            return Err(Halt::Memory { position: None, what: "one shard of the ids".into(), room: 2 * most }.into());
-        }
-        Ok(())
-    })?;
-    Ok((store_shard(shard, store)?, numbers.close(store)?))
+}
+
+/// The facts that a replay is for.
+#[derive(Clone, Copy)]
+pub(super) enum Replayed<'r> {
+    AllButReferences,
+    /// The references to the ids that are not among those `defined` in their namespace.
+    References {
+        defined: &'r [RwLockReadGuard<'r, FixedBitSet>],
+    },
+}
+
+/// The job of unpacking a batch whose mentions have their numbers.
+struct Unpacking<'u>(Box<IdFacts>, Origin, Replayed<'u>);
+
+impl Job for Unpacking<'_> {
+    type Done = (Box<IdFacts>, Origin);
+    type Tools = ();
+
+    fn run(self, (): &mut ()) -> Self::Done {
+        let Self(mut facts, origin, replayed) = self;
+        unpack_rest(&mut facts, matches!(replayed, Replayed::References { .. }));
+        facts.renumber(|namespace, id| match replayed {
+            Replayed::AllButReferences => None,
+            Replayed::References { defined } => defined[namespace as usize].contains(id.0 as usize).then_some(false),
+        });
+        (facts, origin)
+    }
 }
 
 pub(super) struct NumberedIds {
@@ -137,54 +165,38 @@ impl NumberedIds {
         self.names
     }
 
-    /// Calls `each` with every batch, numbered. Given two `threads`, another one unpacks the batches meanwhile.
+    /// Calls `each` with every batch in order, numbered. Other `threads` unpack the next batches meanwhile.
     pub fn replay(
         &self,
         ids: &Ids<'_>,
         store: &Store,
         threads: usize,
-        replayed: Replayed,
-        each: &mut dyn FnMut(&mut IdFacts, Origin) -> Result<()>,
-    ) -> Result<()> {
-        const IN_FLIGHT: usize = 4;
-        thread::scope(|scope| {
-            let ((send_full, full), (send_spare, spare)) = (mpsc::sync_channel(IN_FLIGHT), mpsc::channel());
-            let unpack = move || {
-                self.each_batch(ids, store, replayed, |facts, origin| {
-                    let facts = std::mem::replace(facts, spare.try_recv().unwrap_or_default());
-                    send_full.send((facts, origin)).map_err(|_| Halt::Abandoned.into())
-                })
-            };
-            let Some(helper) = (threads > 1).then(|| thread::Builder::new().spawn_scoped(scope, unpack).ok()).flatten()
-            else {
-                return self.each_batch(ids, store, replayed, |facts, origin| each(facts, origin));
-            };
-            for (mut facts, origin) in full {
-                each(&mut facts, origin)?;
-                drop(send_spare.send(facts));
-            }
-            helper.join().unwrap_or_else(|_| Err(Halt::panicked()))
-        })
-    }
-
-    fn each_batch(
-        &self,
-        ids: &Ids<'_>,
-        store: &Store,
-        replayed: Replayed,
-        mut each: impl FnMut(&mut Box<IdFacts>, Origin) -> Result<()>,
+        replayed: Replayed<'_>,
+        each: &mut dyn FnMut(&IdFacts, Origin) -> Result<()>,
     ) -> Result<()> {
         let mut numbers: Vec<_> = self.numbers.iter().map(|spool| spool.cursor(store)).collect();
-        let mut facts = Box::default();
-        self.batches.read(store, |block| {
-            let mut packed = Unpacker(block);
-            while !packed.is_empty() {
-                let origin = Origin::unpack(&mut packed);
-                ids.reset(&mut facts);
-                unpack(&mut facts, &mut packed, &mut numbers, |shard, number| ids.join(shard, number), replayed)?;
-                each(&mut facts, origin)?;
-            }
-            Ok(())
+        thread::scope(|scope| {
+            // The caller's share of the work keeps no more threads busy.
+            let (mut pool, mut spare) = (OrderedPool::new(scope, threads.min(3), 2), None);
+            self.batches.read(store, |block| {
+                let mut packed = Unpacker(block);
+                while !packed.is_empty() {
+                    let (origin, mut facts): (_, Box<IdFacts>) =
+                        (Origin::unpack(&mut packed), spare.take().unwrap_or_default());
+                    ids.reset(&mut facts);
+                    unpack_ids(&mut facts, Unpacker(packed.bytes()), &mut numbers, |shard, number| {
+                        ids.join(shard, number)
+                    })?;
+                    pool.submit(Unpacking(facts, origin, replayed));
+                    if pool.is_full()
+                        && let Some((facts, origin)) = pool.next(&mut ())
+                    {
+                        each(spare.insert(facts), origin)?;
+                    }
+                }
+                Ok(())
+            })?;
+            std::iter::from_fn(|| pool.next(&mut ())).try_for_each(|(facts, origin)| each(&facts, origin))
         })
     }
 }

@@ -3,13 +3,9 @@
 //! A look-up touches two cache lines: a bucket, and the entry that the bucket points to. Entries stand in chunks that
 //! never move, so a table grows without copying them.
 //!
-//! The buckets are not hashbrown's, because those cannot be prefetched and keep tags and places in two cache lines. The
-//! benchmark `id-table` shows the difference.
+//! The buckets are not hashbrown's, because those cannot be prefetched and keep tags and places in two cache lines.
 
-#[cfg(feature = "internals")]
-use super::hashbrown_places;
 use super::mentions;
-use super::prefetch::prefetch;
 use crate::budget::Meter;
 use crate::halt::Result;
 use crate::json::text;
@@ -28,9 +24,26 @@ const HEAD: usize = 4;
 /// This length says that the id is all the rest of its chunk.
 const LONG: u16 = u16::MAX;
 
+/// Starts loading the cache line at this address, without waiting for it.
+#[expect(unsafe_code, reason = "numbering ids is bound by cache misses, as the graph log shows")]
+#[inline(always)]
+fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch changes nothing that a program can observe.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: every AArch64 processor has `prfm`, and it changes nothing that a program can observe.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    let _ = address;
+}
+
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(64))]
-struct Bucket {
+pub(super) struct Bucket {
     /// A byte of the hash for each slot, or zero if it is free. The last byte is the number of slots in use.
     tags: [u8; 16],
     /// For each slot, its chunk's index times [`CHUNK`], plus its entry's place in that.
@@ -69,6 +82,24 @@ fn entry(bytes: &[u8]) -> Option<(u32, &[u8])> {
     Some((u16::from_ne_bytes([*a, *b]).into(), if length == LONG { rest } else { rest.get(..length.into())? }))
 }
 
+/// An entry that may be that of an id.
+#[derive(Clone, Copy)]
+pub(super) struct Candidate<'t> {
+    /// The number of its chunk's first id.
+    first: u32,
+    /// The rest of its chunk.
+    bytes: &'t [u8],
+}
+
+impl Candidate<'_> {
+    /// The entry's number, if it is that of `id`.
+    #[inline(always)]
+    pub fn number_of(self, id: &[u8]) -> Option<u32> {
+        let (number, text) = entry(self.bytes)?;
+        text::same(id, text).then_some(self.first + number)
+    }
+}
+
 /// The text of each entry of a chunk.
 fn texts(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
@@ -86,9 +117,6 @@ pub(super) struct Table {
     len: u32,
     /// The capacity of all chunks.
     chunk_bytes: usize,
-    /// What stands in for the buckets in a benchmark.
-    #[cfg(feature = "internals")]
-    places: hashbrown_places::Places,
 }
 
 impl Table {
@@ -119,51 +147,35 @@ impl Table {
         hash as usize & self.buckets.len().wrapping_sub(1)
     }
 
-    /// Starts loading the bucket at which a look-up begins.
+    /// The bucket at which a look-up begins, which starts to load.
     #[inline(always)]
-    pub fn prefetch_bucket(&self, hash: u64) {
-        self.buckets.get(self.home(hash)).map(prefetch);
+    pub fn first_bucket(&self, hash: u64) -> Option<&Bucket> {
+        self.buckets.get(self.home(hash)).inspect(|&bucket| prefetch(bucket))
     }
 
-    /// Starts loading the entry that a look-up will most likely compare, once its bucket has arrived.
+    /// The entry of that bucket which most likely has this hash, and which starts to load.
     #[inline(always)]
-    pub fn prefetch_entry(&self, hash: u64) -> Option<()> {
-        let place = self.likeliest_place(hash)? as usize;
-        let bytes = &self.chunks.get(place / CHUNK)?.bytes;
-        prefetch(bytes.get(place % CHUNK)?);
-        bytes.get(place % CHUNK + 28).map(prefetch)
+    pub fn likeliest(&self, bucket: &Bucket, hash: u64) -> Option<Candidate<'_>> {
+        let candidate = self.candidate(*bucket.places.get(bucket.candidates(hash).trailing_zeros() as usize)?)?;
+        // An entry of the usual length may reach into the next cache line.
+        [0, 28].into_iter().for_each(|ahead| prefetch(candidate.bytes.as_ptr().wrapping_add(ahead)));
+        Some(candidate)
     }
 
     #[inline(always)]
-    fn likeliest_place(&self, hash: u64) -> Option<u32> {
-        #[cfg(feature = "internals")]
-        if hashbrown_places::is_chosen() {
-            return self.places.candidates(hash).next();
-        }
-        let bucket = self.buckets.get(self.home(hash))?;
-        bucket.places.get(bucket.candidates(hash).trailing_zeros() as usize).copied()
-    }
-
-    /// The number of the entry at `place`, if that is the entry of `id`.
-    #[inline(always)]
-    fn number_at(&self, place: u32, id: &[u8]) -> Option<u32> {
-        let chunk = &self.chunks[place as usize / CHUNK];
-        let (number, text) = entry(&chunk.bytes[place as usize % CHUNK..])?;
-        text::same(text, id).then_some(chunk.first + number)
+    fn candidate(&self, place: u32) -> Option<Candidate<'_>> {
+        let chunk = self.chunks.get(place as usize / CHUNK)?;
+        Some(Candidate { first: chunk.first, bytes: chunk.bytes.get(place as usize % CHUNK..)? })
     }
 
     #[inline(always)]
     pub fn find(&self, hash: u64, id: &[u8]) -> Option<u32> {
-        #[cfg(feature = "internals")]
-        if hashbrown_places::is_chosen() {
-            return self.places.candidates(hash).find_map(|place| self.number_at(place, id));
-        }
         let mut at = self.home(hash);
         loop {
             let bucket = self.buckets.get(at)?;
             let mut candidates = bucket.candidates(hash);
             while let Some(&place) = bucket.places.get(candidates.trailing_zeros() as usize) {
-                match self.number_at(place, id) {
+                match self.candidate(place)?.number_of(id) {
                     Some(number) => return Some(number),
                     None => candidates &= candidates - 1,
                 }
@@ -179,8 +191,6 @@ impl Table {
     #[inline(always)]
     pub fn insert(&mut self, hash: u64, id: &[u8], hasher: &RandomState, meter: &Meter) -> Option<u32> {
         let is_crowded = self.len as usize >= MAX_LOAD * self.buckets.len();
-        #[cfg(feature = "internals")]
-        let is_crowded = is_crowded && !hashbrown_places::is_chosen();
         let is_full =
             self.chunks.last().is_none_or(|chunk| chunk.bytes.capacity() - chunk.bytes.len() < HEAD + id.len());
         if is_crowded || is_full {
@@ -194,7 +204,7 @@ impl Table {
         let head = [(self.len - chunk.first) as u16, u16::try_from(id.len()).unwrap_or(LONG)];
         chunk.bytes.extend_from_slice(head.map(u16::to_ne_bytes).as_flattened());
         text::append(id, &mut chunk.bytes);
-        chunk.bytes.spare_capacity_mut().get(64).map(prefetch);
+        prefetch(chunk.bytes.as_ptr_range().end.wrapping_add(64));
         self.occupy(hash, place);
         self.len += 1;
         Some(self.len - 1)
@@ -202,10 +212,6 @@ impl Table {
 
     #[inline(always)]
     fn occupy(&mut self, hash: u64, place: u32) {
-        #[cfg(feature = "internals")]
-        if hashbrown_places::is_chosen() {
-            return self.places.insert(hash, place);
-        }
         let mut at = self.home(hash);
         while self.buckets[at].used() >= SLOTS {
             at = self.home(at as u64 + 1);

@@ -68,8 +68,20 @@ impl<'t> Json<'t> for Raw<'t> {
     }
 
     #[inline(always)]
+    fn plain_text(self) -> Option<&'t [u8]> {
+        if let ([b'"', inside @ .., _], false) = (self.bytes, self.has_escapes) { Some(inside) } else { None }
+    }
+
+    #[inline(always)]
     fn is_among(self, words: &[&str]) -> bool {
-        self.text().is_some_and(|text| words.iter().any(|word| word.as_bytes() == &*text))
+        #[inline(never)]
+        fn unescaped_is_among(raw: Raw<'_>, words: &[&str]) -> bool {
+            raw.text().is_some_and(|text| words.iter().any(|word| word.as_bytes() == &*text))
+        }
+        match self.plain_text() {
+            Some(text) => words.iter().any(|word| word.as_bytes() == text),
+            None => unescaped_is_among(self, words),
+        }
     }
 
     #[inline]

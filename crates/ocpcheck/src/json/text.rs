@@ -4,39 +4,52 @@ use crate::limits::{METADATA, SHOWN_VALUE};
 use std::fmt::{self, Write};
 use unicode_general_category::{GeneralCategory as Category, get_general_category};
 
+/// The first and the last `N` bytes of a text of `N` to twice as many, which together are all of it.
+#[inline(always)]
+pub(crate) fn ends<const N: usize>(text: &[u8]) -> Option<[[u8; N]; 2]> {
+    if text.len() < N || text.len() > 2 * N {
+        return None;
+    }
+    Some([text[..N].try_into().ok()?, text[text.len() - N..].try_into().ok()?])
+}
+
 /// `left == right`, without the call to `memcmp` that would cost more than comparing an id or a word does.
 #[inline(always)]
 pub(crate) fn same(left: &[u8], right: &[u8]) -> bool {
     #[inline(always)]
-    fn ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
-        (left.first_chunk::<N>() == right.first_chunk()) & (left.last_chunk::<N>() == right.last_chunk())
+    fn by_ends<const N: usize>(left: &[u8], right: &[u8]) -> Option<bool> {
+        let ([left_head, left_tail], [right_head, right_tail]) = (ends::<N>(left)?, ends::<N>(right)?);
+        Some(left_head == right_head && left_tail == right_tail)
     }
-    #[cold]
     #[inline(never)]
     fn other(left: &[u8], right: &[u8]) -> bool {
         left == right
     }
-    left.len() == right.len()
-        && match left.len() {
-            16..=32 => ends::<16>(left, right),
-            8..16 => ends::<8>(left, right),
-            4..8 => ends::<4>(left, right),
-            2..4 => ends::<2>(left, right),
-            _ => other(left, right),
-        }
+    if left.len() != right.len() {
+        return false;
+    }
+    match left.len() {
+        16.. => by_ends::<16>(left, right),
+        8.. => by_ends::<8>(left, right),
+        4.. => by_ends::<4>(left, right),
+        _ => by_ends::<2>(left, right),
+    }
+    .unwrap_or_else(|| other(left, right))
 }
 
 /// Appends `text`, without the call to `memcpy` that would cost more than copying an id does.
 #[inline(always)]
 pub(crate) fn append(text: &[u8], out: &mut Vec<u8>) {
-    match (text.len(), text.first_chunk::<16>(), text.last_chunk::<16>()) {
-        (..=32, Some(head), Some(tail)) => {
-            out.extend_from_slice(head);
-            out.truncate(out.len() + text.len() - 32);
-            out.extend_from_slice(tail);
-        }
-        _ => out.extend_from_slice(text),
-    }
+    // More than the text is written at first, which must not make the vector grow.
+    let (Some([head, tail]), 32..) = (ends::<16>(text), out.capacity() - out.len()) else {
+        return out.extend_from_slice(text);
+    };
+    let mut whole = [0; 32];
+    whole[..16].copy_from_slice(&head);
+    let start = out.len();
+    out.extend_from_slice(&whole);
+    out.truncate(start + text.len());
+    *out.last_chunk_mut().expect("the text has 16 bytes") = tail;
 }
 
 /// The number of code points.

@@ -8,6 +8,9 @@ pub(crate) trait Json<'t>: Copy {
     /// The text of a string, unescaped.
     fn text(self) -> Option<Cow<'t, [u8]>>;
 
+    /// The text of a string, unless it must be unescaped first. It spares the hot paths the cost of a [`Cow`].
+    fn plain_text(self) -> Option<&'t [u8]>;
+
     /// Whether the value is a string among `words`, which are letters, digits and `_`.
     fn is_among(self, words: &[&str]) -> bool;
 
@@ -65,6 +68,11 @@ impl<'t> Json<'t> for Value<'t> {
     #[inline]
     fn text(self) -> Option<Cow<'t, [u8]>> {
         self.text().map(Cow::Borrowed)
+    }
+
+    #[inline]
+    fn plain_text(self) -> Option<&'t [u8]> {
+        self.text()
     }
 
     #[inline]

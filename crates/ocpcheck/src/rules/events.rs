@@ -6,7 +6,7 @@ use crate::finding::{Code, Collector, Place};
 use crate::json::{Json, Path, Raw};
 use crate::schema::Version::V0_1;
 use crate::schema::document::EVENT;
-use crate::schema::timestamp::Instant;
+use crate::schema::timestamp::{Instant, Timestamp};
 use crate::schema::{Fields, shown_if_any};
 use std::fmt;
 
@@ -38,12 +38,16 @@ pub(super) static W150: Rule = Rule {
 pub(super) fn event<'t>(event: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
     Reference::EventNode.follow(event.get(const { EVENT.slot("node") }), check, facts);
     Reference::EventAttempt.follow(event.get(const { EVENT.slot("attempt") }), check, facts);
-    let Some(at) = event.get(const { EVENT.slot("at") }).and_then(Json::text) else { return };
-    let Some(instant) = facts.instants.of(&at) else { return };
+    let Some(at) = event.get(const { EVENT.slot("at") }) else { return };
+    let instant = match at.plain_text() {
+        Some(text) => facts.instants.of(text),
+        None => at.text().and_then(|text| Timestamp::parse(&text)?.instant()),
+    };
+    let Some(instant) = instant else { return };
     match facts.times.last.replace(instant) {
+        Some(previous) if previous <= instant => {}
         None => facts.times.first = Some((check.record, instant)),
-        previous if let Some(early) = early(check.record, instant, previous) => facts.times.early.push(early),
-        _ => {}
+        previous => facts.times.early.extend(early(check.record, instant, previous)),
     }
 }
 

@@ -111,12 +111,12 @@ pub(super) fn edge<'t>(edge: &impl Fields<'t>, check: &mut Check<'_>, facts: &mu
         let tier = shown_if_any("edges.tier", tier);
         check.report(Code::E160, &Path::Root, format_args!("expected a tier, one of {tiers}; but it is {tier}"));
     }
-    let element = match edge.get(const { EDGE.slot("kind") }).map(Json::text).as_ref().map(Option::as_deref) {
-        None | Some(Some(b"dep" | b"fan_in")) => Some(Element::EdgesDep),
-        Some(Some(b"spawn")) => Some(Element::EdgesSpawn),
-        Some(Some(b"launch")) => Some(Element::EdgesLaunch),
-        Some(Some(b"artifact")) => Some(Element::EdgesArtifact),
-        Some(_) => None,
+    let element = match edge.get(const { EDGE.slot("kind") }) {
+        None => Some(Element::EdgesDep),
+        Some(kind) if kind.is_among(&["dep", "fan_in"]) => Some(Element::EdgesDep),
+        Some(kind) if kind.is("artifact") => Some(Element::EdgesArtifact),
+        Some(kind) if kind.is("launch") => Some(Element::EdgesLaunch),
+        Some(kind) => kind.is("spawn").then_some(Element::EdgesSpawn),
     };
     if let Some(element) = element {
         facts.elements.insert(element, check.record);

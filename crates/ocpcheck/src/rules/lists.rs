@@ -131,7 +131,14 @@ impl List {
 /// Defines a record's id, if that is a string.
 #[inline(always)]
 pub(super) fn define<'t>(namespace: Namespace, id: Option<impl Json<'t>>, facts: &mut Facts) -> Option<Mention> {
-    Some(facts.ids.define(namespace, &id?.text()?))
+    #[inline(never)]
+    fn define_any<'t>(namespace: Namespace, id: impl Json<'t>, facts: &mut Facts) -> Option<Mention> {
+        Some(facts.ids.define(namespace, &id.text()?))
+    }
+    match id?.plain_text() {
+        Some(id) => Some(facts.ids.define(namespace, id)),
+        None => define_any(namespace, id?, facts),
+    }
 }
 
 /// A numbered id for a message, or the value that stood where one should.

@@ -148,6 +148,22 @@ impl Reference {
         facts: &mut Facts,
     ) -> Option<Mention> {
         let (_, namespace, _, otherwise) = self.describe();
+        match value.map(Json::plain_text) {
+            Some(Some(id)) => Some(facts.ids.refer(namespace, id, self as u8, item)),
+            None if otherwise != Otherwise::Dangles => None,
+            _ => self.follow_any(value, item, check, facts),
+        }
+    }
+
+    #[inline(never)]
+    fn follow_any<'t>(
+        self,
+        value: Option<impl Json<'t>>,
+        item: u32,
+        check: &mut Check<'_>,
+        facts: &mut Facts,
+    ) -> Option<Mention> {
+        let (_, namespace, _, otherwise) = self.describe();
         if let Some(id) = value.and_then(Json::text) {
             return Some(facts.ids.refer(namespace, &id, self as u8, item));
         }

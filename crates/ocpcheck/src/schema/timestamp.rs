@@ -51,7 +51,7 @@ fn is_offset([sign, hours @ .., colon, tens, ones]: &[u8; 6]) -> bool {
     matches!((sign, colon), (b'+' | b'-', b':')) && hours.iter().chain([tens, ones]).all(u8::is_ascii_digit)
 }
 
-#[inline]
+#[inline(always)]
 fn two_digits(text: &[u8], at: usize) -> u32 {
     u32::from(text[at] & 0xF) * 10 + u32::from(text[at + 1] & 0xF)
 }
@@ -79,6 +79,10 @@ fn minutes(minute: &Minute) -> Option<i64> {
 impl<'a> Rest<'a> {
     #[inline(always)]
     fn parse(text: &'a [u8]) -> Option<Self> {
+        // Milliseconds in UTC are the commonest form, and one comparison finds them.
+        if text.len() == 8 && fits(text, 0, b":00.000Z") {
+            return Some(Self { second: two_digits(text, 1), fraction: &text[4..7], offset: None });
+        }
         let [b':', b'0'..=b'9', b'0'..=b'9', rest @ ..] = text else { return None };
         let (rest, offset) = match rest {
             [rest @ .., b'Z'] => (rest, None),
@@ -89,7 +93,6 @@ impl<'a> Rest<'a> {
         };
         let fraction = match rest {
             [] => rest,
-            [b'.', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9'] => &rest[1..],
             [b'.', digits @ ..] if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit) => digits,
             _ => return None,
         };
