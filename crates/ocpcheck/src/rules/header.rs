@@ -57,7 +57,7 @@ pub(crate) struct HeaderScanner {
 
 impl Default for HeaderScanner {
     fn default() -> Self {
-        Self { scanner: Scanner::for_header(), configurations: CleanConfigurations::default() }
+        Self { scanner: Scanner::default(), configurations: CleanConfigurations::default() }
     }
 }
 

@@ -5,7 +5,7 @@ use crate::json::{Parser, Path, Value};
 use crate::schema::{Fields, Members, ScanOptions, Scanned, Scanner, Shape, Type, Versions, Walker};
 
 /// Turns a scanner to a shape that these `versions` have, and tells it what may still draw a finding.
-pub(super) fn prepare(scanner: &mut Scanner, shape: &Shape, versions: Versions, check: &Check<'_>) {
+pub(super) fn prepare(scanner: &mut Scanner, shape: &'static Shape, versions: Versions, check: &Check<'_>) {
     let options = ScanOptions {
         versions: check.open_versions(versions),
         is_strict: check.options.strict,

@@ -21,14 +21,28 @@ pub(crate) trait Fields<'t>: Sized {
 }
 
 impl Conditional {
+    /// The field that the `if` looks at.
+    pub(super) fn subject(&self) -> Slot {
+        let (Conditional::Requires { when, .. } | Conditional::Nulls { when, .. }) = self;
+        *when
+    }
+
+    /// Whether the `if` holds for this value of its [`subject`](Self::subject).
+    #[inline(always)]
+    pub(super) fn applies<'t>(&self, value: impl Json<'t>) -> bool {
+        match self {
+            Conditional::Requires { is, .. } => value.is(is),
+            Conditional::Nulls { .. } => value.boolean() == Some(true),
+        }
+    }
+
     /// The fields of an object that break this `if`/`then`.
     #[inline(always)]
     pub(super) fn breaches<'t>(&self, object: &impl Fields<'t>) -> impl Iterator<Item = Slot> {
-        let (applies, slots) = match self {
-            Conditional::Requires { when, is, then } => (object.get(*when).is_some_and(|value| value.is(is)), *then),
-            Conditional::Nulls { when, then } => {
-                (object.get(*when).and_then(Json::boolean) == Some(true), std::slice::from_ref(then))
-            }
+        let applies = object.get(self.subject()).is_some_and(|value| self.applies(value));
+        let slots = match self {
+            Conditional::Requires { then, .. } => *then,
+            Conditional::Nulls { then, .. } => std::slice::from_ref(then),
         };
         slots[..if applies { slots.len() } else { 0 }].iter().copied().filter(move |&slot| match self {
             Conditional::Requires { .. } => object.get(slot).is_none(),

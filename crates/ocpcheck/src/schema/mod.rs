@@ -7,19 +7,20 @@ pub(crate) mod document;
 mod fields;
 mod flow;
 pub(crate) mod observation;
-mod scanner;
+
 mod shape;
 mod shown;
+mod templates;
 pub(crate) mod timestamp;
 mod version;
 mod walk;
 mod within;
 
 pub(crate) use fields::{Fields, Members};
-pub(crate) use scanner::{ScanOptions, Scanned, Scanner};
 pub(crate) use shape::{Field, Shape, Slot, Type};
 pub use shown::Visibility;
 pub(crate) use shown::{shown, shown_id, shown_if_any};
+pub(crate) use templates::{ScanOptions, Scanned, Scanner};
 pub(crate) use version::Versions;
 pub use version::{ParseVersionError, Version};
 pub(crate) use walk::{Observer, Violation, Walker};

@@ -3,6 +3,7 @@
 use crate::oracle::records::{LISTS, STYLES, clean};
 use crate::support::*;
 use ocpcheck::Validator;
+use ocpcheck::internals::{describe_records, tune};
 
 /// How many of the items of a list the scanner accepts. `ocp` comes last, as when keys are sorted.
 fn scanned(list: &str, items: &str, strict: bool) -> u64 {
@@ -56,6 +57,30 @@ fn odd_tokens_wrong_values_and_conditional_findings_stay_on_the_fast_path() {
 }
 
 #[test]
+fn a_record_one_byte_off_a_learned_one_gets_the_facts_and_findings_of_the_tape() {
+    let (mut random, mut accepted) = (fastrand::Rng::with_seed(1), 0);
+    for list in 0..LISTS.len() {
+        let mut learned = String::new();
+        clean(list).write(STYLES[list % 2], &mut learned);
+        for (at, byte) in learned.bytes().enumerate() {
+            for changed in [byte ^ 1, random.choice(*b" \"\\,:{}[]0.e-\n\x7F\xC3\0").unwrap(), random.u8(..)] {
+                let mut items = [learned.as_bytes(); 3].join(&b',');
+                items[learned.len() + 1 + at] = changed;
+                let (baseline_vectors, strict) = (random.bool(), random.bool());
+                let [(scanned, count), (taped, _)] = [false, true].map(|without_scanner| {
+                    let mut options = options(|options| options.strict = strict);
+                    tune(&mut options, Tuning { without_scanner, baseline_vectors, ..Tuning::default() });
+                    describe_records(list, &items, &options)
+                });
+                assert_eq!(scanned, taped, "{}", String::from_utf8_lossy(&items));
+                accepted += usize::from(count == 3);
+            }
+        }
+    }
+    assert!(accepted > 1000, "only {accepted} changed records were scanned");
+}
+
+#[test]
 fn a_repeated_field_takes_a_tape_only_in_strict_mode() {
     assert_eq!([false, true].map(|strict| scanned("nodes", r#"{"id":"a","id":"b"}"#, strict)), [1, 0]);
 }
@@ -94,7 +119,7 @@ fn a_clean_record_allocates_nothing() {
         let validator = Validator::new(options(|options| options.threads = 1));
         allocation_counter::measure(|| assert!(validator.validate(json.as_bytes()).is_ok())).count_total
     };
-    // The first check builds the scanner's tables. A queue allocates once for every few dozen batches.
+    // The first check makes the thread's buffers. A queue allocates once for every few dozen batches.
     let [_, few, many] = [10_000, 10_000, 110_000].map(allocations);
     assert!(many < few + 20, "{few} allocations, and {many} with 100,000 more records");
 }

@@ -3,26 +3,40 @@
 use super::records::{LISTS, STYLES, clean};
 use super::{Choices, Outcome, tuned};
 use ocpcheck::internals::{self, Tuning};
-use ocpcheck::{Options, Version};
+use ocpcheck::{Options, Validator, Version};
 
-/// Clean records, from which the scanner learns, with changed ones among them.
-fn items(list: usize, choices: &mut Choices<'_>) -> Vec<u8> {
-    let (mut out, usual) = (String::new(), choices.pick(&STYLES));
-    for index in 0..2 + choices.below(4) {
-        let mut record = clean(list);
-        (0..if index == 0 { 0 } else { choices.pick(&[1, 1, 1, 2, 3, 0]) }).for_each(|_| record.mutate(choices));
-        out += if index == 0 { "" } else { ",\n" };
-        record.write(if choices.one_in(6) { choices.pick(&STYLES) } else { usual }, &mut out);
+/// The bytes that most often change what a record means.
+const SIGNIFICANT: &[u8] = b" \"\\,:{}[]0.e-\n\x7F\xC3\0";
+
+fn change_a_byte(bytes: &mut Vec<u8>, choices: &mut Choices<'_>) {
+    let at = bytes.len() - 1 - (choices.below(256) * 256 + choices.below(256)) % bytes.len();
+    match choices.below(5) {
+        0 => bytes[at] = choices.below(256) as u8,
+        1 => bytes[at] ^= 1 << choices.below(8),
+        2 => bytes[at] = choices.pick(SIGNIFICANT),
+        3 => bytes.insert(at, choices.pick(SIGNIFICANT)),
+        _ => drop(bytes.remove(at)),
     }
-    let mut bytes = out.into_bytes();
-    if choices.one_in(4) {
-        let at = bytes.len() - 1 - (choices.below(256) * 256 + choices.below(256)) % bytes.len();
-        match choices.below(4) {
-            0 => bytes[at] = choices.below(256) as u8,
-            1 => bytes.insert(at, choices.pick(b" \"\\,:{}[]0.e-\n\x7F\xC3\0")),
-            2 => drop(bytes.remove(at)),
-            _ => bytes.truncate(at),
+}
+
+/// Clean records, from which the scanner learns, with changed ones among them. Some differ from the one before them
+/// in one byte.
+fn items(list: usize, choices: &mut Choices<'_>) -> Vec<u8> {
+    let (mut records, usual) = (Vec::new(), choices.pick(&STYLES));
+    for index in 0..2 + choices.below(4) {
+        let (mut record, mut out) = (clean(list), String::new());
+        (0..choices.pick(&[index.min(1), 1, 1, 2, 3, 0])).for_each(|_| record.mutate(choices));
+        record.write(if choices.one_in(6) { choices.pick(&STYLES) } else { usual }, &mut out);
+        let mut bytes = out.into_bytes();
+        if choices.one_in(4) {
+            records.push(bytes.clone());
+            change_a_byte(&mut bytes, choices);
         }
+        records.push(bytes);
+    }
+    let mut bytes = records.join(&b",\n"[..]);
+    if choices.one_in(16) {
+        bytes.truncate((choices.below(256) * 256 + choices.below(256)) % bytes.len());
     }
     bytes
 }
@@ -30,7 +44,7 @@ fn items(list: usize, choices: &mut Choices<'_>) -> Vec<u8> {
 /// With and without the scanner, records have the same ends, facts and causes, and documents the same report.
 /// The bytes are the items of a list, or choose them. Returns how many records the scanner accepted.
 pub fn scanner_agrees(bytes: &[u8]) -> u64 {
-    let (settings, rest) = bytes.split_at(bytes.len().min(7));
+    let (settings, rest) = bytes.split_at(bytes.len().min(9));
     let choices = &mut Choices::new(settings);
     let (list, mut options) = (choices.below(LISTS.len()), Options::default());
     options.threads = 1;
@@ -50,6 +64,13 @@ pub fn scanner_agrees(bytes: &[u8]) -> u64 {
         [format!(r#"{{{before},"{list_name}":["#).as_bytes(), &items, format!("],{after}}}").as_bytes()].concat();
 
     let baseline_vectors = choices.one_in(3);
+    if choices.one_in(2) {
+        // The thread keeps its templates, so these same records are then known from other options and another version.
+        let mut earlier = options.clone();
+        (earlier.strict, earlier.expect_ocp) = (!options.strict, None);
+        let start = format!(r#"{{"ocp":"0.4","privacy":{{"profile":"full"}},"{list_name}":["#);
+        Validator::new(earlier).validate(&[start.as_bytes(), &items, b"]}"].concat()[..]);
+    }
     let [(scanned, count, report), (taped, none, expected)] = [false, true].map(|without_scanner| {
         let validator = tuned(options.clone(), Tuning { without_scanner, baseline_vectors, ..Tuning::default() });
         let (records, count) = internals::describe_records(list, &items, validator.options());

@@ -1,0 +1,196 @@
+//! The scanner, which matches a record, or `producer`, `privacy` or `run`, against templates that it has learned.
+//!
+//! A template is a record's bytes with holes for the values that vary. Keys, punctuation, white space, words, booleans
+//! and nulls are its fixed text, so that a match needs no look-up of any of them. It is a chain of [`Step`]s, one for each
+//! value. All templates share the steps that follow a field, so their number does not multiply with the sets of keys,
+//! the words or the lengths of arrays. Where no step matches, one is learned from the bytes, and the match goes on.
+//!
+//! The scanner reports nothing. It accepts a record, with the place of each field and the values that it is not sure of,
+//! which the walker then judges; or it declines the record, which then gets a tape. Every function that reads returns
+//! `None` to decline.
+
+mod learning;
+mod matching;
+mod scanned;
+mod steps;
+mod values;
+
+pub(crate) use scanned::Scanned;
+pub(crate) use values::ScanOptions;
+
+use super::Shape;
+use fearless_simd::{Level, dispatch};
+use learning::Templates;
+use matching::{Progress, Stop};
+use steps::{Container, ContainerId, Contents, HAS_NOTED_KEYS, Hole, IS_FAULTY, NO_STEP, OTHERS, Point, Step, StepId};
+use values::{LONGEST_UNSURE, Values};
+
+pub(crate) struct Scanner {
+    level: Level,
+    templates: Templates,
+    /// The container of the records in hand, and their first step.
+    root: ContainerId,
+    first: StepId,
+    values: Values,
+}
+
+impl Default for Scanner {
+    fn default() -> Self {
+        Self {
+            level: Level::new(),
+            templates: Templates::default(),
+            root: 0,
+            first: NO_STEP,
+            values: Values::default(),
+        }
+    }
+}
+
+impl Scanner {
+    /// Turns to objects of this shape, such as the records of a list. Steps hold under any options, and are kept.
+    pub fn prepare(&mut self, shape: &'static Shape, options: ScanOptions) {
+        if !std::mem::replace(&mut self.values.options, options).is_like(&options) {
+            let matcher = &mut self.templates.matcher;
+            matcher.versions = options.versions;
+            matcher.timestamp.forget();
+            matcher.containers.iter_mut().for_each(|container| container.latest.forget());
+        }
+        self.root = self.templates.root(shape);
+        self.first = self.templates.first_step(Point::opening(self.root));
+    }
+
+    /// Selects the instructions that compare 32 bytes: the processor's best, or for a test those that every one has.
+    pub fn choose_vectors(&mut self, is_baseline: bool) {
+        self.level = if is_baseline { Level::baseline() } else { Level::new() };
+    }
+
+    /// Reads the record at `at`, and returns it with the index after it. The bytes need not end with the record, but
+    /// one that is followed by fewer than [`PADDING`](crate::json::PADDING) may be declined.
+    #[inline(always)]
+    pub fn scan<'t>(&'t mut self, bytes: &'t [u8], at: usize) -> Option<(Scanned<'t>, usize)> {
+        let record = bytes.get(at..).map(|record| &record[..record.len().min(i32::MAX as usize)])?;
+        let root = self.container(self.root);
+        (root.present, root.unsure, root.escaped) = (0, 0, 0);
+        let length = match self.follow(record, Progress { at: 0, step: self.first }) {
+            (Stop::End, end) => end.at,
+            stopped => self.go_on(record, stopped)?,
+        };
+        let containers = &self.templates.matcher.containers;
+        Some((Scanned::new(containers, &containers[usize::from(self.root)], record), at + length as usize))
+    }
+
+    #[inline(always)]
+    fn container(&mut self, id: ContainerId) -> &mut Container {
+        &mut self.templates.matcher.containers[usize::from(id)]
+    }
+
+    #[inline(always)]
+    fn follow(&mut self, record: &[u8], from: Progress) -> (Stop, Progress) {
+        let matcher = &mut self.templates.matcher;
+        dispatch!(self.level, simd => matcher.follow(simd, record, from))
+    }
+
+    /// Deals with each place at which the matcher stops, up to the end of the record. Returns the record's length.
+    #[inline(never)]
+    fn go_on(&mut self, record: &[u8], (mut stop, mut progress): (Stop, Progress)) -> Option<u32> {
+        self.values.begin_record();
+        loop {
+            progress = match stop {
+                Stop::End => return Some(progress.at),
+                Stop::Mismatch => self.learn(record, progress)?,
+                Stop::Doubt => self.take_step(record, progress)?,
+            };
+            if progress.step == NO_STEP {
+                return Some(progress.at);
+            }
+            (stop, progress) = self.follow(record, progress);
+        }
+    }
+
+    fn learn(&mut self, record: &[u8], stuck: Progress) -> Option<Progress> {
+        let progress = self.templates.learn(record, stuck, &mut self.values);
+        // Learning may have forgotten all steps.
+        self.first = self.templates.first_step(Point::opening(self.root));
+        progress
+    }
+
+    /// Takes a step whose text matches, whatever its value is. After the record's last step there is none.
+    #[inline(always)]
+    fn take_step(&mut self, record: &[u8], Progress { at, step: id }: Progress) -> Option<Progress> {
+        let matcher = &mut self.templates.matcher;
+        let step = &matcher.steps[usize::from(id)];
+        let Step { hole, slot, from, bits, next, other, .. } = *step;
+        let container = &mut matcher.containers[usize::from(from.container)];
+        let (bytes, start, after) =
+            (&record[container.start as usize..], at + u32::from(step.value), at + step.text.length());
+        let is_other_kind = match hole {
+            Hole::Close { .. } | Hole::End { .. } => return self.close(id, bytes, after),
+            _ if container.present & step.doubted != 0 => {
+                // The last value of a repeated field counts, but in strict mode the walker must see both.
+                (container.present, container.unsure) =
+                    (container.present & !step.doubted, container.unsure & !step.doubted);
+                return (!self.values.options.is_strict).then_some(Progress { at, step: id });
+            }
+            Hole::Number { .. } => !bytes.get(start as usize)?.is_ascii_digit(),
+            Hole::OtherWord => learning::word(container.type_at(slot), bytes, start).is_some(),
+            _ => false,
+        };
+        if is_other_kind {
+            return if other == NO_STEP {
+                self.learn(record, Progress { at, step: id })
+            } else {
+                Some(Progress { at, step: other })
+            };
+        }
+        let end = self.values.read(container, slot, bytes, start, &mut matcher.timestamp)?;
+        container.place(slot, start, end);
+        container.present |= bits;
+        if let (Hole::Open { inner, .. }, 0) = (hole, container.unsure & 1 << slot) {
+            self.container(inner).latest.replace(&bytes[start as usize..], (end - start) as usize);
+        }
+        Some(Progress { at: end, step: next })
+    }
+
+    /// Takes the step that closes a container which may have a fault, and which takes the first `length` bytes.
+    #[inline(never)]
+    fn close(&mut self, step: StepId, bytes: &[u8], length: u32) -> Option<Progress> {
+        let Step { slot, from, bits, next, .. } = self.templates.matcher.steps[usize::from(step)];
+        let containers = &mut self.templates.matcher.containers;
+        let container = &containers[usize::from(from.container)];
+        if container.present & HAS_NOTED_KEYS != 0 {
+            self.values.close_keys(container.noted_keys)?;
+        }
+        let breaks_conditional = match container.contents {
+            Contents::Members(Shape { conditional: Some((_, conditional)), .. }) => {
+                conditional.breaches(&Scanned::new(containers, container, bytes)).next().is_some()
+            }
+            _ => false,
+        };
+        let container = &mut containers[usize::from(from.container)];
+        if breaks_conditional || container.required() & !container.present != 0 {
+            container.unsure |= IS_FAULTY;
+        }
+        // The walker takes memory in proportion to what it judges at once.
+        let is_judged_whole = container.unsure & if container.is_plain_object { 1 << OTHERS } else { u32::MAX } != 0;
+        if is_judged_whole && length as usize > LONGEST_UNSURE {
+            return None;
+        }
+        let (inner_start, parent, is_sure) = (container.start, container.parent, container.unsure == 0);
+        if is_sure {
+            container.latest.replace(bytes, length as usize);
+        }
+        let Some(outer) = containers.get_mut(usize::from(parent)) else {
+            return Some(Progress { at: length, step: NO_STEP });
+        };
+        let start = inner_start - outer.start;
+        outer.place(slot, start, start + length);
+        outer.present |= bits;
+        if !is_sure {
+            outer.doubt(slot);
+        }
+        Some(Progress { at: start + length, step: next })
+    }
+}
+
+#[cfg(test)]
+mod tests;
