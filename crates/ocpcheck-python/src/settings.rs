@@ -13,6 +13,8 @@ use std::io::{self, Cursor};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+const SMALLEST_SHARE: u64 = 256 << 20;
+
 /// The keywords of one call. Closing one of its jobs cancels them all.
 #[pyclass(frozen, from_py_object, module = "ocpcheck._native")]
 #[derive(Clone)]
@@ -30,10 +32,12 @@ pub struct Settings {
 #[pymethods]
 impl Settings {
     #[new]
-    fn new(py: Python<'_>, keywords: &Bound<'_, PyDict>) -> PyResult<Self> {
+    #[pyo3(signature = (keywords, is_for_task = false))]
+    fn new(py: Python<'_>, keywords: &Bound<'_, PyDict>, is_for_task: bool) -> PyResult<Self> {
         let (mut options, mut stdin_name, mut journal) = (Options::default(), PathBuf::from("-"), false);
         let (mut files, mut baseline) = (Vec::<PathBuf>::new(), None::<PathBuf>);
         let mut flows = Vec::<Source>::new();
+        let (cores, mut max_memory) = (options.threads as u64, None);
         options.own_memory_only = true;
         for (key, value) in keywords {
             let (key, value) = (key.cast::<PyString>()?.to_cow()?, &value);
@@ -57,12 +61,15 @@ impl Settings {
                     options.expect_ocp = Some(get::<String>(key, value)?.parse().map_err(|error| invalid(key, error))?);
                 }
                 "threads" => options.threads = get::<NonZeroUsize>(key, value)?.get(),
-                "max_memory" => options.max_memory = size(key, value)?,
+                "max_memory" => max_memory = Some(size(key, value)?),
                 "max_findings" if value.eq("all")? => options.max_findings = None,
                 "max_findings" => options.max_findings = Some(get(key, value)?),
                 _ => return Err(PyTypeError::new_err(format!("unexpected keyword argument '{key}'"))),
             }
         }
+        // Each of a worker's cores may run a task, so by default a task has only its threads' share of the budget.
+        let share = (options.max_memory / cores).saturating_mul(options.threads as u64).max(SMALLEST_SHARE);
+        options.max_memory = max_memory.unwrap_or(options.max_memory.min(if is_for_task { share } else { u64::MAX }));
         detached(py, || {
             for path in &files {
                 let added =
@@ -90,6 +97,11 @@ impl Settings {
             }
             Ok(Self { options, run, stdin_name, journal, files })
         })
+    }
+
+    #[getter]
+    fn max_memory(&self) -> u64 {
+        self.options.max_memory
     }
 }
 

@@ -69,6 +69,15 @@ def test_failures_only_gives_the_rows_that_are_not_ok_and_counts_all(archive, ke
         assert (list(reports), reports.passed, reports.failed) == ([], len(rows) - len(failures), len(failures))
 
 
+def test_by_default_a_task_has_its_threads_share_of_the_budget():
+    whole = ocpcheck._native.Settings({}).max_memory
+    shares = [ocpcheck._native.Settings({"threads": threads}, is_for_task=True).max_memory for threads in (1, 2)]
+    # A container may allow fewer cores than the machine has, so only the proportion is known.
+    assert shares[1] == 2 * shares[0] or shares[0] in (whole, 256 << 20)
+    assert ocpcheck._native.Settings({"threads": 10_000}, is_for_task=True).max_memory == whole
+    assert ocpcheck._native.Settings({"threads": 1, "max_memory": whole}, is_for_task=True).max_memory == whole
+
+
 def test_a_run_that_is_closed_early_has_no_counts(archive):
     next(reports := ocpcheck.validate_all(archive))
     reports.close()

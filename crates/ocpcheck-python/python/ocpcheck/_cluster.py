@@ -29,7 +29,7 @@ def check(worker: Worker, task: bytes, _unique: str) -> bytes:
     """The last argument keeps Dask from answering with what an equal call found before the files changed."""
     if worker.version != _native.VERSION:
         raise RuntimeError(f"the driver has ocpcheck {worker.version}, but this worker has {_native.VERSION}")
-    job = _native.run_task(_native.Settings(worker.keywords), task)
+    job = _native.run_task(_native.Settings(worker.keywords, is_for_task=True), task)
     [outcome] = results(job, bytes, storage_options=worker.storage_options)
     return outcome
 

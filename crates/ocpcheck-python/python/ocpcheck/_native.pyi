@@ -38,7 +38,9 @@ VERSION: str
 
 @final
 class Settings:
-    def __new__(cls, keywords: dict[str, Any]) -> Self: ...
+    def __new__(cls, keywords: dict[str, Any], is_for_task: bool = False) -> Self: ...
+    @property
+    def max_memory(self) -> int: ...
 
 @final
 class Paths:
