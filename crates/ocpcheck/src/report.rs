@@ -254,7 +254,7 @@ impl Report {
         &self.listing.causes
     }
 
-    /// How many findings [`Options::baseline`](crate::Options::baseline) has left out.
+    /// How many findings a baseline has left out.
     pub fn baselined(&self) -> u64 {
         self.listing.baselined()
     }

@@ -179,6 +179,36 @@ fn every_command_goes_on_after_a_torn_member() {
 }
 
 #[test]
+fn a_document_is_read_on_both_sides_of_a_torn_member() {
+    let nodes = |ids: std::ops::Range<usize>| {
+        String::from_iter(ids.map(|id| format!("{{\"id\":\"n{id}\",\"kind\":\"impl\"}},\n")))
+    };
+    let text = document(&format!("\n{}{{\"id\":\"last\",\"kind\":7}}\n", nodes(0..900)));
+    let [second, third] = ["n300", "n600"].map(|id| text.find(&format!("{{\"id\":\"{id}\"")).unwrap());
+    for pack in [gzip, zstd, xz, bzip2] {
+        let [first, torn, last] =
+            [&text[..second], &text[second..third], &text[third..]].map(|part| pack(part.to_owned()));
+        let folder = Folder::new().with("a", [&first, &torn[..torn.len() / 2], &last].concat());
+        assert_eq!(folder.validate("--json a").json()["files"][0]["counts"], serde_json::json!({"E001": 1, "E010": 1}));
+        assert!(run(&folder, "show a --id last").out.contains("\"kind\":7"));
+        let salvaged = run(&folder, "salvage a");
+        assert!(salvaged.code == 1 && salvaged.out.contains(&nodes(0..299)) && salvaged.out.contains(&nodes(601..900)));
+        assert!(run(&folder, "filter a --rejects rejects").out.is_empty());
+        assert!(folder.read("rejects").ends_with(&text[third..]));
+    }
+}
+
+#[test]
+fn an_archive_whose_first_bytes_are_damaged_is_read_alike_from_a_small_file_and_a_pipe() {
+    for pack in [gzip, zstd, xz, bzip2] {
+        let bytes = [&pack(good())[5..], &pack(bad())].concat();
+        for ran in [Folder::new().with("a", &bytes).validate("a"), piped("", &bytes)] {
+            ran.says(1, "E115");
+        }
+    }
+}
+
+#[test]
 fn a_journal_is_checked_on_both_sides_of_a_gap() {
     let node = |id: &str| format!("{{\"nodes\":[{{\"id\":\"{id}\",\"kind\":\"impl\",\"group\":\"nobody\"}}]}}\n");
     for pack in [gzip, zstd, xz, bzip2] {

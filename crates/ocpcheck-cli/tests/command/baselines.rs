@@ -22,6 +22,23 @@ fn keys(folder: &Folder, name: &str) -> Vec<String> {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn many_causes_take_no_more_than_a_quarter_of_the_budget() {
+    let peak = |count: usize| {
+        let cause =
+            |at| json!({"code": "E010", "pattern": format!("nodes[*].labels.k{at}"), "constraint": "type", "count": 1});
+        let entry = json!({"run": "r0", "by": "run", "causes": Vec::from_iter((0..count).map(cause))});
+        let known = json!({"baseline": "ocpcheck", "version": 2, "documents": {"other": entry}});
+        let folder = Folder::new().with("known.json", known.to_string()).with("a.ocp.json", large(3000, ""));
+        let ran = folder.validate("a.ocp.json --baseline known.json --max-memory 64MiB --stats");
+        ran.says(0, "PASS");
+        let peak = ran.err.lines().find_map(|line| line.strip_prefix("peak memory:")?.split_whitespace().next());
+        peak.unwrap().parse::<f64>().unwrap()
+    };
+    assert!(peak(32_000) - peak(1) < 16.0);
+}
+
+#[test]
 fn version_1_is_read() {
     let stored = STORED.replace("\r\n", "\n");
     for text in [stored.clone(), format!("\u{feff}{}", stored.replace('\n', "\r\n"))] {

@@ -104,5 +104,8 @@ fn include_takes_more_files_and_exclude_wins() {
     ran.says(0, "skipped 1 file");
     folder.validate("d --include *.json --output json=d/report.json").says(2, "would be read as an input");
     #[cfg(unix)]
-    assert_eq!(folder.with_link("d/link.jsonl", "b.jsonl").validate("d --json --include d/*.jsonl").rows().len(), 2);
+    assert_eq!(
+        folder.with_link("d/link.jsonl", "b.jsonl").validate("d --json --include d/*.jsonl --exclude old").rows().len(),
+        2
+    );
 }

@@ -163,11 +163,6 @@ impl<'w> Collector<'w> {
         self.halt.take().map_or(Ok(()), Err)
     }
 
-    /// The last [`proceed`](Self::proceed) of a check.
-    pub fn settle(&mut self) -> Result<()> {
-        self.proceed()
-    }
-
     /// Turns fail-fast off, as when the rest is checked anyway. Returns whether it was on.
     pub fn collect_all(&mut self) -> bool {
         std::mem::take(&mut self.fail_fast)

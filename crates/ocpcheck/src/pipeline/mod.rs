@@ -158,7 +158,7 @@ fn check<'env, 'r: 'env>(
         })?;
         rules::final_pass(&resolved, &document.lists, &mut document.findings)?;
         document.blame_suspects(&resolved)?;
-        document.findings.settle()
+        document.findings.proceed()
     })?;
 
     // The verdict is as good as known, and a producer may hold the pipe open.
