@@ -2,7 +2,6 @@
 #![cfg_attr(not(unix), allow(unused))]
 
 use ocpcheck::Cancel;
-use ocpcheck_files::Target;
 use signal_hook::{flag, low_level};
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -39,7 +38,7 @@ pub fn watch(interruption: Interruption) {
         |&signal: &c_int| (signal == SIGHUP || interruption != Interruption::Unwatched) && !is_ignored(signal);
     let watched: Vec<_> = [SIGHUP, SIGINT, SIGTERM].into_iter().filter(is_watched).collect();
     let (ready, started) = mpsc::channel::<()>();
-    Target::track_temporaries(IS_ENDING.clone());
+    ocpcheck_files::track_temporaries(IS_ENDING.clone());
     let watch = move || {
         let Ok(mut signals) = signal_hook::iterator::Signals::new(&watched) else { return };
         watched.iter().filter(|&&it| is_fatal(it)).for_each(|&signal| drop(flag::register(signal, IS_ENDING.clone())));
@@ -76,7 +75,7 @@ pub fn wait_if_signalled() {
 }
 
 fn die_of(signal: c_int) -> ! {
-    Target::remove_temporaries();
+    ocpcheck_files::remove_temporaries();
     // The first process of a container cannot be killed by a signal of its own.
     if std::process::id() != 1 {
         drop(low_level::emulate_default_handler(signal));

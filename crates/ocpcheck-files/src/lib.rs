@@ -61,4 +61,4 @@ pub use row::Row;
 pub use run::Run;
 pub use staging::Target;
 #[doc(hidden)]
-pub use staging::waiting_bytes;
+pub use staging::{remove_temporaries, track_temporaries, waiting_bytes};

@@ -14,6 +14,9 @@ use std::sync::Arc;
 /// How much is read at a time, unless lines are longer.
 const READ: usize = 256 << 10;
 
+/// A line with a longer indent is streamed, since a gate must keep the indent too.
+const LONGEST_INDENT: u64 = 1 << 10;
+
 /// A line within a buffer that it shares with its neighbours.
 pub(crate) struct Line {
     buffer: Arc<Vec<u8>>,
@@ -268,7 +271,7 @@ impl Lines {
             let is_last = self.has_ended && self.failure.is_none();
             let line_break = memchr::memchr(b'\n', unread);
             if let Some(length) = line_break.or(is_last.then_some(unread.len())) {
-                if self.corruption_at(start.offset + length as u64).is_some() {
+                if start.indent > LONGEST_INDENT || self.corruption_at(start.offset + length as u64).is_some() {
                     return (start, Next::Stream);
                 }
                 let range = self.unread.start..self.unread.start + length;

@@ -97,8 +97,9 @@ def test_a_torn_archive_is_set_aside(tmp_path):
 def test_no_line_of_a_corrupt_member_goes_on(tmp_path):
     altered = gzip.compress(GOOD * 2, 0).replace(b"good", b"goad", 1)
     (source := tmp_path / "a.ocp.jsonl.gz").write_bytes(gzip.compress(GOOD) + altered)
-    list(ocpcheck.filter(source, passed := io.BytesIO(), rejects := io.BytesIO()))
-    assert (passed.getvalue(), rejects.getvalue()) == (GOOD, GOOD.replace(b"good", b"goad") + GOOD)
+    for each in [source, source.read_bytes(), source.as_uri()]:
+        list(ocpcheck.filter(each, passed := io.BytesIO(), rejects := io.BytesIO(), lines=True))
+        assert (passed.getvalue(), rejects.getvalue()) == (GOOD, GOOD.replace(b"good", b"goad") + GOOD)
 
 
 def test_a_star_import_keeps_the_built_in_filter():

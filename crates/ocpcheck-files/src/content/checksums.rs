@@ -5,7 +5,6 @@
 
 use super::Origin;
 use super::members::MemberReader;
-use std::fs::File;
 use std::io::{self, Cursor, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -16,8 +15,8 @@ const WAITING: usize = 256 << 10;
 const CHUNK: u64 = 128 << 10;
 
 /// Gives the content of a file's archive, and knows from a member's first byte on whether that is corrupt.
-pub(super) struct ChecksumsFirst {
-    members: MemberReader<SameBytes>,
+pub(super) struct ChecksumsFirst<F> {
+    members: MemberReader<SameBytes<F>>,
     pub origin: Origin,
     buffer: Vec<u8>,
     waiting: Range<usize>,
@@ -26,8 +25,8 @@ pub(super) struct ChecksumsFirst {
     has_overflowed: bool,
 }
 
-impl ChecksumsFirst {
-    pub fn new(members: MemberReader<SameBytes>) -> Self {
+impl<F: Read + Seek> ChecksumsFirst<F> {
+    pub fn new(members: MemberReader<SameBytes<F>>) -> Self {
         let (origin, buffer) = (Origin::default(), vec![0; WAITING]);
         Self { members, origin, buffer, waiting: 0..0, is_judging: false, has_overflowed: false }
     }
@@ -57,7 +56,7 @@ impl ChecksumsFirst {
     }
 }
 
-impl Read for ChecksumsFirst {
+impl<F: Read + Seek> Read for ChecksumsFirst<F> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         loop {
             if self.is_judging {
@@ -77,8 +76,8 @@ impl Read for ChecksumsFirst {
 }
 
 /// A file that gives the same bytes each time, or fails. What is appended after its end has been met is left out.
-pub(super) struct SameBytes {
-    file: File,
+pub(super) struct SameBytes<F> {
+    file: F,
     /// The file's offset at which the archive starts. The other offsets count from there.
     start: u64,
     offset: u64,
@@ -89,8 +88,8 @@ pub(super) struct SameBytes {
     sums: Vec<u32>,
 }
 
-impl SameBytes {
-    pub fn new(file: File, start: u64) -> Self {
+impl<F: Read + Seek> SameBytes<F> {
+    pub fn new(file: F, start: u64) -> Self {
         Self { file, start, offset: 0, end: u64::MAX, chunk: Cursor::default(), sums: Vec::new() }
     }
 
@@ -100,7 +99,7 @@ impl SameBytes {
         bytes.clear();
         bytes.reserve(CHUNK as usize);
         self.file.seek(SeekFrom::Start(self.start + first))?;
-        if (&self.file).take(CHUNK.min(self.end - first)).read_to_end(bytes)? < CHUNK as usize {
+        if (&mut self.file).take(CHUNK.min(self.end - first)).read_to_end(bytes)? < CHUNK as usize {
             self.end = first + bytes.len() as u64;
         }
         sum.update(bytes);
@@ -114,7 +113,7 @@ impl SameBytes {
     }
 }
 
-impl Read for SameBytes {
+impl<F: Read + Seek> Read for SameBytes<F> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         if self.chunk.position() >= self.chunk.get_ref().len() as u64 && self.offset < self.end {
             self.load()?;
@@ -123,7 +122,7 @@ impl Read for SameBytes {
     }
 }
 
-impl Seek for SameBytes {
+impl<F> Seek for SameBytes<F> {
     /// Goes back to an offset that has been read.
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         let SeekFrom::Start(offset) = to else { return Err(ErrorKind::Unsupported.into()) };

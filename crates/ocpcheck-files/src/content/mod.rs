@@ -24,6 +24,7 @@ use codecs::DecoderBudget;
 use compressed::Live;
 use members::MemberReader;
 use ocpcheck::Options;
+use ocpcheck::private::WaitingBytes;
 use read_ahead::ReadAhead;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
@@ -75,9 +76,17 @@ impl Input {
 
     /// Opens the input for a gate. A compressed file of JSON Lines tells of a corrupt member before it gives its bytes.
     /// Any other input has one verdict, which comes after its last checksum.
-    pub(crate) fn open_for_gate(self, max_memory: u64, progress: Option<&Progress>) -> Content {
+    ///
+    /// A reader that is no live pipe, such as a download, counts as a file: its archive is first copied to `waiting`.
+    pub(crate) fn open_for_gate(
+        self,
+        max_memory: u64,
+        progress: Option<&Progress>,
+        waiting: Option<WaitingBytes>,
+    ) -> Content {
         let has_checksums_first = self.kind() == Kind::Lines;
-        self.unpack(Decompression { has_checksums_first, ..Decompression::to_check(max_memory) }, progress)
+        let waiting = waiting.filter(|_| has_checksums_first && matches!(self.source, Source::Reader(_)));
+        self.unpack(Decompression { has_checksums_first, waiting, ..Decompression::to_check(max_memory) }, progress)
     }
 
     /// Opens the input for a writer. A `recovery` is told of an archive's damage.
@@ -124,6 +133,8 @@ struct Decompression {
     recovery: Option<Recovery>,
     is_journal: bool,
     has_checksums_first: bool,
+    /// Where the archive of a stream waits, so that its checksums can come first.
+    waiting: Option<WaitingBytes>,
 }
 
 impl Decompression {
@@ -133,6 +144,7 @@ impl Decompression {
             recovery: None,
             is_journal: false,
             has_checksums_first: false,
+            waiting: None,
         }
     }
 
@@ -185,11 +197,8 @@ impl Content {
         progress.inspect(|progress| progress.follow(&file));
         Ok(match archive {
             Some(archive) if how.has_checksums_first => {
-                let memory = ChecksumsFirst::memory(file.metadata()?.len());
-                Self::of_archive(archive, how, memory, false, |how| {
-                    let members = MemberReader::new(archive, Vec::new(), SameBytes::new(file, start), None, how)?;
-                    Ok(ReadAhead::start(ChecksumsFirst::new(members), |it| it.origin.clone(), false))
-                })
+                let size = file.metadata()?.len();
+                Self::with_checksums_first(archive, how, SameBytes::new(file, start), size, 0)
             }
             Some(archive) => Self::of_archive(archive, how, 0, false, |how| {
                 Ok(ReadAhead::start(
@@ -205,7 +214,7 @@ impl Content {
     fn of_stream(
         mut reader: Box<dyn Read + Send>,
         live: Live,
-        how: Decompression,
+        mut how: Decompression,
         progress: Option<&Progress>,
     ) -> Self {
         if let Some(progress) = progress {
@@ -222,6 +231,14 @@ impl Content {
                 reader = Box::new(Failing(error));
                 Archive::of(&head)
             });
+        if let Some((archive, mut waiting)) = archive.zip(how.waiting.take()) {
+            return match io::copy(&mut (&head[..]).chain(reader), &mut waiting) {
+                Ok(size) => {
+                    Self::with_checksums_first(archive, how, SameBytes::new(waiting, 0), size, WaitingBytes::MEMORY)
+                }
+                Err(error) => Self::failing(io::Error::other(error), false),
+            };
+        }
         match archive {
             Some(archive) => Self::of_archive(archive, how, head.len() as u64, true, |how| {
                 Ok(ReadAhead::start(
@@ -232,6 +249,20 @@ impl Content {
             }),
             None => Self::new(Bytes::Stream(Box::new(io::Cursor::new(head).chain(reader))), true),
         }
+    }
+
+    /// Decodes an archive of this `size`, whose bytes take `more` memory.
+    fn with_checksums_first<F: Read + Seek + Send + 'static>(
+        archive: Archive,
+        how: Decompression,
+        bytes: SameBytes<F>,
+        size: u64,
+        more: u64,
+    ) -> Self {
+        Self::of_archive(archive, how, ChecksumsFirst::<F>::memory(size) + more, false, |how| {
+            let members = MemberReader::new(archive, Vec::new(), bytes, None, how)?;
+            Ok(ReadAhead::start(ChecksumsFirst::new(members), |it| it.origin.clone(), false))
+        })
     }
 
     /// Lets `start` begin the decoding, which takes `more` memory beside the decoder and its buffers.

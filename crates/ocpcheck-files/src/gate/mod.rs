@@ -142,7 +142,7 @@ pub(crate) struct Gate<'d> {
     has_had_bytes: bool,
     /// Whether some of the inputs' bytes could not be read, or could not wait for their verdict.
     pub has_missed_bytes: bool,
-    /// Counts the lines that have gone on from a pipe before their member's checksum.
+    /// Counts the lines that have passed from a pipe before their member's checksum.
     pub passed_lines: Arc<PassedLines>,
 }
 
@@ -240,9 +240,6 @@ impl<'d> Gate<'d> {
 
     /// Writes a document to its side, if it has one.
     pub fn put(&mut self, row: &Row<'_>, original: Original<'_>) -> io::Result<()> {
-        if let Some(start) = row.document.start.filter(|_| row.passes()) {
-            self.passed_lines.note(start.line);
-        }
         let side = match &mut self.rejects {
             _ if row.passes() => Some(&mut self.passed),
             rejects => rejects.as_mut().filter(|_| row.report.reason() != Some(Reason::Cancelled)),

@@ -17,9 +17,6 @@ use ocpcheck::private::{Lease, WaitingBytes};
 use std::io;
 use std::thread::Scope;
 
-/// The longest indent that waits in the queue with its line.
-const QUEUED_INDENT: usize = 1 << 10;
-
 pub(super) struct Driver<'scope, 'env, 'a, 'd, R: Reporter> {
     run: &'env Run,
     queue: Queue<'scope, 'env>,
@@ -80,7 +77,7 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
             _ if is_cancelled => self.unread(Document::whole(input.path, false), io::empty()),
             Some(interrupt) => self.follow(input, interrupt),
             None if input.kind() != Kind::Lines || matches!(input.source, Source::Unreadable(_)) => {
-                self.stream_input(input, 0)
+                self.stream_input(input, 0, false)
             }
             None if self.rows.gate().is_some_and(|gate| gate.is_endless(&input)) => {
                 self.rows.let_wait(false)?;
@@ -97,8 +94,14 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
     fn open(&mut self, input: Input) -> (Document, Content) {
         let (path, is_file) = (input.path.clone(), matches!(input.source, Source::File { .. }));
         let (has_path, is_journal) = (input.has_path, input.kind() == Kind::Journal);
-        let open = if self.rows.gate().is_some() { Input::open_for_gate } else { Input::open_with };
-        let content = open(input, self.run.options.max_memory, self.run.progress.as_ref());
+        let (options, progress) = (&self.run.options, self.run.progress.as_ref());
+        let content = match self.rows.gate() {
+            Some(gate) => {
+                let waiting = (!gate.is_endless(&input)).then(|| crate::waiting_bytes("the archive", options));
+                input.open_for_gate(options.max_memory, progress, waiting)
+            }
+            None => input.open_with(options.max_memory, progress),
+        };
         (Document { has_path, is_journal, ..Document::whole(path, is_file && content.as_file().is_some()) }, content)
     }
 
@@ -120,9 +123,9 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
         let (mut copy, mut is_empty) = (self.copy_for_gate(), true);
         while !self.rows.is_over {
             let (start, next) = lines.next(|space| match &mut copy {
-                Some(copy) if space == b'\n' => copy.clear(),
-                Some(copy) => copy.keep(&[space]),
-                None => {}
+                Some(copy) if space != b'\n' => copy.keep(&[space]),
+                Some(copy) if copy.as_slice() != Some(&[]) => copy.clear(),
+                _ => {}
             });
             if start.offset < HEAD as u64 {
                 file.hint = lines.content.hint();
@@ -144,13 +147,11 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
                 }
                 Next::Whole { line, has_break } => {
                     let document = Document { start: Some(start), may_grow: !has_break, ..file.clone() };
-                    match copy.as_ref().map_or(Some(&[][..]), WaitingBytes::as_slice) {
-                        Some([]) => self.enqueue(Job::Line { document, line })?,
-                        Some(indent) if indent.len() <= QUEUED_INDENT => {
-                            self.enqueue(Job::Line { document, line: Line::new(indent, line.bytes()) })?;
-                        }
-                        _ => self.stream_indented(document, line.bytes(), copy.as_mut())?,
-                    }
+                    let line = match copy.as_ref().and_then(WaitingBytes::as_slice) {
+                        Some(indent @ [_, ..]) => Line::new(indent, line.bytes()),
+                        _ => line,
+                    };
+                    self.enqueue(Job::Line { document, line })?;
                 }
                 Next::Stream => {
                     self.stream_line(Document { start: Some(start), ..file.clone() }, &mut lines, copy.as_mut())?;
@@ -220,7 +221,7 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
                 (None, Job::File { input, .. }) => {
                     let waiting = batch.memory + self.queue.settle();
                     self.rows.flush()?;
-                    self.stream_input(input, waiting as u64)?;
+                    self.stream_input(input, waiting as u64, false)?;
                 }
                 (None, Job::Line { .. }) => unreachable!("a line is in memory already"),
             }
@@ -233,7 +234,7 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
         let (checker, mut buffer) = (self.queue.checker.clone(), Vec::new());
         let Some((document, json)) = checker.load(job, &mut buffer) else { return Ok(None) };
         let bytes = streamed::Bytes::Reader(&mut &*json);
-        let report = streamed::watch(&mut self.rows, &checker.validator(&document), &document, bytes)?;
+        let report = streamed::watch(&mut self.rows, checker.validator(&document), &document, bytes)?;
         Ok(Some(checker.outcome(document, json, report, Vec::new())))
     }
 

@@ -120,7 +120,8 @@ impl Run {
     ) -> Result<(), R::Error> {
         let mut run = self.clone();
         let _lease = run.options.lease(gate.memory());
-        let decoders = archives.iter().map(|path| Input::file(path).open(&run.options).memory());
+        let decoders =
+            archives.iter().map(|path| Input::file(path).open_for_gate(run.options.max_memory, None, None).memory());
         require_budget(&run.options, decoders.max().unwrap_or(0))?;
         let (mut across, gated) =
             (Across::new(&run, true), Gated { gate, unwritten: Vec::new(), fail: R::Error::from });

@@ -93,6 +93,9 @@ impl<'a, 'd, R: Reporter> Rows<'a, 'd, R> {
         }
         let (added, is_ready) = self.across.as_mut().map_or((Vec::new(), true), |it| it.admit(&document, &mut report));
         findings.extend(added);
+        if let Some((gate, start)) = self.gate().zip(document.start).filter(|_| report.is_ok()) {
+            gate.passed_lines.note(start.line);
+        }
         if is_ready {
             return self.put(document, findings, report, original);
         }

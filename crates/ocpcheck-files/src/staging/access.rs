@@ -5,7 +5,10 @@ use crate::input::Source;
 use std::fs::{File, Metadata, OpenOptions, Permissions};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::Path;
+use xattr::FileExt;
 
+/// Linux keeps a file's ACL in this attribute. Elsewhere an ACL leaves the meaning of the mode as it is, and is not kept.
+const ACL: &str = "system.posix_acl_access";
 const OWNER_ONLY: u32 = 0o600;
 const EVERYONE: u32 = 0o666;
 
@@ -22,12 +25,12 @@ impl Access {
     /// The access to the file at `path`, if that is a regular file.
     pub fn at(path: &Path) -> Option<Self> {
         let metadata = path.metadata().ok().filter(Metadata::is_file)?;
-        Some(Self::new(&metadata, acl::at(path)))
+        Some(Self::new(&metadata, xattr::get_deref(path, ACL).ok().flatten()))
     }
 
     /// The access to an open file, which may have no name any more.
     pub fn of_file(file: &File) -> Option<Self> {
-        Some(Self::new(&file.metadata().ok()?, acl::of(file)))
+        Some(Self::new(&file.metadata().ok()?, file.get_xattr(ACL).ok().flatten()))
     }
 
     fn new(metadata: &Metadata, acl: Option<Vec<u8>>) -> Self {
@@ -75,7 +78,7 @@ impl Access {
         let probe = super::temporary_name().permissions(Permissions::from_mode(mode)).tempfile_in(folder);
         if let Ok(allowed) = probe.and_then(|probe| probe.as_file().metadata())
             && fchown(file, None, Some(self.group)).is_ok()
-            && acl::set(file, None)
+            && set_acl(file, None)
         {
             drop(file.set_permissions(Permissions::from_mode(OWNER_ONLY | allowed.mode() & mode)));
         }
@@ -87,8 +90,8 @@ impl Access {
         let keep_group = |owner| fchown(file, owner, Some(self.group)).is_ok();
         let has_group = keep_group(Some(self.owner)) || keep_group(None);
         let mode = match self.mode {
-            mode if has_group && acl::set(file, self.acl.as_deref()) => mode,
-            mode if self.acl.is_none() && acl::set(file, None) => mode & 0o700 | for_any_group(mode),
+            mode if has_group && set_acl(file, self.acl.as_deref()) => mode,
+            mode if self.acl.is_none() && set_acl(file, None) => mode & 0o700 | for_any_group(mode),
             mode => mode & 0o700,
         };
         // Some file systems have no permissions to set.
@@ -102,55 +105,10 @@ fn for_any_group(mode: u32) -> u32 {
     shared << 3 | shared
 }
 
-#[cfg(target_os = "linux")]
-mod acl {
-    use rustix::fs::{XattrFlags, fgetxattr, fremovexattr, fsetxattr, getxattr};
-    use rustix::io::Errno;
-    use std::fs::File;
-    use std::path::Path;
-
-    const ATTRIBUTE: &str = "system.posix_acl_access";
-    /// The longest attribute that Linux allows.
-    const MAX_LENGTH: usize = 64 << 10;
-
-    pub fn at(path: &Path) -> Option<Vec<u8>> {
-        read(|acl| getxattr(path, ATTRIBUTE, acl))
-    }
-
-    pub fn of(file: &File) -> Option<Vec<u8>> {
-        read(|acl| fgetxattr(file, ATTRIBUTE, acl))
-    }
-
-    fn read(get: impl FnOnce(&mut [u8]) -> Result<usize, Errno>) -> Option<Vec<u8>> {
-        let mut acl = vec![0; MAX_LENGTH];
-        let length = get(&mut acl).ok()?;
-        Some(acl[..length].to_vec())
-    }
-
-    /// Sets a file's ACL. `None` removes the one that a new file takes from its folder. Returns whether it worked.
-    pub fn set(file: &File, acl: Option<&[u8]>) -> bool {
-        match acl {
-            Some(acl) => fsetxattr(file, ATTRIBUTE, acl, XattrFlags::empty()).is_ok(),
-            None => matches!(fremovexattr(file, ATTRIBUTE), Ok(()) | Err(Errno::NODATA | Errno::NOTSUP)),
-        }
-    }
-}
-
-/// Elsewhere an ACL leaves the meaning of the mode as it is, and is not kept.
-#[cfg(not(target_os = "linux"))]
-mod acl {
-    use std::fs::File;
-    use std::path::Path;
-
-    pub fn at(_: &Path) -> Option<Vec<u8>> {
-        None
-    }
-
-    pub fn of(_: &File) -> Option<Vec<u8>> {
-        None
-    }
-
-    pub fn set(_: &File, _: Option<&[u8]>) -> bool {
-        true
+/// Sets a file's ACL. `None` removes the one that a new file takes from its folder. Returns whether it worked.
+fn set_acl(file: &File, acl: Option<&[u8]>) -> bool {
+    match acl {
+        Some(acl) => file.set_xattr(ACL, acl).is_ok(),
+        None => !matches!(file.get_xattr(ACL), Ok(Some(_))) || file.remove_xattr(ACL).is_ok(),
     }
 }

@@ -8,6 +8,13 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+#[cfg(unix)]
+use xattr::FileExt;
+
+/// A plain file has this attribute during each turn. It tells half a document, which a killed gate has left, from a last
+/// line that only lacks its line feed. Where there are no extended attributes, every such line is taken for the latter.
+#[cfg(unix)]
+const MARK: &str = "user.ocpcheck.writing";
 
 /// A file that is written in turns. A turn holds the file's lock, and is cut off again unless it is ended.
 pub(super) struct Appended {
@@ -79,9 +86,8 @@ impl Appended {
             )));
         }
         self.turn = Some(length..length);
-        if self.archive.is_none() {
-            mark::set(&self.file, true);
-        }
+        #[cfg(unix)]
+        drop(self.archive.is_none().then(|| self.file.set_xattr(MARK, b"1")));
         Ok(end == End::WithinLine)
     }
 
@@ -106,9 +112,8 @@ impl Appended {
     }
 
     fn unlock(&self) {
-        if self.archive.is_none() {
-            mark::set(&self.file, false);
-        }
+        #[cfg(unix)]
+        drop(self.archive.is_none().then(|| self.file.remove_xattr(MARK)));
         drop(self.file.unlock());
     }
 
@@ -162,7 +167,8 @@ impl Appended {
         Ok(match ending {
             Some(Ending { is_torn: true, .. }) => End::Torn,
             Some(Ending { is_within_line: true, .. }) => End::WithinLine,
-            None if last_byte != *b"\n" && mark::is_set(&self.file) => End::Torn,
+            #[cfg(unix)]
+            None if last_byte != *b"\n" && matches!(self.file.get_xattr(MARK), Ok(Some(_))) => End::Torn,
             None if last_byte != *b"\n" => End::WithinLine,
             _ => End::Whole,
         })
@@ -217,32 +223,5 @@ fn open(path: &Path, limit: &AccessLimit, old: Option<&File>) -> io::Result<File
     match options.create(true).open(path) {
         Err(error) if error.kind() == ErrorKind::PermissionDenied => options.read(false).open(path),
         opened => opened,
-    }
-}
-
-/// A plain file has a mark during each turn. It tells half a document, which a killed gate has left, from a last line
-/// that only lacks its line feed. Where there are no extended attributes, every such line is taken for the latter.
-#[cfg(target_os = "linux")]
-mod mark {
-    use rustix::fs::{XattrFlags, fgetxattr, fremovexattr, fsetxattr};
-    use std::fs::File;
-
-    const ATTRIBUTE: &str = "user.ocpcheck.writing";
-
-    pub fn set(file: &File, is_set: bool) {
-        _ = if is_set { fsetxattr(file, ATTRIBUTE, b"1", XattrFlags::empty()) } else { fremovexattr(file, ATTRIBUTE) };
-    }
-
-    pub fn is_set(file: &File) -> bool {
-        fgetxattr(file, ATTRIBUTE, &mut [0; 1][..]).is_ok()
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod mark {
-    pub fn set(_: &std::fs::File, _: bool) {}
-
-    pub fn is_set(_: &std::fs::File) -> bool {
-        false
     }
 }

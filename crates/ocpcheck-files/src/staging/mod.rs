@@ -13,6 +13,7 @@ mod temporaries;
 
 pub use sink::Destination;
 pub(crate) use sink::{Mode, Sink, Wait};
+pub use temporaries::{remove_temporaries, track_temporaries};
 
 use crate::advice::Remedy;
 use crate::identity::destination;
@@ -27,10 +28,8 @@ use ocpcheck::private::WaitingBytes;
 use std::fs::{File, OpenOptions};
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use tempfile::{Builder, TempPath};
-use temporaries::Temporaries;
+use temporaries::{Temporaries, unless_ending};
 
 /// A file that is written under a temporary name beside its path, so that a failure or a kill leaves the old one whole.
 ///
@@ -134,19 +133,6 @@ impl Target {
         })))
     }
 
-    /// Starts to keep a list of temporary files for [`remove_temporaries`](Self::remove_temporaries).
-    /// Once `is_ending` is set, no target is committed: the signal may have cut off its input too.
-    #[doc(hidden)]
-    pub fn track_temporaries(is_ending: Arc<AtomicBool>) {
-        temporaries::track(is_ending);
-    }
-
-    /// Removes every target's temporary file. The process must then end, since any other work on a target waits for good.
-    #[doc(hidden)]
-    pub fn remove_temporaries() {
-        temporaries::remove_all();
-    }
-
     /// Whether what is written can still be discarded.
     fn is_staged(&self) -> bool {
         !matches!(self.0, Way::Direct(_))
@@ -188,12 +174,6 @@ impl Target {
 /// Where a regular file is or would be. `None` for a pipe, a device, or a path that names an open file.
 fn regular_place(path: &Path) -> io::Result<Option<PathBuf>> {
     if path.metadata().is_ok_and(|metadata| !metadata.is_file()) { Ok(None) } else { destination(path) }
-}
-
-/// Replaces files, unless a signal has come. One that comes now waits, so that all of them are replaced, and whole.
-fn unless_ending(replace: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
-    let _temporaries = Temporaries::lock();
-    if temporaries::is_ending() { Err(io::Error::other("interrupted by a signal")) } else { replace() }
 }
 
 fn overwrite(path: &Path, bytes: &mut (impl Read + Seek)) -> io::Result<()> {

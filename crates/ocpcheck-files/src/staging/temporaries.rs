@@ -2,6 +2,7 @@
 //!
 //! Nothing is locked or kept unless the program asks for it, so a host that forks is not affected.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -9,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 static IS_ENDING: OnceLock<Arc<AtomicBool>> = OnceLock::new();
 static PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
-/// The lock on the list of temporary files. While it is held, [`remove_all`] waits.
+/// The lock on the list of temporary files. While it is held, [`remove_temporaries`] waits.
 pub(super) struct Temporaries(Option<MutexGuard<'static, Vec<PathBuf>>>);
 
 impl Temporaries {
@@ -26,16 +27,20 @@ impl Temporaries {
     }
 }
 
-pub(super) fn track(is_ending: Arc<AtomicBool>) {
+/// Starts to keep the list. Once `is_ending` is set, no target is replaced: the signal may have cut off its input too.
+pub fn track_temporaries(is_ending: Arc<AtomicBool>) {
     IS_ENDING.get_or_init(|| is_ending);
 }
 
-pub(super) fn is_ending() -> bool {
-    IS_ENDING.get().is_some_and(|flag| flag.load(Ordering::SeqCst))
+/// Replaces files, unless a signal has come. One that comes now waits, so that all of them are replaced, and whole.
+pub(super) fn unless_ending(replace: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    let _temporaries = Temporaries::lock();
+    let is_ending = IS_ENDING.get().is_some_and(|flag| flag.load(Ordering::SeqCst));
+    if is_ending { Err(io::Error::other("interrupted by a signal")) } else { replace() }
 }
 
-/// Removes the listed files. It keeps the lock for good, so that no target is created or committed afterwards.
-pub(super) fn remove_all() {
+/// Removes the listed files. The process must then end, since any other work on a target waits for good.
+pub fn remove_temporaries() {
     let temporaries = Temporaries::lock();
     for path in temporaries.0.iter().flat_map(|paths| paths.iter()) {
         drop(std::fs::remove_file(path));

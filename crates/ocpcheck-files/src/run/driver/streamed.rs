@@ -10,7 +10,7 @@ use crate::run::rows::Rows;
 use crate::{Document, Input, Kind, Reporter, baseline};
 use ocpcheck::journal::Journal;
 use ocpcheck::private::WaitingBytes;
-use ocpcheck::{Finding, Flaw, Reason, Report, Status, Validator};
+use ocpcheck::{Finding, Flaw, Gap, Reason, Report, Status, Validator};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
@@ -106,7 +106,9 @@ impl<R: Reporter> Driver<'_, '_, '_, '_, R> {
             match rest.read(&mut buffer) {
                 Ok(0) => return Ok(()),
                 _ if self.run.options.cancel.is_cancelled() => break,
-                Err(error) if error.kind() != io::ErrorKind::Interrupted => return Err(error),
+                Err(error) if error.kind() != io::ErrorKind::Interrupted && Gap::of(&error).is_none() => {
+                    return Err(error);
+                }
                 _ => {}
             }
         }
@@ -141,16 +143,8 @@ impl<R: Reporter> Driver<'_, '_, '_, '_, R> {
         self.add(document, report, None, true)
     }
 
-    pub(super) fn stream_input(&mut self, input: Input, reserved: u64) -> Result<(), R::Error> {
-        self.stream_input_as(input, reserved, |reader| Bytes::Reader(reader))
-    }
-
-    fn stream_input_as(
-        &mut self,
-        input: Input,
-        reserved: u64,
-        as_bytes: fn(&mut dyn Read) -> Bytes<'_>,
-    ) -> Result<(), R::Error> {
+    /// Checks a whole input. If it `is_read_again`, a live reporter has had its findings.
+    pub(super) fn stream_input(&mut self, input: Input, reserved: u64, is_read_again: bool) -> Result<(), R::Error> {
         let ((mut document, mut content), mut copy) = (self.open(input), self.copy_for_gate());
         self.rows.with_gate(|_| crate::run::require_budget(&self.run.options, content.memory()))?;
         let reserved = reserved + content.memory();
@@ -159,7 +153,8 @@ impl<R: Reporter> Driver<'_, '_, '_, '_, R> {
             Some(file) => (self.stream(&document, Bytes::File(file), reserved)?, Ok(()), false, None),
             None => {
                 let mut tee = Tee::new(&mut content, copy.as_mut());
-                let report = self.stream(&document, as_bytes(&mut tee), reserved)?;
+                let bytes = if is_read_again { Bytes::ReadAgain(&mut tee) } else { Bytes::Reader(&mut tee) };
+                let report = self.stream(&document, bytes, reserved)?;
                 let rest = self.read_rest(&report, &mut tee);
                 (report, rest, tee.has_failed, tee.copy)
             }
@@ -170,21 +165,6 @@ impl<R: Reporter> Driver<'_, '_, '_, '_, R> {
         document.hint = Hint::could_explain(&report).then(|| content.into_hint()).flatten();
         self.add(document, report, copy, has_failed)?;
         unread.map_or(Ok(()), |(document, failure)| self.add_unread(document, failure))
-    }
-
-    /// Checks a short line whose indent, which the `copy` has, is too long to wait in the queue.
-    pub(super) fn stream_indented(
-        &mut self,
-        document: Document,
-        mut line: &[u8],
-        mut copy: Option<&mut WaitingBytes>,
-    ) -> Result<(), R::Error> {
-        if !self.drain()? {
-            return Ok(());
-        }
-        copy.iter_mut().for_each(|copy| copy.keep(line));
-        let report = self.stream(&document, Bytes::Reader(&mut line), 0)?;
-        self.add(document, report, copy, false)
     }
 
     /// Checks a line as it is read. If a gate wants the line, the `copy` has its indent.
@@ -256,7 +236,7 @@ impl<R: Reporter> Driver<'_, '_, '_, '_, R> {
             _ => {
                 drop(report);
                 let finished = Input::file(&document.path).with_kind(kind);
-                self.stream_input_as(finished, 0, |reader| Bytes::ReadAgain(reader))?;
+                self.stream_input(finished, 0, true)?;
                 if !interrupt.load(Relaxed) {
                     return Ok(());
                 }
