@@ -61,4 +61,6 @@ pub use row::Row;
 pub use run::Run;
 pub use staging::Target;
 #[doc(hidden)]
-pub use staging::{remove_temporaries, track_temporaries, waiting_bytes};
+pub use staging::{remove_temporaries, track_temporaries};
+#[doc(hidden)]
+pub use wording::waiting_bytes;

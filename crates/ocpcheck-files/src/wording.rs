@@ -5,7 +5,8 @@
 
 use crate::advice::{Note, Remedy};
 use crate::hint::Foreign;
-use ocpcheck::{Pending, Report};
+use ocpcheck::private::WaitingBytes;
+use ocpcheck::{Options, Pending, Report};
 use std::borrow::Cow;
 
 /// Such as "1 error" or "2 errors".
@@ -139,4 +140,9 @@ pub(crate) fn foreign(kind: Foreign) -> &'static str {
         Table => "this is a table or a database; export its documents as JSON Lines",
         Binary => "this is binary data",
     }
+}
+
+/// A buffer beside the checks that have these options. Its errors call the bytes `what`, and say what to do.
+pub fn waiting_bytes(what: &'static str, options: &Options) -> WaitingBytes {
+    options.waiting_bytes(what, remedy(Remedy::OtherTempDir))
 }

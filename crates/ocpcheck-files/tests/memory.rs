@@ -66,7 +66,9 @@ fn filter_keeps_to_the_budget() {
     let line = document(1, "") + "\n";
     assert_bounded("one.ocp.json", |events| document(events, ""), filter);
     assert_bounded("many.ocp.jsonl", |events| line.repeat(events / 2), filter);
-    let of_flow = line.replace(r#""id":"r""#, r#""id":"r","flow":{"id":"f","version":1}"#).replace("0.2", "0.4");
+    // These runs name a flow that never comes, so all of them wait for the end.
+    let run = r#""id":"r","flow":{"id":"f","version":1},"configuration":{},"task":{"id":"t"}"#;
+    let of_flow = line.replace(r#""id":"r""#, run).replace("0.2", "0.4");
     assert_bounded("waiting.ocp.jsonl", |events| of_flow.repeat(events / 2), filter);
 }
 

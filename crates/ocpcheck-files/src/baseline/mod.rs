@@ -37,8 +37,7 @@ pub use recorder::Recorder;
 use crate::Document;
 use entries::Entries;
 use keys::Keys;
-use ocpcheck::{Finding, KnownCause, Options, Report, Validator, private};
-use std::borrow::Cow;
+use ocpcheck::{Finding, KnownCause, Options, Report, private};
 use std::fs::File;
 use std::io;
 use std::path::Path;
@@ -72,11 +71,6 @@ impl Baseline {
     pub(crate) fn prepare(&self, options: &mut Options) {
         options.baseline = self.counts.iter().cloned().collect();
     }
-}
-
-/// The validator for a document, which is the same for all.
-pub(crate) fn apply<'v>(_: Option<&Baseline>, validator: &'v Validator, _: &Document) -> Cow<'v, Validator> {
-    Cow::Borrowed(validator)
 }
 
 /// How a document has taken an entry.

@@ -1,6 +1,7 @@
 //! Makes one line of a document of any size.
 
 use crate::hint::BYTE_ORDER_MARK;
+use ocpcheck::rewrite::AnyText;
 use std::io::{self, BufRead, Read, Write};
 
 /// Hands on all of `bytes`, without copying them.
@@ -43,29 +44,13 @@ fn with_spaces(bytes: &mut dyn BufRead, out: &mut impl Write) -> io::Result<()> 
     write_spaces(breaks - u64::from(last_two[1] == b'\n') - u64::from(last_two == *b"\r\n"), out)
 }
 
-/// Writes any bytes as one JSON string. A byte that is no UTF-8 becomes `\udcXX`, as in Python's `surrogateescape`, so
-/// that nothing is lost.
+/// Writes any bytes as one JSON string.
 fn as_string(bytes: &mut dyn BufRead, out: &mut impl Write) -> io::Result<()> {
+    let mut text = AnyText::default();
     out.write_all(b"\"")?;
-    let mut waiting = Vec::new();
-    each_piece(bytes, |piece| {
-        waiting.extend_from_slice(piece);
-        // The next piece may complete the last character.
-        let last_start = waiting.iter().rev().take(3).position(|&byte| byte >= 0xC0);
-        let whole = waiting.len() - last_start.map_or(0, |back| back + 1);
-        write_escaped(waiting.drain(..whole).as_slice(), out)
-    })?;
-    write_escaped(&waiting, out)?;
+    each_piece(bytes, |piece| text.write(piece, out))?;
+    text.finish(out)?;
     out.write_all(b"\"")
-}
-
-fn write_escaped(bytes: &[u8], out: &mut impl Write) -> io::Result<()> {
-    for chunk in bytes.utf8_chunks() {
-        let quoted = serde_json::to_vec(chunk.valid())?;
-        out.write_all(&quoted[1..quoted.len() - 1])?;
-        chunk.invalid().iter().try_for_each(|byte| write!(out, "\\udc{byte:02x}"))?;
-    }
-    Ok(())
 }
 
 #[cfg(test)]

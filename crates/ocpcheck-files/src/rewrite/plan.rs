@@ -1,8 +1,8 @@
 //! Gives each of many inputs its target in one folder, and makes sure that no target is an input or serves two.
 
 use crate::input::{Clash, Guard, Source, path_from};
-use crate::staging::{refusal, waiting_bytes};
-use crate::{Input, Inputs, Kind, Skipped};
+use crate::staging::refusal;
+use crate::{Input, Inputs, Kind, Skipped, waiting_bytes};
 use ocpcheck::Options;
 use ocpcheck::private::WaitingBytes;
 use std::ffi::OsStr;

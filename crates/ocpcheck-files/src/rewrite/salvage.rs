@@ -3,8 +3,8 @@
 use super::{Destination, Opened, Rewrite, Rewritten, journal_validator};
 use crate::content::Recovery;
 use crate::input::Name;
-use crate::staging::{Sink, refusal, waiting_bytes};
-use crate::{Content, Input, Kind, journal, wording};
+use crate::staging::{Sink, refusal};
+use crate::{Content, Input, Kind, journal, waiting_bytes, wording};
 use ocpcheck::journal::Journal;
 use ocpcheck::private::WaitingBytes;
 use ocpcheck::rewrite::{Outcome, Rewriter, Salvage};

@@ -1,6 +1,6 @@
 //! Adds to a file that other gates may add to as well, and that may be rotated or deleted meanwhile.
 
-use super::{Access, AccessLimit, Mode, refusal};
+use super::{Access, AccessLimit, refusal};
 use crate::archive::Archive;
 use crate::content::Ending;
 use crate::identity::{FileId, destination};
@@ -48,7 +48,7 @@ impl Appended {
     pub fn open(
         path: &Path,
         archive: Option<Archive>,
-        mode: Mode,
+        must_be_empty: bool,
         limit: &AccessLimit,
         max_memory: u64,
     ) -> io::Result<Self> {
@@ -60,7 +60,7 @@ impl Appended {
             max_memory,
             sound_length: None,
             turn: None,
-            must_be_empty: mode == Mode::Fill,
+            must_be_empty,
             notes: Vec::new(),
         };
         appended.lock_sound_file()?;

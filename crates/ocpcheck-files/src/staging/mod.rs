@@ -15,10 +15,9 @@ pub use sink::Destination;
 pub(crate) use sink::{Mode, Sink, Wait};
 pub use temporaries::{remove_temporaries, track_temporaries};
 
-use crate::advice::Remedy;
 use crate::identity::destination;
 use crate::input::TEMPORARY_PREFIX;
-use crate::{Blocking, Input, wording};
+use crate::{Blocking, Input, waiting_bytes};
 #[cfg(unix)]
 use access::Access;
 #[cfg(not(unix))]
@@ -80,11 +79,6 @@ impl AccessLimit {
 /// A request that is refused before anything is read or written.
 pub(crate) fn refusal(message: impl Into<String>) -> io::Error {
     io::Error::new(ErrorKind::InvalidInput, message.into())
-}
-
-/// A buffer beside the checks that have these options. Its errors call the bytes `what`, and say what to do.
-pub fn waiting_bytes(what: &'static str, options: &Options) -> WaitingBytes {
-    options.waiting_bytes(what, wording::remedy(Remedy::OtherTempDir))
 }
 
 impl Target {

@@ -1,8 +1,9 @@
 //! Takes documents to a file or a stream: compressed if the name says so, and only whole ones at a time.
 
 use super::appending::Appended;
-use super::{AccessLimit, Target, refusal, regular_place, unless_ending, waiting_bytes};
+use super::{AccessLimit, Target, refusal, regular_place, unless_ending};
 use crate::archive::Archive;
+use crate::waiting_bytes;
 use flate2::write::GzEncoder;
 use ocpcheck::Options;
 use ocpcheck::private::WaitingBytes;
@@ -112,7 +113,9 @@ impl<'d> Sink<'d> {
         let open_file = |path| match mode {
             Mode::Replace => Target::stage(path, None, limit).map(End::File),
             _ if regular_place(path)?.is_none() => Target::live(path).map(End::File),
-            _ => Ok(End::Appended(Appended::open(path, archive, mode, limit, options.max_memory)?.into())),
+            _ => {
+                Ok(End::Appended(Appended::open(path, archive, mode == Mode::Fill, limit, options.max_memory)?.into()))
+            }
         };
         let end = match to {
             Destination::Stream(stream) => End::Stream(stream),

@@ -7,7 +7,7 @@ use crate::gate::Original;
 use crate::hint::Hint;
 use crate::lines::Lines;
 use crate::run::rows::Rows;
-use crate::{Document, Input, Kind, Reporter, baseline};
+use crate::{Document, Input, Kind, Reporter};
 use ocpcheck::journal::Journal;
 use ocpcheck::private::WaitingBytes;
 use ocpcheck::{Finding, Flaw, Gap, Reason, Report, Status, Validator};
@@ -91,8 +91,7 @@ impl<R: Reporter> Driver<'_, '_, '_, '_, R> {
     /// Checks a document within the budget, less `reserved` and all else that is held beside it.
     fn stream(&mut self, document: &Document, bytes: Bytes<'_>, reserved: u64) -> Result<Report, R::Error> {
         self.lease.set(reserved + self.reserved_by_inputs + self.reserved_by_lines + self.rows.memory());
-        let validator = baseline::apply(self.run.baseline.as_deref(), &self.validator, document);
-        watch(&mut self.rows, &validator, document, bytes)
+        watch(&mut self.rows, &self.validator, document, bytes)
     }
 
     /// Reads what a check has left of a document, if the rejects want it. Such a document never passes.
@@ -189,16 +188,13 @@ impl<R: Reporter> Driver<'_, '_, '_, '_, R> {
             // Only now is it known that the line has ended. It will not grow, so it is checked again as a finished one.
             drop(report);
             let length = tee.reader.at.offset - offset;
-            report = self.check_as_finished(
-                &document,
-                match tee.copy.take() {
-                    Some(copy) => Ok(Box::new(copy)),
-                    None => File::open(&document.path).and_then(|mut file| {
-                        file.seek(SeekFrom::Start(offset))?;
-                        Ok(Box::new(file.take(length)) as _)
-                    }),
-                },
-            );
+            report = self.check_as_finished(match tee.copy.take() {
+                Some(copy) => Ok(Box::new(copy)),
+                None => File::open(&document.path).and_then(|mut file| {
+                    file.seek(SeekFrom::Start(offset))?;
+                    Ok(Box::new(file.take(length)) as _)
+                }),
+            });
         }
         if tee.reader.has_met_failure && !has_own_flaw(&report) {
             // This line's row reports it.
@@ -214,8 +210,8 @@ impl<R: Reporter> Driver<'_, '_, '_, '_, R> {
         Ok(())
     }
 
-    fn check_as_finished(&self, document: &Document, line: io::Result<Box<dyn Read + '_>>) -> Report {
-        let mut options = baseline::apply(self.run.baseline.as_deref(), &self.validator, document).options().clone();
+    fn check_as_finished(&self, line: io::Result<Box<dyn Read + '_>>) -> Report {
+        let mut options = self.validator.options().clone();
         options.partial = false;
         Validator::new(options).validate(line.unwrap_or_else(|error| Box::new(Failing(io::Error::other(error)))))
     }
