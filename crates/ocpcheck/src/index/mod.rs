@@ -81,6 +81,17 @@ impl<'i> Index<'i> {
         self.closed[namespace as usize] = true;
     }
 
+    /// How many ids a closed namespace has, and their texts in no order. The ids must not have spilled.
+    pub fn defined_names(&self, namespace: Namespace) -> (usize, impl Iterator<Item = Vec<u8>>) {
+        self.names_by(namespace, move |id| self.ids.name(namespace, id))
+    }
+
+    fn names_by(&self, namespace: Namespace, name: impl Fn(Id) -> Vec<u8>) -> (usize, impl Iterator<Item = Vec<u8>>) {
+        let defined = self.ids.defined(namespace);
+        let count = defined.count_ones(..);
+        (count, (0..defined.len()).filter(move |&id| defined.contains(id)).map(move |id| name(Id(id as u32))))
+    }
+
     /// The bytes of the budget's growing part that are free.
     pub fn room(&self) -> usize {
         self.budget.state.saturating_sub(self.store.meter.used())

@@ -158,6 +158,11 @@ impl<'i> Resolved<'i> {
         }
     }
 
+    /// Like [`Index::defined_names`], wherever the ids are.
+    pub fn defined_names(&self, namespace: Namespace) -> (usize, impl Iterator<Item = Vec<u8>>) {
+        self.index.names_by(namespace, move |id| self.name(namespace, id))
+    }
+
     /// Calls `each` with the site, member, item and id of the forward references that name nothing in a closed namespace.
     /// `target` gives the namespace that a member names.
     pub fn dangling(&self, target: impl Fn(u8) -> Namespace, mut each: impl FnMut(&Site, u8, u32, Id)) -> Result<()> {

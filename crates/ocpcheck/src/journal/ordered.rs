@@ -55,7 +55,7 @@ impl OpenReferences {
         for open in self.open.drain(..).filter(|open| is_undefined(open.namespace, &open.id)) {
             let record = Some((open.list.name(), open.index));
             let place = Place { position: open.position, record, id: &|| open.record_id.clone() };
-            open.member.report_dangling(place, open.item, &open.id, findings);
+            open.member.report_dangling(place, open.item, &open.id, None, findings);
         }
     }
 }

@@ -41,7 +41,7 @@ impl Commit<'_> {
         if !is_counted || !late.is_empty() || !facts.ids.dangling.is_empty() {
             self.checked.locate(self.bytes);
             late.sort_by_key(|&(record, _)| record);
-            self.report(is_counted, &late, origin, document)?;
+            self.report(is_counted, &late, origin, document, index)?;
         }
         document.next_index += self.checked.records.ranges.len() as u64;
         document.records += self.checked.records.ranges.len() as u64;
@@ -56,6 +56,7 @@ impl Commit<'_> {
         late: &[(u32, Late)],
         origin: Origin,
         document: &mut Document<'_>,
+        ids: &Index<'_>,
     ) -> Result<()> {
         let (Checked { records, facts, marks, .. }, list) = (&*self.checked, self.task.list);
         let marked = if is_counted { &[] } else { &marks.marks[..] };
@@ -95,7 +96,8 @@ impl Commit<'_> {
             }
             while let Some(&index::Reference { id, member, item, .. }) = dangling.next_if(|it| it.record == index) {
                 let id = facts.ids.mentions.text(id);
-                Reference::numbered(member).report_dangling(place, item, id, &mut document.findings);
+                let ids = Some((ids, &document.lists));
+                Reference::numbered(member).report_dangling(place, item, id, ids, &mut document.findings);
             }
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! Ids and lists: the six arrays of records.
 
 use super::rule::{ATTEMPTS, Rule};
+use super::typos::KnownIds;
 use super::{Check, Facts};
 use crate::finding::{Breach, Code, Collector, Condition, Place};
 use crate::index::{Id, Mention, Namespace, Resolved, Site};
@@ -8,6 +9,7 @@ use crate::json::{Json, Path, Position};
 use crate::schema::Version::{V0_1, V0_2};
 use crate::schema::document::DOCUMENT;
 use crate::schema::{Shape, Slot, Type, Versions, Visibility, shown_id};
+use std::cell::OnceCell;
 use std::fmt;
 use strum::{EnumCount, VariantArray};
 
@@ -164,6 +166,8 @@ pub(super) fn report_at(
 pub(crate) struct Lists {
     positions: [Option<Position>; List::COUNT],
     complete: [bool; List::COUNT],
+    /// The ids of each closed namespace, once a dangling reference into it has been put in words.
+    pub(super) known_ids: [OnceCell<KnownIds>; Namespace::COUNT],
 }
 
 impl Lists {

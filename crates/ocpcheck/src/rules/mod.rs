@@ -60,7 +60,7 @@ use rule::Rule;
 /// The rules that need every id. Of a document that is cut off, only those that the rest could not satisfy.
 pub(crate) fn final_pass(index: &Resolved<'_>, lists: &Lists, findings: &mut Collector<'_>) -> Result<()> {
     let complete = |list| lists.is_complete(list);
-    references::dangling(index, findings)?;
+    references::dangling(index, lists, findings)?;
     graph::cycles(index, lists, findings)?;
     if complete(List::Attempts) {
         findings.in_order(Code::E124, |findings| artifacts::edge_ends(index, findings))?;

@@ -1,11 +1,12 @@
 //! Every member that names another record, and the finding for when that record does not exist.
 
-use super::{Check, Facts, List, lists};
+use super::typos::KnownIds;
+use super::{Check, Facts, List, Lists, lists};
 use crate::finding::{Code, Collector, Place};
 use crate::halt::Result;
-use crate::index::{IdFacts, Mention, Namespace, Resolved, Site};
+use crate::index::{IdFacts, Index, Mention, Namespace, Resolved, Site};
 use crate::json::{Json, Path};
-use crate::schema::{shown_id, shown_if_any};
+use crate::schema::shown_if_any;
 use std::fmt;
 use strum::VariantArray;
 
@@ -221,25 +222,37 @@ impl Reference {
     }
 
     /// Reports that this member of the record at `place` names an id that its closed namespace lacks.
-    pub fn report_dangling(self, place: Place<'_>, item: u32, id: &[u8], findings: &mut Collector<'_>) {
+    /// Given the document's `ids`, the message suggests the nearest.
+    pub fn report_dangling(
+        self,
+        place: Place<'_>,
+        item: u32,
+        id: &[u8],
+        ids: Option<(&Index<'_>, &Lists)>,
+        findings: &mut Collector<'_>,
+    ) {
         let (code, namespace, ..) = self.describe();
-        self.with_path_to(item, || id, |path| findings.add(place, code.bucket().at(path), no_such(namespace, || id)));
+        let message = fmt::from_fn(|out| {
+            let known = ids.map(|(index, lists)| {
+                lists.known_ids[namespace as usize].get_or_init(|| KnownIds::of(index.defined_names(namespace)))
+            });
+            known.unwrap_or(&KnownIds::default()).no_such(namespace, id, out)
+        });
+        self.with_path_to(item, || id, |path| findings.add(place, code.bucket().at(path), message));
     }
 }
 
-fn no_such<T: AsRef<[u8]>>(namespace: Namespace, id: impl Fn() -> T) -> impl fmt::Display {
-    fmt::from_fn(move |out| write!(out, "no {namespace} has the id {}", shown_id(&id())))
-}
-
 /// Reports the references that came before their list, or within it, and name nothing.
-pub(super) fn dangling(index: &Resolved<'_>, findings: &mut Collector<'_>) -> Result<()> {
+pub(super) fn dangling(index: &Resolved<'_>, lists: &Lists, findings: &mut Collector<'_>) -> Result<()> {
     index.dangling(
         |member| Reference::numbered(member).describe().1,
         |site, member, item, id| {
             let reference = Reference::numbered(member);
             let (code, namespace, ..) = reference.describe();
             let name = || index.name(namespace, id);
-            let message = no_such(namespace, name);
+            let known = || KnownIds::of(index.defined_names(namespace));
+            let known = || lists.known_ids[namespace as usize].get_or_init(known);
+            let message = fmt::from_fn(|out| known().no_such(namespace, &name(), out));
             reference.with_path_to(item, name, |path| match reference {
                 Reference::AtAttempt => findings.add(site.position.into(), code.bucket().at(path), message),
                 _ => lists::report_at(site, code.bucket().at(path), message, index, findings),

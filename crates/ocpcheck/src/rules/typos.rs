@@ -27,9 +27,9 @@ pub(crate) struct KnownIds(Vec<(Letters, Box<[u8]>)>);
 
 impl KnownIds {
     /// Keeps all of so many distinct `ids`, or none if they are too many.
-    pub fn of(count: usize, ids: impl Iterator<Item = impl AsRef<[u8]>>) -> Self {
+    pub fn of((count, ids): (usize, impl Iterator<Item = impl AsRef<[u8]>>)) -> Self {
         let (mut kept, mut bytes) = (Vec::new(), 0);
-        for id in ids.take_while(|_| count <= MOST_IDS).filter(|id| id.as_ref().len() <= LONGEST) {
+        for id in ids.take(if count <= MOST_IDS { count } else { 0 }).filter(|id| id.as_ref().len() <= LONGEST) {
             bytes += id.as_ref().len();
             if bytes > MOST_BYTES {
                 return Self::default();

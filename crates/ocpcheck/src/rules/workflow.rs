@@ -76,7 +76,7 @@ impl<'t> Vertices<'t> {
     }
 
     fn no_such_piece(&self, id: &[u8]) -> impl fmt::Display {
-        let known = || KnownIds::of(self.pieces, self.ids[..self.pieces].iter());
+        let known = || KnownIds::of((self.pieces, self.ids.iter()));
         fmt::from_fn(move |out| self.known_pieces.get_or_init(known).no_such("piece", id, out))
     }
 }

@@ -27,3 +27,4 @@ mod slates;
 mod strict;
 mod support;
 mod timestamps;
+mod typos;
