@@ -83,7 +83,7 @@ fn slates_are_compared_across_tasks() {
         |_| {},
         |options| options.fail_fast = true,
         |options| options.max_findings = Some(0),
-        |options| options.ignore.push(Code::E194),
+        |options| options.ignore.push(Code::E194.into()),
     ];
     for (index, change) in changes.into_iter().enumerate() {
         let mut options = Options::default();

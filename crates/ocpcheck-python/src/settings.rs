@@ -2,7 +2,7 @@
 
 use crate::job::detached;
 use crate::source::Source;
-use ocpcheck::{Code, Options};
+use ocpcheck::{Ignored, Options};
 use ocpcheck_files::baseline::Baseline;
 use ocpcheck_files::{Input, Kind, Run};
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -55,7 +55,12 @@ impl Settings {
                 "baseline" => baseline = get(key, value)?,
                 "catalog" => files = get(key, value)?,
                 "flow" => flows = get(key, value)?,
-                "ignore" => get::<Vec<String>>(key, value)?.iter().try_for_each(|item| ignore(item, &mut options))?,
+                "ignore" => {
+                    let parse = |item: &String| {
+                        item.parse::<Ignored>().map_err(|error| invalid(key, format!("'{item}': {error}")))
+                    };
+                    options.ignore = get::<Vec<String>>(key, value)?.iter().map(parse).collect::<PyResult<_>>()?;
+                }
                 "expect_ocp" | "threads" | "max_memory" | "max_findings" if value.is_none() => {}
                 "expect_ocp" => {
                     options.expect_ocp = Some(get::<String>(key, value)?.parse().map_err(|error| invalid(key, error))?);
@@ -145,16 +150,4 @@ pub fn size(key: &str, value: &Bound<'_, PyAny>) -> PyResult<u64> {
     let is_decimal = text.to_ascii_lowercase().ends_with('b');
     let units = if is_decimal { parse_size::Config::new() } else { parse_size::Config::new().with_binary() };
     units.parse_size(&text).map_err(|_| invalid(key, format!("expected a size such as 64MiB or 2GB, found '{text}'")))
-}
-
-/// Adds one `CODE` or `CODE:PATTERN`.
-fn ignore(item: &str, options: &mut Options) -> PyResult<()> {
-    let wrong = |cause: &dyn Display| invalid("ignore", format!("'{item}': {cause}"));
-    let (code, pattern) = item.split_once(':').unwrap_or((item, "*"));
-    match (code.trim().parse().map_err(|error| wrong(&error))?, pattern.trim()) {
-        (Code::E001, _) => return Err(wrong(&"E001 cannot be ignored: it means that the document was not checked")),
-        (code, "*") => options.ignore.push(code),
-        (code, pattern) => options.ignore_patterns.push((code, pattern.parse().map_err(|error| wrong(&error))?)),
-    }
-    Ok(())
 }

@@ -83,7 +83,9 @@ mod validator;
 
 pub use across::{Flows, Slates};
 pub use cancel::Cancel;
-pub use finding::{Cause, Code, Finding, KnownCause, Level, ParseCodeError, ParsePatternError, Pattern, Related};
+pub use finding::{
+    Cause, Code, Finding, Ignored, KnownCause, Level, ParseCodeError, ParsePatternError, Pattern, Related,
+};
 #[doc(hidden)]
 pub use halt::Gap;
 pub use halt::{Advice, Flaw, Reason};

@@ -1,6 +1,6 @@
 use crate::budget::{Budget, Holder, Lease, Leases, Ledger, Meter, Request, Tuning};
 use crate::cancel::Cancel;
-use crate::finding::{Code, KnownCauses, Pattern, Policy};
+use crate::finding::{Code, Ignored, KnownCauses, Policy};
 use crate::machine;
 use crate::rules::{Catalog, RuleOptions};
 use crate::schema::Version;
@@ -40,10 +40,8 @@ pub struct Options {
     pub fail_fast: bool,
     /// A warning fails the document.
     pub deny_warnings: bool,
-    /// Codes to drop from findings, counts and verdict. E001 is never dropped.
-    pub ignore: Vec<Code>,
-    /// Causes to drop likewise: the findings of a code whose path has a pattern, whatever their constraint.
-    pub ignore_patterns: Vec<(Code, Pattern)>,
+    /// The codes and causes to drop from findings, counts and verdict. E001 is never dropped.
+    pub ignore: Vec<Ignored>,
     /// What a baseline knows of any document. **A report lacks the findings that these causes may cover, and so has no
     /// true verdict, until it is given to [`excuse`](crate::private::excuse).**
     #[doc(hidden)]
@@ -77,7 +75,6 @@ impl Default for Options {
             fail_fast: false,
             deny_warnings: false,
             ignore: Vec::new(),
-            ignore_patterns: Vec::new(),
             baseline: KnownCauses::default(),
             strict: false,
             pedantic: false,
@@ -149,7 +146,7 @@ impl Options {
 
     pub(crate) fn reports(&self, code: Code) -> bool {
         let is_on = self.pedantic || !code.is_pedantic() && (self.strict || !code.is_strict());
-        code == Code::E001 || is_on && !self.ignore.contains(&code)
+        code == Code::E001 || is_on && !self.ignore.contains(&code.into())
     }
 
     pub(crate) fn for_findings(&self) -> Policy {
@@ -158,7 +155,7 @@ impl Options {
             fail_fast: self.fail_fast,
             expected: self.expect_ocp,
             codes: Code::ALL.iter().filter(|&&code| self.reports(code)).map(|&code| 1 << code as u8).sum(),
-            ignored: self.ignore_patterns.clone(),
+            ignored: self.ignore.iter().filter_map(|it| Some((it.code, it.pattern.clone()?))).collect(),
             known: self.baseline.clone(),
         }
     }

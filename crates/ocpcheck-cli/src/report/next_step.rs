@@ -29,10 +29,8 @@ pub fn command(row: &Row<'_>, options: &Options) -> Option<String> {
     let are_few = report.errors() <= records / RECORDS_PER_ERROR;
     let file = file(document)?;
     let mut words = if can_salvage && are_few && errors().all(|error| record(error).is_some()) {
-        let ignored = options.ignore.iter().map(|code| code.to_string());
-        let ignored = ignored.chain(options.ignore_patterns.iter().map(|(code, pattern)| format!("{code}:{pattern}")));
         let mut words = vec!["salvage".into(), file.clone(), "--drop-invalid".into(), "-o".into(), mended(&file)?];
-        words.extend(ignored.flat_map(|ignored| ["--ignore".into(), ignored]));
+        words.extend(options.ignore.iter().flat_map(|ignored| ["--ignore".into(), ignored.to_string()]));
         words
     } else {
         let suspect = errors().find(|error| !error.related.is_empty()).and_then(record)?;

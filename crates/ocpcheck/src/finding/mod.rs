@@ -25,7 +25,7 @@ pub(crate) use condition::{Condition, DocumentKind, Knowledge, Producer};
 pub(crate) use listing::Listing;
 pub(crate) use marks::Marks;
 pub(crate) use pattern::read_key;
-pub use pattern::{ParsePatternError, Pattern};
+pub use pattern::{Ignored, ParsePatternError, Pattern};
 pub(crate) use policy::{Filter, Policy};
 pub(crate) use types::{Breach, Bucket, Constraint, Place, Sink};
 pub use types::{Finding, Related, Step};

@@ -1,5 +1,6 @@
-//! The pattern of a cause, as a user writes it.
+//! The pattern of a cause, and what is to be ignored, as a user writes them.
 
+use super::Code;
 use crate::json::{Path, text};
 use std::{fmt, str::FromStr};
 
@@ -19,7 +20,7 @@ pub(super) const ANY: &str = "*";
 
 impl Pattern {
     pub(super) fn matches(&self, pattern: &str) -> bool {
-        self.0 == pattern || self.0 == ANY
+        self.0 == pattern
     }
 }
 
@@ -29,13 +30,13 @@ impl fmt::Display for Pattern {
     }
 }
 
-/// The text is no [`Pattern`].
+/// The text is no [`Pattern`], or no [`Ignored`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ParsePatternError(String);
 
 impl fmt::Display for ParsePatternError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}; a pattern looks like events[*].at or run.ext['dagr.x']", self.0)
+        out.write_str(&self.0)
     }
 }
 
@@ -51,7 +52,8 @@ impl FromStr for Pattern {
         let (mut rest, mut out) = (whole.strip_prefix('$').unwrap_or(whole), String::new());
         loop {
             let place = if rest.is_empty() { "the end".into() } else { text::quoted(rest).to_string() };
-            let expected = |what: &str| ParsePatternError(format!("expected {what} at {place}"));
+            let example = "a pattern looks like events[*].at or run.ext['dagr.x']";
+            let expected = |what: &str| ParsePatternError(format!("expected {what} at {place}; {example}"));
             if let Some(after) = rest.strip_prefix("[*]") {
                 Path::Root.index(0).write_pattern(&mut out);
                 rest = after;
@@ -75,6 +77,51 @@ impl FromStr for Pattern {
                 return Ok(Self(out));
             }
         }
+    }
+}
+
+/// Findings to leave out: all of a code, or those whose path has a pattern, whatever their constraint. It parses from, and
+/// prints as, `CODE` or `CODE:PATTERN`.
+///
+/// ```
+/// let mut options = ocpcheck::Options::default();
+/// options.ignore = vec![ocpcheck::Code::W200.into(), "E010:events[*].at".parse()?];
+/// # Ok::<(), ocpcheck::ParsePatternError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ignored {
+    pub(crate) code: Code,
+    /// `None` stands for every pattern.
+    pub(crate) pattern: Option<Pattern>,
+}
+
+impl From<Code> for Ignored {
+    fn from(code: Code) -> Self {
+        Self { code, pattern: None }
+    }
+}
+
+impl fmt::Display for Ignored {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}", self.code)?;
+        self.pattern.iter().try_for_each(|pattern| write!(out, ":{pattern}"))
+    }
+}
+
+impl FromStr for Ignored {
+    type Err = ParsePatternError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (code, pattern) = text.split_once(':').unwrap_or((text, ANY));
+        let refusal = match (code.trim().parse(), pattern.trim()) {
+            (Ok(Code::E001), _) => "E001 cannot be ignored: it means that the document was not checked".into(),
+            (Ok(code), ANY) => return Ok(code.into()),
+            (Ok(code), pattern) => return Ok(Self { code, pattern: Some(pattern.parse()?) }),
+            (Err(error), _) => format!(
+                "{error}; `ocpcheck explain` lists them all. Give CODE or CODE:PATTERN, such as 'E010:events[*].at'"
+            ),
+        };
+        Err(ParsePatternError(refusal))
     }
 }
 

@@ -16,6 +16,7 @@ pub(crate) struct Policy {
     pub expected: Option<Version>,
     /// A bit for each code that is reported.
     pub codes: u128,
+    /// The causes that are left out of codes that are reported.
     pub ignored: Vec<(Code, Pattern)>,
     pub known: KnownCauses,
 }
@@ -23,7 +24,7 @@ pub(crate) struct Policy {
 impl Policy {
     pub(super) fn ignores(&self, code: Code, key: &str) -> bool {
         let matches = |(ignored, pattern): &(Code, Pattern)| *ignored == code && pattern.matches(split_key(key).0);
-        code != Code::E001 && self.ignored.iter().any(matches)
+        self.ignored.iter().any(matches)
     }
 }
 

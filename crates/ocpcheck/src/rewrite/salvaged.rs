@@ -17,7 +17,7 @@ pub struct Salvage {
     /// Leave out each record that has an error, then each that has one because of that, for up to ten rounds. Of records
     /// that share an id, the first with no error of its own stays, and of a cycle its suspect goes.
     ///
-    /// [`Options::ignore`](crate::Options::ignore) and [`Options::ignore_patterns`](crate::Options::ignore_patterns)
+    /// [`Options::ignore`](crate::Options::ignore)
     /// say what is no error. This takes the place of [`drop_dangling`](Self::drop_dangling), and the result waits in the
     /// same way.
     pub drop_invalid: bool,

@@ -5,7 +5,7 @@
 
 use super::Salvage;
 use crate::budget::Lease;
-use crate::finding::{Blame, BlameLimits, Blamed, Code, Level, compress};
+use crate::finding::{Blame, BlameLimits, Blamed, Code, Ignored, Level, compress};
 use crate::halt::{Halt, Reason, Result};
 use crate::limits::{KIB, MIN_BUDGET};
 use crate::machine::file::temporary_folders;
@@ -92,13 +92,13 @@ impl<'s> Selection<'s> {
         (options.max_findings, options.fail_fast, options.expect_ocp) = (Some(0), false, None);
         (options.baseline, options.strict, options.pedantic) = Default::default();
         if !how.drop_invalid {
-            (options.ignore, options.ignore_patterns) = Default::default();
+            options.ignore.clear();
         }
         let is_wanted = |code: Code| match how.drop_invalid {
             true => code.level() == Level::Error,
             false => DANGLING.iter().any(|&(dangling, _)| dangling == code),
         };
-        options.ignore.extend(Code::ALL.iter().filter(|&&code| !is_wanted(code)));
+        options.ignore.extend(Code::ALL.iter().filter(|&&code| !is_wanted(code)).map(|&code| Ignored::from(code)));
         let (left_out, reasons, blamed_at_first) = Default::default();
         Self { how, options, room, suspects_left: SUSPECTS, stopped: None, left_out, reasons, blamed_at_first }
     }

@@ -160,11 +160,11 @@ fn a_baseline_acts_after_ignoring_and_never_on_e001() {
     let json = document(r#""nodes":[{"id":"a","kind":"impl","group":"g"}]"#);
     let (outcome, baselined) =
         with_entry(&json, &[KnownCause::new(Code::E115, "nodes[*].group", None, 1)], |options| {
-            options.ignore_patterns = vec![(Code::E115, "nodes[*].group".parse().unwrap())];
+            options.ignore = vec!["E115:nodes[*].group".parse().unwrap()];
         });
     assert_eq!((outcome.counts, baselined), (vec![], 0));
     let (outcome, _) = with_entry("{", &[KnownCause::new(Code::E001, "$", None, 1)], |options| {
-        options.ignore_patterns = vec![(Code::E001, "$".parse().unwrap())];
+        options.ignore = vec![Code::E001.into()];
     });
     assert_eq!(outcome.counts, [(Code::E001, 1)]);
 }
@@ -209,7 +209,7 @@ fn every_pattern_parses_back_and_ignores_its_cause_alone() {
         let pattern: Pattern = cause.pattern.parse().unwrap_or_else(|error| panic!("{}: {error}", cause.pattern));
         assert_eq!(pattern.to_string(), cause.pattern);
         let left = check_with(&json, |options| {
-            (options.strict, options.ignore_patterns) = (true, vec![(cause.code, pattern)])
+            (options.strict, options.ignore) = (true, vec![format!("{}:{pattern}", cause.code).parse().unwrap()])
         });
         let others = all.iter().filter(|other| (other.code, &other.pattern) != (cause.code, &cause.pattern));
         assert!(others.eq(&left.causes), "{}", cause.pattern);

@@ -6,7 +6,7 @@ mod v0_4;
 mod warnings;
 
 use crate::oracle::{self, Choices};
-use crate::support::{HEAD, Outcome, Trickle, Tuning, noise, options, testdata, tuned};
+use crate::support::{HEAD, Outcome, Trickle, Tuning, ignoring, noise, options, testdata, tuned};
 use ocpcheck::journal::Journal;
 use ocpcheck::rewrite::{Header, Salvage, Salvaged};
 use ocpcheck::{Code, Finding, Flaw, KnownCause, Next, Options, Reason, Status, Validator};
@@ -105,7 +105,7 @@ fn findings_are_those_of_the_assembled_document() {
         };
         let one_line = |line: Vec<u8>| line.into_iter().filter(|&byte| byte != b'\n').chain([b'\n']);
         let text: Vec<_> = lines.iter().map(spell).flat_map(one_line).collect();
-        let all = options(|options| (options.max_findings, options.ignore) = (None, OF_LINES.into()));
+        let all = options(|options| (options.max_findings, options.ignore) = (None, ignoring(&OF_LINES)));
         let (plain, mut assembled) = (Validator::new(all.clone()), Vec::new());
         let outcome = Outcome::of(&Journal::reader(&text[..]).assemble(&plain, &mut assembled).unwrap().report);
         let expected = Outcome::of(&plain.validate(merge(&lines).to_string().as_bytes()));
@@ -128,7 +128,7 @@ fn findings_are_those_of_the_assembled_document() {
         let (batch, spill_past) = ([1, 16, 100, 1000][rng.usize(..4)], [None, Some(0), Some(600)][rng.usize(..3)]);
         let options = options(|options| {
             (options.threads, options.max_findings, options.ignore) =
-                (rng.usize(1..4), Some(cap as u64), OF_LINES.into());
+                (rng.usize(1..4), Some(cap as u64), ignoring(&OF_LINES));
         });
         let validator = tuned(options, Tuning { batch: Some(batch), spill_past, ..Tuning::default() });
         let (told, tuned) = match seed % 3 {

@@ -197,11 +197,11 @@ fn a_typo_gets_the_nearest_word() {
 fn ignoring_and_denying_change_the_verdict() {
     let json = completed(r#""attempts":[],"nodes":[{"id":"a","kind":"odd","group":"g"}]"#);
     let status = |ignore: &[Code], deny| {
-        check_with(&json, |options| (options.ignore, options.deny_warnings) = (ignore.into(), deny)).status
+        check_with(&json, |options| (options.ignore, options.deny_warnings) = (ignoring(ignore), deny)).status
     };
     assert_eq!(status(&[Code::W200], false), Status::Fail);
     assert_eq!(status(&[Code::E115], false), Status::Pass);
     assert_eq!(status(&[Code::E115], true), Status::Fail);
     assert_eq!(status(&[Code::E115, Code::W200], true), Status::Pass);
-    assert_eq!(check_with("{", |options| options.ignore = vec![Code::E001]).status, Status::Fail);
+    assert_eq!(check_with("{", |options| options.ignore = vec![Code::E001.into()]).status, Status::Fail);
 }

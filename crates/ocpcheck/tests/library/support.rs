@@ -27,6 +27,10 @@ pub fn options(change: impl FnOnce(&mut Options)) -> Options {
     options
 }
 
+pub fn ignoring(codes: &[ocpcheck::Code]) -> Vec<ocpcheck::Ignored> {
+    codes.iter().map(|&code| code.into()).collect()
+}
+
 pub fn check(json: impl AsRef<[u8]>) -> Outcome {
     check_with(json, |_| {})
 }

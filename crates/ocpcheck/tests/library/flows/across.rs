@@ -156,7 +156,7 @@ fn findings_across_documents_are_capped_ignored_and_known_like_any_other() {
     };
     let pattern = "run.signals[*].source";
     assert_eq!(compared(&|options| options.max_findings = Some(7)), (7, 7, 3000, 0));
-    assert_eq!(compared(&|options| options.ignore_patterns.push((Code::W219, pattern.parse().unwrap()))), (0, 0, 0, 0));
+    assert_eq!(compared(&|options| options.ignore.push(format!("W219:{pattern}").parse().unwrap())), (0, 0, 0, 0));
     let known = ocpcheck::KnownCause::new(Code::W219, pattern, None, 2998);
     assert_eq!(compared(&|options| options.baseline = [known.clone()].into_iter().collect()), (2, 2, 2, 2998));
 }

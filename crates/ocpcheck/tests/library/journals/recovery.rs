@@ -22,7 +22,7 @@ fn keeps(damaged: &str, expected: &str) -> Salvaged {
     assert_eq!((result, status), (spell(expected), if expected.contains('S') { Status::Fail } else { Status::Pass }));
     assert_eq!(salvaged.records, 1 + expected.matches(['A', 'B', 'C', 'D']).count() as u64);
     assert_eq!(
-        check_with(spell(damaged), |it| it.ignore = OF_LINES.into()).status,
+        check_with(spell(damaged), |it| it.ignore = ignoring(&OF_LINES)).status,
         if damaged == expected { Status::Pass } else { Status::Fail }
     );
     salvaged

@@ -57,7 +57,7 @@ fn salvage_goes_by_the_version_of_its_header() {
 fn a_later_kind_replaces_an_earlier_one() {
     let (odd, run) = (r#"{"kind":"odd"}"#, r#"{"kind":"run"}"#);
     // A line with nothing but an odd `kind` is stray.
-    let check = |text| check_with(text, |options| options.ignore.push(Code::X013));
+    let check = |text| check_with(text, |options| options.ignore.push(Code::X013.into()));
     assert_eq!(check(journal(&[odd, NODE, run, &ocp("0.4")])).brief(), [""; 0]);
     assert_eq!(check(journal(&[run, NODE, odd, &ocp("0.4")])).brief(), ["E010 kind"]);
     assert_eq!(check(journal(&[run, NODE, odd, r#"{"flow":7}"#])).brief(), [""; 0]);

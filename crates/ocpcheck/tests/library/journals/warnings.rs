@@ -43,7 +43,7 @@ fn a_line_without_a_member_of_ocp_is_stray() {
 fn the_errors_are_live() {
     let (failed, done) = (attempt("t", "failed"), attempt("t", "done"));
     let text = journal(&[NODE, &failed, &done, r#"{"run":{"id":"r2"}}"#, r#"{"event":[]}"#]);
-    let validator = Validator::new(options(|it| it.ignore = vec![Code::W131]));
+    let validator = Validator::new(options(|it| it.ignore = vec![Code::W131.into()]));
     let (file, told) = (file(text.as_bytes()), std::cell::RefCell::new(Vec::new()));
     let wait = |reached: ocpcheck::Reached| {
         if reached.offset == 0 {
@@ -88,7 +88,7 @@ fn the_errors_are_those_of_a_plain_reading_in_any_budget() {
         let (batch, spill_past) = [(None, None), (Some(8), Some(600)), (Some(100), Some(0))][seed as usize % 3];
         let check = |baseline: Vec<KnownCause>| {
             let mut options = options(|options| options.max_findings = None);
-            (options.ignore, options.baseline) = (vec![Code::W131], baseline.into_iter().collect());
+            (options.ignore, options.baseline) = (vec![Code::W131.into()], baseline.into_iter().collect());
             let validator = tuned(options, Tuning { batch, spill_past, ..Tuning::default() });
             let (mut told, outcome) = watch(text.as_bytes(), &validator);
             told.sort_by_key(|finding| finding.position.offset);
@@ -133,11 +133,11 @@ fn every_way_of_checking_fails_them_unless_they_are_ignored() {
             let outcome = check_with(&text, |it| (it.partial, it.fail_fast) = (partial, fail_fast));
             assert_eq!((outcome.status, outcome.counts), (status, vec![(code, 1)]));
             let ignored =
-                check_with(&text, |it| (it.partial, it.fail_fast, it.ignore) = (partial, fail_fast, vec![code]));
+                check_with(&text, |it| (it.partial, it.fail_fast, it.ignore) = (partial, fail_fast, vec![code.into()]));
             assert_eq!(ignored.status, if partial { Status::Partial } else { Status::Pass });
         }
-        let assembles = |ignore| {
-            let validator = Validator::new(options(|it| it.ignore = ignore));
+        let assembles = |ignore: Vec<Code>| {
+            let validator = Validator::new(options(|it| it.ignore = ignoring(&ignore)));
             Journal::reader(text.as_bytes()).assemble(&validator, io::sink()).unwrap().is_usable
         };
         assert!(!assembles(vec![]) && assembles(vec![code]));

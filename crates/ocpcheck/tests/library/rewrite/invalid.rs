@@ -188,8 +188,7 @@ fn what_names_a_rejected_record_goes_in_the_next_round() {
         let kept = mend_with(form, &with_header(&lists), |how, _| how.keep = vec!["attempts".into()]);
         assert_eq!((kept.brief().len(), kept.status), (2, Status::Fail));
         let ignored = mend_with(form, &with_header(&lists), |_, options| {
-            options.ignore = vec![Code::E115];
-            options.ignore_patterns = vec![(Code::E010, "nodes[*].kind".parse().unwrap())];
+            options.ignore = vec![Code::E115.into(), "E010:nodes[*].kind".parse().unwrap()];
         });
         assert_eq!((ignored.brief(), ignored.status), (vec!["events/2 E113 1".into()], Status::Pass));
     }

@@ -103,7 +103,7 @@ fn a_current_document_is_copied_and_judged_as_validate_does() {
 
 #[test]
 fn what_has_no_known_version_is_refused_even_if_that_is_ignored() {
-    let lenient = Rewriter::new(options(|options| options.ignore = Code::ALL.to_vec()));
+    let lenient = Rewriter::new(options(|options| options.ignore = ignoring(Code::ALL)));
     let with = |ocp: &str| format!(r#"{{"run":{{"id":"r"}},{NODES},{ocp}{REST}}}"#);
     for (json, code) in [
         (with(r#""ocp":"0.9","#), Code::E003),
