@@ -25,7 +25,7 @@ FILES = {
     "logs/old/c.ocp.jsonl.gz": gzip.compress(line() * 3),
     "logs/readme.txt": b"",
     "logs/rotated.ocp.jsonl.1.gz": gzip.compress(b""),
-    "logs/runs.jsonl": line(),
+    "logs/runs.jsonl": b'{"step": 1}\n',
 }
 
 
