@@ -27,7 +27,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Check documents against the schema and every numbered rule
+    /// Check documents against the OCP schema and rules
     Validate(Box<validate::Validate>),
     /// Pass on the documents that are ok, and set the others aside
     Filter(Box<filter::Filter>),
@@ -35,11 +35,11 @@ pub enum Command {
     Show(show::Show),
     /// Bring older documents to OCP 0.3 or 0.4
     Migrate(migrate::Migrate),
-    /// Keep what is whole of a document that is cut off, or of a journal with lost lines
+    /// Recover every whole record of a log that is cut off or damaged
     Salvage(salvage::Salvage),
-    /// Turn a journal into its document
+    /// Turn a journal, which has a piece of a document on each line, into that document
     Assemble(assemble::Assemble),
-    /// Describe a rule and how to mend a breach of it, or list all rules
+    /// Say what a code such as E115 means and how to mend it, or list all codes
     Explain(explain::Explain),
     /// Print a completion script for a shell
     Completions(completions::Completions),

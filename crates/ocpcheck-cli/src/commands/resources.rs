@@ -8,14 +8,14 @@ use std::path::PathBuf;
 
 #[derive(Args)]
 pub struct Resources {
-    /// [default: the cores available]
+    /// How many threads to use [default: the cores available]
     #[arg(long, value_name = "N", help_heading = "Resources")]
     pub threads: Option<NonZeroUsize>,
-    /// Peak resident memory, such as 64MiB or 2GB [default: half of the container's or machine's limit]
+    /// Use at most this much memory, such as 64MiB [default: half of the container or machine]
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Resources")]
     pub max_memory: Option<u64>,
-    /// Where to spill [default: TMPDIR, else /var/tmp, else /tmp; a tmpfs there counts as memory]
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = "Resources")]
+    /// Where to put what does not fit in memory [default: TMPDIR, else /var/tmp, else /tmp]
+    #[arg(long, hide_short_help = true, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = "Resources")]
     pub temp_dir: Option<PathBuf>,
 }
 

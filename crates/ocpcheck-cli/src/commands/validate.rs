@@ -22,77 +22,77 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 #[derive(Args)]
-#[command(after_help = "Exit status: 0 if every document is ok, 1 if one fails, 2 if one could not be checked.")]
+#[command(after_help = "Exit status: 0 if every document is ok, 1 if one fails, 2 if one could not be checked.\n\
+                        -h shows the common options, and --help all of them.")]
 pub struct Validate {
     /// Files, folders, or - for standard input; plain, gzip, zstd, xz or bzip2 [default: standard input]
     #[arg(value_name = "FILE|DIR|-", value_hint = ValueHint::AnyPath)]
     pub inputs: Vec<PathBuf>,
 
     /// Also check the files and folders that FILE names, one a line; - is standard input
-    #[arg(long, value_name = "FILE|-", value_hint = ValueHint::FilePath, help_heading = "Input")]
+    #[arg(long, hide_short_help = true, value_name = "FILE|-", value_hint = ValueHint::FilePath, help_heading = "Input")]
     pub files_from: Option<PathBuf>,
-    /// Within folders, also take the files whose name or path matches, unless they are excluded; repeatable
-    #[arg(long, value_name = "GLOB", help_heading = "Input")]
+    /// In folders, also check the files that match GLOB, whatever they hold; repeatable
+    #[arg(long, hide_short_help = true, value_name = "GLOB", help_heading = "Input")]
     pub include: Vec<String>,
-    /// Within folders, skip the files and folders whose name or path matches; repeatable
-    #[arg(long, value_name = "GLOB", help_heading = "Input")]
+    /// In folders, skip the files and subfolders that match GLOB; repeatable
+    #[arg(long, hide_short_help = true, value_name = "GLOB", help_heading = "Input")]
     pub exclude: Vec<String>,
-    /// One document a line, as for .jsonl and .ndjson files
+    /// Each line is a document, as in a .jsonl file
     #[arg(long, help_heading = "Input")]
     pub lines: bool,
-    /// One piece of a document a line, as for .ocp.journal files
-    #[arg(long, conflicts_with = "lines", help_heading = "Input")]
+    /// Each line is a piece of one document, as in a .ocp.journal file
+    #[arg(long, hide_short_help = true, conflicts_with = "lines", help_heading = "Input")]
     pub journal: bool,
-    /// Wait for more at the end of the one journal or document, until it is finished; findings are live in jsonl
-    #[arg(long, conflicts_with_all = ["lines", "files_from"], help_heading = "Input")]
+    /// Keep reading a file as it grows, until its run ends; --format jsonl shows findings as they come
+    #[arg(long, hide_short_help = true, conflicts_with_all = ["lines", "files_from"], help_heading = "Input")]
     pub follow: bool,
-    /// The log is still being written: report only what no continuation could mend
+    /// Check an unfinished log: a missing end is not an error
     #[arg(long, help_heading = "Input")]
     pub partial: bool,
-    /// A journal defines each id before it names it, so a reference that dangles at its line is certain
-    #[arg(long, help_heading = "Input")]
+    /// Report a journal's unknown ids at once; for producers that define every id before they use it
+    #[arg(long, hide_short_help = true, help_heading = "Input")]
     ordered: bool,
-    /// Another version is E003; lets findings be certain before `ocp` is read
-    #[arg(long, value_name = "VERSION", help_heading = "Input")]
+    /// Fail any other OCP version, and report findings without waiting for the `ocp` member
+    #[arg(long, hide_short_help = true, value_name = "VERSION", help_heading = "Input")]
     pub expect_ocp: Option<Version>,
-    /// Stop reading at the first certain error
+    /// Stop at the first error
     #[arg(long, help_heading = "Input")]
     pub fail_fast: bool,
-    /// Read standard input to its end also after --fail-fast, a failed write or wrong arguments
-    #[arg(long, help_heading = "Input")]
+    /// Always read standard input to its end, so that its writer survives --fail-fast or a failed write
+    #[arg(long, hide_short_help = true, help_heading = "Input")]
     pub drain: bool,
-    /// What reports call standard input; a name such as x.jsonl implies --lines, and x.ocp.journal --journal
-    #[arg(long, value_name = "NAME", default_value = "-", help_heading = "Input")]
+    /// What reports call standard input; x.jsonl implies --lines, and x.ocp.journal implies --journal
+    #[arg(long, hide_short_help = true, value_name = "NAME", default_value = "-", help_heading = "Input")]
     pub stdin_name: PathBuf,
 
     #[command(flatten)]
     pub reports: ReportFlags,
 
-    /// A warning fails the document
+    /// Fail a document that has a warning
     #[arg(long, help_heading = "Rules")]
     pub deny_warnings: bool,
-    /// Drop a code, or a cause such as 'E010:events[*].at', from findings, counts and verdict; repeatable, or
-    /// comma-separated
+    /// Leave out a code, or only its findings at a path such as 'E010:events[*].at'; repeatable
     #[arg(long, value_name = "CODE[:PATTERN]", value_parser = Ignored::parse, help_heading = "Rules")]
     pub ignore: Vec<Ignored>,
-    /// Leave out the findings that FILE knows of, so that only new ones count
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Rules")]
+    /// Report only the findings that are new since --write-baseline made FILE
+    #[arg(long, hide_short_help = true, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Rules")]
     pub baseline: Option<PathBuf>,
-    /// Store the count of each cause in each document as a baseline, and exit 0
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Rules")]
+    /// Record today's findings in FILE for --baseline, and exit 0
+    #[arg(long, hide_short_help = true, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Rules")]
     #[arg(conflicts_with_all = ["baseline", "fail_fast"])]
     pub write_baseline: Option<PathBuf>,
-    /// More workflows for `workflow.ref`: a JSON object that maps ids to workflows; repeatable
-    #[arg(long, value_name = "FILE", help_heading = "Rules")]
+    /// Let `workflow.ref` name the workflows in FILE, a JSON object of them by id; repeatable
+    #[arg(long, hide_short_help = true, value_name = "FILE", help_heading = "Rules")]
     pub catalog: Vec<PathBuf>,
-    /// A flow document to compare the runs with, known before all inputs and without a row; repeatable
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Rules")]
+    /// Compare runs with the flow (experiment plan) in FILE, which is not itself reported on; repeatable
+    #[arg(long, hide_short_help = true, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Rules")]
     pub flow: Vec<PathBuf>,
-    /// Add the warnings X001 to X006
+    /// Also warn of repeated keys, impossible dates and other likely mistakes (X001 to X006)
     #[arg(long, help_heading = "Rules")]
     pub strict: bool,
-    /// Add every X warning; any release may have more of them
-    #[arg(long, help_heading = "Rules")]
+    /// Give every optional warning; a later release may add more
+    #[arg(long, hide_short_help = true, help_heading = "Rules")]
     pub pedantic: bool,
 
     #[command(flatten)]

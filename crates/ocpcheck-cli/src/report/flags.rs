@@ -27,25 +27,23 @@ pub struct ReportFlags {
     /// The same as --format json
     #[arg(long, conflicts_with = "format", help_heading = "Reports")]
     pub json: bool,
-    /// One more report from the same pass; repeatable
-    #[arg(long, value_name = "FORMAT=FILE", value_parser = OsStringValueParser::new().try_map(parse_output), help_heading = "Reports")]
+    /// Also write a report to a file, such as sarif=ocp.sarif; repeatable
+    #[arg(long, hide_short_help = true, value_name = "FORMAT=FILE", value_parser = OsStringValueParser::new().try_map(parse_output), help_heading = "Reports")]
     pub output: Vec<(Format, PathBuf)>,
-    /// List the first N findings of each code in each document, or N causes in summary; counts stay exact
-    /// [default: 1000; 10 in text; 20 in summary]
+    /// List at most N findings of each code in a document; all are counted [default: 1000; 10 in text]
     #[arg(long, value_name = "N|all", value_parser = parse_cap, help_heading = "Reports")]
     pub max_findings: Option<u64>,
-    /// Leave passing documents out of text reports
+    /// Print only the documents that do not pass
     #[arg(long, help_heading = "Reports")]
     pub quiet: bool,
-    /// Leave the documents that are ok out of every report; the totals still count them
-    #[arg(long, help_heading = "Reports")]
+    /// Like --quiet, in every format, and for unfinished logs without errors too
+    #[arg(long, hide_short_help = true, help_heading = "Reports")]
     pub failures_only: bool,
-    /// Divide the summary by the producer's name and version, the day of run.started_at in UTC, the OCP version or
-    /// the flow; comma-separated
-    #[arg(long, value_name = "KEY", value_delimiter = ',', help_heading = "Reports")]
+    /// Divide --format summary by one or more of these, with commas
+    #[arg(long, hide_short_help = true, value_name = "KEY", value_delimiter = ',', help_heading = "Reports")]
     pub group_by: Vec<GroupKey>,
-    /// Print bytes, records, ids, time, fast path, peak memory and spilled bytes on standard error
-    #[arg(long, help_heading = "Reports")]
+    /// Print sizes, time and peak memory on standard error
+    #[arg(long, hide_short_help = true, help_heading = "Reports")]
     pub stats: bool,
 }
 
