@@ -203,13 +203,17 @@ impl<'m> Ids<'m> {
         ids: &mut [Id],
         phase: Phase,
     ) -> Result<()> {
+        if self.shards() == 1 {
+            // The tables of a small document are in the cache.
+            return due.iter().try_for_each(|look_up| self.find_or_add(tables, look_up, mentions, ids, phase));
+        }
         for group in due.chunks(GROUP) {
             let (mut buckets, mut candidates, mut missed) = ([None; GROUP], [None; GROUP], 0u32);
             for (look_up, bucket) in group.iter().zip(&mut buckets) {
                 let table = &tables[look_up.table as usize];
                 *bucket = table.first_bucket(look_up.hash).map(|bucket| (table, bucket));
             }
-            for ((look_up, bucket), candidate) in group.iter().zip(buckets).zip(&mut candidates) {
+            for ((look_up, bucket), candidate) in group.iter().zip(&buckets).zip(&mut candidates) {
                 *candidate = bucket.and_then(|(table, bucket)| table.likeliest(bucket, look_up.hash));
             }
             for (index, (&LookUp { hash, mention, .. }, candidate)) in group.iter().zip(&candidates).enumerate() {
@@ -218,17 +222,31 @@ impl<'m> Ids<'m> {
                     None => missed |= 1 << index,
                 }
             }
-            while let Some(&LookUp { hash, table, mention }) = group.get(missed.trailing_zeros() as usize) {
+            while let Some(look_up) = group.get(missed.trailing_zeros() as usize) {
                 missed &= missed - 1;
-                let (table, entry) = (&mut tables[table as usize], &mentions.entries[mention as usize]);
-                let number = match table.find(hash, mentions.text_of(entry)) {
-                    Some(number) => number,
-                    None if phase.closed[entry.namespace as usize] && !entry.is_pinned => continue,
-                    None => self.add(table, hash, mentions.text_of(entry), self.meter)?,
-                };
-                ids[mention as usize] = self.join(self.shard_of(hash), number);
+                self.find_or_add(tables, look_up, mentions, ids, phase)?;
             }
         }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn find_or_add(
+        &self,
+        tables: &mut [Table],
+        &LookUp { hash, table, mention }: &LookUp,
+        mentions: &Mentions,
+        ids: &mut [Id],
+        phase: Phase,
+    ) -> Result<()> {
+        let (table, entry) = (&mut tables[table as usize], &mentions.entries[mention as usize]);
+        let text = mentions.text_of(entry);
+        let number = match table.find(hash, text) {
+            Some(number) => number,
+            None if phase.closed[entry.namespace as usize] && !entry.is_pinned => return Ok(()),
+            None => self.add(table, hash, text, self.meter)?,
+        };
+        ids[mention as usize] = self.join(self.shard_of(hash), number);
         Ok(())
     }
 

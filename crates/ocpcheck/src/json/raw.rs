@@ -27,6 +27,7 @@ impl<'t> Raw<'t> {
             b'"' if let StringEnd::Closed { end, has_escapes } = token::string(self.bytes, start + 1) => {
                 (end, has_escapes)
             }
+            b'a'..=b'z' => (start + token::literal_length(&self.bytes[start..])?, false),
             _ => (value_end(self.bytes, start)?, false),
         };
         cursor.at = end;

@@ -101,25 +101,44 @@ impl Checked {
     #[inline(never)]
     pub fn check(&mut self, items: Items<'_>, task: Task, tools: &mut Tools, shared: &Shared<'_>) -> Result<()> {
         self.records.ranges.clear();
-        self.scanned = 0;
         self.facts.reset(shared.ids);
         self.marks.reset(task.list.name());
         let mut check = Check::new(&mut self.marks, task.filter, shared.rules);
         task.list.prepare(&mut tools.scanner, &check);
         tools.scanner.choose_vectors(shared.tuning.baseline_vectors);
-        let mut at = 0;
-        while at < items.until
-            && let Some(start) = items.next_record(at)
-        {
-            let record = Record { items: &items, list: task.list, start, index: self.records.ranges.len() as u32 };
-            let Some((end, is_scanned)) = record.check(tools, shared, &mut check, &mut self.facts)? else { break };
-            if self.facts.ids.is_overdrawn() && items.start != Start::OneRecord {
-                return self.check(Items { until: at, ..items }, task, tools, shared);
+        let (list, ranges, facts) = (task.list, &mut self.records.ranges, &mut self.facts);
+        facts.ids.allowance = shared.budget.batch_ids();
+        let is_full = |facts: &Facts| facts.ids.is_overdrawn() && items.start != Start::OneRecord;
+        let next_record = |at| if at < items.until { items.next_record(at) } else { None };
+        let (mut at, mut taped) = (0, 0);
+        while let Some(start) = next_record(at) {
+            if !shared.tuning.without_scanner {
+                tools.scanner.scan_each(
+                    &items.bytes[..items.length + PADDING],
+                    start,
+                    #[inline(always)]
+                    |record, range| {
+                        let next = items.next_record(range.end);
+                        (next.is_some() || items.ends_record(range.end)).then_some(())?;
+                        list.check_scanned(record, ranges.len() as u32, &mut tools.parser, &mut check, facts);
+                        (!is_full(facts)).then_some(())?;
+                        at = range.end;
+                        ranges.push(range);
+                        next.filter(|_| at < items.until)
+                    },
+                );
             }
-            self.records.ranges.push(start..end);
-            self.scanned += u64::from(is_scanned);
-            at = end;
+            let Some(start) = next_record(at).filter(|_| !is_full(facts)) else { break };
+            let record = Record { items: &items, list, start, index: ranges.len() as u32 };
+            let end = Stage::Tape.run(|| record.check_on_tape(&mut tools.parser, &mut check, facts))?;
+            let Some(end) = end.filter(|_| !is_full(facts)) else { break };
+            ranges.push(start..end);
+            (at, taped) = (end, taped + 1);
         }
+        if is_full(facts) {
+            return self.check(Items { until: at, ..items }, task, tools, shared);
+        }
+        self.scanned = (ranges.len() - taped) as u64;
         let offsets = items.offset..items.offset + at as u64;
         assert!(shared.tuning.panic_at.is_none_or(|offset| !offsets.contains(&offset)), "a test asked for this");
         Ok(())
@@ -150,29 +169,6 @@ pub(super) struct Record<'r, 'b> {
 }
 
 impl Record<'_, '_> {
-    /// Checks the record. Returns where it ends and whether the scanner accepted it, or `None` if it is cut off,
-    /// malformed or too long. The scanner must have been prepared for its list.
-    #[inline(always)]
-    pub fn check(
-        self,
-        tools: &mut Tools,
-        shared: &Shared<'_>,
-        check: &mut Check<'_>,
-        facts: &mut Facts,
-    ) -> Result<Option<(usize, bool)>> {
-        let Items { bytes, length, .. } = *self.items;
-        facts.ids.allowance = shared.budget.batch_ids();
-        if !shared.tuning.without_scanner
-            && let Some((record, end)) = tools.scanner.scan(&bytes[..length + PADDING], self.start)
-            && self.items.ends_record(end)
-        {
-            self.list.check_scanned(&record, self.index, &mut tools.parser, check, facts);
-            return Ok(Some((end, true)));
-        }
-        let parser = &mut tools.parser;
-        Ok(Stage::Tape.run(move || self.check_on_tape(parser, check, facts))?.map(|end| (end, false)))
-    }
-
     /// Checks a record that has been checked before, and words its findings. `facts` must have been reset.
     pub fn check_into(
         self,
@@ -184,9 +180,18 @@ impl Record<'_, '_> {
     ) -> Result<()> {
         let mut check = Check::new(sink, filter, shared.rules);
         self.list.prepare(&mut tools.scanner, &check);
-        self.check(tools, shared, &mut check, facts).map(drop)
+        facts.ids.allowance = shared.budget.batch_ids();
+        let Items { bytes, length, .. } = *self.items;
+        if !shared.tuning.without_scanner
+            && let Some((record, _)) = tools.scanner.scan(&bytes[..length + PADDING], self.start)
+        {
+            self.list.check_scanned(&record, self.index, &mut tools.parser, &mut check, facts);
+            return Ok(());
+        }
+        self.check_on_tape(&mut tools.parser, &mut check, facts).map(drop)
     }
 
+    /// Returns where the record ends, or `None` if it is cut off, malformed or too long.
     #[inline(never)]
     fn check_on_tape(self, parser: &mut Parser, check: &mut Check<'_>, facts: &mut Facts) -> Result<Option<usize>> {
         let rest = &self.items.bytes[self.start..self.items.length];

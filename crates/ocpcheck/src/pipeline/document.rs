@@ -207,7 +207,7 @@ impl<'d> Document<'d> {
         }
         let is_whole = !is_cut && !self.may_lack_members;
         for member in Member::all().filter(|_| is_whole) {
-            if first == b'{' && !self.members.contains(&member) {
+            if first == b'{' && member.is_missed() && !self.members.contains(&member) {
                 let fact = self.check(position, |check, _| Declared::miss(member, check));
                 self.learn(fact);
             }

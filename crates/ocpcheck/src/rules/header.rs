@@ -2,6 +2,7 @@
 
 use super::{Catalog, Check, Declared, Member, configuration, records};
 use crate::finding::Condition;
+use crate::json::token::ends_member;
 use crate::json::{Json, PADDING, Parser, Path, Position, Raw};
 use crate::limits::KIB;
 use crate::schema::document::DOCUMENT;
@@ -50,15 +51,10 @@ impl CleanConfigurations {
 }
 
 /// What one thread reuses for the top-level members of all its documents.
+#[derive(Default)]
 pub(crate) struct HeaderScanner {
     pub scanner: Scanner,
     configurations: CleanConfigurations,
-}
-
-impl Default for HeaderScanner {
-    fn default() -> Self {
-        Self { scanner: Scanner::default(), configurations: CleanConfigurations::default() }
-    }
 }
 
 impl HeaderScanner {
@@ -75,7 +71,9 @@ impl HeaderScanner {
     ) -> Option<(usize, Condition)> {
         let shape = member.header_shape()?;
         records::prepare(&mut self.scanner, shape, Versions::ALL, check);
-        let (fields, length) = self.scanner.scan(padded, 0).filter(|&(_, end)| end + PADDING <= padded.len())?;
+        let (fields, length) = self.scanner.scan(padded, 0)?;
+        // The reader judges a member that seems whole, but that the next does not follow.
+        padded.get(length..padded.len() - PADDING).filter(|after| ends_member(after))?;
         let (path, versions) = (Path::Root.key(member.name()), check.versions);
         if !fields.is_sure() {
             fields.walk_unsure(&mut Walker::new(check, Type::Object(&DOCUMENT), versions), parser, versions, &path);

@@ -102,6 +102,11 @@ impl Member {
         DOCUMENT.field(DOCUMENT.find(self.name().as_bytes()).expect("every member is a field of the document"))
     }
 
+    /// Whether a document's lack of this member is a fault, or settles anything.
+    pub fn is_missed(self) -> bool {
+        !matches!(self, Member::Ext | Member::List(_)) || self.field().required
+    }
+
     /// The shape of `producer`, `privacy` or `run`, which together are the header.
     pub fn header_shape(self) -> Option<&'static Shape> {
         match self {

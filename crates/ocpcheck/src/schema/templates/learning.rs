@@ -1,9 +1,9 @@
 //! Learns a step from bytes that no step has matched. Nothing that is learned depends on a document or its options.
 
 use super::matching::{Matcher, Progress, SHORT_TEXT, ahead};
-use super::steps::{BRACKET, HAS_NOTED_KEYS, IS_DOUBTFUL, LANES, NO_CONTAINER, NO_STEP, OTHERS};
+use super::steps::{BRACKET, HAS_NOTED_KEYS, IS_DOUBTFUL, KEY, LANES, NO_CONTAINER, NO_STEP, OTHERS};
 use super::steps::{
-    Container, ContainerId, Contents, Hole, Literal, Point, Step, StepId, accepts_any_amount, main_type,
+    Container, ContainerId, Contents, Hole, Literal, Point, Step, StepId, accepts_any_amount, is_recurring, main_type,
 };
 use super::values::Values;
 use crate::json::token::{self, StringEnd};
@@ -30,7 +30,7 @@ pub(super) struct Templates {
 impl Default for Templates {
     fn default() -> Self {
         let (versions, timestamp) = (Versions::ALL, Literal::NEVER);
-        let matcher = Matcher { steps: Vec::new(), containers: Vec::new(), versions, timestamp };
+        let matcher = Matcher { steps: Vec::new(), containers: Vec::new(), versions, is_strict: false, timestamp };
         Self { matcher, roots: Vec::new(), parser: Parser::default() }
     }
 }
@@ -76,7 +76,7 @@ impl Templates {
     }
 
     /// Reads on to the next value, and returns a step that matches there, or a point that lies further on.
-    #[inline(never)]
+    #[inline(always)]
     pub fn learn(&mut self, record: &[u8], stuck: Progress, values: &mut Values) -> Option<Progress> {
         let from = self.matcher.steps[usize::from(stuck.step)].from;
         let container = &mut self.matcher.containers[usize::from(from.container)];
@@ -88,16 +88,22 @@ impl Templates {
         }
         let mut cursor =
             if from.slot == BRACKET { Cursor::at_opening(bytes, at) } else { Cursor::after_value(bytes, at) };
-        // The key of a member that is no field may be data, so it is never part of a step.
-        let mut is_learned = true;
         let slot = match container.contents {
-            Contents::Members(shape) => match cursor.next_member()?.map(|key| key.text()) {
+            _ if from.slot == KEY => {
+                let colon = token::skip_space(bytes, at);
+                cursor.at = token::skip_space(bytes, colon + 1);
+                (bytes.get(colon) == Some(&b':') && cursor.at < bytes.len()).then_some(OTHERS)?
+            }
+            Contents::Members(shape) => match cursor.next_member()?.map(|key| (key, key.text())) {
                 None => BRACKET,
-                Some(key) if let Some(slot) = shape.find(&key) => slot.0 as u8,
-                Some(key) => {
-                    note_other_key(container, &key, values);
-                    is_learned = false;
-                    OTHERS
+                Some((_, text)) if let Some(slot) = shape.find(&text) => slot.0 as u8,
+                Some((key, text)) => {
+                    // A step reads the next such key, unless this one is too special for it.
+                    if note_other_key(container, &text, values) && !key.has_escapes && text.is_ascii() {
+                        self.add_step(stuck.step, KEY, &bytes[at..], key.start - at);
+                    }
+                    let step = self.first_step(Point { slot: OTHERS, is_at_value: true, ..from });
+                    return Some(Progress { step, at: cursor.at as u32 });
                 }
             },
             _ if !cursor.next_item()? => BRACKET,
@@ -105,7 +111,7 @@ impl Templates {
             Contents::Pair(_) => [BRACKET, 0].iter().position(|&previous| previous == from.slot)? as u8,
         };
         let value = cursor.at - usize::from(slot == BRACKET);
-        if is_learned && let Some(step) = self.add_step(stuck.step, slot, &bytes[at..], value - at) {
+        if let Some(step) = self.add_step(stuck.step, slot, &bytes[at..], value - at) {
             return Some(Progress { step, ..stuck });
         }
         let step = self.first_step(Point { slot, is_at_value: true, ..from });
@@ -128,6 +134,10 @@ impl Templates {
         }
         let (mut step, length) = match slot {
             BRACKET => (self.closing_step(from), 1),
+            KEY => {
+                let next = self.first_step(Point { slot, ..from });
+                (Step { hole: Hole::OtherKey, next, slot, ..blank_step(from) }, 1)
+            }
             _ => self.value_step(from, slot, &bytes[value..])?,
         };
         step.value = value as u8;
@@ -146,7 +156,9 @@ impl Templates {
     fn closing_step(&mut self, from: Point) -> Step {
         let container = &self.matcher.containers[usize::from(from.container)];
         let (parent, slot, required) = (container.parent, container.slot, container.required());
-        let step = Step { doubted: IS_DOUBTFUL | HAS_NOTED_KEYS, slot, ..blank_step(from) };
+        // A recurring object always gets a closer look, at which it is remembered.
+        let doubted = if is_recurring(container.contents) { u32::MAX } else { IS_DOUBTFUL | HAS_NOTED_KEYS };
+        let step = Step { doubted, slot, ..blank_step(from) };
         if parent == NO_CONTAINER {
             return Step { hole: Hole::End { required }, ..step };
         }
@@ -206,6 +218,9 @@ impl Templates {
             (b'0'..=b'9', Type::Integer { min: min @ ..=1 }) => number(b'0' + min as u8, false),
             (b'0'..=b'9', of) if accepts_any_amount(&of) => number(b'0', true),
             (b'0'..=b'9', _) => number(u8::MAX, false),
+            (b'{', Type::Object(shape)) if is_recurring(Contents::Members(shape)) => {
+                Hole::Recurring { inner: self.inner(container, slot, Contents::Members(shape)) }
+            }
             (b'{', Type::Object(shape)) if can_nest => open(Contents::Members(shape)),
             (b'[', Type::Array { items, min: min @ ..=1, unique: false }) if can_nest => {
                 open(Contents::Items { of: items, is_needed: min == 1 })
@@ -227,16 +242,19 @@ impl Templates {
             return outer.inner[usize::from(slot)];
         }
         outer.inner[usize::from(slot)] = id;
-        let is_plain_object = matches!(outer.type_at(slot), Type::Object(Shape { others: None, .. }));
+        let is_plain_object =
+            !is_recurring(contents) && matches!(outer.type_at(slot), Type::Object(Shape { others: None, .. }));
         let depth = outer.depth + 1;
         self.matcher.containers.push(Container { parent, slot, depth, is_plain_object, ..Container::new(contents) });
         id
     }
 }
 
-fn note_other_key(container: &mut Container, key: &[u8], values: &mut Values) {
+/// Takes in the key of a member that is no field. Returns whether there was nothing to note.
+fn note_other_key(container: &mut Container, key: &[u8], values: &mut Values) -> bool {
     // The keys inside a member named `ext` are extensions, whatever else the schema says of it.
-    if Within::Document.member(key) == Within::Ext {
+    let is_ext = Within::Document.member(key) == Within::Ext;
+    if is_ext {
         container.doubt(OTHERS);
     }
     if values.options.is_strict {
@@ -245,6 +263,7 @@ fn note_other_key(container: &mut Container, key: &[u8], values: &mut Values) {
         }
         values.note_key(key);
     }
+    !is_ext && !values.options.is_strict
 }
 
 /// The length of the value at `at`, if it is a word that some version has for this type.

@@ -1,9 +1,9 @@
 //! Follows steps through a record. This is the hottest loop of a check, so it calls nothing: at all that is rare it
 //! stops, and its state then fits in registers.
 
-use super::steps::{Container, Hole, LANES, Literal, Step, StepId};
+use super::steps::{Container, Contents, Hole, LANES, Literal, Step, StepId};
 use crate::json::token::{digit_bits, stops};
-use crate::schema::Versions;
+use crate::schema::{Shape, Versions, Within};
 use fearless_simd::prelude::*;
 use fearless_simd::{i8x32, u8x32};
 
@@ -18,6 +18,8 @@ pub(super) struct Matcher {
     pub containers: Vec<Container>,
     /// The OCP versions that the document may still turn out to have.
     pub versions: Versions,
+    /// Whether the keys of members that are no fields must be noted.
+    pub is_strict: bool,
     /// The form of the latest timestamp that was accepted for its form alone, with its closing quote.
     pub timestamp: Literal<2>,
 }
@@ -73,6 +75,20 @@ impl Matcher {
                     };
                     (after, after + length)
                 }
+                Hole::OtherKey => {
+                    let length = plain_text(simd, bytes, after, 0, u16::MAX).filter(|_| !self.is_strict);
+                    let key = length.and_then(|length| bytes.get(after as usize..(after + length) as usize));
+                    match (key, container.contents) {
+                        (Some(key), Contents::Members(shape)) if is_other_key(shape, key) => {
+                            (after, after + key.len() as u32 + 1)
+                        }
+                        _ => {
+                            let Some(other) = steps.get(usize::from(step.other)) else { break Stop::Mismatch };
+                            step = other;
+                            continue;
+                        }
+                    }
+                }
                 Hole::Open { inner, first } => {
                     let (start, outer_start) = (after - 1, container.start);
                     container.present = present;
@@ -110,6 +126,12 @@ impl Matcher {
         container.present = present;
         (stop, Progress { at, step: step.id })
     }
+}
+
+/// Whether a member with this key is no field, and means nothing to any rule.
+#[inline(always)]
+fn is_other_key(shape: &Shape, key: &[u8]) -> bool {
+    (shape.fields.is_empty() || shape.find(key).is_none()) && Within::Document.member(key) != Within::Ext
 }
 
 /// `N` bytes from `at` on, if there are enough. The index is narrow, so that no sum can overflow.

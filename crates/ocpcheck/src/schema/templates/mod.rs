@@ -19,9 +19,11 @@ pub(crate) use scanned::Scanned;
 pub(crate) use values::ScanOptions;
 
 use super::Shape;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, dispatch};
 use learning::Templates;
 use matching::{Progress, Stop};
+use std::convert::Infallible;
+use std::ops::Range;
 use steps::{Container, ContainerId, Contents, HAS_NOTED_KEYS, Hole, IS_FAULTY, NO_STEP, OTHERS, Point, Step, StepId};
 use values::{LONGEST_UNSURE, Values};
 
@@ -51,7 +53,8 @@ impl Scanner {
     pub fn prepare(&mut self, shape: &'static Shape, options: ScanOptions) {
         if !std::mem::replace(&mut self.values.options, options).is_like(&options) {
             let matcher = &mut self.templates.matcher;
-            matcher.versions = options.versions;
+            (matcher.versions, matcher.is_strict) = (options.versions, options.is_strict);
+            self.values.forget();
             matcher.timestamp.forget();
             matcher.containers.iter_mut().for_each(|container| container.latest.forget());
         }
@@ -66,17 +69,57 @@ impl Scanner {
 
     /// Reads the record at `at`, and returns it with the index after it. The bytes need not end with the record, but
     /// one that is followed by fewer than [`PADDING`](crate::json::PADDING) may be declined.
-    #[inline(always)]
     pub fn scan<'t>(&'t mut self, bytes: &'t [u8], at: usize) -> Option<(Scanned<'t>, usize)> {
-        let record = bytes.get(at..).map(|record| &record[..record.len().min(i32::MAX as usize)])?;
-        let root = self.container(self.root);
-        (root.present, root.unsure, root.escaped) = (0, 0, 0);
-        let length = match self.follow(record, Progress { at: 0, step: self.first }) {
-            (Stop::End, end) => end.at,
-            stopped => self.go_on(record, stopped)?,
-        };
+        let mut end = None;
+        self.scan_each(bytes, at, |_, range| {
+            end = Some(range.end);
+            None
+        });
+        end.map(|end| (self.scanned(&bytes[at..]), end))
+    }
+
+    /// Like [`scan`](Self::scan), for one record after another, until one is declined. `take` gets each record with its
+    /// range, and returns the start of the next, if the scanner should go on.
+    #[inline(always)]
+    pub fn scan_each(
+        &mut self,
+        bytes: &[u8],
+        at: usize,
+        take: impl FnMut(&Scanned<'_>, Range<usize>) -> Option<usize>,
+    ) {
+        let bytes = &bytes[..bytes.len().min(i32::MAX as usize)];
+        dispatch!(self.level, simd => self.records(simd, bytes, at, take));
+    }
+
+    #[inline(always)]
+    fn records<S: Simd>(
+        &mut self,
+        simd: S,
+        bytes: &[u8],
+        mut at: usize,
+        mut take: impl FnMut(&Scanned<'_>, Range<usize>) -> Option<usize>,
+    ) -> Option<Infallible> {
+        // Only a record that was declined leaves keys behind.
+        self.values.forget_keys();
+        loop {
+            let (record, root) = (bytes.get(at..)?, self.container(self.root));
+            (root.present, root.unsure, root.escaped) = (0, 0, 0);
+            let mut progress = Progress { at: 0, step: self.first };
+            while progress.step != NO_STEP {
+                progress = match self.templates.matcher.follow(simd, record, progress) {
+                    (Stop::End, end) => Progress { step: NO_STEP, ..end },
+                    (Stop::Mismatch, stuck) => self.learn(record, stuck)?,
+                    (Stop::Doubt, doubted) => self.take_step(record, doubted)?,
+                };
+            }
+            at = take(&self.scanned(record), at..at + progress.at as usize)?;
+        }
+    }
+
+    #[inline(always)]
+    fn scanned<'t>(&'t self, record: &'t [u8]) -> Scanned<'t> {
         let containers = &self.templates.matcher.containers;
-        Some((Scanned::new(containers, &containers[usize::from(self.root)], record), at + length as usize))
+        Scanned::new(containers, &containers[usize::from(self.root)], record)
     }
 
     #[inline(always)]
@@ -84,29 +127,7 @@ impl Scanner {
         &mut self.templates.matcher.containers[usize::from(id)]
     }
 
-    #[inline(always)]
-    fn follow(&mut self, record: &[u8], from: Progress) -> (Stop, Progress) {
-        let matcher = &mut self.templates.matcher;
-        dispatch!(self.level, simd => matcher.follow(simd, record, from))
-    }
-
-    /// Deals with each place at which the matcher stops, up to the end of the record. Returns the record's length.
     #[inline(never)]
-    fn go_on(&mut self, record: &[u8], (mut stop, mut progress): (Stop, Progress)) -> Option<u32> {
-        self.values.begin_record();
-        loop {
-            progress = match stop {
-                Stop::End => return Some(progress.at),
-                Stop::Mismatch => self.learn(record, progress)?,
-                Stop::Doubt => self.take_step(record, progress)?,
-            };
-            if progress.step == NO_STEP {
-                return Some(progress.at);
-            }
-            (stop, progress) = self.follow(record, progress);
-        }
-    }
-
     fn learn(&mut self, record: &[u8], stuck: Progress) -> Option<Progress> {
         let progress = self.templates.learn(record, stuck, &mut self.values);
         // Learning may have forgotten all steps.
@@ -115,7 +136,7 @@ impl Scanner {
     }
 
     /// Takes a step whose text matches, whatever its value is. After the record's last step there is none.
-    #[inline(always)]
+    #[inline(never)]
     fn take_step(&mut self, record: &[u8], Progress { at, step: id }: Progress) -> Option<Progress> {
         let matcher = &mut self.templates.matcher;
         let step = &matcher.steps[usize::from(id)];
@@ -142,7 +163,16 @@ impl Scanner {
                 Some(Progress { at, step: other })
             };
         }
-        let end = self.values.read(container, slot, bytes, start, &mut matcher.timestamp)?;
+        let end = match hole {
+            Hole::Recurring { .. } if let Some(length) = self.values.recall(&bytes[start as usize..]) => start + length,
+            Hole::Recurring { inner } => {
+                let start = container.start + start;
+                self.container(inner).open(start);
+                self.container(inner).present = 0;
+                return Some(Progress { at: 0, step: self.templates.first_step(Point::opening(inner)) });
+            }
+            _ => self.values.read(container, slot, bytes, start, &mut matcher.timestamp)?,
+        };
         container.place(slot, start, end);
         container.present |= bits;
         if let (Hole::Open { inner, .. }, 0) = (hole, container.unsure & 1 << slot) {
@@ -176,7 +206,9 @@ impl Scanner {
             return None;
         }
         let (inner_start, parent, is_sure) = (container.start, container.parent, container.unsure == 0);
-        if is_sure {
+        if is_sure && steps::is_recurring(container.contents) {
+            self.values.remember(&bytes[..length as usize]);
+        } else if is_sure {
             container.latest.replace(bytes, length as usize);
         }
         let Some(outer) = containers.get_mut(usize::from(parent)) else {

@@ -1,5 +1,6 @@
 //! What templates are made of: steps, and the objects and arrays through which the steps lead.
 
+use crate::schema::observation::CONFIGURATION;
 use crate::schema::shape::MAX_FIELDS;
 use crate::schema::{Shape, Type, Versions};
 use fearless_simd::prelude::*;
@@ -123,6 +124,8 @@ pub(super) enum Hole {
     },
     /// A string that is none of the words that its field has in any version.
     OtherWord,
+    /// No value, but the key of a member that is no field. It may be data, so it is never fixed text.
+    OtherKey,
     /// Any other value that has no steps inside.
     Other,
     /// An object or an array, which the steps from `first` on read, from its opening bracket. An object whose members
@@ -130,6 +133,10 @@ pub(super) enum Hole {
     Open {
         inner: ContainerId,
         first: StepId,
+    },
+    /// An object that may be one of those that are [remembered](is_recurring). Otherwise steps read it.
+    Recurring {
+        inner: ContainerId,
     },
     /// Nothing: the text ends with a closing bracket. The step's value is the container that it closes.
     Close {
@@ -149,6 +156,8 @@ pub(super) const NO_CONTAINER: ContainerId = ContainerId::MAX;
 pub(super) const OTHERS: u8 = MAX_FIELDS as u8;
 /// In place of a slot: the container's own bracket.
 pub(super) const BRACKET: u8 = OTHERS + 1;
+/// In place of a slot: the key of a member that is no field.
+pub(super) const KEY: u8 = BRACKET + 1;
 /// The bit in [`Container::unsure`] of one that lacks what is required, or breaks its `if`/`then`.
 pub(super) const IS_FAULTY: u32 = 1 << BRACKET;
 /// The bit in [`Container::present`] of one that has an unsure value, or whose `if` may hold.
@@ -282,6 +291,12 @@ impl Container {
             _ => "",
         }
     }
+}
+
+/// Whether the long spellings of such a container are remembered. The runs of an archive share a few configurations,
+/// which hold many of their values. No rule may ask for the fields of such an object.
+pub(super) fn is_recurring(contents: Contents) -> bool {
+    matches!(contents, Contents::Members(shape) if std::ptr::eq(shape, &CONFIGURATION))
 }
 
 /// A type that accepts no more than `of` does, and has no alternatives.

@@ -9,12 +9,16 @@ use crate::schema::shape::is_hash;
 use crate::schema::timestamp::Timestamp;
 use crate::schema::{Type, Versions, Within};
 use foldhash::fast::RandomState;
+use hashbrown::HashMap;
 use std::hash::BuildHasher;
 
 /// A value that the walker must judge may be this long. A longer one needs a tape within the budget.
 pub(super) const LONGEST_UNSURE: usize = 4 * KIB;
 /// The most items that a set may have here, which bounds the memory for their hashes.
 const LARGEST_SET: usize = 1024;
+/// So many recurring objects are remembered, of at most [`LONGEST_RECURRING`] bytes each.
+const MOST_RECURRING: usize = 256;
+const LONGEST_RECURRING: usize = 2 * KIB;
 /// The deepest nesting that is read in a value without a type. It keeps the recursion small.
 const DEEPEST: u32 = 64;
 
@@ -31,10 +35,6 @@ pub(crate) struct ScanOptions {
 }
 
 impl ScanOptions {
-    /// For a reader that wants only the places of a record's fields, and no finding.
-    pub const PLACES_ONLY: Self =
-        Self { versions: Versions::ALL, is_strict: false, checks_long_text: false, is_suspect_extension: |_| false };
-
     /// Whether all that is sure under these options is sure under the `other`.
     pub(super) fn is_like(&self, other: &Self) -> bool {
         let key = |it: &Self| (it.versions, it.is_strict, it.checks_long_text, it.is_suspect_extension as usize);
@@ -49,12 +49,15 @@ pub(super) struct Values {
     /// The hashes of the items of the set in hand.
     items: Vec<u64>,
     hasher: RandomState,
+    /// Sure spellings of recurring objects, by their first bytes. Of two that start alike, the later is kept.
+    recurring: HashMap<[u8; LANES], Box<[u8]>>,
 }
 
 impl Default for Values {
     fn default() -> Self {
-        let (options, hasher) = (ScanOptions::PLACES_ONLY, RandomState::default());
-        Self { options, keys: Vec::new(), items: Vec::new(), hasher }
+        let (versions, is_suspect_extension) = (Versions::ALL, |_: &[u8]| true);
+        let options = ScanOptions { versions, is_strict: false, checks_long_text: true, is_suspect_extension };
+        Self { options, keys: Vec::new(), items: Vec::new(), hasher: RandomState::default(), recurring: HashMap::new() }
     }
 }
 
@@ -86,8 +89,27 @@ fn unsure_value(bytes: &[u8], at: usize) -> Option<usize> {
 
 impl Values {
     #[inline(always)]
-    pub fn begin_record(&mut self) {
+    pub fn forget_keys(&mut self) {
         self.keys.clear();
+    }
+
+    /// The length of the recurring object that starts `bytes`, if it has been sure before.
+    pub fn recall(&self, bytes: &[u8]) -> Option<u32> {
+        let known = self.recurring.get(bytes.first_chunk()?)?;
+        bytes.starts_with(known).then_some(known.len() as u32)
+    }
+
+    pub fn remember(&mut self, spelling: &[u8]) {
+        if let Some(&start) = spelling.first_chunk().filter(|_| spelling.len() <= LONGEST_RECURRING) {
+            if self.recurring.len() == MOST_RECURRING {
+                self.forget();
+            }
+            self.recurring.insert(start, spelling.into());
+        }
+    }
+
+    pub fn forget(&mut self) {
+        self.recurring.clear();
     }
 
     /// Reads the value at a slot of the container that starts `bytes`, and notes there what it is like. A timestamp
