@@ -8,7 +8,7 @@ use ocpcheck::Validator;
 fn suggestion(typed: &str, ids: &[&str], more: usize) -> Option<String> {
     let id = |at: usize| ids.get(at).map_or(format!("other-{at}"), |id| id.to_string());
     let nodes =
-        format!(r#""nodes":[{}]"#, list(ids.len() + more, |at| format!(r#"{{"id":"{}","kind":"impl"}}"#, id(at))));
+        format!(r#""nodes":{}"#, list(ids.len() + more, |at| format!(r#"{{"id":"{}","kind":"impl"}}"#, id(at))));
     // The first event names an id that is mentioned, and so is in the index, but that no node has.
     let event = |node: &str| format!(r#"{{"at":"2026-03-01T09:00:00Z","type":"note","node":"{node}"}}"#);
     let events = format!(r#""events":[{},{}]"#, event(&format!("{typed}!")), event(typed));
