@@ -14,6 +14,8 @@ mod inputs;
 mod journals;
 mod limits;
 #[cfg(target_os = "linux")]
+mod manual;
+#[cfg(target_os = "linux")]
 mod many;
 #[cfg(target_os = "linux")]
 mod outputs;
