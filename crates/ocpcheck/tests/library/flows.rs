@@ -131,7 +131,7 @@ fn the_kind_says_which_members_a_document_needs_and_may_have() {
                 "E192 flow/configuration/workflow/edges/0, E193 flow/configuration/workflow/control/gates/0",
             ),
             (r#"flow/ext = {"dev.dagr.x": 1, "ocp.x": 1}"#, "E181 flow/ext/ocp.x, W182 flow/ext/dev.dagr.x"),
-            (r#"ocp = "0.5"; run = {}; flow/inputs/ids = ["a", "a"]"#, "E003 ocp, E216 flow/inputs/ids/1"),
+            (r#"ocp = "0.9"; run = {}; flow/inputs/ids = ["a", "a"]"#, "E003 ocp, E216 flow/inputs/ids/1"),
         ],
     );
 }

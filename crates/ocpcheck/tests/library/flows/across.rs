@@ -48,7 +48,7 @@ fn a_run_matches_the_flows_with_its_id_and_version() {
         (&[ONLY_A], "run/flow/version = 1.0", NO_TASK),
         (&[ONLY_A], r#"kind = "odd""#, NO_TASK),
         (&[&only_a("flow/version = 1e0; -flow/objective")], "", NO_TASK),
-        (&[&only_a(r#"ocp = "0.9""#)], r#"ocp = "0.5""#, "E003 ocp, E218 run/task/id"),
+        (&[&only_a(r#"ocp = "0.9""#)], r#"ocp = "0.8""#, "E003 ocp, E218 run/task/id"),
         (&[ONLY_A], "run/flow/version = 2", ""),
         (&[ONLY_A], "run/flow/version = true", ""),
         (&[ONLY_A], r#"run/flow/id = "g""#, ""),
