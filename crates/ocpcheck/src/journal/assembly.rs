@@ -1,19 +1,23 @@
-//! The second pass: gathers the bytes of the assembled document, and hands them to the pipeline.
+//! The second pass: hands the bytes of the assembled document to the pipeline or to a search, with a way to turn that
+//! document's offsets into the journal's positions. So there is one set of rules.
 
+use super::BUFFERS;
 use super::contents::Contents;
-use super::gather::Gather;
-use super::layout::Layout;
-use super::{BUFFERS, repeats, warnings};
-use crate::budget;
-use crate::halt::{self, Result};
+use super::first_pass;
+use super::layout::{Gather, Layout};
+use super::pieces::Odd;
+use crate::budget::{self, Budget};
+use crate::halt::{self, Halt, Result};
+use crate::json::Position;
 use crate::limits::MIB;
-use crate::pipeline::{self, InputKind, Setup};
+use crate::pipeline::{self, InputKind, Setup, refused};
 use crate::reader::Input;
 use crate::report::{Ending, Report};
 use crate::rewrite::Selection;
-use std::io::Write;
+use crate::show::{Obstacle, Query, Shown};
+use std::io::{self, Write};
 
-/// A check of the document that a journal's lines so far make up.
+/// The document that a journal's lines so far make up.
 pub(super) struct Assembly<'a> {
     pub setup: &'a Setup,
     pub contents: &'a Contents<'a>,
@@ -24,48 +28,99 @@ pub(super) struct Assembly<'a> {
     pub without: Option<&'a Selection<'a>>,
 }
 
-impl Assembly<'_> {
-    /// Writes the document to `copy`, unless a line is lost.
-    pub fn check(self, copy: Option<&mut dyn Write>) -> Result<Report> {
-        let Self { setup, contents, is_partial, held, without } = self;
-        let loses_more = contents.has_repeats && repeats::are_lost_in(contents.version.flatten());
-        let reread = loses_more.then(|| repeats::reread(contents, setup.budget_beside(held))).transpose()?;
+impl<'a> Assembly<'a> {
+    /// The whole document, once every line has been read.
+    pub fn of(setup: &'a Setup, contents: &'a Contents<'a>) -> Self {
+        Self { setup, contents, is_partial: contents.is_partial, held: 0, without: None }
+    }
+
+    /// Lends the contents as their version reads them, their layout, and the budget that is left beside both.
+    fn lay_out<T>(&self, then: impl FnOnce(&Contents<'_>, &Layout<'_>, Budget) -> Result<T>) -> Result<T> {
+        let Self { setup, contents, is_partial, held, without } = *self;
+        if contents.root.is_none() && contents.lost_lines == 0 && !is_partial {
+            return Err(Halt::Empty("the journal is empty").into());
+        }
+        let reread = first_pass::reread(contents, contents.version.flatten(), setup.budget_beside(held))?;
         let contents = reread.as_ref().unwrap_or(contents);
-        let copy = copy.filter(|_| !contents.has_lost_lines());
         let budget = || setup.budget_beside(BUFFERS + held + contents.store.meter.used());
-        let layout = Layout::new(contents, without, &budget(), budget().join / 2)?;
+        let layout = Layout::new(contents, without, &budget())?;
         if contents.length > MIB as u64 {
             budget::release_freed_memory();
         }
+        then(contents, &layout, budget())
+    }
 
-        let budget = budget();
-        let (store, mut locate) = (setup.store(&budget), layout.locator());
-        let mut findings = setup.collector(setup.known_causes(), budget.findings, store.clone(), None);
-        findings.collect_all();
-        contents.irregular.each_lost(&contents.store, |lost| {
-            lost.report(&mut findings);
-            findings.proceed()
-        })?;
-        // A salvage leaves out no record for what only the lines show.
-        if without.is_none() {
-            warnings::report(contents, &layout, budget.join / 2, &mut findings)?;
-        }
-        findings.place_with(&mut locate);
-        let mut gather = Gather::new(contents, &layout, copy);
-        let kind =
-            if is_partial { InputKind::OpenLists { has_all_ids: setup.options.ordered } } else { InputKind::Fixed };
-        let mut report = halt::lend_reader(
-            |out| gather.fill(out),
-            |document| pipeline::run_with(setup, budget, &store, Input::stream(document), findings, kind),
-        )?;
+    /// Checks the document, and writes it to `copy` unless a line is lost.
+    pub fn check(self, copy: Option<&mut dyn Write>) -> Result<Report> {
+        let setup = self.setup;
+        self.lay_out(|contents, layout, budget| {
+            let (store, mut locate) = (setup.store(&budget), layout.locator());
+            let mut findings = setup.collector(setup.known_causes(), budget.findings, store.clone(), None);
+            findings.collect_all();
+            for oddities in [&contents.oddities, &layout.undone] {
+                oddities.each(&contents.store, |odd, _| {
+                    // A salvage leaves out no record for what only the lines show.
+                    if self.without.is_none() || odd.is_lost() {
+                        odd.report(&mut findings);
+                    }
+                    findings.proceed()
+                })?;
+            }
+            findings.place_with(&mut locate);
+            let mut gather = Gather::new(contents, layout, copy.filter(|_| contents.lost_lines == 0));
+            let open = InputKind::OpenLists { has_all_ids: setup.options.ordered };
+            let kind = if self.is_partial { open } else { InputKind::Fixed };
+            let mut report = halt::lend_reader(
+                |out| gather.fill(out),
+                |document| pipeline::run_with(setup, budget, &store, Input::stream(document), findings, kind),
+            )?;
 
-        for position in report.declared.comparable.positions() {
-            *position = locate(position.offset)?;
-        }
-        let is_refused = matches!(report.ending, Ending::Refused { .. });
-        report.whole_until = contents.whole_until.filter(|_| !is_refused);
-        report.stats.bytes = contents.length;
-        report.stats.spilled += contents.store.spilled();
-        Ok(report)
+            for position in report.declared.comparable.positions() {
+                *position = locate(position.offset)?;
+            }
+            let is_refused = matches!(report.ending, Ending::Refused { .. });
+            report.whole_until = contents.whole_until.filter(|_| !is_refused);
+            report.stats.bytes = contents.length;
+            report.stats.spilled += contents.store.spilled();
+            Ok(report)
+        })
+    }
+
+    /// Writes the matches of a query in the document.
+    pub fn search(self, query: &Query, out: &mut dyn Write) -> Result<Shown> {
+        self.lay_out(|contents, layout, budget| {
+            let (mut gather, mut locate) = (Gather::new(contents, layout, None), layout.locator());
+            let shown = halt::lend_reader(
+                |bytes| gather.fill(bytes),
+                |document| query.search(self.setup, budget, Input::stream(document), &mut |it| locate(it.offset), out),
+            )?;
+            let mut shown = shown.map_err(Halt::Write)?;
+            // A lost line may have held a match, or a later version of one.
+            contents.oddities.each(&contents.store, |odd, _| {
+                if odd.is_lost() && shown.obstacle.is_none() {
+                    shown.obstacle = Some(obstacle(odd, contents.lost_lines));
+                }
+                Ok(())
+            })?;
+            Ok(shown)
+        })
+    }
+}
+
+/// The first of so many lost lines, as the obstacle of a search.
+fn obstacle(first: Odd<'_>, lost_lines: u64) -> Obstacle {
+    let which = match lost_lines {
+        1 => "this line is lost, and was not searched".into(),
+        count => format!("{count} lines are lost, and were not searched; this is the first"),
+    };
+    let message = format!("{which}: {}", String::from_utf8_lossy(first.text));
+    Obstacle { message, position: first.span.at(first.distance), flaw: None, reason: None, advice: None }
+}
+
+/// The report with one E001, for a journal whose check has halted after `length` bytes.
+pub(super) fn refuse(halt: Halt, setup: &Setup, length: u64) -> io::Result<Report> {
+    match halt {
+        Halt::Write(error) => Err(error),
+        halt => Ok(refused(setup, halt, Position { offset: length, ..Position::START }, None)),
     }
 }

@@ -1,23 +1,35 @@
 //! What the lines so far hold, and where.
 
-use super::irregular::{Irregular, IrregularLines, Lost};
-use super::outline::Part;
-use super::run_ids::RunIds;
+use super::pieces::{Odd, Oddities, Oddity, Part, Piece, Settlement, Span};
 use super::series::Series;
-use super::settlement::Settlement;
-use super::text::{Span, Text};
-use crate::halt::Result;
-use crate::json::Position;
+use crate::halt::{Halt, Result};
+use crate::json::{Position, text};
+use crate::limits::KIB;
+use crate::reader::{self, Ranges};
 use crate::rewrite::Stored;
-use crate::rules::{List, Member};
+use crate::rules::List;
 use crate::schema::Version;
-use crate::spill::Store;
+use crate::spill::{ByteLog, Store};
+use sha2::{Digest, Sha256};
 use std::sync::Arc;
 use strum::EnumCount;
 
+/// A journal's bytes, for reading any range of them again.
+pub(super) enum Text<'t> {
+    File(Ranges<'t>),
+    /// The bytes of a journal that is read a second time.
+    Lent(&'t Contents<'t>),
+    /// What has been read from a stream.
+    Copy(ByteLog<{ 512 * KIB }>),
+}
+
 pub(super) struct Contents<'c> {
     pub store: Arc<Store>,
-    pub text: Text<'c>,
+    text: Text<'c>,
+    /// How many bytes have been read.
+    pub length: u64,
+    /// Whether the journal may still grow, so that a last line that is cut off is forgiven.
+    pub is_partial: bool,
     /// The opening brace of the first line that is an object.
     pub root: Option<Position>,
     /// The key of each list, where it first appears.
@@ -25,19 +37,20 @@ pub(super) struct Contents<'c> {
     pub lists: Box<[Series; List::COUNT]>,
     /// Every version of the top-level members. A list stands among them as the empty span of its first key.
     pub members: Box<Series>,
-    pub irregular: IrregularLines,
-    pub run_ids: RunIds,
+    pub oddities: Oddities,
+    pub lost_lines: u64,
     /// The offset of the first line that is lost, or that is cut off and forgiven.
     pub whole_until: Option<u64>,
     /// Set once there is an `ocp`: the version that the latest declares, if that is a known one.
     pub version: Option<Option<Version>>,
-    /// Whether a line that has `kind` or `flow` twice is lost.
-    pub loses_repeats: bool,
     /// Whether a line that has `kind` or `flow` twice has been taken as sound.
     pub has_repeats: bool,
     /// If the reader has failed: what it gave of a last line, and the message of that line's E001.
     pub broken_off: Option<(Span, String)>,
-    pub last_piece: Span,
+    /// The offset of the piece that starts last.
+    pub last_piece: u64,
+    /// The latest `run.id` that is a string: its digest, since it may be of any length, and how a message shows it.
+    run_id: Option<([u8; 32], String)>,
     /// Whether the latest `run` has `ended_at`.
     pub has_ended: bool,
     /// How many records the lists have been given, counting each version.
@@ -46,8 +59,6 @@ pub(super) struct Contents<'c> {
     pub lines: u64,
     /// The numbers of the last two lines that were not blank, the latest last.
     last_lines: [u64; 2],
-    /// How many bytes have been read.
-    pub length: u64,
 }
 
 impl<'c> Contents<'c> {
@@ -55,61 +66,61 @@ impl<'c> Contents<'c> {
         Self {
             store,
             text,
+            length: 0,
+            is_partial: false,
             root: None,
             openings: Default::default(),
             lists: Box::default(),
             members: Box::default(),
-            irregular: IrregularLines::default(),
-            run_ids: RunIds::default(),
+            oddities: Oddities::default(),
+            lost_lines: 0,
             whole_until: None,
             version: None,
-            loses_repeats: false,
             has_repeats: false,
             broken_off: None,
-            last_piece: Span { position: Position::START, length: 0 },
+            last_piece: 0,
+            run_id: None,
             has_ended: false,
             records: 0,
             lines: 0,
             last_lines: [0; 2],
-            length: 0,
         }
     }
 
+    /// For a journal that is read a second time, the contents of the first.
+    pub fn earlier(&self) -> Option<&'c Contents<'c>> {
+        if let Text::Lent(earlier) = self.text { Some(earlier) } else { None }
+    }
+
+    /// Takes in the bytes that have just been read, and keeps them unless a file does.
+    pub fn keep(&mut self, bytes: &[u8]) -> Result<()> {
+        self.length += bytes.len() as u64;
+        if let Text::Copy(log) = &mut self.text { log.append(bytes, &self.store) } else { Ok(()) }
+    }
+
     #[inline]
-    pub fn add(&mut self, part: Part, span: Span, text: Option<&[u8]>) -> Result<()> {
+    pub fn add(&mut self, Piece { part, span, text }: Piece<'_>) -> Result<()> {
         if span.position.line != self.last_lines[1] {
             self.begin_line(span);
         }
-        self.last_piece = span;
+        self.last_piece = self.last_piece.max(span.position.offset);
         match part {
             Part::Record(list, settlement) => {
                 self.records += 1;
-                self.lists[list as usize].push(text, span, settlement, &self.store)
+                self.lists[list as usize].push(text, span, settlement, &self.store)?;
             }
-            Part::Opening(list) if self.openings[list as usize].is_some() => Ok(()),
+            Part::Opening(list) if self.openings[list as usize].is_some() => {}
             Part::Opening(list) => {
                 self.openings[list as usize] = Some(span.position);
-                self.members.push(None, span, Settlement::Unknown, &self.store)
+                self.members.push(None, span, Settlement::Unknown, &self.store)?;
             }
-            Part::Member { known, ends_run } => {
-                self.has_ended = if known == Some(Member::Run) { ends_run } else { self.has_ended };
-                self.members.push(text, span, Settlement::Unknown, &self.store)
-            }
-            Part::Version(version) => {
-                self.version = Some(version);
-                Ok(())
-            }
-            Part::Repeat { .. } => {
-                self.has_repeats = true;
-                Ok(())
-            }
-            Part::RunId => self.run_ids.add(text.unwrap_or_default(), span.position, &self.store),
-            Part::Suspect { distance, suspicion } => {
-                let suspect = Irregular::Suspect { line: span, distance, suspicion };
-                self.irregular.add(suspect, self.last_lines[0], &self.store)
-            }
-            Part::Lost { distance, .. } => self.lose(Lost { line: span, distance, message: text.unwrap_or_default() }),
+            Part::Member(_) => self.members.push(text, span, Settlement::Unknown, &self.store)?,
+            Part::Version(version) => self.version = Some(version),
+            Part::Run { has_ended } => self.has_ended = has_ended,
+            Part::Odd(Oddity::Repeat, _) => self.has_repeats = true,
+            Part::Odd(oddity, distance) => self.note(Odd { oddity, span, distance, text: text.unwrap_or_default() })?,
         }
+        Ok(())
     }
 
     fn begin_line(&mut self, span: Span) {
@@ -117,32 +128,34 @@ impl<'c> Contents<'c> {
         self.last_lines = [self.last_lines[1], span.position.line];
     }
 
-    fn lose(&mut self, lost: Lost<'_>) -> Result<()> {
-        self.whole_until.get_or_insert(lost.line.position.offset);
-        self.irregular.add(Irregular::Lost(lost), self.last_lines[0], &self.store)
+    fn note(&mut self, odd: Odd<'_>) -> Result<()> {
+        if odd.is_lost() {
+            self.whole_until.get_or_insert(odd.span.position.offset);
+            self.lost_lines += 1;
+        }
+        self.oddities.add(odd, self.last_lines[0], &self.store)
+    }
+
+    /// Takes in the id of a `run`. Returns the message of X014, if the one before it had another.
+    pub fn change_run_id(&mut self, id: &[u8]) -> Option<String> {
+        let (digest, to) = (Sha256::digest(id).into(), text::quoted(id));
+        let (earlier, from) = self.run_id.replace((digest, to.to_string()))?;
+        (earlier != digest).then(|| format!("the run's id changes from {from} to {to}"))
     }
 
     /// The reader has failed after `line`, which is what it gave of a last line, and may be empty.
     pub fn break_off(&mut self, line: Span, message: &str) -> Result<()> {
         self.begin_line(line);
         self.broken_off = Some((line, message.into()));
-        self.lose(Lost { line, distance: line.length, message: message.as_bytes() })
-    }
-
-    pub fn has_lost_lines(&self) -> bool {
-        self.irregular.lost_lines > 0
-    }
-
-    /// Fills `out` with bytes that have been read before.
-    pub fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
-        self.text.read(offset, out, &self.store)
+        let (oddity, text) = (Oddity::Lost { is_cut: true }, message.as_bytes());
+        self.note(Odd { oddity, span: line, distance: line.length, text })
     }
 
     /// Gives the bytes of a span piece by piece, as a reader does.
     pub fn read_on(&self, unread: &mut Span, out: &mut [u8]) -> Result<usize> {
         let count = unread.length.min(out.len() as u64);
         self.read(unread.position.offset, &mut out[..count as usize])?;
-        *unread = Span { position: unread.at(count), length: unread.length - count };
+        *unread = unread.part(count, unread.length);
         Ok(count as usize)
     }
 }
@@ -153,7 +166,12 @@ impl Stored for Contents<'_> {
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
-        Contents::read(self, offset, out)
+        match &self.text {
+            Text::File(file) if file.fill(out, offset) == out.len() => self.store.proceed(),
+            Text::File(_) => Err(Halt::Read { position: Position::START, error: reader::shrunk() }.into()),
+            Text::Lent(earlier) => earlier.read(offset, out),
+            Text::Copy(log) => log.read_at(offset, out, &self.store),
+        }
     }
 
     fn store(&self) -> &Store {

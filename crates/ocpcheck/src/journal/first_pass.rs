@@ -1,94 +1,162 @@
-//! The first pass: reads a journal once, and hands over the pieces of its lines in order.
+//! The first pass: reads a journal once, outlines its lines on all threads, and adds their pieces to the contents in order.
 
-use super::chunk::Chunk;
-use super::contents::Contents;
-use super::outline::{Outline, Part};
-use super::text::Span;
+use super::contents::{Contents, Text};
+use super::outline::Outline;
+use super::pieces::{Oddity, Part, Piece, Span};
 use crate::budget::Budget;
 use crate::halt::{self, Halt, Result};
 use crate::json::{PADDING, Position, text};
-use crate::pipeline;
-use crate::pool::OrderedPool;
+use crate::pipeline::{self, Growth, Next, Reached, Setup, Wait};
+use crate::pool::{Job, OrderedPool};
 use crate::reader::{Following, Input, MEMORY_PER_BYTE};
-use std::cell::RefCell;
-use std::io;
+use crate::schema::Version;
+use crate::spill::Store;
+use std::fs::File;
+use std::io::{self, Read};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 
 /// The number of chunks that may be in flight for each thread.
 const CHUNKS_PER_THREAD: usize = 3;
 
-/// Is shown each piece of a line, once the first pass has added it to the contents.
-pub(super) trait Observer {
-    /// Takes a piece. Its `bytes`, if they are at hand, start with the piece and are padded.
-    fn piece(
-        &mut self,
-        contents: &Contents<'_>,
-        part: Part,
-        span: Span,
-        text: Option<&[u8]>,
-        bytes: Option<&[u8]>,
-    ) -> Result<()>;
-
-    /// Is called at the end of each line that has pieces.
-    fn line(&mut self, contents: &Contents<'_>) -> Result<()>;
+/// Where a journal's bytes come from.
+pub(super) enum JournalInput<'f> {
+    Reader(Box<dyn Read + 'f>),
+    File(&'f File),
+    Followed(&'f File, Box<dyn FnMut(Reached) -> io::Result<Next> + 'f>),
 }
 
-pub(super) struct FirstPass<'i, 'c, 'r> {
-    input: Input<'r>,
-    pub contents: &'i mut Contents<'c>,
-    following: Option<&'i Following>,
-    pub budget: Budget,
-    is_partial: bool,
-    has_ended: bool,
-    /// The gap that the latest read has met. If a line is open there, the reader gives a line feed next.
-    gap: Option<io::Error>,
-    /// The last line, if it is cut off and has not been taken in as lost.
-    cut_line: Option<Span>,
-    /// The chunks that have been added to the contents, and whose buffers can be filled again.
-    #[expect(clippy::vec_box, reason = "chunks travel boxed")]
-    spare: Vec<Box<Chunk>>,
+impl JournalInput<'_> {
+    /// Lends a first pass over the input, which has not begun.
+    pub fn open<T>(self, setup: &Setup, then: impl FnOnce(FirstPass<'_, '_>) -> T) -> T {
+        let (budget, following) = (setup.budget(), Following::default());
+        let ranges = match &self {
+            JournalInput::Reader(_) => None,
+            JournalInput::File(file) | JournalInput::Followed(file, _) => Input::file(file).and_then(|it| it.ranges()),
+        };
+        let text = ranges.map_or_else(|| Text::Copy(Default::default()), Text::File);
+        let contents = Contents::new(text, journal_store(setup, &budget));
+        match self {
+            JournalInput::Reader(mut reader) => then(FirstPass::new(Input::stream(&mut reader), contents, budget)),
+            JournalInput::File(mut file) => {
+                let input = Input::file(file).unwrap_or(Input::stream(&mut file));
+                then(FirstPass::new(input, contents, budget))
+            }
+            JournalInput::Followed(file, mut wait) => {
+                let growth = Growth::new(file, &mut wait as Wait<'_>, &following);
+                let mut growth = growth.cancelled_by(&setup.options.cancel);
+                let pass = FirstPass::new(Input::stream(&mut growth), contents, budget);
+                then(FirstPass { following: Some(&following), ..pass })
+            }
+        }
+    }
 }
 
-type Pool<'scope, 'env> = OrderedPool<'scope, 'env, Box<Chunk>>;
-type Observing<'o> = Option<&'o mut dyn Observer>;
+/// The store for what is noted of a journal's lines. It leaves half of the spools' memory to the second pass.
+pub(super) fn journal_store(setup: &Setup, budget: &Budget) -> Arc<Store> {
+    let mut budget = *budget;
+    budget.spools /= 2;
+    setup.store(&budget)
+}
 
 /// The longest record or key of a line that is read piece by piece.
 pub(super) fn allowance(budget: &Budget) -> usize {
     budget.large_record.max(budget.state / MEMORY_PER_BYTE / 2)
 }
 
-impl<'i, 'c, 'r> FirstPass<'i, 'c, 'r> {
-    pub fn new(
-        input: Input<'r>,
-        contents: &'i mut Contents<'c>,
-        following: Option<&'i Following>,
-        budget: Budget,
-        is_partial: bool,
-    ) -> Self {
-        Self {
-            input,
-            contents,
-            following,
-            budget,
-            is_partial,
-            has_ended: false,
-            gap: None,
-            cut_line: None,
-            spare: Vec::new(),
-        }
+/// Adds to empty `contents` the lines that `fill` gives, which have been read once before.
+pub(super) fn take_in<'c>(
+    fill: impl FnMut(&mut [u8]) -> Result<usize>,
+    contents: Contents<'c>,
+    budget: Budget,
+) -> Result<Contents<'c>> {
+    halt::lend_reader(fill, |lines| {
+        let mut pass = FirstPass::new(Input::stream(lines), contents, budget);
+        pass.run(None).map(|()| pass.contents)
+    })?
+}
+
+/// Whether a line that has `kind` or `flow` twice is lost. Below OCP 0.4 those are unknown members, which may be repeated.
+pub(super) fn loses_repeats(version: Option<Version>) -> bool {
+    version.is_some_and(|version| version > Version::V0_3)
+}
+
+/// The contents of the same lines, if this `version` loses some for a repeat. The latest `ocp` decides, and it may come
+/// in any line, so the first reading has taken them as sound.
+pub(super) fn reread<'c>(
+    contents: &'c Contents<'c>,
+    version: Option<Version>,
+    budget: Budget,
+) -> Result<Option<Contents<'c>>> {
+    if !(contents.has_repeats && loses_repeats(version)) {
+        return Ok(None);
+    }
+    let mut unread = Span { position: Position::START, length: contents.length };
+    let again = Contents::new(Text::Lent(contents), contents.store.clone());
+    let mut again = take_in(|out| contents.read_on(&mut unread, out), again, budget)?;
+    if let Some((line, message)) = &contents.broken_off {
+        again.break_off(*line, message)?;
+    }
+    again.whole_until = again.whole_until.into_iter().chain(contents.whole_until).min();
+    Ok(Some(again))
+}
+
+/// Is shown each piece of a line, once the first pass has added it to the contents.
+pub(super) trait Observer {
+    /// Takes a piece. Its `bytes`, if they are at hand, start with the piece and are padded.
+    fn piece(&mut self, contents: &Contents<'_>, piece: Piece<'_>, bytes: Option<&[u8]>) -> Result<()>;
+
+    /// Is called at the end of each line that has pieces.
+    fn line(&mut self, contents: &Contents<'_>) -> Result<()>;
+}
+
+/// Whole lines, as a job that any thread can outline.
+#[derive(Default)]
+struct Chunk {
+    /// The lines, and at least [`PADDING`] more bytes.
+    buffer: Vec<u8>,
+    outline: Outline,
+}
+
+impl Job for (Chunk, Span) {
+    /// The chunk, and the offset of its lines.
+    type Done = Result<(Chunk, u64)>;
+    type Tools = ();
+
+    fn run(self, (): &mut ()) -> Self::Done {
+        let (mut chunk, Span { position, length }) = self;
+        chunk.outline.clear();
+        let outline = AssertUnwindSafe(|| chunk.outline.add_lines(&chunk.buffer, length as usize, position));
+        panic::catch_unwind(outline).unwrap_or_else(|_| Err(Halt::panicked()))?;
+        Ok((chunk, position.offset))
+    }
+}
+
+type Pool<'scope, 'env> = OrderedPool<'scope, 'env, (Chunk, Span)>;
+type Observing<'o> = Option<&'o mut dyn Observer>;
+
+pub(super) struct FirstPass<'r, 'c> {
+    input: Input<'r>,
+    pub contents: Contents<'c>,
+    following: Option<&'r Following>,
+    pub budget: Budget,
+    has_ended: bool,
+    /// The gap that the latest read has met. If a line is open there, the reader gives a line feed next.
+    gap: Option<io::Error>,
+    /// The last line, if it is cut off and has not been taken in as lost.
+    cut_line: Option<Span>,
+    /// The chunks that have been added to the contents, and whose buffers can be filled again.
+    spare: Vec<Chunk>,
+}
+
+impl<'r, 'c> FirstPass<'r, 'c> {
+    fn new(input: Input<'r>, contents: Contents<'c>, budget: Budget) -> Self {
+        let (following, has_ended, gap, cut_line, spare) = Default::default();
+        Self { input, contents, following, budget, has_ended, gap, cut_line, spare }
     }
 
-    /// Takes in the lines that `fill` gives, which have been read once before, and are neither followed nor partial.
-    pub fn take_in(
-        fill: impl FnMut(&mut [u8]) -> Result<usize>,
-        contents: &mut Contents<'_>,
-        budget: Budget,
-    ) -> Result<()> {
-        halt::lend_reader(fill, |lines| FirstPass::new(Input::stream(lines), contents, None, budget, false).run(None))?
-            .map(drop)
-    }
-
-    /// Reads every line. Returns whether the journal counts as partial.
-    pub fn run(&mut self, mut observer: Observing<'_>) -> Result<bool> {
+    /// Reads every line.
+    pub fn run(&mut self, mut observer: Observing<'_>) -> Result<()> {
         if !self.budget.is_workable() {
             return Err(Halt::Memory { position: None, what: "the pipeline".into(), room: 0 }.into());
         }
@@ -99,39 +167,30 @@ impl<'i, 'c, 'r> FirstPass<'i, 'c, 'r> {
             std::thread::scope(|scope| self.lines(&mut Pool::new(scope, threads, CHUNKS_PER_THREAD), &mut observer));
         self.spare = Vec::new();
         self.input.show_progress();
-        read.map(|()| self.is_partial)
+        read
     }
 
     fn lines(&mut self, pool: &mut Pool<'_, '_>, observer: &mut Observing<'_>) -> Result<()> {
-        let (mut chunk, mut position) = (self.spare.pop().unwrap_or_default(), Position::START);
+        let (mut chunk, mut position) = (Chunk::default(), Position::START);
         // The chunk starts at `position`. So many of its bytes are filled, and so many are known to hold no line feed.
         let (mut filled, mut searched) = (0, 0);
         while !self.has_ended {
             if filled == searched {
-                if let Some(following) = self.following {
-                    following.is_finished.set(self.contents.has_ended && filled == 0);
-                }
+                self.following.inspect(|it| it.is_finished.set(self.contents.has_ended && filled == 0));
                 filled += self.read(&mut chunk, filled)?;
-            }
-            if let Some(gap) = self.gap.take() {
-                while self.commit_next(pool, observer)? {}
-                position = self.lose_at_gap(Span { position, length: filled as u64 }, &gap, observer)?;
-                (filled, searched) = (0, 0);
-                continue;
             }
             let last = memchr::memrchr(b'\n', &chunk.buffer[searched..filled]).map(|at| searched + at + 1);
             if let Some(end) = last.or(self.has_ended.then_some(filled)) {
-                let mut next = self.spare.pop().unwrap_or_default();
+                let (mut next, lines) = (self.spare.pop().unwrap_or_default(), Span { position, length: end as u64 });
                 next.buffer.resize(next.buffer.len().max(filled - end), 0);
                 next.buffer[..filled - end].copy_from_slice(&chunk.buffer[end..filled]);
-                (chunk.length, chunk.position) = (end, position);
-                chunk.outline.loses_repeats = self.contents.loses_repeats;
+                chunk.outline.loses_repeats = self.contents.earlier().is_some();
                 (position, filled) = (position.after(&chunk.buffer[..end]), filled - end);
-                pool.submit(std::mem::replace(&mut chunk, next));
+                pool.submit((std::mem::replace(&mut chunk, next), lines));
                 while pool.is_full() && self.commit_next(pool, observer)? {}
-            } else if filled >= self.budget.large_record {
+            } else if filled >= self.budget.large_record || self.gap.is_some() {
                 while self.commit_next(pool, observer)? {}
-                (position, filled) = self.long_line(&mut chunk, position, filled, observer)?;
+                (position, filled) = self.open_line(&mut chunk, Span { position, length: filled as u64 }, observer)?;
                 searched = 0;
                 continue;
             }
@@ -147,125 +206,116 @@ impl<'i, 'c, 'r> FirstPass<'i, 'c, 'r> {
         chunk.buffer.resize(chunk.buffer.len().max(end + PADDING), 0);
         let count = self.input.read(&mut chunk.buffer[filled..end]);
         self.contents.store.proceed()?;
-        self.contents.text.keep(&chunk.buffer[filled..filled + count], &self.contents.store)?;
-        self.contents.length += count as u64;
+        self.contents.keep(&chunk.buffer[filled..filled + count])?;
         self.gap = self.input.pass_gap();
         self.has_ended = count == 0 && self.gap.is_none();
-        self.is_partial |= self.following.is_some_and(|following| following.is_interrupted.get());
+        self.contents.is_partial |= self.following.is_some_and(|following| following.is_interrupted.get());
         Ok(count)
-    }
-
-    /// Loses the line that a gap cuts off, which may be empty. Returns the position after it.
-    #[cold]
-    fn lose_at_gap(&mut self, line: Span, gap: &io::Error, observer: &mut Observing<'_>) -> Result<Position> {
-        let (part, message) = (Part::Lost { distance: line.length, is_cut: false }, blame(gap));
-        // An empty line shares its number with the next, and so would not be counted.
-        self.contents.lines += u64::from(line.length == 0);
-        self.contents.add(part, line, Some(message.as_bytes()))?;
-        if let Some(observer) = observer {
-            observer.piece(self.contents, part, line, Some(message.as_bytes()), None)?;
-            observer.line(self.contents)?;
-        }
-        Ok(line.at(line.length))
     }
 
     /// Adds the oldest chunk in flight to the contents. Returns whether there was one.
     fn commit_next(&mut self, pool: &mut Pool<'_, '_>, observer: &mut Observing<'_>) -> Result<bool> {
-        let Some(mut chunk) = pool.next(&mut ()) else { return Ok(false) };
-        let halt = chunk.halt.take();
-        if halt.is_none() {
-            self.commit(&chunk.outline, Some((chunk.position.offset, &chunk.buffer)), observer)?;
-        }
+        let Some((chunk, offset)) = pool.next(&mut ()).transpose()? else { return Ok(false) };
+        self.commit(&chunk.outline, Some((offset, &chunk.buffer)), observer)?;
         self.spare.push(chunk);
-        halt.map_or(Ok(true), Err)
+        Ok(true)
     }
 
     /// Adds an outline to the contents. `lines` are the offset and the bytes of its lines, if it is of whole ones.
     fn commit(&mut self, outline: &Outline, lines: Option<(u64, &[u8])>, observer: &mut Observing<'_>) -> Result<()> {
         self.contents.root = self.contents.root.or(outline.root);
-        for line in outline.pieces.chunk_by(|left, right| left.span.position.line == right.span.position.line) {
-            for piece in line {
-                let (part, span, text) = (piece.part, piece.span, outline.text(piece));
-                let is_last = self.has_ended && span.end() == self.contents.length;
-                // A reader that fails gets the blame for the line that it cuts off.
-                if is_last
-                    && matches!(part, Part::Lost { is_cut: true, .. })
-                    && (self.is_partial || self.input.error().is_some())
-                {
-                    self.contents.whole_until.get_or_insert(span.position.offset);
-                    self.cut_line = Some(span);
-                    continue;
-                }
-                self.contents.add(part, span, text)?;
-                if let Some(observer) = observer {
-                    let bytes = lines.map(|(offset, bytes)| &bytes[(span.position.offset - offset) as usize..]);
-                    observer.piece(self.contents, part, span, text, bytes)?;
-                }
+        // A second reading leaves out what the first had only read ahead.
+        let last_piece = self.contents.earlier().map_or(u64::MAX, |earlier| earlier.last_piece);
+        let mut pieces = outline.pieces().take_while(|piece| piece.span.position.offset <= last_piece).peekable();
+        while let Some(piece @ Piece { part, span, text }) = pieces.next() {
+            // A reader that fails gets the blame for the line that it cuts off.
+            if let Part::Odd(Oddity::Lost { is_cut: true }, _) = part
+                && self.has_ended
+                && span.end() == self.contents.length
+                && (self.contents.is_partial || self.input.error().is_some())
+            {
+                self.contents.whole_until.get_or_insert(span.position.offset);
+                self.cut_line = Some(span);
+                continue;
             }
-            if let Some(observer) = observer.as_mut().filter(|_| lines.is_some()) {
-                observer.line(self.contents)?;
+            self.add(piece, lines, observer)?;
+            if let (Part::Run { .. }, Some(id)) = (part, text)
+                && let Some(message) = self.contents.change_run_id(id)
+            {
+                let part = Part::Odd(Oddity::RunChange, 0);
+                self.add(Piece { part, span, text: Some(message.as_bytes()) }, lines, observer)?;
+            }
+            if let Some(observer) = observer.as_mut().filter(|_| lines.is_some())
+                && pieces.peek().is_none_or(|next| next.span.position.line != span.position.line)
+            {
+                observer.line(&self.contents)?;
             }
         }
         Ok(())
     }
 
-    /// Takes in a line that is too long to hold, of which `length` bytes have been read.
+    #[inline(always)]
+    fn add(&mut self, piece: Piece<'_>, lines: Option<(u64, &[u8])>, observer: &mut Observing<'_>) -> Result<()> {
+        self.contents.add(piece)?;
+        let Some(observer) = observer else { return Ok(()) };
+        let bytes = lines.map(|(offset, bytes)| &bytes[(piece.span.position.offset - offset) as usize..]);
+        observer.piece(&self.contents, piece, bytes)
+    }
+
+    /// Takes in a line that is too long to hold or that a gap cuts off, of which `line` has been read.
     /// Returns where the next line starts, and how many bytes from there on are in the chunk.
     #[cold]
-    fn long_line(
+    fn open_line(
         &mut self,
         chunk: &mut Chunk,
-        position: Position,
-        length: usize,
+        mut line: Span,
         observer: &mut Observing<'_>,
     ) -> Result<(Position, usize)> {
-        let mut line = Span { position, length: length as u64 };
-        let next = loop {
-            if let Some(following) = self.following {
-                following.is_finished.set(false);
-            }
+        let mut next = None;
+        while next.is_none() && self.gap.is_none() && !self.has_ended {
+            self.following.inspect(|following| following.is_finished.set(false));
             let count = self.read(chunk, 0)?;
             let end = memchr::memchr(b'\n', &chunk.buffer[..count]);
             line.length += end.unwrap_or(count) as u64;
             if let Some(end) = end {
                 chunk.buffer.copy_within(end + 1..count, 0);
-                break (Position { line: position.line + 1, column: 1, offset: line.end() + 1 }, count - end - 1);
-            } else if self.has_ended {
-                break (line.at(line.length), 0);
-            } else if let Some(gap) = self.gap.take() {
-                return Ok((self.lose_at_gap(line, &gap, observer)?, 0));
-            }
-        };
-        // A line counts whole or not at all, so it is read once for its syntax, and again for its pieces.
-        let mut outline = Outline::default();
-        outline.loses_repeats = self.contents.loses_repeats;
-        for is_trial in [true, false] {
-            let allowance = allowance(&self.budget);
-            let (first_pass, mut unread) = (RefCell::new(&mut *self), line);
-            let read = |out: &mut [u8]| first_pass.borrow().contents.read_on(&mut unread, out);
-            let pass_on = |outline: &mut Outline| {
-                if outline.is_full() {
-                    if !is_trial {
-                        first_pass.borrow_mut().commit(outline, None, observer)?;
-                    }
-                    outline.clear();
-                }
-                Ok(())
-            };
-            let loss = outline.frame(line, allowance, read, pass_on)?;
-            if is_trial {
-                outline.clear();
-            }
-            if let Some(loss) = loss {
-                outline.lose(line, loss);
-                break;
-            } else if is_trial {
-                outline.mark_repeat(line, 0);
+                next = Some((
+                    Position { line: line.position.line + 1, column: 1, offset: line.end() + 1 },
+                    count - end - 1,
+                ));
             }
         }
-        self.commit(&outline, None, observer)?;
-        observer.as_mut().map_or(Ok(()), |observer| observer.line(self.contents))?;
-        Ok(next)
+        if let Some(gap) = self.gap.take() {
+            // An empty line shares its number with the next, and so would not be counted.
+            self.contents.lines += u64::from(line.length == 0);
+            let (part, message) = (Part::Odd(Oddity::Lost { is_cut: false }, line.length), blame(&gap));
+            self.add(Piece { part, span: line, text: Some(message.as_bytes()) }, None, observer)?;
+        } else {
+            self.long_line(line, observer)?;
+        }
+        observer.as_mut().map_or(Ok(()), |observer| observer.line(&self.contents))?;
+        Ok(next.unwrap_or((line.at(line.length), 0)))
+    }
+
+    /// A line counts whole or not at all, so a long one is read once for its syntax, and again for its pieces.
+    fn long_line(&mut self, line: Span, observer: &mut Observing<'_>) -> Result<()> {
+        let (mut outline, allowance, mut unread) = (Outline::default(), allowance(&self.budget), [line; 2]);
+        outline.loses_repeats = self.contents.earlier().is_some();
+        let loss = outline.frame(line, allowance, |outline, out| {
+            outline.clear();
+            self.contents.read_on(&mut unread[0], out)
+        })?;
+        outline.clear();
+        let is_sound = loss.as_ref().is_none_or(|loss| loss.oddity == Oddity::Repeat);
+        loss.into_iter().for_each(|loss| outline.push_loss(line, loss, 0));
+        if is_sound {
+            outline.frame(line, allowance, |outline, out| {
+                self.commit(outline, None, observer)?;
+                outline.clear();
+                self.contents.read_on(&mut unread[1], out)
+            })?;
+        }
+        self.commit(&outline, None, observer)
     }
 
     /// Ends the pass. If the reader has failed, at `position`, that loses a line or halts the check.
@@ -275,11 +325,10 @@ impl<'i, 'c, 'r> FirstPass<'i, 'c, 'r> {
         if !pipeline::is_cut(error) && !is_corrupt {
             return Err(Halt::Read { position, error: io::Error::new(error.kind(), error.to_string()) }.into());
         }
-        if self.is_partial && !is_corrupt {
+        if self.contents.is_partial && !is_corrupt {
             return Ok(());
         }
-        let line = self.cut_line.unwrap_or(Span { position, length: 0 });
-        self.contents.break_off(line, &blame(error))
+        self.contents.break_off(self.cut_line.unwrap_or(Span { position, length: 0 }), &blame(error))
     }
 }
 

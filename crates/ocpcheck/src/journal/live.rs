@@ -3,23 +3,19 @@
 //! It runs the same rules as the final check. Whatever it cannot be sure of, or has no room for, it leaves to that.
 
 use super::contents::Contents;
-use super::irregular::{Lost, report_stray};
-use super::keys::Suspicion;
-use super::ordered::OpenReferences;
-use super::outline::Part;
-use super::repeats;
-use super::settlement::Settlement;
-use super::text::Span;
+use super::first_pass::loses_repeats;
+use super::pieces::{Odd, Oddity, Part, Piece, Settlement, Span};
 use crate::budget::Budget;
 use crate::finding::{Code, Condition, KnownCause, KnownCauses, Place};
 use crate::halt::Result;
 use crate::index::Namespace;
-use crate::json::PADDING;
+use crate::json::{PADDING, Position};
 use crate::numbering::Numbering;
 use crate::options::Options;
 use crate::pipeline::PieceChecker;
 use crate::reader::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN};
-use crate::rules::{List, Member};
+use crate::rewrite::Stored;
+use crate::rules::{List, Member, Reference};
 use crate::schema::Version;
 use strum::{EnumCount, VariantArray};
 
@@ -33,14 +29,29 @@ pub(super) fn baseline(options: &Options) -> KnownCauses {
     options.baseline.iter().map(|cause| if is_counted(cause) { cause.clone() } else { cause.unlimited() }).collect()
 }
 
+/// A reference to an id that was not defined when its record arrived.
+struct Undefined {
+    /// The record's list and index.
+    record: (&'static str, u64),
+    position: Position,
+    record_id: Option<Vec<u8>>,
+    member: Reference,
+    /// The place of the id in the member, if that is a list.
+    item: u32,
+    namespace: Namespace,
+    id: Vec<u8>,
+}
+
 pub(super) struct Live<'l> {
     checker: PieceChecker<'l>,
     /// The length of the longest piece that is read again to be checked live.
     longest: usize,
     /// Whether an error was certain before the header last changed.
     had_error: bool,
-    /// Set if the producer defines each id before it names it.
-    open_references: Option<OpenReferences>,
+    /// Whether the producer defines each id before it names it, or in the same line.
+    is_ordered: bool,
+    /// If so, the references that wait for the end of the line, where they dangle for certain, and the bytes they take.
+    undefined: (Vec<Undefined>, usize),
     /// The length of each list so far.
     lengths: [u64; List::COUNT],
     /// For each list, the index of each id. `None` once they have outgrown their room.
@@ -66,7 +77,8 @@ impl<'l> Live<'l> {
             checker,
             longest: budget.large_record.max(room / (MEMORY_PER_BYTE + MEMORY_PER_TOKEN / 2)),
             had_error: false,
-            open_references: is_ordered.then(|| OpenReferences::new(room / 4)),
+            is_ordered,
+            undefined: Default::default(),
             lengths: Default::default(),
             indexes: Some(Default::default()),
             settlements: Numbering::default(),
@@ -87,14 +99,8 @@ impl<'l> Live<'l> {
     }
 
     /// Checks one piece of a line. Its `bytes`, if they are at hand, start with the piece and are padded.
-    pub fn check(
-        &mut self,
-        contents: &Contents<'_>,
-        part: Part,
-        span: Span,
-        text: Option<&[u8]>,
-        bytes: Option<&[u8]>,
-    ) -> Result<()> {
+    pub fn check(&mut self, contents: &Contents<'_>, piece: Piece<'_>, bytes: Option<&[u8]>) -> Result<()> {
+        let Piece { part, span, text } = piece;
         if span.position.line == self.lost_line {
             return Ok(());
         }
@@ -117,26 +123,17 @@ impl<'l> Live<'l> {
                     None => {}
                 }
             }
-            Part::RunId => {
-                contents.run_ids.last_change.iter().for_each(|it| it.report(&mut self.checker.document.findings))
+            Part::Odd(Oddity::Repeat, _) if !loses_repeats(contents.version.flatten()) => {}
+            Part::Odd(oddity, distance) => {
+                self.lost_line = if oddity == Oddity::Repeat { span.position.line } else { 0 };
+                let odd = Odd { oddity, span, distance, text: text.unwrap_or_default() };
+                odd.report(&mut self.checker.document.findings);
             }
-            Part::Suspect { distance, suspicion: Suspicion::Stray } => {
-                report_stray(span.at(distance), &mut self.checker.document.findings);
-            }
-            Part::Repeat { distance } if repeats::are_lost_in(contents.version.flatten()) => {
-                self.lost_line = span.position.line;
-                Lost { line: span, distance, message: text.unwrap_or_default() }
-                    .report(&mut self.checker.document.findings);
-            }
-            Part::Opening(_) | Part::Suspect { .. } | Part::Repeat { .. } | Part::Version(_) => {}
-            Part::Member { known, .. } => {
+            Part::Opening(_) | Part::Version(_) | Part::Run { .. } => {}
+            Part::Member(known) => {
                 let may_be_0_4 = contents.version.flatten().is_none_or(|version| version >= Version::V0_4);
                 let known = known.or_else(|| Member::named_from_0_4(text?).filter(|_| may_be_0_4));
                 self.member(known, span, bytes.map(|it| &it[..span.length as usize]))?;
-            }
-            Part::Lost { distance, .. } => {
-                Lost { line: span, distance, message: text.unwrap_or_default() }
-                    .report(&mut self.checker.document.findings);
             }
         }
         // A later line may void any finding, so none is kept for a report.
@@ -146,18 +143,31 @@ impl<'l> Live<'l> {
 
     /// Ends a line. If the producer defines its ids in order, the line's references that name nothing now dangle.
     pub fn end_line(&mut self) -> Result<()> {
-        let Some(open) = &mut self.open_references else { return Ok(()) };
         let findings = &mut self.checker.document.findings;
-        open.report(|namespace, id| is_undefined(&self.indexes, namespace, id), findings);
+        for open in std::mem::take(&mut self.undefined).0 {
+            if is_undefined(&self.indexes, open.namespace, &open.id) {
+                let place =
+                    Place { position: open.position, record: Some(open.record), id: &|| open.record_id.clone() };
+                open.member.report_dangling(place, open.item, &open.id, None, findings);
+            }
+        }
         findings.discard_kept();
         findings.proceed()
     }
 
     fn record(&mut self, list: List, index: u64, id: Option<&[u8]>, span: Span, bytes: &[u8]) -> Result<()> {
         self.checker.record(list, index, span.position, bytes, span.length as usize)?;
-        if let Some(open) = &mut self.open_references {
-            let undefined = self.checker.references().filter(|it| is_undefined(&self.indexes, it.namespace, it.id));
-            undefined.for_each(|reference| open.add((list, index), span.position, id, reference));
+        let ids = &self.checker.facts.ids;
+        for reference in if self.is_ordered { &ids.references[..] } else { &[] } {
+            let (namespace, named, (undefined, weight)) =
+                (reference.namespace, ids.mentions.text(reference.id), &mut self.undefined);
+            // Past their room, references are left to the final check. Their vector grows by doubling.
+            if *weight <= self.room / 4 && is_undefined(&self.indexes, namespace, named) {
+                *weight += 2 * size_of::<Undefined>() + named.len() + id.map_or(0, <[u8]>::len);
+                let (record, position, record_id) = ((list.name(), index), span.position, id.map(Vec::from));
+                let (member, item) = (Reference::numbered(reference.member), reference.item);
+                undefined.push(Undefined { record, position, record_id, member, item, namespace, id: named.into() });
+            }
         }
         Ok(())
     }
@@ -186,8 +196,7 @@ impl<'l> Live<'l> {
         let version = (span.position.line, settlement);
         let (line, earlier) = std::mem::replace(self.settlements.entry(id, version), version);
         if earlier.is_undone_by(settlement) {
-            let record = Some((List::Attempts.name(), index));
-            earlier.report_undone(line, Place { position: span.position, record, id: &|| Some(id.to_vec()) }, findings);
+            Odd { oddity: Oddity::Undone { index, line, earlier }, span, distance: 0, text: id }.report(findings);
         }
     }
 

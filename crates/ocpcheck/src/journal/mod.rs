@@ -18,38 +18,26 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
-mod announced;
 mod assembly;
-mod check;
-mod chunk;
 mod contents;
 mod first_pass;
-mod gather;
-mod irregular;
-mod keys;
 mod layout;
 mod live;
-mod ordered;
 mod outline;
-mod ranks;
+mod pieces;
 mod recovery;
-mod repeats;
-mod run_ids;
 mod salvage;
 mod series;
-mod settlement;
-mod show;
-mod splitter;
-mod text;
-mod versions;
-mod warnings;
 mod watch;
 
+use crate::finding::Watcher;
+use crate::json::Position;
 use crate::limits::MIB;
 use crate::rewrite::{Outcome, Salvage};
 use crate::show::{Query, Shown};
 use crate::{Finding, Next, Reached, Reason, Report, Validator};
-use check::JournalInput;
+use assembly::Assembly;
+use first_pass::JournalInput;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::ops::ControlFlow;
@@ -86,7 +74,7 @@ impl<'j> Journal<'j> {
 
     /// Checks the journal.
     pub fn validate(self, validator: &Validator) -> Report {
-        check::run(validator.setup(), self.0, None, None).expect("nothing is written")
+        self.check(validator, None, None).expect("nothing is written")
     }
 
     /// Like [`validate`](Self::validate), and also hands over each finding as soon as it is certain. `Break` ends the
@@ -96,7 +84,7 @@ impl<'j> Journal<'j> {
     /// handed over. Those that need every id wait for the end. Each that the report lists is handed over once, unless
     /// the report has a flaw or a reason.
     pub fn watch(self, validator: &Validator, mut watcher: impl FnMut(&Finding) -> ControlFlow<()>) -> Report {
-        check::run(validator.setup(), self.0, Some(&mut watcher), None).expect("nothing is written")
+        self.check(validator, Some(&mut watcher), None).expect("nothing is written")
     }
 
     /// Checks the journal, and meanwhile writes its document, in which each record has its bytes from the journal.
@@ -104,14 +92,38 @@ impl<'j> Journal<'j> {
     /// The report has the journal's positions. What has been written is usable only if that is ok, and is nothing if a
     /// line is lost. [`Options::ignore`](crate::Options::ignore) gets past X013 to X015. An error is one of `out`.
     pub fn assemble(self, validator: &Validator, mut out: impl Write) -> io::Result<Outcome> {
-        let report = check::run(validator.setup(), self.0, None, Some(&mut out))?;
+        let report = self.check(validator, None, Some(&mut out))?;
         Ok(Outcome { is_usable: report.is_ok(), report, from: None, salvaged: None })
+    }
+
+    /// Checks the journal, and writes its document to `copy` unless it has lost lines. An error is one of `copy`.
+    fn check(
+        self,
+        validator: &Validator,
+        watcher: Option<Watcher<'_>>,
+        copy: Option<&mut dyn Write>,
+    ) -> io::Result<Report> {
+        let setup = validator.setup();
+        self.0.open(setup, |mut pass| {
+            pass.contents.is_partial = setup.options.partial;
+            let checked = if watcher.is_some() || setup.options.fail_fast {
+                watch::check(setup, &mut pass, watcher, copy)
+            } else {
+                pass.run(None).and_then(|()| Assembly::of(setup, &pass.contents).check(copy))
+            };
+            checked.or_else(|halt| assembly::refuse(*halt, setup, pass.contents.length))
+        })
     }
 
     /// Writes the matches in the assembled document, as [`Query::show`] does, with the journal's positions. A lost line
     /// is an [`obstacle`](Shown::obstacle). An error is one of `out`.
     pub fn show(self, validator: &Validator, query: &Query, mut out: impl Write) -> io::Result<Shown> {
-        show::run(validator.setup(), self.0, query, &mut out)
+        let setup = validator.setup();
+        self.0.open(setup, |mut pass| {
+            let shown = pass.run(None).and_then(|()| Assembly::of(setup, &pass.contents).search(query, &mut out));
+            let end = Position { offset: pass.contents.length, ..Position::START };
+            shown.or_else(|halt| query.unsearched(*halt, setup, end))
+        })
     }
 
     /// Writes a journal of the lines that are not lost, and then checks that. An error is one of `out`.
@@ -126,7 +138,7 @@ impl<'j> Journal<'j> {
         self.salvage_into(validator, &mut out, how, None)
     }
 
-    /// Like [`salvage`](Self::salvage), and writes a line to `rejects` for each version of a record that is left out, as
+    /// Like [`salvage`](Self::salvage), and writes a line to `rejects` for each lost stretch, and for each version of a record that is left out, as
     /// [`Rewriter::salvage_with_rejects`](crate::rewrite::Rewriter::salvage_with_rejects) does.
     pub fn salvage_with_rejects(
         self,

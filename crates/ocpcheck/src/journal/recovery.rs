@@ -5,14 +5,17 @@
 //! several lines, or whose other bytes a crash has zeroed.
 
 use super::contents::Contents;
-use super::irregular::{Irregular, Lost};
-use super::outline::{Outline, Part};
-use super::splitter::{Splitter, Stretch};
-use super::text::Span;
-use crate::halt::Result;
-use crate::json::Position;
+use super::first_pass::allowance;
+use super::outline::Outline;
+use super::pieces::{Odd, Oddity, Part, Span};
+use crate::budget::Budget;
+use crate::halt::{self, Halt, Result};
+use crate::json::{BYTE_ORDER_MARK, Position, token};
 use crate::limits::LISTED_LOSSES;
-use crate::rewrite::{Cuts, Loss, Salvaged};
+use crate::options::Options;
+use crate::reader::{Feed, Input, Measured, Reader, Trust};
+use crate::rewrite::{Cuts, Loss, Salvaged, Stored, write_lost};
+use std::io::{BufWriter, Write};
 use std::ops::Range;
 
 const NULS: &[u8] = b"NUL bytes stand beside a whole object";
@@ -40,7 +43,8 @@ struct Suspects {
 
 struct Recovering<'r> {
     contents: &'r Contents<'r>,
-    allowance: usize,
+    budget: &'r Budget,
+    options: &'r Options,
     /// The offset after the latest stretch that is lost.
     lost_until: Option<u64>,
     recovery: Recovery,
@@ -48,36 +52,69 @@ struct Recovering<'r> {
     /// Whether the latest line or stretch that was not blank is lost.
     follows_loss: bool,
     outline: Outline,
+    /// The scratch space of the reader that divides a line.
+    window: Vec<u8>,
 }
 
-/// Decides what is kept and lost. In a lost line, no record or key may outgrow the `allowance`, and an object that has
-/// `kind` or `flow` twice is lost if `loses_repeats`.
-pub(super) fn decide(contents: &Contents<'_>, allowance: usize, loses_repeats: bool) -> Result<Recovery> {
-    let lines = contents.lines - contents.irregular.lost_lines;
-    let recovery = Recovery {
-        lines,
-        salvaged: Salvaged { records: contents.records, ..Salvaged::default() },
-        ..Recovery::default()
-    };
-    let mut outline = Outline::default();
+/// Decides what is kept and lost. In a lost line, an object that has `kind` or `flow` twice is lost if `loses_repeats`.
+pub(super) fn decide(
+    contents: &Contents<'_>,
+    budget: &Budget,
+    options: &Options,
+    loses_repeats: bool,
+) -> Result<Recovery> {
+    let (mut recovery, mut outline): (Recovery, Outline) = Default::default();
+    (recovery.lines, recovery.salvaged.records) = (contents.lines - contents.lost_lines, contents.records);
     outline.loses_repeats = loses_repeats;
+    let (lost_until, suspects, follows_loss, window) = Default::default();
     let mut recovering =
-        Recovering { contents, allowance, lost_until: None, recovery, suspects: None, follows_loss: false, outline };
-    let mut last_irregular = 0;
-    contents.irregular.each(&contents.store, |irregular, previous| {
-        if previous != std::mem::replace(&mut last_irregular, irregular.line().position.line) {
+        Recovering { contents, budget, options, lost_until, recovery, suspects, follows_loss, outline, window };
+    let mut last_odd_line = 0;
+    contents.oddities.each(&contents.store, |odd, previous_line| {
+        if odd.oddity == Oddity::RunChange {
+            return Ok(());
+        } else if previous_line != std::mem::replace(&mut last_odd_line, odd.span.position.line) {
             recovering.keep();
         }
-        match irregular {
-            Irregular::Lost(lost) => recovering.lost_line(lost),
-            Irregular::Suspect { line, .. } => recovering.suspect(line.position, recovering.after(line)),
+        if odd.is_lost() {
+            recovering.lost_line(odd)
+        } else {
+            recovering.suspect(odd.span.position, recovering.after(odd.span))
         }
     })?;
     if let Some(((_, failure), last)) = contents.broken_off.as_ref().zip(recovering.recovery.salvaged.losses.last_mut())
     {
         last.name_end(failure);
     }
+    if let Some(first) = recovering.recovery.salvaged.losses.first() {
+        recovering.recovery.salvaged.is_damaged = !is_blank_from(first.damage.offset, contents)?;
+    }
     Ok(recovering.recovery)
+}
+
+/// Whether the journal has nothing but NULs and white space from an offset on, so that a fault there is a cut end.
+fn is_blank_from(offset: u64, contents: &Contents<'_>) -> Result<bool> {
+    let (mut unread, mut bytes) =
+        (Span { position: Position { offset, ..Position::START }, length: contents.length - offset }, [0; 4096]);
+    while let count @ 1.. = contents.read_on(&mut unread, &mut bytes)? {
+        if !bytes[..count].iter().all(is_filler) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn is_filler(&byte: &u8) -> bool {
+    byte == 0 || token::is_space(byte)
+}
+
+/// Writes a line to the `rejects` for each stretch that is `lost`.
+pub(super) fn write_losses(contents: &Contents<'_>, lost: &Cuts, rejects: &mut dyn Write) -> Result<()> {
+    let mut rejects = BufWriter::new(rejects);
+    lost.each_stretch(&contents.store, |bytes| {
+        write_lost(&mut rejects, bytes.clone(), |show| contents.pieces(bytes, show))
+    })?;
+    Ok(rejects.flush().map_err(Halt::Write)?)
 }
 
 impl Recovering<'_> {
@@ -124,21 +161,45 @@ impl Recovering<'_> {
         self.recovery.cuts[0].push(bytes, &self.contents.store)
     }
 
-    fn lost_line(&mut self, Lost { line, distance, message }: Lost<'_>) -> Result<()> {
-        let (mut splitter, line_end) = (Splitter::new(self.contents, line, self.allowance), self.after(line));
-        if !splitter.is_divisible()? {
-            return self.lose(line.position.offset..line_end, line.at(distance), message);
+    /// Shows `each` the stretches of a line, and whether they are objects. Returns whether the line has nothing else.
+    fn divide(&mut self, line: Span, mut each: impl FnMut(&mut Self, Span, bool) -> Result<()>) -> Result<bool> {
+        let (contents, mut unread) = (self.contents, line);
+        halt::lend_reader(
+            |out| contents.read_on(&mut unread, out),
+            |bytes| {
+                let window = std::mem::take(&mut self.window);
+                let (mut feed, mut start) =
+                    (Reader::new(Input::stream(bytes), window, self.budget, self.options, Trust::Blind).feed, 0);
+                while let Some((end, is_object)) = stretch(&mut feed, start)? {
+                    each(self, line.part(start, end), is_object)?;
+                    start = end;
+                }
+                self.window = feed.finish();
+                Ok(start == line.length)
+            },
+        )?
+    }
+
+    fn lost_line(&mut self, Odd { span: line, distance, text, .. }: Odd<'_>) -> Result<()> {
+        let (line_end, mut has_object, mut has_entry, mut has_loss) = (self.after(line), false, false, false);
+        let note = |_: &mut Self, _, is_object| {
+            has_object |= is_object;
+            Ok(())
+        };
+        if !self.divide(line, note)? || !has_object {
+            return self.lose(line.position.offset..line_end, line.at(distance), text);
         }
-        let (mut has_entry, mut has_loss) = (false, false);
-        while let Some(stretch @ (Stretch::Object(span) | Stretch::Nuls(span))) = splitter.next()? {
+        self.divide(line, |this, span, is_object| {
             let (start, end) = (span.position.offset, if span.end() == line.end() { line_end } else { span.end() });
-            self.recovery.cuts[1].push_line_break(start, &self.contents.store)?;
-            match stretch {
-                Stretch::Object(_) => has_entry |= self.object(span, end)?,
-                _ => self.lose(start..end, span.position, NULS)?,
+            this.recovery.cuts[1].push_line_break(start, &this.contents.store)?;
+            if is_object {
+                has_entry |= this.object(span, end)?;
+            } else {
+                this.lose(start..end, span.position, NULS)?;
             }
-            has_loss |= self.follows_loss;
-        }
+            has_loss |= this.follows_loss;
+            Ok(())
+        })?;
         self.recovery.salvaged.mended_lines += u64::from(has_entry || !has_loss);
         self.recovery.changes_members = true;
         Ok(())
@@ -149,16 +210,18 @@ impl Recovering<'_> {
         let (contents, mut unread) = (self.contents, span);
         let (mut records, mut is_suspect) = (0, false);
         let mut count = |outline: &mut Outline| {
-            for piece in &outline.pieces {
+            for piece in outline.pieces() {
                 records += u64::from(matches!(piece.part, Part::Record(..)));
-                is_suspect |= matches!(piece.part, Part::Suspect { .. });
+                is_suspect |= matches!(piece.part, Part::Odd(..));
             }
             outline.clear();
-            Ok(())
         };
-        let loss = self.outline.frame(span, self.allowance, |out| contents.read_on(&mut unread, out), &mut count)?;
-        count(&mut self.outline)?;
-        if let Some(loss) = loss {
+        let loss = self.outline.frame(span, allowance(self.budget), |outline, out| {
+            count(outline);
+            contents.read_on(&mut unread, out)
+        })?;
+        count(&mut self.outline);
+        if let Some(loss) = loss.filter(|loss| loss.oddity != Oddity::Repeat) {
             self.lose(span.position.offset..end, span.at(loss.distance), loss.message.as_bytes())?;
             return Ok(false);
         }
@@ -170,5 +233,22 @@ impl Recovering<'_> {
             self.keep();
         }
         Ok(!is_suspect)
+    }
+}
+
+/// If a whole object or some NULs come next from `start` on: where the white space after them ends, and which it is.
+fn stretch(feed: &mut Feed<'_>, start: u64) -> Result<Option<(u64, bool)>> {
+    let has_mark = feed.peek(start, BYTE_ORDER_MARK.len())?.starts_with(BYTE_ORDER_MARK);
+    match feed.token_at(start + if has_mark { BYTE_ORDER_MARK.len() as u64 } else { 0 })? {
+        (at, Some(b'{')) if let Measured::Whole(end) = feed.measure(at, 0, usize::MAX / 2)? => {
+            Ok(Some((feed.token_at(end)?.0, true)))
+        }
+        (mut at, Some(0)) if !has_mark => {
+            while let count @ 1.. = feed.peek(at, 1)?.iter().take_while(|byte| is_filler(byte)).count() {
+                at += count as u64;
+            }
+            Ok(Some((at, false)))
+        }
+        _ => Ok(None),
     }
 }

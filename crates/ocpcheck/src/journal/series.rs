@@ -1,78 +1,63 @@
 //! Finds the last version of each id, in the order of the first versions, within any budget.
 //!
 //! Versions are spooled to shards by the hash of their id. A shard is read in the order of arrival, so its table yields
-//! its ids sorted by their first version, and merging the shards takes no sort. One that is too large is divided again.
+//! its ids sorted by their first version, and merging the shards takes no sort. The ids for which the table has no room
+//! go to shards of their own.
 
-use super::settlement::Settlement;
-use super::text::Span;
+use super::pieces::{Settlement, Span};
 use crate::halt::Result;
-use crate::json::Position;
+use crate::limits::MIB;
 use crate::numbering::Numbering;
-use crate::spill::{self, Pack, Sortable, Spool, Store, Unpacker};
+use crate::spill::{self, Pack, Sortable, Sorter, Spool, Store, Unpacker};
 use foldhash::quality::RandomState;
 use serde::{Deserialize, Serialize};
-use std::cmp::Ordering;
 use std::hash::BuildHasher;
 use strum::VariantArray;
 
 const SHARDS: usize = 16;
 
 /// A record or member as the assembled document has it. They sort in the order of that document.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Latest {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Latest {
     /// The offset of the first version of the record or member.
-    pub first: u64,
+    first: u64,
+    span: Span,
+}
+
+impl Sortable for Latest {
+    #[inline]
+    fn pack(&self, out: &mut Vec<u8>) {
+        self.span.pack(out);
+        out.pack(self.span.position.offset - self.first);
+    }
+
+    #[inline]
+    fn unpack(packed: &mut Unpacker<'_>) -> Self {
+        let span = Span::unpack(packed);
+        Self { first: span.position.offset - packed.number(), span }
+    }
+}
+
+/// A version that a later one has replaced. They sort in the order of their records.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Replaced {
+    first: u64,
     pub span: Span,
-    /// Whether any version has undone the settlement of the one before it.
-    pub was_undone: bool,
-}
-
-impl Latest {
-    #[inline]
-    fn only(span: Span) -> Self {
-        Self { first: span.position.offset, span, was_undone: false }
-    }
-
-    #[inline]
-    fn append_to(self, run: &mut Spool, store: &Store) -> Result<()> {
-        run.append(store, |out| out.put(&self))
-    }
-}
-
-impl Ord for Latest {
-    #[inline]
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.first.cmp(&other.first)
-    }
-}
-
-impl PartialOrd for Latest {
-    #[inline]
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Latest {
-    fn eq(&self, other: &Self) -> bool {
-        self.first == other.first
-    }
-}
-
-impl Eq for Latest {}
-
-impl Sortable for Latest {}
-
-/// A version that replaces an earlier one.
-pub(super) struct Replacement<'r> {
-    pub id: &'r [u8],
-    pub position: Position,
     pub settlement: Settlement,
-    /// The offset of the first version.
-    pub first: u64,
-    /// The span and the settlement of the version that it replaces.
-    pub earlier: Span,
-    pub earlier_settlement: Settlement,
+    /// The next version and the record's id, if that version has undone the settlement.
+    pub undone_by: Option<(Span, Box<[u8]>)>,
+}
+
+impl Sortable for Replaced {
+    fn weight(&self) -> usize {
+        size_of::<Self>() + self.undone_by.as_ref().map_or(0, |(_, id)| id.len())
+    }
+}
+
+/// One version of a record or member.
+pub(super) enum Found {
+    Latest(Span),
+    Replaced(Replaced),
 }
 
 /// Every version of the records of one list, or of the top-level members.
@@ -89,9 +74,9 @@ impl Series {
     #[inline]
     pub fn push(&mut self, id: Option<&[u8]>, span: Span, settlement: Settlement, store: &Store) -> Result<()> {
         let Some(id) = id else {
-            return Latest::only(span).append_to(&mut self.without_id, store);
+            return self.without_id.append(store, |out| Latest { first: span.position.offset, span }.pack(out));
         };
-        self.shards[self.shard_of(id)].append(store, |out| {
+        self.shards[self.hasher.hash_one(id) as usize % SHARDS].append(store, |out| {
             out.pack_bytes(id);
             span.pack(out);
             out.pack(settlement as u8);
@@ -100,41 +85,41 @@ impl Series {
 
     pub fn contains(&self, id: &[u8], store: &Store) -> Result<bool> {
         let mut is_found = false;
-        each_version(&self.shards[self.shard_of(id)], store, |other, _, _| {
+        each_version(&self.shards[self.hasher.hash_one(id) as usize % SHARDS], store, |other, _, _| {
             is_found |= other == id;
             Ok(())
         })?;
         Ok(is_found)
     }
 
+    /// Calls `each` with what the assembled document has, in its order and with its index. After a record come its
+    /// versions whose settlement was undone, or all earlier ones if it `wants_all`. A table of ids may take `room` bytes.
     #[inline]
-    fn shard_of(&self, id: &[u8]) -> usize {
-        self.hasher.hash_one(id) as usize % SHARDS
-    }
-
-    /// Calls `each` with every version but the first of its id. Only those of one id are sure to come in order.
-    pub fn each_replacement(
+    pub fn each(
         &self,
         store: &Store,
         room: usize,
-        each: &mut dyn FnMut(Replacement<'_>) -> Result<()>,
+        wants_all: bool,
+        mut each: impl FnMut(u64, Found) -> Result<()>,
     ) -> Result<()> {
-        for shard in &self.shards {
-            // A trial shows whether the table fits, since nothing that `each` has been told can be taken back.
-            if replay(shard, store, room, &mut |_| Ok(()))? {
-                replay(shard, store, room, each)?;
-            } else {
-                divide(shard, store)?.each_replacement(store, room, each)?;
+        let mut search = Search { store, room, wants_all, replaced: Sorter::default() };
+        let (runs, mut index) = (search.runs(self)?, 0);
+        search.replaced.sort(|_| true);
+        let mut replaced = search.replaced.entries(store);
+        let mut next = replaced.next().transpose()?;
+        let mut show = |Latest { first, span }| {
+            each(index, Found::Latest(span))?;
+            while let Some(version) = next.take_if(|version| version.first == first) {
+                each(index, Found::Replaced(version))?;
+                next = replaced.next().transpose()?;
             }
+            index += 1;
+            Ok(())
+        };
+        if runs.is_empty() {
+            return self.without_id.each(store, |packed| show(Latest::unpack(packed)));
         }
-        Ok(())
-    }
-
-    /// Calls `each` with what the assembled document has, in its order. A table of ids may take `room` bytes.
-    pub fn each_latest(&self, store: &Store, room: usize, each: &mut dyn FnMut(Latest) -> Result<()>) -> Result<()> {
-        let shards = self.shards.iter().filter(|shard| !shard.is_empty());
-        let runs = shards.map(|shard| resolve(shard, store, room)).collect::<Result<Vec<_>>>()?;
-        spill::merge(runs.iter().chain([&self.without_id]), &[], store).try_for_each(|latest| each(latest?))
+        spill::merge(runs.iter().chain([&self.without_id]), &[], store).try_for_each(|latest| show(latest?))
     }
 }
 
@@ -145,60 +130,46 @@ fn each_version(
     store: &Store,
     mut each: impl FnMut(&[u8], Span, Settlement) -> Result<()>,
 ) -> Result<()> {
-    shard.read(store, |block| {
-        let mut packed = Unpacker(block);
-        while !packed.is_empty() {
-            each(packed.bytes(), Span::unpack(&mut packed), Settlement::VARIANTS[packed.number() as usize])?;
-        }
-        Ok(())
-    })
+    shard.each(store, |it| each(it.bytes(), Span::unpack(it), Settlement::VARIANTS[it.number() as usize]))
 }
 
-/// The [`Latest`] of each id in a shard, sorted.
-fn resolve(shard: &Spool, store: &Store, room: usize) -> Result<Spool> {
-    let (mut table, mut run) = (Some(Numbering::default()), Spool::default());
-    each_version(shard, store, |id, span, settlement| {
-        if let Some(table) = &mut table {
-            let (latest, earlier) = table.entry(id, (Latest::only(span), settlement));
-            latest.was_undone |= earlier.is_undone_by(settlement);
-            (latest.span, *earlier) = (span, settlement);
-        }
-        // Dividing a shard with one id would not shrink it.
-        table.take_if(|table| table.count() > 1 && table.is_past(room));
-        Ok(())
-    })?;
-    match table {
-        Some(table) => table.into_values().try_for_each(|(latest, _)| latest.append_to(&mut run, store))?,
-        None => divide(shard, store)?.each_latest(store, room, &mut |latest| latest.append_to(&mut run, store))?,
-    }
-    run.close(store)
-}
-
-/// Calls `each` with the replacements in a shard. Returns false if it gave up because the table outgrew its `room`.
-fn replay(
-    shard: &Spool,
-    store: &Store,
+/// A search for the latest versions, which sorts the replaced ones that are wanted on its way.
+struct Search<'s> {
+    store: &'s Store,
     room: usize,
-    each: &mut dyn FnMut(Replacement<'_>) -> Result<()>,
-) -> Result<bool> {
-    let mut table = Some(Numbering::default());
-    each_version(shard, store, |id, span @ Span { position, .. }, settlement| {
-        let Some(versions) = &mut table else { return Ok(()) };
-        let entry = versions.entry(id, (position.offset, span, settlement));
-        let (first, earlier, earlier_settlement) = *entry;
-        *entry = (first, span, settlement);
-        table.take_if(|table| table.count() > 1 && table.is_past(room));
-        if first == position.offset {
-            return Ok(());
-        }
-        each(Replacement { id, position, settlement, first, earlier, earlier_settlement })
-    })?;
-    Ok(table.is_some())
+    wants_all: bool,
+    replaced: Sorter<Replaced>,
 }
 
-/// The versions of a shard, in shards of their own.
-fn divide(shard: &Spool, store: &Store) -> Result<Box<Series>> {
-    let mut parts = Box::<Series>::default();
-    each_version(shard, store, |id, span, settlement| parts.push(Some(id), span, settlement, store))?;
-    Ok(parts)
+impl Search<'_> {
+    /// A sorted run for each shard that has an id.
+    fn runs(&mut self, series: &Series) -> Result<Vec<Spool>> {
+        series.shards.iter().filter(|shard| !shard.is_empty()).map(|shard| self.run(shard)).collect()
+    }
+
+    /// The [`Latest`] of each id in a shard, sorted.
+    fn run(&mut self, shard: &Spool) -> Result<Spool> {
+        let (store, mut table, mut others) = (self.store, Numbering::default(), None::<Box<Series>>);
+        each_version(shard, store, |id, later, status| {
+            if table.count() > 0 && table.is_past(self.room) && table.find(id).is_none() {
+                return others.get_or_insert_default().push(Some(id), later, status, store);
+            }
+            let entry = table.entry(id, (Latest { first: later.position.offset, span: later }, status));
+            let (Latest { first, span }, settlement) = *entry;
+            *entry = (Latest { first, span: later }, status);
+            let undone_by = settlement.is_undone_by(status).then(|| (later, id.into()));
+            if undone_by.is_some() || self.wants_all && span != later {
+                let replaced = Replaced { first, span, settlement, undone_by };
+                self.replaced.push_within(replaced, MIB.min(self.room / 4), store)?;
+            }
+            Ok(())
+        })?;
+        let mut run = Spool::default();
+        let mut append = |latest: Latest| run.append(store, |out| latest.pack(out));
+        table.into_values().try_for_each(|(latest, _)| append(latest))?;
+        // The other ids came when the table was full, and so after all of its own.
+        let runs = others.map_or(Ok(Vec::new()), |others| self.runs(&others))?;
+        spill::merge(&runs, &[], store).try_for_each(|latest| append(latest?))?;
+        run.close(store)
+    }
 }

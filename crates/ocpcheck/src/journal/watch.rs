@@ -3,45 +3,40 @@
 //! Most findings come from the live check. When that cannot tell what the lines so far amount to, they get a
 //! *review*: the final check, as of a partial journal.
 
-use super::announced::Announced;
 use super::assembly::Assembly;
 use super::contents::Contents;
-use super::first_pass::{FirstPass, Observer};
+use super::first_pass::{FirstPass, Observer, journal_store};
 use super::live::{self, Live};
-use super::outline::Part;
-use super::text::Span;
+use super::pieces::Piece;
 use crate::budget::Meter;
-use crate::finding::{Finding, Watcher};
+use crate::finding::{Code, Finding, Listing, Watcher};
 use crate::halt::{Halt, Result};
 use crate::index::Ids;
 use crate::limits::MIB;
 use crate::pipeline::{PieceChecker, Setup};
 use crate::report::{Ending, Report};
-use crate::spill::Store;
+use crate::spill::{Sortable, Sorter, Store};
+use serde::{Deserialize, Serialize};
 use std::cell::RefCell;
+use std::cmp::Ordering;
+use std::io::Write;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 /// Reviews for new headers may together read this much, and twice the journal.
 const FREE_REVIEWS: u64 = 16 * MIB as u64;
 
-/// How the first pass over a watched journal has ended.
-pub(super) enum Watched<'w> {
-    /// Fail-fast or the watcher has ended the check, with the report of a review.
-    Stopped(Box<Report>),
-    /// Every line has been read. The final check has still to tell the watcher what it does not know.
-    ToTheEnd { is_partial: bool, announced: Box<Announced<'w>> },
-}
-
-/// Runs the first pass, and meanwhile tells the `watcher` of each finding that is certain.
-pub(super) fn read<'w>(
+/// Runs both passes, and meanwhile tells the `watcher` of each finding that is certain.
+pub(super) fn check(
     setup: &Setup,
-    first_pass: &mut FirstPass<'_, '_, '_>,
-    watcher: Option<Watcher<'w>>,
-    store: Arc<Store>,
-) -> Result<Watched<'w>> {
+    first_pass: &mut FirstPass<'_, '_>,
+    watcher: Option<Watcher<'_>>,
+    copy: Option<&mut dyn Write>,
+) -> Result<Report> {
     let (options, budget, meter) = (&setup.options, first_pass.budget, Meter::default());
+    let store = journal_store(setup, &budget);
     let announced = RefCell::new(Announced::new(watcher, budget.findings / 2, store.clone()));
-    let is_partial = {
+    {
         let mut announce = |finding: &Finding| announced.borrow_mut().announce(finding);
         let mut findings = setup.collector(live::baseline(options), budget.findings / 2, store, Some(&mut announce));
         // Only a review may stop the check, since the rest of a line may mend its error.
@@ -53,11 +48,15 @@ pub(super) fn read<'w>(
             Watch { setup, live, announced: &announced, stops_at_error, reviewed: 0, offset: 0, final_review: None };
         let read = first_pass.run(Some(&mut watch));
         if let Some(report) = watch.final_review {
-            return Ok(Watched::Stopped(report.into()));
+            return Ok(report);
         }
-        read?
-    };
-    Ok(Watched::ToTheEnd { is_partial, announced: announced.into_inner().into() })
+        read?;
+    }
+    let report = Assembly::of(setup, &first_pass.contents).check(copy)?;
+    if report.reason().is_none() {
+        announced.into_inner().catch_up(&report.listing)?;
+    }
+    Ok(report)
 }
 
 struct Watch<'w, 'a> {
@@ -75,16 +74,9 @@ struct Watch<'w, 'a> {
 }
 
 impl Observer for Watch<'_, '_> {
-    fn piece(
-        &mut self,
-        contents: &Contents<'_>,
-        part: Part,
-        span: Span,
-        text: Option<&[u8]>,
-        bytes: Option<&[u8]>,
-    ) -> Result<()> {
-        self.offset = span.end();
-        match self.live.check(contents, part, span, text, bytes) {
+    fn piece(&mut self, contents: &Contents<'_>, piece: Piece<'_>, bytes: Option<&[u8]>) -> Result<()> {
+        self.offset = piece.span.end();
+        match self.live.check(contents, piece, bytes) {
             // The rest of the line still belongs in the report.
             Err(halt) if matches!(*halt, Halt::Abandoned) => Ok(()),
             checked => checked,
@@ -104,8 +96,7 @@ impl Observer for Watch<'_, '_> {
         // If the error is gone, its own line has mended it. Then the final check has to find the next.
         self.stops_at_error &= !has_error;
         (self.live.has_new_header, self.reviewed) = (false, self.reviewed + self.offset);
-        let assembly =
-            Assembly { setup: self.setup, contents, is_partial: true, held: self.live.memory(), without: None };
+        let assembly = Assembly { is_partial: true, held: self.live.memory(), ..Assembly::of(self.setup, contents) };
         let mut report = assembly.check(None)?;
         if report.reason().is_none() {
             self.announced.borrow_mut().catch_up(&report.listing)?;
@@ -116,5 +107,88 @@ impl Observer for Watch<'_, '_> {
         }
         self.final_review = Some(report);
         Err(Halt::Stopped.into())
+    }
+}
+
+/// A finding that the watcher has been told of. They sort in the order of a report.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+struct Told(#[serde(serialize_with = "Finding::pack", deserialize_with = "Finding::unpack")] Finding);
+
+impl Sortable for Told {
+    fn weight(&self) -> usize {
+        size_of::<Self>() + self.0.weight()
+    }
+}
+
+impl Ord for Told {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.order().cmp(&other.0.order())
+    }
+}
+
+impl PartialOrd for Told {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// What a watcher has been told, so that a later report can tell it the rest and nothing twice.
+struct Announced<'w> {
+    watcher: Option<Watcher<'w>>,
+    told: Sorter<Told>,
+    /// The E180s that have been announced for the latest `producer`. Any later line may bring one about again.
+    contradictions: Vec<Finding>,
+    allowance: usize,
+    store: Arc<Store>,
+    /// Why the watcher is told no more.
+    halt: Option<Box<Halt>>,
+}
+
+impl<'w> Announced<'w> {
+    fn new(watcher: Option<Watcher<'w>>, allowance: usize, store: Arc<Store>) -> Self {
+        Self { watcher, told: Sorter::default(), contradictions: Vec::new(), allowance, store, halt: None }
+    }
+
+    /// Whether the watcher has asked to stop, or what it was told could not be kept.
+    fn is_over(&self) -> bool {
+        self.halt.is_some()
+    }
+
+    fn announce(&mut self, finding: &Finding) -> ControlFlow<()> {
+        let is_due = self.halt.is_none() && !self.contradictions.contains(finding);
+        if let Some(watcher) = self.watcher.as_mut().filter(|_| is_due) {
+            if finding.code == Code::E180 {
+                self.contradictions.retain(|earlier| earlier.position == finding.position);
+                self.contradictions.push(finding.clone());
+            }
+            let is_abandoned = watcher(finding).is_break();
+            self.halt = self.remember(finding.clone()).err().or(is_abandoned.then(|| Halt::Abandoned.into()));
+        }
+        if self.is_over() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn remember(&mut self, finding: Finding) -> Result<()> {
+        self.told.push_within(Told(finding), self.allowance, &self.store)
+    }
+
+    /// Announces the listed findings that have not been announced.
+    fn catch_up(&mut self, listing: &Listing) -> Result<()> {
+        let (mut told, store) = (std::mem::take(&mut self.told), self.store.clone());
+        told.sort(|_| true);
+        let mut told = told.entries(&store).map(|entry| entry.map(|Told(finding)| finding));
+        let mut earlier = told.next().transpose()?;
+        for finding in listing.findings().take(if self.watcher.is_some() { usize::MAX } else { 0 }) {
+            let (finding, mut is_new) = (finding?, true);
+            while is_new && let Some(passed) = earlier.take_if(|it| it.order() <= finding.order()) {
+                is_new = passed.order() != finding.order();
+                self.remember(passed)?;
+                earlier = told.next().transpose()?;
+            }
+            if is_new && self.announce(&finding).is_break() {
+                break;
+            }
+        }
+        earlier.map(Ok).into_iter().chain(told).try_for_each(|finding| self.remember(finding?))?;
+        self.halt.take_if(|halt| !matches!(**halt, Halt::Abandoned)).map_or(Ok(()), Err)
     }
 }

@@ -1,6 +1,7 @@
 //! Passes over a whole array or object whose contents nobody wants, several times as fast as token by token.
 //! It places no fault: where it gives up, [`Syntax`](super::Syntax) or a tape decides.
 
+use super::Raw;
 use super::token::{self, StringEnd, equal_bytes};
 
 /// A skim gives up at a container that stands inside this many.
@@ -49,6 +50,14 @@ impl Skim {
         let is_whole = skim.container(&mut rest, avoided).is_some();
         skim.length = bytes.len() - rest.len();
         if is_whole { Ok(skim) } else { Err(skim.length) }
+    }
+
+    /// Reads the object that starts `bytes` and lies on one line, shows `each` its members, and returns its length.
+    /// It counts nothing, and so is quicker for a small object. It gives up at a key that has an escape.
+    #[inline(always)]
+    pub fn members<'b>(bytes: &'b [u8], each: impl FnMut(&'b [u8], Raw<'b>)) -> Option<usize> {
+        (bytes.first() == Some(&b'{')).then_some(())?;
+        Some(bytes.len() - after_object(bytes, 0, each)?.len())
     }
 
     #[inline(always)]
@@ -127,6 +136,45 @@ impl Skim {
             *rest = &rest[1..];
         }
     }
+}
+
+/// The bytes after the object that starts `rest`, inside `depth` others. Its only white space is blanks.
+#[inline(always)]
+fn after_object<'b>(mut rest: &'b [u8], depth: usize, mut each: impl FnMut(&'b [u8], Raw<'b>)) -> Option<&'b [u8]> {
+    #[inline(never)]
+    fn after_inner(rest: &[u8], depth: usize) -> Option<&[u8]> {
+        after_object(rest, depth, |_, _| {})
+    }
+    /// Passes over `count` bytes and the blanks after them.
+    #[inline(always)]
+    fn step<'b>(rest: &mut &'b [u8], count: usize) -> Option<&'b Ahead> {
+        *rest = &rest[count..];
+        while rest.first_chunk::<32>()?[0] == b' ' {
+            *rest = &rest[1..];
+        }
+        rest.first_chunk()
+    }
+    let mut next = step(&mut rest, 1)?[0];
+    while next != b'}' {
+        let key = rest;
+        (next == b'"' && !string(&mut rest)?).then_some(())?;
+        let key = &key[1..key.len() - rest.len() - 1];
+        (step(&mut rest, 0)?[0] == b':').then_some(())?;
+        let (ahead, value, mut has_escapes) = (step(&mut rest, 1)?, rest, true);
+        match ahead[0] {
+            b'"' => has_escapes = string(&mut rest)?,
+            b'{' if depth < DEEPEST => rest = after_inner(rest, depth + 1)?,
+            b'[' => rest = &rest[Skim::over(rest, None).ok().filter(|skim| !skim.has_line_break)?.length..],
+            _ => scalar(&mut rest, ahead)?,
+        }
+        each(key, Raw { bytes: &value[..value.len() - rest.len()], has_escapes });
+        next = match step(&mut rest, 0)?[0] {
+            b',' => Some(step(&mut rest, 1)?[0]).filter(|&byte| byte == b'"')?,
+            b'}' => b'}',
+            _ => return None,
+        };
+    }
+    Some(&rest[1..])
 }
 
 #[inline(always)]

@@ -22,7 +22,7 @@ pub use describe::describe_records;
 pub(crate) use ending::{damaged, is_cut, refused};
 pub(crate) use growth::{Growth, Wait};
 pub use growth::{Next, Reached};
-pub(crate) use piece::{Mentioned, PieceChecker};
+pub(crate) use piece::PieceChecker;
 pub(crate) use setup::Setup;
 
 use crate::budget::Budget;

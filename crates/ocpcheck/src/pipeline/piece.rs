@@ -9,29 +9,20 @@ use super::document::Document;
 use crate::budget::Budget;
 use crate::finding::{Collector, Condition, Place};
 use crate::halt::Result;
-use crate::index::{Ids, Namespace};
+use crate::index::Ids;
 use crate::json::{Frame, Position, Raw};
 use crate::options::Options;
 use crate::reader::{Input, Items, Reader, Trust, unexpected};
-use crate::rules::{Facts, List, Member, Reference};
+use crate::rules::{Facts, List, Member};
 use std::io::Read;
-
-/// An id that a record names.
-#[derive(Clone, Copy)]
-pub(crate) struct Mentioned<'m> {
-    pub member: Reference,
-    /// The place of the id in the member, if that is a list.
-    pub item: u32,
-    pub namespace: Namespace,
-    pub id: &'m [u8],
-}
 
 pub(crate) struct PieceChecker<'p> {
     pub document: Document<'p>,
     shared: Shared<'p>,
     options: &'p Options,
     tools: Tools,
-    facts: Facts,
+    /// The facts of the record that was checked last. Of one with very many references, only the first are kept.
+    pub facts: Facts,
     /// The scratch space of the framer that reads a member.
     window: Vec<u8>,
 }
@@ -57,16 +48,6 @@ impl<'p> PieceChecker<'p> {
         }
         self.release(length);
         Ok(())
-    }
-
-    /// The references of the record that was checked last. Of a record with very many, only the first are kept.
-    pub fn references(&self) -> impl Iterator<Item = Mentioned<'_>> {
-        self.facts.ids.references.iter().map(|reference| Mentioned {
-            member: Reference::numbered(reference.member),
-            item: reference.item,
-            namespace: reference.namespace,
-            id: self.facts.ids.mentions.text(reference.id),
-        })
     }
 
     /// Checks a well-formed member, whose `bytes` reach from its key to the end of its value. Its keys may take

@@ -23,7 +23,7 @@ pub(crate) struct Following {
 
 /// What the grammar says of the bytes where a value should start.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Measured {
+pub(crate) enum Measured {
     /// The value is well-formed, and ends before this offset.
     Whole(u64),
     /// The value has a syntax error at this offset, or nests too deep there.
@@ -150,7 +150,7 @@ impl<'r> Feed<'r> {
 
     /// At least `count` bytes from an `offset` that has been reached before, unless the input ends first.
     #[inline]
-    pub(super) fn peek(&mut self, offset: u64, count: usize) -> Result<&[u8]> {
+    pub fn peek(&mut self, offset: u64, count: usize) -> Result<&[u8]> {
         self.go_to(offset)?;
         while self.framer.unread().len() < count && !self.framer.has_ended() {
             self.read()?;
@@ -160,7 +160,7 @@ impl<'r> Feed<'r> {
 
     /// The first byte from `offset` on that is no white space, with its offset. It is `None` at the end of the input.
     #[inline]
-    pub(super) fn token_at(&mut self, offset: u64) -> Result<(u64, Option<u8>)> {
+    pub fn token_at(&mut self, offset: u64) -> Result<(u64, Option<u8>)> {
         self.token_before(offset, u64::MAX)
     }
 
@@ -191,7 +191,7 @@ impl<'r> Feed<'r> {
     }
 
     /// Reads at most `longest` bytes of the value at `start`, which stands inside `depth` arrays and objects.
-    pub(super) fn measure(&mut self, start: u64, depth: usize, longest: usize) -> Result<Measured> {
+    pub fn measure(&mut self, start: u64, depth: usize, longest: usize) -> Result<Measured> {
         let (mut syntax, mut at, mut wanted, until) = (Syntax::new(depth), start, 1, start + longest as u64);
         loop {
             let bytes = self.peek(at, wanted)?;

@@ -16,7 +16,7 @@ mod signs;
 mod stretch;
 
 pub(crate) use batches::{Batches, Examiner, FARTHEST_AHEAD};
-pub(crate) use feed::{Feed, Following};
+pub(crate) use feed::{Feed, Following, Measured};
 pub(crate) use frames::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, Reader, Trust, unexpected};
 pub(crate) use input::{Input, Ranges, shrunk};
 pub(crate) use records::{Items, Records, Start};

@@ -37,7 +37,7 @@ pub(crate) mod selection;
 pub use header::{Header, HeaderError};
 #[doc(hidden)]
 pub use leave_out::AnyText;
-pub(crate) use leave_out::{Cutter, Ledger, Rejected, Spacing};
+pub(crate) use leave_out::{Cutter, Ledger, Rejected, Spacing, write_lost};
 pub(crate) use remainder::{Cuts, Remainder, Stored};
 pub use salvaged::{LeftOut, Loss, Salvage, Salvaged};
 pub(crate) use selection::Selection;

@@ -46,6 +46,16 @@ impl Cuts {
         self.append(Cut { range: offset..offset, ends_line: true }, store)
     }
 
+    /// Calls `each` with the ranges in order. Those that adjoin come as one.
+    pub fn each_stretch(&self, store: &Store, mut each: impl FnMut(Range<u64>) -> Result<()>) -> Result<()> {
+        let (mut cursor, mut open) = (self.0.cursor(store), None::<Range<u64>>);
+        while let Some(Cut { range, .. }) = Self::next(&mut cursor)? {
+            let start = open.take_if(|open| open.end == range.start).map_or(range.start, |open| open.start);
+            open.replace(start..range.end).map_or(Ok(()), &mut each)?;
+        }
+        open.map_or(Ok(()), each)
+    }
+
     fn append(&mut self, Cut { range, ends_line }: Cut, store: &Store) -> Result<()> {
         self.0.append(store, |out| [range.start, range.end, ends_line.into()].into_iter().for_each(|it| out.pack(it)))
     }

@@ -48,6 +48,16 @@ impl<T: Sortable> Sorter<T> {
         self.buffer.push(entry);
     }
 
+    /// Like [`push`](Self::push), and spills the buffer once it takes more than `allowance` bytes.
+    pub fn push_within(&mut self, entry: T, allowance: usize, store: &Store) -> Result<()> {
+        self.push(entry);
+        if self.weight <= allowance {
+            return Ok(());
+        }
+        self.buffer.sort_unstable();
+        self.spill(store)
+    }
+
     /// Sorts the buffer, and offers its entries to `keep` in order.
     pub fn sort(&mut self, keep: impl FnMut(&T) -> bool) {
         self.buffer.sort_unstable();

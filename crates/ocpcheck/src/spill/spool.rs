@@ -62,6 +62,18 @@ impl Spool {
         each(&self.tail)
     }
 
+    /// Calls `each` for every entry, in order. It must consume exactly one.
+    #[inline]
+    pub fn each(&self, store: &Store, mut each: impl FnMut(&mut Unpacker<'_>) -> Result<()>) -> Result<()> {
+        self.read(store, |block| {
+            let mut packed = Unpacker(block);
+            while !packed.is_empty() {
+                each(&mut packed)?;
+            }
+            Ok(())
+        })
+    }
+
     pub fn cursor<'s>(&'s self, store: &'s Store) -> Cursor<'s> {
         Cursor { store, blocks: self.blocks.iter(), tail: &self.tail, buffer: Vec::new(), at: 0 }
     }

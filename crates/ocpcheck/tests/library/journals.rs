@@ -215,6 +215,22 @@ fn any_damage_to_a_line_is_judged_as_by_another_parser() {
     }
 }
 
+/// A blank before the line's brace keeps it from being skimmed, so the framer judges the second spelling.
+#[test]
+fn a_line_that_is_skimmed_has_the_pieces_that_the_framer_finds() {
+    let line = r#"{"attempts": [{"id":"x","n":-1.5,"x":{"id":7,"y":[{},"é\n"],"z":{ }},"id":"\u0061", "status" : "working" },{}],"edges":[]}"#;
+    let failed = r#"{"attempts":[{"id":"a","node":"a","status":"failed"}]}"#;
+    for (at, byte) in (0..line.len()).flat_map(|at| b"\",:]}[{\\ \t\n0x\xFF".map(|byte| (at, byte))) {
+        let mut line = line.as_bytes().to_vec();
+        line[at] = byte;
+        let [skimmed, framed] = ["", " "].map(|before| {
+            let text = [journal(&[NODE, failed]).as_bytes(), before.as_bytes(), &line, b"\n", NODE.as_bytes()].concat();
+            check(text).brief()
+        });
+        assert_eq!(skimmed, framed, "{}", line.escape_ascii());
+    }
+}
+
 #[test]
 fn blank_lines_alone_are_e001() {
     for text in ["", "\n \r\n", "\u{FEFF}\n"] {
@@ -248,7 +264,7 @@ fn a_reader_that_breaks_off_loses_one_line_and_one_that_fails_loses_all() {
     let check =
         |kind| Outcome::of(&Journal::reader(text.as_bytes().chain(Failing(kind))).validate(&Validator::default()));
     assert_eq!(places(&check(io::ErrorKind::UnexpectedEof).findings), ["E010 2:11", "E001 3:6"]);
-    assert_eq!(check(io::ErrorKind::InvalidData).brief(), ["E001"]);
+    assert_eq!(places(&check(io::ErrorKind::InvalidData).findings), ["E010 2:11", "E001 3:6"]);
     assert_eq!(check(io::ErrorKind::Other).reason, Some(Reason::Unreadable));
 }
 

@@ -56,6 +56,29 @@ fn a_stray_line_is_lost_with_a_lost_line_that_it_adjoins() {
 }
 
 #[test]
+fn any_loss_but_a_cut_end_is_damage() {
+    for (end, kept) in [("AB", "A\nB\n"), ("A~", "A\n"), ("{\"no", ""), ("{\"no~", ""), ("{\"no\n~", "")] {
+        assert!(!keeps(end, kept).is_damaged, "{end}");
+    }
+    for (end, kept) in [("x", ""), ("{\"no\nA\n", "A\n"), ("~A", "A\n"), ("A{\"no", ""), ("S\n{\"no", "")] {
+        assert!(keeps(end, kept).is_damaged, "{end}");
+    }
+}
+
+#[test]
+fn the_rejects_get_each_lost_stretch() {
+    let (text, mut rejects) = ([journal(&["x", "y", NODE]).as_bytes(), b"{\"\xFF"].concat(), Vec::new());
+    Journal::reader(&text[..])
+        .salvage_with_rejects(&Validator::default(), io::sink(), &Salvage::default(), &mut rejects)
+        .unwrap();
+    let line = |offset, length, text| {
+        format!(r#"{{"offset":{offset},"length":{length},"codes":["E001"],"text":"{text}"}}"#) + "\n"
+    };
+    let expected = line(journal(&[]).len(), 4, r"x\ny\n") + &line(text.len() - 3, 3, r#"{\"\udcff"#);
+    assert_eq!(String::from_utf8(rejects).unwrap(), expected);
+}
+
+#[test]
 fn a_header_fills_in_only_what_the_result_lacks() {
     let mut how = Salvage::default();
     how.header = Header::parse(br#"{"run":{"id":"other"},"id":"mine"}"#).unwrap();
