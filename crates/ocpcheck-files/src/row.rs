@@ -9,8 +9,8 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
+use std::io;
 use std::num::NonZero;
-use std::{fmt, io};
 
 /// A document with its report. Where a method takes `cap`, that many findings of each code are listed.
 #[derive(Clone, Copy, Debug)]
@@ -169,12 +169,6 @@ impl<'a> Row<'a> {
             causes: self.causes().collect(),
             findings,
         }
-    }
-}
-
-impl fmt::Display for Note<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&wording::note(self))
     }
 }
 

@@ -14,8 +14,13 @@ pub fn plural(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// A note as one sentence.
-pub fn note(note: &Note<'_>) -> String {
+impl std::fmt::Display for Note<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&sentence(self))
+    }
+}
+
+fn sentence(note: &Note<'_>) -> String {
     match *note {
         Note::Omitted { omitted, ref counts } => {
             let counts: Vec<_> = counts.iter().map(|(code, count)| format!("{count} {code}")).collect();

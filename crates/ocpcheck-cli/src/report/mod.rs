@@ -1,4 +1,4 @@
-//! The reports, with a file for each format.
+//! The reports of one run and where they go, with a file for each format.
 
 mod concise;
 mod excerpt;
@@ -7,7 +7,6 @@ mod github;
 pub mod json;
 mod junit;
 mod next_step;
-mod out;
 mod quota;
 mod replace;
 mod sarif;
@@ -25,10 +24,10 @@ use crate::stats::Stats;
 use crate::streams;
 use anyhow::{Context, Result};
 use ocpcheck::{Code, Finding, Options, Status};
-use ocpcheck_files::Reporter;
 use ocpcheck_files::baseline::Recorder;
-use out::Out;
-use std::io::{self, Write};
+use ocpcheck_files::{Reporter, Target};
+use std::io::{self, BufWriter, IsTerminal, LineWriter, Write};
+use std::path::Path;
 
 #[derive(Default)]
 struct Totals {
@@ -277,4 +276,49 @@ fn producer_at_fault(row: &Row<'_>) -> Option<String> {
 /// A JSON string's text, or any other JSON as it is.
 fn unquoted(json: &str) -> String {
     serde_json::from_str(json).unwrap_or_else(|_| json.into())
+}
+
+const BUFFER: usize = 64 << 10;
+
+/// Where a report's bytes go.
+enum Out {
+    Stream(Box<dyn Write>),
+    File(BufWriter<Target>),
+}
+
+impl Out {
+    fn stdout(bar: &Bar) -> Self {
+        Self::Stream(match io::stdout().is_terminal() {
+            // An old Windows console needs its colours translated.
+            true if cfg!(windows) => Box::new(LineWriter::with_capacity(BUFFER, bar.around(anstream::stdout()))),
+            true => Box::new(LineWriter::with_capacity(BUFFER, bar.around(streams::stdout()))),
+            false => Box::new(BufWriter::with_capacity(BUFFER, streams::stdout())),
+        })
+    }
+
+    fn stderr(bar: &Bar) -> Self {
+        let stderr = bar.around(streams::stderr());
+        Self::Stream(match io::stderr().is_terminal() {
+            true => Box::new(LineWriter::with_capacity(BUFFER, stderr)),
+            false => Box::new(BufWriter::with_capacity(BUFFER, stderr)),
+        })
+    }
+
+    fn file(path: &Path, is_live: bool, options: &Options) -> io::Result<Self> {
+        Ok(Self::File(BufWriter::new(if is_live { Target::live(path) } else { Target::create_with(path, options) }?)))
+    }
+
+    fn writer(&mut self) -> &mut dyn Write {
+        match self {
+            Out::Stream(out) => out,
+            Out::File(out) => out,
+        }
+    }
+
+    fn commit(self) -> io::Result<()> {
+        match self {
+            Out::Stream(mut out) => out.flush(),
+            Out::File(out) => out.into_inner()?.commit(),
+        }
+    }
 }

@@ -9,7 +9,6 @@ mod configuration;
 mod cost;
 mod digest;
 mod events;
-mod extensions;
 mod facts;
 mod flow;
 mod graph;
@@ -30,7 +29,6 @@ mod run;
 mod signals;
 mod slate;
 mod streamed;
-mod strict;
 mod typos;
 mod violations;
 mod workflow;
@@ -115,7 +113,7 @@ impl Code {
             Code::E170 => &cost::E170,
             Code::E171 => &cost::E171,
             Code::E180 => &producer::E180,
-            Code::E181 => &extensions::E181,
+            Code::E181 => &violations::E181,
             Code::E190 => &configuration::E190,
             Code::E191 => &configuration::E191,
             Code::E192 => &workflow::E192,
@@ -136,7 +134,7 @@ impl Code {
             Code::W141 => &attempts::W141,
             Code::W150 => &events::W150,
             Code::W180 => &producer::W180,
-            Code::W182 => &extensions::W182,
+            Code::W182 => &violations::W182,
             Code::W196 => &run::W196,
             Code::W200 => &violations::W200,
             Code::W219 => &run::W219,
@@ -144,9 +142,9 @@ impl Code {
             Code::X001 => &slate::X001,
             Code::X002 => &slate::X002,
             Code::X003 => &violations::X003,
-            Code::X004 => &strict::X004,
+            Code::X004 => &violations::X004,
             Code::X005 => &signals::X005,
-            Code::X006 => &strict::X006,
+            Code::X006 => &violations::X006,
             Code::X007 => &pedantic::X007,
             Code::X008 => &pedantic::X008,
             Code::X009 => &pedantic::X009,

@@ -1,6 +1,6 @@
 //! Takes a record through the schema and the rules of its list, whether it is on a tape or has been scanned.
 
-use super::{Check, Element, Facts, List, artifacts, attempts, events, extensions, graph, pedantic, strict};
+use super::{Check, Element, Facts, List, artifacts, attempts, events, graph, pedantic, violations};
 use crate::json::{Parser, Path, Value};
 use crate::schema::{Fields, Members, ScanOptions, Scanned, Scanner, Shape, Type, Versions, Walker};
 
@@ -9,8 +9,8 @@ pub(super) fn prepare(scanner: &mut Scanner, shape: &'static Shape, versions: Ve
     let options = ScanOptions {
         versions: check.open_versions(versions),
         is_strict: check.options.strict,
-        checks_long_text: strict::checks_long_text(check),
-        is_suspect_extension: extensions::suspect_keys(check),
+        checks_long_text: violations::checks_long_text(check),
+        is_suspect_extension: violations::suspect_ext_keys(check),
     };
     scanner.prepare(shape, options);
 }

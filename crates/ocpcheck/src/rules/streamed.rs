@@ -1,6 +1,6 @@
 //! The rules for the top-level `ext` and unknown members. Those may have any size, so they are met token by token.
 
-use super::{Check, extensions, strict};
+use super::{Check, violations};
 use crate::finding::Code;
 use crate::json::{Interest, Path, Spelling, Token, text};
 use crate::limits::METADATA;
@@ -108,7 +108,7 @@ impl Streamed {
                     && is_long()
                 {
                     with_path(&self.levels, &Path::Root, &mut |path| {
-                        strict::report_long_text(Versions::ALL, path, check)
+                        violations::report_long_text(Versions::ALL, path, check)
                     });
                 }
             }
@@ -147,11 +147,11 @@ impl Streamed {
             self.bytes -= remembered;
         }
         let level = &self.levels[self.levels.len() - 1];
-        if level.within == Within::Ext && extensions::is_retired(&level.key) {
-            with_path(&self.levels, &Path::Root, &mut |path| extensions::check_key(&level.key, path, check));
+        if level.within == Within::Ext && violations::is_retired(&level.key) {
+            with_path(&self.levels, &Path::Root, &mut |path| violations::check_ext_key(&level.key, path, check));
         }
         if is_repeated {
-            with_path(&self.levels, &Path::Root, &mut |path| strict::report_repeated_key(&level.key, path, check));
+            with_path(&self.levels, &Path::Root, &mut |path| violations::report_repeated_key(&level.key, path, check));
         }
     }
 }

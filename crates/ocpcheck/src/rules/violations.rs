@@ -1,12 +1,14 @@
-//! Turns what the schema walk meets into findings.
+//! The findings of the schema walk: departures from the schema, the keys of every `ext`, and the precautions of strict
+//! mode that apply to any value.
 
+use super::Check;
 use super::messages::Message;
 use super::rule::Rule;
-use super::{Check, extensions, strict};
-use crate::finding::{Breach, Code, Condition, Constraint};
+use crate::finding::{Breach, Bucket, Code, Condition, Constraint};
 use crate::json::{Path, Value};
-use crate::schema::Version::{V0_1, V0_2};
-use crate::schema::{Observer, Type, Versions, Violation};
+use crate::limits::METADATA;
+use crate::schema::Version::{V0_1, V0_2, V0_3};
+use crate::schema::{Observer, Type, Versions, Violation, shown_id};
 
 pub(super) static E010: Rule = Rule {
     since: V0_1,
@@ -75,7 +77,7 @@ impl Observer for Check<'_> {
     }
 
     fn extension(&mut self, key: &[u8], path: &Path<'_>) {
-        extensions::check_key(key, path, self);
+        check_ext_key(key, path, self);
     }
 
     #[inline]
@@ -84,10 +86,101 @@ impl Observer for Check<'_> {
     }
 
     fn repeated_key(&mut self, key: &[u8], path: &Path<'_>) {
-        strict::report_repeated_key(key, path, self);
+        report_repeated_key(key, path, self);
     }
 
     fn long_text(&mut self, uncapped: Versions, path: &Path<'_>) {
-        strict::report_long_text(uncapped, path, self);
+        report_long_text(uncapped, path, self);
     }
+}
+
+pub(super) static E181: Rule = Rule {
+    since: V0_1,
+    summary: "No `ext` key starts with the retired prefixes `dagr.` or `ocp.`.",
+    mend: "For `dagr.` write `dev.loopmath.`, or `dev.dagr.` before 0.3. For `ocp.` write `io.orchestrationcontextprotocol.`.",
+    example: &[r#""ext": {"«ocp|io.orchestrationcontextprotocol».note": 1}"#],
+};
+
+pub(super) static W182: Rule = Rule {
+    since: V0_3,
+    summary: "No `ext` key starts with `dev.dagr.`, which was loopmath's prefix before 0.3.",
+    mend: "Write `dev.loopmath.` instead.",
+    example: &[r#""ext": {"dev.«dagr|loopmath».note": 1}"#],
+};
+
+/// Each retired prefix of a key, with its code and its successor.
+const RETIRED: [(&str, Code, &str); 3] = [
+    ("dagr.", Code::E181, "'dev.loopmath.', or 'dev.dagr.' before 0.3"),
+    ("ocp.", Code::E181, "'io.orchestrationcontextprotocol.'"),
+    ("dev.dagr.", Code::W182, "'dev.loopmath.'"),
+];
+
+#[inline(always)]
+fn retired(key: &[u8]) -> Option<&'static (&'static str, Code, &'static str)> {
+    RETIRED.iter().find(|(prefix, ..)| key.starts_with(prefix.as_bytes()))
+}
+
+/// A function that tells whether a key of an `ext` may draw a finding in this document.
+pub(super) fn suspect_ext_keys(check: &Check<'_>) -> fn(&[u8]) -> bool {
+    match check.admits(Code::W182.bucket()) {
+        true => |key| retired(key).is_some(),
+        false => |key| retired(key).is_some_and(|&(_, code, _)| code != Code::W182),
+    }
+}
+
+#[inline]
+pub(super) fn is_retired(key: &[u8]) -> bool {
+    retired(key).is_some()
+}
+
+pub(super) fn check_ext_key(key: &[u8], path: &Path<'_>, check: &mut Check<'_>) {
+    if let Some((prefix, code, successor)) = retired(key) {
+        let message = format_args!("{} has the retired prefix '{prefix}'; expected {successor}", shown_id(key));
+        check.report(*code, path, message);
+    }
+}
+
+/// Makes the example of X004 without spelling out 500 characters.
+macro_rules! tenfold {
+    ($text:expr) => {
+        concat!($text, $text, $text, $text, $text, $text, $text, $text, $text, $text)
+    };
+}
+
+pub(super) static X004: Rule = Rule {
+    since: V0_1,
+    summary: "Under the privacy profile `metadata_only`, a string that the schema does not cap has at most 500 characters. \
+              A longer one may be a prompt or a transcript.",
+    mend: "Store the text elsewhere and record a reference to it, or declare the profile `full`.",
+    example: &[concat!(
+        r#""ext": {"com.example.prompt": "«"#,
+        tenfold!("You are a careful engineer. Read the issue and fix it. "),
+        r#"|prompts/17.txt»"}"#
+    )],
+};
+
+pub(super) static X006: Rule = Rule {
+    since: V0_1,
+    summary: "No object has a key twice. ocpcheck takes the last value, but other readers may take the first.",
+    mend: "Keep one of the two members.",
+    example: &[r#""nodes": [{"id": "build", «"kind": "plan", |»"kind": "impl"}]"#],
+};
+
+fn long_text(uncapped: Versions) -> Bucket {
+    Code::X004.when(Condition::METADATA_ONLY & Condition::ruled_by(uncapped))
+}
+
+/// Whether a long string may draw a finding in this document.
+pub(super) fn checks_long_text(check: &Check<'_>) -> bool {
+    check.admits(long_text(Versions::ALL))
+}
+
+/// Reports a long string without showing it: it may be what the profile promises to leave out.
+pub(super) fn report_long_text(uncapped: Versions, path: &Path<'_>, check: &mut Check<'_>) {
+    let message = format_args!("expected at most {METADATA} characters under 'metadata_only', found more");
+    check.report_in(long_text(uncapped), path, message);
+}
+
+pub(super) fn report_repeated_key(key: &[u8], path: &Path<'_>, check: &mut Check<'_>) {
+    check.report(Code::X006, path, format_args!("the object has the key {} more than once", shown_id(key)));
 }
