@@ -85,7 +85,9 @@ const SIGNATURES: &[(&[u8], Foreign)] = &[
 impl Hint {
     /// Whether a hint could explain this report, so that the first bytes are worth fetching.
     pub fn could_explain(report: &Report) -> bool {
-        report.status() != Status::Unchecked && !report.is_ok() && report.ocp_json().is_none()
+        // Reading goes on past damage, and may find a document inside another kind of file.
+        let is_no_document = report.ocp_json().is_none() || report.flaw().is_some();
+        report.status() != Status::Unchecked && !report.is_ok() && is_no_document
     }
 
     pub fn of(head: &[u8]) -> Option<Self> {
