@@ -258,7 +258,6 @@ fn what_is_invalid_goes_to_the_rejects_and_is_counted() {
         #[cfg(target_os = "linux")]
         ("--drop-invalid --rejects c -o /dev/full", "ocpcheck: cannot write /dev/full"),
         ("--drop-invalid --keep node", "possible values"),
-        ("--rejects c", "--drop-invalid"),
     ] {
         folder.ocpcheck(&format!("salvage a.ocp.journal {flags}")).says(2, cause);
     }

@@ -135,8 +135,9 @@ impl<'s: 'env, 'env> Reading<'_, 's, '_, '_, '_, 'env> {
 
     /// Reads `kind` or `flow` before the version is known: as an unknown member, and then again as OCP's.
     fn in_both_ways(&mut self, member: Member, position: Position, streamed: &mut Option<Streamed>) -> Result<()> {
-        self.reader.prove(false)?;
+        // This comes first, so that a document which is cut off within its `flow` is still known for a flow.
         self.document.declared.begin(member, position);
+        self.reader.prove(false)?;
         let start = self.reader.feed.framer.mark();
         self.streamed(!FROM_0_4, position, streamed)?;
         let (length, is_repeated) =
