@@ -42,6 +42,9 @@ pub(crate) struct Skim {
 }
 
 impl Skim {
+    /// How many bytes [`members`](Self::members) looks at for a member.
+    const REACH: usize = 80;
+
     /// Reads the array or object that starts `bytes`. The error is the index at which it gave up, as it does at a key
     /// that may be the `avoided` one.
     #[inline(never)]
@@ -53,11 +56,35 @@ impl Skim {
     }
 
     /// Reads the object that starts `bytes` and lies on one line, shows `each` its members, and returns its length.
-    /// It counts nothing, and so is quicker for a small object. It gives up at a key that has an escape.
+    ///
+    /// It counts nothing, and so is quicker for a small object. It gives up within [`Self::REACH`] of the end of the
+    /// bytes, at a key that is not short and plain, and at white space other than a blank where producers put one.
     #[inline(always)]
     pub fn members<'b>(bytes: &'b [u8], each: impl FnMut(&'b [u8], Raw<'b>)) -> Option<usize> {
-        (bytes.first() == Some(&b'{')).then_some(())?;
-        Some(bytes.len() - after_object(bytes, 0, each)?.len())
+        Self::members_at(0, bytes, each)
+    }
+
+    /// The object stands inside `depth` others.
+    #[inline(always)]
+    fn members_at<'b>(depth: usize, bytes: &'b [u8], mut each: impl FnMut(&'b [u8], Raw<'b>)) -> Option<usize> {
+        // All indexes into `ahead` have small bounds, so one check of the length serves a whole member.
+        let (mut rest, mut ahead) = (bytes, bytes.first_chunk::<{ Self::REACH }>().filter(|it| it[0] == b'{')?);
+        loop {
+            let key = 1 + usize::from(ahead[1] == b' ');
+            let colon = plain_string_end(ahead, key).filter(|&end| ahead[end] == b':')?;
+            let value = colon + 1 + usize::from(ahead[colon + 1] == b' ');
+            let (end, has_escapes) = match plain_string_end(ahead, value) {
+                Some(end) => (end, false),
+                None => (value + value_length(&rest[value..], depth)?, true),
+            };
+            let (member, after) = rest.split_at_checked(end)?;
+            each(&ahead[key + 1..colon - 1], Raw { bytes: member.get(value..)?, has_escapes });
+            (rest, ahead) = (after, after.first_chunk()?);
+            if ahead[0] != b',' {
+                let brace = usize::from(ahead[0] == b' ');
+                return (ahead[brace] == b'}').then(|| bytes.len() - rest.len() + brace + 1);
+            }
+        }
     }
 
     #[inline(always)]
@@ -138,43 +165,40 @@ impl Skim {
     }
 }
 
-/// The bytes after the object that starts `rest`, inside `depth` others. Its only white space is blanks.
+/// The index after the string at `at`, if one stands there that has at most 32 bytes, all of them plain.
 #[inline(always)]
-fn after_object<'b>(mut rest: &'b [u8], depth: usize, mut each: impl FnMut(&'b [u8], Raw<'b>)) -> Option<&'b [u8]> {
+fn plain_string_end(ahead: &[u8; Skim::REACH], at: usize) -> Option<usize> {
+    let stops = |start: usize| ahead[start..].first_chunk().map_or(0, token::stops_in) as u16;
+    (ahead[at] == b'"').then_some(())?;
+    let quote = match stops(at + 1) {
+        0 => at + 17 + stops(at + 17).trailing_zeros() as usize,
+        stops => at + 1 + stops.trailing_zeros() as usize,
+    };
+    (ahead[quote] == b'"').then_some(quote + 1)
+}
+
+/// The length of the value that starts `bytes` and lies on one line.
+#[inline(always)]
+fn value_length(bytes: &[u8], depth: usize) -> Option<usize> {
     #[inline(never)]
-    fn after_inner(rest: &[u8], depth: usize) -> Option<&[u8]> {
-        after_object(rest, depth, |_, _| {})
+    fn container_length(bytes: &[u8], depth: usize) -> Option<usize> {
+        // Most values are flat. The bound also limits how often a value is read again after giving up.
+        let quickly = if depth < 2 { Skim::members_at(depth + 1, bytes, |_, _| {}) } else { None };
+        quickly.or_else(|| Skim::over(bytes, None).ok().filter(|skim| !skim.has_line_break).map(|skim| skim.length))
     }
-    /// Passes over `count` bytes and the blanks after them.
-    #[inline(always)]
-    fn step<'b>(rest: &mut &'b [u8], count: usize) -> Option<&'b Ahead> {
-        *rest = &rest[count..];
-        while rest.first_chunk::<32>()?[0] == b' ' {
-            *rest = &rest[1..];
-        }
-        rest.first_chunk()
+    let (mut rest, ahead): (_, &Ahead) = (bytes, bytes.first_chunk()?);
+    match ahead[0] {
+        b'"' => string_by_grammar(bytes, 1).map(|(end, _)| end),
+        b'{' | b'[' => container_length(bytes, depth),
+        _ => scalar(&mut rest, ahead).map(|()| bytes.len() - rest.len()),
     }
-    let mut next = step(&mut rest, 1)?[0];
-    while next != b'}' {
-        let key = rest;
-        (next == b'"' && !string(&mut rest)?).then_some(())?;
-        let key = &key[1..key.len() - rest.len() - 1];
-        (step(&mut rest, 0)?[0] == b':').then_some(())?;
-        let (ahead, value, mut has_escapes) = (step(&mut rest, 1)?, rest, true);
-        match ahead[0] {
-            b'"' => has_escapes = string(&mut rest)?,
-            b'{' if depth < DEEPEST => rest = after_inner(rest, depth + 1)?,
-            b'[' => rest = &rest[Skim::over(rest, None).ok().filter(|skim| !skim.has_line_break)?.length..],
-            _ => scalar(&mut rest, ahead)?,
-        }
-        each(key, Raw { bytes: &value[..value.len() - rest.len()], has_escapes });
-        next = match step(&mut rest, 0)?[0] {
-            b',' => Some(step(&mut rest, 1)?[0]).filter(|&byte| byte == b'"')?,
-            b'}' => b'}',
-            _ => return None,
-        };
-    }
-    Some(&rest[1..])
+}
+
+/// Reads on in a string from `at`. Returns the index after it, and whether the rest has escapes.
+#[inline(never)]
+fn string_by_grammar(bytes: &[u8], at: usize) -> Option<(usize, bool)> {
+    let StringEnd::Closed { end, has_escapes } = token::string(bytes, at) else { return None };
+    Some((end, has_escapes))
 }
 
 #[inline(always)]
@@ -185,11 +209,6 @@ fn is_spelled(quoted: &[u8], text: &[u8]) -> bool {
 /// Passes over a string, and returns whether it has escapes.
 #[inline(always)]
 fn string(rest: &mut &[u8]) -> Option<bool> {
-    #[inline(never)]
-    fn by_grammar(inside: &[u8]) -> Option<(usize, bool)> {
-        let StringEnd::Closed { end, has_escapes } = token::string(inside, 0) else { return None };
-        Some((end, has_escapes))
-    }
     let mut inside = &rest[1..];
     let plain = loop {
         match token::stops_in(inside.first_chunk()?) as u16 {
@@ -201,7 +220,7 @@ fn string(rest: &mut &[u8]) -> Option<bool> {
         *rest = &inside[plain + 1..];
         return Some(false);
     }
-    let (end, has_escapes) = by_grammar(inside)?;
+    let (end, has_escapes) = string_by_grammar(inside, 0)?;
     *rest = &inside[end..];
     Some(has_escapes)
 }
