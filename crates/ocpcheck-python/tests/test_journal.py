@@ -208,4 +208,5 @@ def test_a_producer_of_four_processes_is_killed_and_resumed(tmp_path):
     assert sorted(attempt["id"] for attempt in finished["attempts"]) == sorted(f"a{step}" for step in range(400))
     assert {attempt["status"] for attempt in finished["attempts"]} == {"done"}
     assert ocpcheck.validate(finished, deny_warnings=True).status == "pass"
-    assert ocpcheck.salvage(path, tmp_path / "run.ocp.json").ok
+    salvaged = ocpcheck.salvage(path, tmp_path / "run.ocp.json")
+    assert (salvaged.written, salvaged.status, salvaged.ok) == (True, "pass", False)

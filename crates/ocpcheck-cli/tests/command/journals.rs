@@ -333,7 +333,7 @@ fn assemble_writes_only_a_sound_result_and_salvage_makes_one() {
     assert_eq!((folder.read("out.json"), run("assemble a.ocp.journal").out), ("old".into(), String::new()));
     run("assemble a.ocp.journal -o ./a.ocp.journal").says(2, "input");
 
-    run("salvage a.ocp.journal -o b.ocp.journal").says(0, &format!("lost {} bytes", TORN.len() + 1));
+    run("salvage a.ocp.journal -o b.ocp.journal").says(1, &format!("lost {} bytes", TORN.len() + 1));
     assert_eq!(folder.read("b.ocp.journal"), journal(&[BAD_NODE, NODE]));
     assert_eq!(run("salvage --journal log.gz").out, journal(&[BAD_NODE, NODE]));
 

@@ -92,20 +92,16 @@ pub(super) fn decide(
     Ok(recovering.recovery)
 }
 
-/// Whether the journal has nothing but NULs and white space from an offset on, so that a fault there is a cut end.
+/// Whether the journal has nothing but NULs and blanks from an offset on, so that a fault there is a cut end.
 fn is_blank_from(offset: u64, contents: &Contents<'_>) -> Result<bool> {
     let (mut unread, mut bytes) =
         (Span { position: Position { offset, ..Position::START }, length: contents.length - offset }, [0; 4096]);
     while let count @ 1.. = contents.read_on(&mut unread, &mut bytes)? {
-        if !bytes[..count].iter().all(is_filler) {
+        if !bytes[..count].iter().all(|&byte| byte == 0 || byte == b' ') {
             return Ok(false);
         }
     }
     Ok(true)
-}
-
-fn is_filler(&byte: &u8) -> bool {
-    byte == 0 || token::is_space(byte)
 }
 
 /// Writes a line to the `rejects` for each stretch that is `lost`.
@@ -244,7 +240,7 @@ fn stretch(feed: &mut Feed<'_>, start: u64) -> Result<Option<(u64, bool)>> {
             Ok(Some((feed.token_at(end)?.0, true)))
         }
         (mut at, Some(0)) if !has_mark => {
-            while let count @ 1.. = feed.peek(at, 1)?.iter().take_while(|byte| is_filler(byte)).count() {
+            while let count @ 1.. = feed.peek(at, 1)?.iter().take_while(|&&it| it == 0 || token::is_space(it)).count() {
                 at += count as u64;
             }
             Ok(Some((at, false)))

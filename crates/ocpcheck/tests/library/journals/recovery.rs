@@ -57,10 +57,12 @@ fn a_stray_line_is_lost_with_a_lost_line_that_it_adjoins() {
 
 #[test]
 fn any_loss_but_a_cut_end_is_damage() {
-    for (end, kept) in [("AB", "A\nB\n"), ("A~", "A\n"), ("{\"no", ""), ("{\"no~", ""), ("{\"no\n~", "")] {
+    for (end, kept) in [("AB", "A\nB\n"), ("A~", "A\n"), ("{\"no", ""), ("{\"no~", "")] {
         assert!(!keeps(end, kept).is_damaged, "{end}");
     }
-    for (end, kept) in [("x", ""), ("{\"no\nA\n", "A\n"), ("~A", "A\n"), ("A{\"no", ""), ("S\n{\"no", "")] {
+    for (end, kept) in
+        [("x", ""), ("{\"no\":A\n", ""), ("{\"no\nA\n", "A\n"), ("~A", "A\n"), ("A{\"no", ""), ("S\n{\"no", "")]
+    {
         assert!(keeps(end, kept).is_damaged, "{end}");
     }
 }
