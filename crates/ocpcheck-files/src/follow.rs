@@ -2,7 +2,7 @@
 
 use crate::content::Archive;
 use crate::identity::FileId;
-use crate::input::Source;
+use crate::input::InputSource;
 use crate::{Input, Kind};
 use ocpcheck::{Cancel, Next, Reached};
 use std::fs::File;
@@ -26,11 +26,11 @@ const NOT_REGULAR: &str = "only a regular file can be followed";
 /// A file that is read while it is written.
 pub(crate) struct Follower {
     file: File,
-    growth: Growth,
+    watch: FileWatch,
 }
 
 /// Watches a followed file for more bytes, and for its being rewritten or rotated.
-struct Growth {
+struct FileWatch {
     path: Arc<Path>,
     id: FileId,
     /// A second handle on the file. It shares the offset, which the check sets before each of its reads.
@@ -86,23 +86,23 @@ impl Follower {
             Kind::Document => Duration::ZERO,
         };
         match input.source {
-            Source::File { size: Some(_), .. } => {}
-            Source::Unreadable(error) if error.kind() == ErrorKind::NotFound && input.has_path => {}
-            Source::Unreadable(error) => return Err(io::Error::other(error)),
+            InputSource::File { size: Some(_), .. } => {}
+            InputSource::Unreadable(error) if error.kind() == ErrorKind::NotFound && input.has_path => {}
+            InputSource::Unreadable(error) => return Err(io::Error::other(error)),
             _ => return Err(io::Error::other(NOT_REGULAR)),
         }
         let path = input.path;
         let file = open_once_made(&path, START_UP, || interrupt.load(Relaxed) || cancel.is_cancelled())?;
         let (id, probe) = (FileId::of(&path, &file.metadata()?), file.try_clone()?);
         let (grown, tail) = (Instant::now(), Vec::new());
-        let growth =
-            Growth { path, id, probe, quiet, interrupt, cancel, length: 0, grown, tail, is_interrupted: false };
-        Ok(Self { file, growth })
+        let watch =
+            FileWatch { path, id, probe, quiet, interrupt, cancel, length: 0, grown, tail, is_interrupted: false };
+        Ok(Self { file, watch })
     }
 
     /// The file, and the way to wait for it.
     pub fn split(&mut self) -> (&File, impl FnMut(Reached) -> io::Result<Next>) {
-        (&self.file, |reached| self.growth.wait(reached))
+        (&self.file, |reached| self.watch.wait(reached))
     }
 }
 
@@ -123,7 +123,7 @@ fn open_once_made(path: &Path, patience: Duration, is_called_off: impl Fn() -> b
     }
 }
 
-impl Growth {
+impl FileWatch {
     fn wait(&mut self, reached: Reached) -> io::Result<Next> {
         loop {
             // The check notices for itself that it has been cancelled.

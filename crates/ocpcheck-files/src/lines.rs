@@ -2,7 +2,7 @@
 //!
 //! A gap in an archive ends its line as a failure of the input does, and the lines after it follow.
 
-use crate::content::{Failing, Origin, PassedLines};
+use crate::content::{Failing, MemberOrigin, PassedLines};
 use crate::hint::BYTE_ORDER_MARK;
 use crate::{Content, Start, wording};
 use ocpcheck::Cancel;
@@ -79,7 +79,7 @@ pub(crate) struct Lines {
     /// Whether the failure is to be given as a line of its own, unless another line's report takes it.
     is_failure_due: bool,
     /// The member of the latest bytes, if a gate reads.
-    origin: Origin,
+    origin: MemberOrigin,
     /// The lines that a gate has passed on, if one reads.
     passed: Option<Arc<PassedLines>>,
     cancel: Cancel,
@@ -103,7 +103,7 @@ impl Lines {
             failure: None,
             has_met_failure: false,
             is_failure_due: false,
-            origin: Origin::default(),
+            origin: MemberOrigin::default(),
             passed: None,
             cancel,
         }

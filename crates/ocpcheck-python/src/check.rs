@@ -1,11 +1,10 @@
 //! Checks in this process.
 
-use crate::job::{Event, Job, Notice, Outlet, detached};
+use crate::job::{DocumentArgument, Event, Job, Notice, Outlet, detached};
 use crate::paths::{Found, Paths, exception};
 use crate::remote::{Remote, url};
 use crate::requests::Place;
 use crate::settings::{Settings, unusable};
-use crate::source::Source;
 use ocpcheck_files::baseline::Recorder;
 use ocpcheck_files::task::Totals;
 use ocpcheck_files::{Input, Kind, Reporter, Row};
@@ -18,11 +17,11 @@ use std::path::PathBuf;
 const SMALL: usize = 256 << 10;
 
 /// Makes the input once the job runs, since even looking at a path may block. Also says whether it is a folder.
-pub fn input(source: Option<Source>, settings: &Settings, outlet: &Outlet) -> io::Result<(Input, bool)> {
+pub fn input(source: Option<DocumentArgument>, settings: &Settings, outlet: &Outlet) -> io::Result<(Input, bool)> {
     let (input, is_folder) = match source {
         None => (Input::reader(&settings.stdin_name, outlet.stream(None)), false),
-        Some(Source::Bytes(bytes)) => (Input::reader(&settings.stdin_name, Cursor::new(bytes)), false),
-        Some(Source::Path(path)) => match (url(&path), Remote::json_text(&path)) {
+        Some(DocumentArgument::Bytes(bytes)) => (Input::reader(&settings.stdin_name, Cursor::new(bytes)), false),
+        Some(DocumentArgument::Path(path)) => match (url(&path), Remote::json_text(&path)) {
             (Some(url), _) => {
                 let place = Place::of(url, false, outlet)?;
                 let is_folder = place.is_folder;
@@ -86,8 +85,8 @@ pub fn check_small(py: Python<'_>, settings: &Settings, bytes: &[u8]) -> PyResul
 }
 
 #[pyfunction]
-pub fn check_one(settings: Settings, source: Option<Source>, follow: bool) -> PyResult<Job> {
-    let bytes = Source::bytes(&source);
+pub fn check_one(settings: Settings, source: Option<DocumentArgument>, follow: bool) -> PyResult<Job> {
+    let bytes = DocumentArgument::bytes(&source);
     let job = Job::start(&settings.options.cancel.clone(), move |outlet| {
         let (input, is_folder) = input(source, &settings, outlet)?;
         refuse_many(&input, is_folder)?;

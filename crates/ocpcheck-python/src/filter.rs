@@ -1,11 +1,10 @@
 //! Passes on the documents that are ok, to files or through Python.
 
 use crate::check::{input, refuse_late_flows, text};
-use crate::job::{Event, Job, Notice, Outlet, in_pieces};
+use crate::job::{DocumentArgument, Event, Job, Notice, Outlet, in_pieces};
 use crate::paths::{Arguments, Paths, exception};
 use crate::requests::{Delivery, Place};
 use crate::settings::Settings;
-use crate::source::Source;
 use ocpcheck_files::filter::Filter;
 use ocpcheck_files::rewrite::Destination;
 use ocpcheck_files::{Input, Kind, Row};
@@ -34,11 +33,11 @@ impl Side {
 pub fn filter(
     settings: Settings,
     paths: &mut Paths,
-    source: Option<Source>,
+    source: Option<DocumentArgument>,
     passed: Side,
     rejects: Option<Side>,
 ) -> PyResult<Job> {
-    let (mut arguments, bytes) = (paths.take(), Source::bytes(&source));
+    let (mut arguments, bytes) = (paths.take(), DocumentArgument::bytes(&source));
     let job = Job::start(&settings.options.cancel.clone(), move |outlet| {
         let [mut to_passed, mut to_rejects] = [false, true].map(|is_rejected| {
             in_pieces(PIECE, move |data| outlet.ask(|reply| Event::Delivery(Delivery { is_rejected, data, reply })))
@@ -74,7 +73,7 @@ pub fn filter(
 /// Bytes can be filtered again, as a file can, so they replace the targets. A file object is taken for a pipe.
 fn prepare_source(
     filter: &mut Filter<'_>,
-    source: Option<Source>,
+    source: Option<DocumentArgument>,
     kind: Option<Kind>,
     settings: &Settings,
     outlet: &Outlet,

@@ -9,6 +9,7 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 use std::io::{self, BufWriter, Cursor, Read, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread::JoinHandle;
@@ -305,4 +306,17 @@ impl Drop for Job {
 #[pyfunction]
 pub fn panic_in_job() -> PyResult<Job> {
     Job::start(&Cancel::default(), |_| panic!("asked for by a test"))
+}
+
+/// One document or journal, as Python passes it. `None` stands for the caller's file object.
+#[derive(FromPyObject)]
+pub enum DocumentArgument {
+    Bytes(SharedBytes),
+    Path(PathBuf),
+}
+
+impl DocumentArgument {
+    pub fn bytes(source: &Option<Self>) -> Option<SharedBytes> {
+        if let Some(Self::Bytes(bytes)) = source { Some(bytes.clone()) } else { None }
+    }
 }

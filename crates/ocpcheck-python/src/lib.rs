@@ -13,7 +13,6 @@ mod requests;
 mod rewrite;
 mod settings;
 mod show;
-mod source;
 mod tasks;
 
 #[pyo3::pymodule]

@@ -1,7 +1,7 @@
 //! From URLs to inputs. Python knows what a URL means, and is asked.
 
 use crate::job::{Event, Outlet};
-use crate::requests::{Entry, Place, Question};
+use crate::requests::{ListedFile, Place, Question};
 use ocpcheck_files::{Input, Inputs, Kind, Skipped};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -86,7 +86,7 @@ pub fn walker(local: &Inputs, outlet: Outlet) -> impl Fn(Place, &mut Skipped) ->
         let sizes = files.values().map(|file| (file.within.clone(), file.size.unwrap_or(u64::MAX))).collect();
         match rules.select(&folder.name, sizes, |within| outlet.stream(Some(files[within].url.clone())), skipped) {
             Ok(selected) => inputs.extend(selected.into_iter().map(|(within, kind)| {
-                let Entry { shown, url, .. } = &files[&within];
+                let ListedFile { shown, url, .. } = &files[&within];
                 (within, Remote { shown: shown.clone(), kind, origin: Origin::Url(url.clone()) })
             })),
             Err(error) if inputs.is_empty() => return vec![Remote::unreadable(folder.shown, error)],

@@ -49,11 +49,12 @@ pub struct Place {
     pub name: PathBuf,
     pub is_folder: bool,
     /// A folder's files at any depth, and the folders that could not be listed.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<ListedFile>,
 }
 
+/// A file in the folder that a URL names, or a subfolder that could not be listed.
 #[derive(FromPyObject)]
-pub struct Entry {
+pub struct ListedFile {
     pub within: PathBuf,
     pub url: String,
     pub shown: PathBuf,

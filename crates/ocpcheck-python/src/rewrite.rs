@@ -1,10 +1,9 @@
 //! Writes a document, to a file or through Python.
 
 use crate::check::{input, text};
-use crate::job::{Event, Job, detached};
+use crate::job::{DocumentArgument, Event, Job, detached};
 use crate::paths::exception;
 use crate::settings::{Settings, invalid};
-use crate::source::Source;
 use ocpcheck::Version;
 use ocpcheck::rewrite::{Header, LeftOut, Salvage, Salvaged};
 use ocpcheck_files::Input;
@@ -17,11 +16,11 @@ use std::path::PathBuf;
 /// A job that gives the result's bytes if there is no `target`, then its row, then what else there is to tell.
 fn start(
     settings: Settings,
-    source: Option<Source>,
+    source: Option<DocumentArgument>,
     target: Option<PathBuf>,
     work: impl FnOnce(Rewrite, Input, Destination<'_>) -> io::Result<Rewritten> + Send + 'static,
 ) -> PyResult<Job> {
-    let bytes = Source::bytes(&source);
+    let bytes = DocumentArgument::bytes(&source);
     let job = Job::start(&settings.options.cancel.clone(), move |outlet| {
         let mut stream = outlet.writer();
         let to = target.as_deref().map_or(Destination::Stream(&mut stream), Destination::File);
@@ -65,7 +64,12 @@ fn account(salvaged: &Salvaged, rewritten: &Rewritten) -> Value {
 }
 
 #[pyfunction]
-pub fn migrate(settings: Settings, source: Option<Source>, target: Option<PathBuf>, to: &str) -> PyResult<Job> {
+pub fn migrate(
+    settings: Settings,
+    source: Option<DocumentArgument>,
+    target: Option<PathBuf>,
+    to: &str,
+) -> PyResult<Job> {
     let version = to.parse().ok().filter(|&version| version >= Version::V0_3);
     let version = version.ok_or_else(|| invalid("to", format!("expected '0.3' or '0.4', found '{to}'")))?;
     start(settings, source, target, move |rewrite, input, to| {
@@ -78,7 +82,7 @@ pub fn migrate(settings: Settings, source: Option<Source>, target: Option<PathBu
 }
 
 #[pyfunction]
-pub fn assemble(settings: Settings, source: Option<Source>, target: Option<PathBuf>) -> PyResult<Job> {
+pub fn assemble(settings: Settings, source: Option<DocumentArgument>, target: Option<PathBuf>) -> PyResult<Job> {
     start(settings, source, target, |rewrite, input, to| rewrite.assemble(input, to))
 }
 
@@ -86,7 +90,7 @@ pub fn assemble(settings: Settings, source: Option<Source>, target: Option<PathB
 pub fn salvage(
     py: Python<'_>,
     settings: Settings,
-    source: Option<Source>,
+    source: Option<DocumentArgument>,
     target: Option<PathBuf>,
     header: Option<&[u8]>,
     dropping: (bool, bool, Vec<String>),

@@ -1,7 +1,6 @@
 //! From keywords to options.
 
-use crate::job::detached;
-use crate::source::Source;
+use crate::job::{DocumentArgument, detached};
 use ocpcheck::{Ignored, Options};
 use ocpcheck_files::baseline::Baseline;
 use ocpcheck_files::{Input, Kind, Run};
@@ -36,7 +35,7 @@ impl Settings {
     fn new(py: Python<'_>, keywords: &Bound<'_, PyDict>, is_for_task: bool) -> PyResult<Self> {
         let (mut options, mut stdin_name, mut journal) = (Options::default(), PathBuf::from("-"), false);
         let (mut files, mut baseline) = (Vec::<PathBuf>::new(), None::<PathBuf>);
-        let mut flows = Vec::<Source>::new();
+        let mut flows = Vec::<DocumentArgument>::new();
         let (cores, mut max_memory) = (options.threads as u64, None);
         options.own_memory_only = true;
         for (key, value) in keywords {
@@ -84,10 +83,10 @@ impl Settings {
             let mut run = Run::new(options.clone());
             for flow in &flows {
                 run = match flow {
-                    Source::Bytes(bytes) => run
+                    DocumentArgument::Bytes(bytes) => run
                         .with_flow(Input::reader("flow", Cursor::new(bytes.clone())))
                         .map_err(|error| invalid("flow", error))?,
-                    Source::Path(path) => {
+                    DocumentArgument::Path(path) => {
                         files.push(path.clone());
                         path.metadata()
                             .and_then(|_| run.with_flow(Input::file(path)))

@@ -1,10 +1,9 @@
 //! Finds values by their paths, and records by their ids.
 
 use crate::check::input;
-use crate::job::Job;
+use crate::job::{DocumentArgument, Job};
 use crate::paths::exception;
 use crate::settings::{Settings, invalid};
-use crate::source::Source;
 use ocpcheck::show::{Query, Selector, Shown};
 use pyo3::exceptions::{PyLookupError, PyOSError};
 use pyo3::prelude::*;
@@ -14,14 +13,14 @@ use std::io::Write;
 #[pyfunction]
 pub fn show(
     settings: Settings,
-    source: Option<Source>,
+    source: Option<DocumentArgument>,
     paths: Vec<String>,
     ids: Vec<String>,
     line: Option<u64>,
 ) -> PyResult<Job> {
     let parse = |path: &String| path.parse::<Selector>().map_err(|error| invalid("path", format!("'{path}': {error}")));
     let query = Query::new(paths.iter().map(parse).collect::<PyResult<Vec<_>>>()?, ids);
-    let bytes = Source::bytes(&source);
+    let bytes = DocumentArgument::bytes(&source);
     let job = Job::start(&settings.options.cancel.clone(), move |outlet| {
         let ((input, _), mut out) = (input(source, &settings, outlet)?, outlet.writer());
         let shown = input.show(&query, line, settings.options.clone(), &mut out).map_err(exception)?;

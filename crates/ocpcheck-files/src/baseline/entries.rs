@@ -28,7 +28,7 @@ pub(super) struct Entry<'e> {
 
 /// An [`Entry`] as it is held under its key, whose number is its index.
 #[derive(Debug, Default)]
-struct Held {
+struct EntryInTable {
     /// The number of the run id.
     run: Option<usize>,
     follows_run: bool,
@@ -41,7 +41,7 @@ pub(super) struct Entries {
     /// Each cause once, with a count of 0.
     causes: HashSet<KnownCause>,
     counts: Vec<KnownCause>,
-    entries: Numbering<Held>,
+    entries: Numbering<EntryInTable>,
     /// The index of the first entry of each run id.
     runs: Numbering<usize>,
     /// The entries whose keys are URLs that may spell out a secret, by their line in JSON Lines.
@@ -66,7 +66,7 @@ impl Entries {
     }
 
     pub fn get(&self, index: usize) -> Entry<'_> {
-        let Held { run, follows_run, causes } = self.entries.value(index);
+        let EntryInTable { run, follows_run, causes } = self.entries.value(index);
         let (key, run) = (text(self.entries.id(index)), run.map(|number| text(self.runs.id(number))));
         Entry { key, run, follows_run: *follows_run, causes: &self.counts[causes.clone()] }
     }
@@ -145,7 +145,7 @@ impl Entries {
     /// of each cause. Entries that share a run id go by path.
     pub fn add(&mut self, Entry { key, run, mut follows_run, causes }: Entry<'_>) -> io::Result<()> {
         let (count, start) = (self.len(), self.counts.len());
-        let index = self.entries.number(key.as_bytes(), Held::default());
+        let index = self.entries.number(key.as_bytes(), EntryInTable::default());
         let earlier = self.entries.value(index).causes.clone();
         self.counts.extend_from_within(earlier);
         self.counts.extend_from_slice(causes);
@@ -167,7 +167,7 @@ impl Entries {
                 self.other_memory += OVERHEAD;
                 self.urls.entry(split_line(key).1).or_default().push(index);
             }
-            *self.entries.value_mut(index) = Held { run, follows_run, causes };
+            *self.entries.value_mut(index) = EntryInTable { run, follows_run, causes };
         }
         if self.memory() > self.room {
             return Err(io::Error::new(io::ErrorKind::OutOfMemory, wording::BASELINE_TOO_LARGE));

@@ -3,8 +3,8 @@
 //! Each member of a file is decoded to its end before any of its bytes is given. A pipe's member may never end, so
 //! there the gate can only count what has gone on.
 
-use super::Origin;
-use super::members::MemberReader;
+use super::MemberOrigin;
+use super::members::ArchiveReader;
 use std::io::{self, Cursor, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -16,8 +16,8 @@ const CHUNK: u64 = 128 << 10;
 
 /// Gives the content of a file's archive, and knows from a member's first byte on whether that is corrupt.
 pub(super) struct ChecksumsFirst<F> {
-    members: MemberReader<SameBytes<F>>,
-    pub origin: Origin,
+    members: ArchiveReader<SameBytes<F>>,
+    pub origin: MemberOrigin,
     buffer: Vec<u8>,
     waiting: Range<usize>,
     /// Whether the member is being decoded for its verdict.
@@ -26,8 +26,8 @@ pub(super) struct ChecksumsFirst<F> {
 }
 
 impl<F: Read + Seek> ChecksumsFirst<F> {
-    pub fn new(members: MemberReader<SameBytes<F>>) -> Self {
-        let (origin, buffer) = (Origin::default(), vec![0; WAITING]);
+    pub fn new(members: ArchiveReader<SameBytes<F>>) -> Self {
+        let (origin, buffer) = (MemberOrigin::default(), vec![0; WAITING]);
         Self { members, origin, buffer, waiting: 0..0, is_judging: false, has_overflowed: false }
     }
 

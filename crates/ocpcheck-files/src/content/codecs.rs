@@ -92,7 +92,7 @@ impl Archive {
 /// The libraries' own readers drop the output of a read that meets an error, and so are not used.
 pub(super) trait Codec: Send {
     /// Takes some input, gives some output, or both. Doing neither means that it needs more input.
-    fn step(&mut self, input: &[u8], output: &mut [u8]) -> Step;
+    fn step(&mut self, input: &[u8], output: &mut [u8]) -> Decoded;
 
     /// Gets ready for another member.
     fn reset(&mut self) -> io::Result<()>;
@@ -113,7 +113,7 @@ pub(super) trait Codec: Send {
     }
 }
 
-pub(super) struct Step {
+pub(super) struct Decoded {
     pub read: usize,
     /// How many bytes were decoded before any error.
     pub written: usize,
@@ -121,7 +121,7 @@ pub(super) struct Step {
     pub has_ended: io::Result<bool>,
 }
 
-impl Step {
+impl Decoded {
     pub fn is_stalled(&self) -> bool {
         self.read + self.written == 0 && matches!(self.has_ended, Ok(false))
     }
@@ -129,7 +129,7 @@ impl Step {
 
 /// Runs a codec that decodes whole blocks. Its output is drained before it gets more input, so that an error in the next
 /// block cannot take that output with it, and the input that has been read ends with the block.
-fn by_blocks(input: &[u8], output: &mut [u8], mut run: impl FnMut(&[u8], &mut [u8]) -> Step) -> Step {
+fn by_blocks(input: &[u8], output: &mut [u8], mut run: impl FnMut(&[u8], &mut [u8]) -> Decoded) -> Decoded {
     let drained = run(&[], output);
     if !drained.is_stalled() || input.is_empty() {
         return drained;
@@ -144,10 +144,10 @@ const GZIP_WINDOW_BITS: u8 = 15;
 struct Gzip(Decompress);
 
 impl Codec for Gzip {
-    fn step(&mut self, input: &[u8], output: &mut [u8]) -> Step {
+    fn step(&mut self, input: &[u8], output: &mut [u8]) -> Decoded {
         let (read, written) = (self.0.total_in(), self.0.total_out());
         let status = self.0.decompress(input, output, FlushDecompress::None);
-        Step {
+        Decoded {
             read: (self.0.total_in() - read) as usize,
             written: (self.0.total_out() - written) as usize,
             has_ended: match status {
@@ -166,7 +166,7 @@ impl Codec for Gzip {
 struct Bzip2(Option<bzip2::Decompress>);
 
 impl Codec for Bzip2 {
-    fn step(&mut self, input: &[u8], output: &mut [u8]) -> Step {
+    fn step(&mut self, input: &[u8], output: &mut [u8]) -> Decoded {
         let decoder = self.0.get_or_insert_with(|| bzip2::Decompress::new(false));
         by_blocks(input, output, |input, output| {
             let (read, written) = (decoder.total_in(), decoder.total_out());
@@ -178,7 +178,7 @@ impl Codec for Bzip2 {
                 Err(error) => Err(io::Error::other(error.to_string().trim_start_matches("bzip2: ").to_owned())),
             };
             let (read, written) = ((decoder.total_in() - read) as usize, (decoder.total_out() - written) as usize);
-            Step { read, written, has_ended }
+            Decoded { read, written, has_ended }
         })
     }
 
@@ -210,12 +210,12 @@ struct Xz {
 }
 
 impl Codec for Xz {
-    fn step(&mut self, input: &[u8], output: &mut [u8]) -> Step {
+    fn step(&mut self, input: &[u8], output: &mut [u8]) -> Decoded {
         let stream = match &mut self.stream {
             Some(stream) => stream,
             none => match Stream::new_stream_decoder(SMALL_DICTIONARY + TABLES, 0) {
                 Ok(stream) => none.insert(stream),
-                Err(error) => return Step { read: 0, written: 0, has_ended: Err(explain_xz(error)) },
+                Err(error) => return Decoded { read: 0, written: 0, has_ended: Err(explain_xz(error)) },
             },
         };
         let input = if let [0, ..] = input { &input[..1] } else { input };
@@ -230,7 +230,7 @@ impl Codec for Xz {
         let has_ended = status.map(|status| status == Status::StreamEnd).map_err(explain_xz);
         let (read, written) = ((stream.total_in() - read) as usize, (stream.total_out() - written) as usize);
         self.quiet_zeros = if written == 0 && matches!(input, [] | [0]) { self.quiet_zeros + read } else { 0 };
-        Step { read, written, has_ended }
+        Decoded { read, written, has_ended }
     }
 
     fn reset(&mut self) -> io::Result<()> {
@@ -284,10 +284,10 @@ impl Zstd {
 }
 
 impl Codec for Zstd {
-    fn step(&mut self, input: &[u8], output: &mut [u8]) -> Step {
+    fn step(&mut self, input: &[u8], output: &mut [u8]) -> Decoded {
         by_blocks(input, output, |input, output| {
             if input.is_empty() && !self.may_have_output {
-                return Step { read: 0, written: 0, has_ended: Ok(false) };
+                return Decoded { read: 0, written: 0, has_ended: Ok(false) };
             }
             let (known, room) = (self.header.len(), output.len());
             self.header.extend(input.iter().take(MAX_ZSTD_HEADER - known));
@@ -298,9 +298,9 @@ impl Codec for Zstd {
                     self.header.truncate(known + read);
                     self.read += read as u64;
                     self.may_have_output = written == room;
-                    Step { read, written, has_ended: Ok(remaining == 0) }
+                    Decoded { read, written, has_ended: Ok(remaining == 0) }
                 }
-                Err(code) => Step { read: 0, written: 0, has_ended: Err(explain_zstd(code)) },
+                Err(code) => Decoded { read: 0, written: 0, has_ended: Err(explain_zstd(code)) },
             }
         })
     }

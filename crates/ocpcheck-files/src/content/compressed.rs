@@ -12,9 +12,9 @@ pub(super) const HOLE: usize = 16;
 const KEPT_START: u64 = 1 << 10;
 
 /// An input whose next bytes may not have been written yet. Only a pipe, of which this is a handle, can tell.
-pub(super) struct Live(pub Option<File>);
+pub(super) struct LiveInput(pub Option<File>);
 
-impl Live {
+impl LiveInput {
     /// Whether nothing arrives for a tenth of a second, so that the writer has most likely said all that it has to say.
     pub fn pauses(&self) -> bool {
         #[cfg(unix)]
@@ -27,15 +27,15 @@ impl Live {
     }
 }
 
-/// Hands out compressed bytes in stretches. A stretch ends where a member may start, and before zeros that may be a crash's.
+/// Hands out compressed bytes in portions. A portion ends where a member may start, and before zeros that may be a crash's.
 pub(super) struct CompressedBytes<R> {
     reader: R,
-    live: Option<Live>,
+    live: Option<LiveInput>,
     buffer: Vec<u8>,
-    /// Where the unread bytes start and end in the buffer, and where the current stretch ends.
+    /// Where the unread bytes start and end in the buffer, and where the current portion ends.
     start: usize,
     end: usize,
-    stretch_end: usize,
+    portion_end: usize,
     offset: u64,
     /// The last four bytes that were read past, as a little-endian number.
     pub last_word: u32,
@@ -48,14 +48,14 @@ pub(super) struct CompressedBytes<R> {
 
 impl<R: Read> CompressedBytes<R> {
     /// A reader of an archive whose every member starts with `signature`. Its `head` has been read already.
-    pub fn new(head: Vec<u8>, reader: R, live: Option<Live>, signature: &'static [u8]) -> Self {
+    pub fn new(head: Vec<u8>, reader: R, live: Option<LiveInput>, signature: &'static [u8]) -> Self {
         Self {
             reader,
             live,
             start: 0,
             end: head.len(),
             buffer: head,
-            stretch_end: 0,
+            portion_end: 0,
             offset: 0,
             last_word: 0,
             has_ended: false,
@@ -75,7 +75,7 @@ impl<R: Read> CompressedBytes<R> {
         while self.end - self.start < count && !self.has_ended {
             if self.start > 0 && self.offset > KEPT_START {
                 self.buffer.copy_within(self.start..self.end, 0);
-                self.stretch_end = self.stretch_end.saturating_sub(self.start);
+                self.portion_end = self.portion_end.saturating_sub(self.start);
                 (self.start, self.end) = (0, self.end - self.start);
             }
             if self.buffer.len() < self.end + READ / 2 {
@@ -102,20 +102,20 @@ impl<R: Read> CompressedBytes<R> {
         self.offset += count as u64;
     }
 
-    /// What is left of the current stretch. This never waits for input.
-    pub fn stretch(&self) -> &[u8] {
-        &self.buffer[self.start..self.stretch_end.max(self.start)]
+    /// What is left of the current portion. This never waits for input.
+    pub fn portion(&self) -> &[u8] {
+        &self.buffer[self.start..self.portion_end.max(self.start)]
     }
 
-    /// Begins a stretch with the next byte, whatever that is.
-    pub fn begin_stretch(&mut self) {
+    /// Begins a portion with the next byte, whatever that is.
+    pub fn begin_portion(&mut self) {
         let (bytes, signature) = (&self.buffer[self.start..self.end], self.signature.needle());
         let Some(rest) = bytes.get(1..bytes.len().min(READ)) else { return };
         let begun = |length: &usize| rest.ends_with(&signature[..*length]);
         let end = self.signature.find(rest);
         let end = end.unwrap_or_else(|| rest.len() - (1..signature.len()).rev().find(begun).unwrap_or(0));
         let end = self.hole.find(&rest[..end]).unwrap_or(end);
-        self.stretch_end = self.start + 1 + rest[..end].iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+        self.portion_end = self.start + 1 + rest[..end].iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
     }
 
     pub fn is_live(&self) -> bool {
@@ -124,20 +124,20 @@ impl<R: Read> CompressedBytes<R> {
 
     /// Whether a pipe has paused with fewer unread bytes than a signature has.
     pub fn has_paused(&self) -> bool {
-        self.end - self.start < self.signature.needle().len() && self.live.as_ref().is_some_and(Live::pauses)
+        self.end - self.start < self.signature.needle().len() && self.live.as_ref().is_some_and(LiveInput::pauses)
     }
 
-    /// Makes a stretch of a few zeros or a part of a signature, if a pipe pauses after them. They then end a flush: a
+    /// Makes a portion of a few zeros or a part of a signature, if a pipe pauses after them. They then end a flush: a
     /// writer pauses neither within a signature nor within a crash's zeros. Returns whether it has.
-    pub fn begin_stretch_before_pause(&mut self) -> bool {
+    pub fn begin_portion_before_pause(&mut self) -> bool {
         let mut wanted = 1;
         while self.is_live() && self.peek(wanted).len() >= wanted {
             let (bytes, signature) = (&self.buffer[self.start..self.end], self.signature.needle());
             let rest = &bytes[bytes.iter().take(HOLE).take_while(|&&byte| byte == 0).count()..];
             if bytes.len() >= HOLE || rest.len() >= signature.len() || !signature.starts_with(rest) {
                 break;
-            } else if self.live.as_ref().is_some_and(Live::pauses) {
-                self.stretch_end = self.end;
+            } else if self.live.as_ref().is_some_and(LiveInput::pauses) {
+                self.portion_end = self.end;
                 return true;
             }
             wanted = bytes.len() + 1;
@@ -164,9 +164,9 @@ impl<R: Read> CompressedBytes<R> {
     }
 
     /// Reads past the next byte, which has been peeked at, and on to where a member may start. This never waits.
-    pub fn skip_stretch(&mut self) {
-        self.begin_stretch();
-        self.consume(self.stretch().len());
+    pub fn skip_portion(&mut self) {
+        self.begin_portion();
+        self.consume(self.portion().len());
         self.consume(self.buffer[self.start..self.end].iter().take_while(|&&byte| byte == 0).count());
     }
 
@@ -180,7 +180,7 @@ impl<R: Read> CompressedBytes<R> {
 impl<R: Read + Seek> CompressedBytes<R> {
     /// Goes on at this offset.
     pub fn seek(&mut self, offset: u64) {
-        (self.start, self.end, self.stretch_end, self.offset) = (0, 0, 0, offset);
+        (self.start, self.end, self.portion_end, self.offset) = (0, 0, 0, offset);
         self.failure = self.reader.seek(SeekFrom::Start(offset)).err().map(Failing);
         self.has_ended = self.failure.is_some();
     }

@@ -52,11 +52,11 @@ impl fmt::Display for Damage {
 
 /// Collects the damage that the reading thread meets.
 #[derive(Clone, Default)]
-pub(crate) struct Recovery {
+pub(crate) struct DamageLog {
     log: Arc<Mutex<(Vec<Damage>, u64)>>,
 }
 
-impl Recovery {
+impl DamageLog {
     pub(super) fn note(&self, kind: DamageKind, bytes: std::ops::Range<u64>, cause: &str) {
         let (listed, omitted) = &mut *self.log.lock().expect("nothing panics under the lock");
         if listed.len() == LISTED {

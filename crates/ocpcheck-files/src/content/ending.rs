@@ -1,8 +1,8 @@
 //! Tells whether a member can be appended to a compressed file, by decoding only its last.
 
 use super::compressed::CompressedBytes;
-use super::members::MemberReader;
-use super::probe::{self, Start};
+use super::members::ArchiveReader;
+use super::probe::{self, MemberStart};
 use super::{Archive, Decompression};
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
@@ -12,7 +12,7 @@ const STEP: u64 = 64 << 10;
 
 /// How a compressed file ends.
 #[derive(Clone, Copy)]
-pub(crate) struct Ending {
+pub(crate) struct ArchiveEnd {
     pub archive: Archive,
     /// Whether the last member is cut or corrupt, or has bytes after it that would hide a member from the codec's tool.
     pub is_torn: bool,
@@ -20,7 +20,7 @@ pub(crate) struct Ending {
     pub is_within_line: bool,
 }
 
-impl Ending {
+impl ArchiveEnd {
     /// Reads a file, which moves its offset. It is `None` if the file is no archive.
     pub fn of(mut file: &File, max_memory: u64) -> io::Result<Option<Self>> {
         let (mut head, how) = (Vec::new(), Decompression::to_check(max_memory));
@@ -29,7 +29,7 @@ impl Ending {
         let Some(archive) = Archive::of(&head) else { return Ok(None) };
         let start = last_member(archive, file, &how)?;
         file.seek(SeekFrom::Start(start))?;
-        let mut members = MemberReader::new(archive, Vec::new(), file, None, how)?;
+        let mut members = ArchiveReader::new(archive, Vec::new(), file, None, how)?;
         let is_torn = match io::copy(&mut members, &mut io::sink()) {
             Err(error) if !members.is_torn && error.kind() != ErrorKind::UnexpectedEof => return Err(error),
             read => read.is_err() || members.is_torn,
@@ -48,7 +48,7 @@ fn last_member(archive: Archive, mut file: &File, how: &Decompression) -> io::Re
         for at in memchr::memmem::rfind_iter(&bytes, signature) {
             let offset = file.seek(SeekFrom::Start(step * STEP + at as u64))?;
             let mut compressed = CompressedBytes::new(Vec::new(), file, None, signature);
-            if probe::start(archive, &mut compressed, how.budget) == Start::Yes {
+            if probe::start(archive, &mut compressed, how.budget) == MemberStart::Yes {
                 return Ok(offset);
             }
         }

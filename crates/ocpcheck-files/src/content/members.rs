@@ -1,14 +1,14 @@
 //! Decodes an archive member by member, and deals with what a crash or a bad copy has done to it.
 //!
 //! A decoder takes any bytes for codes. The zeros after a cut, and a member that was appended to a torn one, often repeat
-//! earlier text, and so would make up whole records. The input is therefore fed in [stretches](CompressedBytes), and what lies
+//! earlier text, and so would make up whole records. The input is therefore fed in [portions](CompressedBytes), and what lies
 //! between two of them is looked at first.
 
 use super::codecs::Codec;
-use super::compressed::{CompressedBytes, HOLE, Live};
+use super::compressed::{CompressedBytes, HOLE, LiveInput};
 use super::damage::DamageKind;
-use super::probe::{self, Start};
-use super::{Archive, Decompression, Failing, Origin};
+use super::probe::{self, MemberStart};
+use super::{Archive, Decompression, Failing, MemberOrigin};
 use ocpcheck::Gap;
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Seek};
@@ -27,7 +27,7 @@ const PATIENCE: u64 = 1 << 20;
 
 /// Reads an archive's content. Every byte that was decoded comes before an error, and errors have the validator's kinds.
 /// Damage that a member follows is a [`Gap`].
-pub(super) struct MemberReader<R> {
+pub(super) struct ArchiveReader<R> {
     archive: Archive,
     how: Decompression,
     compressed: CompressedBytes<R>,
@@ -35,8 +35,8 @@ pub(super) struct MemberReader<R> {
     /// Whether the archive stores another, whose members are then no tears.
     is_compressed_twice: bool,
     stage: Stage,
-    member: Member,
-    pub origin: Origin,
+    member: ArchiveMember,
+    pub origin: MemberOrigin,
     /// Zeros that have been read, and that the codec has not taken yet.
     zeros: u64,
     /// Output that comes before any other. It waits while the member may have a tear before it.
@@ -65,7 +65,7 @@ enum Stage {
 
 /// What is known of the current member. All offsets count compressed bytes.
 #[derive(Default)]
-struct Member {
+struct ArchiveMember {
     start: u64,
     /// How far the input had been read at the member's latest output.
     decoded_until: Option<u64>,
@@ -75,9 +75,15 @@ struct Member {
     hole: Option<u64>,
 }
 
-impl<R: Read> MemberReader<R> {
+impl<R: Read> ArchiveReader<R> {
     /// A reader of the archive whose `head` has been read from `reader` already.
-    pub fn new(archive: Archive, head: Vec<u8>, reader: R, live: Option<Live>, how: Decompression) -> io::Result<Self> {
+    pub fn new(
+        archive: Archive,
+        head: Vec<u8>,
+        reader: R,
+        live: Option<LiveInput>,
+        how: Decompression,
+    ) -> io::Result<Self> {
         Ok(Self {
             archive,
             compressed: CompressedBytes::new(head, reader, live, archive.signature()),
@@ -85,8 +91,8 @@ impl<R: Read> MemberReader<R> {
             how,
             is_compressed_twice: false,
             stage: Stage::BeforeMember,
-            member: Member::default(),
-            origin: Origin::default(),
+            member: ArchiveMember::default(),
+            origin: MemberOrigin::default(),
             zeros: 0,
             held: VecDeque::new(),
             given: 0,
@@ -127,16 +133,16 @@ impl<R: Read> MemberReader<R> {
         self.compressed.offset() - self.zeros
     }
 
-    fn probe(&mut self) -> Start {
+    fn probe(&mut self) -> MemberStart {
         probe::start(self.archive, &mut self.compressed, self.how.budget)
     }
 
     fn begin_member(&mut self) {
         (self.stage, self.zeros) = (Stage::InMember, 0);
-        self.member = Member { start: self.offset(), ..Member::default() };
-        self.origin = Origin { start: self.given, corruption: None };
+        self.member = ArchiveMember { start: self.offset(), ..ArchiveMember::default() };
+        self.origin = MemberOrigin { start: self.given, corruption: None };
         self.compressed.peek(1);
-        self.compressed.begin_stretch();
+        self.compressed.begin_portion();
         if let Err(error) = self.codec.reset() {
             self.end(Some(error));
         }
@@ -154,7 +160,7 @@ impl<R: Read> MemberReader<R> {
             self.zeros -= step.read as u64;
             step
         } else {
-            let step = self.codec.step(self.compressed.stretch(), out);
+            let step = self.codec.step(self.compressed.portion(), out);
             self.compressed.consume(step.read);
             step
         };
@@ -171,7 +177,7 @@ impl<R: Read> MemberReader<R> {
             _ if kept > self.archive.window(self.how.budget.max_memory) => {
                 self.end(Some(self.archive.refuse_window(self.codec.window(), self.how.budget)));
             }
-            _ if step.is_stalled() => self.leave_stretch(),
+            _ if step.is_stalled() => self.leave_portion(),
             Ok(false) => {}
             Ok(true) => self.end_member(),
             Err(error) => self.fail(error),
@@ -183,9 +189,9 @@ impl<R: Read> MemberReader<R> {
         (self.stage, self.member.tear) = (Stage::AfterMember, None);
     }
 
-    /// Goes on after a stretch. The output of the zeros that follow it is kept only if they prove to be the member's.
-    fn leave_stretch(&mut self) {
-        if self.compressed.begin_stretch_before_pause() {
+    /// Goes on after a portion. The output of the zeros that follow it is kept only if they prove to be the member's.
+    fn leave_portion(&mut self) {
+        if self.compressed.begin_portion_before_pause() {
             return;
         }
         let (start, zeros, held) = (self.offset(), self.compressed.skip_zeros(), self.held.len());
@@ -195,10 +201,10 @@ impl<R: Read> MemberReader<R> {
             return self.end_member();
         }
         match self.start_of_next() {
-            Start::No if !self.compressed.is_at_end() => {}
-            Start::No => return self.break_off(zeros, has_ended.err(), None),
-            Start::Maybe => drop(self.member.tear.get_or_insert(self.compressed.offset())),
-            Start::Yes => return self.break_off(zeros, has_ended.err(), Some(self.compressed.offset())),
+            MemberStart::No if !self.compressed.is_at_end() => {}
+            MemberStart::No => return self.break_off(zeros, has_ended.err(), None),
+            MemberStart::Maybe => drop(self.member.tear.get_or_insert(self.compressed.offset())),
+            MemberStart::Yes => return self.break_off(zeros, has_ended.err(), Some(self.compressed.offset())),
         }
         let is_sparse = ((self.held.len() - held) as u64) < ZEROS_EXPAND * (zeros - self.zeros);
         // The other codecs notice a hole by themselves. gzip may decode on to the end, and then look merely cut.
@@ -206,21 +212,21 @@ impl<R: Read> MemberReader<R> {
             self.member.hole.get_or_insert(start);
         }
         match has_ended {
-            Ok(_) => self.compressed.begin_stretch(),
+            Ok(_) => self.compressed.begin_portion(),
             Err(error) => self.fail(error),
         }
     }
 
     /// Whether a member starts here that the current one does not merely hold as data.
-    fn start_of_next(&mut self) -> Start {
+    fn start_of_next(&mut self) -> MemberStart {
         let (start, archive, budget) = (self.probe(), self.archive, self.how.budget);
-        if start == Start::Yes && self.member.start == 0 && self.decoded() == 0 {
+        if start == MemberStart::Yes && self.member.start == 0 && self.decoded() == 0 {
             let is_twice = self.compressed.look_from_start(|bytes| probe::is_compressed_twice(archive, bytes, budget));
             self.is_compressed_twice = is_twice == Some(true);
         }
         match start {
-            _ if self.is_compressed_twice => Start::No,
-            Start::Yes if self.codec.skipping() >= SHORTEST_ZSTD => Start::Maybe,
+            _ if self.is_compressed_twice => MemberStart::No,
+            MemberStart::Yes if self.codec.skipping() >= SHORTEST_ZSTD => MemberStart::Maybe,
             start => start,
         }
     }
@@ -315,11 +321,12 @@ impl<R: Read> MemberReader<R> {
                 self.stage = Stage::Damaged { kind, cause: cause.clone(), from, is_told: true };
                 return Err(self.gap(cause));
             }
-            if self.compressed.is_at_end() || self.compressed.offset() > self.member.start && self.probe() != Start::No
+            if self.compressed.is_at_end()
+                || self.compressed.offset() > self.member.start && self.probe() != MemberStart::No
             {
                 break;
             }
-            self.compressed.skip_stretch();
+            self.compressed.skip_portion();
         }
         self.how.recovery.iter().for_each(|log| log.note(kind, self.member.start..self.compressed.offset(), &cause));
         if self.compressed.is_at_end() {
@@ -351,7 +358,7 @@ impl<R: Read> MemberReader<R> {
         } else if is_padding && self.may_be_at_member() {
             self.stage = Stage::BeforeMember;
         } else {
-            (self.member, self.origin.start) = (Member { start, ..Member::default() }, self.given);
+            (self.member, self.origin.start) = (ArchiveMember { start, ..ArchiveMember::default() }, self.given);
             self.damaged(DamageKind::Skipped, "other data follows a member, and was not checked");
         }
     }
@@ -374,7 +381,7 @@ impl<R: Read> MemberReader<R> {
     }
 }
 
-impl<R: Read + Seek> MemberReader<R> {
+impl<R: Read + Seek> ArchiveReader<R> {
     /// Begins the current member once more.
     pub fn repeat_member(&mut self) {
         self.compressed.seek(self.member.start);
@@ -387,7 +394,7 @@ fn torn_at(offset: u64) -> String {
     format!("a member breaks off, and another starts at offset {offset}")
 }
 
-impl<R: Read> Read for MemberReader<R> {
+impl<R: Read> Read for ArchiveReader<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         while !out.is_empty() {
             if let Some(count) = self.step(out)? {

@@ -11,18 +11,18 @@ mod read_ahead;
 
 pub(crate) use crate::archive::Archive;
 pub(crate) use checksums::PassedLines;
-pub(crate) use damage::Recovery;
+pub(crate) use damage::DamageLog;
 pub use damage::{Damage, DamageKind};
-pub(crate) use ending::Ending;
+pub(crate) use ending::ArchiveEnd;
 
 use crate::hint::{self, Foreign, HEAD, Hint};
-use crate::input::{self, Source};
+use crate::input::{self, InputSource};
 use crate::progress::Counted;
 use crate::{Blocking, Input, Kind, Progress};
 use checksums::{ChecksumsFirst, SameBytes};
 use codecs::DecoderBudget;
-use compressed::Live;
-use members::MemberReader;
+use compressed::LiveInput;
+use members::ArchiveReader;
 use ocpcheck::Options;
 use ocpcheck::private::WaitingBytes;
 use read_ahead::ReadAhead;
@@ -57,7 +57,7 @@ enum Bytes {
 
 /// The member of an archive that bytes come from.
 #[derive(Clone, Default)]
-pub(crate) struct Origin {
+pub(crate) struct MemberOrigin {
     /// The offset of the member's first byte in the content.
     pub start: u64,
     /// Why the member's bytes may be altered, once that is known.
@@ -85,7 +85,7 @@ impl Input {
         waiting: Option<WaitingBytes>,
     ) -> Content {
         let has_checksums_first = self.kind() == Kind::Lines;
-        let waiting = waiting.filter(|_| has_checksums_first && matches!(self.source, Source::Reader(_)));
+        let waiting = waiting.filter(|_| has_checksums_first && matches!(self.source, InputSource::Reader(_)));
         self.unpack(Decompression { has_checksums_first, waiting, ..Decompression::to_check(max_memory) }, progress)
     }
 
@@ -94,7 +94,7 @@ impl Input {
         self,
         max_memory: u64,
         progress: Option<&Progress>,
-        recovery: Option<Recovery>,
+        recovery: Option<DamageLog>,
     ) -> Content {
         let budget = DecoderBudget::to_rewrite(max_memory);
         self.unpack(Decompression { budget, recovery, ..Decompression::to_check(max_memory) }, progress)
@@ -103,10 +103,10 @@ impl Input {
     fn unpack(self, mut how: Decompression, progress: Option<&Progress>) -> Content {
         how.is_journal = self.kind() == Kind::Journal;
         let content = match self.source {
-            Source::Reader(reader) => Ok(Content::of_stream(reader, Live(None), how, progress)),
-            Source::Stdin => input::stdin().and_then(|file| Content::of_file(file, how, progress)),
-            Source::File { .. } => File::open(&self.path).and_then(|file| Content::of_file(file, how, progress)),
-            Source::Unreadable(error) => Err(error),
+            InputSource::Reader(reader) => Ok(Content::of_stream(reader, LiveInput(None), how, progress)),
+            InputSource::Stdin => input::stdin().and_then(|file| Content::of_file(file, how, progress)),
+            InputSource::File { .. } => File::open(&self.path).and_then(|file| Content::of_file(file, how, progress)),
+            InputSource::Unreadable(error) => Err(error),
         };
         content.unwrap_or_else(|error| Content::failing(io::Error::other(error), false))
     }
@@ -115,7 +115,7 @@ impl Input {
 impl Archive {
     /// A reader of the content of a document, on the caller's thread.
     pub fn decode(self, reader: impl Read, max_memory: u64) -> io::Result<impl Read> {
-        MemberReader::new(self, Vec::new(), reader, None, Decompression::to_check(max_memory))
+        ArchiveReader::new(self, Vec::new(), reader, None, Decompression::to_check(max_memory))
     }
 
     /// The archive that starts with `head`, or else has a member in it, after first bytes that are damaged.
@@ -130,7 +130,7 @@ impl Archive {
 /// How an input is read if it is an archive.
 struct Decompression {
     budget: DecoderBudget,
-    recovery: Option<Recovery>,
+    recovery: Option<DamageLog>,
     is_journal: bool,
     has_checksums_first: bool,
     /// Where the archive of a stream waits, so that its checksums can come first.
@@ -149,9 +149,14 @@ impl Decompression {
     }
 
     /// Tells an archive by the input's `head`. To find one whose start is damaged, it adds to that from the `rest`.
-    fn recognise(&self, head: &mut Vec<u8>, mut rest: impl Read, live: Option<&Live>) -> io::Result<Option<Archive>> {
+    fn recognise(
+        &self,
+        head: &mut Vec<u8>,
+        mut rest: impl Read,
+        live: Option<&LiveInput>,
+    ) -> io::Result<Option<Archive>> {
         // A live input is not waited for. Without a pipe to ask, a whole line of text is taken for a pause.
-        let pauses = |head: &[u8], live: &Live| {
+        let pauses = |head: &[u8], live: &LiveInput| {
             live.pauses() || live.0.is_none() && head.ends_with(b"\n") && !hint::is_binary(head)
         };
         while Archive::of(head).is_none()
@@ -187,7 +192,7 @@ impl Content {
             // A pipe's default 64 KiB would make the producer and the checker take turns. Anything else refuses.
             #[cfg(target_os = "linux")]
             let _ = rustix::pipe::fcntl_setpipe_size(&file, 1 << 20);
-            let live = Live(file.try_clone().ok());
+            let live = LiveInput(file.try_clone().ok());
             return Ok(Self::of_stream(Box::new(Blocking(file)), live, how, progress));
         };
         let mut head = Vec::with_capacity(Archive::MAGIC);
@@ -202,7 +207,7 @@ impl Content {
             }
             Some(archive) => Self::of_archive(archive, how, 0, false, |how| {
                 Ok(ReadAhead::start(
-                    MemberReader::new(archive, Vec::new(), file, None, how)?,
+                    ArchiveReader::new(archive, Vec::new(), file, None, how)?,
                     |it| it.origin.clone(),
                     false,
                 ))
@@ -213,7 +218,7 @@ impl Content {
 
     fn of_stream(
         mut reader: Box<dyn Read + Send>,
-        live: Live,
+        live: LiveInput,
         mut how: Decompression,
         progress: Option<&Progress>,
     ) -> Self {
@@ -242,7 +247,7 @@ impl Content {
         match archive {
             Some(archive) => Self::of_archive(archive, how, head.len() as u64, true, |how| {
                 Ok(ReadAhead::start(
-                    MemberReader::new(archive, head, reader, Some(live), how)?,
+                    ArchiveReader::new(archive, head, reader, Some(live), how)?,
                     |it| it.origin.clone(),
                     true,
                 ))
@@ -260,7 +265,7 @@ impl Content {
         more: u64,
     ) -> Self {
         Self::of_archive(archive, how, ChecksumsFirst::<F>::memory(size) + more, false, |how| {
-            let members = MemberReader::new(archive, Vec::new(), bytes, None, how)?;
+            let members = ArchiveReader::new(archive, Vec::new(), bytes, None, how)?;
             Ok(ReadAhead::start(ChecksumsFirst::new(members), |it| it.origin.clone(), false))
         })
     }
@@ -300,7 +305,7 @@ impl Content {
     pub(crate) fn read_ahead(self) -> Self {
         match self.bytes {
             Bytes::Stream(reader) if self.may_stall => Self {
-                bytes: Bytes::ReadAhead(ReadAhead::start(reader, |_| Origin::default(), true)),
+                bytes: Bytes::ReadAhead(ReadAhead::start(reader, |_| MemberOrigin::default(), true)),
                 memory: ReadAhead::MEMORY,
                 ..self
             },
@@ -314,7 +319,7 @@ impl Content {
     }
 
     /// The member of the latest byte that was read. In a file it may be a later one, but never one after an error.
-    pub(crate) fn origin(&self) -> Option<&Origin> {
+    pub(crate) fn origin(&self) -> Option<&MemberOrigin> {
         if let Bytes::ReadAhead(reader) = &self.bytes { Some(reader.origin()) } else { None }
     }
 

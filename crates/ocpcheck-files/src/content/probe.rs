@@ -15,21 +15,25 @@ const VARIETY: usize = 8;
 
 /// Whether the next bytes start a member, which need not be whole.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Start {
+pub(super) enum MemberStart {
     No,
     /// Nothing is wrong with the bytes, but there are too few to tell.
     Maybe,
     Yes,
 }
 
-pub(super) fn start(archive: Archive, compressed: &mut CompressedBytes<impl Read>, budget: DecoderBudget) -> Start {
+pub(super) fn start(
+    archive: Archive,
+    compressed: &mut CompressedBytes<impl Read>,
+    budget: DecoderBudget,
+) -> MemberStart {
     if !compressed.is_at_signature() {
-        return Start::No;
+        return MemberStart::No;
     }
     match archive {
-        Archive::Bzip2 if !is_bzip2_header(compressed.peek(10)) => Start::No,
+        Archive::Bzip2 if !is_bzip2_header(compressed.peek(10)) => MemberStart::No,
         // These headers are too long to come by chance.
-        Archive::Xz | Archive::Bzip2 => Start::Yes,
+        Archive::Xz | Archive::Bzip2 => MemberStart::Yes,
         Archive::Gzip | Archive::Zstd => decode_start(archive, compressed, budget),
     }
 }
@@ -41,8 +45,8 @@ fn is_bzip2_header(bytes: &[u8]) -> bool {
 }
 
 /// Tries whether the next bytes decode to text, as far as the next signature or the end.
-fn decode_start(archive: Archive, compressed: &mut CompressedBytes<impl Read>, budget: DecoderBudget) -> Start {
-    let Ok(mut codec) = archive.codec(budget) else { return Start::No };
+fn decode_start(archive: Archive, compressed: &mut CompressedBytes<impl Read>, budget: DecoderBudget) -> MemberStart {
+    let Ok(mut codec) = archive.codec(budget) else { return MemberStart::No };
     let (mut output, mut written) = ([0; PROOF], 0);
     let (mut read, mut end) = (0, 0);
     while read < REACH {
@@ -51,22 +55,22 @@ fn decode_start(archive: Archive, compressed: &mut CompressedBytes<impl Read>, b
         let text = output[..written].split(|byte| (1..b'\t').contains(byte)).next().unwrap_or_default();
         let has_line = memmem::find(text, b"\":").is_some() && memmem::find(text, b"}\n").is_some();
         match step.has_ended {
-            _ if has_line || text.len() == PROOF && is_prose(text) => return Start::Yes,
-            _ if text.len() < written => return Start::No,
-            Ok(true) => return Start::Yes,
-            Err(_) => return Start::No,
-            Ok(false) if written == PROOF => return Start::Maybe,
+            _ if has_line || text.len() == PROOF && is_prose(text) => return MemberStart::Yes,
+            _ if text.len() < written => return MemberStart::No,
+            Ok(true) => return MemberStart::Yes,
+            Err(_) => return MemberStart::No,
+            Ok(false) if written == PROOF => return MemberStart::Maybe,
             Ok(false) if step.is_stalled() => {
                 let (bytes, from) = (compressed.peek(read + 1), read.max(1));
                 end = memmem::find(&bytes[from..], archive.signature()).map_or(bytes.len(), |at| from + at);
                 if end == read {
-                    return Start::Maybe;
+                    return MemberStart::Maybe;
                 }
             }
             Ok(false) => {}
         }
     }
-    Start::No
+    MemberStart::No
 }
 
 /// Whether bytes are varied UTF-8 without control characters, which may start and end within a character.
@@ -105,10 +109,10 @@ pub(super) fn find_archive(bytes: &[u8], budget: DecoderBudget) -> Option<Archiv
     let first_member = |archive: Archive| {
         let mut compressed = CompressedBytes::new(Vec::new(), bytes, None, archive.signature());
         while !compressed.is_at_end() {
-            if start(archive, &mut compressed, budget) == Start::Yes {
+            if start(archive, &mut compressed, budget) == MemberStart::Yes {
                 return Some((compressed.offset(), archive));
             }
-            compressed.skip_stretch();
+            compressed.skip_portion();
         }
         None
     };

@@ -1,6 +1,6 @@
 //! Lets decompression, or the reading of a pipe, run beside the check.
 
-use super::{Failing, Origin};
+use super::{Failing, MemberOrigin};
 use crossbeam_channel::{Receiver, Sender, bounded};
 use ocpcheck::Gap;
 use std::io::{self, Read};
@@ -13,19 +13,19 @@ const BUFFERS: usize = 4;
 /// Nobody waits for that thread: it may be stuck on a pipe that stays open.
 pub(super) struct ReadAhead {
     /// The pieces that the thread has read. The thread's going away before the last is an error.
-    filled: Receiver<Piece>,
+    filled: Receiver<FilledBuffer>,
     spent: Sender<Vec<u8>>,
-    current: Piece,
+    current: FilledBuffer,
     /// What every further read gives, once the input has ended or failed.
     last: Option<Box<dyn Read + Send>>,
 }
 
 #[derive(Default)]
-struct Piece {
+struct FilledBuffer {
     buffer: Vec<u8>,
     unread: std::ops::Range<usize>,
     /// The origin of the last byte.
-    origin: Origin,
+    origin: MemberOrigin,
     /// The end of the input or the error that follows the bytes, if either does.
     then: Option<io::Result<()>>,
 }
@@ -34,7 +34,7 @@ impl ReadAhead {
     pub const MEMORY: u64 = (BUFFERS * BUFFER) as u64;
 
     /// Starts the thread. What a reader that `may_stall` gives is handed on at once. Any other fills whole buffers.
-    pub fn start<R: Read + Send + 'static>(reader: R, origin: fn(&R) -> Origin, may_stall: bool) -> Self {
+    pub fn start<R: Read + Send + 'static>(reader: R, origin: fn(&R) -> MemberOrigin, may_stall: bool) -> Self {
         let ((sender, filled), (spent, empty)) = (bounded(BUFFERS), bounded(BUFFERS));
         let thread = std::thread::Builder::new().name("ocpcheck reader".into());
         let started = thread.spawn(move || fill_buffers(reader, origin, may_stall, &empty, &sender));
@@ -43,7 +43,7 @@ impl ReadAhead {
         Self {
             filled,
             spent,
-            current: Piece::default(),
+            current: FilledBuffer::default(),
             last: started.err().map(|error| Box::new(Failing(error)) as _),
         }
     }
@@ -53,7 +53,7 @@ impl ReadAhead {
     }
 
     /// The origin of the latest byte that was read, or of one that comes after it and before any error.
-    pub fn origin(&self) -> &Origin {
+    pub fn origin(&self) -> &MemberOrigin {
         &self.current.origin
     }
 }
@@ -65,10 +65,10 @@ fn is_passing(error: &io::Error) -> bool {
 
 fn fill_buffers<R: Read>(
     mut reader: R,
-    origin: fn(&R) -> Origin,
+    origin: fn(&R) -> MemberOrigin,
     may_stall: bool,
     empty: &Receiver<Vec<u8>>,
-    filled: &Sender<Piece>,
+    filled: &Sender<FilledBuffer>,
 ) {
     for mut buffer in empty {
         buffer.resize(BUFFER, 0);
@@ -80,7 +80,7 @@ fn fill_buffers<R: Read>(
             }
         }
         let is_last = then.as_ref().is_some_and(|then| !then.as_ref().is_err_and(is_passing));
-        if filled.send(Piece { buffer, unread: 0..length, origin: origin(&reader), then }).is_err() || is_last {
+        if filled.send(FilledBuffer { buffer, unread: 0..length, origin: origin(&reader), then }).is_err() || is_last {
             return;
         }
     }

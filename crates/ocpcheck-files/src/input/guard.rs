@@ -1,7 +1,7 @@
 //! The one guard against overwriting: it keeps targets from replacing inputs, or each other.
 
 use super::walk::Found;
-use super::{Input, Inputs, Source, stdin};
+use super::{Input, InputSource, Inputs, stdin};
 use crate::identity::{FileId, destination, place};
 use std::collections::HashMap;
 use std::hash::BuildHasher;
@@ -40,7 +40,7 @@ impl Guard {
     /// The number of the target that is this input, or that would be once it is written.
     pub fn target_of(&self, input: &Input) -> io::Result<Option<usize>> {
         Ok(match input.source {
-            Source::Unreadable(_) => self.find(place(&input.path)),
+            InputSource::Unreadable(_) => self.find(place(&input.path)),
             _ => input.id()?.and_then(|id| self.find(id)),
         })
     }
@@ -90,10 +90,10 @@ impl Input {
     /// The file that the input is read from, if that is known.
     pub(crate) fn id(&self) -> io::Result<Option<FileId>> {
         Ok(match self.source {
-            Source::File { id, .. } => Some(id),
-            Source::Stdin => Some(FileId::of("-".as_ref(), &stdin()?.metadata()?)),
+            InputSource::File { id, .. } => Some(id),
+            InputSource::Stdin => Some(FileId::of("-".as_ref(), &stdin()?.metadata()?)),
             // A reader may be named after the file that it reads.
-            Source::Reader(_) | Source::Unreadable(_) => FileId::at(&self.path),
+            InputSource::Reader(_) | InputSource::Unreadable(_) => FileId::at(&self.path),
         })
     }
 

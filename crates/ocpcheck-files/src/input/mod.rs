@@ -25,7 +25,7 @@ pub(crate) const TEMPORARY_PREFIX: &str = ".ocpcheck-";
 /// A file, standard input or a reader, not yet opened. One that cannot be read gets an `unchecked` row.
 pub struct Input {
     pub(crate) path: Arc<Path>,
-    pub(crate) source: Source,
+    pub(crate) source: InputSource,
     pub(crate) name: Name,
     /// Whether `path` leads to the bytes, and is not just a name for them.
     pub(crate) has_path: bool,
@@ -35,7 +35,8 @@ pub struct Input {
     pub(crate) interrupt: Option<Arc<AtomicBool>>,
 }
 
-pub(crate) enum Source {
+/// Where an input's bytes will come from.
+pub(crate) enum InputSource {
     Stdin,
     /// A path. `size` is known for a regular file, not for a named pipe.
     File {
@@ -54,16 +55,16 @@ impl Input {
 
     /// Standard input, which reports call `name`.
     pub fn stdin(name: impl AsRef<Path>) -> Self {
-        Self::new(name.as_ref(), Source::Stdin)
+        Self::new(name.as_ref(), InputSource::Stdin)
     }
 
     /// Any bytes, compressed or not, which reports call `name`. Another thread may read them, a little ahead.
     pub fn reader(name: impl AsRef<Path>, reader: impl Read + Send + 'static) -> Self {
-        Self::new(name.as_ref(), Source::Reader(Box::new(reader)))
+        Self::new(name.as_ref(), InputSource::Reader(Box::new(reader)))
     }
 
-    fn new(path: &Path, source: Source) -> Self {
-        let has_path = !matches!(source, Source::Stdin | Source::Reader(_));
+    fn new(path: &Path, source: InputSource) -> Self {
+        let has_path = !matches!(source, InputSource::Stdin | InputSource::Reader(_));
         Self { path: path.into(), source, name: Name::of(path), has_path, reserved: 0, interrupt: None }
     }
 
@@ -71,14 +72,14 @@ impl Input {
         match metadata {
             Ok(metadata) => {
                 let size = metadata.is_file().then_some(metadata.len());
-                Self::new(path, Source::File { size, id: FileId::of(path, &metadata) })
+                Self::new(path, InputSource::File { size, id: FileId::of(path, &metadata) })
             }
             Err(error) => Self::unreadable(path, error),
         }
     }
 
     fn unreadable(path: &Path, error: io::Error) -> Self {
-        Self::new(path, Source::Unreadable(error))
+        Self::new(path, InputSource::Unreadable(error))
     }
 
     /// The input's path, or the name that it was given.
@@ -112,10 +113,12 @@ impl Input {
     /// The input's size before decompression. A pipe or a reader has no size.
     pub fn size(&self) -> Option<u64> {
         match self.source {
-            Source::Stdin => stdin().ok()?.metadata().ok().filter(Metadata::is_file).map(|metadata| metadata.len()),
-            Source::File { size, .. } => size,
-            Source::Reader(_) => None,
-            Source::Unreadable(_) => Some(0),
+            InputSource::Stdin => {
+                stdin().ok()?.metadata().ok().filter(Metadata::is_file).map(|metadata| metadata.len())
+            }
+            InputSource::File { size, .. } => size,
+            InputSource::Reader(_) => None,
+            InputSource::Unreadable(_) => Some(0),
         }
     }
 }

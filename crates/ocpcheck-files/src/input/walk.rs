@@ -26,7 +26,7 @@ pub(super) enum Found {
     Folder(PathBuf),
 }
 
-struct Level {
+struct OpenFolder {
     path: PathBuf,
     /// Whether a link leads to this folder, or to one above it.
     is_linked: bool,
@@ -42,7 +42,7 @@ pub(super) struct Walk<'a> {
     root_id: FileId,
     real_root: Option<PathBuf>,
     rules: &'a FolderRules,
-    levels: Vec<Level>,
+    levels: Vec<OpenFolder>,
     /// The numbers, by device, of the root and of what links led to. All else has only one path from the root.
     visited: HashMap<u64, RoaringTreemap>,
     visits: u64,
@@ -78,7 +78,7 @@ impl<'a> Walk<'a> {
     fn start(&mut self) {
         let holds_parts = holds_parts(&self.root) || self.real_root.as_deref().is_some_and(holds_parts);
         let path = self.root.clone();
-        self.levels = vec![Level { path, is_linked: false, holds_parts, is_for_parts_only: false, listing: None }];
+        self.levels = vec![OpenFolder { path, is_linked: false, holds_parts, is_for_parts_only: false, listing: None }];
         self.visited = HashMap::from([(self.root_id.device, RoaringTreemap::from_iter([self.root_id.number]))]);
     }
 
@@ -144,7 +144,7 @@ impl<'a> Walk<'a> {
         Ok(if self.rules.excludes(&self.root, &path) { None } else { self.visit(path, kind, skipped) })
     }
 
-    fn list(&self, folder: &Level) -> io::Result<NameSorter> {
+    fn list(&self, folder: &OpenFolder) -> io::Result<NameSorter> {
         let options = &self.rules.options;
         let room = room(options).saturating_sub(self.memory() - self.visited_memory).max(MIN_ROOM);
         let mut listing = NameSorter::new(room, crate::waiting_bytes("the folder's listing", options));
@@ -227,7 +227,7 @@ impl<'a> Walk<'a> {
         if is_linked && metadata.is_some_and(|metadata| !self.is_new(FileId::of(&path, &metadata))) {
             return;
         }
-        self.levels.push(Level { path, is_linked, holds_parts, is_for_parts_only, listing: None });
+        self.levels.push(OpenFolder { path, is_linked, holds_parts, is_for_parts_only, listing: None });
     }
 
     /// A link's target, if the walk reaches it without any link. It is then reported under its own name.

@@ -24,9 +24,9 @@ pub use crate::content::{Damage, DamageKind};
 pub use crate::staging::Destination;
 pub use plan::Plan;
 
-use crate::content::Recovery;
+use crate::content::DamageLog;
 use crate::hint::Hint;
-use crate::input::Source;
+use crate::input::InputSource;
 use crate::staging::{AccessLimit, Mode, Sink, Wait, refusal};
 use crate::{Content, Document, Input, Kind, Progress, Row, journal, wording};
 use ocpcheck::private::Lease;
@@ -225,7 +225,7 @@ impl Rewrite {
     /// Turns a journal into its document, as [`Journal::assemble`](ocpcheck::journal::Journal::assemble) does. The input is a journal whatever its name.
     /// A result that fails is not written. [`Options::ignore`] says what is no error, such as X013 to X015.
     pub fn assemble(&self, input: Input, to: Destination<'_>) -> io::Result<Rewritten> {
-        let is_file = matches!(input.source, Source::File { .. });
+        let is_file = matches!(input.source, InputSource::File { .. });
         let mut opened = self.open(input.with_kind(Kind::Journal), to, None, None)?;
         // The report's positions are those of the input.
         opened.document.is_plain_file = is_file && opened.content.as_file().is_some();
@@ -242,7 +242,7 @@ impl Rewrite {
         input: Input,
         to: Destination<'to>,
         rejects: Option<&'d Path>,
-        recovery: Option<Recovery>,
+        recovery: Option<DamageLog>,
     ) -> io::Result<Opened<'d>> {
         input.refuse_as_targets(to.path().into_iter().chain(rejects))?;
         let (mut options, access) = (self.options.clone(), AccessLimit::of(&input));

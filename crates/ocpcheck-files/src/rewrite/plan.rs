@@ -1,6 +1,6 @@
 //! Gives each of many inputs its target in one folder, and makes sure that no target is an input or serves two.
 
-use crate::input::{Clash, Guard, Source, path_from};
+use crate::input::{Clash, Guard, InputSource, path_from};
 use crate::staging::refusal;
 use crate::{Input, Inputs, Kind, Skipped, waiting_bytes};
 use ocpcheck::Options;
@@ -74,7 +74,7 @@ impl Plan {
                 let target =
                     out.join(subfolder).join(target_name(input.path().file_name().unwrap_or_default(), input.kind()));
                 let failure =
-                    if let Source::Unreadable(error) = &input.source { error.to_string() } else { String::new() };
+                    if let InputSource::Unreadable(error) = &input.source { error.to_string() } else { String::new() };
                 plan.size = plan.size.zip(input.size()).map(|(sum, size)| sum + size);
                 let (_, kind) = KINDS.iter().find(|(kind, _)| *kind == input.kind()).expect("every kind is listed");
                 for field in [input.path().as_os_str(), target.as_os_str(), kind.as_ref(), failure.as_ref()] {
@@ -94,7 +94,7 @@ impl Plan {
         for (number, entry) in self.iter()?.enumerate() {
             let (input, target) = entry?;
             // Two hard links to one file may both be replaced.
-            if !matches!(input.source, Source::Unreadable(_))
+            if !matches!(input.source, InputSource::Unreadable(_))
                 && let Some(Clash::SamePlace(earlier)) = guard.add(number, &target)
             {
                 clash = clash.or(Some((earlier, input.path)));
@@ -123,7 +123,7 @@ impl Plan {
                     KINDS.iter().find(|(_, letter)| letter.as_bytes() == kind).map_or(input.kind(), |it| it.0);
                 input.reserved = WaitingBytes::MEMORY;
                 if !failure.is_empty() {
-                    input.source = Source::Unreadable(io::Error::other(String::from_utf8_lossy(&failure)));
+                    input.source = InputSource::Unreadable(io::Error::other(String::from_utf8_lossy(&failure)));
                 }
                 Ok((input, path_from(target?)))
             }))

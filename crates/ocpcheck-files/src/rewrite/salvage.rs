@@ -1,7 +1,7 @@
 //! Salvages a document or a journal, in the form that its target's name asks for.
 
 use super::{Destination, Opened, Rewrite, Rewritten, journal_validator};
-use crate::content::Recovery;
+use crate::content::DamageLog;
 use crate::input::Name;
 use crate::staging::{Sink, refusal};
 use crate::{Content, Input, Kind, journal, waiting_bytes, wording};
@@ -25,7 +25,7 @@ pub(super) fn run(
     }
     let target = to.path();
     let assembles = is_journal && target.map(Name::of).is_some_and(|name| name.is_ocp && name.kind == Kind::Document);
-    let recovery = Recovery::default();
+    let recovery = DamageLog::default();
     let opened = rewrite.open(input, to, rejects, Some(recovery.clone()))?;
     let mut rewritten = opened.deliver(|Opened { content, sink, rejects, options, .. }| {
         let (request, options) = (Request { how, rejects: rejects.as_mut() }, options.clone());

@@ -9,7 +9,7 @@ use super::rows::Rows;
 use super::small::{Checked, Job};
 use crate::gate::Original;
 use crate::hint::HEAD;
-use crate::input::Source;
+use crate::input::InputSource;
 use crate::lines::{Line, Lines, Next};
 use crate::{Content, Document, Input, Kind, Reporter};
 use ocpcheck::Validator;
@@ -60,7 +60,7 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
         self.rows.with_gate(|gate| gate.admit(&input))?;
         self.reserved_by_inputs = input.reserved;
         let is_cancelled = self.run.options.cancel.is_cancelled();
-        if let Source::File { size: Some(size), .. } = input.source
+        if let InputSource::File { size: Some(size), .. } = input.source
             && !is_cancelled
             && input.interrupt.is_none()
         {
@@ -76,7 +76,7 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
         match input.interrupt.clone() {
             _ if is_cancelled => self.unread(Document::whole(input.path, false), io::empty()),
             Some(interrupt) => self.follow(input, interrupt),
-            None if input.kind() != Kind::Lines || matches!(input.source, Source::Unreadable(_)) => {
+            None if input.kind() != Kind::Lines || matches!(input.source, InputSource::Unreadable(_)) => {
                 self.stream_input(input, 0, false)
             }
             None if self.rows.gate().is_some_and(|gate| gate.is_endless(&input)) => {
@@ -92,7 +92,7 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
     }
 
     fn open(&mut self, input: Input) -> (Document, Content) {
-        let (path, is_file) = (input.path.clone(), matches!(input.source, Source::File { .. }));
+        let (path, is_file) = (input.path.clone(), matches!(input.source, InputSource::File { .. }));
         let (has_path, is_journal) = (input.has_path, input.kind() == Kind::Journal);
         let (options, progress) = (&self.run.options, self.run.progress.as_ref());
         let content = match self.rows.gate() {

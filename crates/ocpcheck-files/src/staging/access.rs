@@ -1,7 +1,7 @@
 //! Who may open a file. Writing a target gives nobody access that they did not have.
 
 use crate::Input;
-use crate::input::Source;
+use crate::input::InputSource;
 use std::fs::{File, Metadata, OpenOptions, Permissions};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::Path;
@@ -39,9 +39,9 @@ impl Access {
 
     pub fn of_input(input: &Input) -> Option<Self> {
         match input.source {
-            Source::File { .. } => Self::at(input.path()),
-            Source::Stdin => Self::at("/dev/stdin".as_ref()),
-            Source::Reader(_) | Source::Unreadable(_) => None,
+            InputSource::File { .. } => Self::at(input.path()),
+            InputSource::Stdin => Self::at("/dev/stdin".as_ref()),
+            InputSource::Reader(_) | InputSource::Unreadable(_) => None,
         }
     }
 

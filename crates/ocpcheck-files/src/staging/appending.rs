@@ -2,7 +2,7 @@
 
 use super::{Access, AccessLimit, refusal};
 use crate::archive::Archive;
-use crate::content::Ending;
+use crate::content::ArchiveEnd;
 use crate::identity::{FileId, destination};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
@@ -157,7 +157,7 @@ impl Appended {
             // A file that may only be written is taken on trust.
             return Ok(End::Whole);
         }
-        let ending = Ending::of(&self.file, self.max_memory)?;
+        let ending = ArchiveEnd::of(&self.file, self.max_memory)?;
         let found = ending.as_ref().map(|ending| ending.archive);
         if found != self.archive {
             let [named, found] = [self.archive, found].map(|archive| archive.map_or("plain text", Archive::name));
@@ -165,8 +165,8 @@ impl Appended {
             return Err(refusal(format!("{path} is named as {named}, but holds {found}; rename or remove it")));
         }
         Ok(match ending {
-            Some(Ending { is_torn: true, .. }) => End::Torn,
-            Some(Ending { is_within_line: true, .. }) => End::WithinLine,
+            Some(ArchiveEnd { is_torn: true, .. }) => End::Torn,
+            Some(ArchiveEnd { is_within_line: true, .. }) => End::WithinLine,
             #[cfg(unix)]
             None if last_byte != *b"\n" && matches!(self.file.get_xattr(MARK), Ok(Some(_))) => End::Torn,
             None if last_byte != *b"\n" => End::WithinLine,

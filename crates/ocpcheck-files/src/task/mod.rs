@@ -61,7 +61,7 @@ struct Piece {
     path: OsString,
     #[serde(with = "KindForSerde")]
     kind: Kind,
-    origin: Origin,
+    origin: PieceSource,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -73,7 +73,7 @@ enum KindForSerde {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-enum Origin {
+enum PieceSource {
     File,
     Reader,
     /// An input that cannot be read, with the cause.

@@ -1,9 +1,9 @@
 //! Divides inputs into tasks of about one size.
 
 use super::range::Range;
-use super::{Origin, Piece, Task};
+use super::{Piece, PieceSource, Task};
 use crate::hint::{BYTE_ORDER_MARK, HEAD, is_plain};
-use crate::input::Source;
+use crate::input::InputSource;
 use crate::{Input, Kind, Run};
 use std::ffi::OsString;
 use std::fs::File;
@@ -96,7 +96,7 @@ fn weight(input: &Input) -> u64 {
 impl Split {
     fn of(input: &Input, task_size: u64) -> Option<Self> {
         let piece = Piece::of(input);
-        let is_file_of_lines = input.kind() == Kind::Lines && matches!(piece.origin, Origin::File);
+        let is_file_of_lines = input.kind() == Kind::Lines && matches!(piece.origin, PieceSource::File);
         let size = input.size().filter(|&size| is_file_of_lines && size > task_size)?;
         let mut head = Vec::new();
         File::open(input.path()).ok()?.take(HEAD as u64).read_to_end(&mut head).ok()?;
@@ -110,10 +110,10 @@ impl Piece {
     fn of(input: &Input) -> Self {
         let is_shared = || !OF_THIS_PROCESS.iter().any(|start| input.path().starts_with(start));
         let origin = match &input.source {
-            Source::File { size: Some(_), .. } if is_shared() => Origin::File,
-            Source::File { .. } | Source::Stdin => Origin::Unreadable(ONLY_HERE.into()),
-            Source::Reader(_) => Origin::Reader,
-            Source::Unreadable(error) => Origin::Unreadable(error.to_string()),
+            InputSource::File { size: Some(_), .. } if is_shared() => PieceSource::File,
+            InputSource::File { .. } | InputSource::Stdin => PieceSource::Unreadable(ONLY_HERE.into()),
+            InputSource::Reader(_) => PieceSource::Reader,
+            InputSource::Unreadable(error) => PieceSource::Unreadable(error.to_string()),
         };
         Self { path: input.path().into(), kind: input.kind(), origin }
     }

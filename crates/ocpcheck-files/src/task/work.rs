@@ -1,7 +1,7 @@
 //! Runs a task, in any process.
 
 use super::range::{Range, RangeReader};
-use super::{Origin, Outcome, Piece, Task};
+use super::{Outcome, Piece, PieceSource, Task};
 use crate::content::Failing;
 use crate::hint::{HEAD, Hint};
 use crate::{Document, Input, Kind, Row, Run};
@@ -29,16 +29,16 @@ impl Task {
     pub fn run(&self, run: &Run, mut reopen: impl FnMut(&Path) -> Box<dyn Read + Send>) -> io::Result<Outcome> {
         let mut placement = None;
         let open = |piece: &Piece| match (&piece.origin, self.range) {
-            (Origin::File, Some(range)) => {
+            (PieceSource::File, Some(range)) => {
                 let path = self.locate(piece);
                 let (reader, placed) = open_range(&path, range)
                     .unwrap_or_else(|error| (Box::new(Failing(io::Error::other(error))), Placement::default()));
                 placement = Some(placed);
                 Input { has_path: true, ..Input::reader(path, reader).with_kind(Kind::Lines) }
             }
-            (Origin::File, None) => Input::file(self.locate(piece)).with_kind(piece.kind),
-            (Origin::Reader, _) => Input::reader(&piece.path, reopen(piece.path.as_ref())).with_kind(piece.kind),
-            (Origin::Unreadable(cause), _) => Input::reader(&piece.path, Failing(io::Error::other(cause.clone()))),
+            (PieceSource::File, None) => Input::file(self.locate(piece)).with_kind(piece.kind),
+            (PieceSource::Reader, _) => Input::reader(&piece.path, reopen(piece.path.as_ref())).with_kind(piece.kind),
+            (PieceSource::Unreadable(cause), _) => Input::reader(&piece.path, Failing(io::Error::other(cause.clone()))),
         };
         let inputs: Vec<_> = self.pieces.iter().map(open).collect();
         let opened: Vec<_> = inputs.iter().map(|input| input.path.clone()).collect();

@@ -27,7 +27,7 @@ STRIDE = 1 << 20
 TAR_BLOCK = 512
 
 
-class Entry(NamedTuple):
+class ListedFile(NamedTuple):
     """A file within a folder, or else a folder that could not be listed, with the `fault`."""
 
     within: str
@@ -43,7 +43,7 @@ class Place(NamedTuple):
     shown: str
     name: str
     is_folder: bool
-    entries: list[Entry]
+    entries: list[ListedFile]
 
 
 class VanishedError(OSError):
@@ -224,12 +224,12 @@ class Urls:
             return address.link.protocol not in HTTP and Tries(address, self.systems).run(look)
         return False
 
-    def walk(self, root: Address) -> Iterator[Entry]:
+    def walk(self, root: Address) -> Iterator[ListedFile]:
         """Lists each folder by itself, since fsspec's `find` passes over one that it cannot list."""
 
-        def entry(within: str, size: int | None = None, fault: str | None = None) -> Entry:
+        def entry(within: str, size: int | None = None, fault: str | None = None) -> ListedFile:
             url = root.child(within)
-            return Entry(within, url, Address(url).shown, size, fault)
+            return ListedFile(within, url, Address(url).shown, size, fault)
 
         if root.link.protocol == "tar" and not self.is_whole_tar(root):
             yield entry("", fault="the tar archive is cut or damaged, so not all of its files are known")

@@ -139,7 +139,7 @@ impl Excused {
 
 /// Counts the findings that a baseline may know of.
 #[derive(Default)]
-pub(super) struct Baseline {
+pub(super) struct BaselineCounter {
     known: KnownCauses,
     /// The arrivals of each cause, by the index of its first count in `known`.
     arrivals: BTreeMap<usize, Arrivals>,
@@ -154,7 +154,7 @@ fn may_arrive_out_of_order(code: Code) -> bool {
     matches!(code, E110 | E111 | E112 | E118 | E119 | E120 | E123 | E124 | E161 | E164 | X015)
 }
 
-impl Baseline {
+impl BaselineCounter {
     pub fn new(known: KnownCauses) -> Self {
         Self { known, ..Self::default() }
     }

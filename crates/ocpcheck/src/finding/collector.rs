@@ -1,6 +1,6 @@
 //! Counts every finding, keeps those that may be listed, and announces those that are certain.
 
-use super::baseline::{Baseline, KnownCause, Treatment, covering};
+use super::baseline::{BaselineCounter, KnownCause, Treatment, covering};
 use super::causes::{self, Causes};
 use super::listing::{KeptFinding, Sorter, Tally};
 use super::marks::Mark;
@@ -46,7 +46,7 @@ pub(crate) struct Collector<'w> {
     foreseen: Condition,
     tallies: Vec<Tally>,
     sorter: Sorter,
-    baseline: Baseline,
+    baseline: BaselineCounter,
     /// The findings of which the baseline cannot say yet whether they are new.
     undecided: Sorter,
     /// The bytes that the sorters may hold before they spill.
@@ -76,7 +76,7 @@ impl<'w> Collector<'w> {
             fail_fast: policy.fail_fast,
             knowledge: Knowledge::new(policy.expected),
             foreseen: Condition::ALWAYS,
-            baseline: Baseline::new(known),
+            baseline: BaselineCounter::new(known),
             policy,
             tallies: Vec::new(),
             sorter: Sorter::default(),
@@ -407,7 +407,7 @@ impl<'w> Collector<'w> {
     pub fn clear(&mut self) {
         self.tallies.clear();
         self.discard_kept();
-        self.baseline = Baseline::default();
+        self.baseline = BaselineCounter::default();
         (self.halt, self.locator, self.blame) = (None, None, None);
         self.fail_fast = false;
         // E001 never spills, since the spill folder may be what it is about.

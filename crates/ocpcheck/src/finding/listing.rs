@@ -1,6 +1,6 @@
 //! The findings of a document as they are kept: counted by bucket, and sorted for listing.
 
-use super::baseline::Baseline;
+use super::baseline::BaselineCounter;
 use super::causes::Causes;
 use super::{Blame, Bucket, Cause, Code, Condition, Finding, Knowledge, KnownCause, Level, Policy};
 use crate::halt::Result;
@@ -19,7 +19,7 @@ pub(crate) struct Listing {
     /// The buckets that hold. Their causes have moved to `causes`.
     pub(super) tallies: Vec<Tally>,
     pub(super) policy: Arc<Policy>,
-    pub(super) baseline: Baseline,
+    pub(super) baseline: BaselineCounter,
     pub(super) knowledge: Knowledge,
     pub(super) sorter: Sorter,
     /// The findings that wait for a baseline's entry. Nothing else in the listing counts them.
@@ -43,7 +43,7 @@ impl Listing {
             causes: Vec::new(),
             blame: None,
             tallies: Vec::new(),
-            baseline: Baseline::default(),
+            baseline: BaselineCounter::default(),
             knowledge: Knowledge::new(None),
             sorter: Sorter::default(),
             undecided: Sorter::default(),
@@ -118,7 +118,7 @@ impl Listing {
         }
         let tally = |(&code, &count)| Tally::settled(Bucket { code, condition: Condition::ALWAYS }, count);
         self.tallies = self.counts.iter().map(tally).collect();
-        self.baseline = Baseline::unpack(packed, &self.policy.known);
+        self.baseline = BaselineCounter::unpack(packed, &self.policy.known);
     }
 
     /// Puts back the next listed finding, or the next undecided one if it has a `key`. Past `allowance` bytes they spill.

@@ -83,8 +83,9 @@ pub(crate) enum Restart {
     AfterItem,
 }
 
+/// Where in the document's top level the framer is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
+enum Phase {
     ByteOrderMark,
     Root,
     Key,
@@ -102,7 +103,7 @@ enum State {
 pub(crate) struct Framer {
     window: Window,
     syntax: Syntax,
-    state: State,
+    state: Phase,
     /// The first byte of the root value.
     root: u8,
     key: Vec<u8>,
@@ -133,7 +134,7 @@ impl Framer {
         Self {
             window: Window { buffer, ..Window::default() },
             syntax: Syntax::new(0),
-            state: State::ByteOrderMark,
+            state: Phase::ByteOrderMark,
             root: b'{',
             key: Vec::new(),
             extent: Extent { position: Position::START, length: 0, tokens: 0 },
@@ -151,7 +152,7 @@ impl Framer {
     /// Room for up to `count` more bytes of input. Say with [`filled`](Self::filled) how many were written.
     pub fn spare(&mut self, count: usize) -> &mut [u8] {
         let (start, limit) = match (self.state, self.syntax.expects) {
-            (State::Held(_), _) => (self.extent.position.offset, self.allowance),
+            (Phase::Held(_), _) => (self.extent.position.offset, self.allowance),
             (_, Expects::RestOfKey) => (self.syntax.start, self.allowance),
             (_, Expects::RestOfText) => (self.syntax.start, KEPT_TEXT),
             _ => (0, 0),
@@ -198,20 +199,20 @@ impl Framer {
     /// Where the item or the top-level key starts that is being read, or else the next byte.
     pub fn unfinished(&self) -> Position {
         match (self.state, self.syntax.expects) {
-            (State::Held(_) | State::AfterKey, _) => self.extent.position,
-            (State::Key, Expects::RestOfKey) => self.syntax.position(self.syntax.start),
+            (Phase::Held(_) | Phase::AfterKey, _) => self.extent.position,
+            (Phase::Key, Expects::RestOfKey) => self.syntax.position(self.syntax.start),
             _ => self.position(),
         }
     }
 
     /// Whether an item or a member's value is being held, and has not ended.
     pub fn is_holding(&self) -> bool {
-        matches!(self.state, State::Held(_))
+        matches!(self.state, Phase::Held(_))
     }
 
     /// Whether the framer stands in a list that is split, and has not begun the next item.
     pub fn is_before_item(&self) -> bool {
-        self.state == State::Item
+        self.state == Phase::Item
     }
 
     /// The offsets of the bytes that the framer has, read or not.
@@ -244,11 +245,11 @@ impl Framer {
     /// Forgets all that is open, and goes on at `position`, to which the framer has been [moved](Self::move_to).
     pub fn restart(&mut self, position: Position, next: Restart) {
         let (state, depth, expects) = match next {
-            Restart::Root => (State::Root, 0, Expects::Value),
-            Restart::Key => (State::Key, 1, Expects::Key),
-            Restart::AfterMember => (State::Key, 1, Expects::Separator),
-            Restart::Item => (State::Item, 2, Expects::Item),
-            Restart::AfterItem => (State::Item, 2, Expects::Separator),
+            Restart::Root => (Phase::Root, 0, Expects::Value),
+            Restart::Key => (Phase::Key, 1, Expects::Key),
+            Restart::AfterMember => (Phase::Key, 1, Expects::Separator),
+            Restart::Item => (Phase::Item, 2, Expects::Item),
+            Restart::AfterItem => (Phase::Item, 2, Expects::Separator),
         };
         (self.syntax, self.state) = (Syntax::restarted(position, depth, expects), state);
         (self.root, self.mark) = (b'{', None);
@@ -287,7 +288,7 @@ impl Framer {
     /// After [`Frame::Member`]: asks for the value as one [`Frame::Value`].
     pub fn hold(&mut self) {
         self.extent = Extent { position: self.position(), length: 0, tokens: 0 };
-        self.state = State::Held(self.syntax.depth);
+        self.state = Phase::Held(self.syntax.depth);
     }
 
     /// After [`Frame::Member`]: keeps the bytes of the value while it is streamed, as far as those of a held one would
@@ -304,13 +305,13 @@ impl Framer {
         let is_kept = |mark: &Mark| self.window.offset() - mark.offset <= mark.longest as u64;
         let Some(mark) = self.mark.take().filter(|mark| is_wanted && is_kept(mark)) else { return false };
         self.window.at = (mark.offset - self.window.base) as usize;
-        (self.syntax, self.state) = (mark.syntax, State::Streamed(1));
+        (self.syntax, self.state) = (mark.syntax, Phase::Streamed(1));
         true
     }
 
     /// After the [`Frame::Member`] of an array: asks for each item as a [`Frame::Value`].
     pub fn split(&mut self) {
-        self.state = State::List;
+        self.state = Phase::List;
     }
 
     /// After [`Frame::Between`]: goes on at `end`, where a later item ends. If that is past the unread bytes, the next
@@ -318,13 +319,13 @@ impl Framer {
     pub fn skip_to(&mut self, end: Position) {
         self.move_to(end.offset);
         self.syntax.resume(end);
-        (self.state, self.whole_until) = (State::AfterItem, end.offset);
+        (self.state, self.whole_until) = (Phase::AfterItem, end.offset);
     }
 
     /// After [`Frame::Member`]: passes over the value, which the caller has proved to be the next `length` unread bytes.
     pub fn skip_value(&mut self, length: usize) {
         self.skip_to(self.position().after(&self.unread()[..length]));
-        self.state = State::AfterMember;
+        self.state = Phase::AfterMember;
     }
 
     /// Forgets the unread bytes, which the framer must then be given again.
@@ -347,17 +348,17 @@ impl Framer {
         loop {
             let state = self.state;
             let frame = match state {
-                State::ByteOrderMark => self.byte_order_mark(),
-                State::Root => self.root(),
-                State::Key => self.top_level_key(),
-                State::AfterKey => self.member(),
-                State::Streamed(depth) => self.streamed(depth, &mut visit),
-                State::Held(depth) => self.held(depth),
-                State::List => self.token().map(|_| self.enter(State::Item, Frame::Between { is_first: true })),
-                State::AfterItem => Ok(self.enter(State::Item, Frame::Between { is_first: false })),
-                State::Item => self.item(),
-                State::AfterMember => Ok(self.enter(State::Key, Frame::MemberEnd)),
-                State::AfterRoot => self.after_root(),
+                Phase::ByteOrderMark => self.byte_order_mark(),
+                Phase::Root => self.root(),
+                Phase::Key => self.top_level_key(),
+                Phase::AfterKey => self.member(),
+                Phase::Streamed(depth) => self.streamed(depth, &mut visit),
+                Phase::Held(depth) => self.held(depth),
+                Phase::List => self.token().map(|_| self.enter(Phase::Item, Frame::Between { is_first: true })),
+                Phase::AfterItem => Ok(self.enter(Phase::Item, Frame::Between { is_first: false })),
+                Phase::Item => self.item(),
+                Phase::AfterMember => Ok(self.enter(Phase::Key, Frame::MemberEnd)),
+                Phase::AfterRoot => self.after_root(),
             };
             match frame? {
                 Some(frame) => return Ok(frame),
@@ -367,14 +368,14 @@ impl Framer {
         }
     }
 
-    fn enter(&mut self, state: State, frame: Frame) -> Option<Frame> {
+    fn enter(&mut self, state: Phase, frame: Frame) -> Option<Frame> {
         self.state = state;
         Some(frame)
     }
 
     fn starved(&self) -> Result<Frame> {
         let start = match (self.state, self.syntax.expects) {
-            (State::Held(_), _) => self.extent.position,
+            (Phase::Held(_), _) => self.extent.position,
             (_, Expects::RestOfKey) => self.syntax.position(self.syntax.start),
             _ => self.position(),
         };
@@ -401,7 +402,7 @@ impl Framer {
         } else if BYTE_ORDER_MARK.starts_with(self.unread()) {
             return Ok(None);
         }
-        self.state = State::Root;
+        self.state = Phase::Root;
         Ok(None)
     }
 
@@ -410,15 +411,15 @@ impl Framer {
         let frame = Frame::Root { first, position: self.position() };
         self.root = first;
         if first != b'{' {
-            return Ok(self.enter(State::Streamed(0), frame));
+            return Ok(self.enter(Phase::Streamed(0), frame));
         }
-        self.token().map(|_| self.enter(State::Key, frame))
+        self.token().map(|_| self.enter(Phase::Key, frame))
     }
 
     fn top_level_key(&mut self) -> Result<Option<Frame>> {
         match self.token()? {
             None => return Ok(None),
-            Some(Token::Close) => return Ok(self.enter(State::AfterRoot, Frame::RootEnd)),
+            Some(Token::Close) => return Ok(self.enter(Phase::AfterRoot, Frame::RootEnd)),
             Some(_) => {}
         }
         let position = self.syntax.position(self.syntax.start);
@@ -427,7 +428,7 @@ impl Framer {
             return Err(Fault::LongKey { position, length }.into());
         };
         text::unescape_into(key, &mut self.key);
-        (self.extent.position, self.state) = (position, State::AfterKey);
+        (self.extent.position, self.state) = (position, Phase::AfterKey);
         Ok(None)
     }
 
@@ -436,21 +437,21 @@ impl Framer {
         if self.syntax.expects == Expects::Colon {
             self.token()?;
         }
-        Ok(self.enter(State::Streamed(1), Frame::Member { first, position: self.extent.position }))
+        Ok(self.enter(Phase::Streamed(1), Frame::Member { first, position: self.extent.position }))
     }
 
     fn item(&mut self) -> Result<Option<Frame>> {
         let Some(first) = self.approach() else { return Ok(None) };
         if first == b']' || self.syntax.expects == Expects::Separator {
             self.token()?;
-            self.end_value(State::AfterMember);
+            self.end_value(Phase::AfterMember);
         } else {
             self.hold();
         }
         Ok(None)
     }
 
-    fn end_value(&mut self, next: State) {
+    fn end_value(&mut self, next: Phase) {
         // A number at the end of the input may have been cut.
         let is_cut =
             self.unread().is_empty() && self.window.buffer[..self.window.at].last().is_none_or(u8::is_ascii_digit);
@@ -483,9 +484,9 @@ impl Framer {
         match (has_paused, self.syntax.depth == depth, depth) {
             (false, ..) => Ok(None),
             (true, false, _) => Ok(Some(Frame::Paused)),
-            (true, true, 0) => Ok(self.enter(State::AfterRoot, Frame::RootEnd)),
+            (true, true, 0) => Ok(self.enter(Phase::AfterRoot, Frame::RootEnd)),
             (true, true, _) => {
-                self.end_value(State::AfterMember);
+                self.end_value(Phase::AfterMember);
                 Ok(None)
             }
         }
@@ -512,7 +513,7 @@ impl Framer {
             return Err(Fault::too_long(self.extent.position));
         }
         if is_whole {
-            self.end_value(if depth == 1 { State::AfterMember } else { State::AfterItem });
+            self.end_value(if depth == 1 { Phase::AfterMember } else { Phase::AfterItem });
         }
         Ok(is_whole.then_some(Frame::Value(self.extent)))
     }

@@ -47,7 +47,7 @@ impl<'t> Value<'t> {
 
     /// The values that stand side by side in `nodes`.
     #[inline(always)]
-    fn run(tape: &'t Tape<'t>, mut nodes: &'t [Node<'t>]) -> impl Iterator<Item = Self> + Clone {
+    fn siblings(tape: &'t Tape<'t>, mut nodes: &'t [Node<'t>]) -> impl Iterator<Item = Self> + Clone {
         std::iter::from_fn(move || {
             let (node, rest) = nodes.split_first()?;
             nodes = &rest[descendants(node)..];
@@ -172,7 +172,7 @@ impl<'t> Value<'t> {
     /// An array's items. Any other value has none.
     #[inline]
     pub fn items(self) -> impl Iterator<Item = Self> + Clone {
-        Self::run(self.tape, if self.is_array() { self.inside() } else { &[] })
+        Self::siblings(self.tape, if self.is_array() { self.inside() } else { &[] })
     }
 
     /// An object's members as written, repeated keys included. Any other value has none.
@@ -217,6 +217,6 @@ impl<'t> Value<'t> {
 
     /// The items of a member that is an array.
     pub fn get_items(self, key: &str) -> impl Iterator<Item = Self> + Clone + use<'t> {
-        Self::run(self.tape, self.get(key).filter(|list| list.is_array()).map_or(&[], Self::inside))
+        Self::siblings(self.tape, self.get(key).filter(|list| list.is_array()).map_or(&[], Self::inside))
     }
 }

@@ -1,4 +1,4 @@
-//! Checks a run of records, on any thread. Each goes to the scanner, and to a tape if the scanner declines it.
+//! Checks a batch of records, on any thread. Each goes to the scanner, and to a tape if the scanner declines it.
 
 use crate::budget::{self, Budget, Tuning};
 use crate::finding::{Filter, Marks, Sink};

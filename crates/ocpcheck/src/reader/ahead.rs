@@ -5,7 +5,7 @@
 
 use super::brackets::{Brackets, Mark};
 use super::feed::Feed;
-use super::signs::{Layout, Members};
+use super::signs::{Layout, MemberSet};
 use crate::halt::Result;
 use crate::json::Skim;
 use crate::limits::{LOOK_AHEAD, MIB};
@@ -51,7 +51,7 @@ pub(super) struct Ahead {
 struct LookAhead<'l, 'r> {
     feed: &'l mut Feed<'r>,
     layout: &'l Layout,
-    members: Members,
+    members: MemberSet,
     count: usize,
     /// The offset of the next byte, and of the first.
     at: u64,
@@ -61,7 +61,7 @@ struct LookAhead<'l, 'r> {
 }
 
 /// Reads on from `start`, in a document that has had these `members`.
-pub(super) fn look(feed: &mut Feed<'_>, layout: &Layout, members: Members, start: u64, due: Due) -> Result<Ahead> {
+pub(super) fn look(feed: &mut Feed<'_>, layout: &Layout, members: MemberSet, start: u64, due: Due) -> Result<Ahead> {
     let mut ahead = LookAhead { feed, layout, members, count: 0, at: start, start, untelling: 0, last_item: None };
     let outcome = ahead.run(due)?;
     Ok(Ahead { outcome, end: ahead.at, sound: ahead.sound(), members: ahead.count, last_item: ahead.last_item })

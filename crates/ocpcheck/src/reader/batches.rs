@@ -1,6 +1,6 @@
 //! Takes the records of a list around the framer, in the quicker of two ways that works for the bytes at hand.
 //!
-//! - A *run* of batches that are cut at a guessed separator, and examined on all threads. A guess is proved when the
+//! - A *burst* of batches that are cut at a guessed separator, and examined on all threads. A guess is proved when the
 //!   batch before it, which started at a proved place, ends there with a whole record.
 //! - The records that stand in the framer's window, on the caller's thread. A list starts so, which teaches the guess.
 //!
@@ -20,8 +20,8 @@ use std::thread::Scope;
 
 /// Batches in flight for each thread: enough that none idles while the caller's thread examines one itself.
 const BATCHES_PER_THREAD: usize = 3;
-/// A run of fewer batches has cost more than it saved.
-const GOOD_RUN: u64 = 8;
+/// A burst of fewer batches has cost more than it saved.
+const GOOD_BURST: u64 = 8;
 /// The window is not filled further ahead than this for the sake of long records.
 pub(crate) const FARTHEST_AHEAD: usize = 8 * MIB;
 
@@ -62,7 +62,7 @@ impl<T> Batch<T> {
     }
 
     /// Reads the records from the first separator at or after the offset, to the first one `size` bytes further on.
-    /// The first batch of a run starts at its very offset.
+    /// The first batch of a burst starts at its very offset.
     fn read(&mut self, file: Ranges<'_>, size: usize, separator: &Separator, is_first: bool) {
         let (mut filled, mut end) = (0, None);
         // The next separator is nearly always close.
@@ -82,7 +82,7 @@ impl<T> Batch<T> {
 
 struct BatchJob<'env, E: Examiner> {
     batch: Box<Batch<E::Examined>>,
-    /// Set if the bytes are still in a file, with whether the batch is the first of its run.
+    /// Set if the bytes are still in a file, with whether the batch is the first of its burst.
     file: Option<(Ranges<'env>, Arc<Separator>, bool)>,
     size: usize,
     task: E::Task,
@@ -119,9 +119,9 @@ struct Guesses {
     separator: Option<Arc<Separator>>,
     /// About the length of the longest of the latest records.
     longest: usize,
-    /// No run starts before this offset.
+    /// No burst starts before this offset.
     pause_until: u64,
-    /// The length of the latest pause between runs. It doubles with each run that breaks off early.
+    /// The length of the latest pause between bursts. It doubles with each burst that breaks off early.
     pause: u64,
 }
 
@@ -168,7 +168,7 @@ impl<'scope, 'env, E: Examiner> Batches<'scope, 'env, E> {
         let (tools, examined) = scratch;
         if is_first {
             self.guesses = Guesses::default();
-        } else if self.run(reader, task, tools, &mut take)? {
+        } else if self.burst(reader, task, tools, &mut take)? {
             return Ok(());
         }
         let (budget, guesses, feed) = (self.budget, &mut self.guesses, &mut reader.feed);
@@ -193,7 +193,7 @@ impl<'scope, 'env, E: Examiner> Batches<'scope, 'env, E> {
     }
 
     /// Has batches examined on all threads until one is not what it was guessed to be. Returns whether any record was.
-    fn run<'r: 'env>(
+    fn burst<'r: 'env>(
         &mut self,
         reader: &mut Reader<'r>,
         task: E::Task,
@@ -225,14 +225,14 @@ impl<'scope, 'env, E: Examiner> Batches<'scope, 'env, E> {
         }
         let end = feed.framer.offset();
         if !feed.is_live || feed.input.returned() >= size {
-            let is_good = end - start >= GOOD_RUN * size as u64;
+            let is_good = end - start >= GOOD_BURST * size as u64;
             guesses.pause = if is_good { 0 } else { (2 * guesses.pause).clamp(size as u64, 256 * size as u64) };
             (guesses.pause_until, guesses.separator) = (end + guesses.pause, None);
         }
         Ok(end > start)
     }
 
-    /// Returns the batch that broke the run, if one did, without the records that were taken from it.
+    /// Returns the batch that broke the burst, if one did, without the records that were taken from it.
     fn take_batches<'r: 'env>(
         &mut self,
         reader: &mut Reader<'r>,

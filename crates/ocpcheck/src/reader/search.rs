@@ -7,7 +7,7 @@
 use super::ahead::{self, Ahead, Due, Outcome};
 use super::brackets::{Brackets, Mark};
 use super::feed::{Feed, Measured};
-use super::signs::{Key, Layout, Members, RECORD_DEPTH, SHORT, Within};
+use super::signs::{Key, Layout, MemberSet, RECORD_DEPTH, SHORT, Within};
 use super::stretch::Trail;
 use crate::halt::Result;
 use crate::json::Restart;
@@ -334,12 +334,12 @@ impl Search<'_, '_> {
         })
     }
 
-    fn look(&mut self, start: u64, due: Due, members: Members) -> Result<Ahead> {
+    fn look(&mut self, start: u64, due: Due, members: MemberSet) -> Result<Ahead> {
         ahead::look(self.feed, self.layout, members, start, due)
     }
 
     /// Looks ahead from a candidate, and returns what that shows unless it speaks against it.
-    fn bear_out(&mut self, start: u64, due: Due, members: Members, is_vouched: bool) -> Result<Option<Ahead>> {
+    fn bear_out(&mut self, start: u64, due: Due, members: MemberSet, is_vouched: bool) -> Result<Option<Ahead>> {
         if !is_vouched && start < self.doubts.doubtful_until {
             return Ok(None);
         }
@@ -401,13 +401,13 @@ impl Search<'_, '_> {
         if is_swallowed && (is_repeated || self.feed.is_like(member, key)? == Some(false)) {
             return Ok(nothing);
         }
-        let members = if is_repeated { Members::NONE } else { self.layout.members };
+        let members = if is_repeated { MemberSet::NONE } else { self.layout.members };
         let Some(ahead) = self.bear_out(at, Due::Key, members, is_vouched)? else { return Ok(nothing) };
         if is_swallowed {
             // An array of copies that is torn has the records of another list after them.
             let is_mixed = match (member, ahead.last_item) {
                 (Member::List(list), Some(item)) => {
-                    self.feed.traits(item, LOOK_AHEAD)?.is_of_other_list(list, Members::NONE)
+                    self.feed.traits(item, LOOK_AHEAD)?.is_of_other_list(list, MemberSet::NONE)
                 }
                 _ => false,
             };

@@ -34,7 +34,7 @@ pub(crate) enum Within {
 pub(super) struct Layout {
     pub within: Within,
     /// OCP's members that have come, as far as they were not lost.
-    pub members: Members,
+    pub members: MemberSet,
     pub first_member: Option<Member>,
     /// How far the latest record and the latest member were indented, if they started a line.
     pub record_indent: Option<u64>,
@@ -47,9 +47,9 @@ pub(super) struct Layout {
 
 /// A set of OCP's members.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Members(u16);
+pub(super) struct MemberSet(u16);
 
-impl Members {
+impl MemberSet {
     pub const NONE: Self = Self(0);
 
     #[inline]
@@ -133,7 +133,7 @@ impl Traits {
 
     /// Whether the object is more like a record of another list, whose start may have been lost. A node has all that a
     /// group needs, and an artifact all that a node needs.
-    pub fn is_of_other_list(&self, list: List, members: Members) -> bool {
+    pub fn is_of_other_list(&self, list: List, members: MemberSet) -> bool {
         let must_fit = self.fits(list.schema());
         let mut others = List::VARIANTS.iter().filter(|&&other| !members.has(Member::List(other)));
         others.any(|&other| self.likeness(other) > self.likeness(list) && (!must_fit || self.fits(other.schema())))

@@ -35,18 +35,19 @@ pub(crate) struct Store {
     limit: usize,
     /// The folder that was tried, and the spill file or why there is none. The file is used outside the lock.
     file: OnceLock<(PathBuf, io::Result<File>)>,
-    state: Mutex<State>,
+    state: Mutex<StoreUsage>,
 }
 
+/// The bytes that a store holds, in memory and in its file.
 #[derive(Default)]
-struct State {
+struct StoreUsage {
     in_memory: usize,
     on_disk: u64,
     /// Every long loop of a check reads or writes blocks, so this is where it notices a cancellation.
     cancel: Option<Cancel>,
 }
 
-impl State {
+impl StoreUsage {
     fn proceed(&self) -> Result<()> {
         self.cancel.as_ref().map_or(Ok(()), Cancel::proceed)
     }
@@ -60,7 +61,7 @@ impl Store {
 
     /// A store that keeps `allowance` bytes in memory, or up to `limit` if it has no folder and the default one fails.
     pub fn with_limits(folder: Option<PathBuf>, allowance: usize, limit: usize, cancel: Cancel) -> Self {
-        let state = Mutex::new(State { cancel: Some(cancel), ..State::default() });
+        let state = Mutex::new(StoreUsage { cancel: Some(cancel), ..StoreUsage::default() });
         Self { meter: Meter::default(), folder, allowance, limit, file: OnceLock::new(), state }
     }
 
@@ -71,7 +72,7 @@ impl Store {
 
     /// An empty store like this one, with this `meter`.
     pub(super) fn emptied(&self, meter: Meter) -> Self {
-        let state = Mutex::new(State { cancel: self.state().cancel.clone(), ..State::default() });
+        let state = Mutex::new(StoreUsage { cancel: self.state().cancel.clone(), ..StoreUsage::default() });
         Self { meter, folder: self.folder.clone(), file: OnceLock::new(), state, ..*self }
     }
 
@@ -137,7 +138,7 @@ impl Store {
         Ok(())
     }
 
-    fn write(&self, file: &File, mut state: MutexGuard<'_, State>, bytes: &[u8]) -> Result<Block> {
+    fn write(&self, file: &File, mut state: MutexGuard<'_, StoreUsage>, bytes: &[u8]) -> Result<Block> {
         let offset = state.on_disk;
         state.on_disk += bytes.len() as u64;
         drop(state);
@@ -172,7 +173,7 @@ impl Store {
         written.map_err(|error| self.halt(&error))
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, StoreUsage> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -20,8 +20,9 @@ static BUILT_IN: Lazy<Catalog> = Lazy::new(|| {
     catalog
 });
 
+/// One version of a workflow that a catalog knows.
 #[derive(Debug)]
-pub(super) struct Entry {
+pub(super) struct CatalogWorkflow {
     /// The [`canonical::identity`] of the workflow's version.
     version: Vec<u8>,
     /// What the configuration id covers, for each value of [`Checks`].
@@ -35,7 +36,7 @@ pub(super) struct Entry {
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
     /// The added workflows by id, oldest first. Clones share them, since options are cloned often.
-    added: Arc<BTreeMap<Vec<u8>, Vec<Arc<Entry>>>>,
+    added: Arc<BTreeMap<Vec<u8>, Vec<Arc<CatalogWorkflow>>>>,
 }
 
 /// Why a catalog was refused.
@@ -118,7 +119,7 @@ impl Catalog {
             .map_or(vec![canonical::IDENTITY_MARK, b'1'], |version| canonical::identity(Some(version)));
         let pieces_with_settings = pieces_with_settings(workflow).map(<[u8]>::to_vec).collect();
         let (outline, vertices) = (Outline::of(workflow).into_owned(), self.vertices(workflow));
-        let entry = Arc::new(Entry { version, canonical, outline, pieces_with_settings, vertices });
+        let entry = Arc::new(CatalogWorkflow { version, canonical, outline, pieces_with_settings, vertices });
         Arc::make_mut(&mut self.added).entry(id.to_vec()).or_default().push(entry);
         Ok(())
     }
@@ -138,7 +139,7 @@ impl Catalog {
         Vertices::of(workflow, &|reference| self.find(reference)?.vertices.as_ref())
     }
 
-    pub(super) fn find(&self, reference: Value<'_>) -> Option<&Entry> {
+    pub(super) fn find(&self, reference: Value<'_>) -> Option<&CatalogWorkflow> {
         let id = reference.get_text("ref")?;
         let version = reference
             .get("version")
