@@ -12,8 +12,6 @@ pub(crate) enum Remedy {
     OtherTempDir,
     /// A line of JSON Lines looks like a line of a journal.
     CheckAsJournal,
-    /// A salvage met a second document.
-    SalvageAsJournal,
     /// A salvage met an array of documents.
     SalvageEachItem,
     SplitArray,
@@ -40,7 +38,6 @@ impl Remedy {
             (_, Some(Advice::TempDir)) => Self::OtherTempDir,
             (_, None) if document.is_journal => return None,
             (_, None) if is_line && report.is_fragment() && misses_member(finding, report) => Self::CheckAsJournal,
-            _ if document.is_salvaged && is_second => Self::SalvageAsJournal,
             (Some(Hint::Array), _) if document.is_salvaged && flaw.is_none() => Self::SalvageEachItem,
             _ if document.is_salvaged => return None,
             (Some(Hint::Array), _) if is_first_line || !is_line && flaw.is_none() => Self::SplitArray,

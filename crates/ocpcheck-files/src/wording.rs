@@ -63,7 +63,6 @@ pub(crate) fn remedy(remedy: Remedy) -> Cow<'static, str> {
         MoreMemory(bytes) => return format!("use --max-memory {}MiB", bytes >> 20).into(),
         OtherTempDir => "choose another folder with --temp-dir",
         CheckAsJournal => "if this file is a journal, check it with `validate --journal`, or name it *.ocp.journal",
-        SalvageAsJournal => "if this is a journal, use --journal; JSON Lines cannot be salvaged as one document",
         SalvageEachItem => {
             "if this is an array of documents, make lines of it with `jq -c '.[]'`, and salvage each by itself"
         }

@@ -29,9 +29,9 @@ pub(super) struct Rows<'a, 'd, R: Reporter> {
 }
 
 /// Whether a finding may be reported live. An E001 waits for the row, which adds its advice, unless it is a syntax error
-/// in what looks like a document: the check goes on after that, perhaps for hours.
-fn is_timely(finding: &Finding, document: &Document) -> bool {
-    finding.code != Code::E001 || document.hint.is_none() && finding.message.starts_with("not JSON")
+/// past the first bytes, which tell another kind of file. The check goes on after that, perhaps for hours.
+fn is_timely(finding: &Finding) -> bool {
+    finding.code != Code::E001 || finding.position.offset >= 32 && finding.message.starts_with("not JSON")
 }
 
 impl<'a, 'd, R: Reporter> Rows<'a, 'd, R> {
@@ -65,14 +65,14 @@ impl<'a, 'd, R: Reporter> Rows<'a, 'd, R> {
 
     /// Gives a live reporter a finding of the document that is being checked.
     pub fn announce_now(&mut self, document: &Document, finding: &Finding) -> Result<(), R::Error> {
-        if document.is_journal || is_timely(finding, document) {
+        if document.is_journal || is_timely(finding) {
             self.reporter.finding(document, &document.place(finding.clone()))?;
         }
         self.reporter.flush()
     }
 
     fn announce(&mut self, document: &Document, findings: Vec<Finding>) -> Result<(), R::Error> {
-        let mut timely = findings.into_iter().filter(|finding| is_timely(finding, document));
+        let mut timely = findings.into_iter().filter(is_timely);
         timely.try_for_each(|finding| match self.reporter.is_live() {
             true => self.reporter.finding(document, &document.place(finding)),
             false => Ok(()),

@@ -172,7 +172,7 @@ impl<'d> Document<'d> {
             // The event before the next one may be lost.
             self.clock = Clock::default();
         }
-        self.root.take_if(|_| reader.within() == Within::Preamble || self.members.is_empty() && stretch.hides_members);
+        self.root.take_if(|_| reader.within() == Within::Preamble);
         Ok(())
     }
 
@@ -205,7 +205,7 @@ impl<'d> Document<'d> {
         if first != b'{' {
             self.check(position, |check, _| Declared::report_not_an_object(first, check));
         }
-        let is_whole = !is_cut && !self.may_lack_members;
+        let is_whole = !is_cut && !self.may_lack_members && (self.damage.is_none() || !self.members.is_empty());
         for member in Member::all().filter(|_| is_whole) {
             if first == b'{' && member.is_missed() && !self.members.contains(&member) {
                 let fact = self.check(position, |check, _| Declared::miss(member, check));

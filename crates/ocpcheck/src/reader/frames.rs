@@ -3,7 +3,7 @@
 use super::brackets::{Brackets, Mark};
 use super::feed::{Feed, Measured};
 use super::input::Input;
-use super::signs::{Layout, Within, telling};
+use super::signs::{Layout, SHORT, Within, telling};
 use crate::budget::Budget;
 use crate::halt::{Halt, Result};
 use crate::json::token::{ends_member, is_space, skip_space};
@@ -340,9 +340,18 @@ impl<'r> Reader<'r> {
             let is_record = self.peeking(|it| {
                 let traits =
                     if it.feed.peek(start, 1)?[0] == b'{' { Some(it.feed.traits(start, length)?) } else { None };
-                Ok(match traits {
-                    Some(traits) if traits.fits(list.schema()) && !it.feed.has_swallowed(&traits, Some(list))? => true,
-                    _ => it.is_open_after(end)? || matches!(it.feed.token_at(end)?.1, Some(b',' | b']')),
+                let has_swallowed = traits.as_ref().map_or(Ok(false), |traits| it.feed.has_swallowed(traits, Some(list)))?;
+                if !has_swallowed && traits.is_some_and(|traits| traits.fits(list.schema())) || it.is_open_after(end)? {
+                    return Ok(true);
+                }
+                Ok(match it.feed.token_at(end)? {
+                    (_, Some(b',' | b']')) => true,
+                    // A cut may come right after a record, but a stray line would have its line break.
+                    (next, None | Some(0)) if !has_swallowed && next - end < SHORT as u64 => {
+                        let last = it.feed.peek(end - 1, (next - end) as usize + 1)?;
+                        !last[..=(next - end) as usize].contains(&b'\n') && (next > end || !last[0].is_ascii_digit())
+                    }
+                    _ => false,
                 })
             })?;
             if !is_record {

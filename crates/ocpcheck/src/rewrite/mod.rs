@@ -56,7 +56,7 @@ use std::io::{self, Read, Write};
 use std::sync::Arc;
 
 /// The buffers of the reader, of the output, and of what waits in the spill file.
-const BUFFERS: u64 = 3 * MIB as u64;
+const BUFFERS: u64 = 2 * MIB as u64;
 /// A value that must be held whole may take one part in so many of the budget.
 const HELD_SHARE: usize = 24;
 

@@ -1,6 +1,5 @@
 //! What a report says of who wrote its document.
 
-use crate::support::*;
 use ocpcheck::{Identity, Validator};
 use serde_json::{Value, json};
 

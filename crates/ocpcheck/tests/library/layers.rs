@@ -125,7 +125,7 @@ fn imports_are_found_through_braces_parents_and_exports() {
         imports[&folder.iter().map(ToString::to_string).collect::<Names>()][module].contains(used)
     };
     assert!(uses(&[], "pipeline", "rules") && uses(&["rules"], "graph", "check"));
-    assert!(uses(&["schema"], "scanner", "walk") && uses(&["schema", "scanner"], "table", "words"));
+    assert!(uses(&["schema"], "templates", "walk") && uses(&["schema", "templates"], "learning", "steps"));
     let circle = [("a", "b"), ("b", "c"), ("c", "b")].map(|(module, used)| (module.into(), [used.into()].into()));
     assert_eq!(in_circles(&circle.into()), ["b", "c"]);
 }

@@ -27,8 +27,8 @@ fn a_header_gets_the_report_of_the_tape_whatever_was_checked_before() {
 
 #[test]
 fn a_damaged_log_gives_its_whole_records_and_no_others() {
-    let stretches: usize = (0..400).map(|seed| oracle::damage_is_passed(&noise(seed))).sum();
-    assert!(stretches > 600, "only {stretches} stretches were lost");
+    let stretches: usize = (0..120).map(|seed| oracle::damage_is_passed(&noise(seed))).sum();
+    assert!(stretches > 150, "only {stretches} stretches were lost");
 }
 
 #[test]

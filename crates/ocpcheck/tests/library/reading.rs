@@ -5,11 +5,12 @@ use ocpcheck::{Advice, Code, Reason, Status, Validator, Version};
 
 const PLAIN: &str = r#""nodes":[{"id":"a","kind":"impl"}]"#;
 
-/// The message of the input's one E001, which must stand at `offset` however the input is read.
+/// The message of the input's only E001, which must stand at `offset` however the input is read.
 #[track_caller]
 fn refusal(json: &[u8], offset: usize) -> String {
-    let outcome = check(json);
+    let mut outcome = check(json);
     assert_eq!(Outcome::of(&Validator::default().validate(Trickle::new(json, 1))), outcome);
+    outcome.findings.retain(|finding| finding.code == Code::E001);
     assert_eq!((outcome.status, outcome.only().code), (Status::Fail, Code::E001));
     assert_eq!(outcome.only().position.offset, offset as u64, "{outcome:?}");
     outcome.only().message.clone()

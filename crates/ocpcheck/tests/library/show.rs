@@ -199,8 +199,9 @@ fn long_lists_are_counted_rightly_whatever_stands_in_their_records() {
 
     let broken = input.replace(r#""n15000","#, r#""n15000",,"#);
     let (found, shown) = show(&broken, &["nodes[14999:]"], &[]);
-    assert_eq!((found.len(), shown.obstacle.as_ref().unwrap().flaw), (1, Some(Flaw::Syntax)));
-    assert_eq!(shown.obstacle.unwrap().position, check(&broken).only().position);
+    assert_eq!((found.len(), shown.obstacle.as_ref().unwrap().flaw), (5000, Some(Flaw::Syntax)));
+    assert!(found[1].0 == "$['nodes'][15000]" && found[1].1.contains("n15001"));
+    assert_eq!(shown.obstacle.unwrap().position, check_with(&broken, |it| it.ignore.push(ocpcheck::Code::E010.into())).only().position);
 }
 
 #[test]

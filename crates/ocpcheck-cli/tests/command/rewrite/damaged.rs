@@ -118,7 +118,8 @@ fn a_cut_is_said_once_whatever_is_lost_before_it() {
     for (flags, text) in cases {
         for archive in flushed(&text) {
             let ran = salvage(flags, archive);
-            assert_eq!((ran.code, ran.err.matches("the input is cut off").count()), (0, 1), "{}", ran.err);
+            let code = text.contains("junk").into();
+            assert_eq!((ran.code, ran.err.matches("the input is cut off").count()), (code, 1), "{}", ran.err);
         }
     }
 }
@@ -152,7 +153,7 @@ fn a_file_that_is_compressed_twice_is_not_taken_for_a_torn_one() {
 }
 
 #[test]
-fn a_document_that_a_whole_object_follows_is_refused() {
+fn what_follows_a_document_is_lost_and_fails_the_salvage_if_it_has_an_object() {
     let pretty = "{\n  \"a\": 1\n}\n";
     let uneven = format!(
         "{{\n{}\"z\": 1\n}}\n",
@@ -163,11 +164,11 @@ fn a_document_that_a_whole_object_follows_is_refused() {
     for input in rests.map(|rest| header() + &rest).into_iter().chain([large(3000, "") + "\n" + &good()]) {
         let ran = salvage("", &input);
         ran.says(1, "use --journal");
-        assert!(ran.out.is_empty() && !ran.err.contains("--lines"), "{}", ran.err);
+        assert!(input.starts_with(ran.out.trim_end()) && ran.json()["nodes"].is_array(), "{}", ran.err);
     }
-    for rest in ["{\"nodes\":[\n{},\n{", "killed\n"] {
+    for (rest, code) in [("{\"nodes\":[\n{},\n{", 1), ("killed\n", 0)] {
         let ran = salvage("", header() + rest);
-        assert_eq!((ran.code, ran.out), (0, header()));
+        assert_eq!((ran.code, ran.out), (code, header()));
     }
 }
 

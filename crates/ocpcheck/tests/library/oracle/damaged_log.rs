@@ -71,7 +71,7 @@ impl Log {
         let (layout, is_sorted) =
             (choices.pick(&[Layout::RecordALine, Layout::Indented, Layout::OneLine]), choices.one_in(2));
         let (count, step, is_spaced) =
-            (choices.pick(&[4, 12, 40, 40, 120, 500]), 1 + choices.below(7), choices.one_in(2));
+            (choices.pick(&[4, 4, 12, 12, 12, 30, 30, 30, 30, 30, 80, 300]), 1 + choices.below(7), choices.one_in(2));
         let mut members = vec![
             ("ocp", json!("0.3")),
             ("producer", json!({"name": "test", "capabilities": {}})),

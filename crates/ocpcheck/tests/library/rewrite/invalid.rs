@@ -46,6 +46,9 @@ fn mend_with(form: Form, input: &str, change: impl FnOnce(&mut Salvage, &mut Opt
     };
     let (outcome, rejects) = (outcome.unwrap(), String::from_utf8(rejects).unwrap());
     let rejects: Vec<Value> = rejects.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let offsets = Vec::from_iter(rejects.iter().filter_map(|reject| reject["offset"].as_u64()));
+    assert!(offsets.is_sorted() || matches!(form, Form::Journal));
+    let rejects = Vec::from_iter(rejects.into_iter().filter(|reject| reject["text"].is_null()));
     for (reject, offset) in rejects.iter().filter_map(|reject| Some((reject, reject["offset"].as_u64()?))) {
         let mut values = serde_json::Deserializer::from_str(&input[offset as usize..]).into_iter::<Value>();
         assert_eq!(values.next().unwrap().unwrap(), reject["record"]);

@@ -64,7 +64,9 @@ fn every_prefix_gives_exactly_what_was_whole() {
     for json in examples().into_iter().chain([odd]) {
         for length in 0..json.trim_end().len() {
             let (prefix, expected) = (&json.as_bytes()[..length], whole_parts(&json, length));
-            let padding = &[0; 5][..length % 2 * 5];
+            // A NUL does not end a word.
+            let is_in_word = prefix.last().is_some_and(|&last| last.is_ascii_alphanumeric() || last >= 0x80);
+            let padding = &[0; 5][..if is_in_word { 0 } else { length % 2 * 5 }];
             let reader = Trickle::new(prefix, [usize::MAX, 3, 100][length % 3]).chain(padding);
             let (outcome, result) = salvage_with(&rewriter, reader, &how);
             assert_eq!(parts(&result), expected, "{length}");
@@ -73,7 +75,8 @@ fn every_prefix_gives_exactly_what_was_whole() {
             let salvaged = outcome.salvaged.unwrap();
             let records = LISTS.iter().filter_map(|&list| expected.get(list)).map(Vec::len).sum::<usize>();
             let [loss] = &salvaged.losses[..] else { panic!("{salvaged:?}") };
-            assert_eq!((salvaged.records, loss.damage.offset), (records as u64, length as u64));
+            assert_eq!((salvaged.records, salvaged.is_damaged), (records as u64, false), "{length}");
+            assert!(loss.damage.offset == length as u64 || !padding.is_empty());
             assert_eq!(loss.offset + loss.length, (length + padding.len()) as u64);
             assert!(result.as_bytes().starts_with(&prefix[..loss.offset as usize]));
         }
@@ -94,18 +97,39 @@ fn a_whole_document_comes_out_unchanged() {
 }
 
 #[test]
-fn all_from_the_first_syntax_error_on_is_lost() {
-    for (json, expected, lost, cause) in [
-        (r#"{"nodes":[{},{"a":01},{}],"x":1}"#, "{\"nodes\":[{}]}\n", 20, "a malformed number"),
-        (r#"{"nodes":[{},],"x":1}"#, "{\"nodes\":[{}]}\n", 9, "a trailing comma"),
-        ("{\"nodes\":[{},\0\0\0{}]}", "{\"nodes\":[{}]}\n", 8, "a NUL byte"),
-        ("{\"a\":1}\n\0\0", "{\"a\":1}\n", 3, "a NUL byte"),
-        ("{\"a\":1}{\"b\":2", "{\"a\":1}\n", 6, "a second document"),
+fn only_what_is_damaged_is_lost() {
+    // `@` stands for a record, and the lost bytes stand between « and ».
+    for (marked, expected, cause, is_damaged) in [
+        (r#"{"nodes":[@,«{"a":01}»,@],"x":1}"#, r#"{"nodes":[@,@],"x":1}"#, "a malformed number", true),
+        (r#"{"nodes":[@«,»],"x":1}"#, r#"{"nodes":[@],"x":1}"#, "a trailing comma", true),
+        (r#"{"nodes":[@«»@]}"#, r#"{"nodes":[@,@]}"#, "expected ','", true),
+        ("{\"nodes\":[@,«\0\0\0»@]}", r#"{"nodes":[@,@]}"#, "a NUL byte", true),
+        ("{\"nodes\":[@,«{\"level\":1}»\n@]}", r#"{"nodes":[@,@]}"#, "expected ','", true),
+        (r#"{"nodes":[@,«{"id":"to»@,@]}"#, r#"{"nodes":[@,@,@]}"#, "expected ','", true),
+        (r#"{«"run":{"id":NaN}»,"nodes":[@]}"#, r#"{"nodes":[@]}"#, "NaN", true),
+        ("«starting»\n{\"nodes\":[@]}", r#"{"nodes":[@]}"#, "log line", true),
+        (r#"{"nodes":[@]}«{"nodes":[@]}»"#, r#"{"nodes":[@]}"#, "a second document", true),
+        ("{\"nodes\":[@]}«\n\0\0»", r#"{"nodes":[@]}"#, "a NUL byte", false),
+        ("{\"nodes\":[@]}«\nKilled\n»", r#"{"nodes":[@]}"#, "the end of the input", false),
     ] {
-        let (outcome, result) = salvage(json, &Salvage::default());
-        let loss = &outcome.salvaged.unwrap().losses[0];
-        assert!((&*result, loss.length) == (expected, lost) && loss.cause.contains(cause), "{result} {loss:?}");
+        let [marked, expected] = [marked, expected].map(|json| json.replace('@', r#"{"id":"a","kind":"impl"}"#));
+        let (start, end) = (marked.find('«').unwrap(), marked.find('»').unwrap() - '«'.len_utf8());
+        let (outcome, result) = salvage(marked.replace(['«', '»'], ""), &Salvage::default());
+        let salvaged = outcome.salvaged.unwrap();
+        let [loss] = &salvaged.losses[..] else { panic!("{marked}: {salvaged:?}") };
+        assert_eq!((result.replace('\n', ""), salvaged.is_damaged), (expected, is_damaged), "{marked}");
+        assert_eq!(loss.offset..loss.offset + loss.length, start as u64..end as u64, "{marked}");
+        assert!(loss.cause.contains(cause), "{marked}: {loss:?}");
     }
+}
+
+#[test]
+fn a_tear_that_swallows_megabytes_of_a_pipe_costs_one_record() {
+    let json = format!(r#"{{"nodes":[{{"id":"a","kind":"impl"}},{}"#, "\n{\"id\":\"b\",\"x\":[\n") + &nodes(120_000)[1..] + "}";
+    let (outcome, _) = salvage_with(&small_budget(1), json.as_bytes(), &Salvage::default());
+    assert_eq!(outcome.salvaged.map(|salvaged| (salvaged.records, salvaged.losses.len())), Some((120_000, 1)));
+    let report = ocpcheck::Validator::new(options(|it| it.max_memory = 24 << 20)).validate(json.as_bytes());
+    assert_eq!((report.stats().records, report.lost().map(|lost| lost.stretches)), (120_000, Some(1)));
 }
 
 #[test]
