@@ -109,7 +109,10 @@ impl Salvage {
             is_missing && cause.first.steps().next().is_none() || cause.code == E003 && report.ocp_json().is_none()
         });
         let dangles = report.counts().any(|(code, _)| matches!(code, E110 | E111 | E113 | E114 | E117 | E123));
-        let has_more = salvaged.losses.iter().any(|loss| loss.cause.contains("document follows") || loss.cause.contains("another document"));
+        let has_more = salvaged
+            .losses
+            .iter()
+            .any(|loss| loss.cause.contains("document follows") || loss.cause.contains("another document"));
         let advice = [
             (has_more, "if this is a journal, use --journal; `ocpcheck filter --lines` divides JSON Lines"),
             (lacks_member, "give the members that were lost, such as ocp and run, with --header"),

@@ -56,7 +56,7 @@ pub(super) fn unexpected(byte: u8, expected: &str) -> String {
 
 /// The cause when no value starts with `byte`.
 #[cold]
-pub(super) fn no_value(byte: u8) -> String {
+pub(crate) fn no_value(byte: u8) -> String {
     let hint = if matches!(byte, b'N' | b'I') { " (NaN, Infinity and None are not JSON)" } else { "" };
     unexpected(byte, "a value") + hint
 }

@@ -249,7 +249,7 @@ impl Framer {
             Restart::Key => (Phase::Key, 1, Expects::Key),
             Restart::AfterMember => (Phase::Key, 1, Expects::Separator),
             Restart::Item => (Phase::Item, 2, Expects::Item),
-            Restart::AfterItem => (Phase::Item, 2, Expects::Separator),
+            Restart::AfterItem => (Phase::AfterItem, 2, Expects::Separator),
         };
         (self.syntax, self.state) = (Syntax::restarted(position, depth, expects), state);
         (self.root, self.mark) = (b'{', None);

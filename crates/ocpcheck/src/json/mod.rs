@@ -19,7 +19,7 @@ mod view;
 mod window;
 
 pub(crate) use cursor::Cursor;
-pub(crate) use fault::Fault;
+pub(crate) use fault::{Fault, no_value};
 pub(crate) use framer::{Extent, Frame, Framer, Interest, Restart, Spelling};
 pub(crate) use number::Number;
 pub(crate) use path::Path;

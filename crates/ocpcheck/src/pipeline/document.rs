@@ -160,20 +160,29 @@ impl<'d> Document<'d> {
     /// Takes the reader past the damage that a `halt` stands for, with an E001. Fails with any other halt.
     pub fn recover(&mut self, reader: &mut Reader<'_>, halt: Box<Halt>, fails_fast: bool) -> Result<()> {
         let stretch = reader.recover(halt, |damage| {
-            self.findings.add(damage.position.into(), Code::E001.bucket().at(&Path::Root), &damage.message);
+            self.note_damage(damage.position, &damage.message);
             self.damage.get_or_insert_with(|| damage.clone().into());
-            self.lost.stretches += 1;
             if fails_fast { Err(Halt::Stopped.into()) } else { self.findings.proceed() }
         })?;
-        self.lost.bytes += stretch.bytes.end - stretch.bytes.start;
+        self.note_loss(stretch.bytes.end - stretch.bytes.start, stretch.spoils);
         self.may_lack_members |= stretch.hides_members;
-        if let Some(list) = stretch.spoils {
+        self.root.take_if(|_| reader.within() == Within::Preamble);
+        Ok(())
+    }
+
+    pub fn note_damage(&mut self, position: Position, message: impl std::fmt::Display) {
+        self.findings.add(position.into(), Code::E001.bucket().at(&Path::Root), message);
+        self.lost.stretches += 1;
+    }
+
+    /// Notes that so many bytes are lost, with which a list may have lost records.
+    pub fn note_loss(&mut self, length: u64, spoils: Option<List>) {
+        self.lost.bytes += length;
+        if let Some(list) = spoils {
             self.spoiled.extend((!self.spoiled.contains(&list)).then_some(list));
             // The event before the next one may be lost.
             self.clock = Clock::default();
         }
-        self.root.take_if(|_| reader.within() == Within::Preamble);
-        Ok(())
     }
 
     /// Whether nothing could be added to the members so far that the document must have.

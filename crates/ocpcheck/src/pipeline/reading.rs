@@ -8,12 +8,13 @@ use crate::budget;
 use crate::finding::Condition;
 use crate::halt::{Halt, Result};
 use crate::index::Index;
-use crate::json::{Extent, Fault, Frame, PADDING, Position};
+use crate::json::{Extent, Fault, Frame, PADDING, Position, no_value};
 use crate::limits::MAX_RECORD;
-use crate::reader::{Batches, MEMORY_PER_BYTE, MEMORY_PER_TOKEN, Reader, Within, unexpected};
+use crate::reader::{Batches, Found, MEMORY_PER_BYTE, MEMORY_PER_TOKEN, Reader, Within, unexpected};
 use crate::rules::{List, Member, Streamed};
 use crate::schema::Version;
 use crate::stage::Stage;
+use std::fmt;
 
 const FROM_0_4: Condition = Condition::since(Version::V0_4);
 
@@ -122,7 +123,12 @@ impl<'s: 'env, 'env> Reading<'_, 's, '_, '_, '_, 'env> {
     /// Checks and commits the records that need not go through the framer.
     fn records(&mut self, list: List, is_first: bool) -> Result<()> {
         let (task, shared, Scratch { tools, checked, unused, .. }) = (self.task(list), self.shared, &mut *self.scratch);
-        let commit = |checked: &mut Checked, bytes: &[u8], position, tools: &mut Tools| {
+        let commit = |found: Found<'_, Checked>, tools: &mut Tools| {
+            let Found { lost, lost_from, examined: checked, bytes, position } = found;
+            for (length, fault, byte) in lost.each(lost_from) {
+                self.document.note_damage(fault, fmt::from_fn(|out| write!(out, "not JSON: {}", no_value(byte))));
+                self.document.note_loss(length, Some(list));
+            }
             let commit = Commit { checked, bytes, position, task, tools, unused, shared };
             Stage::Commit.run(|| commit.run(self.document, self.index)).map(|()| !self.index.should_spill())
         };

@@ -8,7 +8,7 @@
 
 use super::frames::Reader;
 use super::input::Ranges;
-use super::records::{Items, Records, Separator, Start};
+use super::records::{Items, NonNumbers, Records, Separator, Start};
 use crate::budget::Budget;
 use crate::halt::Result;
 use crate::json::{PADDING, Position};
@@ -52,6 +52,7 @@ struct Batch<T> {
     is_followed: bool,
     /// The offset of `buffer[0]` in the input.
     offset: u64,
+    lost: NonNumbers,
     examined: T,
 }
 
@@ -85,6 +86,8 @@ struct BatchJob<'env, E: Examiner> {
     /// Set if the bytes are still in a file, with whether the batch is the first of its burst.
     file: Option<(Ranges<'env>, Arc<Separator>, bool)>,
     size: usize,
+    /// Whether the first loss, which the reader must meet itself, is past.
+    has_losses: bool,
     task: E::Task,
     examiner: &'env E,
 }
@@ -95,7 +98,7 @@ impl<E: Examiner> Job for BatchJob<'_, E> {
     type Tools = E::Tools;
 
     fn run(self, tools: &mut E::Tools) -> Self::Done {
-        let Self { mut batch, file, size, task, examiner } = self;
+        let Self { mut batch, file, size, has_losses, task, examiner } = self;
         if let Some((file, separator, is_first)) = file {
             batch.read(file, size, &separator, is_first);
         }
@@ -108,7 +111,7 @@ impl<E: Examiner> Job for BatchJob<'_, E> {
             until: size + 1,
             longest_tape: size,
         };
-        let outcome = examiner.examine(items, task, tools, &mut batch.examined);
+        let outcome = examiner.examine(batch.lost.find(items, has_losses), task, tools, &mut batch.examined);
         (batch, outcome)
     }
 }
@@ -125,13 +128,27 @@ struct Guesses {
     pause: u64,
 }
 
-/// Takes in the records that were examined among some bytes, which start at a position. Batches come in the order of
-/// the input. It returns whether more should be sent out.
-pub(crate) trait Take<E: Examiner>:
-    FnMut(&mut E::Examined, &[u8], Position, &mut E::Tools) -> Result<bool>
-{
+/// Some records that were lost, and the whole ones after them, which were examined.
+pub(crate) struct Found<'f, T> {
+    pub lost: &'f NonNumbers,
+    pub lost_from: Position,
+    pub examined: &'f mut T,
+    /// The bytes among which the whole records stand, and their position.
+    pub bytes: &'f [u8],
+    pub position: Position,
 }
-impl<E: Examiner, T: FnMut(&mut E::Examined, &[u8], Position, &mut E::Tools) -> Result<bool>> Take<E> for T {}
+
+/// Takes in what was found, in the order of the input. It returns whether more batches should be sent out.
+trait Take<E: Examiner>: FnMut(Found<'_, E::Examined>, &mut E::Tools) -> Result<bool> {}
+impl<E: Examiner, T: FnMut(Found<'_, E::Examined>, &mut E::Tools) -> Result<bool>> Take<E> for T {}
+
+impl<'f, T> Found<'f, T> {
+    /// What was found among `bytes`, which start at `lost_from`.
+    fn new(lost: &'f NonNumbers, examined: &'f mut T, bytes: &'f [u8], lost_from: Position) -> Self {
+        let position = lost_from.join(lost.records.end.unwrap_or(Position::START));
+        Self { lost, lost_from, examined, bytes: &bytes[lost.records.consumed()..], position }
+    }
+}
 
 /// The pool of one document, with the batches that it has used before.
 pub(crate) struct Batches<'scope, 'env, E: Examiner> {
@@ -142,12 +159,13 @@ pub(crate) struct Batches<'scope, 'env, E: Examiner> {
     #[expect(clippy::vec_box)]
     spare: Vec<Box<Batch<E::Examined>>>,
     guesses: Guesses,
+    lost: NonNumbers,
 }
 
 impl<'scope, 'env, E: Examiner> Batches<'scope, 'env, E> {
     pub fn new(scope: &'scope Scope<'scope, 'env>, examiner: &'env E, budget: Budget) -> Self {
         let jobs = OrderedPool::new(scope, budget.threads, BATCHES_PER_THREAD);
-        Self { examiner, jobs, budget, spare: Vec::new(), guesses: Guesses::default() }
+        Self { examiner, jobs, budget, spare: Vec::new(), guesses: Guesses::default(), lost: NonNumbers::default() }
     }
 
     /// Notes the length of a record that the framer had to read.
@@ -163,7 +181,7 @@ impl<'scope, 'env, E: Examiner> Batches<'scope, 'env, E> {
         is_first: bool,
         task: E::Task,
         scratch: (&mut E::Tools, &mut E::Examined),
-        mut take: impl FnMut(&mut E::Examined, &[u8], Position, &mut E::Tools) -> Result<bool>,
+        mut take: impl FnMut(Found<'_, E::Examined>, &mut E::Tools) -> Result<bool>,
     ) -> Result<()> {
         let (tools, examined) = scratch;
         if is_first {
@@ -180,14 +198,19 @@ impl<'scope, 'env, E: Examiner> Batches<'scope, 'env, E> {
         if items.next_record(0).is_none() {
             return Ok(());
         }
-        self.examiner.examine(items, task, tools, examined)?;
-        let ranges = &examined.as_ref().ranges;
+        let rest = self.lost.find(items, reader.losses.count > 0 && !is_first);
+        self.examiner.examine(rest, task, tools, examined)?;
+        let (ranges, among) = match &examined.as_ref().ranges[..] {
+            [] => (&self.lost.records.ranges[..], items),
+            ranges => (ranges, rest),
+        };
         let Some(longest) = ranges.iter().map(Range::len).max() else { return Ok(()) };
         guesses.longest = longest.max(guesses.longest / 8 * 7);
         if !reader.feed.framer.has_ended() && items.offset + items.length as u64 >= guesses.pause_until {
-            guesses.separator = Separator::learn(&items.bytes[..items.length], ranges).map(Arc::new);
+            guesses.separator = Separator::learn(&among.bytes[..among.length], ranges).map(Arc::new);
         }
-        take(examined, items.bytes, reader.feed.framer.position(), tools)?;
+        take(Found::new(&self.lost, examined, items.bytes, reader.feed.framer.position()), tools)?;
+        reader.pass_lost(&self.lost);
         reader.pass(examined.as_ref());
         Ok(())
     }
@@ -254,17 +277,18 @@ impl<'scope, 'env, E: Examiner> Batches<'scope, 'env, E> {
                 return Ok(Some(batch));
             }
             outcome.and_then(|()| reader.feed.options.cancel.proceed())?;
-            if batch.examined.as_ref().ranges.is_empty() {
+            if batch.examined.as_ref().ranges.is_empty() && batch.lost.records.ranges.is_empty() {
                 return Ok(Some(batch));
             }
             let bytes = &batch.buffer[batch.range.start..];
-            let goes_on = take(&mut batch.examined, bytes, position, tools)?;
-            let records = batch.examined.as_ref();
-            reader.pass_indented(records, records.indent(bytes));
+            let goes_on = take(Found::new(&batch.lost, &mut batch.examined, bytes, position), tools)?;
+            let (lost, records) = (batch.lost.records.consumed(), batch.examined.as_ref());
+            reader.pass_lost(&batch.lost);
+            reader.pass_indented(records, records.indent(&bytes[lost..]));
             if reader.feed.input.ranges().is_some() {
                 reader.feed.input.advance_to(reader.feed.framer.offset());
             }
-            batch.range.start += records.consumed();
+            batch.range.start += lost + records.consumed();
             if !batch.range.is_empty() {
                 return Ok(Some(batch));
             }
@@ -303,7 +327,14 @@ impl<'scope, 'env, E: Examiner> Batches<'scope, 'env, E> {
             }
             (batch.range, batch.is_followed) = (0..length, true);
         }
-        self.jobs.submit(BatchJob { batch, file, size, task, examiner: self.examiner });
+        self.jobs.submit(BatchJob {
+            batch,
+            file,
+            size,
+            has_losses: reader.losses.count > 0,
+            task,
+            examiner: self.examiner,
+        });
         Ok(Some(offset + length as u64))
     }
 }

@@ -340,7 +340,8 @@ impl<'r> Reader<'r> {
             let is_record = self.peeking(|it| {
                 let traits =
                     if it.feed.peek(start, 1)?[0] == b'{' { Some(it.feed.traits(start, length)?) } else { None };
-                let has_swallowed = traits.as_ref().map_or(Ok(false), |traits| it.feed.has_swallowed(traits, Some(list)))?;
+                let has_swallowed =
+                    traits.as_ref().map_or(Ok(false), |traits| it.feed.has_swallowed(traits, Some(list)))?;
                 if !has_swallowed && traits.is_some_and(|traits| traits.fits(list.schema())) || it.is_open_after(end)? {
                     return Ok(true);
                 }

@@ -15,7 +15,7 @@ mod search;
 mod signs;
 mod stretch;
 
-pub(crate) use batches::{Batches, Examiner, FARTHEST_AHEAD};
+pub(crate) use batches::{Batches, Examiner, FARTHEST_AHEAD, Found};
 pub(crate) use feed::{Feed, Following, Measured};
 pub(crate) use frames::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, Reader, Trust, unexpected};
 pub(crate) use input::{Input, Ranges, shrunk};

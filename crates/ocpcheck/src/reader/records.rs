@@ -118,7 +118,82 @@ impl Records {
     }
 }
 
+/// The records at the front of some [`Items`] whose only fault is `NaN` or `Infinity`. A producer that writes one may do
+/// so in every record, so any thread can find these, and they need no search.
+#[derive(Default)]
+pub(crate) struct NonNumbers {
+    pub(super) records: Records,
+    /// For each record, the position of its first fault, as if the input started with the bytes, and the byte there.
+    faults: Vec<(Position, u8)>,
+    copy: Vec<u8>,
+}
+
+impl NonNumbers {
+    /// A longer record, or one with more such words, is left to the search.
+    const LONGEST: usize = 2048;
+    const MOST: usize = 16;
+
+    /// Finds them if that `is_allowed`, and returns the items after them.
+    #[inline]
+    pub(super) fn find<'b>(&mut self, items: Items<'b>, is_allowed: bool) -> Items<'b> {
+        self.records.ranges.clear();
+        self.faults.clear();
+        let mut latest = Position::START;
+        while is_allowed
+            && let Some(start) = items.next_record(self.records.consumed())
+            && let Some((fault, length)) = self.patch(&items.bytes[start..items.length])
+            && let end = start + length
+            && items.next_record(end).map_or(end == items.length && items.is_followed, |next| items.bytes[next] == b'{')
+        {
+            latest = latest.after(&items.bytes[latest.offset as usize..start + fault]);
+            self.faults.push((latest, items.bytes[start + fault]));
+            self.records.ranges.push(start..end);
+        }
+        self.records.measure(items.bytes);
+        let count = self.records.consumed();
+        let (bytes, length, offset) = (&items.bytes[count..], items.length - count, items.offset + count as u64);
+        Items { bytes, length, offset, until: items.until.saturating_sub(count), ..items }
+    }
+
+    /// Skims a copy of the object that starts `bytes`, with a zero for each such word. Returns the index of the first,
+    /// and the object's length.
+    fn patch(&mut self, bytes: &[u8]) -> Option<(usize, usize)> {
+        let (bytes, copy, mut first) = (&bytes[..bytes.len().min(Self::LONGEST)], &mut self.copy, None);
+        copy.clear();
+        copy.extend_from_slice(bytes);
+        copy.extend_from_slice(&[0; PADDING]);
+        for _ in (0..Self::MOST).take_while(|_| bytes[0] == b'{') {
+            let at = match Skim::over(copy, None) {
+                Ok(skim) => return Some((first?, skim.length)),
+                Err(at) => at,
+            };
+            let word = [&b"NaN"[..], b"Infinity"].into_iter().find(|word| copy[at..].starts_with(word))?;
+            matches!(copy[..at].trim_ascii_end().last(), Some(b':' | b',' | b'[')).then_some(())?;
+            // Blanks come first, so that whatever is glued to the word still fails.
+            copy[at..at + word.len()].fill(b' ');
+            copy[at + word.len() - 1] = b'0';
+            first = first.or(Some(at));
+        }
+        None
+    }
+
+    /// Each record's length, and the position and the first byte of its fault, if the bytes start at `start`.
+    pub fn each(&self, start: Position) -> impl Iterator<Item = (u64, Position, u8)> {
+        let each = self.records.ranges.iter().zip(&self.faults);
+        each.map(move |(record, &(fault, byte))| (record.len() as u64, start.join(fault), byte))
+    }
+}
+
 impl Reader<'_> {
+    /// Goes on after the records that are lost for their `NaN`s.
+    pub(super) fn pass_lost(&mut self, lost: &NonNumbers) {
+        if !lost.faults.is_empty() {
+            self.pass_indented(&lost.records, self.layout.record_indent);
+            self.losses.count += lost.faults.len() as u64;
+            self.losses.resumed = Some(self.feed.framer.offset());
+        }
+    }
+
     /// After [`Frame::Between`](crate::json::Frame::Between): the unread bytes, up to any record that is known as torn.
     pub(super) fn items(&self, is_first: bool) -> Items<'_> {
         let (framer, start) = (&self.feed.framer, if is_first { Start::AfterBracket } else { Start::AfterRecord });

@@ -115,7 +115,8 @@ impl Reader<'_> {
             }
             Found::Nothing(_) => {
                 stretch.bytes =
-                    self.kept.max(self.losses.resumed.unwrap_or(0)).min(start.offset)..self.lose_rest(&mut trail)?;
+                    if self.losses.resumed >= Some(self.kept) { start.offset } else { self.kept.min(start.offset) }
+                        ..self.lose_rest(&mut trail)?;
                 let is_cut = match trail.nul {
                     Some((nul, is_followed)) => !is_followed && nul <= fault + LONGEST_CUT,
                     None => matches!(stretch.damage.flaw, Flaw::Cut | Flaw::Empty) && !trail.is_closed_line(start),

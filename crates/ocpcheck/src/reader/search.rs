@@ -107,7 +107,7 @@ impl Search<'_, '_> {
                 _ => self.layout.looked_until = ahead.end,
             }
         }
-        Ok(Some(Found::Resume(next, restart)))
+        Ok(Some(if is_record { Found::Resume(end, Restart::AfterItem) } else { Found::Resume(next, restart) }))
     }
 
     /// Searches the record or member at `start`, which the framer has begun to read.

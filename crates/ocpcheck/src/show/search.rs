@@ -5,7 +5,7 @@ use super::list::{Progress, Skimmed};
 use super::matcher::{Active, Matcher};
 use crate::halt::{Halt, Result};
 use crate::json::{Extent, Fault, Frame, Interest, Path, Position, Spelling, Token, text};
-use crate::reader::{Batches, Damage, MEMORY_PER_BYTE, Reader, Within, unexpected};
+use crate::reader::{Batches, Damage, Found, MEMORY_PER_BYTE, Reader, Within, unexpected};
 use crate::rules::{Holder, List, Member};
 
 pub(super) struct Search<'s, 'r, 'm, 'scope, 'env> {
@@ -129,8 +129,9 @@ impl<'r: 'env, 'env> Search<'_, 'r, '_, '_, 'env> {
             self.reader.feed.framer.allowance = if progress.wants_next() { allowance } else { 0 };
             match self.next()? {
                 Frame::Between { is_first } => {
-                    let take = |skimmed: &mut Skimmed, bytes: &[u8], start, (): &mut ()| {
-                        progress.take(skimmed, bytes, start, self.matcher).map(|()| !progress.has_all(self.matcher))
+                    let take = |found: Found<'_, Skimmed>, (): &mut ()| {
+                        progress.take(found.examined, found.bytes, found.position, self.matcher)?;
+                        Ok(!progress.has_all(self.matcher))
                     };
                     self.batches.take(self.reader, is_first, holder, (&mut (), &mut skimmed), take)?;
                 }

@@ -6,6 +6,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::io::{ErrorKind, Read};
+use std::ops::ControlFlow;
 
 const LISTS: [&str; 6] = ["groups", "nodes", "edges", "attempts", "artifacts", "events"];
 
@@ -124,8 +125,26 @@ fn only_what_is_damaged_is_lost() {
 }
 
 #[test]
+fn a_nan_in_most_records_is_one_loss_each_on_any_threads() {
+    let words = ["NaN", "[1, Infinity,NaN]", "-Infinity", "NaN", "1", "NaN1", "\"NaN\"", "1NaN", "NaN"];
+    let node =
+        |at: usize| format!(r#"{{"id":"n{at}","kind":"impl","x":{}}}"#, words[if at < 6000 { 0 } else { at % 9 }]);
+    let json = document(&format!(r#""nodes":{}"#, list(9000, node)));
+    let (outcome, _) = salvage(&json, &Salvage::default());
+    let (salvaged, all) = (outcome.salvaged.unwrap(), |it: &mut ocpcheck::Options| it.max_findings = None);
+    let slow =
+        ocpcheck::Validator::new(options(all)).watch(Trickle::new(json.as_bytes(), 7), |_| ControlFlow::Continue(()));
+    let quick = tuned(options(all), Tuning { batch: Some(4000), ..Tuning::default() }).validate(json.as_bytes());
+    assert_eq!((salvaged.records, salvaged.omitted_losses), (667, 8333 - 1000));
+    assert_eq!((quick.stats().records, quick.lost().unwrap().stretches, quick.lost()), (667, 8333, slow.lost()));
+    assert!(crate::support::Outcome::of(&quick) == crate::support::Outcome::of(&slow));
+}
+
+#[test]
 fn a_tear_that_swallows_megabytes_of_a_pipe_costs_one_record() {
-    let json = format!(r#"{{"nodes":[{{"id":"a","kind":"impl"}},{}"#, "\n{\"id\":\"b\",\"x\":[\n") + &nodes(120_000)[1..] + "}";
+    let json = format!(r#"{{"nodes":[{{"id":"a","kind":"impl"}},{}"#, "\n{\"id\":\"b\",\"x\":[\n")
+        + &nodes(120_000)[1..]
+        + "}";
     let (outcome, _) = salvage_with(&small_budget(1), json.as_bytes(), &Salvage::default());
     assert_eq!(outcome.salvaged.map(|salvaged| (salvaged.records, salvaged.losses.len())), Some((120_000, 1)));
     let report = ocpcheck::Validator::new(options(|it| it.max_memory = 24 << 20)).validate(json.as_bytes());
