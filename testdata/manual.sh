@@ -40,12 +40,7 @@ cut_log() {
 
 # The files of the README's commands.
 readme_inputs() {
-  mkdir archive runs old-logs
-  cp testdata/example.ocp.json archive/
-  cp testdata/example.ocp.journal run.ocp.journal
-  head -1 testdata/rules/W219.pass.ocp.jsonl > experiment.ocp.json
-  tail -1 testdata/rules/W219.pass.ocp.jsonl > runs/1.ocp.json
-  small_log 0.1 > old-logs/old.ocp.json
+  mkdir archive && cp testdata/example.ocp.json archive/
   cut_log > broken.ocp.json && gzip -k broken.ocp.json
 }
 
@@ -55,9 +50,19 @@ small_log() {
   records 3 '{"at":"2026-03-01T12:00:00Z","type":"note","node":"task-%d"}' | list events; echo '}'
 }
 
-# A compressed journal whose second member was torn by a kill, and whose producer then went on.
-torn_journal() {
-  head -2 testdata/example.ocp.journal | gzip
-  sed -n 3p testdata/example.ocp.journal | gzip > member && head -c 40 member
-  tail -n +4 testdata/example.ocp.journal | gzip
+minimal_document() {
+  cat <<'END'
+{"ocp": "0.3", "producer": {"name": "me", "capabilities": {}}, "privacy": {"profile": "full"},
+ "run": {"id": "r1"},
+ "nodes": [{"id": "build", "kind": "impl"}],
+ "events": [{"at": "2026-03-01T09:00:00Z", "type": "note", "node": "biuld"}]}
+END
+}
+
+# A log whose producer was killed within an event, printed a line when it resumed, and later misspelled a node.
+resumed_log() {
+  header 0.3; records 500 '{"id":"task-%d","kind":"impl"}' | list nodes; echo ,
+  records 500 '{"at":"2026-03-01T12:00:00Z","type":"note","node":"task-%d"}' | list events |
+    sed -e '200s/"type.*/"tyINFO resuming run r1/' -e '400s/task/tsak/'
+  echo '}'
 }
