@@ -10,7 +10,7 @@ use crate::budget::{self, Budget};
 use crate::halt::{self, Halt, Result};
 use crate::json::Position;
 use crate::limits::MIB;
-use crate::pipeline::{self, InputKind, Setup, refused};
+use crate::pipeline::{self, Document, InputKind, Setup, refused};
 use crate::reader::Input;
 use crate::report::{Ending, Report};
 use crate::rewrite::Selection;
@@ -68,11 +68,13 @@ impl<'a> Assembly<'a> {
             }
             findings.place_with(&mut locate);
             let mut gather = Gather::new(contents, layout, copy.filter(|_| contents.lost_lines == 0));
-            let open = InputKind::OpenLists { has_all_ids: setup.options.ordered };
-            let kind = if self.is_partial { open } else { InputKind::Fixed };
+            let mut document = Document::new(&setup.rules, findings);
+            if self.is_partial {
+                document.leave_open(setup.options.ordered);
+            }
             let mut report = halt::lend_reader(
                 |out| gather.fill(out),
-                |document| pipeline::run_with(setup, budget, &store, Input::stream(document), findings, kind),
+                |bytes| pipeline::run_with(setup, budget, &store, Input::stream(bytes), document, InputKind::Fixed),
             )?;
 
             for position in report.declared.comparable.positions() {

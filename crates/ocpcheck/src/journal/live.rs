@@ -1,22 +1,24 @@
 //! The live check: finds what is wrong with each record or member by itself, as soon as its line arrives.
 //!
-//! It runs the same rules as the final check. Whatever it cannot be sure of, or has no room for, it leaves to that.
+//! Each piece takes the same way to its rules as inside a document, but the rules that join records do not run.
+//! Whatever it cannot be sure of, or has no room for, it leaves to that.
 
 use super::contents::Contents;
 use super::first_pass::loses_repeats;
 use super::pieces::{Odd, Oddity, Part, Piece, Settlement, Span};
 use crate::budget::Budget;
-use crate::finding::{Code, Condition, KnownCause, KnownCauses, Place};
+use crate::finding::{Code, Collector, Condition, KnownCause, KnownCauses, Place};
 use crate::halt::Result;
-use crate::index::Namespace;
-use crate::json::{PADDING, Position};
+use crate::index::{Ids, Namespace};
+use crate::json::{Frame, PADDING, Position};
 use crate::numbering::Numbering;
 use crate::options::Options;
-use crate::pipeline::PieceChecker;
-use crate::reader::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN};
+use crate::pipeline::{Document, Setup, Shared, Tools};
+use crate::reader::{Input, Items, MEMORY_PER_BYTE, MEMORY_PER_TOKEN, Reader, Trust, unexpected};
 use crate::rewrite::Stored;
-use crate::rules::{List, Member, Reference};
+use crate::rules::{Facts, List, Member, Reference};
 use crate::schema::Version;
+use std::io::Read;
 use strum::{EnumCount, VariantArray};
 
 /// The members that decide which rules apply.
@@ -43,14 +45,18 @@ struct Undefined {
 }
 
 pub(super) struct Live<'l> {
-    checker: PieceChecker<'l>,
+    document: Document<'l>,
+    options: &'l Options,
+    shared: Shared<'l>,
+    /// Scratch space: for a record, for its facts, and for the reader of a member.
+    tools: Tools,
+    facts: Facts,
+    window: Vec<u8>,
     /// The length of the longest piece that is read again to be checked live.
     longest: usize,
     /// Whether an error was certain before the header last changed.
     had_error: bool,
-    /// Whether the producer defines each id before it names it, or in the same line.
-    is_ordered: bool,
-    /// If so, the references that wait for the end of the line, where they dangle for certain, and the bytes they take.
+    /// Under [`Options::ordered`], the references that wait for the end of their line, and the bytes that they take.
     undefined: (Vec<Undefined>, usize),
     /// The length of each list so far.
     lengths: [u64; List::COUNT],
@@ -71,13 +77,18 @@ pub(super) struct Live<'l> {
 }
 
 impl<'l> Live<'l> {
-    pub fn new(checker: PieceChecker<'l>, budget: &Budget, is_ordered: bool) -> Self {
-        let room = budget.state / 3;
+    /// The rules need `ids` to note what a record mentions, but nothing is ever added to them.
+    pub fn new(setup: &'l Setup, budget: Budget, ids: &'l Ids<'l>, findings: Collector<'l>) -> Self {
+        let (room, options) = (budget.state / 3, &setup.options);
         Self {
-            checker,
+            document: Document::new(&setup.rules, findings),
+            options,
+            shared: Shared { ids, rules: &setup.rules, budget, tuning: options.tuning },
+            tools: Tools::default(),
+            facts: Facts::default(),
+            window: Vec::new(),
             longest: budget.large_record.max(room / (MEMORY_PER_BYTE + MEMORY_PER_TOKEN / 2)),
             had_error: false,
-            is_ordered,
             undefined: Default::default(),
             lengths: Default::default(),
             indexes: Some(Default::default()),
@@ -95,7 +106,7 @@ impl<'l> Live<'l> {
     }
 
     pub fn has_met_error(&self) -> bool {
-        self.had_error || self.checker.document.findings.has_certain_error()
+        self.had_error || self.document.findings.has_certain_error()
     }
 
     /// Checks one piece of a line. Its `bytes`, if they are at hand, start with the piece and are padded.
@@ -119,7 +130,7 @@ impl<'l> Live<'l> {
                 match index.zip(bytes) {
                     Some((index, bytes)) => self.record(list, index, text, span, bytes)?,
                     // The next event is compared with one that has not been seen.
-                    None if list == List::Events => self.checker.document.clock = Default::default(),
+                    None if list == List::Events => self.document.clock = Default::default(),
                     None => {}
                 }
             }
@@ -127,7 +138,7 @@ impl<'l> Live<'l> {
             Part::Odd(oddity, distance) => {
                 self.lost_line = if oddity == Oddity::Repeat { span.position.line } else { 0 };
                 let odd = Odd { oddity, span, distance, text: text.unwrap_or_default() };
-                odd.report(&mut self.checker.document.findings);
+                odd.report(&mut self.document.findings);
             }
             Part::Opening(_) | Part::Version(_) | Part::Run { .. } => {}
             Part::Member(known) => {
@@ -136,14 +147,17 @@ impl<'l> Live<'l> {
                 self.member(known, span, bytes.map(|it| &it[..span.length as usize]))?;
             }
         }
+        if span.length > self.shared.budget.large_record as u64 {
+            (self.tools, self.window) = Default::default();
+        }
         // A later line may void any finding, so none is kept for a report.
-        self.checker.document.findings.discard_kept();
-        self.checker.document.findings.proceed()
+        self.document.findings.discard_kept();
+        self.document.findings.proceed()
     }
 
     /// Ends a line. If the producer defines its ids in order, the line's references that name nothing now dangle.
     pub fn end_line(&mut self) -> Result<()> {
-        let findings = &mut self.checker.document.findings;
+        let findings = &mut self.document.findings;
         for open in std::mem::take(&mut self.undefined).0 {
             if is_undefined(&self.indexes, open.namespace, &open.id) {
                 let place =
@@ -156,9 +170,11 @@ impl<'l> Live<'l> {
     }
 
     fn record(&mut self, list: List, index: u64, id: Option<&[u8]>, span: Span, bytes: &[u8]) -> Result<()> {
-        self.checker.record(list, index, span.position, bytes, span.length as usize)?;
-        let ids = &self.checker.facts.ids;
-        for reference in if self.is_ordered { &ids.references[..] } else { &[] } {
+        let place = Place { position: span.position, record: Some((list.name(), index)), id: &|| id.map(Vec::from) };
+        let record = Items::one_record(bytes, span.length as usize, span.position.offset);
+        self.document.check_record(&record, list, place, &mut self.tools, &self.shared, &mut self.facts)?;
+        let ids = &self.facts.ids;
+        for reference in if self.options.ordered { &ids.references[..] } else { &[] } {
             let (namespace, named, (undefined, weight)) =
                 (reference.namespace, ids.mentions.text(reference.id), &mut self.undefined);
             // Past their room, references are left to the final check. Their vector grows by doubling.
@@ -189,7 +205,7 @@ impl<'l> Live<'l> {
 
     /// Takes in a version of the attempt at `index`, and reports it if it replaces a settled one.
     fn note_settlement(&mut self, index: u64, id: &[u8], span: Span, settlement: Settlement) {
-        let findings = &mut self.checker.document.findings;
+        let findings = &mut self.document.findings;
         if !findings.filter().admits(Code::X015.bucket()) {
             return;
         }
@@ -205,15 +221,15 @@ impl<'l> Live<'l> {
         if let Some(slot) = slot.filter(|&slot| Some(&self.header[slot].0[..]) != bytes) {
             self.header[slot].0 = bytes.unwrap_or_default().into();
             // Until the version is known, `kind` may be an unknown member, and the arrival of `ocp` brings a review.
-            self.has_new_header |= known != Some(Member::Kind) || self.checker.document.declared.version.is_some();
+            self.has_new_header |= known != Some(Member::Kind) || self.document.declared.version.is_some();
             self.settle(slot, Condition::ALWAYS);
             if known == Some(Member::Producer) {
                 // The records that had an element may have been replaced.
-                self.checker.document.declared.capabilities = Default::default();
+                self.document.declared.capabilities = Default::default();
             }
         }
         let Some(bytes) = bytes else { return Ok(()) };
-        let Some(fact) = self.checker.member(known, span.position, bytes, self.room)? else { return Ok(()) };
+        let Some(fact) = self.check_member(known, span.position, bytes)? else { return Ok(()) };
         match slot {
             Some(slot) => self.settle(slot, fact),
             None if known == Some(Member::Run) && fact != self.run => {
@@ -222,8 +238,33 @@ impl<'l> Live<'l> {
             }
             None => {}
         }
-        self.checker.document.declared.capabilities.report(&mut self.checker.document.findings);
+        self.document.declared.capabilities.report(&mut self.document.findings);
         Ok(())
+    }
+
+    /// Checks a member, whose `bytes` reach from its key to the end of its value. Returns what it settles about the
+    /// document, unless it is `ext` or unknown.
+    fn check_member(&mut self, known: Option<Member>, position: Position, bytes: &[u8]) -> Result<Option<Condition>> {
+        let (mut object, window) = (b"{".chain(bytes).chain(&b"}"[..]), std::mem::take(&mut self.window));
+        let mut reader =
+            Reader::new(Input::stream(&mut object), window, &self.shared.budget, self.options, Trust::Blind);
+        let first = match reader.next().and_then(|_| reader.next())? {
+            Frame::Member { first, .. } => first,
+            frame => return Err(unexpected(frame)),
+        };
+        let fact = if let Some(member) = known.filter(|&member| member != Member::Ext) {
+            let value = &bytes[reader.feed.framer.offset() as usize - 1..];
+            Some(self.document.check_held(member, position, value, position.offset, &mut self.tools.parser)?)
+        } else {
+            known.inspect(|ext| self.document.check(position, |check, _| ext.check_type(first, check)));
+            self.document
+                .check_streamed(&mut reader, Condition::ALWAYS, position, &mut None, self.room)
+                .0
+                .transpose()?;
+            None
+        };
+        self.window = reader.feed.finish();
+        Ok(fact)
     }
 
     fn settle(&mut self, slot: usize, fact: Condition) {
@@ -233,7 +274,7 @@ impl<'l> Live<'l> {
 
     fn relearn(&mut self) {
         self.had_error = self.has_met_error();
-        self.checker.document.findings.restart(self.header.iter().fold(self.run, |all, (_, fact)| all & *fact));
+        self.document.findings.restart(self.header.iter().fold(self.run, |all, (_, fact)| all & *fact));
     }
 }
 

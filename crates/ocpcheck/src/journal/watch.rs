@@ -13,7 +13,7 @@ use crate::finding::{Code, Finding, Listing, Watcher};
 use crate::halt::{Halt, Result};
 use crate::index::Ids;
 use crate::limits::MIB;
-use crate::pipeline::{PieceChecker, Setup};
+use crate::pipeline::Setup;
 use crate::report::{Ending, Report};
 use crate::spill::{Sortable, Sorter, Store};
 use serde::{Deserialize, Serialize};
@@ -42,7 +42,7 @@ pub(super) fn check(
         // Only a review may stop the check, since the rest of a line may mend its error.
         findings.collect_all();
         let ids = Ids::new(&meter, 1, true);
-        let live = Live::new(PieceChecker::new(setup, budget, &ids, findings), &budget, options.ordered);
+        let live = Live::new(setup, budget, &ids, findings);
         let stops_at_error = options.fail_fast;
         let mut watch =
             Watch { setup, live, announced: &announced, stops_at_error, reviewed: 0, offset: 0, final_review: None };

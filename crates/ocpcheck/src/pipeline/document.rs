@@ -1,12 +1,12 @@
 //! What is known of a document so far.
 
-use super::batch::disagreement;
+use super::batch::{Record, Shared, Tools, disagreement};
 use crate::finding::{Blamed, Code, Collector, Condition, Place};
 use crate::halt::{Flaw, Halt, Result};
 use crate::index::{Index, Resolved};
 use crate::json::{Frame, Parser, Path, Position, Raw};
 use crate::options::Options;
-use crate::reader::{Damage, Reader, Within};
+use crate::reader::{Damage, Items, Reader, Within};
 use crate::report::{Ending, Lost, Pending, Report, Stats};
 use crate::rules::{Check, Clock, Declared, Early, Element, Facts, List, Lists, Member, RuleOptions, Streamed};
 use crate::schema::Version;
@@ -43,17 +43,18 @@ pub(crate) struct Document<'d> {
     pub records: u64,
     /// How many of the records the scanner has accepted.
     pub scanned: u64,
-    /// Whether a list that has ended may still get records.
+    /// Whether the document may still get records and members after its end, so that it is checked as partial.
     pub may_grow: bool,
     /// Whether a reference dangles for certain although its list may grow.
-    pub has_all_ids: bool,
+    has_all_ids: bool,
     /// Why `kind` or `flow` could not be read as OCP's member, which matters only if the version turns out to have it.
     pub halt_from_0_4: Option<Box<Halt>>,
     /// The first damage, and how much all of it has cost.
     pub damage: Option<Box<Damage>>,
     lost: Lost,
-    /// The lists that may have lost records, and whether a member may have been lost.
-    spoiled: Vec<List>,
+    /// The lists that stay open after their closing bracket, since they may have lost records or may get more.
+    open_lists: Vec<List>,
+    /// Whether a member may have been lost.
     may_lack_members: bool,
 }
 
@@ -75,9 +76,14 @@ impl<'d> Document<'d> {
             halt_from_0_4: None,
             damage: None,
             lost: Lost::default(),
-            spoiled: Vec::new(),
+            open_lists: Vec::new(),
             may_lack_members: false,
         }
+    }
+
+    /// Says that the document may still grow. If it `has_all_ids`, no later record defines an id that an earlier one names.
+    pub fn leave_open(&mut self, has_all_ids: bool) {
+        (self.open_lists, self.may_grow, self.has_all_ids) = (List::VARIANTS.into(), true, has_all_ids);
     }
 
     /// Runs rules whose findings stand at `position`, outside the lists' records.
@@ -87,7 +93,7 @@ impl<'d> Document<'d> {
     }
 
     /// Checks a member on a tape, and returns what it settles. Its key is at `position`, and its `value` at `offset`.
-    pub(super) fn check_held(
+    pub fn check_held(
         &mut self,
         member: Member,
         position: Position,
@@ -103,7 +109,7 @@ impl<'d> Document<'d> {
 
     /// Checks the member that the `reader` has just begun, token by token. Its findings hold in the cases of `scope`.
     /// Returns the frame that ended the reading, if any, and the size of its keys if they pass the `allowance`.
-    pub(super) fn check_streamed(
+    pub fn check_streamed(
         &mut self,
         reader: &mut Reader<'_>,
         scope: Condition,
@@ -121,6 +127,25 @@ impl<'d> Document<'d> {
         });
         reader.feed.framer.allowance = usual;
         checked
+    }
+
+    /// Checks the one record of these `items` by itself, and leaves its `facts` out of the index.
+    pub fn check_record(
+        &mut self,
+        items: &Items<'_>,
+        list: List,
+        place: Place<'_>,
+        tools: &mut Tools,
+        shared: &Shared<'_>,
+        facts: &mut Facts,
+    ) -> Result<()> {
+        facts.reset(shared.ids);
+        let (record, filter) = (Record { items, list, start: 0, index: 0 }, self.findings.filter());
+        record.check_into(&mut self.findings.at(place), filter, tools, shared, facts)?;
+        for (_, late) in self.late_facts(facts) {
+            self.report_late(&late, list, Raw::object(&items.bytes[..items.length]), place);
+        }
+        Ok(())
     }
 
     /// Compares the next records, of which these are the `facts`, with those before them. Ids are left to the index.
@@ -179,7 +204,7 @@ impl<'d> Document<'d> {
     pub fn note_loss(&mut self, length: u64, spoils: Option<List>) {
         self.lost.bytes += length;
         if let Some(list) = spoils {
-            self.spoiled.extend((!self.spoiled.contains(&list)).then_some(list));
+            self.open_lists.extend((!self.open_lists.contains(&list)).then_some(list));
             // The event before the next one may be lost.
             self.clock = Clock::default();
         }
@@ -199,7 +224,7 @@ impl<'d> Document<'d> {
     }
 
     pub fn end_list(&mut self, list: List, index: &mut Index<'_>) {
-        if self.may_grow || self.spoiled.contains(&list) {
+        if self.open_lists.contains(&list) {
             return;
         }
         self.lists.end(list);

@@ -12,21 +12,21 @@ mod ending;
 mod foresight;
 mod growth;
 mod one_record;
-mod piece;
 mod reading;
 mod scratch;
 mod setup;
 
+pub(crate) use batch::{Shared, Tools};
 #[cfg(feature = "internals")]
 pub use describe::describe_records;
+pub(crate) use document::Document;
 pub(crate) use ending::{damaged, is_cut, refused};
 pub(crate) use growth::{Growth, Wait};
 pub use growth::{Next, Reached};
-pub(crate) use piece::PieceChecker;
 pub(crate) use setup::Setup;
 
 use crate::budget::Budget;
-use crate::finding::{Collector, Place, Watcher};
+use crate::finding::{Place, Watcher};
 use crate::halt::{Halt, Result};
 use crate::index::{Ids, Index};
 use crate::json::Fault;
@@ -35,13 +35,11 @@ use crate::report::{Ending, Report, Stats};
 use crate::rules::{self, List};
 use crate::spill::Store;
 use crate::stage::Stage;
-use batch::Shared;
-use document::Document;
 use reading::Reading;
 use scratch::Scratch;
 use std::fs::File;
 
-/// How a document may still change while it is checked, or afterwards.
+/// How a document's bytes arrive.
 #[derive(Clone, Copy)]
 pub(crate) enum InputKind<'k> {
     /// The document will not change.
@@ -50,11 +48,6 @@ pub(crate) enum InputKind<'k> {
     AtHand,
     /// The document's file is still being written.
     Followed(&'k Following),
-    /// The document is closed, but may still get records and members, so it is checked as partial.
-    OpenLists {
-        /// Whether the ids that its records name have all been defined by now, unless they dangle.
-        has_all_ids: bool,
-    },
 }
 
 pub(crate) fn run<'r>(setup: &'r Setup, input: Input<'r>, watcher: Option<Watcher<'_>>) -> Report {
@@ -80,21 +73,21 @@ fn start<'r>(setup: &'r Setup, input: Input<'r>, watcher: Option<Watcher<'_>>, k
     let store = setup.store(&budget);
     let watcher = watcher.map(|watcher| watcher as Watcher<'_>);
     let findings = setup.collector(setup.known_causes(), budget.findings, store.clone(), watcher);
-    run_with(setup, budget, &store, input, findings, kind)
+    run_with(setup, budget, &store, input, Document::new(&setup.rules, findings), kind)
 }
 
-/// Like [`run`], for a caller that has divided the budget, and may have findings of its own among `findings`.
+/// Like [`run`], for a caller that has divided the budget, and may have given the `document` findings or open lists.
 pub(crate) fn run_with<'s: 'r + 'd, 'r, 'd>(
     setup: &'s Setup,
     budget: Budget,
     store: &Store,
     input: Input<'r>,
-    findings: Collector<'d>,
+    mut document: Document<'d>,
     kind: InputKind<'r>,
 ) -> Report {
     let options = &setup.options;
     let mut scratch = Scratch::take();
-    let is_live = findings.is_live() && !matches!(kind, InputKind::AtHand) && input.ranges().is_none();
+    let is_live = document.findings.is_live() && !matches!(kind, InputKind::AtHand) && input.ranges().is_none();
     let trust = match () {
         () if is_live && options.fail_fast => Trust::Hasty,
         () if options.partial => Trust::Partial,
@@ -103,9 +96,6 @@ pub(crate) fn run_with<'s: 'r + 'd, 'r, 'd>(
     let mut reader = Reader::new(input, std::mem::take(&mut scratch.window), &budget, options, trust);
     reader.feed.is_live = is_live;
     reader.feed.following = if let InputKind::Followed(following) = kind { Some(following) } else { None };
-    let mut document = Document::new(&setup.rules, findings);
-    document.may_grow = matches!(kind, InputKind::OpenLists { .. });
-    document.has_all_ids = matches!(kind, InputKind::OpenLists { has_all_ids: true });
 
     let is_small = budget.is_workable() && reader.feed.fill_to(budget.batch).is_ok() && reader.feed.framer.has_ended();
     if is_small && options.expect_ocp.is_none() {

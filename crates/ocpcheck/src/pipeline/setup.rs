@@ -9,7 +9,7 @@ use std::sync::Arc;
 #[derive(Clone, Debug)]
 pub(crate) struct Setup {
     pub options: Options,
-    pub(super) rules: RuleOptions,
+    pub rules: RuleOptions,
     pub(super) policy: Arc<Policy>,
     /// Set if checks only note which records they would blame.
     blame: Option<BlameLimits>,
