@@ -150,3 +150,31 @@ pub(crate) fn foreign(kind: Foreign) -> &'static str {
 pub fn waiting_bytes(what: &'static str, options: &Options) -> WaitingBytes {
     options.waiting_bytes(what, remedy(Remedy::OtherTempDir))
 }
+
+/// Parses a size. `MB` is 10^6. `MiB`, `Mi` and `M` are 2^20, as in container limits.
+pub fn parse_size(text: &str) -> Result<u64, &'static str> {
+    let is_decimal = text.to_ascii_lowercase().ends_with('b');
+    let units = if is_decimal { parse_size::Config::new() } else { parse_size::Config::new().with_binary() };
+    units.parse_size(text).map_err(|_| "expected a size such as 64MiB, 500MB or 2G")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn sizes_have_decimal_and_binary_units() {
+        let sizes = [
+            ("64MiB", 64 << 20),
+            ("64M", 64 << 20),
+            ("64Mi", 64 << 20),
+            ("64mb", 64_000_000),
+            ("1.5 G", 3 << 29),
+            ("99", 99),
+        ];
+        for (text, bytes) in sizes {
+            assert_eq!(super::parse_size(text), Ok(bytes), "{text}");
+        }
+        for text in ["", "MiB", "-1M", "64 bananas", "99999999999GiB"] {
+            assert!(super::parse_size(text).is_err(), "{text}");
+        }
+    }
+}

@@ -3,7 +3,7 @@
 use crate::job::{DocumentArgument, detached};
 use ocpcheck::{Ignored, Options};
 use ocpcheck_files::baseline::Baseline;
-use ocpcheck_files::{Input, Kind, Run};
+use ocpcheck_files::{Input, Kind, Run, wording};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
@@ -143,10 +143,8 @@ pub fn unusable(key: &str, path: &Path, error: &io::Error) -> PyErr {
     }
 }
 
-/// A number of bytes, or a size as the command takes it: `MB` is 10^6, and `MiB`, `Mi` and `M` are 2^20.
+/// A number of bytes, or a size as the command takes it.
 pub fn size(key: &str, value: &Bound<'_, PyAny>) -> PyResult<u64> {
     let Ok(text) = value.extract::<String>() else { return get(key, value) };
-    let is_decimal = text.to_ascii_lowercase().ends_with('b');
-    let units = if is_decimal { parse_size::Config::new() } else { parse_size::Config::new().with_binary() };
-    units.parse_size(&text).map_err(|_| invalid(key, format!("expected a size such as 64MiB or 2GB, found '{text}'")))
+    wording::parse_size(&text).map_err(|expected| invalid(key, format!("{expected}, found '{text}'")))
 }

@@ -12,7 +12,7 @@ pub struct Resources {
     #[arg(long, value_name = "N", help_heading = "Resources")]
     pub threads: Option<NonZeroUsize>,
     /// Use at most this much memory, such as 64MiB [default: half of the container or machine]
-    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Resources")]
+    #[arg(long, value_name = "SIZE", value_parser = ocpcheck_files::wording::parse_size, help_heading = "Resources")]
     pub max_memory: Option<u64>,
     /// Where to put what does not fit in memory [default: TMPDIR, else /var/tmp, else /tmp]
     #[arg(long, hide_short_help = true, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = "Resources")]
@@ -32,32 +32,4 @@ impl Resources {
 /// Leases the memory of the system's copy of these arguments: each with a NUL and a pointer.
 pub fn lease_arguments(options: &mut Options, paths: &[PathBuf]) -> Lease {
     options.lease(paths.iter().map(|path| path.as_os_str().len() as u64 + 9).sum())
-}
-
-/// Parses a size. `MB` is 10^6. `MiB`, `Mi` and `M` are 2^20, as in container limits.
-fn size(text: &str) -> Result<u64, &'static str> {
-    let is_decimal = text.to_ascii_lowercase().ends_with('b');
-    let units = if is_decimal { parse_size::Config::new() } else { parse_size::Config::new().with_binary() };
-    units.parse_size(text).map_err(|_| "expected a size such as 64MiB, 500MB or 2G")
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn sizes_have_decimal_and_binary_units() {
-        let sizes = [
-            ("64MiB", 64 << 20),
-            ("64M", 64 << 20),
-            ("64Mi", 64 << 20),
-            ("64mb", 64_000_000),
-            ("1.5 G", 3 << 29),
-            ("99", 99),
-        ];
-        for (text, bytes) in sizes {
-            assert_eq!(super::size(text), Ok(bytes), "{text}");
-        }
-        for text in ["", "MiB", "-1M", "64 bananas", "99999999999GiB"] {
-            assert!(super::size(text).is_err(), "{text}");
-        }
-    }
 }
