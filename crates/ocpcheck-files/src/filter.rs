@@ -81,11 +81,13 @@ impl<'d> Filter<'d> {
     }
 
     /// Writes JSON Lines even for one document, as a folder does.
+    #[doc(hidden)]
     pub fn set_lines(&mut self) {
         self.writing.has_several_inputs = true;
     }
 
     /// Says whether files are appended to or replaced, whatever the inputs that have been prepared are.
+    #[doc(hidden)]
     pub fn set_appending(&mut self, is_appending: bool) {
         self.writing.is_appending = is_appending;
     }

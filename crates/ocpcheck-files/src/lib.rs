@@ -16,9 +16,6 @@
 //! assert_eq!(names, ["runs.jsonl:1", "runs.jsonl:3"]);
 //! # Ok::<(), std::io::Error>(())
 //! ```
-//!
-//! To do something else with an input's bytes, [`Input::open`] it. To write a file, first ask
-//! [`Inputs::refuse_as_targets`], then create a [`Target`].
 
 #![warn(missing_docs)]
 
@@ -49,16 +46,22 @@ pub mod wording;
 
 #[doc(hidden)]
 pub use advice::Note;
+#[doc(hidden)]
 pub use blocking::Blocking;
+#[doc(hidden)]
 pub use content::Content;
 pub use document::{Document, Start};
-pub use input::{Input, Inputs, Kind, Skipped};
+#[doc(hidden)]
+pub use input::Skipped;
+pub use input::{Input, Inputs, Kind};
 #[doc(hidden)]
 pub use journal::non_journal_form;
+#[doc(hidden)]
 pub use progress::Progress;
 pub use reporter::Reporter;
 pub use row::Row;
 pub use run::Run;
+#[doc(hidden)]
 pub use staging::Target;
 #[doc(hidden)]
 pub use staging::{remove_temporaries, track_temporaries};

@@ -48,6 +48,7 @@ impl<'a> Row<'a> {
     }
 
     /// The first finding of one of the report's causes, placed and advised like the [`findings`](Self::findings).
+    #[doc(hidden)]
     pub fn first(&self, cause: &Cause) -> Finding {
         self.present(cause.first.clone())
     }
@@ -72,11 +73,13 @@ impl<'a> Row<'a> {
     }
 
     /// Whether the document is damaged or unchecked, and so has E001. A journal's lost lines do not count.
+    #[doc(hidden)]
     pub fn is_refused(&self) -> bool {
         self.report.flaw().is_some() || self.report.reason().is_some()
     }
 
     /// How many lines of a journal are E001.
+    #[doc(hidden)]
     pub fn lost_lines(&self) -> u64 {
         if self.is_refused() { 0 } else { self.e001() }
     }
@@ -91,16 +94,19 @@ impl<'a> Row<'a> {
     }
 
     /// How many findings are not listed.
+    #[doc(hidden)]
     pub fn omitted(&self, cap: u64) -> u64 {
         self.report.counts().map(|(code, count)| count.saturating_sub(cap_of(code, cap))).sum()
     }
 
     /// The counts in words, such as "1 error, 0 warnings".
+    #[doc(hidden)]
     pub fn tally(&self) -> String {
         format!("{}, {}", plural(self.report.errors(), "error"), plural(self.report.warnings(), "warning"))
     }
 
     /// What a reader of the listed findings would not know otherwise, a sentence each.
+    #[doc(hidden)]
     pub fn notes(&self, cap: u64) -> Vec<Note<'a>> {
         let (report, omitted, mut notes) = (self.report, self.omitted(cap), Vec::new());
         if omitted > 0 {
@@ -133,11 +139,13 @@ impl<'a> Row<'a> {
     }
 
     /// The row of the `json` format without its findings, for `serde_json`.
+    #[doc(hidden)]
     pub fn summary(&self, cap: u64) -> impl Serialize + use<'a> {
         self.json_row(cap, None)
     }
 
     /// The whole row of the `json` format, for `serde_json`. It holds the listed findings in memory.
+    #[doc(hidden)]
     pub fn json(&self, cap: u64) -> io::Result<impl Serialize + use<'a>> {
         Ok(self.json_row(cap, Some(self.findings(cap).collect::<io::Result<_>>()?)))
     }

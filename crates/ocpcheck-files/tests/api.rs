@@ -91,12 +91,12 @@ fn an_opened_input_can_be_copied_to_a_target() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a");
     let mut content = Input::reader("a", Cursor::new(zstd(GOOD))).open(&Options::default());
-    let mut target = Target::create(&path).unwrap();
+    let mut target = Target::create(&path, &Options::default()).unwrap();
     io::copy(&mut content, &mut target).unwrap();
     assert!(!path.exists());
     target.commit().unwrap();
 
-    Target::create(&path).unwrap().write_all(b"never committed").unwrap();
+    Target::create(&path, &Options::default()).unwrap().write_all(b"never committed").unwrap();
     assert_eq!(std::fs::read_to_string(path).unwrap(), GOOD);
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
 }

@@ -49,8 +49,6 @@ fn account(salvaged: &Salvaged, rewritten: &Rewritten) -> Value {
     json!({
         "records": salvaged.records,
         "added": salvaged.added,
-        "dropped_edges": salvaged.dropped_edges,
-        "dropped_events": salvaged.dropped_events,
         "left_out": Value::from_iter(salvaged.left_out.iter().map(of_list)),
         "left_out_because_of_others": salvaged.left_out_because_of_others,
         "stopped": salvaged.stopped,
@@ -72,8 +70,9 @@ pub fn migrate(
 ) -> PyResult<Job> {
     let version = to.parse().ok().filter(|&version| version >= Version::V0_3);
     let version = version.ok_or_else(|| invalid("to", format!("expected '0.3' or '0.4', found '{to}'")))?;
-    start(settings, source, target, move |rewrite, input, to| {
-        let mut rewritten = rewrite.migrating_to(version).migrate(input, to)?;
+    start(settings, source, target, move |mut rewrite, input, to| {
+        rewrite.to_version = version;
+        let mut rewritten = rewrite.migrate(input, to)?;
         if let Some(from) = rewritten.outcome.from.filter(|&from| from > version) {
             rewritten.notes.push(format!("{from} is later than {version}, and no version is lowered; use to='{from}'"));
         }
@@ -103,8 +102,8 @@ pub fn salvage(
     if let Some(list) = how.keep.iter().find(|list| !Salvage::LISTS.contains(&list.as_str())) {
         return Err(invalid("keep", format!("expected one of {}, found '{list}'", Salvage::LISTS.join(", "))));
     }
-    start(settings, source, target, move |rewrite, input, to| match &rejects {
-        Some(rejects) => rewrite.salvage_with_rejects(input, to, &how, rejects),
-        None => rewrite.salvage(input, to, &how),
+    start(settings, source, target, move |mut rewrite, input, to| {
+        rewrite.rejects = rejects;
+        rewrite.salvage(input, to, &how)
     })
 }

@@ -126,7 +126,7 @@ def test_drop_invalid_counts_and_keeps_what_it_leaves_out(tmp_path):
 
     assert ocpcheck.salvage(source, io.BytesIO(), drop_invalid=True, keep="nodes").counts == {"E010": 1}
     assert ocpcheck.salvage(source, io.BytesIO(), drop_invalid=True, ignore="E010").salvaged["left_out"] == []
-    for keywords in [{"keep": "node", "drop_invalid": True}, {"rejects": rejects}]:
+    for keywords in [{"keep": "node", "drop_invalid": True}, {"keep": "nodes"}]:
         with pytest.raises(ValueError, match="keep"):
             ocpcheck.salvage(source, io.BytesIO(), **keywords)
 
@@ -135,3 +135,10 @@ def test_an_ordered_journal_is_not_forgiven_a_dangling_reference():
     journal = line() + b'{"nodes": [{"id": "a", "kind": "impl", "group": "g"}]}\n{"nodes": ['
     checks = [ocpcheck.validate(journal, journal=True, partial=True, ordered=ordered) for ordered in (False, True)]
     assert [report.status for report in checks] == ["partial", "fail"]
+
+
+def test_rejects_get_lost_bytes_without_a_way_of_dropping(tmp_path):
+    source = b'{"nodes":[{"id":"a","kind":"impl"},{"id":NaN},{"id":"b","kind":"impl"}]}'
+    report = ocpcheck.salvage(source, tmp_path / "a.ocp.json", rejects=tmp_path / "lost.jsonl")
+    assert (report.salvaged["records"], report.salvaged["dropped_edges"]) == (2, 0)
+    assert "NaN" in (tmp_path / "lost.jsonl").read_text()

@@ -21,6 +21,7 @@ pub struct Options {
     /// Default: half of the tightest limit among the machine's memory, the cgroups' and the address space.
     pub max_memory: u64,
     /// The part of `max_memory` that the caller uses for itself, such as a decompressor's window. Default: 0.
+    #[doc(hidden)]
     pub reserved_memory: u64,
     /// `max_memory` bounds only what the check itself allocates, not the process that it is a guest in. Default: false.
     pub own_memory_only: bool,
@@ -93,6 +94,7 @@ impl Options {
     ///
     /// Checks that ask for no more than the result are not lowered again, since what the caller maps from now on is
     /// taken to be part of it. Call this again after mapping much for other ends.
+    #[doc(hidden)]
     pub fn fit_to_machine(&mut self) {
         self.granted = machine::grant(self.max_memory, self.threads);
         (self.max_memory, self.threads) = self.granted;

@@ -73,8 +73,8 @@ impl Migrate {
     }
 
     /// Migrates every input, and returns the exit code.
-    fn migrate_all(&self, size: Option<u64>, jobs: Jobs<'_>, rewrite: Rewrite) -> Result<u8> {
-        let mut rewrite = rewrite.migrating_to(self.to);
+    fn migrate_all(&self, size: Option<u64>, jobs: Jobs<'_>, mut rewrite: Rewrite) -> Result<u8> {
+        rewrite.to_version = self.to;
         let bar = Bar::new(|| size);
         let console = Console::new(self.out.is_some(), self.shared.cap(self.json), &bar);
         let mut report = Report::new(console, self.json, self.to).context(CANNOT_REPORT)?;

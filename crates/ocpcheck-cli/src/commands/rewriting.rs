@@ -57,7 +57,7 @@ pub fn spare(input: &Input) -> Result<()> {
     streams::note_input(input.path());
     let stdout = Path::new("/dev/stdout");
     if stdout.is_file() {
-        input.refuse_as_target(stdout).context("cannot write to standard output")?;
+        input.refuse_as_targets([stdout]).context("cannot write to standard output")?;
     }
     Ok(())
 }

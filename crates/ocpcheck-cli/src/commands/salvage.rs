@@ -78,10 +78,8 @@ impl Salvage {
         let (bar, mut rewrite) = (Bar::new(|| input.size()), Rewrite::new(options));
         let (progress, mut stdout) = (bar.is_wanted().then(|| rewrite.progress()), rewriting::stdout(&bar));
         let to = target.map_or(Destination::Stream(&mut stdout), Destination::File);
-        let rewritten = bar.show_while(progress, || match &self.rejects {
-            Some(rejects) => rewrite.salvage_with_rejects(input, to, &how, rejects),
-            None => rewrite.salvage(input, to, &how),
-        });
+        rewrite.rejects.clone_from(&self.rejects);
+        let rewritten = bar.show_while(progress, || rewrite.salvage(input, to, &how));
         let rewritten = rewritten.map_err(|error| rewriting::failure(error, target))?;
 
         let mut console = Console::new(target.is_some(), self.shared.cap(false), &bar);
@@ -92,7 +90,7 @@ impl Salvage {
     fn report(&self, rewritten: &Rewritten, target: Option<&Path>, console: &mut Console) -> io::Result<()> {
         console.entry(&rewritten.row(), target.filter(|_| rewritten.is_written))?;
         let (account, advice) = match &rewritten.outcome.salvaged {
-            Some(salvaged) => (account(salvaged, rewritten), self.advice(salvaged, rewritten)),
+            Some(salvaged) => (account(salvaged, rewritten, self.drop_invalid), self.advice(salvaged, rewritten)),
             None => (vec!["nothing was salvaged".into()], Vec::new()),
         };
         let notes = [account, damage(rewritten), advice, rewritten.notes.clone()].concat();
@@ -158,7 +156,7 @@ fn damage(rewritten: &Rewritten) -> Vec<String> {
 }
 
 /// What was kept, lost, added and dropped, a sentence each.
-fn account(salvaged: &Salvaged, rewritten: &Rewritten) -> Vec<String> {
+fn account(salvaged: &Salvaged, rewritten: &Rewritten, drops_invalid: bool) -> Vec<String> {
     let is_changed = !salvaged.added.is_empty() || !salvaged.left_out.is_empty() || salvaged.mended_lines > 0;
     let whole = match rewritten.is_assembled {
         true => "; the result is the assembled document",
@@ -183,8 +181,10 @@ fn account(salvaged: &Salvaged, rewritten: &Rewritten) -> Vec<String> {
     if !salvaged.added.is_empty() {
         notes.push(format!("added {}", salvaged.added.join(", ")));
     }
-    if salvaged.dropped_edges + salvaged.dropped_events > 0 {
-        let (edges, events) = (plural(salvaged.dropped_edges, "edge"), plural(salvaged.dropped_events, "event"));
+    if !drops_invalid && !salvaged.left_out.is_empty() {
+        let [edges, events] = ["edge", "event"].map(|noun| {
+            plural(salvaged.left_out.iter().filter(|it| it.list.starts_with(noun)).map(|it| it.records).sum(), noun)
+        });
         notes.push(format!("dropped {edges} and {events} that named something lost"));
     } else {
         notes.extend(left_out(salvaged));

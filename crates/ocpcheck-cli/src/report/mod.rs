@@ -305,7 +305,7 @@ impl Out {
     }
 
     fn file(path: &Path, is_live: bool, options: &Options) -> io::Result<Self> {
-        Ok(Self::File(BufWriter::new(if is_live { Target::live(path) } else { Target::create_with(path, options) }?)))
+        Ok(Self::File(BufWriter::new(if is_live { Target::live(path) } else { Target::create(path, options) }?)))
     }
 
     fn writer(&mut self) -> &mut dyn Write {

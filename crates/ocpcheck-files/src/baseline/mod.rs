@@ -62,6 +62,7 @@ impl Baseline {
     }
 
     /// The bytes that the baseline takes in memory.
+    #[doc(hidden)]
     pub fn memory(&self) -> u64 {
         let in_check = self.entries.causes() * KnownCause::MEMORY_IN_CHECK;
         self.entries.memory() + (2 * size_of_val(&self.counts[..]) + in_check) as u64

@@ -41,7 +41,7 @@ impl Recorder {
             return refuse("the file exists and is no baseline; remove it, or choose another name");
         }
         let (keys, stdin_name) = (Keys::beside(path)?, inputs.stdin_name.clone());
-        let (target, other_runs) = (Target::create_with(path, options)?, crate::waiting_bytes("the run ids", options));
+        let (target, other_runs) = (Target::create(path, options)?, crate::waiting_bytes("the run ids", options));
         Ok(Self { target, keys, entries: Entries::new(options), other_runs, stdin_name, is_complete: true })
     }
 

@@ -66,6 +66,7 @@ pub(crate) struct MemberOrigin {
 
 impl Input {
     /// Opens the input, and waits for its first bytes. The options' budget bounds a decompressor's window.
+    #[doc(hidden)]
     pub fn open(self, options: &Options) -> Content {
         self.open_with(options.max_memory, None)
     }

@@ -131,6 +131,7 @@ impl Inputs {
     }
 
     /// What the latest [`iter`](Self::iter) has passed over.
+    #[doc(hidden)]
     pub fn skipped(&self) -> &Skipped {
         &self.skipped
     }

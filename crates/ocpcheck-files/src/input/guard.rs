@@ -97,12 +97,8 @@ impl Input {
         })
     }
 
-    /// Fails if writing this file would replace the input, under any name or link.
-    pub fn refuse_as_target(&self, path: &Path) -> io::Result<()> {
-        self.refuse_as_targets([path])
-    }
-
-    /// Fails if writing these files would replace the input or each other.
+    /// Fails if writing these files would replace the input or each other, under any name or link.
+    #[doc(hidden)]
     pub fn refuse_as_targets<'t>(&self, paths: impl IntoIterator<Item = &'t Path>) -> io::Result<()> {
         Targets::of(paths)?.spare(self)
     }
@@ -111,6 +107,7 @@ impl Input {
 impl Inputs {
     /// Makes [`refuse_as_targets`](Self::refuse_as_targets) guard one more file that is read, such as a catalog.
     /// No folder then gives that file for its content.
+    #[doc(hidden)]
     pub fn protect(&mut self, path: impl AsRef<Path>) {
         self.protected.extend(FileId::at(path.as_ref()));
         self.rules.own_files.push(path.as_ref().into());
@@ -119,6 +116,7 @@ impl Inputs {
     /// Fails if writing these files would replace an input or each other, under any name or link, or would put a new
     /// input into one of the folders. Pipes and devices may be shared. It walks the folders once, and writes nothing.
     /// From then on, no folder gives one of these files for its content.
+    #[doc(hidden)]
     pub fn refuse_as_targets<'t>(&mut self, paths: impl IntoIterator<Item = &'t Path>) -> io::Result<()> {
         let targets = Targets::of(paths)?;
         if targets.guard.targets.is_empty() && targets.places().next().is_none() {

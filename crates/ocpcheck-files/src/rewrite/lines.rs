@@ -17,7 +17,8 @@ pub(super) fn migrate(
     each: &mut dyn FnMut(&Rewritten) -> io::Result<()>,
 ) -> io::Result<bool> {
     let Opened { document: file, content, sink, options, _lease, .. } = opened;
-    let rewriter = Rewriter::new(options).migrating_to(target);
+    let mut rewriter = Rewriter::new(options);
+    rewriter.to_version = target;
     // The rewriter notices a cancellation itself.
     let mut lines = Lines::new(content, None, BUFFER, Cancel::default());
     // The sink is dropped with the first line that fails. The later ones are still reported.

@@ -22,22 +22,19 @@ mod salvage;
 
 pub use crate::content::{Damage, DamageKind};
 pub use crate::staging::Destination;
+#[doc(hidden)]
 pub use plan::Plan;
 
 use crate::content::DamageLog;
 use crate::hint::Hint;
 use crate::input::InputSource;
-use crate::staging::{AccessLimit, Mode, Sink, Wait, refusal};
+use crate::staging::{AccessLimit, Mode, Sink, refusal};
 use crate::{Content, Document, Input, Kind, Progress, Row, journal, wording};
 use ocpcheck::private::Lease;
 use ocpcheck::rewrite::{Outcome, Rewriter, Salvage};
 use ocpcheck::{Options, Status, Validator, Version};
 use std::io;
-use std::path::Path;
-
-/// A stream gets nothing of a salvaged document before its end, since what follows may yet show the input to be JSON
-/// Lines. But a salvage must work on a full disk too, so the bytes go once they cannot wait, or are more than this.
-const WITHHELD: u64 = 64 << 20;
+use std::path::{Path, PathBuf};
 
 /// A document that has been rewritten, or could not be.
 #[derive(Debug)]
@@ -102,8 +99,11 @@ impl Rewritten {
 pub struct Rewrite {
     options: Options,
     progress: Option<Progress>,
-    /// The version that a migration brings documents to.
-    target: Version,
+    /// The version that a migration brings documents to. None is ever lowered. Default: 0.3.
+    pub to_version: Version,
+    /// The file in which a salvage puts [what it loses or leaves out](Salvage::rejecting_to). It is written as safely as
+    /// the result, and only with it.
+    pub rejects: Option<PathBuf>,
 }
 
 /// An input and its destinations, all open.
@@ -163,15 +163,11 @@ impl Rewrite {
     /// With these options, lowered to what the machine allows.
     pub fn new(mut options: Options) -> Self {
         options.fit_to_machine();
-        Self { options, progress: None, target: Version::V0_3 }
-    }
-
-    /// Makes the migrations bring documents to this version, in place of 0.3. None is ever lowered.
-    pub fn migrating_to(self, target: Version) -> Self {
-        Self { target, ..self }
+        Self { options, progress: None, to_version: Version::V0_3, rejects: None }
     }
 
     /// Starts to count the bytes that are read, and returns the count.
+    #[doc(hidden)]
     pub fn progress(&mut self) -> Progress {
         self.progress.get_or_insert_default().clone()
     }
@@ -180,7 +176,8 @@ impl Rewrite {
     pub fn migrate(&self, input: Input, to: Destination<'_>) -> io::Result<Rewritten> {
         expect(Kind::Document, &input)?;
         self.open(input, to, None, None)?.deliver(|Opened { content, sink, options, .. }| {
-            let rewriter = Rewriter::new(options.clone()).migrating_to(self.target);
+            let mut rewriter = Rewriter::new(options.clone());
+            rewriter.to_version = self.to_version;
             match content.as_file() {
                 Some(file) => rewriter.migrate_file(file, sink),
                 None => rewriter.migrate(content, sink),
@@ -198,7 +195,7 @@ impl Rewrite {
         mut each: impl FnMut(&Rewritten) -> io::Result<()>,
     ) -> io::Result<bool> {
         expect(Kind::Lines, &input)?;
-        lines::migrate(self.open(input, to, None, None)?, self.target, &mut each)
+        lines::migrate(self.open(input, to, None, None)?, self.to_version, &mut each)
     }
 
     /// Keeps what is whole of one document or journal, as [`Rewriter::salvage`] or [`Journal::salvage`](ocpcheck::journal::Journal::salvage) does.
@@ -207,19 +204,7 @@ impl Rewrite {
     /// An archive gives all that can be decoded, and a journal goes on at the next member: see [`Rewritten::damage`].
     /// A file named `*.ocp.json`, compressed or not, gets a journal's assembled document.
     pub fn salvage(&self, input: Input, to: Destination<'_>, how: &Salvage) -> io::Result<Rewritten> {
-        salvage::run(self, input, to, how, None)
-    }
-
-    /// Like [`salvage`](Self::salvage), and writes the records that are left out to the file `rejects`, as
-    /// [`Rewriter::salvage_with_rejects`] does. That file is written as safely as the result, and only with it.
-    pub fn salvage_with_rejects(
-        &self,
-        input: Input,
-        to: Destination<'_>,
-        how: &Salvage,
-        rejects: &Path,
-    ) -> io::Result<Rewritten> {
-        salvage::run(self, input, to, how, Some(rejects))
+        salvage::run(self, input, to, how)
     }
 
     /// Turns a journal into its document, as [`Journal::assemble`](ocpcheck::journal::Journal::assemble) does. The input is a journal whatever its name.
@@ -252,10 +237,9 @@ impl Rewrite {
         };
         let (rejects, name) = (rejects.map(open_rejects).transpose()?, to.name());
         let mut sink = Sink::open(to, name, Mode::Replace, &access, &options)?;
-        match recovery {
-            None => sink.withhold(Wait::ForCommit, &options),
-            Some(_) if input.kind() == Kind::Document => sink.withhold(Wait::UpTo(WITHHELD), &options),
-            Some(_) => {}
+        // A salvage's result is wanted even if it has errors, so only the others wait for their verdict.
+        if recovery.is_none() {
+            sink.withhold(&options);
         }
         // No advice may speak of `--partial`, which only checking has.
         let document = Document {

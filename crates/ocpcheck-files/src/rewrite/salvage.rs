@@ -7,18 +7,12 @@ use crate::staging::{Sink, refusal};
 use crate::{Content, Input, Kind, journal, waiting_bytes, wording};
 use ocpcheck::journal::Journal;
 use ocpcheck::private::WaitingBytes;
-use ocpcheck::rewrite::{Outcome, Rewriter, Salvage};
-use ocpcheck::{Level, Options, Status, Validator};
-use std::io::{self, Read, Write};
+use ocpcheck::rewrite::{Outcome, Rewriter, Salvage, SalvageRequest};
+use ocpcheck::{Level, Options, Status};
+use std::io;
 use std::path::Path;
 
-pub(super) fn run(
-    rewrite: &Rewrite,
-    input: Input,
-    to: Destination<'_>,
-    how: &Salvage,
-    rejects: Option<&Path>,
-) -> io::Result<Rewritten> {
+pub(super) fn run(rewrite: &Rewrite, input: Input, to: Destination<'_>, how: &Salvage) -> io::Result<Rewritten> {
     let is_journal = input.kind() == Kind::Journal;
     if input.kind() == Kind::Lines {
         return Err(refusal(format!("{} {}", input.path().display(), wording::NOT_ONE_DOCUMENT)));
@@ -26,13 +20,15 @@ pub(super) fn run(
     let target = to.path();
     let assembles = is_journal && target.map(Name::of).is_some_and(|name| name.is_ocp && name.kind == Kind::Document);
     let recovery = DamageLog::default();
-    let opened = rewrite.open(input, to, rejects, Some(recovery.clone()))?;
+    let opened = rewrite.open(input, to, rewrite.rejects.as_deref(), Some(recovery.clone()))?;
     let mut rewritten = opened.deliver(|Opened { content, sink, rejects, options, .. }| {
-        let (request, options) = (Request { how, rejects: rejects.as_mut() }, options.clone());
-        match is_journal {
-            true if assembles => assemble(options, content, sink, request),
-            true => request.journal(&journal_validator(options), content, sink),
-            false => request.document(options, content, sink),
+        let request = rejects.as_mut().map_or(how.into(), |rejects| how.rejecting_to(rejects));
+        let options = options.clone();
+        match (is_journal, content.as_file()) {
+            (true, _) if assembles => assemble(options, content, sink, request),
+            (true, _) => journal::with(content, |journal| journal.salvage(&journal_validator(options), sink, request)),
+            (false, Some(file)) => Rewriter::new(options).salvage(file, sink, request),
+            (false, None) => Rewriter::new(options).salvage(content, sink, request),
         }
     })?;
     // After any other end the archive has not been read through.
@@ -60,46 +56,19 @@ fn explain_errors_of_lines(rewritten: &mut Rewritten, options: &Options) {
     }
 }
 
-/// How to salvage, and where the records go that are left out.
-struct Request<'r, 'd> {
-    how: &'r Salvage,
-    rejects: Option<&'r mut Sink<'d>>,
-}
-
-impl Request<'_, '_> {
-    fn document(self, options: Options, content: &mut Content, out: impl Write) -> io::Result<Outcome> {
-        let rewriter = Rewriter::new(options);
-        let salvage = |reader: &mut dyn Read| match self.rejects {
-            Some(rejects) => rewriter.salvage_with_rejects(reader, out, self.how, rejects),
-            None => rewriter.salvage(reader, out, self.how),
-        };
-        match content.as_file() {
-            Some(mut file) => salvage(&mut file),
-            None => salvage(content),
-        }
-    }
-
-    fn journal(self, validator: &Validator, content: &mut Content, out: impl Write) -> io::Result<Outcome> {
-        journal::with(content, |journal| match self.rejects {
-            Some(rejects) => journal.salvage_with_rejects(validator, out, self.how, rejects),
-            None => journal.salvage(validator, out, self.how),
-        })
-    }
-}
-
 /// Writes the document of the journal's sound lines.
 fn assemble(
     mut options: Options,
     content: &mut Content,
     sink: &mut Sink<'_>,
-    request: Request<'_, '_>,
+    request: SalvageRequest<'_>,
 ) -> io::Result<Outcome> {
     // A check that stopped early would cut the document short.
     options.fail_fast = false;
     let _lease = options.lease(2 * WaitingBytes::MEMORY);
     let [mut lines, mut document] = ["the salvaged journal", "the result"].map(|what| waiting_bytes(what, &options));
     let validator = journal_validator(options);
-    let mut outcome = request.journal(&validator, content, &mut lines)?;
+    let mut outcome = journal::with(content, |journal| journal.salvage(&validator, &mut lines, request))?;
     if outcome.is_usable && outcome.report.status() != Status::Unchecked {
         outcome.report = Journal::reader(&mut lines).assemble(&validator, &mut document)?.report;
     }

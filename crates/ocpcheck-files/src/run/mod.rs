@@ -69,6 +69,7 @@ impl Run {
     }
 
     /// Starts to count the bytes that are read, and returns the count.
+    #[doc(hidden)]
     pub fn progress(&mut self) -> Progress {
         self.progress.get_or_insert_default().clone()
     }

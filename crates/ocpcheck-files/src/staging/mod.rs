@@ -12,7 +12,7 @@ mod sink;
 mod temporaries;
 
 pub use sink::Destination;
-pub(crate) use sink::{Mode, Sink, Wait};
+pub(crate) use sink::{Mode, Sink};
 pub use temporaries::{remove_temporaries, track_temporaries};
 
 use crate::identity::destination;
@@ -82,13 +82,9 @@ pub(crate) fn refusal(message: impl Into<String>) -> io::Error {
 }
 
 impl Target {
-    /// Starts a target for `path`. A link is followed, and an existing file keeps its permissions and ACL. A pipe or a device is written directly.
-    pub fn create(path: &Path) -> io::Result<Self> {
-        Self::create_with(path, &Options::default())
-    }
-
-    /// Like [`create`](Self::create). The options say where the bytes wait if the file's folder takes no new file.
-    pub fn create_with(path: &Path, options: &Options) -> io::Result<Self> {
+    /// Starts a target for `path`. A link is followed, and an existing file keeps its permissions and ACL. A pipe or a
+    /// device is written directly. The options say where the bytes wait if the file's folder takes no new file.
+    pub fn create(path: &Path, options: &Options) -> io::Result<Self> {
         Self::stage(path, Some(options), &AccessLimit::default())
     }
 

@@ -56,15 +56,6 @@ pub(crate) enum Mode {
     Fill,
 }
 
-/// How long a live destination's bytes wait.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Wait {
-    /// Until the commit. If they cannot, writing fails.
-    ForCommit,
-    /// Until the commit, but only while they are fewer than this, and there is room for them.
-    UpTo(u64),
-}
-
 /// Documents on their way. Dropping it discards all that has not been released. After an error it takes nothing more.
 pub(crate) struct Sink<'d> {
     outlet: Outlet<'d>,
@@ -85,7 +76,8 @@ pub(crate) struct Sink<'d> {
 
 struct Outlet<'d> {
     end: End<'d>,
-    waiting: Option<(Box<WaitingBytes>, Wait)>,
+    /// What a live destination gets only when the sink is finished.
+    waiting: Option<Box<WaitingBytes>>,
 }
 
 enum End<'d> {
@@ -134,10 +126,10 @@ impl<'d> Sink<'d> {
         })
     }
 
-    /// Keeps the bytes from a live destination for a while. The options are those of the check beside which they wait.
-    pub fn withhold(&mut self, wait: Wait, options: &Options) {
+    /// Keeps the bytes from a live destination until the end. The options are those of the check beside which they wait.
+    pub fn withhold(&mut self, options: &Options) {
         if self.is_live() {
-            self.outlet.waiting = Some((Box::new(waiting_bytes("the result", options)), wait));
+            self.outlet.waiting = Some(Box::new(waiting_bytes("the result", options)));
         }
     }
 
@@ -181,7 +173,7 @@ impl<'d> Sink<'d> {
             if !sink.buffer.is_empty() || sink.member.is_some() || sink.archive.is_some() && lacks_member {
                 sink.release(sink.buffer.len())?;
             }
-            sink.outlet.stop_waiting()?;
+            sink.outlet.waiting.take().map_or(Ok(()), |mut waiting| waiting.copy_to(sink.outlet.end.writer()))?;
             if let End::File(target) = &sink.outlet.end { target.sync() } else { sink.outlet.end.writer().flush() }
         })
     }
@@ -272,23 +264,12 @@ impl Outlet<'_> {
         if let End::Appended(file) = &mut self.end { Some(file) } else { None }
     }
 
-    fn put(&mut self, mut bytes: &[u8]) -> io::Result<()> {
-        while let (Some((waiting, wait)), [_, ..]) = (&mut self.waiting, bytes) {
-            match (waiting.write(bytes), *wait) {
-                (Ok(count), Wait::UpTo(limit)) if waiting.len() >= limit => {
-                    bytes = &bytes[count..];
-                    self.stop_waiting()?
-                }
-                (Ok(count), _) => bytes = &bytes[count..],
-                (Err(error), Wait::ForCommit) => return Err(error),
-                (Err(_), Wait::UpTo(_)) => self.stop_waiting()?,
-            }
+    fn put(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if let Some(waiting) = &mut self.waiting {
+            waiting.write_all(bytes)
+        } else {
+            self.end.writer().write_all(bytes)
         }
-        self.end.writer().write_all(bytes)
-    }
-
-    fn stop_waiting(&mut self) -> io::Result<()> {
-        self.waiting.take().map_or(Ok(()), |(mut waiting, _)| waiting.copy_to(self.end.writer()))
     }
 }
 

@@ -118,11 +118,13 @@ impl Gatherer {
     }
 
     /// The counts of the whole run, once [`next_waiting_row`](Self::next_waiting_row) has given `None`.
+    #[doc(hidden)]
     pub fn totals(&self) -> Totals {
         self.totals
     }
 
     /// Whether [`Options::fail_fast`](ocpcheck::Options::fail_fast) has met an error, so that no more rows will come.
+    #[doc(hidden)]
     pub fn is_over(&self) -> bool {
         self.is_over
     }

@@ -34,7 +34,9 @@ mod plan;
 mod range;
 mod work;
 
-pub use gather::{Gatherer, Totals};
+pub use gather::Gatherer;
+#[doc(hidden)]
+pub use gather::Totals;
 pub use plan::Plan;
 
 use crate::Document;

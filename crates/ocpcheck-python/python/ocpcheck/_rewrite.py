@@ -124,11 +124,12 @@ def salvage(
 ) -> Rewritten:
     """Keeps what a crash left whole. Lost members come from `header`. The result is written even if it has errors.
 
-    `drop_invalid` leaves out each record that has an error, but for those of the lists in `keep`. `rejects` gets them.
+    `drop_invalid` leaves out each record that has an error, but for those of the lists in `keep`. `rejects` gets them,
+    and the bytes that are lost.
     """
     kept = list(several(keep))
-    if (kept or rejects is not None) and not (drop_dangling or drop_invalid):
-        raise ValueError("keep and rejects need drop_invalid or drop_dangling")
+    if kept and not (drop_dangling or drop_invalid):
+        raise ValueError("keep needs drop_invalid or drop_dangling")
     refuse_same(header, target)
     for needed in (source, header, *several(keywords.get("catalog"))):
         refuse_same(needed, rejects)
@@ -136,7 +137,11 @@ def salvage(
     members = None if header is None else split(header)[0]
     text = Path(members).read_bytes() if isinstance(members, str) else members
     start = partial(_native.salvage, header=text, dropping=(drop_dangling, drop_invalid, kept), rejects=rejects)
-    return rewrite(start, source, target, keywords, ignore)
+    rewritten = rewrite(start, source, target, keywords, ignore)
+    if salvaged := rewritten.salvaged:
+        dangling = {} if drop_invalid else {each["list"]: each["records"] for each in salvaged["left_out"]}
+        salvaged["dropped_edges"], salvaged["dropped_events"] = dangling.get("edges", 0), dangling.get("events", 0)
+    return rewritten
 
 
 def rewrite(

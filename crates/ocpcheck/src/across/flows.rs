@@ -123,6 +123,7 @@ impl Flows {
     }
 
     /// Whether the report is that of a run whose findings a flow that has not been added could change.
+    #[doc(hidden)]
     pub fn could_change(&self, report: &Report) -> bool {
         let run = report.declared.comparable.run.as_deref().filter(|_| self.is_wanted);
         run.is_some_and(|run| self.judge(run, &mut |_, _, _| {}).unwrap_or(true))
@@ -152,6 +153,7 @@ impl Flows {
     }
 
     /// The bytes in use, which belong in [`Options::reserved_memory`] if the budget is tight.
+    #[doc(hidden)]
     pub fn memory(&self) -> u64 {
         self.facts.memory() as u64
     }

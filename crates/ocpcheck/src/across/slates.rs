@@ -75,6 +75,7 @@ impl Slates {
     }
 
     /// The bytes in use, which belong in [`Options::reserved_memory`] if the budget is tight.
+    #[doc(hidden)]
     pub fn memory(&self) -> u64 {
         self.firsts.memory() as u64
     }

@@ -33,7 +33,7 @@ mod watch;
 use crate::finding::Watcher;
 use crate::json::Position;
 use crate::limits::MIB;
-use crate::rewrite::{Outcome, Salvage};
+use crate::rewrite::{Outcome, SalvageRequest};
 use crate::show::{Query, Shown};
 use crate::{Finding, Next, Reached, Reason, Report, Validator};
 use assembly::Assembly;
@@ -132,33 +132,17 @@ impl<'j> Journal<'j> {
     /// with none of OCP's members that adjoins something lost is lost with it.
     ///
     /// The members of the header that the journal lacks go into a last line. Any id that the result lacks counts as
-    /// lost, for [`Salvage::drop_dangling`]. The result is usable even if it has errors. There is none if the input
+    /// lost, for [`drop_dangling`](crate::rewrite::Salvage::drop_dangling). The result is usable even if it has errors. There is none if the input
     /// passes a limit, cannot be read for another cause than a cut or corruption, or has no sound line and no header.
-    pub fn salvage(self, validator: &Validator, mut out: impl Write, how: &Salvage) -> io::Result<Outcome> {
-        self.salvage_into(validator, &mut out, how, None)
-    }
-
-    /// Like [`salvage`](Self::salvage), and writes a line to `rejects` for each lost stretch, and for each version of a record that is left out, as
-    /// [`Rewriter::salvage_with_rejects`](crate::rewrite::Rewriter::salvage_with_rejects) does.
-    pub fn salvage_with_rejects(
+    pub fn salvage<'r>(
         self,
         validator: &Validator,
         mut out: impl Write,
-        how: &Salvage,
-        mut rejects: impl Write,
+        how: impl Into<SalvageRequest<'r>>,
     ) -> io::Result<Outcome> {
-        self.salvage_into(validator, &mut out, how, Some(&mut rejects))
-    }
-
-    fn salvage_into(
-        self,
-        validator: &Validator,
-        out: &mut dyn Write,
-        how: &Salvage,
-        rejects: Option<&mut dyn Write>,
-    ) -> io::Result<Outcome> {
+        let SalvageRequest { how, rejects } = how.into();
         let (setup, _lease) = how.setup(validator.options());
-        let (report, salvaged) = salvage::salvage(&setup, self.0, how, out, rejects)?;
+        let (report, salvaged) = salvage::salvage(&setup, self.0, how, &mut out, rejects)?;
         let salvaged = salvaged.filter(|_| report.reason() != Some(Reason::Cancelled));
         Ok(Outcome { report, is_usable: salvaged.is_some(), from: None, salvaged })
     }

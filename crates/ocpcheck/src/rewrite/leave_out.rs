@@ -142,9 +142,6 @@ impl<'l, 'w> Ledger<'l, 'w> {
         let salvaged = &mut *self.salvaged;
         salvaged.records -= u64::from(is_from_input);
         salvaged.left_out_because_of_others += u64::from(round > 1);
-        if !self.selection.drops_invalid() {
-            *(if list == List::Edges { &mut salvaged.dropped_edges } else { &mut salvaged.dropped_events }) += 1;
-        }
         let number = salvaged.left_out.iter().position(|it| it.list == list.name()).unwrap_or_else(|| {
             salvaged.left_out.push(LeftOut { list: list.name(), records: 0, codes: Vec::new() });
             salvaged.left_out.len() - 1

@@ -5,16 +5,22 @@ use super::output::Output;
 use super::remainder::Stored;
 use super::{HELD_SHARE, Produced, Rewriter};
 use crate::halt::{Halt, Result};
-use crate::json::{Extent, Frame, Interest, Json, Position, Raw};
+use crate::json::{Extent, Frame, Interest, Json, Position, Raw, Syntax};
+use crate::limits::KIB;
 use crate::reader::{Reader, Records, Trust};
 use crate::rules::{List, Member};
 use crate::schema::Version;
 use crate::spill::WaitingBytes;
 use memchr::memmem::Finder;
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 
 /// Among the bytes that wait, this and one more stand for an [`Addition`]. Well-formed JSON has no such byte.
 const MARK: u8 = 0;
+/// How much of the end of a file is searched for its version. A shorter file is not, since it can wait in memory.
+const TAIL: u64 = 256 * KIB as u64;
+/// Each try reads up to the end, so their number is bounded.
+const TRIES: usize = 16;
 
 struct Migration<'m, 'o> {
     reader: Reader<'m>,
@@ -50,8 +56,8 @@ pub(super) fn run(
         reader: rewriter.reader(reader, Trust::Blind),
         room: rewriter.room,
         output,
-        target: rewriter.target,
-        raise: foreseen.map(|from| Raise::new(from, rewriter.target)),
+        target: rewriter.to_version,
+        raise: foreseen.map(|from| Raise::new(from, rewriter.to_version)),
         declared: None,
         ocp: Position::START,
         waiting: rewriter.options().waiting_bytes("the document", ""),
@@ -225,4 +231,24 @@ impl Migration<'_, '_> {
         self.waiting.clear();
         Ok(())
     }
+}
+
+/// Finds a document's version near the end of its file, where sorting the keys puts it. If the document is well-formed,
+/// that is its own. The file's offset is left as it was.
+pub(super) fn foresee_version(mut file: &File) -> io::Result<Option<Version>> {
+    let length = file.metadata().ok().filter(|metadata| metadata.is_file()).map_or(0, |metadata| metadata.len());
+    let Some(start) = file.stream_position().ok().filter(|start| start + TAIL < length) else { return Ok(None) };
+    let mut tail = Vec::with_capacity(TAIL as usize);
+    file.seek(SeekFrom::Start(length - TAIL))?;
+    file.take(TAIL).read_to_end(&mut tail)?;
+    file.seek(SeekFrom::Start(start))?;
+    Ok(version_in_tail(tail.trim_ascii_end()))
+}
+
+/// A key is at the top level if the members from there on, and one closing brace, make up the rest.
+fn version_in_tail(tail: &[u8]) -> Option<Version> {
+    let keys = memchr::memmem::rfind_iter(tail, br#""ocp""#).filter(|&at| tail[..at].trim_ascii_end().ends_with(b","));
+    let mut objects = keys.take(TRIES).map(|at| [b"{", &tail[at..]].concat());
+    let object = objects.find(|object| Syntax::measure(object, 0, true) == Ok(object.len()))?;
+    Version::named(&Raw::object(&object).get("ocp")?.text()?)
 }

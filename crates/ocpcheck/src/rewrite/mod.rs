@@ -24,7 +24,6 @@
 
 mod addition;
 mod draft;
-mod foresight;
 mod header;
 mod leave_out;
 mod migrate;
@@ -39,7 +38,7 @@ pub use header::{Header, HeaderError};
 pub use leave_out::AnyText;
 pub(crate) use leave_out::{Cutter, Ledger, Rejected, Spacing, write_lost};
 pub(crate) use remainder::{Cuts, Remainder, Stored};
-pub use salvaged::{LeftOut, Loss, Salvage, Salvaged};
+pub use salvaged::{LeftOut, Loss, Salvage, SalvageRequest, Salvaged};
 pub(crate) use selection::Selection;
 
 use crate::budget::Lease;
@@ -72,8 +71,8 @@ pub struct Rewriter {
     room: usize,
     /// How many threads may work at a time, the producer's included.
     threads: usize,
-    /// The version that a migration brings documents to.
-    target: Version,
+    /// The version that [`migrate`](Self::migrate) brings documents to. Default: 0.3.
+    pub to_version: Version,
     _lease: Arc<Lease>,
 }
 
@@ -136,17 +135,12 @@ impl Rewriter {
             validator: Arc::new(Validator::new(options)),
             room: room as usize,
             threads,
-            target: Version::V0_3,
+            to_version: Version::V0_3,
             _lease,
         }
     }
 
-    /// Makes [`migrate`](Self::migrate) bring documents to this version, in place of 0.3.
-    pub fn migrating_to(self, target: Version) -> Self {
-        Self { target, ..self }
-    }
-
-    /// Brings an earlier document to OCP 0.3, or to the version of [`migrating_to`](Self::migrating_to), and copies one
+    /// Brings an earlier document to [`to_version`](Self::to_version), and copies one
     /// of that version unchanged. One of a later version is never lowered, and fails with E003.
     ///
     /// It sets `ocp`, gives each edge of 0.1 that has no `tier` the tier `reported`, and notes the old version under
@@ -161,7 +155,7 @@ impl Rewriter {
     /// Like [`migrate`](Self::migrate), for a file from its current offset. It looks for `ocp` near the end of a regular
     /// file first, so that a document with sorted keys need not wait for it.
     pub fn migrate_file(&self, mut file: &File, mut writer: impl Write) -> io::Result<Outcome> {
-        match foresight::version(file) {
+        match migrate::foresee_version(file) {
             Ok(foreseen) => self.migrate_foreseeing(&mut file, &mut writer, foreseen),
             Err(error) => self.refuse(Stop::Halt(Halt::Read { position: Position::START, error })),
         }
@@ -175,7 +169,7 @@ impl Rewriter {
     ) -> io::Result<Outcome> {
         let (mut outcome, declared) =
             self.write(writer, Keep::IfOk, |output| migrate::run(self, reader, foreseen, output))?;
-        let (declared, target) = (declared.flatten(), self.target);
+        let (declared, target) = (declared.flatten(), self.to_version);
         if let Some((from, position)) =
             declared.filter(|&(from, _)| from > target && outcome.report.version().is_some())
         {
@@ -194,29 +188,23 @@ impl Rewriter {
     ///
     /// The result is usable even if it has errors. There is none if the input has no document, passes a limit, or cannot
     /// be read for another cause than a cut or corruption.
-    pub fn salvage(&self, mut reader: impl Read, mut writer: impl Write, how: &Salvage) -> io::Result<Outcome> {
-        self.salvage_into(&mut reader, &mut writer, how, None)
-    }
-
-    /// Like [`salvage`](Self::salvage), and writes a line of JSON to `rejects` for each stretch that is lost and each
-    /// record that is left out. docs/rewriting.md has their members.
-    pub fn salvage_with_rejects(
+    pub fn salvage<'r>(
         &self,
         mut reader: impl Read,
         mut writer: impl Write,
-        how: &Salvage,
-        mut rejects: impl Write,
+        how: impl Into<SalvageRequest<'r>>,
     ) -> io::Result<Outcome> {
-        self.salvage_into(&mut reader, &mut writer, how, Some(&mut rejects))
+        self.salvage_into(&mut reader, &mut writer, how.into())
     }
 
+    /// The body of [`salvage`](Self::salvage), which is not generic so that it is compiled once.
     fn salvage_into(
         &self,
         reader: &mut dyn Read,
         writer: &mut dyn Write,
-        how: &Salvage,
-        rejects: Option<&mut dyn Write>,
+        request: SalvageRequest<'_>,
     ) -> io::Result<Outcome> {
+        let SalvageRequest { how, rejects } = request;
         let (setup, _lease) = how.setup(self.options());
         let rewriter = self.checking_with(setup);
         let produce = |output: &mut Output<'_>| salvage::run(&rewriter, reader, how, rejects, output);

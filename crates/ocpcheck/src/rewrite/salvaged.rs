@@ -4,6 +4,7 @@ use super::Header;
 use crate::finding::Code;
 use crate::json::Position;
 use crate::rules::List;
+use std::io::Write;
 
 /// How to salvage. Start from [`Salvage::default`] and set what differs.
 #[derive(Clone, Debug, Default)]
@@ -17,9 +18,8 @@ pub struct Salvage {
     /// Leave out each record that has an error, then each that has one because of that, for up to ten rounds. Of records
     /// that share an id, the first with no error of its own stays, and of a cycle its suspect goes.
     ///
-    /// [`Options::ignore`](crate::Options::ignore)
-    /// say what is no error. This takes the place of [`drop_dangling`](Self::drop_dangling), and the result waits in the
-    /// same way.
+    /// [`Options::ignore`](crate::Options::ignore) says what is no error. This takes the place of
+    /// [`drop_dangling`](Self::drop_dangling), and the result waits in the same way.
     pub drop_invalid: bool,
     /// The names of the [`LISTS`](Self::LISTS) from which no record is left out.
     pub keep: Vec<String>,
@@ -29,8 +29,26 @@ impl Salvage {
     /// The names of the six lists of records.
     pub const LISTS: [&str; 6] = List::NAMES;
 
+    /// Asks for a line of JSON in `rejects` for each stretch that is lost, and for each record, or version of a journal's
+    /// record, that is left out. docs/rewriting.md has their members.
+    pub fn rejecting_to<'r>(&'r self, rejects: &'r mut dyn Write) -> SalvageRequest<'r> {
+        SalvageRequest { how: self, rejects: Some(rejects) }
+    }
+
     pub(crate) fn leaves_out_records(&self) -> bool {
         self.drop_dangling || self.drop_invalid
+    }
+}
+
+/// What a salvage is given: a `&Salvage`, or one that is [`rejecting_to`](Salvage::rejecting_to) a writer.
+pub struct SalvageRequest<'r> {
+    pub(crate) how: &'r Salvage,
+    pub(crate) rejects: Option<&'r mut dyn Write>,
+}
+
+impl<'r> From<&'r Salvage> for SalvageRequest<'r> {
+    fn from(how: &'r Salvage) -> Self {
+        Self { how, rejects: None }
     }
 }
 
@@ -54,10 +72,6 @@ pub struct Salvaged {
     pub records: u64,
     /// The keys of the members that were added: those from the header, and `nodes` if an empty one was needed.
     pub added: Vec<String>,
-    /// How many edges [`Salvage::drop_dangling`](super::Salvage::drop_dangling) left out.
-    pub dropped_edges: u64,
-    /// How many events [`Salvage::drop_dangling`](super::Salvage::drop_dangling) left out.
-    pub dropped_events: u64,
     /// The first 1,000 stretches of the input that are not in the result. Of a journal, each is some lost lines.
     pub losses: Vec<Loss>,
     /// How many losses there are besides the listed ones.

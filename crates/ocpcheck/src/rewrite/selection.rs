@@ -103,10 +103,6 @@ impl<'s> Selection<'s> {
         Self { how, options, room, suspects_left: SUSPECTS, stopped: None, left_out, reasons, blamed_at_first }
     }
 
-    pub fn drops_invalid(&self) -> bool {
-        self.how.drop_invalid
-    }
-
     /// The setup of the next check.
     pub fn setup(&self) -> Setup {
         Setup::new(self.options.clone()).blaming(BlameLimits { room: self.room / 2, suspects: self.suspects_left })

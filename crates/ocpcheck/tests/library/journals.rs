@@ -391,6 +391,7 @@ fn salvage_adds_what_the_journal_lacks_and_drops_what_dangles() {
     let kept = lines.map(|events| line(&Vec::from_iter(events.into_iter().filter(|lost| !lost))));
     let header = HEAD.split(",\"run\"").next().unwrap();
     assert_eq!(result, format!("{start}{}{{{header}}}\n", String::from_iter(kept)));
-    assert_eq!((salvaged.added.join(" "), salvaged.dropped_events), ("ocp producer privacy".into(), 15));
+    assert_eq!(salvaged.added.join(" "), "ocp producer privacy");
+    assert_eq!(salvaged.left_out.iter().find(|it| it.list == "events").unwrap().records, 15);
     assert_eq!((salvaged.records, status), (13, Status::Pass));
 }

@@ -34,8 +34,10 @@ fn passing(bytes: &[u8], is_journal: bool, write: impl Fn(Trickle, &mut Vec<u8>)
 
 fn salvage(bytes: &[u8], is_journal: bool, how: &Salvage) -> Option<Vec<u8>> {
     passing(bytes, is_journal, |input, out| match is_journal {
-        true => Journal::reader(input).salvage_with_rejects(&Validator::new(options()), out, how, Vec::new()).unwrap(),
-        false => Rewriter::new(options()).salvage_with_rejects(input, out, how, Vec::new()).unwrap(),
+        true => {
+            Journal::reader(input).salvage(&Validator::new(options()), out, how.rejecting_to(&mut Vec::new())).unwrap()
+        }
+        false => Rewriter::new(options()).salvage(input, out, how.rejecting_to(&mut Vec::new())).unwrap(),
     })
 }
 
@@ -70,7 +72,11 @@ pub fn any_bytes(bytes: &[u8]) {
     }
     passing(bytes, false, |input, out| match is_journal {
         true => Journal::reader(input).assemble(&Validator::new(options()), out).unwrap(),
-        false => Rewriter::new(options()).migrating_to(Version::V0_4).migrate(input, out).unwrap(),
+        false => {
+            let mut rewriter = Rewriter::new(options());
+            rewriter.to_version = Version::V0_4;
+            rewriter.migrate(input, out).unwrap()
+        }
     });
     show(bytes, is_journal);
 }

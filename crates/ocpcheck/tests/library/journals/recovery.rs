@@ -71,7 +71,7 @@ fn any_loss_but_a_cut_end_is_damage() {
 fn the_rejects_get_each_lost_stretch() {
     let (text, mut rejects) = ([journal(&["x", "y", NODE]).as_bytes(), b"{\"\xFF"].concat(), Vec::new());
     Journal::reader(&text[..])
-        .salvage_with_rejects(&Validator::default(), io::sink(), &Salvage::default(), &mut rejects)
+        .salvage(&Validator::default(), io::sink(), Salvage::default().rejecting_to(&mut rejects))
         .unwrap();
     let line = |offset, length, text| {
         format!(r#"{{"offset":{offset},"length":{length},"codes":["E001"],"text":"{text}"}}"#) + "\n"

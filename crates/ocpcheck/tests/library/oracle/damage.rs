@@ -58,7 +58,7 @@ impl Case {
     /// The result, the rejects and the account of a salvage.
     fn salvage(&self, size: usize) -> (Vec<u8>, Vec<u8>, Option<Salvaged>) {
         let (mut result, mut rejects, rewriter) = (Vec::new(), Vec::new(), Rewriter::new(all_findings()));
-        let outcome = rewriter.salvage_with_rejects(self.reader(size), &mut result, &Salvage::default(), &mut rejects);
+        let outcome = rewriter.salvage(self.reader(size), &mut result, Salvage::default().rejecting_to(&mut rejects));
         (result, rejects, outcome.unwrap().salvaged)
     }
 

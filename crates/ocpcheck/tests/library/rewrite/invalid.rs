@@ -36,12 +36,10 @@ fn mend_with(form: Form, input: &str, change: impl FnOnce(&mut Salvage, &mut Opt
     how.drop_invalid = true;
     change(&mut how, &mut options);
     let outcome = match form {
-        Form::Document => {
-            Rewriter::new(options).salvage_with_rejects(input.as_bytes(), &mut result, &how, &mut rejects)
-        }
+        Form::Document => Rewriter::new(options).salvage(input.as_bytes(), &mut result, how.rejecting_to(&mut rejects)),
         Form::Journal => {
             let validator = Validator::new(options);
-            Journal::reader(input.as_bytes()).salvage_with_rejects(&validator, &mut result, &how, &mut rejects)
+            Journal::reader(input.as_bytes()).salvage(&validator, &mut result, how.rejecting_to(&mut rejects))
         }
     };
     let (outcome, rejects) = (outcome.unwrap(), String::from_utf8(rejects).unwrap());
@@ -285,7 +283,7 @@ fn a_record_of_the_header_has_no_offset() {
 fn rejects_that_cannot_be_written_are_an_error() {
     let (input, mut how) = (with_header(&json!({"nodes": [7]})), Salvage::default());
     how.drop_invalid = true;
-    assert!(Rewriter::default().salvage_with_rejects(input.as_bytes(), io::sink(), &how, &mut [0; 9][..]).is_err());
+    assert!(Rewriter::default().salvage(input.as_bytes(), io::sink(), how.rejecting_to(&mut &mut [0; 9][..])).is_err());
     let journal = Journal::reader(input.as_bytes());
-    assert!(journal.salvage_with_rejects(&Validator::default(), io::sink(), &how, &mut [0; 9][..]).is_err());
+    assert!(journal.salvage(&Validator::default(), io::sink(), how.rejecting_to(&mut &mut [0; 9][..])).is_err());
 }

@@ -213,7 +213,7 @@ fn dropping_leaves_exactly_the_edges_and_events_that_name_nothing_lost() {
             let (outcome, result) = salvage_with(&rewriter, &json.as_bytes()[..length], &how);
             let salvaged = outcome.salvaged.unwrap();
             assert_eq!(
-                [salvaged.dropped_edges, salvaged.dropped_events],
+                ["edges", "events"].map(|list| left_out(&salvaged, list)),
                 [edges.1.len(), events.1.len()].map(|n| n as u64)
             );
             expected.extend([("edges".into(), edges.0), ("events".into(), events.0)]);
@@ -229,7 +229,7 @@ fn dropping_leaves_exactly_the_edges_and_events_that_name_nothing_lost() {
 fn a_mistake_that_the_cut_did_not_cause_is_not_dropped() {
     let edges = json!([{"from": "a", "to": "typo", "tier": "verified"}, {"from": "a", "tier": "verified"}]);
     let json = format!(r#"{{"edges":{edges},"nodes":[{{"id":"a","kind":"impl"}}],"#);
-    let dropped = |json: &str| salvage(json, &how(HEAD, true)).0.salvaged.unwrap().dropped_edges;
+    let dropped = |json: &str| left_out(&salvage(json, &how(HEAD, true)).0.salvaged.unwrap(), "edges");
     assert_eq!([dropped(&json), dropped(&json[..json.len() - 2])], [0, 1]);
 }
 
@@ -255,4 +255,8 @@ fn the_result_is_whole_although_its_check_ends_early() {
         let (outcome, result) = salvage_with(&small_budget(threads), json.as_bytes(), &Salvage::default());
         assert!(outcome.is_usable && result == json && counts(&outcome) == [(Code::E001, 1)]);
     }
+}
+
+fn left_out(salvaged: &ocpcheck::rewrite::Salvaged, list: &str) -> u64 {
+    salvaged.left_out.iter().find(|it| it.list == list).map_or(0, |it| it.records)
 }
