@@ -83,7 +83,10 @@ fn an_excerpt_of_a_syntax_error_shows_no_value() {
     for secret in ["SECRET", r#"SECRET, {NaN}: \"id\":\"SECRET"#] {
         for (input, line, caret) in cases {
             let input = input.replace('@', secret);
-            assert_eq!(excerpts("a", &input, "")[..2], [line, &format!("{}^", " ".repeat(caret))], "{input}");
+            let (all, caret) = (excerpts("a", &input, ""), format!("{}^", " ".repeat(caret)));
+            let first = all.windows(2).find(|pair| pair[1].ends_with('^')).unwrap();
+            assert_eq!(first, [line, &caret], "{input}");
+            assert!(!all.concat().contains("SE"), "{all:?}");
             assert!(!excerpts("a.jsonl", format!("{}\n{input}\n", good()), "").is_empty());
         }
     }
