@@ -15,7 +15,7 @@ const OVERHEAD: usize = 112;
 
 /// What is known of one document.
 #[derive(Clone, Copy)]
-pub(super) struct Entry<'e> {
+pub(super) struct BaselineEntry<'e> {
     /// The document's path from the baseline's folder, with its line in JSON Lines.
     pub key: &'e str,
     /// The document's `run.id`. Version 1 has none.
@@ -26,7 +26,7 @@ pub(super) struct Entry<'e> {
     pub causes: &'e [KnownCause],
 }
 
-/// An [`Entry`] as it is held under its key, whose number is its index.
+/// An [`BaselineEntry`] as it is held under its key, whose number is its index.
 #[derive(Debug, Default)]
 struct EntryInTable {
     /// The number of the run id.
@@ -65,10 +65,10 @@ impl Entries {
         self.entries.count()
     }
 
-    pub fn get(&self, index: usize) -> Entry<'_> {
+    pub fn get(&self, index: usize) -> BaselineEntry<'_> {
         let EntryInTable { run, follows_run, causes } = self.entries.value(index);
         let (key, run) = (text(self.entries.id(index)), run.map(|number| text(self.runs.id(number))));
-        Entry { key, run, follows_run: *follows_run, causes: &self.counts[causes.clone()] }
+        BaselineEntry { key, run, follows_run: *follows_run, causes: &self.counts[causes.clone()] }
     }
 
     pub fn at(&self, key: &str) -> Option<usize> {
@@ -116,7 +116,7 @@ impl Entries {
     }
 
     /// By file, and by the number of the line, so that the entries of a growing file are added at its end.
-    pub fn sorted(&self) -> impl Iterator<Item = Entry<'_>> {
+    pub fn sorted(&self) -> impl Iterator<Item = BaselineEntry<'_>> {
         let mut sorted = Vec::from_iter(0..self.len());
         sorted.sort_by_cached_key(|&index| (split_line(self.get(index).key), self.get(index).key));
         sorted.into_iter().map(|index| self.get(index))
@@ -143,7 +143,7 @@ impl Entries {
 
     /// Adds an entry whose causes are [shared](Self::share), in any order. A key that comes twice keeps the larger count
     /// of each cause. Entries that share a run id go by path.
-    pub fn add(&mut self, Entry { key, run, mut follows_run, causes }: Entry<'_>) -> io::Result<()> {
+    pub fn add(&mut self, BaselineEntry { key, run, mut follows_run, causes }: BaselineEntry<'_>) -> io::Result<()> {
         let (count, start) = (self.len(), self.counts.len());
         let index = self.entries.number(key.as_bytes(), EntryInTable::default());
         let earlier = self.entries.value(index).causes.clone();

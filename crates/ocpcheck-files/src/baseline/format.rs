@@ -1,6 +1,6 @@
 //! The stored form: JSON with a line for each cause, so that a change is a small diff.
 
-use super::entries::{Entries, Entry};
+use super::entries::{BaselineEntry, Entries};
 use crate::hint::{BYTE_ORDER_MARK, HEAD};
 use crate::wording;
 use hashbrown::{HashMap, hash_map};
@@ -124,15 +124,16 @@ fn read_documents(json: &mut impl JsonReader, entries: &mut Entries) -> Result<O
         for StoredCause { code, pattern, constraint, count } in stored.causes {
             let count = count.as_u64().ok_or_else(|| Custom(format!("invalid value: {count}, expected a count")))?;
             let cause = match parsed.entry((code, pattern, constraint)) {
-                hash_map::Entry::Occupied(known) => known.into_mut(),
-                hash_map::Entry::Vacant(new) => {
+                hash_map::BaselineEntry::Occupied(known) => known.into_mut(),
+                hash_map::BaselineEntry::Vacant(new) => {
                     let cause = entries.share(parse_cause(new.key()).map_err(Custom)?);
                     new.insert(cause.clone())
                 }
             };
             causes.push(cause.with_count(count));
         }
-        let entry = Entry { key: &key, follows_run: stored.by == By::Run, run: stored.run.as_deref(), causes: &causes };
+        let entry =
+            BaselineEntry { key: &key, follows_run: stored.by == By::Run, run: stored.run.as_deref(), causes: &causes };
         entries.add(entry).map_err(|error| Custom(error.to_string()))?;
     }
     json.end_object()?;

@@ -8,14 +8,14 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
-pub(super) struct Keys {
+pub(super) struct DocumentKeys {
     /// The baseline's folder, without links.
     base: PathBuf,
     /// The latest file, and what the keys in its folder start with. Finding that takes system calls.
     latest: Option<(Arc<Path>, String)>,
 }
 
-impl Keys {
+impl DocumentKeys {
     pub fn beside(baseline: &Path) -> io::Result<Self> {
         let baseline = std::path::absolute(baseline)?;
         Ok(Self { base: baseline.parent().unwrap_or(&baseline).canonicalize()?, latest: None })

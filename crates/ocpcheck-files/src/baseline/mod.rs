@@ -36,7 +36,7 @@ pub use recorder::Recorder;
 
 use crate::Document;
 use entries::Entries;
-use keys::Keys;
+use keys::DocumentKeys;
 use ocpcheck::{Finding, KnownCause, Options, Report, private};
 use std::fs::File;
 use std::io;
@@ -46,7 +46,7 @@ use std::sync::Arc;
 /// A baseline that has been read from its file.
 #[derive(Debug)]
 pub struct Baseline {
-    keys: Keys,
+    keys: DocumentKeys,
     entries: Entries,
     /// Each cause with each count that an entry has of it.
     counts: Vec<KnownCause>,
@@ -58,7 +58,7 @@ impl Baseline {
     pub fn read(path: impl AsRef<Path>, options: &Options) -> io::Result<Self> {
         let mut entries = Entries::new(options);
         format::read(File::open(&path)?, &mut entries)?;
-        Ok(Self { keys: Keys::beside(path.as_ref())?, counts: entries.distinct_counts().collect(), entries })
+        Ok(Self { keys: DocumentKeys::beside(path.as_ref())?, counts: entries.distinct_counts().collect(), entries })
     }
 
     /// The bytes that the baseline takes in memory.
@@ -87,7 +87,7 @@ enum Claim {
 /// Decides which document each entry excuses: one at most, and by preference the one at its path.
 pub(crate) struct Claims {
     baseline: Arc<Baseline>,
-    keys: Keys,
+    keys: DocumentKeys,
     /// A claim for each entry.
     claims: Vec<Claim>,
 }

@@ -1,8 +1,8 @@
 //! Writes a baseline from the rows of a run.
 
-use super::entries::{Entries, Entry};
+use super::entries::{BaselineEntry, Entries};
 use super::format;
-use super::keys::Keys;
+use super::keys::DocumentKeys;
 use crate::{Inputs, Reporter, Row, Target};
 use ocpcheck::private::WaitingBytes;
 use ocpcheck::{KnownCause, Options, Status};
@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 #[derive(Debug)]
 pub struct Recorder {
     target: Target,
-    keys: Keys,
+    keys: DocumentKeys,
     entries: Entries,
     /// The run id and the key of each document without an entry, as JSON. A clean document may share its id too.
     other_runs: WaitingBytes,
@@ -40,7 +40,7 @@ impl Recorder {
         if path.is_file() && !format::is_replaceable(File::open(path)?)? {
             return refuse("the file exists and is no baseline; remove it, or choose another name");
         }
-        let (keys, stdin_name) = (Keys::beside(path)?, inputs.stdin_name.clone());
+        let (keys, stdin_name) = (DocumentKeys::beside(path)?, inputs.stdin_name.clone());
         let (target, other_runs) = (Target::create(path, options)?, crate::waiting_bytes("the run ids", options));
         Ok(Self { target, keys, entries: Entries::new(options), other_runs, stdin_name, is_complete: true })
     }
@@ -84,7 +84,7 @@ impl Reporter for Recorder {
                 self.entries.share(known).with_count(cause.count)
             });
             let causes = &Vec::from_iter(causes);
-            self.entries.add(Entry { key: &key, run, follows_run: run.is_some(), causes })
+            self.entries.add(BaselineEntry { key: &key, run, follows_run: run.is_some(), causes })
         };
         noted.inspect_err(|_| self.is_complete = false)
     }

@@ -63,7 +63,7 @@ pub(crate) struct Sink<'d> {
     name: Option<String>,
     archive: Option<Archive>,
     /// The compressor of the member that is open.
-    member: Option<Member>,
+    member: Option<Compressor>,
     buffer: Vec<u8>,
     /// How many of the buffer's bytes belong to documents that have ended.
     whole: usize,
@@ -87,7 +87,7 @@ enum End<'d> {
 }
 
 /// A compressor writes to memory, so that dropping it adds nothing to the destination.
-enum Member {
+enum Compressor {
     Gzip(GzEncoder<Vec<u8>>),
     Zstd(zstd::Encoder<'static, Vec<u8>>),
 }
@@ -224,7 +224,7 @@ impl<'d> Sink<'d> {
         match self.archive {
             None => [line_feed, bytes].iter().try_for_each(|bytes| self.outlet.put(bytes))?,
             Some(archive) => {
-                let mut member = self.member.take().map_or_else(|| Member::begin(archive), Ok)?;
+                let mut member = self.member.take().map_or_else(|| Compressor::begin(archive), Ok)?;
                 member.compress(line_feed)?;
                 let compressed = member.compress(bytes)?;
                 if ends_member {
@@ -283,7 +283,7 @@ impl End<'_> {
     }
 }
 
-impl Member {
+impl Compressor {
     fn begin(archive: Archive) -> io::Result<Self> {
         if archive == Archive::Gzip {
             return Ok(Self::Gzip(GzEncoder::new(Vec::new(), flate2::Compression::default())));
