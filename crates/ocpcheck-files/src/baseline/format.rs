@@ -124,8 +124,8 @@ fn read_documents(json: &mut impl JsonReader, entries: &mut Entries) -> Result<O
         for StoredCause { code, pattern, constraint, count } in stored.causes {
             let count = count.as_u64().ok_or_else(|| Custom(format!("invalid value: {count}, expected a count")))?;
             let cause = match parsed.entry((code, pattern, constraint)) {
-                hash_map::BaselineEntry::Occupied(known) => known.into_mut(),
-                hash_map::BaselineEntry::Vacant(new) => {
+                hash_map::Entry::Occupied(known) => known.into_mut(),
+                hash_map::Entry::Vacant(new) => {
                     let cause = entries.share(parse_cause(new.key()).map_err(Custom)?);
                     new.insert(cause.clone())
                 }
