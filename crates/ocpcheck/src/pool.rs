@@ -16,6 +16,15 @@ pub trait Job: Send {
     fn run(self, tools: &mut Self::Tools) -> Self::Done;
 }
 
+impl<T: Send, F: FnOnce() -> T + Send> Job for F {
+    type Done = T;
+    type Tools = ();
+
+    fn run(self, (): &mut ()) -> T {
+        self()
+    }
+}
+
 /// What became of a job that was in flight when its pool [abandoned](OrderedPool::abandon) it.
 pub(crate) enum Abandoned<J: Job> {
     NotBegun(J),

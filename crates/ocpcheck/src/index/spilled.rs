@@ -10,7 +10,7 @@ use super::table::Stored;
 use super::{Id, IdFacts, Ids, Namespace, Origin, mentions};
 use crate::budget::Meter;
 use crate::halt::{Halt, Result};
-use crate::pool::{Job, OrderedPool};
+use crate::pool::OrderedPool;
 use crate::spill::{Pack, Spool, Store, Unpacker};
 use fixedbitset::FixedBitSet;
 use std::sync::RwLockReadGuard;
@@ -72,9 +72,9 @@ impl SpilledIds {
         let largest = shards.iter().map(|(stored, mentions)| most_bytes(stored, mentions)).max().unwrap_or(0);
         let (names, numbers) = thread::scope(|scope| {
             let mut pool = OrderedPool::new(scope, threads.min(room / largest.max(1)).max(1), shards.len());
-            shards
-                .into_iter()
-                .for_each(|(stored, mentions)| pool.submit(Numbering { stored, mentions, ids, store, room }));
+            for (stored, mentions) in shards {
+                pool.submit(move || number_shard(stored, &mentions, ids, store, room));
+            }
             std::iter::from_fn(|| pool.next(&mut ())).collect::<Result<_>>()
         })?;
         Ok(NumberedIds { names: Names(names), numbers, batches: self.batches })
@@ -86,43 +86,34 @@ fn most_bytes(stored: &[Stored], mentions: &Spool) -> usize {
     2 * stored.iter().map(Stored::bytes).sum::<usize>() + 3 * mentions.len()
 }
 
-/// The job of numbering the mentions of one shard, within `room` bytes.
-struct Numbering<'n> {
+/// Returns the shard with its new ids, and the number of each mention.
+fn number_shard(
     stored: StoredShard,
-    mentions: Spool,
-    ids: &'n Ids<'n>,
-    store: &'n Store,
+    mentions: &Spool,
+    ids: &Ids<'_>,
+    store: &Store,
     room: usize,
-}
-
-impl Job for Numbering<'_> {
-    /// The shard with its new ids, and the number of each mention.
-    type Done = Result<(StoredShard, Spool)>;
-    type Tools = ();
-
-    fn run(self, (): &mut ()) -> Self::Done {
-        let Self { stored, mentions, ids, store, room } = self;
-        let (mut shard, mut numbers, most) = (Shard::default(), Spool::default(), most_bytes(&stored, &mentions));
-        for (table, stored) in shard.iter_mut().zip(stored) {
-            *table = stored.load(store, &ids.hasher)?;
-        }
-        // The shard is measured against `room` instead.
-        let unmetered = Meter::default();
-        mentions.read(store, |block| {
-            let mut packed = Unpacker(block);
-            while !packed.is_empty() {
-                let (table, id) = (&mut shard[packed.number() as usize], packed.bytes());
-                let hash = mentions::hash(&ids.hasher, id);
-                let number = table.find(hash, id).map_or_else(|| ids.add(table, hash, id, &unmetered), Ok)?;
-                numbers.append(store, |out| out.pack_word(number))?;
-            }
-            if ids::bytes(&shard) > room {
-                return Err(Halt::Memory { position: None, what: "one shard of the ids".into(), room: 2 * most }.into());
-            }
-            Ok(())
-        })?;
-        Ok((store_shard(shard, store)?, numbers.close(store)?))
+) -> Result<(StoredShard, Spool)> {
+    let (mut shard, mut numbers, most) = (Shard::default(), Spool::default(), most_bytes(&stored, mentions));
+    for (table, stored) in shard.iter_mut().zip(stored) {
+        *table = stored.load(store, &ids.hasher)?;
     }
+    // The shard is measured against `room` instead.
+    let unmetered = Meter::default();
+    mentions.read(store, |block| {
+        let mut packed = Unpacker(block);
+        while !packed.is_empty() {
+            let (table, id) = (&mut shard[packed.number() as usize], packed.bytes());
+            let hash = mentions::hash(&ids.hasher, id);
+            let number = table.find(hash, id).map_or_else(|| ids.add(table, hash, id, &unmetered), Ok)?;
+            numbers.append(store, |out| out.pack_word(number))?;
+        }
+        if ids::bytes(&shard) > room {
+            return Err(Halt::Memory { position: None, what: "one shard of the ids".into(), room: 2 * most }.into());
+        }
+        Ok(())
+    })?;
+    Ok((store_shard(shard, store)?, numbers.close(store)?))
 }
 
 /// The facts that a replay is for.
@@ -135,21 +126,15 @@ pub(super) enum Replayed<'r> {
     },
 }
 
-/// The job of unpacking a batch whose mentions have their numbers.
-struct Unpacking<'u>(Box<IdFacts>, Origin, Replayed<'u>);
-
-impl Job for Unpacking<'_> {
-    type Done = (Box<IdFacts>, Origin);
-    type Tools = ();
-
-    fn run(self, (): &mut ()) -> Self::Done {
-        let Self(mut facts, origin, replayed) = self;
-        unpack_rest(&mut facts, matches!(replayed, Replayed::References { .. }));
-        facts.renumber(|namespace, id| match replayed {
-            Replayed::AllButReferences => None,
-            Replayed::References { defined } => defined[namespace as usize].contains(id.0 as usize).then_some(false),
+impl Replayed<'_> {
+    /// Unpacks the rest of a batch whose mentions have their numbers.
+    fn unpack(self, mut facts: Box<IdFacts>) -> Box<IdFacts> {
+        unpack_rest(&mut facts, matches!(self, Self::References { .. }));
+        facts.renumber(|namespace, id| match self {
+            Self::AllButReferences => None,
+            Self::References { defined } => defined[namespace as usize].contains(id.0 as usize).then_some(false),
         });
-        (facts, origin)
+        facts
     }
 }
 
@@ -187,7 +172,7 @@ impl NumberedIds {
                     unpack_ids(&mut facts, Unpacker(packed.bytes()), &mut numbers, |shard, number| {
                         ids.join(shard, number)
                     })?;
-                    pool.submit(Unpacking(facts, origin, replayed));
+                    pool.submit(move || (replayed.unpack(facts), origin));
                     if pool.is_full()
                         && let Some((facts, origin)) = pool.next(&mut ())
                     {

@@ -71,9 +71,10 @@ impl Element {
         self.into()
     }
 
-    /// The bits of the elements that have this capability's key.
-    pub(super) fn bits_named(key: &[u8]) -> u32 {
-        Self::VARIANTS.iter().filter(|element| element.name().as_bytes() == key).map(|element| element.bit()).sum()
+    /// The bits of the elements that have this capability's key, `among` some bits.
+    pub(super) fn bits_named(key: &[u8], among: u32) -> u32 {
+        let elements = Self::VARIANTS.iter().filter(|element| among & element.bit() != 0);
+        elements.filter(|element| element.name().as_bytes() == key).map(|element| element.bit()).sum()
     }
 
     /// The versions in which E180 covers the element.

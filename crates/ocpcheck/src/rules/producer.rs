@@ -76,9 +76,9 @@ pub(super) fn check<'t>(
     match producer.get(const { PRODUCER.slot("capabilities") }) {
         Some(declared) => {
             capabilities.denied = declared.entries().fold(0, |denied, (key, value)| match value.boolean() {
-                Some(false) => denied | Element::bits_named(&key),
+                Some(false) => denied | Element::bits_named(&key, u32::MAX),
                 // Of a repeated key the last value counts.
-                _ if denied != 0 => denied & !Element::bits_named(&key),
+                _ if denied != 0 => denied & !Element::bits_named(&key, denied),
                 _ => denied,
             });
             capabilities.position = Some(position);

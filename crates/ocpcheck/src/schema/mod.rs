@@ -1,7 +1,6 @@
-//! The JSON Schemas of 0.1 to 0.4 as one set of tables. The walker judges a value by them. The scanner, which is
-//! made from the same tables, accepts the raw bytes of a record in which the walker would find nothing.
+//! The JSON Schemas of 0.1 to 0.4 as one set of tables. The walker judges a value by them. The scanner accepts
+//! the raw bytes of a record in which the walker would find nothing, by templates that it learns from those tables.
 
-mod caps;
 mod common;
 pub(crate) mod document;
 mod fields;
@@ -14,7 +13,6 @@ mod templates;
 pub(crate) mod timestamp;
 mod version;
 mod walk;
-mod within;
 
 pub(crate) use fields::{Fields, Members};
 pub(crate) use shape::{Field, Shape, Slot, Type};
@@ -23,5 +21,4 @@ pub(crate) use shown::{shown, shown_id, shown_if_any};
 pub(crate) use templates::{ScanOptions, Scanned, Scanner};
 pub(crate) use version::Versions;
 pub use version::{ParseVersionError, Version};
-pub(crate) use walk::{Observer, Violation, Walker};
-pub(crate) use within::Within;
+pub(crate) use walk::{Observer, Violation, Walker, Within};

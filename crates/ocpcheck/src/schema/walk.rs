@@ -1,9 +1,9 @@
 //! The one judge of a value on a tape. It checks the tables for several versions at once, and on the same walk shows
 //! its observer the keys of each `ext`, and what strict mode looks for.
 
-use super::shape::{Conditional, Words, is_hash, slots};
+use super::shape::{Conditional, UNCAPPED, Words, is_hash, slots};
 use super::timestamp::Timestamp;
-use super::{Fields, Members, Shape, Type, Version, Versions, Within};
+use super::{Fields, Members, Shape, Type, Version, Versions};
 use crate::json::{Json, Kind, Path, Value, canonical, text};
 use crate::limits::STACK;
 
@@ -63,7 +63,35 @@ pub(crate) trait Observer {
     fn long_text(&mut self, _uncapped: Versions, _path: &Path<'_>) {}
 }
 
-static NO_FIELDS: Shape = Shape::new(&[]);
+/// Where a value stands with respect to `ext`, which any object may have at any depth.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Within {
+    Document,
+    /// The value is that of an `ext` member, so its keys are extensions' names.
+    Ext,
+    /// The value is inside an extension, where an `ext` is somebody else's business.
+    Payload,
+}
+
+impl Within {
+    /// Where the value of this member of an object stands.
+    #[inline]
+    pub fn member(self, key: &[u8]) -> Self {
+        match self {
+            Within::Document if key == b"ext" => Within::Ext,
+            Within::Document => Within::Document,
+            Within::Ext | Within::Payload => Within::Payload,
+        }
+    }
+
+    /// Where an item of an array stands.
+    #[inline]
+    pub fn item(self) -> Self {
+        if self == Within::Document { Within::Document } else { Within::Payload }
+    }
+}
+
+pub(super) static NO_FIELDS: Shape = Shape::new(&[]);
 
 pub(crate) struct Walker<'o, O> {
     observer: &'o mut O,
@@ -317,5 +345,48 @@ fn check_range<'a>(number: f64, min: f64, max: f64, mut report: impl FnMut(Viola
         report(Violation::Minimum(min));
     } else if number > max {
         report(Violation::Maximum(max));
+    }
+}
+
+// Which strings the schema caps. Only a string that is already known to be long is asked about.
+impl Type {
+    /// Whether the schema of `version` bounds the length of a string at `path` within this type.
+    fn caps(&self, path: &Path<'_>, version: Version) -> bool {
+        self.at(path, version).iter().any(|of| match **of {
+            Type::Text { max, .. } | Type::Vocabulary { max, .. } | Type::SignalValue { max } => max != UNCAPPED,
+            Type::Enum(_) | Type::Hash { .. } => true,
+            _ => false,
+        })
+    }
+
+    /// The types that may describe the value at `path`.
+    fn at(&self, path: &Path<'_>, version: Version) -> Vec<&Type> {
+        let found: Vec<&Type> = match *path {
+            Path::Root => vec![self],
+            Path::Key(parent, key) => (self.at(parent, version).into_iter())
+                .filter_map(|of| if let Type::Object(shape) = of { Some(*shape) } else { None })
+                .filter_map(|shape| match shape.find(key).map(|slot| shape.field(slot)) {
+                    Some(field) => field.versions.contains(version).then_some(&field.of),
+                    None => shape.others.as_ref(),
+                })
+                .collect(),
+            Path::Index(parent, _) => (self.at(parent, version).into_iter())
+                .filter_map(
+                    |of| if let Type::Array { items, .. } | Type::Pair(items) = of { Some(*items) } else { None },
+                )
+                .collect(),
+        };
+        found.into_iter().flat_map(|of| of.alternatives(version)).collect()
+    }
+
+    fn alternatives(&self, version: Version) -> Vec<&Type> {
+        match self {
+            Type::Nullable(inner) => inner.alternatives(version),
+            Type::AnyOf { alternatives, .. } => alternatives.iter().collect(),
+            Type::ByVersion(all) => {
+                all.iter().filter(|(applies, _)| applies.contains(version)).map(|(_, of)| of).collect()
+            }
+            plain => vec![plain],
+        }
     }
 }

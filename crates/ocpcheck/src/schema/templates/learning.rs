@@ -1,14 +1,15 @@
 //! Learns a step from bytes that no step has matched. Nothing that is learned depends on a document or its options.
 
-use super::matching::{Matcher, Progress, SHORT_TEXT, ahead};
+use super::matching::{Progress, SHORT_TEXT, Templates, ahead};
 use super::steps::{BRACKET, HAS_NOTED_KEYS, IS_DOUBTFUL, KEY, LANES, NO_CONTAINER, NO_STEP, OTHERS};
 use super::steps::{
     Container, ContainerId, Contents, Hole, Literal, Point, Step, StepId, accepts_any_amount, is_recurring, main_type,
 };
 use super::values::Values;
 use crate::json::token::{self, StringEnd};
-use crate::json::{Cursor, Parser, Path, Raw, Value};
+use crate::json::{Cursor, Json, Path, Raw, Value};
 use crate::limits::METADATA;
+use crate::schema::walk::NO_FIELDS;
 use crate::schema::{Observer, Shape, Type, Versions, Violation, Walker, Within};
 
 /// With this many steps, which take 192 KiB, all are forgotten.
@@ -17,23 +18,6 @@ pub(super) const MOST_STEPS: usize = 2048;
 const MOST_OTHERS: u8 = 48;
 /// A value inside more containers goes to the walker. Only workflows nest so deep.
 const DEEPEST: u8 = 16;
-
-static NO_FIELDS: Shape = Shape::new(&[]);
-
-pub(super) struct Templates {
-    pub matcher: Matcher,
-    /// The containers at which a scan starts.
-    roots: Vec<(&'static Shape, ContainerId)>,
-    parser: Parser,
-}
-
-impl Default for Templates {
-    fn default() -> Self {
-        let (versions, timestamp) = (Versions::ALL, Literal::NEVER);
-        let matcher = Matcher { steps: Vec::new(), containers: Vec::new(), versions, is_strict: false, timestamp };
-        Self { matcher, roots: Vec::new(), parser: Parser::default() }
-    }
-}
 
 /// A step that matches nothing.
 fn blank_step(from: Point) -> Step {
@@ -47,9 +31,9 @@ impl Templates {
         if let Some(&(_, root)) = self.roots.iter().find(|(known, _)| std::ptr::eq(*known, shape)) {
             return root;
         }
-        self.roots.push((shape, self.matcher.containers.len() as ContainerId));
-        self.matcher.containers.push(Container::new(Contents::Members(shape)));
-        self.matcher.containers.len() as ContainerId - 1
+        self.roots.push((shape, self.containers.len() as ContainerId));
+        self.containers.push(Container::new(Contents::Members(shape)));
+        self.containers.len() as ContainerId - 1
     }
 
     #[inline(always)]
@@ -62,15 +46,15 @@ impl Templates {
 
     #[inline(always)]
     fn first_step_mut(&mut self, from: Point) -> &mut StepId {
-        let container = &mut self.matcher.containers[usize::from(from.container)];
+        let container = &mut self.containers[usize::from(from.container)];
         &mut container.first_steps[usize::from(from.is_at_value)][usize::from(from.slot) % LANES]
     }
 
     /// Gives a point a first step that matches nothing, so that other steps can lead there.
     #[cold]
     fn add_blank_step(&mut self, from: Point) -> StepId {
-        let id = self.matcher.steps.len() as StepId;
-        self.matcher.steps.push(Step { id, ..blank_step(from) });
+        let id = self.steps.len() as StepId;
+        self.steps.push(Step { id, ..blank_step(from) });
         *self.first_step_mut(from) = id;
         id
     }
@@ -78,8 +62,8 @@ impl Templates {
     /// Reads on to the next value, and returns a step that matches there, or a point that lies further on.
     #[inline(always)]
     pub fn learn(&mut self, record: &[u8], stuck: Progress, values: &mut Values) -> Option<Progress> {
-        let from = self.matcher.steps[usize::from(stuck.step)].from;
-        let container = &mut self.matcher.containers[usize::from(from.container)];
+        let from = self.steps[usize::from(stuck.step)].from;
+        let container = &mut self.containers[usize::from(from.container)];
         let (bytes, at) = (&record[container.start as usize..], stuck.at as usize);
         // Without these bytes, no step has been tried.
         ahead::<{ 2 * LANES }>(bytes, stuck.at)?;
@@ -122,15 +106,15 @@ impl Templates {
     /// closing bracket, is at the index `value`. Returns `None` if that is malformed, or too far on for one step.
     #[cold]
     fn add_step(&mut self, last: StepId, slot: u8, bytes: &[u8], value: usize) -> Option<StepId> {
-        let Step { from, rank, text: last_text, .. } = self.matcher.steps[usize::from(last)];
+        let Step { from, rank, text: last_text, .. } = self.steps[usize::from(last)];
         if value >= 2 * LANES {
             return None;
         }
         // A few blank steps may follow before the next is learned.
-        let is_full = self.matcher.steps.len() + 8 > MOST_STEPS;
+        let is_full = self.steps.len() + 8 > MOST_STEPS;
         if is_full {
-            self.matcher.steps.clear();
-            self.matcher.containers.iter_mut().for_each(|container| container.first_steps = [[NO_STEP; LANES]; 2]);
+            self.steps.clear();
+            self.containers.iter_mut().for_each(|container| container.first_steps = [[NO_STEP; LANES]; 2]);
         }
         let (mut step, length) = match slot {
             BRACKET => (self.closing_step(from), 1),
@@ -144,17 +128,17 @@ impl Templates {
         step.text.replace(bytes, Some(value + length).filter(|&length| length <= 2 * LANES)?);
         if is_full || rank == MOST_OTHERS || last_text.length() == Literal::<2>::NEVER.length() {
             let id = self.first_step(from);
-            self.matcher.steps[usize::from(id)] = Step { id, ..step };
+            self.steps[usize::from(id)] = Step { id, ..step };
             return Some(id);
         }
-        let id = self.matcher.steps.len() as StepId;
-        self.matcher.steps[usize::from(last)].other = id;
-        self.matcher.steps.push(Step { id, rank: rank + 1, ..step });
+        let id = self.steps.len() as StepId;
+        self.steps[usize::from(last)].other = id;
+        self.steps.push(Step { id, rank: rank + 1, ..step });
         Some(id)
     }
 
     fn closing_step(&mut self, from: Point) -> Step {
-        let container = &self.matcher.containers[usize::from(from.container)];
+        let container = &self.containers[usize::from(from.container)];
         let (parent, slot, required) = (container.parent, container.slot, container.required());
         // A recurring object always gets a closer look, at which it is remembered.
         let doubted = if is_recurring(container.contents) { u32::MAX } else { IS_DOUBTFUL | HAS_NOTED_KEYS };
@@ -168,10 +152,10 @@ impl Templates {
 
     /// The step for the value that starts `bytes`, without its text; and how much of the value belongs to that text.
     fn value_step(&mut self, from: Point, slot: u8, bytes: &[u8]) -> Option<(Step, usize)> {
-        let of = self.matcher.containers[usize::from(from.container)].type_at(slot);
+        let of = self.containers[usize::from(from.container)].type_at(slot);
         let fixed = token::literal_length(bytes).or_else(|| word(of, bytes, 0)).map(|length| &bytes[..length]);
         let (hole, length) = match fixed {
-            Some(spelling) => (Hole::Fixed { faulty: self.judge(of, spelling) }, spelling.len()),
+            Some(spelling) => (Hole::Fixed { faulty: judge(of, spelling) }, spelling.len()),
             None => (self.hole(from.container, slot, bytes[0])?, usize::from(!bytes[0].is_ascii_digit())),
         };
         let (bits, doubted) = (self.bits(from.container, slot, fixed), u32::from(slot != OTHERS) << slot);
@@ -181,7 +165,7 @@ impl Templates {
 
     /// The bits that a value at this slot adds to its container's. `fixed` is its spelling, if it has only one.
     fn bits(&self, container: ContainerId, slot: u8, fixed: Option<&[u8]>) -> u32 {
-        let may_apply = match self.matcher.containers[usize::from(container)].contents {
+        let may_apply = match self.containers[usize::from(container)].contents {
             Contents::Members(Shape { conditional: Some((_, conditional)), .. }) => {
                 conditional.subject().0 == usize::from(slot)
                     && fixed.is_none_or(|bytes| conditional.applies(Raw { bytes, has_escapes: false }))
@@ -191,17 +175,9 @@ impl Templates {
         1 << slot | if may_apply { IS_DOUBTFUL } else { 0 }
     }
 
-    /// The versions in which the walker finds fault with a word, a boolean or null.
-    fn judge(&mut self, of: &Type, spelling: &[u8]) -> Versions {
-        let mut faulty = Faulty(Versions::NONE);
-        let mut walker = Walker::new(&mut faulty, *of, Versions::ALL);
-        self.parser.parse(spelling, |value| walker.check(of, value, &Path::Root)).expect("the value is JSON");
-        faulty.0
-    }
-
     /// The hole for the values at this slot that start with the byte `first`, and are no fixed text.
     fn hole(&mut self, container: ContainerId, slot: u8, first: u8) -> Option<Hole> {
-        let outer = &self.matcher.containers[usize::from(container)];
+        let outer = &self.containers[usize::from(container)];
         let (of, can_nest) = (outer.type_at(slot), outer.depth < DEEPEST);
         let text = |min: usize, max: usize| Hole::Text { min: min as u8, max: max.min(METADATA) as u16 };
         let number = |least, may_have_fraction| Hole::Number { least, may_have_fraction };
@@ -236,8 +212,8 @@ impl Templates {
 
     /// The container at a slot of another.
     fn inner(&mut self, parent: ContainerId, slot: u8, contents: Contents) -> ContainerId {
-        let id = self.matcher.containers.len() as ContainerId;
-        let outer = &mut self.matcher.containers[usize::from(parent)];
+        let id = self.containers.len() as ContainerId;
+        let outer = &mut self.containers[usize::from(parent)];
         if outer.inner[usize::from(slot)] != NO_CONTAINER {
             return outer.inner[usize::from(slot)];
         }
@@ -245,7 +221,7 @@ impl Templates {
         let is_plain_object =
             !is_recurring(contents) && matches!(outer.type_at(slot), Type::Object(Shape { others: None, .. }));
         let depth = outer.depth + 1;
-        self.matcher.containers.push(Container { parent, slot, depth, is_plain_object, ..Container::new(contents) });
+        self.containers.push(Container { parent, slot, depth, is_plain_object, ..Container::new(contents) });
         id
     }
 }
@@ -281,6 +257,14 @@ pub(super) fn word(of: &Type, bytes: &[u8], at: u32) -> Option<usize> {
     let value = bytes.get(at as usize..)?.first_chunk::<LANES>().filter(|value| value[0] == b'"')?;
     let StringEnd::Closed { end, .. } = token::string(value, 1) else { return None };
     has(of, &value[1..end - 1]).then_some(end)
+}
+
+/// The versions in which the walker finds fault with a word, a boolean or null.
+fn judge(of: &Type, spelling: &[u8]) -> Versions {
+    let mut faulty = Faulty(Versions::NONE);
+    let mut walker = Walker::new(&mut faulty, *of, Versions::ALL);
+    Raw { bytes: spelling, has_escapes: false }.on_tape(|value| walker.check(of, value, &Path::Root));
+    faulty.0
 }
 
 struct Faulty(Versions);

@@ -1,7 +1,7 @@
 //! Follows steps through a record. This is the hottest loop of a check, so it calls nothing: at all that is rare it
 //! stops, and its state then fits in registers.
 
-use super::steps::{Container, Contents, Hole, LANES, Literal, Step, StepId};
+use super::steps::{Container, ContainerId, Contents, Hole, LANES, Literal, Step, StepId};
 use crate::json::token::{digit_bits, stops};
 use crate::schema::{Shape, Versions, Within};
 use fearless_simd::prelude::*;
@@ -12,10 +12,12 @@ const LONGEST_INTEGER: u32 = 15;
 /// A [`Hole::Text`] allows at least so many characters.
 pub(super) const SHORT_TEXT: usize = LANES;
 
-/// All that the loop reads and writes, but for the record.
-pub(super) struct Matcher {
+/// All that a thread has learned, and the options that the loop reads.
+pub(super) struct Templates {
     pub steps: Vec<Step>,
     pub containers: Vec<Container>,
+    /// The containers at which a scan starts.
+    pub roots: Vec<(&'static Shape, ContainerId)>,
     /// The OCP versions that the document may still turn out to have.
     pub versions: Versions,
     /// Whether the keys of members that are no fields must be noted.
@@ -41,7 +43,16 @@ pub(super) enum Stop {
     Doubt,
 }
 
-impl Matcher {
+impl Templates {
+    pub const EMPTY: Self = Self {
+        steps: Vec::new(),
+        containers: Vec::new(),
+        roots: Vec::new(),
+        versions: Versions::ALL,
+        is_strict: false,
+        timestamp: Literal::NEVER,
+    };
+
     #[inline(always)]
     pub fn follow<S: Simd>(&mut self, simd: S, record: &[u8], from: Progress) -> (Stop, Progress) {
         let (steps, containers) = (&self.steps[..], &mut self.containers[..]);

@@ -20,8 +20,7 @@ pub(crate) use values::ScanOptions;
 
 use super::Shape;
 use fearless_simd::{Level, Simd, dispatch};
-use learning::Templates;
-use matching::{Progress, Stop};
+use matching::{Progress, Stop, Templates};
 use std::convert::Infallible;
 use std::ops::Range;
 use steps::{Container, ContainerId, Contents, HAS_NOTED_KEYS, Hole, IS_FAULTY, NO_STEP, OTHERS, Point, Step, StepId};
@@ -38,13 +37,7 @@ pub(crate) struct Scanner {
 
 impl Default for Scanner {
     fn default() -> Self {
-        Self {
-            level: Level::new(),
-            templates: Templates::default(),
-            root: 0,
-            first: NO_STEP,
-            values: Values::default(),
-        }
+        Self { level: Level::new(), templates: Templates::EMPTY, root: 0, first: NO_STEP, values: Values::default() }
     }
 }
 
@@ -52,11 +45,11 @@ impl Scanner {
     /// Turns to objects of this shape, such as the records of a list. Steps hold under any options, and are kept.
     pub fn prepare(&mut self, shape: &'static Shape, options: ScanOptions) {
         if !std::mem::replace(&mut self.values.options, options).is_like(&options) {
-            let matcher = &mut self.templates.matcher;
-            (matcher.versions, matcher.is_strict) = (options.versions, options.is_strict);
+            let templates = &mut self.templates;
+            (templates.versions, templates.is_strict) = (options.versions, options.is_strict);
             self.values.forget();
-            matcher.timestamp.forget();
-            matcher.containers.iter_mut().for_each(|container| container.latest.forget());
+            templates.timestamp.forget();
+            templates.containers.iter_mut().for_each(|container| container.latest.forget());
         }
         self.root = self.templates.root(shape);
         self.first = self.templates.first_step(Point::opening(self.root));
@@ -106,7 +99,7 @@ impl Scanner {
             (root.present, root.unsure, root.escaped) = (0, 0, 0);
             let mut progress = Progress { at: 0, step: self.first };
             while progress.step != NO_STEP {
-                progress = match self.templates.matcher.follow(simd, record, progress) {
+                progress = match self.templates.follow(simd, record, progress) {
                     (Stop::End, end) => Progress { step: NO_STEP, ..end },
                     (Stop::Mismatch, stuck) => self.learn(record, stuck)?,
                     (Stop::Doubt, doubted) => self.take_step(record, doubted)?,
@@ -118,13 +111,13 @@ impl Scanner {
 
     #[inline(always)]
     fn scanned<'t>(&'t self, record: &'t [u8]) -> Scanned<'t> {
-        let containers = &self.templates.matcher.containers;
+        let containers = &self.templates.containers;
         Scanned::new(containers, &containers[usize::from(self.root)], record)
     }
 
     #[inline(always)]
     fn container(&mut self, id: ContainerId) -> &mut Container {
-        &mut self.templates.matcher.containers[usize::from(id)]
+        &mut self.templates.containers[usize::from(id)]
     }
 
     #[inline(never)]
@@ -138,10 +131,10 @@ impl Scanner {
     /// Takes a step whose text matches, whatever its value is. After the record's last step there is none.
     #[inline(never)]
     fn take_step(&mut self, record: &[u8], Progress { at, step: id }: Progress) -> Option<Progress> {
-        let matcher = &mut self.templates.matcher;
-        let step = &matcher.steps[usize::from(id)];
+        let templates = &mut self.templates;
+        let step = &templates.steps[usize::from(id)];
         let Step { hole, slot, from, bits, next, other, .. } = *step;
-        let container = &mut matcher.containers[usize::from(from.container)];
+        let container = &mut templates.containers[usize::from(from.container)];
         let (bytes, start, after) =
             (&record[container.start as usize..], at + u32::from(step.value), at + step.text.length());
         let is_other_kind = match hole {
@@ -171,7 +164,7 @@ impl Scanner {
                 self.container(inner).present = 0;
                 return Some(Progress { at: 0, step: self.templates.first_step(Point::opening(inner)) });
             }
-            _ => self.values.read(container, slot, bytes, start, &mut matcher.timestamp)?,
+            _ => self.values.read(container, slot, bytes, start, &mut templates.timestamp)?,
         };
         container.place(slot, start, end);
         container.present |= bits;
@@ -184,8 +177,8 @@ impl Scanner {
     /// Takes the step that closes a container which may have a fault, and which takes the first `length` bytes.
     #[inline(never)]
     fn close(&mut self, step: StepId, bytes: &[u8], length: u32) -> Option<Progress> {
-        let Step { slot, from, bits, next, .. } = self.templates.matcher.steps[usize::from(step)];
-        let containers = &mut self.templates.matcher.containers;
+        let Step { slot, from, bits, next, .. } = self.templates.steps[usize::from(step)];
+        let containers = &mut self.templates.containers;
         let container = &containers[usize::from(from.container)];
         if container.present & HAS_NOTED_KEYS != 0 {
             self.values.close_keys(container.noted_keys)?;

@@ -4,7 +4,7 @@ use super::learning::MOST_STEPS;
 use super::*;
 use crate::json::{Json, PADDING};
 use crate::limits::METADATA;
-use crate::schema::document::{ARTIFACT, ATTEMPT, EDGE, EVENT, NODE};
+use crate::schema::document::{ARTIFACT, ATTEMPT, EDGE, EVENT, NODE, RUN};
 use crate::schema::{Fields, Version, Versions};
 
 fn scanner(shape: &'static Shape, is_strict: bool) -> Scanner {
@@ -94,7 +94,7 @@ fn values_keys_that_are_data_and_wrong_words_add_no_step() {
         let (detail, time) = ("é".repeat(at), "1".repeat(at));
         let members = format!(r#""detail":"{detail}","k{at}":{at},"ext":{{"k{at}":[{at}]}}"#);
         scan(&mut scanner, &format!(r#"{{"at":"2026-03-01T09:00:00.{time}Z","type":"w{at}",{members}}}"#));
-        scanner.templates.matcher.steps.len()
+        scanner.templates.steps.len()
     });
     let counts: Vec<_> = counts.collect();
     assert_eq!(counts, [counts[0]; 49]);
@@ -120,7 +120,7 @@ fn the_steps_are_bounded_whatever_the_spelling() {
         let json = object(&[&texts[..], &inner, &[r#""status":"done""#.into()]].concat());
         let json = json.replace(':', &format!("{:1$}:", "", random.usize(..3)));
         assert_eq!(scan(&mut scanner, &json), Some(true), "{json}");
-        most = most.max(scanner.templates.matcher.steps.len());
+        most = most.max(scanner.templates.steps.len());
     }
     assert!((MOST_STEPS - 30..=MOST_STEPS).contains(&most), "{most}");
 }
@@ -135,6 +135,20 @@ fn each_option_reaches_into_objects_that_were_accepted_before() {
         let sure = [&repeated, &long, &repeated].map(|json| scan(&mut scanner, json));
         assert_eq!(sure, [!is_strict, !checks_long_text, !is_strict].map(Some));
     }
+}
+
+#[test]
+fn a_configuration_is_passed_over_only_if_it_was_sure_under_the_same_options() {
+    let run = |members| format!(r#"{{"id":"r","configuration":{{"rec":{},{members}}}}}"#, text(200));
+    let (repeated, wrong) = (run(r#""source":"usual","source":"habit""#), run(r#""source":"usual","source":"habiT""#));
+    let mut scanner = scanner(&RUN, false);
+    assert_eq!(
+        [&repeated, &repeated, &wrong, &wrong].map(|json| scan(&mut scanner, json)),
+        [true, true, false, false].map(Some)
+    );
+    assert!(scanner.values.recall(&repeated.as_bytes()[26..]).is_some());
+    scanner.prepare(&RUN, ScanOptions { is_strict: true, ..scanner.values.options });
+    assert_eq!(scan(&mut scanner, &repeated), None);
 }
 
 #[test]
