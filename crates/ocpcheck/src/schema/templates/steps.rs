@@ -13,8 +13,8 @@ pub(super) const LANES: usize = 32;
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct Literal<const N: usize> {
-    length: u8,
     vectors: [[u8; LANES]; N],
+    length: u8,
 }
 
 impl<const N: usize> Literal<N> {
@@ -82,6 +82,14 @@ pub(super) const NO_STEP: StepId = StepId::MAX;
 #[derive(Clone, Copy)]
 #[repr(C, align(32))]
 pub(super) struct Step {
+    /// It comes first, so that its vectors are aligned.
+    pub text: Literal<2>,
+    /// How many others are tried before this one.
+    pub rank: u8,
+    /// The value's slot in its container.
+    pub slot: u8,
+    /// The index in the text at which the value starts.
+    pub value: u8,
     pub hole: Hole,
     /// The bits that the value adds to [`Container::present`].
     pub bits: u32,
@@ -94,13 +102,6 @@ pub(super) struct Step {
     pub other: StepId,
     /// Where this step and its others start.
     pub from: Point,
-    /// How many others are tried before this one.
-    pub rank: u8,
-    /// The value's slot in its container.
-    pub slot: u8,
-    /// The index in the text at which the value starts.
-    pub value: u8,
-    pub text: Literal<2>,
 }
 
 /// What a step reads after its fixed text. That text includes the value's first byte, unless the byte is a digit.
