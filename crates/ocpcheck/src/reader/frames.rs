@@ -65,6 +65,8 @@ pub(crate) struct Reader<'r> {
     /// The line on which the token before the next record or member ends.
     pub(super) line: u64,
     pub(super) losses: Losses,
+    /// Whether the input starts as a log line may.
+    pub(super) starts_as_text: bool,
 }
 
 impl<'r> Reader<'r> {
@@ -74,7 +76,7 @@ impl<'r> Reader<'r> {
         let (member, is_concluded, layout, root, begun, losses) = Default::default();
         let mut feed = Feed::new(input, framer, options);
         feed.searched_from = (trust == Trust::Blind).then_some(u64::MAX);
-        Self { feed, trust, member, is_concluded, layout, root, begun, kept: 0, line: 1, losses }
+        Self { feed, trust, member, is_concluded, layout, root, begun, kept: 0, line: 1, losses, starts_as_text: false }
     }
 
     /// The offset just after the last well-formed record or member before the first damage.
@@ -145,7 +147,8 @@ impl<'r> Reader<'r> {
                 (self.kept, self.line) = (position.offset + 1, position.line);
                 self.feed.searched_from = Some(position.offset);
             }
-            (Frame::Root { position, .. }, _) => {
+            (Frame::Root { first, position }, _) => {
+                self.starts_as_text = first.is_ascii_alphanumeric() || b"[\"-".contains(&first);
                 self.begin(Some(position));
                 let is_long = self.peeking(|it| it.feed.measure(position.offset, 0, PROVED))? == Measured::Long;
                 self.feed.searched_from.take_if(|_| is_long);

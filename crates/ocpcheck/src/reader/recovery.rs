@@ -37,6 +37,9 @@ impl Reader<'_> {
             if damage.flaw == Flaw::Syntax && fault > start.offset + FAR && within != Within::Preamble {
                 damage.message += &format!("; its record or member starts at {}", in_words(start));
             }
+            if damage.flaw == Flaw::Syntax && within == Within::Preamble && self.starts_as_text {
+                damage.message += "; if a log line or other text comes before the document, remove it";
+            }
             announce(&damage)?;
         }
 

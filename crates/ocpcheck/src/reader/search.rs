@@ -398,6 +398,12 @@ impl Search<'_, '_> {
             };
         let is_repeated = self.layout.members.has(member);
         let is_swallowed = depth.is_some() && !is_vouched;
+        // To doubt a list's name because of more damage soon after it would cost the whole list.
+        let is_vouched = is_vouched
+            || depth.is_none()
+                && !is_repeated
+                && before.tokens[1] == b','
+                && self.feed.is_like(member, key)? != Some(false);
         if is_swallowed && (is_repeated || self.feed.is_like(member, key)? == Some(false)) {
             return Ok(nothing);
         }
