@@ -1,4 +1,4 @@
-//! Prints each stage's share of one thread's time on the logs that it is given, and the scaling that follows from that.
+//! Prints each stage's share of one thread's time on the logs that it is given.
 
 use ocpcheck::internals::{Stage, time_stages};
 use ocpcheck::{Options, Validator};
@@ -10,7 +10,7 @@ fn main() {
     options.threads = 1;
     let validator = Validator::new(options);
     let stages = "reading | framing | scanning | tape | interning | commit | final pass";
-    println!("| log | {stages} | serial | 4 cores | 8 | 16 | 32 |\n{}|", "| --- ".repeat(13));
+    println!("| log | {stages} |\n{}|", "| --- ".repeat(8));
     for path in std::env::args_os().skip(1).map(std::path::PathBuf::from) {
         let run = |_| time_stages(|| assert!(validator.validate_file(&File::open(&path).unwrap()).is_ok()));
         let total = |times: &Vec<(Stage, Duration)>| times.iter().map(|&(_, time)| time).sum::<Duration>();
@@ -19,12 +19,6 @@ fn main() {
 
         print!("| {} |", path.file_stem().unwrap_or_default().display());
         best.iter().for_each(|&(stage, _)| print!(" {:.1}% |", 100.0 * share(stage)));
-        // One thread frames and commits while the others read and check. The final pass comes after them all.
-        let (beside, last) = (share(Stage::Framing) + share(Stage::Commit), share(Stage::FinalPass));
-        print!(" {:.1}% |", 100.0 * (beside + last));
-        for cores in [4.0, 8.0, 16.0, 32.0] {
-            print!(" {:.1}x |", 1.0 / (beside.max((1.0 - last) / cores) + last));
-        }
         println!();
     }
 }

@@ -56,7 +56,7 @@ pub enum Advice {
     /// If the log is still being written, set [`Options::partial`](crate::Options::partial).
     Partial,
     /// NUL bytes cut the document, as after a crash. [`Rewriter::salvage`](crate::rewrite::Rewriter::salvage) keeps
-    /// what is whole before them.
+    /// what is whole.
     Salvage,
 }
 

@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 
 /// Checks documents, each in one pass over a reader. Several threads may share one.
 ///
-/// A reader needs no buffering. If it fails, the report has one E001, and the kind of the error gives the status:
+/// A reader needs no buffering. If it fails, the report has an E001, and the kind of the error gives the status:
 /// [`UnexpectedEof`](std::io::ErrorKind::UnexpectedEof) is input that is cut off,
 /// [`InvalidData`](std::io::ErrorKind::InvalidData) fails the document, and any other leaves it unchecked.
 #[derive(Clone, Debug)]
