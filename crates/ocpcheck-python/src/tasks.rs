@@ -71,14 +71,15 @@ pub fn run_task(settings: Settings, task: &[u8]) -> PyResult<Job> {
     })
 }
 
+/// It is boxed, since PyO3 copies a new object several times on the caller's stack, which may be small.
 #[pyclass(module = "ocpcheck._native")]
-pub struct Gatherer(task::Gatherer);
+pub struct Gatherer(Box<task::Gatherer>);
 
 #[pymethods]
 impl Gatherer {
     #[new]
     fn new(py: Python<'_>, settings: &Settings) -> PyResult<Self> {
-        detached(py, || Ok(Self(task::Gatherer::for_run(&settings.run))))
+        detached(py, || Ok(Self(task::Gatherer::for_run(&settings.run).into())))
     }
 
     /// The rows that the next task makes ready.
