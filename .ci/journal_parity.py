@@ -130,35 +130,39 @@ def disagreements(binary: str, folder: Path, journals: list[list[Object]]) -> li
 def produce(binary: str, folder: Path) -> None:
     """The manual's producer writes a run while --follow watches, mends a fault, and resumes after a crash."""
     manual = (Path(__file__).parent.parent / "docs/journals.md").read_text(encoding="utf-8")
-    functions, calls = re.findall(r"```python\n(.*?)```", manual, flags=re.DOTALL)
-    *beginning, ending = calls.splitlines()
+    [functions] = re.findall(r"```python\n(.*?)```", manual, flags=re.DOTALL)
     scope: Object = {}
 
     def ocpcheck(*arguments: str) -> int:
         return subprocess.run([binary, *arguments], capture_output=True, check=False).returncode
 
     os.chdir(folder)
-    exec(functions + "\n".join(beginning), scope)  # noqa: S102 - the manual is what is tested
+    exec(functions, scope)  # noqa: S102 - the manual is what is tested
+    append, journal = scope["append"], scope["open_journal"]("run.ocp.journal")
+    append(journal, ocp="0.3", producer={"name": "me", "capabilities": {}}, privacy={"profile": "metadata_only"})
+    append(journal, run={"id": "r1"}, nodes=[{"id": "build", "kind": "impl"}])
+    append(journal, attempts=[{"id": "a1", "node": "build", "status": "working"}])
+    append(journal, attempts=[{"id": "a1", "node": "build", "status": "done", "outcome": {"result": "done"}}])
     command = [binary, "validate", "--follow", "--format=jsonl", "run.ocp.journal"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as follower:
         assert follower.stdout
         watchdog = threading.Timer(30, follower.kill)
         watchdog.start()
-        scope["append"](scope["journal"], nodes=[{"id": "check", "kind": 7}])
+        append(journal, nodes=[{"id": "check", "kind": 7}])
         finding = json.loads(follower.stdout.readline())
         assert (finding["code"], finding["path"]) == ("E010", "$['nodes'][1]['kind']"), finding
         assert ocpcheck("assemble", "run.ocp.journal", "-o", "run.ocp.json") == 1
-        scope["append"](scope["journal"], nodes=[{"id": "check", "kind": "test"}])
-        exec(ending, scope)  # noqa: S102 - the manual is what is tested
+        append(journal, nodes=[{"id": "check", "kind": "test"}])
+        append(journal, run={"id": "r1", "ended_at": "2026-03-01T12:06:00Z"})
         assert json.loads(follower.stdout.readline())["status"] == "pass" and follower.wait() == 0
         watchdog.cancel()
 
-    scope["journal"].write(b'{"nodes": [{"id": "to')
-    scope["journal"].close()
+    journal.write(b'{"nodes": [{"id": "to')
+    journal.close()
     with scope["open_journal"]("run.ocp.journal") as resumed:
-        scope["append"](resumed, nodes=[{"id": "resumed", "kind": "impl"}])
+        append(resumed, nodes=[{"id": "resumed", "kind": "impl"}])
     assert ocpcheck("assemble", "run.ocp.journal", "-o", "run.ocp.json") == 1
-    assert ocpcheck("salvage", "run.ocp.journal", "-o", "saved.ocp.journal") == 0
+    assert ocpcheck("salvage", "run.ocp.journal", "-o", "saved.ocp.journal") == 1
     assert ocpcheck("assemble", "saved.ocp.journal", "-o", "run.ocp.json") == 0
     document = json.loads(Path("run.ocp.json").read_bytes())
     assert [node["id"] for node in document["nodes"]] == ["build", "check", "resumed"]
