@@ -120,7 +120,7 @@ def disagreements(binary: str, folder: Path, journals: list[list[Object]]) -> li
         elif ours != theirs or row["ok"] != (conforms and not strays):
             problems.append(f"missing {sorted(theirs - ours)}, extra {sorted(ours - theirs)} in\n{path.read_text()}")
         elif conforms:
-            command = [binary, "assemble", IGNORE, "--ignore=X013", path]
+            command = [binary, "assemble", IGNORE, "--ignore=X013", str(path)]
             assembled = subprocess.run(command, capture_output=True, check=True).stdout
             if json.dumps(json.loads(assembled)) != json.dumps(document):
                 problems.append(f"another document from\n{path.read_text()}")
