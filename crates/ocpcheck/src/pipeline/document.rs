@@ -6,7 +6,7 @@ use crate::halt::{Flaw, Halt, Result};
 use crate::index::{Index, Resolved};
 use crate::json::{Frame, Parser, Path, Position, Raw};
 use crate::options::Options;
-use crate::reader::{Damage, Items, Reader, Within};
+use crate::reader::{Damage, Items, Reader};
 use crate::report::{Ending, Lost, Pending, Report, Stats};
 use crate::rules::{Check, Clock, Declared, Early, Element, Facts, List, Lists, Member, RuleOptions, Streamed};
 use crate::schema::Version;
@@ -191,7 +191,6 @@ impl<'d> Document<'d> {
         })?;
         self.note_loss(stretch.bytes.end - stretch.bytes.start, stretch.spoils);
         self.may_lack_members |= stretch.hides_members;
-        self.root.take_if(|_| reader.within() == Within::Preamble);
         Ok(())
     }
 
@@ -236,7 +235,7 @@ impl<'d> Document<'d> {
     /// Ends the root value. Unless it `is_cut` off or they may be lost, the members that it lacks are reported.
     pub fn end(&mut self, is_cut: bool, index: &mut Index<'_>) {
         let Some(Root { first, position }) = self.root else { return };
-        if first != b'{' {
+        if first != b'{' && self.damage.is_none() {
             self.check(position, |check, _| Declared::report_not_an_object(first, check));
         }
         let is_whole = !is_cut && !self.may_lack_members && (self.damage.is_none() || !self.members.is_empty());

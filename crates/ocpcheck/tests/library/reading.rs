@@ -62,6 +62,13 @@ fn a_syntax_error_has_its_cause_and_place() {
 }
 
 #[test]
+fn what_is_no_json_has_no_other_finding() {
+    for json in ["INFO x", "12:00 starting", "[1,]", "{,}", "{\"a\":1} x"] {
+        assert_eq!(check(json).brief(), ["E001"], "{json}");
+    }
+}
+
+#[test]
 fn other_encodings_are_named() {
     let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
     for (json, offset) in [
