@@ -156,7 +156,6 @@ pub(crate) struct Batches<'scope, 'env, E: Examiner> {
     jobs: OrderedPool<'scope, 'env, BatchJob<'env, E>>,
     budget: Budget,
     /// Batches stay boxed, as they travel between threads.
-    #[expect(clippy::vec_box)]
     spare: Vec<Box<Batch<E::Examined>>>,
     guesses: Guesses,
     lost: NonNumbers,

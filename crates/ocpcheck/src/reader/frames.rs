@@ -256,7 +256,7 @@ impl<'r> Reader<'r> {
             return self.hold_back();
         }
         self.begin(Some(position));
-        self.layout.first_member = self.layout.first_member.or(telling);
+        self.layout.first_member = self.layout.first_member.or(self.member.filter(|&member| member != Member::Ext));
         if position.line > self.line {
             self.layout.member_indent = Some(position.column - 1);
         }

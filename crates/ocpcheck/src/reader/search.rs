@@ -39,7 +39,7 @@ struct Before {
     indent: Option<u64>,
     /// The two bytes before it that are no white space.
     tokens: [u8; 2],
-    /// Whether its line starts as no JSON does.
+    /// Whether it follows a word, or its line starts as no JSON does.
     is_in_text: bool,
 }
 
@@ -70,6 +70,10 @@ pub(super) struct Doubts {
     doubtful_until: u64,
     /// Where the latest whole object ends that was no record.
     after_object: Option<u64>,
+    /// Where the latest object ends that only the look-ahead has spoken against.
+    after_record: Option<u64>,
+    /// For each depth in a damaged value, the offset of the latest object that was met there.
+    items: [u64; DEEPEST],
 }
 
 impl Search<'_, '_> {
@@ -228,9 +232,13 @@ impl Search<'_, '_> {
 
     /// Searches what the value at `start` has swallowed. The brackets at `open` are known not to close.
     fn inside(&mut self, start: u64, open: &[(u64, u8)]) -> Result<Found> {
+        self.doubts.items = Default::default();
         let (mut brackets, mut passed) = (Brackets::new(start, MAX_RECORD).with_keys(), start + 1);
         loop {
             let (mark, depth) = (brackets.next(self.feed)?, brackets.open.len());
+            if let (Mark::Object(at), Some(item)) = (&mark, self.doubts.items.get_mut(depth)) {
+                *item = *at;
+            }
             let found = match mark {
                 Mark::Closed => return Ok(Found::Nothing(brackets.at)),
                 Mark::Broken(at) | Mark::Limit(at) => return Ok(Found::Nothing(at.max(passed))),
@@ -298,6 +306,7 @@ impl Search<'_, '_> {
         if before.is_in_text && next > end && matches!(self.feed.peek(end, 1)?, [b'\r' | b'\n', ..]) {
             return Ok(false);
         }
+        self.doubts.after_record = Some(end);
         Ok(self.bear_out(end, Due::AfterItem, self.layout.members, is_vouched)?.is_some())
     }
 
@@ -323,7 +332,8 @@ impl Search<'_, '_> {
         let first = line.map_or(self.doubts.first.filter(|_| at > self.doubts.blank_until), |line| {
             line.trim_ascii().first().copied()
         });
-        let is_in_text = first.is_some_and(|first| !b"{}]\",\0".contains(&first));
+        let follows_word = matches!(bytes[..], [.., word, b' '] if word.is_ascii_alphabetic());
+        let is_in_text = follows_word || first.is_some_and(|first| !b"{}]\",\0".contains(&first));
         let line = line.filter(|line| matches!(line.trim_ascii(), [] | [b',']));
         let mut tokens = bytes.iter().rev().copied().filter(|&byte| !is_space(byte));
         let (last, second) = (tokens.next().unwrap_or(b' '), tokens.next().unwrap_or(b' '));
@@ -348,7 +358,7 @@ impl Search<'_, '_> {
             // A member that is repeated later says nothing about those in between.
             Outcome::Nested if ahead.members == 0 => self.doubts.nested_until = ahead.end,
             Outcome::Nested => {}
-            Outcome::Damaged if !is_vouched && ahead.sound < SOUND && ahead.members < 2 => {
+            Outcome::Damaged if !is_vouched && ahead.sound < SOUND => {
                 self.doubts.doubtful_until = ahead.end;
             }
             _ => return Ok(Some(ahead)),
@@ -365,7 +375,8 @@ impl Search<'_, '_> {
         if is_inner || at < self.doubts.nested_until {
             return Ok(false);
         }
-        let is_vouched = self.is_vouched(at)?;
+        let follows_record = self.doubts.after_record.is_some_and(|end| (end..=end + 1).contains(&at));
+        let is_vouched = follows_record || self.is_vouched(at)?;
         Ok(self.bear_out(at, Due::AfterItem, self.layout.members, is_vouched)?.is_some())
     }
 
@@ -387,41 +398,47 @@ impl Search<'_, '_> {
             return Ok(if is_member { resume } else { nothing });
         };
 
-        let before = self.before(at)?;
-        let is_vouched = is_first
-            || self.starts_line(&before, self.layout.member_indent) && (depth.is_none() || before.tokens[1] == b',')
-            || match (member, self.feed.token_at(key.value + 1)?) {
-                (Member::List(_), (item, Some(b'{'))) => self
-                    .before(item)
-                    .map(|it| it.tokens[1] == b'[' && self.starts_line(&it, self.layout.record_indent))?,
-                _ => false,
-            };
-        let is_repeated = self.layout.members.has(member);
-        let is_swallowed = depth.is_some() && !is_vouched;
-        // To doubt a list's name because of more damage soon after it would cost the whole list.
-        let is_vouched = is_vouched
-            || depth.is_none()
-                && !is_repeated
-                && before.tokens[1] == b','
-                && self.feed.is_like(member, key)? != Some(false);
-        if is_swallowed && (is_repeated || self.feed.is_like(member, key)? == Some(false)) {
+        let (before, is_repeated) = (self.before(at)?, self.layout.members.has(member));
+        let starts_line =
+            self.starts_line(&before, self.layout.member_indent) && (depth.is_none() || before.tokens[1] == b',');
+        let has_lines = match (member, self.feed.token_at(key.value + 1)?) {
+            (Member::List(_), (item, Some(b'{'))) => {
+                self.before(item).map(|it| it.tokens[1] == b'[' && self.starts_line(&it, self.layout.record_indent))?
+            }
+            _ => false,
+        };
+        let is_like = self.feed.is_like(member, key)? != Some(false);
+        let is_swallowed = depth.is_some() && !starts_line;
+        let is_inner = before.tokens[1] == b'{' || before.indent > self.layout.member_indent.or(Some(u64::MAX));
+        if is_swallowed && (is_repeated || !is_like || is_inner) {
             return Ok(nothing);
         }
+        // To doubt a list's name because of more damage soon after it would cost the whole list.
+        let is_separated = depth.is_none() && !is_repeated && before.tokens[1] == b',' && is_like;
+        let is_vouched = is_first || starts_line || has_lines || is_separated || depth == Some(1);
         let members = if is_repeated { MemberSet::NONE } else { self.layout.members };
-        let Some(ahead) = self.bear_out(at, Due::Key, members, is_vouched)? else { return Ok(nothing) };
-        if is_swallowed {
-            // An array of copies that is torn has the records of another list after them.
-            let is_mixed = match (member, ahead.last_item) {
-                (Member::List(list), Some(item)) => {
-                    self.feed.traits(item, LOOK_AHEAD)?.is_of_other_list(list, MemberSet::NONE)
-                }
-                _ => false,
-            };
-            if is_mixed || depth > Some(1) && ahead.outcome == Outcome::Damaged && ahead.members < 2 {
-                return Ok(nothing);
-            }
+        let is_in_member = depth.is_some() && self.list().is_none();
+        let Some(ahead) = self.bear_out(at, Due::Key, members, is_vouched || is_in_member)? else { return Ok(nothing) };
+        if is_swallowed && !is_vouched && self.may_be_copy(member, &ahead, depth)? {
+            return Ok(nothing);
         }
         Ok(if is_repeated { Found::Document(at) } else { resume })
+    }
+
+    /// Whether a member that stands at some `depth` in a damaged value may be that value's own, despite the look `ahead`.
+    fn may_be_copy(&mut self, member: Member, ahead: &Ahead, depth: Option<usize>) -> Result<bool> {
+        let is_cut_short = ahead.outcome == Outcome::Damaged && (ahead.members < 2 || self.list().is_some());
+        let Member::List(list) = member else { return Ok(is_cut_short) };
+        // After a torn array of copies come the records of another list, or the end of the list and its next member.
+        let is_mixed = match ahead.last_item {
+            Some(item) => self.feed.traits(item, LOOK_AHEAD)?.is_of_other_list(list, MemberSet::NONE),
+            None => false,
+        };
+        let follows_list = match (self.list(), depth.and_then(|depth| self.doubts.items.get(depth + 2))) {
+            (Some(list), Some(&item)) if item > 0 => self.feed.traits(item, LOOK_AHEAD)?.fits(list.schema()),
+            (list, _) => list.is_none(),
+        };
+        Ok(is_mixed || is_cut_short || ahead.members > 1 && !follows_list)
     }
 
     /// What follows if a document starts at `at`. It is the input's own while no other has shown a member.

@@ -101,7 +101,7 @@ enum Keep {
 enum Stop {
     Halt(Halt),
     /// The input cannot be rewritten, as this report says.
-    Refused(Report),
+    Refused(Box<Report>),
 }
 
 impl From<Box<Halt>> for Box<Stop> {
@@ -252,7 +252,7 @@ impl Rewriter {
     fn stop(&self, halt: Halt, Reader { feed, .. }: &Reader<'_>) -> Box<Stop> {
         Box::new(match halt {
             Halt::Json(_) => {
-                Stop::Refused(pipeline::refused(&self.setup(), halt, feed.framer.frontier(), feed.input.error()))
+                Stop::Refused(pipeline::refused(&self.setup(), halt, feed.framer.frontier(), feed.input.error()).into())
             }
             halt => Stop::Halt(halt),
         })
@@ -263,7 +263,7 @@ impl Rewriter {
         let report = match stop {
             Stop::Halt(Halt::Write(error)) => return Err(error),
             Stop::Halt(halt) => pipeline::refused(&self.setup(), halt, Position::START, None),
-            Stop::Refused(report) => report,
+            Stop::Refused(report) => *report,
         };
         Ok(Outcome { report, is_usable: false, from: None, salvaged: None })
     }

@@ -104,7 +104,7 @@ pub(super) fn run(
     let is_withheld = first_check.is_withheld();
     let first = first_check.finish().map_err(|error| Box::new(Halt::Write(error)))?;
     if is_withheld {
-        return Err(Stop::Refused(rewriter.validator.validate(draft.bytes)).into());
+        return Err(Stop::Refused(rewriter.validator.validate(draft.bytes).into()).into());
     }
     selection.choose(first, |list| lost.contains(&list), &mut |setup, selection| draft.check(setup, selection))?;
     draft.write(&selection, &mut salvaged, rejects, output)?;
@@ -150,7 +150,7 @@ impl<'s, 'o, 'p, 'w> Salvaging<'s, 'o, 'p, 'w> {
         let is_other = self.other_root.is_some_and(|(first, _)| first != 0);
         match self.first_damage.take() {
             Some(damage) if is_empty && (self.salvaged.is_damaged || is_other) => {
-                Err(Stop::Refused(pipeline::damaged(&rewriter.setup(), damage)).into())
+                Err(Stop::Refused(pipeline::damaged(&rewriter.setup(), damage).into()).into())
             }
             _ => Ok(self.close()?),
         }
@@ -194,7 +194,10 @@ impl<'s, 'o, 'p, 'w> Salvaging<'s, 'o, 'p, 'w> {
                 (Frame::MemberEnd, _) => {
                     let mut word = Vec::new();
                     if offset - value <= LONGEST_WORD {
-                        self.reader.feed.copy(value..offset, |bytes| Ok(word.extend_from_slice(bytes)))?;
+                        self.reader.feed.copy(value..offset, |bytes| {
+                            word.extend_from_slice(bytes);
+                            Ok(())
+                        })?;
                     }
                     self.kind.note(self.reader.feed.framer.key(), &word);
                     self.keep(Piece::Member, self.member.0..offset)?;

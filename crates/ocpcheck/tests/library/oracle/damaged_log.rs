@@ -152,7 +152,13 @@ impl Log {
                 first..self.parts.partition_point(|part| part.bytes.start <= place.bytes.end).max(first) + 1
             };
             let (new, mut others) = (around(&place), places.iter().map(around));
-            if others.all(|other| other.end < new.start || new.end < other.start) {
+            // A document whose first name is damaged is a mere banner to one that starts anew.
+            let restarts = |place: &Place| place.with.len() > self.text.len();
+            let is_at_first = |place: &Place| place.bytes.start < self.parts[0].head.end && !place.bytes.is_empty();
+            let all = || places.iter().chain([&place]);
+            if !(all().any(restarts) && all().any(is_at_first))
+                && others.all(|other| other.end < new.start || new.end < other.start)
+            {
                 places.push(place);
             }
         }
@@ -172,7 +178,7 @@ impl Log {
             .unwrap_or(inside);
         let is_object = self.text[start] == b'{';
         let strays: [&[u8]; 6] = [
-            b"INFO started [3/7] {\n",
+            b"INFO started { [3/7]\n",
             b"12:00:01 \x1b[32mok\x1b[0m it's \"done\n",
             b"{\"level\":\"info\",\"msg\":\"tick\"}\n",
             b"{'loss': 0.5, 'steps': [1, 2]}\n",
