@@ -62,6 +62,8 @@ pub(super) struct Doubts {
     /// The damage starts with this byte, and has only commas and white space before this offset.
     first: Option<u8>,
     blank_until: u64,
+    /// Whether the search is in the value of a damaged member, and not in what may be a record.
+    is_in_member: bool,
     /// Whether the log's indents show nothing.
     is_flat: bool,
     /// The candidates before this offset stand inside some value.
@@ -124,6 +126,7 @@ impl Search<'_, '_> {
         self.doubts.blank_until = self.feed.token_at(self.doubts.blank_until)?.0;
         let Some((value, first @ (b'{' | b'['))) = self.value_of(start)? else { return Ok(Found::Nothing(start)) };
         let indent = if self.list().is_some() { self.layout.record_indent } else { self.layout.member_indent };
+        self.doubts.is_in_member = self.layout.within == Within::Members;
         self.doubts.is_flat = self.feed.is_flat(value, indent.unwrap_or(0))?;
         match first {
             b'{' => self.object(value, value > start),
@@ -133,6 +136,7 @@ impl Search<'_, '_> {
 
     /// Searches from `at` to the end of the input, and past its gaps.
     pub fn free(&mut self, mut at: u64) -> Result<Found> {
+        self.doubts.is_in_member = false;
         loop {
             if at > self.trail.position.offset + BATCH as u64 {
                 self.trail.pass_to(at - SHORT as u64, self.feed)?;
@@ -417,7 +421,7 @@ impl Search<'_, '_> {
         let is_separated = depth.is_none() && !is_repeated && before.tokens[1] == b',' && is_like;
         let is_vouched = is_first || starts_line || has_lines || is_separated || depth == Some(1);
         let members = if is_repeated { MemberSet::NONE } else { self.layout.members };
-        let is_in_member = depth.is_some() && self.list().is_none();
+        let is_in_member = depth.is_some() && self.doubts.is_in_member;
         let Some(ahead) = self.bear_out(at, Due::Key, members, is_vouched || is_in_member)? else { return Ok(nothing) };
         if is_swallowed && !is_vouched && self.may_be_copy(member, &ahead, depth)? {
             return Ok(nothing);
@@ -427,7 +431,7 @@ impl Search<'_, '_> {
 
     /// Whether a member that stands at some `depth` in a damaged value may be that value's own, despite the look `ahead`.
     fn may_be_copy(&mut self, member: Member, ahead: &Ahead, depth: Option<usize>) -> Result<bool> {
-        let is_cut_short = ahead.outcome == Outcome::Damaged && (ahead.members < 2 || self.list().is_some());
+        let is_cut_short = ahead.outcome == Outcome::Damaged && (ahead.members < 2 || !self.doubts.is_in_member);
         let Member::List(list) = member else { return Ok(is_cut_short) };
         // After a torn array of copies come the records of another list, or the end of the list and its next member.
         let is_mixed = match ahead.last_item {
@@ -436,7 +440,7 @@ impl Search<'_, '_> {
         };
         let follows_list = match (self.list(), depth.and_then(|depth| self.doubts.items.get(depth + 2))) {
             (Some(list), Some(&item)) if item > 0 => self.feed.traits(item, LOOK_AHEAD)?.fits(list.schema()),
-            (list, _) => list.is_none(),
+            _ => self.doubts.is_in_member,
         };
         Ok(is_mixed || is_cut_short || ahead.members > 1 && !follows_list)
     }
