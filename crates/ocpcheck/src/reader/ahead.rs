@@ -44,6 +44,8 @@ pub(super) struct Ahead {
     pub sound: u64,
     /// How many such members it has met.
     pub members: usize,
+    /// Those, and the members that came before.
+    pub all: MemberSet,
     /// The last whole object that it has met in the first of those members.
     pub last_item: Option<u64>,
 }
@@ -64,7 +66,14 @@ struct LookAhead<'l, 'r> {
 pub(super) fn look(feed: &mut Feed<'_>, layout: &Layout, members: MemberSet, start: u64, due: Due) -> Result<Ahead> {
     let mut ahead = LookAhead { feed, layout, members, count: 0, at: start, start, untelling: 0, last_item: None };
     let outcome = ahead.run(due)?;
-    Ok(Ahead { outcome, end: ahead.at, sound: ahead.sound(), members: ahead.count, last_item: ahead.last_item })
+    Ok(Ahead {
+        outcome,
+        end: ahead.at,
+        sound: ahead.sound(),
+        members: ahead.count,
+        all: ahead.members,
+        last_item: ahead.last_item,
+    })
 }
 
 impl LookAhead<'_, '_> {

@@ -64,6 +64,8 @@ pub(super) struct Doubts {
     blank_until: u64,
     /// Whether the search is in the value of a damaged member, and not in what may be a record.
     is_in_member: bool,
+    /// Whether that member is one of the header, which has no member like the document's.
+    is_in_header: bool,
     /// Whether the log's indents show nothing.
     is_flat: bool,
     /// The candidates before this offset stand inside some value.
@@ -127,6 +129,7 @@ impl Search<'_, '_> {
         let Some((value, first @ (b'{' | b'['))) = self.value_of(start)? else { return Ok(Found::Nothing(start)) };
         let indent = if self.list().is_some() { self.layout.record_indent } else { self.layout.member_indent };
         self.doubts.is_in_member = self.layout.within == Within::Members;
+        self.doubts.is_in_header = self.feed.key_at(start)?.is_some_and(|key| key.member().is_some());
         self.doubts.is_flat = self.feed.is_flat(value, indent.unwrap_or(0))?;
         match first {
             b'{' => self.object(value, value > start),
@@ -136,7 +139,7 @@ impl Search<'_, '_> {
 
     /// Searches from `at` to the end of the input, and past its gaps.
     pub fn free(&mut self, mut at: u64) -> Result<Found> {
-        self.doubts.is_in_member = false;
+        (self.doubts.is_in_member, self.doubts.is_in_header) = (false, false);
         loop {
             if at > self.trail.position.offset + BATCH as u64 {
                 self.trail.pass_to(at - SHORT as u64, self.feed)?;
@@ -419,7 +422,8 @@ impl Search<'_, '_> {
         }
         // To doubt a list's name because of more damage soon after it would cost the whole list.
         let is_separated = depth.is_none() && !is_repeated && before.tokens[1] == b',' && is_like;
-        let is_vouched = is_first || starts_line || has_lines || is_separated || depth == Some(1);
+        let is_vouched =
+            is_first || starts_line || has_lines || is_separated || depth == Some(1) && self.doubts.is_in_header;
         let members = if is_repeated { MemberSet::NONE } else { self.layout.members };
         let is_in_member = depth.is_some() && self.doubts.is_in_member;
         let Some(ahead) = self.bear_out(at, Due::Key, members, is_vouched || is_in_member)? else { return Ok(nothing) };
@@ -431,18 +435,27 @@ impl Search<'_, '_> {
 
     /// Whether a member that stands at some `depth` in a damaged value may be that value's own, despite the look `ahead`.
     fn may_be_copy(&mut self, member: Member, ahead: &Ahead, depth: Option<usize>) -> Result<bool> {
-        let is_cut_short = ahead.outcome == Outcome::Damaged && (ahead.members < 2 || !self.doubts.is_in_member);
-        let Member::List(list) = member else { return Ok(is_cut_short) };
+        let follows_list = match (self.list(), depth.and_then(|depth| self.doubts.items.get(depth + 2))) {
+            (Some(list), Some(&item)) if item > 0 => self.feed.traits(item, LOOK_AHEAD)?.fits(list.schema()),
+            _ => false,
+        };
+        let required = [Member::Ocp, Member::Producer, Member::Privacy, Member::Run, Member::List(List::Nodes)];
+        let lacking = required.into_iter().filter(|&member| !ahead.all.has(member)).count();
+        let is_doubtful = match ahead.outcome {
+            // A mere cut would explain this, and an end that leaves the document without its required members.
+            Outcome::Damaged => ahead.members < 2 || !self.doubts.is_in_member || self.is_cut,
+            Outcome::Finished => {
+                !follows_list && (ahead.members < 2 || lacking > usize::from(self.doubts.is_in_member))
+            }
+            _ => false,
+        };
+        let Member::List(list) = member else { return Ok(is_doubtful) };
         // After a torn array of copies come the records of another list, or the end of the list and its next member.
         let is_mixed = match ahead.last_item {
             Some(item) => self.feed.traits(item, LOOK_AHEAD)?.is_of_other_list(list, MemberSet::NONE),
             None => false,
         };
-        let follows_list = match (self.list(), depth.and_then(|depth| self.doubts.items.get(depth + 2))) {
-            (Some(list), Some(&item)) if item > 0 => self.feed.traits(item, LOOK_AHEAD)?.fits(list.schema()),
-            _ => self.doubts.is_in_member,
-        };
-        Ok(is_mixed || is_cut_short || ahead.members > 1 && !follows_list)
+        Ok(is_doubtful || is_mixed || ahead.members > 1 && !follows_list && !self.doubts.is_in_member)
     }
 
     /// What follows if a document starts at `at`. It is the input's own while no other has shown a member.

@@ -125,6 +125,23 @@ fn only_what_is_damaged_is_lost() {
 }
 
 #[test]
+fn no_cut_makes_a_record_or_a_member_of_a_copy() {
+    let event = r#"{"at":"2026-03-01T09:00:00Z","type":"note","detail":"copy"}"#;
+    let copies = format!(
+        r#"{{"n":1,"events":[{event},{event}],"privacy":{{"profile":"copy"}},"edges":[{{"from":"copy","to":"b","tier":"reported"}}]}}"#
+    );
+    let json = format!(
+        r#"{{"ocp":"0.3","run":{{"id":"r","ext":{copies},"title":"t"}},"nodes":[{{"id":"a","kind":"impl","ext":{copies}}}]}}"#
+    );
+    let pretty = serde_json::to_string_pretty(&serde_json::from_str::<Value>(&json).unwrap()).unwrap();
+    for json in [json, pretty] {
+        for length in 0..json.len() {
+            assert_eq!(parts(&salvage(&json[..length], &Salvage::default()).1), whole_parts(&json, length), "{length}");
+        }
+    }
+}
+
+#[test]
 fn a_nan_in_most_records_is_one_loss_each_on_any_threads() {
     let words = ["NaN", "[1, Infinity,NaN]", "-Infinity", "NaN", "1", "NaN1", "\"NaN\"", "1NaN", "NaN"];
     let node =
