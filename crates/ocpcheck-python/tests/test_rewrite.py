@@ -142,3 +142,12 @@ def test_rejects_get_lost_bytes_without_a_way_of_dropping(tmp_path):
     report = ocpcheck.salvage(source, tmp_path / "a.ocp.json", rejects=tmp_path / "lost.jsonl")
     assert (report.salvaged["records"], report.salvaged["dropped_edges"]) == (2, 0)
     assert "NaN" in (tmp_path / "lost.jsonl").read_text()
+
+
+def test_a_log_is_checked_and_salvaged_past_its_damage(tmp_path):
+    log = json.dumps(document(nodes=[NODES[0], NODES[1] | {"x": float("nan")}, NODES[2], NODES[2]])).encode()
+    report = ocpcheck.validate(log)
+    assert (report.counts, report.lost["stretches"], report.run_id) == ({"E001": 1, "E100": 1}, 1, "r")
+    saved = ocpcheck.salvage(log, tmp_path / "a.ocp.json", rejects=tmp_path / "lost", ignore="E100")
+    assert (saved.ok, saved.written, saved.status, saved.salvaged["records"]) == (False, True, "pass", 3)
+    assert json.loads((tmp_path / "lost").read_text())["text"] == '{"id": "n1", "kind": "impl", "x": NaN}'

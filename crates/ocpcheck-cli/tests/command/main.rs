@@ -4,6 +4,7 @@ mod archives;
 mod arguments;
 mod baselines;
 mod causes;
+mod damage;
 mod filter;
 mod flows;
 mod folders;

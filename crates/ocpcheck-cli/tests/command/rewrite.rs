@@ -14,10 +14,6 @@ fn old_and_new(document: &str) -> [String; 2] {
 }
 
 impl Folder {
-    fn ocpcheck(&self, arguments: &str) -> Ran {
-        Ran::of(self.command(&format!("ocpcheck {arguments}")).spawn().unwrap())
-    }
-
     fn names(&self, folder: &str) -> Vec<String> {
         let entries = std::fs::read_dir(self.path(folder)).unwrap();
         let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();

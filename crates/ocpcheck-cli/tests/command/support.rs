@@ -133,6 +133,10 @@ impl Folder {
         command
     }
 
+    pub fn ocpcheck(&self, arguments: &str) -> Ran {
+        Ran::of(self.command(&format!("ocpcheck {arguments}")).spawn().unwrap())
+    }
+
     pub fn start(&self, arguments: &str) -> Child {
         self.command(&format!("ocpcheck validate {arguments}")).spawn().unwrap()
     }

@@ -201,10 +201,8 @@ fn long_lists_are_counted_rightly_whatever_stands_in_their_records() {
     let (found, shown) = show(&broken, &["nodes[14999:]"], &[]);
     assert_eq!((found.len(), shown.obstacle.as_ref().unwrap().flaw), (5000, Some(Flaw::Syntax)));
     assert!(found[1].0 == "$['nodes'][15000]" && found[1].1.contains("n15001"));
-    assert_eq!(
-        shown.obstacle.unwrap().position,
-        check_with(&broken, |it| it.ignore.push(ocpcheck::Code::E010.into())).only().position
-    );
+    let damage = check(&broken).findings.into_iter().find(|finding| finding.code == ocpcheck::Code::E001);
+    assert_eq!(shown.obstacle.unwrap().position, damage.unwrap().position);
 }
 
 #[test]
