@@ -120,7 +120,9 @@ impl WaitingBytes {
     pub const MEMORY: u64 = 2 * WAITING as u64;
 
     pub(crate) fn new(store: Store, ledger: Arc<Ledger>, wording: (&'static str, Cow<'static, str>)) -> Self {
-        let store = store.metered_by(Meter::in_ledger(ledger.clone(), Holder::Waiting));
+        let mut store = store.metered_by(Meter::in_ledger(ledger.clone(), Holder::Waiting));
+        // The store keeps no block in memory, and a spool beside the bytes must not write for each entry.
+        store.short_block = WAITING;
         Self { log: ByteLog::default(), store, ledger, wording, failure: None, position: 0, read_back: (None, vec![]) }
     }
 
@@ -285,6 +287,13 @@ impl std::fmt::Debug for WaitingBytes {
 mod tests {
     use super::*;
     use crate::cancel::Cancel;
+
+    #[test]
+    fn a_spool_beside_waiting_bytes_fills_a_block_before_it_writes() {
+        let (bytes, mut spool) = (crate::Options::default().waiting_bytes("", ""), crate::spill::Spool::default());
+        (0..100).for_each(|entry| spool.append(bytes.store(), |out| out.push(entry)).unwrap());
+        assert!(!bytes.store().has_been_used());
+    }
 
     #[test]
     fn a_log_holds_what_a_vector_would() {

@@ -34,7 +34,7 @@ impl Spool {
             self.tail = Vec::with_capacity(FIRST_TAIL);
         }
         write(&mut self.tail);
-        if self.tail.len() < BLOCK.min(store.allowance) { Ok(()) } else { self.flush(store) }
+        if self.tail.len() < BLOCK.min(store.short_block) { Ok(()) } else { self.flush(store) }
     }
 
     fn flush(&mut self, store: &Store) -> Result<()> {

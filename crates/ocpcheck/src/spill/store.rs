@@ -30,7 +30,9 @@ pub(crate) struct Store {
     pub meter: Meter,
     folder: Option<PathBuf>,
     /// How many bytes stay in memory.
-    pub(super) allowance: usize,
+    allowance: usize,
+    /// A spool ends its block early at this many bytes, so that open blocks keep to a small allowance.
+    pub(super) short_block: usize,
     /// How far memory stands in for a default folder that is not writable, or is a tmpfs.
     limit: usize,
     /// The folder that was tried, and the spill file or why there is none. The file is used outside the lock.
@@ -62,7 +64,7 @@ impl Store {
     /// A store that keeps `allowance` bytes in memory, or up to `limit` if it has no folder and the default one fails.
     pub fn with_limits(folder: Option<PathBuf>, allowance: usize, limit: usize, cancel: Cancel) -> Self {
         let state = Mutex::new(StoreUsage { cancel: Some(cancel), ..StoreUsage::default() });
-        Self { meter: Meter::default(), folder, allowance, limit, file: OnceLock::new(), state }
+        Self { meter: Meter::default(), folder, allowance, short_block: allowance, limit, file: OnceLock::new(), state }
     }
 
     /// Counts the store's memory with this meter.
