@@ -232,6 +232,7 @@ impl Search<'_, '_> {
             Mark::Limit(_) => (MAX_DEPTH / 2, start + MAX_RECORD as u64 / 2),
             _ => (MAX_DEPTH, u64::MAX),
         };
+        self.layout.torn = self.layout.torn.split_off(&start);
         let open = brackets.open.iter().take(depth).map(|&(offset, _)| offset);
         self.layout.torn.extend(open.filter(|&offset| offset < until && offset + NEAR < brackets.at));
         Ok(Err(brackets.open))
