@@ -1,4 +1,4 @@
-"""The tables of OCP 0.4 in docs/performance.md: large logs, a large flow, and many runs before their flow."""
+"""The tables of OCP 0.4: large logs, a large flow, and many runs before their flow."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""The tables of docs/journals.md. The logs take 7 GB of disk, and a pipe 3 GB more while it is checked.
+"""The tables of journals. The logs take 7 GB of disk, and a pipe 3 GB more while it is checked.
 
 Give two sizes in MB to use them in place of 200 and 2000.
 """

@@ -1,4 +1,4 @@
-"""The tables of docs/limits.md. Every log goes through a pipe. The logs take 28 GB of disk."""
+"""The tables of peak memory. Every log goes through a pipe. The logs take 28 GB of disk."""
 
 import subprocess
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The tables of docs/python.md. It installs the package into an environment of its own, and runs again in that."""
+"""The tables of the Python package. It installs the package into an environment of its own, and runs again in that."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""The tables of docs/performance.md on other forms of the logs, spilling, errors, and where the time goes."""
+"""The tables on other forms of the logs, spilling, errors, and where the time goes."""
 
 import subprocess
 from collections.abc import Iterator, Mapping
