@@ -6,6 +6,7 @@ use crate::json::token::skip_space;
 use crate::json::{Fault, Framer, Syntax};
 use crate::limits::{BATCH, LOOK_AHEAD, MIB};
 use crate::options::Options;
+use crate::spill::read_in_pieces;
 use std::cell::Cell;
 use std::ops::Range;
 
@@ -229,10 +230,6 @@ impl<'r> Feed<'r> {
             return show(&self.framer.bytes_from(range.start)[..(range.end - range.start) as usize]);
         }
         self.keep_window()?;
-        let mut buffer = vec![0; BATCH];
-        range.clone().step_by(BATCH).try_for_each(|start| {
-            buffer.truncate((range.end - start).min(BATCH as u64) as usize);
-            self.input.read_again(start, &mut buffer).and_then(|()| show(&buffer))
-        })
+        read_in_pieces(range, |offset, out| self.input.read_again(offset, out), show)
     }
 }

@@ -2,10 +2,10 @@
 
 use crate::halt::{Gap, Halt, Result};
 use crate::json::Position;
-use crate::limits::{BATCH, MIB};
+use crate::limits::MIB;
 use crate::machine::file::FileExt;
 use crate::options::Options;
-use crate::spill::WaitingBytes;
+use crate::spill::{WaitingBytes, read_in_pieces};
 use crate::stage::Stage;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -175,11 +175,12 @@ impl<'r> Input<'r> {
         let backlog = self.backlog.get_or_insert_with(|| Backlog::new(offset, options));
         let stale = needed.saturating_sub(backlog.start);
         if stale > STALE.max(backlog.bytes.len() / 2) && backlog.failure.is_none() {
-            let (mut fresh, mut buffer) = (Backlog::new(needed, options), vec![0; BATCH]);
-            for at in (needed..backlog.end).step_by(BATCH) {
-                buffer.truncate((backlog.end - at).min(BATCH as u64) as usize);
-                backlog.read_at(at, &mut buffer).map(|()| fresh.add(at, &buffer))?;
-            }
+            let mut fresh = Backlog::new(needed, options);
+            let add = |piece: &[u8]| {
+                fresh.add(fresh.end, piece);
+                Ok(())
+            };
+            read_in_pieces(needed..backlog.end, |at, out| backlog.read_at(at, out), add)?;
             *backlog = fresh;
         }
         backlog.add(offset, bytes);

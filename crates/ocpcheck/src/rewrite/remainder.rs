@@ -2,7 +2,7 @@
 
 use crate::halt::Result;
 use crate::limits::BATCH;
-use crate::spill::{Cursor, Pack, Spool, Store};
+use crate::spill::{Cursor, Pack, Spool, Store, read_in_pieces};
 use std::io::Read;
 use std::ops::Range;
 
@@ -15,11 +15,7 @@ pub(crate) trait Stored {
 
     /// Shows some of the bytes, piece by piece.
     fn pieces(&self, bytes: Range<u64>, show: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let mut buffer = Vec::new();
-        bytes.clone().step_by(BATCH).try_for_each(|start| {
-            buffer.resize((bytes.end - start).min(BATCH as u64) as usize, 0);
-            self.read(start, &mut buffer).and_then(|()| show(&buffer))
-        })
+        read_in_pieces(bytes, |offset, out| self.read(offset, out), show)
     }
 
     /// Where notes about the bytes are spooled.

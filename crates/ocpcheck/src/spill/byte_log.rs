@@ -3,7 +3,7 @@
 use super::{Block, Store};
 use crate::budget::{self, Holder, Ledger, Meter};
 use crate::halt::{self, Halt, Result};
-use crate::limits::{KIB, MIB};
+use crate::limits::{BATCH, KIB, MIB};
 use std::borrow::Cow;
 use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
@@ -94,6 +94,19 @@ impl<const BLOCK: usize> ByteLog<BLOCK> {
             (!part.is_empty()).then_some((index, start, part))
         })
     }
+}
+
+/// Shows a `range` of bytes piece by piece. `read` fills a buffer with those at an offset.
+pub(crate) fn read_in_pieces(
+    range: Range<u64>,
+    mut read: impl FnMut(u64, &mut [u8]) -> Result<()>,
+    mut show: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    let mut buffer = Vec::new();
+    range.clone().step_by(BATCH).try_for_each(|start| {
+        buffer.resize((range.end - start).min(BATCH as u64) as usize, 0);
+        read(start, &mut buffer).and_then(|()| show(&buffer))
+    })
 }
 
 /// The size of the blocks of [`WaitingBytes`]. Fewer bytes never touch the disk.

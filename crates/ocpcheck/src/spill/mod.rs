@@ -11,8 +11,8 @@ mod sort;
 mod spool;
 mod store;
 
-pub(crate) use byte_log::ByteLog;
 pub use byte_log::WaitingBytes;
+pub(crate) use byte_log::{ByteLog, read_in_pieces};
 pub use names::NameSorter;
 pub(crate) use packed::{Pack, Unpacker};
 pub(crate) use sort::{Sortable, Sorter, merge};
