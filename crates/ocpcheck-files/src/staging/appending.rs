@@ -4,15 +4,16 @@ use super::{Access, AccessLimit, refusal};
 use crate::archive::Archive;
 use crate::content::ArchiveEnd;
 use crate::identity::{FileId, destination};
+use serde::de::IgnoredAny;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 #[cfg(unix)]
 use xattr::FileExt;
 
 /// A plain file has this attribute during each turn. It tells half a document, which a killed gate has left, from a last
-/// line that only lacks its line feed. Where there are no extended attributes, every such line is taken for the latter.
+/// line that only lacks its line feed. Where there are no extended attributes, the line's syntax tells.
 #[cfg(unix)]
 const MARK: &str = "user.ocpcheck.writing";
 
@@ -167,11 +168,19 @@ impl Appended {
         Ok(match ending {
             Some(ArchiveEnd { is_torn: true, .. }) => End::Torn,
             Some(ArchiveEnd { is_within_line: true, .. }) => End::WithinLine,
-            #[cfg(unix)]
-            None if last_byte != *b"\n" && matches!(self.file.get_xattr(MARK), Ok(Some(_))) => End::Torn,
+            None if last_byte != *b"\n" && self.is_last_line_torn()? => End::Torn,
             None if last_byte != *b"\n" => End::WithinLine,
             _ => End::Whole,
         })
+    }
+
+    /// Whether a last line that has no line feed is half a document.
+    fn is_last_line_torn(&self) -> io::Result<bool> {
+        #[cfg(unix)]
+        if let Ok(mark) = self.file.get_xattr(MARK) {
+            return Ok(mark.is_some());
+        }
+        ends_in_half_an_object(&self.file)
     }
 
     /// Renames the file as a rotation would: `a.ocp.jsonl.gz` becomes `a.ocp.jsonl.1.gz`, or takes the next free number.
@@ -210,6 +219,21 @@ impl Drop for Appended {
     }
 }
 
+/// Whether the file's last line starts an object, and is not whole JSON.
+fn ends_in_half_an_object(mut file: &File) -> io::Result<bool> {
+    let (mut line_start, mut block) = (file.metadata()?.len(), Vec::new());
+    while line_start > 0 && !block.contains(&b'\n') {
+        let start = line_start.saturating_sub(64 << 10);
+        block.resize((line_start - start) as usize, 0);
+        file.seek(SeekFrom::Start(start))?;
+        file.read_exact(&mut block)?;
+        line_start = start + memchr::memrchr(b'\n', &block).map_or(0, |line_feed| line_feed as u64 + 1);
+    }
+    file.seek(SeekFrom::Start(line_start))?;
+    let mut line = BufReader::new(file);
+    Ok(line.fill_buf()?.starts_with(b"{") && serde_json::from_reader::<_, IgnoredAny>(line).is_err())
+}
+
 /// Opens a file to append to. A new one is no more open than `limit`, or else as open as the `old` one that it follows.
 fn open(path: &Path, limit: &AccessLimit, old: Option<&File>) -> io::Result<File> {
     let (mut options, old) = (limit.options(old.is_some()), old.and_then(Access::of_file));
@@ -223,5 +247,30 @@ fn open(path: &Path, limit: &AccessLimit, old: Option<&File>) -> io::Result<File
     match options.create(true).open(path) {
         Err(error) if error.kind() == ErrorKind::PermissionDenied => options.read(false).open(path),
         opened => opened,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_half(bytes: &[u8]) -> bool {
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(bytes).unwrap();
+        ends_in_half_an_object(&file).unwrap()
+    }
+
+    #[test]
+    fn without_a_mark_the_syntax_tells_a_torn_line_from_a_whole_one() {
+        let short = r#"{"a": [-1.5e3, {"b": "é}\n"}], "c": true}"#.as_bytes();
+        let long = format!(r#"{{"a": "{}"}}"#, "x".repeat(200_000)).into_bytes();
+        for before in [&b""[..], b"{}\n"] {
+            for cut in 1..=short.len() {
+                assert_eq!(is_half(&[before, &short[..cut]].concat()), cut < short.len(), "{cut}");
+            }
+            assert!(!is_half(&[before, &long].concat()));
+            assert!(is_half(&[before, &long[..long.len() - 1]].concat()));
+        }
+        assert!(!is_half(b"{\n  \"a\": 1\n}"));
     }
 }
