@@ -47,11 +47,15 @@ impl Mention {
     }
 }
 
+/// An id of up to so many bytes stands in its [`Mentioned`].
+const SHORT: usize = 32;
+
 /// What a batch knows of an id that it mentions.
+#[derive(Clone, Copy)]
 pub(super) struct Mentioned {
+    /// The text of a short id. For a long one, the first bytes say where it starts in [`Mentions::long_ids`].
+    text: [u8; SHORT],
     pub hash: u64,
-    /// Where the id starts in the text of all entries.
-    start: u32,
     length: u32,
     pub namespace: Namespace,
     /// Whether a reference names the id.
@@ -60,20 +64,34 @@ pub(super) struct Mentioned {
     pub is_pinned: bool,
 }
 
+impl Mentioned {
+    /// A mention of which only the namespace is known.
+    #[inline(always)]
+    pub fn blank(namespace: Namespace) -> Self {
+        Self { text: [0; SHORT], hash: 0, length: 0, namespace, is_referenced: false, is_pinned: false }
+    }
+
+    #[inline(always)]
+    fn text<'m>(&'m self, long_ids: &'m [u8]) -> &'m [u8] {
+        let ([a, b, c, d, ..], length) = (self.text, self.length as usize);
+        self.text.get(..length).unwrap_or_else(|| &long_ids[u32::from_ne_bytes([a, b, c, d]) as usize..][..length])
+    }
+}
+
 /// Neighbouring records name the same ids, so a small cache saves most look-ups in the large tables.
 const CACHE: usize = 512;
 
 pub(crate) struct Mentions {
     hasher: RandomState,
     pub(super) entries: Vec<Mentioned>,
-    text: Vec<u8>,
+    long_ids: Vec<u8>,
     /// Indexes into `entries` by hash. They may be stale.
     cache: [u32; CACHE],
 }
 
 impl Default for Mentions {
     fn default() -> Self {
-        Self { hasher: RandomState::default(), entries: Vec::new(), text: Vec::new(), cache: [0; CACHE] }
+        Self { hasher: RandomState::default(), entries: Vec::new(), long_ids: Vec::new(), cache: [0; CACHE] }
     }
 }
 
@@ -99,51 +117,62 @@ impl Mentions {
     pub(super) fn reset(&mut self, hasher: &RandomState) {
         self.hasher = hasher.clone();
         self.entries.clear();
-        self.text.clear();
+        self.long_ids.clear();
     }
 
     /// Makes room for `count` mentions in all, whose ids have `text` bytes.
     pub(super) fn reserve(&mut self, count: usize, text: usize) {
         self.entries.reserve_exact(count.saturating_sub(self.entries.len()));
-        self.text.reserve_exact(text.saturating_sub(self.text.len()));
+        self.long_ids.reserve_exact(text.saturating_sub(self.long_ids.len()));
     }
 
     #[inline(always)]
     pub(super) fn add(&mut self, namespace: Namespace, text: &[u8], is_referenced: bool) -> Mention {
-        let hash = hash(&self.hasher, text);
+        match text.len() {
+            16..=SHORT => self.add_known::<16>(namespace, text, is_referenced),
+            _ => self.add_other(namespace, text, is_referenced),
+        }
+    }
+
+    #[inline(never)]
+    fn add_other(&mut self, namespace: Namespace, text: &[u8], is_referenced: bool) -> Mention {
+        match text.len() {
+            8..16 => self.add_known::<8>(namespace, text, is_referenced),
+            4..8 => self.add_known::<4>(namespace, text, is_referenced),
+            2..4 => self.add_known::<2>(namespace, text, is_referenced),
+            _ => self.add_known::<0>(namespace, text, is_referenced),
+        }
+    }
+
+    /// Adds an id that is known to have `N` to twice as many bytes, and so is copied and compared as its two ends.
+    /// An id of any length may be given with an `N` of 0.
+    #[inline(always)]
+    fn add_known<const N: usize>(&mut self, namespace: Namespace, text: &[u8], is_referenced: bool) -> Mention {
+        let (hash, length, ends) = (hash(&self.hasher, text), text.len(), text::ends::<N>(text));
         let cached = &mut self.cache[((hash >> 40) as usize ^ namespace as usize) % CACHE];
         if let Some(entry) = self.entries.get_mut(*cached as usize)
-            && (entry.hash == hash && entry.namespace == namespace)
-            && text::same(&self.text[entry.start as usize..entry.start as usize + entry.length as usize], text)
+            && (entry.hash == hash && entry.length == length as u32 && entry.namespace == namespace)
+            && if N == 0 { entry.text(&self.long_ids) == text } else { text::ends(&entry.text[..length]) == ends }
         {
             entry.is_referenced |= is_referenced;
             return Mention(*cached);
         }
-        let (mention, start, length) = (self.entries.len() as u32, self.text.len() as u32, text.len() as u32);
-        *cached = mention;
-        self.entries.push(Mentioned { hash, start, length, namespace, is_referenced, is_pinned: false });
-        text::append(text, &mut self.text);
-        Mention(mention)
-    }
-
-    /// Adds a mention of which only the namespace is known.
-    #[inline(always)]
-    pub(super) fn push_blank(&mut self, namespace: Namespace) {
-        self.entries.push(Mentioned {
-            hash: 0,
-            start: 0,
-            length: 0,
-            namespace,
-            is_referenced: false,
-            is_pinned: false,
-        });
+        *cached = self.entries.len() as u32;
+        let entry =
+            self.entries.push_mut(Mentioned { hash, length: length as u32, is_referenced, ..Mentioned::blank(namespace) });
+        if let Some([head, tail]) = ends {
+            entry.text[..N].copy_from_slice(&head);
+            entry.text[length - N..length].copy_from_slice(&tail);
+        } else if let Some(short) = entry.text.get_mut(..length) {
+            short.copy_from_slice(text);
+        } else {
+            entry.text[..4].copy_from_slice(&(self.long_ids.len() as u32).to_ne_bytes());
+            self.long_ids.extend_from_slice(text);
+        }
+        Mention(*cached)
     }
 
     #[inline(always)]
-    pub(super) fn entry_mut(&mut self, mention: Mention) -> &mut Mentioned {
-        &mut self.entries[mention.0 as usize]
-    }
-
     pub fn text(&self, mention: Mention) -> &[u8] {
         self.text_of(&self.entries[mention.0 as usize])
     }
@@ -154,7 +183,7 @@ impl Mentions {
     }
 
     #[inline(always)]
-    pub(super) fn text_of(&self, entry: &Mentioned) -> &[u8] {
-        &self.text[entry.start as usize..entry.start as usize + entry.length as usize]
+    pub(super) fn text_of<'m>(&'m self, entry: &'m Mentioned) -> &'m [u8] {
+        entry.text(&self.long_ids)
     }
 }

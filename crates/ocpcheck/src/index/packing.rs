@@ -1,6 +1,7 @@
 //! The form in which a batch's facts are spooled once the ids have left memory.
 
 use super::facts::Expectation;
+use super::mentions::Mentioned;
 use super::{Definition, Id, IdFacts, Mention, Namespace, Reference};
 use crate::halt::{Halt, Result};
 use crate::json::Position;
@@ -76,7 +77,7 @@ pub(super) fn unpack_ids(
         let shard = route / Namespace::COUNT;
         let number = numbers[shard].next(|packed| packed.word())?;
         facts.ids.push(join(shard, number.ok_or_else(|| Halt::Internal("an id has no number".into()))?));
-        facts.mentions.push_blank(Namespace::VARIANTS[route % Namespace::COUNT]);
+        facts.mentions.entries.push(Mentioned::blank(Namespace::VARIANTS[route % Namespace::COUNT]));
     }
     packed.0.clone_into(&mut facts.packed.rest);
     Ok(())
@@ -112,5 +113,5 @@ pub(super) fn unpack_rest(facts: &mut IdFacts, with_references: bool) {
             ends: ends.map(Mention),
         });
     }
-    facts.references.iter().for_each(|reference| facts.mentions.entry_mut(reference.id).is_referenced = true);
+    facts.references.iter().for_each(|reference| facts.mentions.entries[reference.id.0 as usize].is_referenced = true);
 }

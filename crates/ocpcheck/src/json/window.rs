@@ -3,7 +3,7 @@
 use super::syntax::Input;
 
 /// This many bytes of no meaning follow the input in a buffer, so that vectors can be loaded up to its end.
-pub(crate) const PADDING: usize = 64;
+pub(crate) const PADDING: usize = 128;
 
 #[derive(Default)]
 pub(super) struct Window {

@@ -170,9 +170,10 @@ define_link! {
 
 #[inline(never)]
 pub(super) fn artifact<'t>(artifact: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
-    let id = define(Namespace::Artifact, artifact.get(const { ARTIFACT.slot("id") }), facts);
-    let producer = artifact.get(const { ARTIFACT.slot("producer") });
-    let attempt = Reference::Producer.follow(producer, check, facts).unwrap_or(Mention::NONE);
+    let id = define(Namespace::Artifact, artifact, const { ARTIFACT.slot("id") }, facts);
+    let slot = const { ARTIFACT.slot("producer") };
+    let attempt = Reference::Producer.follow(artifact, slot, check, facts).unwrap_or(Mention::NONE);
+    let producer = artifact.get(slot);
     if let Some(artifact) = id {
         facts.ids.state(Produced { artifact, attempt });
         facts.ids.state(Consumed { artifact, attempt: Mention::NONE });
@@ -239,21 +240,20 @@ pub(super) fn edge<'t>(
     check: &mut Check<'_>,
     facts: &mut Facts,
 ) {
-    let named = edge.get(const { EDGE.slot("artifact") });
-    let artifact = if is_artifact { Reference::Artifact.follow(named, check, facts) } else { None };
+    let named = const { EDGE.slot("artifact") };
+    let artifact = if is_artifact { Reference::Artifact.follow(edge, named, check, facts) } else { None };
     if is_artifact && artifact.is_none() {
-        let named = shown_if_any("edges.artifact", named);
+        let named = shown_if_any("edges.artifact", edge.get(named));
         let message = format_args!("expected an artifact edge to name its artifact, but that is {named}");
         check.report(Code::E116, &Path::Root, message);
     }
     let mut end = |reference: Reference, [attempt, node]: [Slot; 2], node_id| {
-        let value = edge.get(attempt);
-        if is_artifact && value.is_none_or(Json::is_null) {
+        if is_artifact && edge.get(attempt).is_none_or(Json::is_null) {
             let name = EDGE.field(attempt).name;
             check.report(Code::E125, &Path::Root, format_args!("expected an artifact edge to have a '{name}'"));
         }
-        let attempt = reference.follow(Some(value?), check, facts)?;
-        let node = comparable(node_id, edge.get(node), facts);
+        let attempt = reference.follow(edge, attempt, check, facts)?;
+        let node = comparable(node_id, edge, node, facts);
         facts.ids.expect(RanAt { attempt, node }, reference as u8);
         Some(attempt)
     };

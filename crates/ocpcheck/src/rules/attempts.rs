@@ -10,7 +10,7 @@ use crate::index::{Expected, Mention, Namespace, Resolved};
 use crate::json::{Json, Path, canonical};
 use crate::schema::Version::{V0_1, V0_2};
 use crate::schema::document::{ATTEMPT, CAUSE, ORIGIN, OUTCOME, TERMINAL_STATUSES};
-use crate::schema::{Fields, shown, shown_if_any};
+use crate::schema::{Fields, Slot, shown, shown_if_any};
 use std::fmt;
 
 pub(super) static E112: Rule = Rule {
@@ -127,15 +127,15 @@ define_link! {
 
 #[inline(never)]
 pub(super) fn attempt<'t>(attempt: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
-    let (own_id, node) = (attempt.get(const { ATTEMPT.slot("id") }), attempt.get(const { ATTEMPT.slot("node") }));
-    let id = define(Namespace::Attempt, own_id, facts);
-    let node = comparable(Reference::AttemptNode.follow(node, check, facts), node, facts);
+    let [own_id, node] = const { [ATTEMPT.slot("id"), ATTEMPT.slot("node")] };
+    let id = define(Namespace::Attempt, attempt, own_id, facts);
+    let node = comparable(Reference::AttemptNode.follow(attempt, node, check, facts), attempt, node, facts);
     if let Some(attempt) = id {
         facts.ids.state(RanAt { attempt, node });
     }
     outcome(attempt, check, facts);
     if let Some(cause) = attempt.object(const { ATTEMPT.slot("cause") }) {
-        Reference::Cause.follow(cause.get(const { CAUSE.slot("ref") }), check, facts);
+        Reference::Cause.follow(&cause, const { CAUSE.slot("ref") }, check, facts);
     }
     if let Some(origin) = attempt.object(const { ATTEMPT.slot("origin") })
         && let Some(launcher) = origin.get(const { ORIGIN.slot("launched_by") }).filter(|launcher| !launcher.is_null())
@@ -145,11 +145,11 @@ pub(super) fn attempt<'t>(attempt: &impl Fields<'t>, check: &mut Check<'_>, fact
             let launcher = shown("attempts.origin.launched_by", launcher);
             check.report(Code::E165, &path, format_args!("the origin is external, yet launched by {launcher}"));
         }
-        if id.is_some() && launcher.text() == own_id.and_then(Json::text) {
+        if id.is_some() && launcher.text() == attempt.get(own_id).and_then(Json::text) {
             let launcher = shown("attempts.origin.launched_by", launcher);
             let message = format_args!("expected another attempt, but {launcher} is this one");
             check.report(Code::E119, &path.key("launched_by"), message);
-        } else if let Some(launcher) = Reference::LaunchedBy.follow(Some(launcher), check, facts) {
+        } else if let Some(launcher) = Reference::LaunchedBy.follow_item(Some(launcher), 0, check, facts) {
             facts.ids.expect(LaunchedBy { launcher, node }, Reference::LaunchedBy as u8);
         }
     }
@@ -160,15 +160,15 @@ pub(super) fn attempt<'t>(attempt: &impl Fields<'t>, check: &mut Check<'_>, fact
 
 /// An id by which a member that should name a node can be compared with another, whatever either holds.
 #[inline(always)]
-pub(super) fn comparable<'t>(id: Option<Mention>, value: Option<impl Json<'t>>, facts: &mut Facts) -> Mention {
-    let id = id.unwrap_or_else(|| facts.ids.mention(Namespace::Node, &canonical::identity(value)));
+pub(super) fn comparable<'t>(id: Option<Mention>, record: &impl Fields<'t>, slot: Slot, facts: &mut Facts) -> Mention {
+    let id = id.unwrap_or_else(|| facts.ids.mention(Namespace::Node, &canonical::identity(record.get(slot))));
     facts.ids.pin(id)
 }
 
 #[inline(always)]
 fn outcome<'t>(attempt: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
     let status = attempt.get(const { ATTEMPT.slot("status") });
-    let is_terminal = status.is_some_and(|status| status.is_among(TERMINAL_STATUSES));
+    let is_terminal = attempt.is_among(const { ATTEMPT.slot("status") }, TERMINAL_STATUSES);
     let (path, shown_status) = (Path::Root.key("outcome"), move || shown_if_any("attempts.status", status));
     let Some(outcome) = attempt.object(const { ATTEMPT.slot("outcome") }) else {
         if is_terminal {
@@ -186,7 +186,7 @@ fn outcome<'t>(attempt: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Fac
         let message = format_args!("expected the status, {}, but the result is {result}", shown_status());
         check.report(Code::E130, &path.key("result"), message);
     }
-    Reference::Via.follow(outcome.get(const { OUTCOME.slot("via") }), check, facts);
+    Reference::Via.follow(&outcome, const { OUTCOME.slot("via") }, check, facts);
     if outcome.get(const { OUTCOME.slot("evidence") }).is_some() {
         facts.elements.insert(Element::OutcomeEvidence, check.record);
     }

@@ -47,8 +47,8 @@ pub(super) fn check<'t>(cost: &impl Fields<'t>, check: &mut Check<'_>, facts: &m
         check.report(Code::E170, &path, message);
     }
 
-    let basis = cost.get(const { COST.slot("basis") });
-    if !basis.is_some_and(|basis| basis.is("measured")) {
+    if !cost.is_among(const { COST.slot("basis") }, &["measured"]) {
+        let basis = cost.get(const { COST.slot("basis") });
         let (dagr, loopmath) = (Condition::produced_by(Producer::Dagr), Condition::produced_by(Producer::Loopmath));
         // The versions that allow loopmath this basis, and the producers that are still bound in those.
         let (lenient, bound) = match basis {

@@ -36,12 +36,12 @@ pub(super) static W150: Rule = Rule {
 
 #[inline(never)]
 pub(super) fn event<'t>(event: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
-    Reference::EventNode.follow(event.get(const { EVENT.slot("node") }), check, facts);
-    Reference::EventAttempt.follow(event.get(const { EVENT.slot("attempt") }), check, facts);
-    let Some(at) = event.get(const { EVENT.slot("at") }) else { return };
-    let instant = match at.plain_text() {
+    Reference::EventNode.follow(event, const { EVENT.slot("node") }, check, facts);
+    Reference::EventAttempt.follow(event, const { EVENT.slot("attempt") }, check, facts);
+    let at = const { EVENT.slot("at") };
+    let instant = match event.plain_text(at) {
         Some(text) => facts.instants.of(text),
-        None => at.text().and_then(|text| Timestamp::parse(&text)?.instant()),
+        None => event.get(at).and_then(Json::text).and_then(|text| Timestamp::parse(&text)?.instant()),
     };
     let Some(instant) = instant else { return };
     match facts.times.last.replace(instant) {

@@ -7,7 +7,7 @@ use super::{Check, Element, Facts, List, Lists, Reference, artifacts, attempts};
 use crate::finding::{Code, Collector, Related};
 use crate::halt::Result;
 use crate::index::{Cycle, Id, Link, Namespace, Placed, Resolved};
-use crate::json::{Json, Path, text};
+use crate::json::{Path, text};
 use crate::limits::{RELATED_LINKS, SHOWN_CYCLE, SHOWN_ID};
 use crate::schema::Version::{V0_1, V0_2};
 use crate::schema::document::{EDGE, GROUP, NODE, TIERS};
@@ -88,8 +88,8 @@ define_link! {
 
 #[inline(never)]
 pub(super) fn group<'t>(group: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
-    let id = define(Namespace::Group, group.get(const { GROUP.slot("id") }), facts);
-    let parent = Reference::Parent.follow(group.get(const { GROUP.slot("parent") }), check, facts);
+    let id = define(Namespace::Group, group, const { GROUP.slot("id") }, facts);
+    let parent = Reference::Parent.follow(group, const { GROUP.slot("parent") }, check, facts);
     if let (Some(group), Some(parent)) = (id, parent) {
         facts.ids.state_acyclic(Parent { group, parent });
     }
@@ -97,26 +97,25 @@ pub(super) fn group<'t>(group: &impl Fields<'t>, check: &mut Check<'_>, facts: &
 
 #[inline(never)]
 pub(super) fn node<'t>(node: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
-    define(Namespace::Node, node.get(const { NODE.slot("id") }), facts);
-    Reference::Group.follow(node.get(const { NODE.slot("group") }), check, facts);
+    define(Namespace::Node, node, const { NODE.slot("id") }, facts);
+    Reference::Group.follow(node, const { NODE.slot("group") }, check, facts);
 }
 
 #[inline(never)]
 pub(super) fn edge<'t>(edge: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
-    let from = Reference::From.follow(edge.get(const { EDGE.slot("from") }), check, facts);
-    let to = Reference::To.follow(edge.get(const { EDGE.slot("to") }), check, facts);
-    let tier = edge.get(const { EDGE.slot("tier") });
-    if !tier.is_some_and(|tier| tier.is_among(TIERS)) {
+    let from = Reference::From.follow(edge, const { EDGE.slot("from") }, check, facts);
+    let to = Reference::To.follow(edge, const { EDGE.slot("to") }, check, facts);
+    let [tier, kind] = const { [EDGE.slot("tier"), EDGE.slot("kind")] };
+    if !edge.is_among(tier, TIERS) {
         let tiers = std::fmt::from_fn(|out| out.write_str(&TIERS.join(", ")));
-        let tier = shown_if_any("edges.tier", tier);
+        let tier = shown_if_any("edges.tier", edge.get(tier));
         check.report(Code::E160, &Path::Root, format_args!("expected a tier, one of {tiers}; but it is {tier}"));
     }
-    let element = match edge.get(const { EDGE.slot("kind") }) {
-        None => Some(Element::EdgesDep),
-        Some(kind) if kind.is_among(&["dep", "fan_in"]) => Some(Element::EdgesDep),
-        Some(kind) if kind.is("artifact") => Some(Element::EdgesArtifact),
-        Some(kind) if kind.is("launch") => Some(Element::EdgesLaunch),
-        Some(kind) => kind.is("spawn").then_some(Element::EdgesSpawn),
+    let element = match () {
+        () if edge.is_among(kind, &["dep", "fan_in"]) || edge.get(kind).is_none() => Some(Element::EdgesDep),
+        () if edge.is_among(kind, &["artifact"]) => Some(Element::EdgesArtifact),
+        () if edge.is_among(kind, &["launch"]) => Some(Element::EdgesLaunch),
+        () => edge.is_among(kind, &["spawn"]).then_some(Element::EdgesSpawn),
     };
     if let Some(element) = element {
         facts.elements.insert(element, check.record);

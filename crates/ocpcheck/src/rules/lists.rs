@@ -8,7 +8,7 @@ use crate::index::{Id, Mention, Namespace, Resolved, Site};
 use crate::json::{Json, Path, Position};
 use crate::schema::Version::{V0_1, V0_2};
 use crate::schema::document::DOCUMENT;
-use crate::schema::{Shape, Slot, Type, Versions, Visibility, shown_id};
+use crate::schema::{Fields, Shape, Slot, Type, Versions, Visibility, shown_id};
 use std::cell::OnceCell;
 use std::fmt;
 use strum::{EnumCount, VariantArray};
@@ -132,14 +132,14 @@ impl List {
 
 /// Defines a record's id, if that is a string.
 #[inline(always)]
-pub(super) fn define<'t>(namespace: Namespace, id: Option<impl Json<'t>>, facts: &mut Facts) -> Option<Mention> {
+pub(super) fn define<'t>(namespace: Namespace, record: &impl Fields<'t>, id: Slot, facts: &mut Facts) -> Option<Mention> {
     #[inline(never)]
     fn define_any<'t>(namespace: Namespace, id: impl Json<'t>, facts: &mut Facts) -> Option<Mention> {
         Some(facts.ids.define(namespace, &id.text()?))
     }
-    match id?.plain_text() {
+    match record.plain_text(id) {
         Some(id) => Some(facts.ids.define(namespace, id)),
-        None => define_any(namespace, id?, facts),
+        None => define_any(namespace, record.get(id)?, facts),
     }
 }
 

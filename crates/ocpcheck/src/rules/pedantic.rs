@@ -96,7 +96,7 @@ fn artifact_references<'t>(artifact: &impl Fields<'t>, check: &mut Check<'_>, fa
     if !check.admits(Code::X007.bucket()) {
         return;
     }
-    Reference::Supersedes.follow(artifact.get(const { ARTIFACT.slot("supersedes") }), check, facts);
+    Reference::Supersedes.follow(artifact, const { ARTIFACT.slot("supersedes") }, check, facts);
     if let Some(transfers) = artifact.get(const { ARTIFACT.slot("transfer_tokens") }) {
         Reference::Transfer.note_keys(transfers, &mut facts.ids);
     }

@@ -6,7 +6,7 @@ use crate::finding::{Code, Collector, Place};
 use crate::halt::Result;
 use crate::index::{IdFacts, Index, Mention, Namespace, Resolved, Site};
 use crate::json::{Json, Path};
-use crate::schema::shown_if_any;
+use crate::schema::{Fields, Slot, shown_if_any};
 use std::fmt;
 use strum::VariantArray;
 
@@ -129,35 +129,26 @@ impl Reference {
         Self::VARIANTS[usize::from(number)]
     }
 
-    /// Notes the reference for the index. Returns its id if it is a string.
+    /// Notes the reference at this `slot` of an object for the index. Returns its id if it is a string.
     #[inline(always)]
     pub(super) fn follow<'t>(
         self,
-        value: Option<impl Json<'t>>,
-        check: &mut Check<'_>,
-        facts: &mut Facts,
-    ) -> Option<Mention> {
-        self.follow_item(value, 0, check, facts)
-    }
-
-    #[inline(always)]
-    pub(super) fn follow_item<'t>(
-        self,
-        value: Option<impl Json<'t>>,
-        item: u32,
+        object: &impl Fields<'t>,
+        slot: Slot,
         check: &mut Check<'_>,
         facts: &mut Facts,
     ) -> Option<Mention> {
         let (_, namespace, _, otherwise) = self.describe();
-        match value.map(Json::plain_text) {
-            Some(Some(id)) => Some(facts.ids.refer(namespace, id, self as u8, item)),
-            None if otherwise != Otherwise::Dangles => None,
-            _ => self.follow_any(value, item, check, facts),
+        if let Some(id) = object.plain_text(slot) {
+            return Some(facts.ids.refer(namespace, id, self as u8, 0));
         }
+        let value = object.get(slot);
+        if value.is_none() && otherwise != Otherwise::Dangles { None } else { self.follow_item(value, 0, check, facts) }
     }
 
+    /// Like [`follow`](Self::follow), for any value, which may be an `item` of a list.
     #[inline(never)]
-    fn follow_any<'t>(
+    pub(super) fn follow_item<'t>(
         self,
         value: Option<impl Json<'t>>,
         item: u32,

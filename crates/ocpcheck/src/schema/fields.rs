@@ -10,6 +10,21 @@ pub(crate) trait Fields<'t>: Sized {
 
     fn get(&self, slot: Slot) -> Option<Self::Value>;
 
+    /// The text of a member that is a string and need not be unescaped, which is quicker to get than its value.
+    #[inline(always)]
+    fn plain_text(&self, slot: Slot) -> Option<&'t [u8]> {
+        self.get(slot)?.plain_text()
+    }
+
+    /// Whether a member is a string among `words`.
+    #[inline(always)]
+    fn is_among(&self, slot: Slot, words: &[&str]) -> bool {
+        match self.plain_text(slot) {
+            Some(text) => words.iter().any(|word| word.as_bytes() == text),
+            None => self.get(slot).is_some_and(|value| value.is_among(words)),
+        }
+    }
+
     /// A member that is an object, of a field whose keys the schema names.
     fn object(&self, slot: Slot) -> Option<Self>;
 

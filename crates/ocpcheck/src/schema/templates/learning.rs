@@ -1,7 +1,7 @@
 //! Learns a step from bytes that no step has matched. Nothing that is learned depends on a document or its options.
 
 use super::matching::{Progress, SHORT_TEXT, Templates, ahead};
-use super::steps::{BRACKET, HAS_NOTED_KEYS, IS_DOUBTFUL, KEY, LANES, NO_CONTAINER, NO_STEP, OTHERS};
+use super::steps::{BRACKET, HAS_NOTED_KEYS, IS_DOUBTFUL, IS_PLAIN, KEY, LANES, LONGEST_STEP, NO_CONTAINER, NO_STEP, OTHERS};
 use super::steps::{
     Container, ContainerId, Contents, Hole, Literal, Point, Step, StepId, accepts_any_amount, is_recurring, main_type,
 };
@@ -12,7 +12,7 @@ use crate::limits::METADATA;
 use crate::schema::walk::NO_FIELDS;
 use crate::schema::{Observer, Shape, Type, Versions, Violation, Walker, Within};
 
-/// With this many steps, which take 192 KiB, all are forgotten.
+/// With this many steps, which take 256 KiB, all are forgotten.
 pub(super) const MOST_STEPS: usize = 2048;
 /// With this many steps from one point, those are forgotten. Any object's keys and words in one spelling are fewer.
 const MOST_OTHERS: u8 = 48;
@@ -22,7 +22,8 @@ const DEEPEST: u8 = 16;
 /// A step that matches nothing.
 fn blank_step(from: Point) -> Step {
     let (hole, text, [id, next, other]) = (Hole::Other, Literal::NEVER, [NO_STEP; 3]);
-    Step { hole, bits: 0, doubted: 0, id, next, other, from, rank: 0, slot: 0, value: 0, text }
+    let ([doubted, unused_lanes], [rank, slot, value]) = ([0; 2], [0; 3]);
+    Step { hole, bits: 0, doubted, unused_lanes, id, next, other, from, rank, slot, value, length: u8::MAX, text }
 }
 
 impl Templates {
@@ -66,7 +67,7 @@ impl Templates {
         let container = &mut self.containers[usize::from(from.container)];
         let (bytes, at) = (&record[container.start as usize..], stuck.at as usize);
         // Without these bytes, no step has been tried.
-        ahead::<{ 2 * LANES }>(bytes, stuck.at)?;
+        ahead::<{ 4 * LANES }>(bytes, at)?;
         if from.is_at_value {
             return Some(Progress { step: self.add_step(stuck.step, from.slot, &bytes[at..], 0)?, ..stuck });
         }
@@ -106,8 +107,8 @@ impl Templates {
     /// closing bracket, is at the index `value`. Returns `None` if that is malformed, or too far on for one step.
     #[cold]
     fn add_step(&mut self, last: StepId, slot: u8, bytes: &[u8], value: usize) -> Option<StepId> {
-        let Step { from, rank, text: last_text, .. } = self.steps[usize::from(last)];
-        if value >= 2 * LANES {
+        let Step { from, rank, length: last_length, .. } = self.steps[usize::from(last)];
+        if value + 1 >= LONGEST_STEP {
             return None;
         }
         // A few blank steps may follow before the next is learned.
@@ -124,9 +125,11 @@ impl Templates {
             }
             _ => self.value_step(from, slot, &bytes[value..])?,
         };
-        step.value = value as u8;
-        step.text.replace(bytes, Some(value + length).filter(|&length| length <= 2 * LANES)?);
-        if is_full || rank == MOST_OTHERS || last_text.length() == Literal::<2>::NEVER.length() {
+        let length = Some(value + length).filter(|&length| length < LONGEST_STEP)?;
+        (step.value, step.length) = (value as u8, length as u8);
+        step.unused_lanes = u32::MAX.unbounded_shl(length as u32);
+        step.text.replace(bytes, length);
+        if is_full || rank == MOST_OTHERS || last_length == u8::MAX {
             let id = self.first_step(from);
             self.steps[usize::from(id)] = Step { id, ..step };
             return Some(id);
@@ -141,7 +144,7 @@ impl Templates {
         let container = &self.containers[usize::from(from.container)];
         let (parent, slot, required) = (container.parent, container.slot, container.required());
         // A recurring object always gets a closer look, at which it is remembered.
-        let doubted = if is_recurring(container.contents) { u32::MAX } else { IS_DOUBTFUL | HAS_NOTED_KEYS };
+        let doubted = if is_recurring(container.contents) { u32::MAX } else { (IS_DOUBTFUL | HAS_NOTED_KEYS) as u32 };
         let step = Step { doubted, slot, ..blank_step(from) };
         if parent == NO_CONTAINER {
             return Step { hole: Hole::End { required }, ..step };
@@ -158,13 +161,14 @@ impl Templates {
             Some(spelling) => (Hole::Fixed { faulty: judge(of, spelling) }, spelling.len()),
             None => (self.hole(from.container, slot, bytes[0])?, usize::from(!bytes[0].is_ascii_digit())),
         };
-        let (bits, doubted) = (self.bits(from.container, slot, fixed), u32::from(slot != OTHERS) << slot);
+        let plain = if bytes[0] == b'"' { IS_PLAIN << slot } else { 0 };
+        let (bits, doubted) = (self.bits(from.container, slot, fixed) | plain, u32::from(slot != OTHERS) << slot);
         let next = self.first_step(Point { slot, is_at_value: false, ..from });
         Some((Step { hole, bits, doubted, next, slot, ..blank_step(from) }, length))
     }
 
     /// The bits that a value at this slot adds to its container's. `fixed` is its spelling, if it has only one.
-    fn bits(&self, container: ContainerId, slot: u8, fixed: Option<&[u8]>) -> u32 {
+    fn bits(&self, container: ContainerId, slot: u8, fixed: Option<&[u8]>) -> u64 {
         let may_apply = match self.containers[usize::from(container)].contents {
             Contents::Members(Shape { conditional: Some((_, conditional)), .. }) => {
                 conditional.subject().0 == usize::from(slot)

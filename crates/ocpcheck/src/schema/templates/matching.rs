@@ -1,7 +1,7 @@
 //! Follows steps through a record. This is the hottest loop of a check, so it calls nothing: at all that is rare it
 //! stops, and its state then fits in registers.
 
-use super::steps::{Container, ContainerId, Contents, Hole, LANES, Literal, Step, StepId};
+use super::steps::{Container, ContainerId, Contents, Hole, LANES, LONGEST_STEP, Literal, Step, StepId};
 use crate::json::token::{digit_bits, stops};
 use crate::schema::{Shape, Versions, Within};
 use fearless_simd::prelude::*;
@@ -53,45 +53,57 @@ impl Templates {
         timestamp: Literal::NEVER,
     };
 
+    /// Follows steps `from` some progress, or else from the opening brace of a record of this `root`.
     #[inline(always)]
-    pub fn follow<S: Simd>(&mut self, simd: S, record: &[u8], from: Progress) -> (Stop, Progress) {
+    pub fn follow<S: Simd>(
+        &mut self,
+        simd: S,
+        record: &[u8],
+        (root, first): (ContainerId, StepId),
+        from: Option<Progress>,
+    ) -> (Stop, Progress) {
         let (steps, containers) = (&self.steps[..], &mut self.containers[..]);
-        let mut step = &steps[usize::from(from.step)];
-        let mut container = &mut containers[usize::from(step.from.container)];
-        let (mut bytes, mut at, mut present) = (&record[container.start as usize..], from.at, container.present);
+        let (mut step, mut container, mut bytes, mut at, mut present);
+        if let Some(from) = from {
+            step = &steps[usize::from(from.step)];
+            container = &mut containers[usize::from(step.from.container)];
+            (bytes, at, present) = (&record[container.start as usize..], from.at as usize, container.present);
+        } else {
+            (step, container) = (&steps[usize::from(first)], &mut containers[usize::from(root)]);
+            (bytes, at, present, container.unsure) = (record, 0, 0, 0);
+        }
         let stop = 'steps: loop {
-            let Some(window) = ahead::<{ 2 * LANES }>(bytes, at) else { break Stop::Mismatch };
-            while !step.text.starts(simd, window) {
+            let Some(window) = ahead::<{ 4 * LANES }>(bytes, at) else { break Stop::Mismatch };
+            while !step.starts(simd, window) {
                 let Some(other) = steps.get(usize::from(step.other)) else { break 'steps Stop::Mismatch };
                 step = other;
             }
-            if present & step.doubted != 0 {
+            if present as u32 & step.doubted != 0 {
                 break Stop::Doubt;
             }
-            let after = at + step.text.length();
+            // The remainder shows the compiler that the window holds what follows the text.
+            let length = usize::from(step.length) % LONGEST_STEP;
+            let (after, Some(value)) = (at + length, window[length..].first_chunk::<{ 2 * LANES }>()) else {
+                break Stop::Doubt;
+            };
             let (start, end) = match step.hole {
-                Hole::Text { min, max } => match plain_text(simd, bytes, after, min, max) {
+                Hole::Text { min, max } => match plain_text(simd, value, bytes, after, min, max) {
                     Some(length) => (after - 1, after + length + 1),
                     None => break Stop::Doubt,
                 },
-                Hole::Fixed { faulty } if (faulty & self.versions).is_empty() => (at + u32::from(step.value), after),
-                Hole::Timestamp => match ahead(bytes, after) {
-                    Some(text) if self.timestamp.is_form_of(simd, text) => (after - 1, after + self.timestamp.length()),
-                    _ => break Stop::Doubt,
-                },
-                Hole::Number { least, may_have_fraction } => {
-                    let number = ahead(bytes, after).filter(|number| number[0] >= least);
-                    let Some(length) = number.and_then(|number| plain_number(simd, number, may_have_fraction)) else {
-                        break Stop::Doubt;
-                    };
-                    (after, after + length)
+                Hole::Fixed { faulty } if (faulty & self.versions).is_empty() => (at + usize::from(step.value), after),
+                Hole::Timestamp if self.timestamp.is_form_of(simd, value) => {
+                    (after - 1, after + self.timestamp.length() as usize)
+                }
+                Hole::Number { least, may_have_fraction } if value[0] >= least => {
+                    let Some(length) = plain_number(simd, value, may_have_fraction) else { break Stop::Doubt };
+                    (after, after + length as usize)
                 }
                 Hole::OtherKey => {
-                    let length = plain_text(simd, bytes, after, 0, u16::MAX).filter(|_| !self.is_strict);
-                    let key = length.and_then(|length| bytes.get(after as usize..(after + length) as usize));
-                    match (key, container.contents) {
+                    let length = plain_text(simd, value, bytes, after, 0, u16::MAX).filter(|_| !self.is_strict);
+                    match (length.and_then(|length| bytes.get(after..after + length)), container.contents) {
                         (Some(key), Contents::Members(shape)) if is_other_key(shape, key) => {
-                            (after, after + key.len() as u32 + 1)
+                            (after, after + key.len() + 1)
                         }
                         _ => {
                             let Some(other) = steps.get(usize::from(step.other)) else { break Stop::Mismatch };
@@ -105,37 +117,38 @@ impl Templates {
                     container.present = present;
                     container = &mut containers[usize::from(inner)];
                     if ahead::<{ 4 * LANES }>(bytes, start).is_some_and(|text| container.latest.starts(simd, text)) {
-                        let end = start + container.latest.length();
+                        let end = start + container.latest.length() as usize;
                         container = &mut containers[usize::from(step.from.container)];
                         (start, end)
                     } else if let Some(first) = steps.get(usize::from(first)) {
-                        container.open(outer_start + start);
-                        (bytes, at, present, step) = (&bytes[start as usize..], 0, 0, first);
+                        container.open(outer_start + start as u32);
+                        (bytes, at, present, step) = (&bytes[start..], 0, 0, first);
                         continue;
                     } else {
-                        return (Stop::Doubt, Progress { at, step: step.id });
+                        return (Stop::Doubt, Progress { at: at as u32, step: step.id });
                     }
                 }
-                Hole::Close { required } if required & !present == 0 => {
-                    let inner_start = container.start;
+                Hole::Close { required } if required & !present as u32 == 0 => {
+                    let inner_start = container.start as usize;
                     container.present = present;
-                    container.latest.replace(bytes, after as usize);
+                    container.latest.replace(bytes, after);
                     let parent = container.parent;
                     container = &mut containers[usize::from(parent)];
                     (bytes, present) = (&record[container.start as usize..], container.present);
-                    (inner_start - container.start, inner_start - container.start + after)
+                    (inner_start - container.start as usize, inner_start - container.start as usize + after)
                 }
-                Hole::End { required } if required & !present == 0 => {
+                Hole::End { required } if required & !present as u32 == 0 => {
                     at = after;
                     break Stop::End;
                 }
                 _ => break Stop::Doubt,
             };
-            container.place(step.slot, start, end);
-            (at, present, step) = (end, present | step.bits, &steps[usize::from(step.next)]);
+            container.place(step.slot, start as u32, end as u32);
+            // The narrow index shows the compiler that no sum overflows.
+            (at, present, step) = (end as u32 as usize, present | step.bits, &steps[usize::from(step.next)]);
         };
         container.present = present;
-        (stop, Progress { at, step: step.id })
+        (stop, Progress { at: at as u32, step: step.id })
     }
 }
 
@@ -145,37 +158,39 @@ fn is_other_key(shape: &Shape, key: &[u8]) -> bool {
     (shape.fields.is_empty() || shape.find(key).is_none()) && Within::Document.member(key) != Within::Ext
 }
 
-/// `N` bytes from `at` on, if there are enough. The index is narrow, so that no sum can overflow.
+/// `N` bytes from `at` on, if there are enough.
 #[inline(always)]
-pub(super) fn ahead<const N: usize>(bytes: &[u8], at: u32) -> Option<&[u8; N]> {
-    bytes.get(at as usize..at as usize + N)?.first_chunk()
+pub(super) fn ahead<const N: usize>(bytes: &[u8], at: usize) -> Option<&[u8; N]> {
+    bytes.get(at..at + N)?.first_chunk()
 }
 
+/// The bytes that follow a step's text.
+type Value = [u8; 2 * LANES];
+
 #[inline(always)]
-fn vector<S: Simd>(simd: S, bytes: &[u8; LANES + 1]) -> i8x32<S> {
+fn vector<S: Simd>(simd: S, bytes: &Value) -> i8x32<S> {
     u8x32::load_array_ref(simd, &bytes.as_chunks().0[0]).bitcast()
 }
 
-/// The length of the string whose text starts at `at`, if it has `min` to `max` bytes of printable ASCII and no escape.
+/// The length of the string whose `text` starts at `at`, if it has `min` to `max` bytes of printable ASCII and no escape.
 #[inline(always)]
-fn plain_text<S: Simd>(simd: S, bytes: &[u8], at: u32, min: u8, max: u16) -> Option<u32> {
-    let mut text = ahead(bytes, at)?;
-    let mut plain = stops(vector(simd, text)).trailing_zeros();
-    if text[plain as usize] == b'"' {
+fn plain_text<'b, S: Simd>(simd: S, mut text: &'b Value, bytes: &'b [u8], at: usize, min: u8, max: u16) -> Option<usize> {
+    let mut plain = stops(vector(simd, text)).trailing_zeros() as usize;
+    if text[plain] == b'"' {
         return (plain as u8 >= min).then_some(plain);
     }
     let mut length = plain;
-    while plain == LANES as u32 {
+    while plain == LANES {
         text = ahead(bytes, at + length)?;
-        plain = stops(vector(simd, text)).trailing_zeros();
+        plain = stops(vector(simd, text)).trailing_zeros() as usize;
         length += plain;
     }
-    (text[plain as usize] == b'"' && length <= max.into()).then_some(length)
+    (text[plain] == b'"' && length <= max.into()).then_some(length)
 }
 
 /// The length of a number that has no sign and no exponent.
 #[inline(always)]
-fn plain_number<S: Simd>(simd: S, number: &[u8; LANES + 1], may_have_fraction: bool) -> Option<u32> {
+fn plain_number<S: Simd>(simd: S, number: &Value, may_have_fraction: bool) -> Option<u32> {
     let digits = digit_bits(vector(simd, number));
     let mut length = digits.trailing_ones();
     if !(1..=if number[0] == b'0' { 1 } else { LONGEST_INTEGER }).contains(&length) {

@@ -23,7 +23,7 @@ use fearless_simd::{Level, Simd, dispatch};
 use matching::{Progress, Stop, Templates};
 use std::convert::Infallible;
 use std::ops::Range;
-use steps::{Container, ContainerId, Contents, HAS_NOTED_KEYS, Hole, IS_FAULTY, NO_STEP, OTHERS, Point, Step, StepId};
+use steps::{Container, ContainerId, Contents, HAS_NOTED_KEYS, Hole, IS_FAULTY, IS_PLAIN, NO_STEP, OTHERS, Point, Step, StepId};
 use values::{LONGEST_UNSURE, Values};
 
 pub(crate) struct Scanner {
@@ -95,17 +95,19 @@ impl Scanner {
         // Only a record that was declined leaves keys behind.
         self.values.forget_keys();
         loop {
-            let (record, root) = (bytes.get(at..)?, self.container(self.root));
-            (root.present, root.unsure, root.escaped) = (0, 0, 0);
-            let mut progress = Progress { at: 0, step: self.first };
-            while progress.step != NO_STEP {
-                progress = match self.templates.follow(simd, record, progress) {
-                    (Stop::End, end) => Progress { step: NO_STEP, ..end },
+            let (record, mut from) = (bytes.get(at..)?, None);
+            let end = loop {
+                let progress = match self.templates.follow(simd, record, (self.root, self.first), from) {
+                    (Stop::End, end) => break end.at,
                     (Stop::Mismatch, stuck) => self.learn(record, stuck)?,
                     (Stop::Doubt, doubted) => self.take_step(record, doubted)?,
                 };
-            }
-            at = take(&self.scanned(record), at..at + progress.at as usize)?;
+                if progress.step == NO_STEP {
+                    break progress.at;
+                }
+                from = Some(progress);
+            };
+            at = take(&self.scanned(record), at..at + end as usize)?;
         }
     }
 
@@ -136,13 +138,13 @@ impl Scanner {
         let Step { hole, slot, from, bits, next, other, .. } = *step;
         let container = &mut templates.containers[usize::from(from.container)];
         let (bytes, start, after) =
-            (&record[container.start as usize..], at + u32::from(step.value), at + step.text.length());
+            (&record[container.start as usize..], at + u32::from(step.value), at + u32::from(step.length));
         let is_other_kind = match hole {
             Hole::Close { .. } | Hole::End { .. } => return self.close(id, bytes, after),
-            _ if container.present & step.doubted != 0 => {
+            _ if container.present as u32 & step.doubted != 0 => {
                 // The last value of a repeated field counts, but in strict mode the walker must see both.
-                (container.present, container.unsure) =
-                    (container.present & !step.doubted, container.unsure & !step.doubted);
+                container.present &= !((1 | IS_PLAIN) << slot);
+                container.unsure &= !(1 << slot);
                 return (!self.values.options.is_strict).then_some(Progress { at, step: id });
             }
             Hole::Number { .. } => !bytes.get(start as usize)?.is_ascii_digit(),
@@ -167,7 +169,8 @@ impl Scanner {
             _ => self.values.read(container, slot, bytes, start, &mut templates.timestamp)?,
         };
         container.place(slot, start, end);
-        container.present |= bits;
+        // Reading the value has shown whether it is plain.
+        container.present |= bits % IS_PLAIN;
         if let (Hole::Open { inner, .. }, 0) = (hole, container.unsure & 1 << slot) {
             self.container(inner).latest.replace(&bytes[start as usize..], (end - start) as usize);
         }
@@ -190,7 +193,7 @@ impl Scanner {
             _ => false,
         };
         let container = &mut containers[usize::from(from.container)];
-        if breaks_conditional || container.required() & !container.present != 0 {
+        if breaks_conditional || container.required() & !container.present as u32 != 0 {
             container.unsure |= IS_FAULTY;
         }
         // The walker takes memory in proportion to what it judges at once.

@@ -1,6 +1,6 @@
 //! A record that the scanner has accepted, as the record rules and the walker see it.
 
-use super::steps::{Container, Contents, IS_FAULTY, OTHERS};
+use super::steps::{Container, Contents, IS_FAULTY, IS_PLAIN, OTHERS};
 use crate::json::{Json, Parser, Path, Raw};
 use crate::schema::shape::slots;
 use crate::schema::{Fields, Observer, Slot, Type, Versions, Walker, Within};
@@ -52,7 +52,7 @@ impl<'t> Scanned<'t> {
             }
         }
         if unsure & IS_FAULTY != 0 {
-            walker.required(shape, present, versions, path);
+            walker.required(shape, present as u32, versions, path);
             walker.conditional(shape, self, versions, path);
         }
     }
@@ -83,14 +83,21 @@ impl<'t> Fields<'t> for Scanned<'t> {
             let span = self.object.spans[slot.0];
             Raw {
                 bytes: &self.bytes[span.start as usize..span.end as usize],
-                has_escapes: self.object.escaped >> slot.0 & 1 == 1,
+                has_escapes: self.object.present & IS_PLAIN << slot.0 == 0,
             }
         })
     }
 
     #[inline(always)]
+    fn plain_text(&self, slot: Slot) -> Option<&'t [u8]> {
+        let span = self.object.spans[slot.0];
+        let is_plain = self.object.present & IS_PLAIN << slot.0 != 0;
+        is_plain.then(|| &self.bytes[span.start as usize + 1..(span.end - 1) as usize])
+    }
+
+    #[inline(always)]
     fn distinct_items(&self, slot: Slot) -> Option<usize> {
-        let is_sure = (self.object.present & !self.object.unsure) >> slot.0 & 1 == 1;
+        let is_sure = (self.object.present as u32 & !self.object.unsure) >> slot.0 & 1 == 1;
         let is_set = matches!(self.object.type_at(slot.0 as u8), Type::Array { unique: true, .. });
         (is_sure && is_set).then(|| self.object.set_lengths[slot.0].into())
     }

@@ -79,29 +79,47 @@ pub(super) type StepId = u16;
 pub(super) const NO_STEP: StepId = StepId::MAX;
 
 /// The fixed text from the end of one value into the next, such as `, "node": "`, and the hole for that value.
+///
+/// All that a match usually reads is in the step's first cache line.
 #[derive(Clone, Copy)]
-#[repr(C, align(32))]
+#[repr(C, align(64))]
 pub(super) struct Step {
-    /// It comes first, so that its vectors are aligned.
-    pub text: Literal<2>,
-    /// How many others are tried before this one.
-    pub rank: u8,
-    /// The value's slot in its container.
-    pub slot: u8,
-    /// The index in the text at which the value starts.
-    pub value: u8,
-    pub hole: Hole,
     /// The bits that the value adds to [`Container::present`].
-    pub bits: u32,
+    pub bits: u64,
+    pub hole: Hole,
     /// The bits in [`Container::present`] with which the step needs a closer look, such as that of a repeated field.
     pub doubted: u32,
-    pub id: StepId,
+    /// A bit for each lane of the first vector that lies past the text.
+    pub unused_lanes: u32,
     /// The first of the steps that may follow.
     pub next: StepId,
     /// The step to try if this one does not match.
     pub other: StepId,
+    /// The value's slot in its container.
+    pub slot: u8,
+    /// The index in the text at which the value starts.
+    pub value: u8,
+    /// The length of the text, which is below [`LONGEST_STEP`] unless the step is blank.
+    pub length: u8,
+    /// How many others are tried before this one.
+    pub rank: u8,
+    pub text: Literal<2>,
+    pub id: StepId,
     /// Where this step and its others start.
     pub from: Point,
+}
+
+/// A step's text is shorter than this.
+pub(super) const LONGEST_STEP: usize = 2 * LANES;
+
+impl Step {
+    /// Whether the step's text starts these bytes.
+    #[inline(always)]
+    pub fn starts<S: Simd>(&self, simd: S, bytes: &[u8; 4 * LANES]) -> bool {
+        let [ours, theirs] = [&self.text.vectors[0], &bytes.as_chunks().0[0]].map(|it| u8x32::load_array_ref(simd, it));
+        ours.simd_eq(theirs).to_bitmask() as u32 | self.unused_lanes == u32::MAX
+            && (usize::from(self.length) <= LANES || self.text.starts(simd, bytes))
+    }
 }
 
 /// What a step reads after its fixed text. That text includes the value's first byte, unless the byte is a digit.
@@ -162,9 +180,11 @@ pub(super) const KEY: u8 = BRACKET + 1;
 /// The bit in [`Container::unsure`] of one that lacks what is required, or breaks its `if`/`then`.
 pub(super) const IS_FAULTY: u32 = 1 << BRACKET;
 /// The bit in [`Container::present`] of one that has an unsure value, or whose `if` may hold.
-pub(super) const IS_DOUBTFUL: u32 = 1 << 30;
+pub(super) const IS_DOUBTFUL: u64 = 1 << 30;
 /// The bit in [`Container::present`] of an object that has noted keys for strict mode.
-pub(super) const HAS_NOTED_KEYS: u32 = 1 << 31;
+pub(super) const HAS_NOTED_KEYS: u64 = 1 << 31;
+/// The bit in [`Container::present`] that says that slot 0 holds a string without escapes. The other slots' follow.
+pub(super) const IS_PLAIN: u64 = 1 << 32;
 
 /// A place between two tokens of a container.
 #[derive(Clone, Copy)]
@@ -213,11 +233,9 @@ pub(super) struct Container {
 
     /// The index of the opening bracket in the record.
     pub start: u32,
-    pub present: u32,
+    pub present: u64,
     /// The values that the walker must judge.
     pub unsure: u32,
-    /// The strings that have an escape.
-    pub escaped: u32,
     pub spans: [Span; LANES],
     /// The length of each array that is known to have distinct items.
     pub set_lengths: [u16; LANES],
@@ -240,7 +258,6 @@ impl Container {
             start: 0,
             present: 0,
             unsure: 0,
-            escaped: 0,
             spans: [Span::default(); LANES],
             set_lengths: [0; LANES],
             noted_keys: 0,
@@ -250,7 +267,7 @@ impl Container {
 
     #[inline(always)]
     pub fn open(&mut self, start: u32) {
-        (self.start, self.unsure, self.escaped) = (start, 0, 0);
+        (self.start, self.unsure) = (start, 0);
         self.latest.forget();
     }
 

@@ -1,7 +1,7 @@
 //! Reads the values that a step's hole does not take in a few vector instructions: rare spellings, sets, and what the
 //! schema does not describe. Each function takes the index of a value, and returns the index after it.
 
-use super::steps::{self, Container, LANES, Literal, accepts_any_amount, main_type};
+use super::steps::{self, Container, IS_PLAIN, LANES, Literal, accepts_any_amount, main_type};
 use crate::json::token::{self, StringEnd, bare_scalar};
 use crate::json::{Cursor, Skim, Syntax, text};
 use crate::limits::{KIB, MAX_DEPTH, METADATA};
@@ -127,7 +127,7 @@ impl Values {
         let sure = match (bytes[at], of) {
             (b'"', _) => {
                 let (text, has_escapes) = string(bytes, at)?;
-                container.escaped |= u32::from(has_escapes) << slot;
+                container.present |= if has_escapes { 0 } else { IS_PLAIN << slot };
                 if !self.accepts_text(of, text, has_escapes) {
                     container.doubt(slot);
                     (text.len() + 2 <= LONGEST_UNSURE).then_some(())?;
