@@ -1,10 +1,12 @@
-//! Why reading ended before the document did.
+//! Why reading ends before the document does: a fault, a limit or a cancellation.
 
 use crate::json::{Fault, Position, text};
 use crate::limits::SHOWN_KEY;
 use serde::{Deserialize, Serialize};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fmt, io};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Why a document has no verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,7 +23,7 @@ pub enum Reason {
     Spill,
     /// A fault in ocpcheck itself.
     Internal,
-    /// [`Cancel::cancel`](crate::Cancel::cancel) was called.
+    /// [`Cancel::cancel`] was called.
     Cancelled,
 }
 
@@ -141,7 +143,8 @@ pub(crate) type Result<T> = std::result::Result<T, Box<Halt>>;
 
 /// A place where an archive lacks bytes, with its cause in words. A reader returns it once, as an error, and then goes
 /// on with the bytes after it.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct Gap(pub String);
 
 impl Gap {
@@ -151,16 +154,48 @@ impl Gap {
     }
 }
 
-impl fmt::Display for Gap {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Gap {}
-
 impl From<Gap> for io::Error {
     fn from(gap: Gap) -> Self {
         Self::new(io::ErrorKind::InvalidData, gap)
+    }
+}
+
+/// Ends checks from another thread. Clones share one state, and it is never reset.
+///
+/// A check ends within a second, or when its blocked `read` returns. It is then
+/// [`Unchecked`](crate::Status::Unchecked), for the reason [`Cancelled`](Reason::Cancelled).
+///
+/// ```
+/// use ocpcheck::{Options, Reason, Validator};
+/// use std::io::{Read, repeat};
+///
+/// let options = Options::default();
+/// let cancel = options.cancel.clone();
+/// let endless = std::thread::spawn(|| Validator::new(options).validate(b"{".chain(repeat(b' '))));
+/// cancel.cancel();
+/// assert_eq!(endless.join().unwrap().reason(), Some(Reason::Cancelled));
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<Flag>);
+
+/// The flag has its own cache line, because each document changes the count of references while other threads read it.
+#[derive(Debug, Default)]
+#[repr(align(64))]
+struct Flag(AtomicBool);
+
+impl Cancel {
+    /// Ends the checks that are running, and those that start later.
+    pub fn cancel(&self) {
+        self.0.0.store(true, Relaxed);
+    }
+
+    /// Whether [`cancel`](Self::cancel) has been called.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.0.load(Relaxed)
+    }
+
+    /// Fails once the check should end.
+    pub(crate) fn proceed(&self) -> Result<()> {
+        if self.is_cancelled() { Err(Halt::Cancelled.into()) } else { Ok(()) }
     }
 }

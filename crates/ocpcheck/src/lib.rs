@@ -53,7 +53,6 @@
 
 mod across;
 mod budget;
-mod cancel;
 mod finding;
 mod halt;
 mod index;
@@ -69,8 +68,6 @@ mod numbering;
 mod options;
 mod pipeline;
 mod pool;
-#[doc(hidden)]
-pub mod private;
 mod reader;
 mod report;
 pub mod rewrite;
@@ -82,13 +79,12 @@ mod stage;
 mod validator;
 
 pub use across::{Flows, Slates};
-pub use cancel::Cancel;
 pub use finding::{
     Cause, Code, Finding, Ignored, KnownCause, Level, ParseCodeError, ParsePatternError, Pattern, Related,
 };
 #[doc(hidden)]
 pub use halt::Gap;
-pub use halt::{Advice, Flaw, Reason};
+pub use halt::{Advice, Cancel, Flaw, Reason};
 pub use json::Position;
 pub use options::Options;
 pub use pipeline::{Next, Reached};
@@ -96,3 +92,20 @@ pub use report::{Lost, Pending, Report, Stats, Status};
 pub use rules::{Catalog, CatalogError, FlowIdentity, Identity, ProducerIdentity};
 pub use schema::{ParseVersionError, Version};
 pub use validator::Validator;
+
+/// What this repository's other crates need of this one. No part of the stable API.
+#[doc(hidden)]
+pub mod private {
+    pub use crate::across::{PackedReport, WaitingReports, deferred_memory, excuse};
+    pub use crate::budget::Lease;
+    pub use crate::finding::Step;
+    pub use crate::json::cursor::{Cursor, Key, value_end};
+    pub use crate::limits::{
+        MAX_EMPTY_CONTENT, MAX_EMPTY_FILE, MAX_PATH, MAX_THREADS, RECOGNISED_WITHIN, SHOWN_SKIPPED,
+    };
+    pub use crate::numbering::Numbering;
+    pub use crate::pool::{Job, OrderedPool};
+    pub use crate::rules::starts_as_document;
+    pub use crate::schema::Visibility;
+    pub use crate::spill::{NameSorter, WaitingBytes};
+}

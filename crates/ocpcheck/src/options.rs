@@ -1,6 +1,6 @@
 use crate::budget::{Budget, Holder, Lease, Leases, Ledger, Meter, Request, Tuning};
-use crate::cancel::Cancel;
 use crate::finding::{Code, Ignored, KnownCauses, Policy};
+use crate::halt::Cancel;
 use crate::machine;
 use crate::rules::{Catalog, RuleOptions};
 use crate::schema::Version;

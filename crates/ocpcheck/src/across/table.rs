@@ -3,8 +3,7 @@
 //! Each document needs its answer before the next is reported, so slates and flows cannot be spooled and joined at the end
 //! as ids are. A look-up reads one bucket, and one entry if the key is there.
 
-use crate::cancel::Cancel;
-use crate::halt::{Halt, Result};
+use crate::halt::{Cancel, Halt, Result};
 use crate::limits::{KIB, MIN_BUDGET};
 use crate::spill::{ByteLog, Store};
 use std::hash::{BuildHasher, RandomState};

@@ -1,24 +1,18 @@
 //! The codes of the rules, and their levels.
 
 use serde::{Deserialize, Serialize};
-use std::{fmt, str::FromStr};
-use strum::{IntoStaticStr, VariantArray};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 /// How much a finding weighs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Level {
     /// The document does not conform.
     Error,
     /// The document conforms, but a consumer may want to know.
     Warning,
-}
-
-impl fmt::Display for Level {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.pad(if *self == Level::Error { "error" } else { "warning" })
-    }
 }
 
 /// A numbered rule: `E` and `W` codes are the specification's, `X` codes those of journals,
@@ -28,7 +22,8 @@ impl fmt::Display for Level {
 #[non_exhaustive]
 #[allow(missing_docs, reason = "`Code::summary` describes each")]
 #[rustfmt::skip]
-#[derive(IntoStaticStr, VariantArray)]
+#[derive(Display, EnumString, IntoStaticStr, VariantArray)]
+#[strum(ascii_case_insensitive, parse_err_ty = ParseCodeError, parse_err_fn = unknown_code)]
 pub enum Code {
     E001, E002, E003, E010, E011,
     E100, E101, E102, E103, E104,
@@ -79,29 +74,12 @@ impl Code {
     }
 }
 
-impl fmt::Display for Code {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.pad(self.as_str())
-    }
-}
-
 /// The text names no [`Code`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("no rule has this code")]
 #[non_exhaustive]
 pub struct ParseCodeError;
 
-impl fmt::Display for ParseCodeError {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("no rule has this code")
-    }
-}
-
-impl std::error::Error for ParseCodeError {}
-
-impl FromStr for Code {
-    type Err = ParseCodeError;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Self::ALL.iter().copied().find(|code| code.as_str().eq_ignore_ascii_case(text)).ok_or(ParseCodeError)
-    }
+fn unknown_code(_: &str) -> ParseCodeError {
+    ParseCodeError
 }

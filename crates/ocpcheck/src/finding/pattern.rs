@@ -31,16 +31,9 @@ impl fmt::Display for Pattern {
 }
 
 /// The text is no [`Pattern`], or no [`Ignored`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
 pub struct ParsePatternError(String);
-
-impl fmt::Display for ParsePatternError {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for ParsePatternError {}
 
 impl FromStr for Pattern {
     type Err = ParsePatternError;

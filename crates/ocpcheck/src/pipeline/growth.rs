@@ -1,6 +1,6 @@
 //! Reads a file that is still being written. The caller does the waiting, and says when the file has ended.
 
-use crate::cancel::Cancel;
+use crate::halt::Cancel;
 use crate::limits::BATCH;
 use crate::reader::{Following, shrunk};
 use sha2::{Digest, Sha256};

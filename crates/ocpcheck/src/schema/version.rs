@@ -1,31 +1,47 @@
+//! The versions of OCP, and sets of them.
+
 use serde::{Deserialize, Serialize};
 use std::ops::{BitAnd, BitOr};
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
+use strum::{Display, IntoStaticStr, VariantArray};
 
 /// A version of OCP that ocpcheck knows. It parses from, and prints as, `"0.3"`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+)]
 #[non_exhaustive]
 pub enum Version {
     /// OCP 0.1.
+    #[strum(to_string = "0.1")]
     V0_1,
     /// OCP 0.2.
+    #[strum(to_string = "0.2")]
     V0_2,
     /// OCP 0.3.
+    #[strum(to_string = "0.3")]
     V0_3,
     /// OCP 0.4.
+    #[strum(to_string = "0.4")]
     V0_4,
 }
 
 impl Version {
-    pub(crate) const ALL: [Self; 4] = [Self::V0_1, Self::V0_2, Self::V0_3, Self::V0_4];
+    pub(crate) const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.as_array().unwrap();
 
-    pub(crate) const fn as_str(self) -> &'static str {
-        match self {
-            Self::V0_1 => "0.1",
-            Self::V0_2 => "0.2",
-            Self::V0_3 => "0.3",
-            Self::V0_4 => "0.4",
-        }
+    pub(crate) fn as_str(self) -> &'static str {
+        self.into()
     }
 
     pub(crate) fn named(text: &[u8]) -> Option<Self> {
@@ -49,24 +65,11 @@ impl Version {
     }
 }
 
-impl fmt::Display for Version {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(self.as_str())
-    }
-}
-
 /// The text names no known [`Version`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the known versions are {}", Version::ALL.map(Version::as_str).join(", "))]
 #[non_exhaustive]
 pub struct ParseVersionError;
-
-impl fmt::Display for ParseVersionError {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "the known versions are {}", Version::ALL.map(Version::as_str).join(", "))
-    }
-}
-
-impl std::error::Error for ParseVersionError {}
 
 impl FromStr for Version {
     type Err = ParseVersionError;

@@ -299,7 +299,7 @@ impl std::fmt::Debug for WaitingBytes {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cancel::Cancel;
+    use crate::halt::Cancel;
 
     #[test]
     fn a_spool_beside_waiting_bytes_fills_a_block_before_it_writes() {

@@ -1,8 +1,7 @@
 //! Decides which blocks stay in memory, and keeps the others in a temporary file.
 
 use crate::budget::{Budget, Meter};
-use crate::cancel::Cancel;
-use crate::halt::{Halt, Result};
+use crate::halt::{Cancel, Halt, Result};
 use crate::machine::file::{FileExt, temporary_file};
 use std::fs::File;
 use std::io::{self, Read, Write};

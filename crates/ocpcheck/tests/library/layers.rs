@@ -5,8 +5,8 @@ use std::path::Path;
 
 /// A module may use only those before it.
 const LAYERS: &str =
-    "lazy numbering pool limits stage machine json halt cancel budget spill schema index finding rules options reader report
-                      pipeline validator across rewrite show journal private internals";
+    "lazy numbering pool limits stage machine json halt budget spill schema index finding rules options reader report
+                      pipeline validator across rewrite show journal internals";
 
 /// The names from a crate's root down to a module or an item.
 type Names = Vec<String>;

@@ -10,7 +10,6 @@ use crate::limits::{MAX_CATALOG_WORKFLOW, MIB};
 use crate::schema::observation::WORKFLOW;
 use crate::schema::{Type, Version, Versions, Visibility, shown_id};
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::Arc;
 
 /// The six built-in workflows. They are read when the first reference is looked up.
@@ -40,16 +39,9 @@ pub struct Catalog {
 }
 
 /// Why a catalog was refused.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
 pub struct CatalogError(String);
-
-impl fmt::Display for CatalogError {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for CatalogError {}
 
 /// Canonical JSON that gives up on a workflow whose references, resolved, make it too long.
 struct Bounded(Option<Vec<u8>>);
