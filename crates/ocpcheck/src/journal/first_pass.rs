@@ -203,8 +203,7 @@ impl<'r, 'c> FirstPass<'r, 'c> {
     /// Reads once, after the first `filled` bytes of the chunk.
     fn read(&mut self, chunk: &mut Chunk, filled: usize) -> Result<usize> {
         let end = filled + self.budget.batch;
-        // A skim looks a little further ahead than the padding reaches.
-        chunk.buffer.resize(chunk.buffer.len().max(end + 2 * PADDING), 0);
+        chunk.buffer.resize(chunk.buffer.len().max(end + PADDING), 0);
         let count = self.input.read(&mut chunk.buffer[filled..end]);
         self.contents.store.proceed()?;
         self.contents.keep(&chunk.buffer[filled..filled + count])?;

@@ -5,11 +5,11 @@
 use super::pieces::{Oddity, Part, Piece, Settlement, Span};
 use crate::halt::{Halt, Result};
 use crate::json::token::skip_space;
-use crate::json::{Cursor, Extent, Fault, Frame, Framer, Interest, Json, Position, Raw, Skim};
+use crate::json::{Cursor, Extent, Fault, Frame, Framer, Interest, Json, PADDING, Position, Raw};
 use crate::limits::{KIB, MIB};
-use crate::reader::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, unexpected};
+use crate::reader::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, RecordFinder, unexpected};
 use crate::rules::{List, Member};
-use crate::schema::{Version, Visibility};
+use crate::schema::{Fields, Version, Visibility};
 use std::io::Read;
 use std::ops::Range;
 
@@ -92,7 +92,7 @@ impl Outline {
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', &padded[..length]).chain([length]) {
             let (line, first) = (Span { position, length: (end - start) as u64 }, self.pieces.len());
-            if start < end && self.skim(&padded[start..], line).is_none() {
+            if start < end && RecordFinder::lend(|finder| self.skim(&padded[start..], line, finder)).is_none() {
                 self.pieces.truncate(first);
                 let mut unread = &padded[start..end];
                 if let Some(loss) = self.frame(line, usize::MAX, |_, out| Ok(unread.read(out).unwrap_or_default()))? {
@@ -106,8 +106,9 @@ impl Outline {
 
     /// Takes the `line` that starts `padded`, if it is plainly nothing but lists of records.
     #[inline]
-    fn skim(&mut self, padded: &[u8], line: Span) -> Option<()> {
-        let (bytes, mut lists) = (&padded[..line.length as usize], 0);
+    fn skim(&mut self, padded: &[u8], line: Span, finder: &mut RecordFinder) -> Option<()> {
+        let (bytes, padded, mut lists) =
+            (&padded[..line.length as usize], &padded[..line.length as usize + PADDING], 0);
         let end = Cursor::at_opening(bytes, 0).members(|key, value| {
             let Member::List(list) = Member::named(key.spelling)? else { return None };
             let bit = 1 << list as u8;
@@ -116,16 +117,15 @@ impl Outline {
             if self.opened & bit == 0 || bytes.get(value + 1) != Some(&b'{') {
                 self.push(Part::Opening(list), line.part(key.start as u64, key.start as u64), None);
             }
+            finder.prepare(list);
+            let shape = list.schema().0;
             Cursor::at_opening(bytes, value).items(|start| {
-                let (mut id, mut status) = (None, None);
-                let length = Skim::members(&padded[start..], |key, value| match key {
-                    b"id" => id = Some(value),
-                    b"status" => status = Some(value),
-                    _ => {}
-                })?;
-                let span = line.part(start as u64, (start + length) as u64);
-                self.push_record(list, span, |key| if key == "id" { id } else { status });
-                Some(start + length)
+                let (end, fields) = finder.find(padded, start).filter(|&(end, _)| end < bytes.len())?;
+                self.push_record(list, line.part(start as u64, end as u64), |key| match &fields {
+                    Some(fields) => fields.get(shape.find(key.as_bytes())?),
+                    None => Raw::object(&bytes[start..end]).get(key),
+                });
+                Some(end)
             })
         })?;
         (lists != 0 && skip_space(bytes, end) == bytes.len()).then_some(())?;

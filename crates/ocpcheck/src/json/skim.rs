@@ -1,7 +1,6 @@
 //! Passes over a whole array or object whose contents nobody wants, several times as fast as token by token.
 //! It places no fault: where it gives up, [`Syntax`](super::Syntax) or a tape decides.
 
-use super::Raw;
 use super::token::{self, StringEnd, equal_bytes};
 
 /// A skim gives up at a container that stands inside this many.
@@ -42,9 +41,6 @@ pub(crate) struct Skim {
 }
 
 impl Skim {
-    /// How many bytes [`members`](Self::members) looks at for a member.
-    const REACH: usize = 80;
-
     /// Reads the array or object that starts `bytes`. The error is the index at which it gave up, as it does at a key
     /// that may be the `avoided` one.
     #[inline(never)]
@@ -53,38 +49,6 @@ impl Skim {
         let is_whole = skim.container(&mut rest, avoided).is_some();
         skim.length = bytes.len() - rest.len();
         if is_whole { Ok(skim) } else { Err(skim.length) }
-    }
-
-    /// Reads the object that starts `bytes` and lies on one line, shows `each` its members, and returns its length.
-    ///
-    /// It counts nothing, and so is quicker for a small object. It gives up within [`Self::REACH`] of the end of the
-    /// bytes, at a key that is not short and plain, and at white space other than a blank where producers put one.
-    #[inline(always)]
-    pub fn members<'b>(bytes: &'b [u8], each: impl FnMut(&'b [u8], Raw<'b>)) -> Option<usize> {
-        Self::members_at(0, bytes, each)
-    }
-
-    /// The object stands inside `depth` others.
-    #[inline(always)]
-    fn members_at<'b>(depth: usize, bytes: &'b [u8], mut each: impl FnMut(&'b [u8], Raw<'b>)) -> Option<usize> {
-        // All indexes into `ahead` have small bounds, so one check of the length serves a whole member.
-        let (mut rest, mut ahead) = (bytes, bytes.first_chunk::<{ Self::REACH }>().filter(|it| it[0] == b'{')?);
-        loop {
-            let key = 1 + usize::from(ahead[1] == b' ');
-            let colon = plain_string_end(ahead, key).filter(|&end| ahead[end] == b':')?;
-            let value = colon + 1 + usize::from(ahead[colon + 1] == b' ');
-            let (end, has_escapes) = match plain_string_end(ahead, value) {
-                Some(end) => (end, false),
-                None => (value + value_length(&rest[value..], depth)?, true),
-            };
-            let (member, after) = rest.split_at_checked(end)?;
-            each(&ahead[key + 1..colon - 1], Raw { bytes: member.get(value..)?, has_escapes });
-            (rest, ahead) = (after, after.first_chunk()?);
-            if ahead[0] != b',' {
-                let brace = usize::from(ahead[0] == b' ');
-                return (ahead[brace] == b'}').then(|| bytes.len() - rest.len() + brace + 1);
-            }
-        }
     }
 
     #[inline(always)]
@@ -165,39 +129,10 @@ impl Skim {
     }
 }
 
-/// The index after the string at `at`, if one stands there that has at most 32 bytes, all of them plain.
-#[inline(always)]
-fn plain_string_end(ahead: &[u8; Skim::REACH], at: usize) -> Option<usize> {
-    let stops = |start: usize| ahead[start..].first_chunk().map_or(0, token::stops_in) as u16;
-    (ahead[at] == b'"').then_some(())?;
-    let quote = match stops(at + 1) {
-        0 => at + 17 + stops(at + 17).trailing_zeros() as usize,
-        stops => at + 1 + stops.trailing_zeros() as usize,
-    };
-    (ahead[quote] == b'"').then_some(quote + 1)
-}
-
-/// The length of the value that starts `bytes` and lies on one line.
-#[inline(always)]
-fn value_length(bytes: &[u8], depth: usize) -> Option<usize> {
-    #[inline(never)]
-    fn container_length(bytes: &[u8], depth: usize) -> Option<usize> {
-        // Most values are flat. The bound also limits how often a value is read again after giving up.
-        let quickly = if depth < 2 { Skim::members_at(depth + 1, bytes, |_, _| {}) } else { None };
-        quickly.or_else(|| Skim::over(bytes, None).ok().filter(|skim| !skim.has_line_break).map(|skim| skim.length))
-    }
-    let (mut rest, ahead): (_, &Ahead) = (bytes, bytes.first_chunk()?);
-    match ahead[0] {
-        b'"' => string_by_grammar(bytes, 1).map(|(end, _)| end),
-        b'{' | b'[' => container_length(bytes, depth),
-        _ => scalar(&mut rest, ahead).map(|()| bytes.len() - rest.len()),
-    }
-}
-
-/// Reads on in a string from `at`. Returns the index after it, and whether the rest has escapes.
+/// Reads the rest of a string. Returns the index after it, and whether it has escapes.
 #[inline(never)]
-fn string_by_grammar(bytes: &[u8], at: usize) -> Option<(usize, bool)> {
-    let StringEnd::Closed { end, has_escapes } = token::string(bytes, at) else { return None };
+fn string_by_grammar(bytes: &[u8]) -> Option<(usize, bool)> {
+    let StringEnd::Closed { end, has_escapes } = token::string(bytes, 0) else { return None };
     Some((end, has_escapes))
 }
 
@@ -220,7 +155,7 @@ fn string(rest: &mut &[u8]) -> Option<bool> {
         *rest = &inside[plain + 1..];
         return Some(false);
     }
-    let (end, has_escapes) = string_by_grammar(inside, 0)?;
+    let (end, has_escapes) = string_by_grammar(inside)?;
     *rest = &inside[end..];
     Some(has_escapes)
 }

@@ -3,7 +3,10 @@
 use super::frames::Reader;
 use crate::json::token::skip_space;
 use crate::json::{PADDING, Position, Skim};
+use crate::rules::List;
+use crate::schema::{ScanOptions, Scanned, Scanner, Versions};
 use memchr::memmem::{Finder, FinderRev};
+use std::cell::Cell;
 use std::ops::Range;
 
 /// A separator has at most this many bytes.
@@ -77,6 +80,39 @@ impl<'b> Items<'b> {
     }
 }
 
+/// Finds where records end, and checks only their syntax. Matching the scanner's templates takes half as long as a skim.
+pub(crate) struct RecordFinder(Box<Scanner>);
+
+thread_local!(static SPARE: Cell<Option<RecordFinder>> = const { Cell::new(None) });
+
+impl RecordFinder {
+    /// Lends this thread's finder, which keeps its templates from one call to the next.
+    pub fn lend<T>(then: impl FnOnce(&mut Self) -> T) -> T {
+        let mut finder = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(|| Self(Box::default()));
+        let result = then(&mut finder);
+        SPARE.try_with(|spare| spare.set(Some(finder))).ok();
+        result
+    }
+
+    /// Turns to the records of a list.
+    #[inline]
+    pub fn prepare(&mut self, list: List) {
+        let (versions, is_suspect_extension) = (Versions::ALL, |_: &[u8]| false);
+        let options = ScanOptions { versions, is_strict: false, checks_long_text: false, is_suspect_extension };
+        self.0.prepare(list.schema().0, options);
+    }
+
+    /// The index after the array or object at `start` of some `padded` bytes, and its fields if a template has matched.
+    #[inline]
+    pub fn find<'b>(&'b mut self, padded: &'b [u8], start: usize) -> Option<(usize, Option<Scanned<'b>>)> {
+        matches!(padded[start], b'{' | b'[').then_some(())?;
+        match self.0.scan(padded, start) {
+            Some((fields, end)) => Some((end, Some(fields))),
+            None => Some((start + Skim::over(&padded[start..], None).ok()?.length, None)),
+        }
+    }
+}
+
 /// The whole records at the front of some [`Items`].
 #[derive(Default)]
 pub(crate) struct Records {
@@ -96,17 +132,19 @@ impl Records {
         self.end = Some(Position::START.after(&bytes[..self.consumed()]));
     }
 
-    /// Finds the records by their syntax alone.
-    pub fn skim(&mut self, items: Items<'_>) {
+    /// Finds the records of a list by their syntax alone.
+    pub fn skim(&mut self, items: Items<'_>, list: List) {
         self.ranges.clear();
-        while let Some(start) = items.next_record(self.consumed())
-            && self.consumed() < items.until
-            && matches!(items.bytes[start], b'{' | b'[')
-            && let Ok(Skim { length, .. }) = Skim::over(&items.bytes[start..items.length + PADDING], None)
-            && items.ends_record(start + length)
-        {
-            self.ranges.push(start..start + length);
-        }
+        RecordFinder::lend(|finder| {
+            finder.prepare(list);
+            while let Some(start) = items.next_record(self.consumed())
+                && self.consumed() < items.until
+                && let Some((end, _)) = finder.find(&items.bytes[..items.length + PADDING], start)
+                && items.ends_record(end)
+            {
+                self.ranges.push(start..end);
+            }
+        });
         self.measure(items.bytes);
     }
 
@@ -208,9 +246,9 @@ impl Reader<'_> {
 
     /// After [`Frame::Between`](crate::json::Frame::Between): goes past the whole `records` that are at hand, and
     /// returns the offset from which their ranges count.
-    pub fn skim(&mut self, is_first: bool, records: &mut Records) -> u64 {
+    pub fn skim(&mut self, list: List, is_first: bool, records: &mut Records) -> u64 {
         let offset = self.feed.framer.offset();
-        records.skim(self.items(is_first));
+        records.skim(self.items(is_first), list);
         self.pass(records);
         offset
     }

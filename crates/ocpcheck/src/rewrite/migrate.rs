@@ -151,7 +151,8 @@ impl Migration<'_, '_> {
     }
 
     fn records(&mut self, is_first: bool) -> Result<()> {
-        let start = self.reader.skim(is_first, &mut self.records);
+        let Some(Member::List(list)) = self.reader.member else { return Ok(()) };
+        let start = self.reader.skim(list, is_first, &mut self.records);
         if !self.may_need_tiers() {
             return Ok(());
         }

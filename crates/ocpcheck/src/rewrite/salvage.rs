@@ -180,7 +180,7 @@ impl<'s, 'o, 'p, 'w> Salvaging<'s, 'o, 'p, 'w> {
                 }
                 (Frame::Between { is_first }, Within::List(list)) => {
                     self.waiting.extend(is_first.then_some((Piece::ListStart, self.member.0..offset)));
-                    let start = self.reader.skim(is_first, &mut records);
+                    let start = self.reader.skim(list, is_first, &mut records);
                     let ranges = records.ranges.iter().map(|it| start + it.start as u64..start + it.end as u64);
                     self.keep_records(list, ranges)?;
                 }

@@ -5,7 +5,7 @@ use super::matcher::{Active, Matcher};
 use crate::halt::Result;
 use crate::json::{Path, Position};
 use crate::reader::{Examiner, Items, Records};
-use crate::rules::Holder;
+use crate::rules::{Holder, List};
 
 /// The whole records at the front of some bytes.
 #[derive(Default)]
@@ -22,14 +22,14 @@ impl AsRef<Records> for Skimmed {
 }
 
 impl Examiner for Ids<'_> {
-    /// What the list's records are, if ids are sought in them.
-    type Task = Option<Holder>;
+    /// The list, and what its records are if ids are sought in them.
+    type Task = (List, Option<Holder>);
     type Tools = ();
     type Examined = Skimmed;
 
-    fn examine(&self, items: Items<'_>, holder: Option<Holder>, (): &mut (), skimmed: &mut Skimmed) -> Result<()> {
+    fn examine(&self, items: Items<'_>, (list, holder): Self::Task, (): &mut (), skimmed: &mut Skimmed) -> Result<()> {
         let Skimmed { records, holders } = skimmed;
-        records.skim(items);
+        records.skim(items, list);
         holders.clear();
         if let Some(holder) = holder.filter(|_| self.may_be_in(&items.bytes[..records.consumed()])) {
             let holds = |&index: &usize| self.find(holder, &items.bytes[records.ranges[index].clone()], drop);

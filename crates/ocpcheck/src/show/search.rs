@@ -133,7 +133,7 @@ impl<'r: 'env, 'env> Search<'_, 'r, '_, '_, 'env> {
                         progress.take(found.examined, found.bytes, found.position, self.matcher)?;
                         Ok(!progress.has_all(self.matcher))
                     };
-                    self.batches.take(self.reader, is_first, holder, (&mut (), &mut skimmed), take)?;
+                    self.batches.take(self.reader, is_first, (list, holder), (&mut (), &mut skimmed), take)?;
                 }
                 Frame::Value(extent) => {
                     let index = *progress.index;
