@@ -101,11 +101,11 @@ pub(super) fn hash(hasher: &RandomState, text: &[u8]) -> u64 {
     // The usual lengths of an id, for which the hasher would make a call. At most 17 ids of such a length share both
     // ends, so the length need not be hashed.
     if let Some([head, tail]) = text::ends(text) {
-        state.write_u128(u128::from_ne_bytes(head));
-        state.write_u128(u128::from_ne_bytes(tail));
+        state.write_u128(u128::from_ne_bytes(*head));
+        state.write_u128(u128::from_ne_bytes(*tail));
     } else if let Some([head, tail]) = text::ends(text) {
-        state.write_u64(u64::from_ne_bytes(head));
-        state.write_u64(u64::from_ne_bytes(tail));
+        state.write_u64(u64::from_ne_bytes(*head));
+        state.write_u64(u64::from_ne_bytes(*tail));
     } else {
         state.write(text);
     }
@@ -150,26 +150,37 @@ impl Mentions {
     fn add_known<const N: usize>(&mut self, namespace: Namespace, text: &[u8], is_referenced: bool) -> Mention {
         let (hash, length, ends) = (hash(&self.hasher, text), text.len(), text::ends::<N>(text));
         let cached = &mut self.cache[((hash >> 40) as usize ^ namespace as usize) % CACHE];
-        if let Some(entry) = self.entries.get_mut(*cached as usize)
+        let mention = Mention(*cached);
+        if let Some(entry) = self.entries.get_mut(mention.0 as usize)
             && (entry.hash == hash && entry.length == length as u32 && entry.namespace == namespace)
-            && if N == 0 { entry.text(&self.long_ids) == text } else { text::ends(&entry.text[..length]) == ends }
+            && match ends {
+                Some([head, tail]) => {
+                    entry.text.first_chunk() == Some(head) && entry.text[..length].last_chunk() == Some(tail)
+                }
+                None => entry.text(&self.long_ids) == text,
+            }
         {
             entry.is_referenced |= is_referenced;
-            return Mention(*cached);
+            return mention;
         }
-        *cached = self.entries.len() as u32;
-        let entry =
-            self.entries.push_mut(Mentioned { hash, length: length as u32, is_referenced, ..Mentioned::blank(namespace) });
+        let mention = Mention(self.entries.len() as u32);
+        *cached = mention.0;
+        let entry = self.entries.push_mut(Mentioned {
+            hash,
+            length: length as u32,
+            is_referenced,
+            ..Mentioned::blank(namespace)
+        });
         if let Some([head, tail]) = ends {
-            entry.text[..N].copy_from_slice(&head);
-            entry.text[length - N..length].copy_from_slice(&tail);
+            entry.text[..N].copy_from_slice(head);
+            entry.text[length - N..length].copy_from_slice(tail);
         } else if let Some(short) = entry.text.get_mut(..length) {
             short.copy_from_slice(text);
         } else {
             entry.text[..4].copy_from_slice(&(self.long_ids.len() as u32).to_ne_bytes());
             self.long_ids.extend_from_slice(text);
         }
-        Mention(*cached)
+        mention
     }
 
     #[inline(always)]

@@ -126,15 +126,15 @@ impl Table {
 
     /// Forgets all ids. Only a table of one chunk keeps its memory, so that little is held between documents.
     pub fn clear(&mut self) {
-        let (mut buckets, mut chunks) = (std::mem::take(&mut self.buckets), std::mem::take(&mut self.chunks));
-        *self = match &mut chunks[..] {
+        match &mut self.chunks[..] {
+            _ if self.len == 0 => {}
             [only] if only.bytes.capacity() <= KIB => {
-                buckets.fill(Bucket::default());
+                self.buckets.fill(Bucket::default());
                 only.bytes.clear();
-                Self { chunk_bytes: only.bytes.capacity(), buckets, chunks, ..Self::default() }
+                self.len = 0;
             }
-            _ => Self::default(),
-        };
+            _ => *self = Self::default(),
+        }
     }
 
     pub fn get(&self, number: u32) -> Option<&[u8]> {

@@ -158,6 +158,10 @@ impl<'t> Json<'t> for Raw<'t> {
         self.members().map(|(key, value)| (key.text(), value))
     }
 
+    fn spelling(self) -> Option<&'t [u8]> {
+        Some(self.bytes)
+    }
+
     #[cold]
     fn on_tape<T>(self, read: impl FnMut(Value<'_>) -> T) -> T {
         Parser::default().parse(self.bytes, read).expect("a raw value is well-formed")

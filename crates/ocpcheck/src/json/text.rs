@@ -6,11 +6,8 @@ use unicode_general_category::{GeneralCategory as Category, get_general_category
 
 /// The first and the last `N` bytes of a text of `N` to twice as many, which together are all of it.
 #[inline(always)]
-pub(crate) fn ends<const N: usize>(text: &[u8]) -> Option<[[u8; N]; 2]> {
-    if text.len() < N || text.len() > 2 * N {
-        return None;
-    }
-    Some([text[..N].try_into().ok()?, text[text.len() - N..].try_into().ok()?])
+pub(crate) fn ends<const N: usize>(text: &[u8]) -> Option<[&[u8; N]; 2]> {
+    Some([text.first_chunk().filter(|_| text.len() <= 2 * N)?, text.last_chunk()?])
 }
 
 /// `left == right`, without the call to `memcmp` that would cost more than comparing an id or a word does.
@@ -44,12 +41,10 @@ pub(crate) fn append(text: &[u8], out: &mut Vec<u8>) {
     let (Some([head, tail]), 32..) = (ends::<16>(text), out.capacity() - out.len()) else {
         return out.extend_from_slice(text);
     };
-    let mut whole = [0; 32];
-    whole[..16].copy_from_slice(&head);
     let start = out.len();
-    out.extend_from_slice(&whole);
+    out.extend_from_slice([*head; 2].as_flattened());
     out.truncate(start + text.len());
-    *out.last_chunk_mut().expect("the text has 16 bytes") = tail;
+    *out.last_chunk_mut().expect("the text has 16 bytes") = *tail;
 }
 
 /// The number of code points.

@@ -45,6 +45,11 @@ pub(crate) trait Json<'t>: Copy {
         self.entries().map(|(key, _)| key)
     }
 
+    /// The value's bytes, unless it is on a tape.
+    fn spelling(self) -> Option<&'t [u8]> {
+        None
+    }
+
     /// Lends the value on a tape, which may take parsing it.
     fn on_tape<T>(self, read: impl FnMut(Value<'_>) -> T) -> T;
 

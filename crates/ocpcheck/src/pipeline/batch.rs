@@ -61,6 +61,16 @@ pub(crate) struct Checked {
     pub marks: Marks,
 }
 
+/// Like [`Items::next_record`], but quicker at the `end` of a record.
+#[inline(always)]
+fn record_after(items: &Items<'_>, end: usize) -> Option<usize> {
+    match items.bytes.get(end..end + 3).filter(|_| end + 2 < items.length) {
+        Some(b",\n{" | b", {") => Some(end + 2),
+        Some([b',', b'{', _]) => Some(end + 1),
+        _ => items.next_record(end),
+    }
+}
+
 /// The internal error for a value that the framer accepts and simd-json refuses.
 #[cold]
 pub(super) fn disagreement(offset: u64) -> Box<Halt> {
@@ -108,26 +118,26 @@ impl Checked {
         tools.scanner.choose_vectors(shared.tuning.baseline_vectors);
         let (list, ranges, facts) = (task.list, &mut self.records.ranges, &mut self.facts);
         facts.ids.allowance = shared.budget.batch_ids();
-        let is_full = |facts: &Facts| facts.ids.is_overdrawn() && items.start != Start::OneRecord;
+        let is_full = move |facts: &Facts| facts.ids.is_overdrawn() && items.start != Start::OneRecord;
         let next_record = |at| if at < items.until { items.next_record(at) } else { None };
         let (mut at, mut taped) = (0, 0);
         while let Some(start) = next_record(at) {
             if !shared.tuning.without_scanner {
+                let (check, facts, ranges, parser) = (&mut check, &mut *facts, &mut *ranges, &mut tools.parser);
                 tools.scanner.scan_each(
                     &items.bytes[..items.length + PADDING],
                     start,
                     #[inline(always)]
-                    |record, range| {
-                        let next = items.next_record(range.end);
-                        (next.is_some() || items.ends_record(range.end)).then_some(())?;
-                        list.check_scanned(record, ranges.len() as u32, &mut tools.parser, &mut check, facts);
-                        (!is_full(facts)).then_some(())?;
-                        at = range.end;
-                        ranges.push(range);
-                        next.filter(|_| at < items.until)
+                    move |record, range| {
+                        let (end, next) = (range.end, record_after(&items, range.end));
+                        (next.is_some() || items.ends_record(end)).then_some(())?;
+                        list.check_scanned(record, ranges.len() as u32, parser, check, facts);
+                        (!is_full(facts)).then(|| ranges.push(range))?;
+                        next.filter(|_| end < items.until)
                     },
                 );
             }
+            at = ranges.last().map_or(0, |record| record.end);
             let Some(start) = next_record(at).filter(|_| !is_full(facts)) else { break };
             let record = Record { items: &items, list, start, index: ranges.len() as u32 };
             let end = Stage::Tape.run(|| record.check_on_tape(&mut tools.parser, &mut check, facts))?;

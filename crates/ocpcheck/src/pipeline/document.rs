@@ -8,7 +8,9 @@ use crate::json::{Frame, Parser, Path, Position, Raw};
 use crate::options::Options;
 use crate::reader::{Damage, Items, Reader};
 use crate::report::{Ending, Lost, Pending, Report, Stats};
-use crate::rules::{Check, Clock, Declared, Early, Element, Facts, List, Lists, Member, RuleOptions, Streamed};
+use crate::rules::{
+    Check, Clock, Declared, Early, Element, Facts, List, Lists, Member, MemberSet, RuleOptions, Streamed,
+};
 use crate::schema::Version;
 use strum::VariantArray;
 
@@ -16,7 +18,7 @@ use strum::VariantArray;
 pub(super) enum Late {
     /// The record is an event that is earlier than the one before it.
     Early(Early),
-    /// The record is the first to have an element that a producer's capabilities speak of.
+    /// The record is the first to have an element that the producer's capabilities deny.
     Contains(Element),
     /// An earlier record has the same id.
     Duplicate,
@@ -34,7 +36,7 @@ pub(crate) struct Document<'d> {
     pub findings: Collector<'d>,
     pub root: Option<Root>,
     /// OCP's members that have been read to their end, and the lists that have begun.
-    pub members: Vec<Member>,
+    pub members: MemberSet,
     pub declared: Declared,
     pub lists: Lists,
     /// The index of the next record in the list that is being read.
@@ -64,7 +66,7 @@ impl<'d> Document<'d> {
             rules,
             findings,
             root: None,
-            members: Vec::with_capacity(Member::all().count()),
+            members: MemberSet::NONE,
             declared: Declared::default(),
             lists: Lists::default(),
             next_index: 0,
@@ -151,10 +153,12 @@ impl<'d> Document<'d> {
     /// Compares the next records, of which these are the `facts`, with those before them. Ids are left to the index.
     pub(super) fn late_facts(&mut self, facts: &Facts) -> Vec<(u32, Late)> {
         let mut late = Vec::from_iter(self.clock.advance(facts).map(|early| (early.record, Late::Early(early))));
-        let is_new = |&&(_, element): &&(u32, Element)| !self.declared.capabilities.has(element);
-        late.extend(
-            facts.elements.firsts.iter().filter(is_new).map(|&(record, element)| (record, Late::Contains(element))),
-        );
+        for &(record, element) in &facts.elements.firsts {
+            match self.declared.capabilities.denies(element) {
+                true => late.push((record, Late::Contains(element))),
+                false => self.declared.capabilities.note(element),
+            }
+        }
         late
     }
 
@@ -211,15 +215,21 @@ impl<'d> Document<'d> {
 
     /// Whether nothing could be added to the members so far that the document must have.
     pub fn has_required_members(&self) -> bool {
-        let has = |member| self.members.contains(&member);
+        let has = |member| self.members.has(member);
         [Member::Ocp, Member::Producer, Member::Privacy].into_iter().all(has)
             && (has(Member::Flow) || has(Member::Run) && has(Member::List(List::Nodes)))
+    }
+
+    /// Notes that one of OCP's members begins at `position`.
+    pub fn begin_member(&mut self, member: Member, position: Position) {
+        self.declared.begin(member, position);
+        self.declared.settle(&mut self.findings);
     }
 
     pub fn begin_list(&mut self, list: List, position: Position) {
         self.next_index = 0;
         self.lists.begin(list, position);
-        self.members.push(Member::List(list));
+        self.members.add(Member::List(list));
     }
 
     pub fn end_list(&mut self, list: List, index: &mut Index<'_>) {
@@ -238,9 +248,9 @@ impl<'d> Document<'d> {
         if first != b'{' && self.damage.is_none() {
             self.check(position, |check, _| Declared::report_not_an_object(first, check));
         }
-        let is_whole = !is_cut && !self.may_lack_members && (self.damage.is_none() || !self.members.is_empty());
-        for member in Member::all().filter(|_| is_whole) {
-            if first == b'{' && member.is_missed() && !self.members.contains(&member) {
+        let is_whole = !is_cut && !self.may_lack_members && (self.damage.is_none() || self.members != MemberSet::NONE);
+        for member in Member::ALL.into_iter().filter(|_| is_whole) {
+            if first == b'{' && !self.members.has(member) && member.is_missed() {
                 let fact = self.check(position, |check, _| Declared::miss(member, check));
                 self.learn(fact);
             }
@@ -271,13 +281,14 @@ impl<'d> Document<'d> {
     }
 
     pub fn into_report(mut self, ending: Ending, stats: Stats, whole_until: Option<u64>, options: &Options) -> Report {
-        let has_content = self.members.iter().any(|member| matches!(member, Member::Run | Member::List(_)));
-        let has_header = self.members.iter().any(|member| matches!(member, Member::Producer | Member::Privacy));
+        let has_content =
+            self.members.has(Member::Run) || List::VARIANTS.iter().any(|&list| self.members.has(Member::List(list)));
+        let has_header = self.members.has(Member::Producer) || self.members.has(Member::Privacy);
         let (is_fragment, deny_warnings) = (has_content && !has_header, options.deny_warnings);
         self.declared.is_object = self.root.is_some_and(|root| root.first == b'{');
         if let Ending::Refused { .. } | Ending::Damaged { .. } = ending {
             self.declared.comparable = self.declared.comparable.without_facts();
-            self.declared.is_object = !self.members.is_empty();
+            self.declared.is_object = self.members != MemberSet::NONE;
         }
         self.declared.confirm(&self.findings);
         let (declared, listing) = (self.declared, self.findings.finish());
@@ -301,7 +312,7 @@ impl<'d> Document<'d> {
     /// What a document leaves unchecked that is cut off, or else `is_damaged`.
     fn pending(&self, is_damaged: bool) -> Vec<Pending> {
         let mut pending = vec![if is_damaged { Pending::Lost } else { Pending::Rest }];
-        if !self.members.contains(&Member::Ocp) && self.rules.expect_ocp.is_none() {
+        if !self.members.has(Member::Ocp) && self.rules.expect_ocp.is_none() {
             pending.push(Pending::Version);
         }
         let is_open = |list| self.may_grow || !self.lists.is_complete(list);
@@ -313,7 +324,7 @@ impl<'d> Document<'d> {
         // From 0.4, E171 depends on `run`.
         let is_run_of_0_4 = self.findings.is_certain(Condition::since(Version::V0_4) & !Condition::FLOW_DOCUMENT);
         let unread = [Member::Producer, Member::Privacy].into_iter().chain(is_run_of_0_4.then_some(Member::Run));
-        let unread = unread.filter(|member| !self.members.contains(member));
+        let unread = unread.filter(|member| !self.members.has(*member));
         let unread: Vec<_> = unread.map(Member::name).collect();
         if !unread.is_empty() {
             pending.push(Pending::Members(unread));

@@ -9,12 +9,12 @@ mod commit;
 mod describe;
 mod document;
 mod ending;
-mod foresight;
 mod growth;
 mod one_record;
 mod reading;
 mod scratch;
 mod setup;
+mod small;
 
 pub(crate) use batch::{Shared, Tools};
 #[cfg(feature = "internals")]
@@ -37,6 +37,7 @@ use crate::spill::Store;
 use crate::stage::Stage;
 use reading::Reading;
 use scratch::Scratch;
+use small::Small;
 use std::fs::File;
 
 /// How a document's bytes arrive.
@@ -99,7 +100,7 @@ pub(crate) fn run_with<'s: 'r + 'd, 'r, 'd>(
 
     let is_small = budget.is_workable() && reader.feed.fill_to(budget.batch).is_ok() && reader.feed.framer.has_ended();
     if is_small && options.expect_ocp.is_none() {
-        document.findings.foresee(foresight::cases(reader.feed.framer.unread()));
+        document.findings.foresee(small::foresee(reader.feed.framer.unread()));
     }
     let ids = Ids::new(&store.meter, budget.threads, is_small && options.tuning.spill_past.is_none());
     let ids = ids.reusing(&mut scratch.tables);
@@ -128,9 +129,16 @@ fn check<'env, 'r: 'env>(
     if !shared.budget.is_workable() {
         return Err(Halt::Memory { position: None, what: "the pipeline".into(), room: 0 }.into());
     }
-    let read = std::thread::scope(|scope| {
-        Reading { reader, document, index, scratch, batches: Batches::new(scope, shared, shared.budget), shared }.root()
-    });
+    let is_small = reader.feed.framer.has_ended() && reader.feed.input.error().is_none();
+    let read =
+        if is_small && !shared.tuning.without_scanner && (Small { document, index, scratch, shared }).check(reader)? {
+            Ok(())
+        } else {
+            std::thread::scope(|scope| {
+                let batches = Batches::new(scope, shared, shared.budget);
+                Reading { reader, document, index, scratch, batches, shared }.root()
+            })
+        };
     let is_cut = excuse_cut(read, reader)? || document.may_grow;
     reader.feed.following.inspect(|following| following.is_finished.set(true));
 

@@ -68,11 +68,10 @@ impl<'s: 'env, 'env> Reading<'_, 's, '_, '_, '_, 'env> {
             (_, Some(member)) if self.may_be(FROM_0_4) => return self.in_both_ways(member, position, streamed),
             _ => return self.reader.prove(false).and_then(|()| self.streamed(Condition::ALWAYS, position, streamed)),
         };
-        if self.document.members.contains(&member) {
+        if self.document.members.has(member) {
             return Err(Halt::RepeatedMember { position, name: member.name() }.into());
         }
-        self.document.declared.begin(member, position);
-        self.document.declared.settle(&mut self.document.findings);
+        self.document.begin_member(member, position);
         match member {
             Member::List(list) if first == b'[' => {
                 self.document.begin_list(list, position);
@@ -90,7 +89,7 @@ impl<'s: 'env, 'env> Reading<'_, 's, '_, '_, '_, 'env> {
         if let Member::List(list) = member {
             self.document.end_list(list, self.index);
         }
-        self.document.members.push(member);
+        self.document.members.add(member);
         Ok(())
     }
 
@@ -147,13 +146,13 @@ impl<'s: 'env, 'env> Reading<'_, 's, '_, '_, '_, 'env> {
         let start = self.reader.feed.framer.mark();
         self.streamed(!FROM_0_4, position, streamed)?;
         let (length, is_repeated) =
-            (self.reader.feed.framer.position().offset - start.offset, self.document.members.contains(&member));
+            (self.reader.feed.framer.position().offset - start.offset, self.document.members.has(member));
         let is_rewound = self.reader.feed.framer.rewind_if(!is_repeated);
         let halt = match () {
             () if is_repeated => Halt::RepeatedMember { position, name: member.name() }.into(),
             () if length > MAX_RECORD as u64 => Fault::too_long(start).into(),
             () => {
-                self.document.members.push(member);
+                self.document.members.add(member);
                 let extent = Extent { position: start, length: length as usize, tokens: 0 };
                 let read = if is_rewound {
                     self.held(member, position)
@@ -196,19 +195,12 @@ impl<'s: 'env, 'env> Reading<'_, 's, '_, '_, '_, 'env> {
 
     /// Checks a member of the header where it stands, if it is short, wholly at hand, and the scanner accepts it.
     fn scanned(&mut self, member: Member, position: Position) -> Result<bool> {
-        let (Shared { budget, tuning, .. }, framer) = (self.shared, &mut self.reader.feed.framer);
-        if tuning.without_scanner || member.header_shape().is_none() {
+        let framer = &mut self.reader.feed.framer;
+        let padded = &framer.unread_padded()[..framer.unread().len().min(self.shared.budget.batch) + PADDING];
+        let Some(length) = self.scratch.scan_header(member, padded, position, self.document, self.shared) else {
             return Ok(false);
-        }
-        let (header, parser) = (self.scratch.header.get_or_insert_default(), &mut self.scratch.tools.parser);
-        header.scanner.choose_vectors(tuning.baseline_vectors);
-        let padded = &framer.unread_padded()[..framer.unread().len().min(budget.batch) + PADDING];
-        let checked = self
-            .document
-            .check(position, |check, declared| header.check(member, padded, position, parser, declared, check));
-        let Some((length, fact)) = checked else { return Ok(false) };
+        };
         framer.skip_value(length);
-        self.document.learn(fact);
         self.document.declared.commit_run(self.index)?;
         self.reader.expect(Frame::MemberEnd).map(|()| true)
     }

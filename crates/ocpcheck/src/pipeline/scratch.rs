@@ -1,9 +1,11 @@
 //! The buffers of the caller's thread. They outlive a small document, since making them would be much of its time.
 
-use super::batch::{Checked, Tools};
+use super::batch::{Checked, Shared, Tools};
+use super::document::Document;
 use crate::index::SpareTables;
+use crate::json::Position;
 use crate::limits::BATCH;
-use crate::rules::{Facts, HeaderScanner};
+use crate::rules::{Facts, HeaderScanner, Member};
 use std::cell::Cell;
 
 #[derive(Default)]
@@ -25,6 +27,25 @@ thread_local!(static SPARE: Cell<Option<Box<Scratch>>> = const { Cell::new(None)
 impl Scratch {
     pub fn take() -> Box<Self> {
         SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default()
+    }
+
+    /// Checks a member of the header, whose key is at `position` and whose value starts `padded`. Returns the value's
+    /// length, unless it needs a tape.
+    pub fn scan_header(
+        &mut self,
+        member: Member,
+        padded: &[u8],
+        position: Position,
+        document: &mut Document<'_>,
+        Shared { tuning, .. }: &Shared<'_>,
+    ) -> Option<usize> {
+        member.header_shape().filter(|_| !tuning.without_scanner)?;
+        let header = self.header.get_or_insert_default();
+        header.scanner.choose_vectors(tuning.baseline_vectors);
+        let (length, fact) =
+            document.check(position, |check, declared| header.check(member, padded, position, declared, check))?;
+        document.learn(fact);
+        Some(length)
     }
 
     /// Keeps the buffers for this thread's next document, unless they have grown with a large one.

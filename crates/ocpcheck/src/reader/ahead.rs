@@ -5,11 +5,11 @@
 
 use super::brackets::{Brackets, Mark};
 use super::feed::Feed;
-use super::signs::{Layout, MemberSet};
+use super::signs::Layout;
 use crate::halt::Result;
 use crate::json::Skim;
 use crate::limits::{LOOK_AHEAD, MIB};
-use crate::rules::Member;
+use crate::rules::{Member, MemberSet};
 
 /// Members that any object may have prove nothing. They lengthen the look-ahead by up to this many bytes.
 const UNTELLING: u64 = 16 * MIB as u64;

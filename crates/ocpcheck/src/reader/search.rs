@@ -7,13 +7,13 @@
 use super::ahead::{self, Ahead, Due, Outcome};
 use super::brackets::{Brackets, Mark};
 use super::feed::{Feed, Measured};
-use super::signs::{Key, Layout, MemberSet, RECORD_DEPTH, SHORT, Within};
+use super::signs::{Key, Layout, RECORD_DEPTH, SHORT, Within};
 use super::stretch::Trail;
 use crate::halt::Result;
 use crate::json::Restart;
 use crate::json::token::is_space;
 use crate::limits::{BATCH, KIB, LOOK_AHEAD, MAX_DEPTH, MAX_RECORD};
-use crate::rules::{List, Member};
+use crate::rules::{List, Member, MemberSet};
 
 /// So many sound bytes bear out a candidate although other damage follows them.
 const SOUND: u64 = 4 * KIB as u64;

@@ -6,7 +6,7 @@ use crate::halt::Result;
 use crate::json::token::{self, StringEnd};
 use crate::json::{Restart, text};
 use crate::limits::{LOOK_AHEAD, MAX_RECORD};
-use crate::rules::{List, Member};
+use crate::rules::{List, Member, MemberSet};
 use crate::schema::document::is_field_name;
 use crate::schema::{Shape, Versions};
 use std::collections::BTreeSet;
@@ -43,36 +43,6 @@ pub(super) struct Layout {
     pub torn: BTreeSet<u64>,
     /// A look-ahead has shown that the records and members before this offset stand inside no value.
     pub looked_until: u64,
-}
-
-/// A set of OCP's members.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct MemberSet(u16);
-
-impl MemberSet {
-    pub const NONE: Self = Self(0);
-
-    #[inline]
-    fn bit(member: Member) -> u16 {
-        1 << match member {
-            Member::Ocp => 0,
-            Member::Kind => 1,
-            Member::Producer => 2,
-            Member::Privacy => 3,
-            Member::Run => 4,
-            Member::Flow => 5,
-            Member::Ext => 6,
-            Member::List(list) => 7 + list as u16,
-        }
-    }
-
-    pub fn has(self, member: Member) -> bool {
-        self.0 & Self::bit(member) != 0
-    }
-
-    pub fn add(&mut self, member: Member) {
-        self.0 |= Self::bit(member);
-    }
 }
 
 /// A short key, and where its value starts.

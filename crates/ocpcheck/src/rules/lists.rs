@@ -7,8 +7,7 @@ use crate::finding::{Breach, Code, Collector, Condition, Place};
 use crate::index::{Id, Mention, Namespace, Resolved, Site};
 use crate::json::{Json, Path, Position};
 use crate::schema::Version::{V0_1, V0_2};
-use crate::schema::document::DOCUMENT;
-use crate::schema::{Fields, Shape, Slot, Type, Versions, Visibility, shown_id};
+use crate::schema::{Fields, Slot, Visibility, shown_id};
 use std::cell::OnceCell;
 use std::fmt;
 use strum::{EnumCount, VariantArray};
@@ -74,7 +73,7 @@ pub(crate) enum List {
 impl List {
     pub const NAMES: [&str; List::COUNT] = ["groups", "nodes", "edges", "attempts", "artifacts", "events"];
 
-    pub fn name(self) -> &'static str {
+    pub const fn name(self) -> &'static str {
         List::NAMES[self as usize]
     }
 
@@ -98,22 +97,6 @@ impl List {
         Self::VARIANTS[usize::from(number)]
     }
 
-    /// The shape of the list's records, and the versions that have the list.
-    pub fn schema(self) -> (&'static Shape, Versions) {
-        const SLOTS: [Slot; List::COUNT] = {
-            let (mut slots, mut list) = ([DOCUMENT.slot(List::NAMES[0]); List::COUNT], 1);
-            while list < List::COUNT {
-                (slots[list], list) = (DOCUMENT.slot(List::NAMES[list]), list + 1);
-            }
-            slots
-        };
-        let field = DOCUMENT.field(SLOTS[self as usize]);
-        match field.of {
-            Type::Array { items: &Type::Object(shape), .. } => (shape, field.versions),
-            _ => unreachable!("every list is an array of objects in the document's shape"),
-        }
-    }
-
     pub(super) fn report_not_an_array(self, found: &str, check: &mut Check<'_>) {
         let bucket = Code::E104.when(Condition::ruled_by(self.schema().1));
         let message = format_args!("expected '{}' to be an array, found {found}", self.name());
@@ -132,7 +115,12 @@ impl List {
 
 /// Defines a record's id, if that is a string.
 #[inline(always)]
-pub(super) fn define<'t>(namespace: Namespace, record: &impl Fields<'t>, id: Slot, facts: &mut Facts) -> Option<Mention> {
+pub(super) fn define<'t>(
+    namespace: Namespace,
+    record: &impl Fields<'t>,
+    id: Slot,
+    facts: &mut Facts,
+) -> Option<Mention> {
     #[inline(never)]
     fn define_any<'t>(namespace: Namespace, id: impl Json<'t>, facts: &mut Facts) -> Option<Mention> {
         Some(facts.ids.define(namespace, &id.text()?))

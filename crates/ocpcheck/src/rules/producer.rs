@@ -1,5 +1,6 @@
 //! The producer, and what it declares that it can write.
 
+use super::remembered::Remembered;
 use super::rule::Rule;
 use super::{Check, Element};
 use crate::finding::{Code, Collector, Condition, Producer};
@@ -39,8 +40,9 @@ pub(crate) struct Capabilities {
 }
 
 impl Capabilities {
-    pub fn has(&self, element: Element) -> bool {
-        self.contained & element.bit() != 0
+    /// Whether the document may not have this element, and has not been found to.
+    pub fn denies(&self, element: Element) -> bool {
+        self.denied & element.bit() != 0
     }
 
     pub fn note(&mut self, element: Element) {
@@ -65,22 +67,30 @@ impl Capabilities {
     }
 }
 
+/// The bits of the elements that these `capabilities` declare false.
+fn denied<'t>(capabilities: impl Json<'t>) -> u32 {
+    capabilities.entries().fold(0, |denied, (key, value)| match value.boolean() {
+        Some(false) => denied | Element::bits_named(&key, u32::MAX),
+        // Of a repeated key the last value counts.
+        _ => denied & !Element::bits_named(&key, denied),
+    })
+}
+
 /// Checks `producer`, and returns who the producer is.
 pub(super) fn check<'t>(
     producer: &impl Fields<'t>,
     position: Position,
     capabilities: &mut Capabilities,
     path: &Path<'_>,
+    remembered: Option<&mut Remembered>,
     check: &mut Check<'_>,
 ) -> Condition {
     match producer.get(const { PRODUCER.slot("capabilities") }) {
         Some(declared) => {
-            capabilities.denied = declared.entries().fold(0, |denied, (key, value)| match value.boolean() {
-                Some(false) => denied | Element::bits_named(&key, u32::MAX),
-                // Of a repeated key the last value counts.
-                _ if denied != 0 => denied & !Element::bits_named(&key, denied),
-                _ => denied,
-            });
+            capabilities.denied = match remembered.zip(declared.spelling()) {
+                Some((remembered, spelling)) => remembered.denied(spelling, || denied(declared)),
+                None => denied(declared),
+            };
             capabilities.position = Some(position);
         }
         None => {

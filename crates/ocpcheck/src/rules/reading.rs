@@ -2,20 +2,18 @@
 
 use super::identity::Identity;
 use super::pedantic::{self, RunFacts};
+use super::remembered::Remembered;
 use super::rule::Rule;
-use super::{
-    Capabilities, Check, Element, FlowFacts, List, Membership, RunOfFlow, configuration, cost, flow, producer, run,
-};
+use super::{Capabilities, Check, Element, FlowFacts, Member, Membership, RunOfFlow, cost, flow, producer, run};
 use crate::finding::{Breach, Code, Collector, Condition, Constraint, DocumentKind, Producer};
 use crate::halt::Result;
 use crate::index::Index;
 use crate::json::canonical::Output;
 use crate::json::{Json, Kind, Path, Position, Value};
 use crate::schema::Version::{V0_1, V0_3, V0_4};
-use crate::schema::document::{DOCUMENT, PRIVACY, PRODUCER, RUN};
-use crate::schema::{Field, Fields, Members, Shape, Type, Version, Versions, Visibility, Walker, shown};
+use crate::schema::document::{DOCUMENT, PRIVACY};
+use crate::schema::{Fields, Members, Type, Version, Versions, Visibility, Walker, shown};
 use serde::{Deserialize, Serialize};
-use strum::VariantArray;
 
 pub(super) static E001: Rule = Rule {
     since: V0_1,
@@ -46,100 +44,6 @@ pub(super) static E003: Rule = Rule {
 
 /// Ends the message of an E003, lest a short report pass for a document with few faults.
 const SCHEMA_SKIPPED: &str = "without a known version, the schema was not checked";
-
-/// One of OCP's top-level members.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Member {
-    Ocp,
-    Kind,
-    Producer,
-    Privacy,
-    Run,
-    Flow,
-    List(List),
-    Ext,
-}
-
-impl Member {
-    /// Every member. `kind` comes before those that it makes required.
-    pub fn all() -> impl Iterator<Item = Self> {
-        use Member::*;
-        let lists = self::List::VARIANTS.iter().copied().map(List);
-        [Ocp, Kind, Producer, Privacy, Run, Flow, Ext].into_iter().chain(lists)
-    }
-
-    /// The member with this key, if it is OCP's whatever the version. See [`named_from_0_4`](Self::named_from_0_4).
-    pub fn named(key: &[u8]) -> Option<Self> {
-        match key {
-            b"ocp" => Some(Member::Ocp),
-            b"producer" => Some(Member::Producer),
-            b"privacy" => Some(Member::Privacy),
-            b"run" => Some(Member::Run),
-            b"ext" => Some(Member::Ext),
-            _ => List::VARIANTS.iter().copied().find(|list| list.name().as_bytes() == key).map(Member::List),
-        }
-    }
-
-    /// `kind` or `flow`. Below 0.4 these are unknown members: of any size, and harmless if repeated.
-    pub fn named_from_0_4(key: &[u8]) -> Option<Self> {
-        [Member::Kind, Member::Flow].into_iter().find(|member| member.name().as_bytes() == key)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Member::Ocp => "ocp",
-            Member::Kind => "kind",
-            Member::Flow => "flow",
-            Member::Producer => "producer",
-            Member::Privacy => "privacy",
-            Member::Run => "run",
-            Member::List(list) => list.name(),
-            Member::Ext => "ext",
-        }
-    }
-
-    pub(super) fn field(self) -> &'static Field {
-        DOCUMENT.field(DOCUMENT.find(self.name().as_bytes()).expect("every member is a field of the document"))
-    }
-
-    /// Whether a document's lack of this member is a fault, or settles anything.
-    pub fn is_missed(self) -> bool {
-        !matches!(self, Member::Ext | Member::List(_)) || self.field().required
-    }
-
-    /// The shape of `producer`, `privacy` or `run`, which together are the header.
-    pub fn header_shape(self) -> Option<&'static Shape> {
-        match self {
-            Member::Producer => Some(&PRODUCER),
-            Member::Privacy => Some(&PRIVACY),
-            Member::Run => Some(&RUN),
-            _ => None,
-        }
-    }
-
-    /// Reports a list or an `ext` whose value, starting with `first`, is of the wrong type.
-    pub fn check_type(self, first: u8, check: &mut Check<'_>) {
-        let (field, path) = (self.field(), Path::Root.key(self.name()));
-        let found = match first {
-            b'{' => "an object",
-            b'[' => "an array",
-            b'"' => "a string",
-            b'n' => "null",
-            b't' | b'f' => "a boolean",
-            b'-' | b'0'..=b'9' => "a number",
-            // A syntax error, which has the last word.
-            _ => return,
-        };
-        if found != field.of.name() {
-            let message = format_args!("expected {}, found {found}", field.of.name());
-            let bucket = Code::E010.when(Condition::declared(field.versions));
-            check.report_breach(Breach { bucket, constraint: Constraint::Keyword("type"), path: &path }, message);
-            if let Member::List(list) = self {
-                list.report_not_an_array(found, check);
-            }
-        }
-    }
-}
 
 /// What a document leaves for the rules across documents.
 #[derive(Default, Serialize, Deserialize)]
@@ -189,7 +93,7 @@ impl Declared {
             Walker::new(check, Type::Object(&DOCUMENT), versions).check(&field.of, value, &path);
         });
         if let Some(shape) = member.header_shape() {
-            return self.read_header(member, value, &Members::of(shape, value), position, configuration::check, check);
+            return self.read_header(member, value, &Members::of(shape, value), position, None, check);
         }
         match member {
             Member::Ocp => self.read_version(value, &path, check),
@@ -215,14 +119,14 @@ impl Declared {
         value: F::Value,
         fields: &F,
         position: Position,
-        configuration: impl FnOnce(F::Value, &Path<'_>, &mut Check<'_>),
+        remembered: Option<&mut Remembered>,
         check: &mut Check<'_>,
     ) -> Condition {
         let path = &Path::Root.key(member.name());
         match member {
             Member::Producer if value.is_object() => {
                 self.identity.note_producer(fields);
-                producer::check(fields, position, &mut self.capabilities, path, check)
+                producer::check(fields, position, &mut self.capabilities, path, remembered, check)
             }
             Member::Producer => {
                 self.identity.forget_producer();
@@ -239,7 +143,7 @@ impl Declared {
                     self.comparable.membership = Membership::of(fields, position, check.options.strict);
                 }
                 check.only_if(!Condition::FLOW_DOCUMENT, |check| {
-                    check.only_if(Condition::since(V0_3), |check| run::check(fields, path, configuration, check));
+                    check.only_if(Condition::since(V0_3), |check| run::check(fields, path, remembered, check));
                     let of_flow = check.only_if(Condition::since(V0_4), |_| RunOfFlow::of(fields, position));
                     self.comparable.run = of_flow.flatten().map(Box::new);
                     let is_pedantic = check.options.pedantic;
@@ -287,7 +191,7 @@ impl Declared {
     fn read_version(&mut self, value: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) -> Condition {
         let text = value.text().unwrap_or_default();
         self.version = Version::named(text);
-        self.ocp = if self.version.is_some() { Some(json_text(text)) } else { as_json(value) };
+        self.ocp = self.version.map(|version| ["\"", version.as_str(), "\""].concat()).or_else(|| as_json(value));
         let (found, expected) = (shown("ocp", value), check.options.expect_ocp);
         if self.version.is_none() {
             let lacks_quotes = value.number().and_then(|_| Version::named(found.to_string().as_bytes()));

@@ -1,11 +1,15 @@
-//! Takes a record through the schema and the rules of its list, whether it is on a tape or has been scanned.
+//! Takes a record, or a member of the header, through the schema and its rules, whether it is on a tape or scanned.
 
-use super::{Check, Element, Facts, List, artifacts, attempts, events, graph, pedantic, violations};
-use crate::json::{Parser, Path, Value};
+use super::remembered::Remembered;
+use super::{Check, Declared, Element, Facts, List, Member, artifacts, attempts, events, graph, pedantic, violations};
+use crate::finding::Condition;
+use crate::json::token::ends_member;
+use crate::json::{PADDING, Parser, Path, Position, Raw, Value};
+use crate::schema::document::DOCUMENT;
 use crate::schema::{Fields, Members, ScanOptions, Scanned, Scanner, Shape, Type, Versions, Walker};
 
 /// Turns a scanner to a shape that these `versions` have, and tells it what may still draw a finding.
-pub(super) fn prepare(scanner: &mut Scanner, shape: &'static Shape, versions: Versions, check: &Check<'_>) {
+fn prepare(scanner: &mut Scanner, shape: &'static Shape, versions: Versions, check: &Check<'_>) {
     let options = ScanOptions {
         versions: check.open_versions(versions),
         is_strict: check.options.strict,
@@ -88,5 +92,39 @@ impl List {
             List::Artifacts => pedantic::artifact(record, check, facts),
             List::Groups | List::Edges | List::Events => {}
         }
+    }
+}
+
+/// What one thread reuses for the top-level members of all its documents.
+#[derive(Default)]
+pub(crate) struct HeaderScanner {
+    pub scanner: Scanner,
+    remembered: Remembered,
+}
+
+impl HeaderScanner {
+    /// Checks the member whose key is at `position` and whose value starts `padded`, the last [`PADDING`] bytes of which
+    /// are no input. Returns the value's length and what it settles; or `None`, having done nothing, if it needs a tape.
+    pub fn check(
+        &mut self,
+        member: Member,
+        padded: &[u8],
+        position: Position,
+        declared: &mut Declared,
+        check: &mut Check<'_>,
+    ) -> Option<(usize, Condition)> {
+        let shape = member.header_shape()?;
+        prepare(&mut self.scanner, shape, Versions::ALL, check);
+        let (fields, length) = self.scanner.scan(padded, 0)?;
+        // The reader judges a member that seems whole, but that the next does not follow.
+        padded.get(length..padded.len() - PADDING).filter(|after| ends_member(after))?;
+        let (path, versions) = (Path::Root.key(member.name()), check.versions);
+        if !fields.is_sure() {
+            let (mut walker, parser) =
+                (Walker::new(check, Type::Object(&DOCUMENT), versions), &mut self.remembered.parser);
+            fields.walk_unsure(&mut walker, parser, versions, &path);
+        }
+        let value = Raw::object(&padded[..length]);
+        Some((length, declared.read_header(member, value, &fields, position, Some(&mut self.remembered), check)))
     }
 }

@@ -4,8 +4,9 @@
 
 use super::digest::brief;
 use super::flow::{FlowName, Range};
+use super::remembered::Remembered;
 use super::rule::Rule;
-use super::{Capabilities, Check, Element, signals, slate};
+use super::{Capabilities, Check, Element, configuration, signals, slate};
 use crate::finding::{Code, Condition, Producer};
 use crate::json::{Json, Path, Position};
 use crate::schema::Version::{V0_3, V0_4};
@@ -42,11 +43,10 @@ pub(super) fn note_elements<'t>(run: &impl Fields<'t>, capabilities: &mut Capabi
     }
 }
 
-/// Checks a run, and has `configuration` check that member.
-pub(super) fn check<'t, F: Fields<'t>>(
-    run: &F,
+pub(super) fn check<'t>(
+    run: &impl Fields<'t>,
     path: &Path<'_>,
-    configuration: impl FnOnce(F::Value, &Path<'_>, &mut Check<'_>),
+    remembered: Option<&mut Remembered>,
     check: &mut Check<'_>,
 ) {
     if run.get(const { RUN.slot("receipt") }).is_some() {
@@ -54,8 +54,12 @@ pub(super) fn check<'t, F: Fields<'t>>(
         let message = format_args!("expected no receipt, as the producer is not loopmath");
         check.report_in(bucket, &path.key("receipt"), message);
     }
-    if let Some(value) = run.get(const { RUN.slot("configuration") }) {
-        configuration(value, &path.key("configuration"), check);
+    if let Some(value) = run.get(const { RUN.slot("configuration") }).filter(|value| value.is_object()) {
+        let path = &path.key("configuration");
+        match remembered.zip(value.spelling()) {
+            Some((remembered, spelling)) => remembered.check_configuration(spelling, path, check),
+            None => value.on_tape(|value| configuration::check(value, path, check)),
+        }
     }
     signals::check(run, path, check);
     slate::check(run, path, check);

@@ -6,6 +6,7 @@ use crate::finding::Code;
 use crate::json::{Json, Path};
 use crate::schema::Version::V0_3;
 use crate::schema::document::RUN;
+use crate::schema::observation::ACCEPTANCE_RULE as RULE;
 use crate::schema::{Fields, Visibility, shown};
 use hashbrown::HashSet;
 
@@ -36,8 +37,9 @@ const LONGEST_WINDOW: f64 = 999_999_999.0;
 const VERDICTS: &[&str] = &["accept", "reject", "pass", "fail", "error"];
 
 pub(super) fn check<'t>(run: &impl Fields<'t>, path: &Path<'_>, check: &mut Check<'_>) {
-    let rule = run.get(const { RUN.slot("acceptance_rule") });
-    let [requires, score, days] = rule.map_or([None; 3], |rule| rule.pick(["requires", "score", "window_days"]));
+    let rule = run.object(const { RUN.slot("acceptance_rule") });
+    let slots = const { [RULE.slot("requires"), RULE.slot("score"), RULE.slot("window_days")] };
+    let [requires, score, days] = slots.map(|slot| rule.as_ref()?.get(slot));
     let score_name = score.and_then(|score| score.get("name"));
     let (has_requires, score_text) =
         (requires.is_some_and(|it| it.items().next().is_some()), score_name.and_then(Json::text));

@@ -112,7 +112,7 @@ const SCORE_OR_NULL: Type = Type::AnyOf {
     expected: "a score target with 'name', 'target' and 'better', or null",
 };
 
-pub(super) static ACCEPTANCE_RULE: Shape = Shape::new(&[
+pub(crate) static ACCEPTANCE_RULE: Shape = Shape::new(&[
     required("name", text(200)),
     required("definition", SHORT_TEXT),
     optional("requires", array(&text(200))),

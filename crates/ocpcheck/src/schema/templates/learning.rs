@@ -1,7 +1,9 @@
 //! Learns a step from bytes that no step has matched. Nothing that is learned depends on a document or its options.
 
 use super::matching::{Progress, SHORT_TEXT, Templates, ahead};
-use super::steps::{BRACKET, HAS_NOTED_KEYS, IS_DOUBTFUL, IS_PLAIN, KEY, LANES, LONGEST_STEP, NO_CONTAINER, NO_STEP, OTHERS};
+use super::steps::{
+    BRACKET, HAS_NOTED_KEYS, IS_DOUBTFUL, IS_PLAIN, KEY, LANES, LONGEST_STEP, NO_CONTAINER, NO_STEP, OTHERS,
+};
 use super::steps::{
     Container, ContainerId, Contents, Hole, Literal, Point, Step, StepId, accepts_any_amount, is_recurring, main_type,
 };

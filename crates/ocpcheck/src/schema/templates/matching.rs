@@ -141,7 +141,10 @@ impl Templates {
                     at = after;
                     break Stop::End;
                 }
-                _ => break Stop::Doubt,
+                Hole::Fixed { .. } | Hole::Timestamp | Hole::Number { .. } | Hole::Close { .. } | Hole::End { .. } => {
+                    break Stop::Doubt;
+                }
+                Hole::OtherWord | Hole::Other | Hole::Recurring { .. } => break Stop::Doubt,
             };
             container.place(step.slot, start as u32, end as u32);
             // The narrow index shows the compiler that no sum overflows.
@@ -174,7 +177,14 @@ fn vector<S: Simd>(simd: S, bytes: &Value) -> i8x32<S> {
 
 /// The length of the string whose `text` starts at `at`, if it has `min` to `max` bytes of printable ASCII and no escape.
 #[inline(always)]
-fn plain_text<'b, S: Simd>(simd: S, mut text: &'b Value, bytes: &'b [u8], at: usize, min: u8, max: u16) -> Option<usize> {
+fn plain_text<'b, S: Simd>(
+    simd: S,
+    mut text: &'b Value,
+    bytes: &'b [u8],
+    at: usize,
+    min: u8,
+    max: u16,
+) -> Option<usize> {
     let mut plain = stops(vector(simd, text)).trailing_zeros() as usize;
     if text[plain] == b'"' {
         return (plain as u8 >= min).then_some(plain);

@@ -23,7 +23,9 @@ use fearless_simd::{Level, Simd, dispatch};
 use matching::{Progress, Stop, Templates};
 use std::convert::Infallible;
 use std::ops::Range;
-use steps::{Container, ContainerId, Contents, HAS_NOTED_KEYS, Hole, IS_FAULTY, IS_PLAIN, NO_STEP, OTHERS, Point, Step, StepId};
+use steps::{
+    Container, ContainerId, Contents, HAS_NOTED_KEYS, Hole, IS_FAULTY, IS_PLAIN, NO_STEP, OTHERS, Point, Step, StepId,
+};
 use values::{LONGEST_UNSURE, Values};
 
 pub(crate) struct Scanner {
