@@ -36,6 +36,7 @@ pub struct Tuning {
     pub panic_at: Option<u64>,
 }
 
+/// The threads of one check, and the bytes that each of its parts may take.
 #[derive(Clone, Copy)]
 pub(crate) struct Budget {
     pub threads: usize,
@@ -57,6 +58,7 @@ pub(crate) struct Budget {
 #[derive(Clone, Copy)]
 pub(crate) struct Request {
     pub max_memory: u64,
+    /// The part of `max_memory` that leases take.
     pub reserved_memory: u64,
     pub own_memory_only: bool,
     pub threads: usize,
@@ -113,38 +115,28 @@ impl Budget {
 /// A part of the budget that is used beside the checks. Dropping the lease gives its bytes back.
 #[derive(Debug)]
 #[must_use = "a lease ends when it is dropped"]
-pub struct Lease(Arc<Leased>);
+pub struct Lease(Arc<AtomicU64>);
 
-/// The leases that one `Options` knows of, newest first. A clone shares those so far, and none that come later.
+/// The leases that one `Options` knows of. A clone shares those so far, and none that come later.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Leases(Option<Arc<Leased>>);
-
-#[derive(Debug)]
-struct Leased {
-    bytes: AtomicU64,
-    earlier: Leases,
-}
+pub(crate) struct Leases(Vec<Arc<AtomicU64>>);
 
 impl Leases {
     pub fn add(&mut self, bytes: u64) -> Lease {
         // A lease that only this list still holds has ended, and would make every later sum slower.
-        while let Some(ended) = self.0.as_mut().and_then(Arc::get_mut) {
-            *self = std::mem::take(&mut ended.earlier);
-        }
-        let leased = Arc::new(Leased { bytes: bytes.into(), earlier: std::mem::take(self) });
-        Lease(self.0.insert(leased).clone())
+        while self.0.pop_if(|leased| Arc::strong_count(leased) == 1).is_some() {}
+        Lease(self.0.push_mut(Arc::new(bytes.into())).clone())
     }
 
     pub fn total(&self) -> u64 {
-        let all = std::iter::successors(self.0.as_ref(), |leased| leased.earlier.0.as_ref());
-        all.map(|leased| leased.bytes.load(Relaxed)).fold(0, u64::saturating_add)
+        self.0.iter().map(|leased| leased.load(Relaxed)).fold(0, u64::saturating_add)
     }
 }
 
 impl Lease {
     /// Changes how much is leased. Checks that start from now on see it.
     pub fn set(&self, bytes: u64) {
-        self.0.bytes.store(bytes, Relaxed);
+        self.0.store(bytes, Relaxed);
     }
 }
 
@@ -165,7 +157,7 @@ pub(crate) struct Ledger {
 
 /// Whose bytes a [`Meter`] counts.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Holder {
+pub(crate) enum Account {
     Check,
     Waiting,
 }
@@ -174,7 +166,7 @@ pub(crate) enum Holder {
 #[derive(Default)]
 pub(crate) struct Meter {
     own: AtomicUsize,
-    ledger: Option<(Arc<Ledger>, Holder)>,
+    ledger: Option<(Arc<Ledger>, Account)>,
     /// How much of `own` the ledger knows of.
     entered: AtomicUsize,
 }
@@ -183,16 +175,21 @@ impl Meter {
     /// A check's bytes are entered in steps of this size, so that small documents do not contend for the ledger.
     const STEP: usize = MIB / 4;
 
-    pub fn in_ledger(ledger: Arc<Ledger>, holder: Holder) -> Self {
+    pub fn in_ledger(ledger: Arc<Ledger>, holder: Account) -> Self {
         Self { own: 0.into(), ledger: Some((ledger, holder)), entered: 0.into() }
+    }
+
+    /// A meter at zero, in the same ledger.
+    pub fn emptied(&self) -> Self {
+        Self { own: 0.into(), ledger: self.ledger.clone(), entered: 0.into() }
     }
 
     /// The meter's own bytes, and all that wait in memory beside them.
     pub fn used(&self) -> usize {
         match &self.ledger {
             None => self.own.load(Relaxed),
-            Some((ledger, Holder::Check)) => self.own.load(Relaxed) + ledger.waiting.load(Relaxed),
-            Some((ledger, Holder::Waiting)) => ledger.waiting.load(Relaxed),
+            Some((ledger, Account::Check)) => self.own.load(Relaxed) + ledger.waiting.load(Relaxed),
+            Some((ledger, Account::Waiting)) => ledger.waiting.load(Relaxed),
         }
     }
 
@@ -202,7 +199,9 @@ impl Meter {
     pub fn has_room(&self, more: usize, limit: usize) -> bool {
         let used = self.used() + more;
         match &self.ledger {
-            Some((ledger, Holder::Waiting)) => used <= limit / 2 && used + ledger.checks.load(Relaxed) <= limit / 8 * 7,
+            Some((ledger, Account::Waiting)) => {
+                used <= limit / 2 && used + ledger.checks.load(Relaxed) <= limit / 8 * 7
+            }
             _ => used <= limit,
         }
     }
@@ -224,8 +223,8 @@ impl Meter {
     fn enter(&self, own: usize) {
         let (total, own) = match &self.ledger {
             None => return,
-            Some((ledger, Holder::Check)) => (&ledger.checks, own - own % Self::STEP),
-            Some((ledger, Holder::Waiting)) => (&ledger.waiting, own),
+            Some((ledger, Account::Check)) => (&ledger.checks, own - own % Self::STEP),
+            Some((ledger, Account::Waiting)) => (&ledger.waiting, own),
         };
         if own != self.entered.load(Relaxed) {
             total.fetch_add(own.wrapping_sub(self.entered.swap(own, Relaxed)), Relaxed);

@@ -82,7 +82,20 @@ impl<T> Numbering<T> {
         &mut self.values[number].1
     }
 
+    /// Forgets all ids, and keeps the memory.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.numbers.clear();
+        self.values.clear();
+        self.ids.clear();
+    }
+
     /// The values in the order of their ids.
+    pub fn values(&self) -> impl Iterator<Item = &T> + Clone {
+        self.values.iter().map(|(_, value)| value)
+    }
+
+    /// Like [`values`](Self::values), to keep them.
     pub fn into_values(self) -> impl Iterator<Item = T> {
         self.values.into_iter().map(|(_, value)| value)
     }

@@ -1,4 +1,6 @@
-use crate::budget::{Budget, Holder, Lease, Leases, Ledger, Meter, Request, Tuning};
+//! What a caller may choose, and the parts of that which each layer reads.
+
+use crate::budget::{Account, Budget, Lease, Leases, Ledger, Meter, Request, Tuning};
 use crate::finding::{Code, Ignored, KnownCauses, Policy};
 use crate::halt::Cancel;
 use crate::machine;
@@ -20,9 +22,6 @@ pub struct Options {
     /// The bound on the process's peak resident memory, in bytes, while it checks one document at a time.
     /// Default: half of the tightest limit among the machine's memory, the cgroups' and the address space.
     pub max_memory: u64,
-    /// The part of `max_memory` that the caller uses for itself, such as a decompressor's window. Default: 0.
-    #[doc(hidden)]
-    pub reserved_memory: u64,
     /// `max_memory` bounds only what the check itself allocates, not the process that it is a guest in. Default: false.
     pub own_memory_only: bool,
     /// Lets another thread end every check that has these options.
@@ -66,7 +65,6 @@ impl Default for Options {
             max_findings: Some(1000),
             threads: machine::cores(),
             max_memory: machine::half_the_memory(),
-            reserved_memory: 0,
             own_memory_only: false,
             cancel: Cancel::default(),
             temp_dir: None,
@@ -112,10 +110,10 @@ impl Options {
         self.leases.add(bytes)
     }
 
-    /// The part of the budget that the caller and all leases take.
+    /// The part of the budget that all leases take.
     #[doc(hidden)]
     pub fn reserved(&self) -> u64 {
-        self.reserved_memory.saturating_add(self.leases.total())
+        self.leases.total()
     }
 
     /// The budget of a check that starts now, while so many more bytes are `held`.
@@ -134,18 +132,20 @@ impl Options {
 
     /// A store for one check, whose spools stay in memory as far as the `budget` allows.
     pub(crate) fn store(&self, budget: &Budget) -> Store {
-        let meter = Meter::in_ledger(self.ledger.clone(), Holder::Check);
-        Store::new(self.temp_dir.clone(), budget, self.cancel.clone()).metered_by(meter)
+        let meter = Meter::in_ledger(self.ledger.clone(), Account::Check);
+        Store::new(self.temp_dir.clone(), budget.spools, budget.state).watched_by(meter, Some(self.cancel.clone()))
     }
 
     /// A buffer beside the checks that have these options. Its errors call the bytes `what`, and end with the `advice`.
     #[doc(hidden)]
     pub fn waiting_bytes(&self, what: &'static str, advice: impl Into<Cow<'static, str>>) -> WaitingBytes {
-        // What has a verdict must still go on after a cancellation, so the store has a flag of its own.
-        let store = Store::with_limits(self.temp_dir.clone(), 0, self.budget_beside(0).state, Cancel::default());
-        WaitingBytes::new(store, self.ledger.clone(), (what, advice.into()))
+        let store = Store::new(self.temp_dir.clone(), 0, self.budget_beside(0).state);
+        // What has a verdict must still go on after a cancellation.
+        let store = store.watched_by(Meter::in_ledger(self.ledger.clone(), Account::Waiting), None);
+        WaitingBytes::new(store, (what, advice.into()))
     }
 
+    /// Whether these options let findings of the code into a report.
     pub(crate) fn reports(&self, code: Code) -> bool {
         let is_on = self.pedantic || !code.is_pedantic() && (self.strict || !code.is_strict());
         code == Code::E001 || is_on && !self.ignore.contains(&code.into())

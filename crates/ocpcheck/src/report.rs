@@ -91,6 +91,7 @@ impl fmt::Display for Pending {
     }
 }
 
+/// How a check has ended.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Ending {
     Complete,
@@ -256,18 +257,19 @@ impl Report {
 
     /// How many findings a baseline has left out.
     pub fn baselined(&self) -> u64 {
-        self.listing.baselined()
+        self.listing.excused.left_out
     }
 
     /// How many findings the baseline knows of that the document no longer has. It is 0 unless all of it was checked.
     pub fn baseline_unused(&self) -> u64 {
-        if matches!(self.ending, Ending::Complete) { self.listing.unused_allowances() } else { 0 }
+        let unused = self.listing.excused.known.saturating_sub(self.baselined());
+        if matches!(self.ending, Ending::Complete) { unused } else { 0 }
     }
 
     /// The causes that have passed their known count. A baseline leaves out the first findings of a cause, so those
     /// that are listed may be old ones, and the new ones may stand before them.
     pub fn outgrown_causes(&self) -> impl Iterator<Item = &Cause> {
-        self.listing.outgrown_causes()
+        self.listing.excused.outgrown.iter().filter_map(|&index| self.causes().get(index))
     }
 
     /// For an input that is cut off or has a syntax error, the offset just after the last whole record or top-level

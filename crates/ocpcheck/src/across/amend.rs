@@ -9,18 +9,18 @@ use crate::{Code, Finding, KnownCause, Report};
 use std::ops::ControlFlow;
 
 impl Report {
-    /// Adds what `compare` finds, and returns those findings that are listed. An error of `compare` says why something
-    /// could not be spilled, and leaves the document unchecked.
-    pub(crate) fn amend(&mut self, compare: impl FnOnce(&mut Collector<'_>) -> Result<(), String>) -> Vec<Finding> {
+    /// Adds what `compare` finds, and returns those findings that are listed. If something cannot be spilled, the
+    /// document becomes unchecked.
+    pub(crate) fn amend(&mut self, compare: impl FnOnce(&mut Collector<'_>) -> halt::Result<()>) -> Vec<Finding> {
         let mut added = Vec::new();
         let mut keep = |finding: &Finding| {
             added.push(finding.clone());
             ControlFlow::Continue(())
         };
         let mut findings = Collector::reopen(self.listing.take(), FINDINGS, Some(&mut keep));
-        let compared = compare(&mut findings).and_then(|()| findings.proceed().map_err(|halt| describe(&halt)));
+        let compared = compare(&mut findings).and_then(|()| findings.proceed());
         self.listing = findings.finish();
-        compared.map_or_else(|message| self.refuse(&message), |()| added)
+        compared.map_or_else(|halt| self.refuse(&describe(&halt)), |()| added)
     }
 
     /// Leaves the document unchecked because something could not be spilled. Returns its one finding.
@@ -45,8 +45,8 @@ impl Report {
 /// The report gains the findings that were kept back and are new. It returns those that are listed, for a live report.
 pub fn excuse(report: &mut Report, entry: &[KnownCause]) -> Vec<Finding> {
     let has_waiting = report.listing.undecided_findings().next().is_some();
-    let added = has_waiting.then(|| report.amend(|findings| findings.excuse(entry).map_err(|halt| describe(&halt))));
-    report.listing.note_entry(entry);
+    let added = has_waiting.then(|| report.amend(|findings| findings.excuse(entry)));
+    report.listing.excused.compare(entry, &report.listing.causes);
     added.unwrap_or_default()
 }
 

@@ -4,7 +4,7 @@
 //! kept as one set of facts, in a table that may be on disk.
 
 use super::amend::describe;
-use super::table::{Room, Table};
+use super::table::SpillingTable;
 use crate::halt::Result;
 use crate::json::Path;
 use crate::rules::{FlowFacts, FlowName, JudgedScore, Range, RunOfFlow};
@@ -35,9 +35,9 @@ enum Fact {
 }
 
 /// The keys of the facts about one name.
-struct Keys(Vec<u8>);
+struct FactKeys(Vec<u8>);
 
-impl Keys {
+impl FactKeys {
     fn of(name: &FlowName) -> Self {
         let mut prefix = Vec::new();
         prefix.pack_bytes(&name.id);
@@ -76,7 +76,7 @@ impl Keys {
 /// assert_eq!(report.counts().collect::<Vec<_>>(), [(Code::E218, 1)]);
 /// ```
 pub struct Flows {
-    facts: Table,
+    facts: SpillingTable,
     /// Why a fact could not be kept. From then on, no run can be compared.
     failure: Option<String>,
     /// Why a flow that was given could not be checked. Its name is unknown, so it may be any flow that is missing.
@@ -89,8 +89,7 @@ pub struct Flows {
 impl Flows {
     /// Starts with no flow.
     pub fn new(options: &Options) -> Self {
-        let (max_memory, _) = options.allowed();
-        let facts = Table::new(Room::new(max_memory / 4, options.temp_dir.clone()));
+        let facts = SpillingTable::new(options.allowed().0 / 4, options.temp_dir.clone());
         let is_wanted = CODES.into_iter().any(|code| options.reports(code));
         Self { facts, failure: None, lost_flow: None, has_flows: false, is_wanted }
     }
@@ -136,7 +135,7 @@ impl Flows {
             return report.refuse(failure);
         }
         if let Some(reason) = self.lost_flow
-            && matches!(self.facts.get(&Keys::of(&run.flow).key(Fact::Exists, b"")), Ok(None))
+            && matches!(self.facts.get(&FactKeys::of(&run.flow).key(Fact::Exists, b"")), Ok(None))
         {
             let message =
                 format!("cannot be compared with {}, since a flow that was given could not be checked", run.flow);
@@ -146,13 +145,11 @@ impl Flows {
             let mut add = |code: Code, path: &Path<'_>, message: fmt::Arguments<'_>| {
                 findings.add(run.position.into(), code.bucket().at(path), message);
             };
-            let judged = self.judge(&run, &mut add);
-            let noted = judged.and_then(|is_open| if is_open { self.note_open_run(&run.flow) } else { Ok(()) });
-            noted.map_err(|halt| describe(&halt))
+            if self.judge(&run, &mut add)? { self.note_open_run(&run.flow) } else { Ok(()) }
         })
     }
 
-    /// The bytes in use, which belong in [`Options::reserved_memory`] if the budget is tight.
+    /// The bytes that the flows take, which the caller leases from the budget.
     #[doc(hidden)]
     pub fn memory(&self) -> u64 {
         self.facts.memory() as u64
@@ -160,13 +157,11 @@ impl Flows {
 
     /// Keeps a flow's facts. Returns how many earlier runs it concerns, which is none if it says nothing new.
     fn keep(&mut self, flow: &FlowFacts) -> Result<u64> {
-        let keys = Keys::of(&flow.name);
+        let keys = FactKeys::of(&flow.name);
         // The digest covers the inputs and the judges, but it is too short to vouch for them.
         let mut is_new = self.facts.set(&keys.key(Fact::Exists, b""), b"")?;
         is_new |= self.facts.set(&keys.key(Fact::Digest, flow.digest.as_bytes()), b"")?;
-        if flow.inputs.is_none() {
-            is_new |= self.facts.set(&keys.key(Fact::AnyInput, b""), b"")?;
-        }
+        is_new |= flow.inputs.is_none() && self.facts.set(&keys.key(Fact::AnyInput, b""), b"")?;
         let mut inputs = Unpacker(flow.inputs.as_deref().unwrap_or_default());
         while !inputs.is_empty() {
             is_new |= self.facts.set(&keys.key(Fact::Input, inputs.bytes()), b"")?;
@@ -186,17 +181,17 @@ impl Flows {
         Ok(runs)
     }
 
-    fn open_runs(&self, keys: &Keys) -> Result<u64> {
+    fn open_runs(&self, keys: &FactKeys) -> Result<u64> {
         let count = self.facts.get(&keys.key(Fact::OpenRuns, b""))?;
         Ok(count.and_then(|count| count.try_into().ok()).map_or(0, u64::from_le_bytes))
     }
 
     fn note_open_run(&mut self, name: &FlowName) -> Result<()> {
-        let keys = Keys::of(name);
+        let keys = FactKeys::of(name);
         self.facts.set(&keys.key(Fact::OpenRuns, b""), &(self.open_runs(&keys)? + 1).to_le_bytes()).map(drop)
     }
 
-    fn ranges(&self, keys: &Keys, judge: &[u8]) -> Result<Vec<Range>> {
+    fn ranges(&self, keys: &FactKeys, judge: &[u8]) -> Result<Vec<Range>> {
         let mut ranges = Vec::new();
         while let Some(ends) = self.facts.get(&keys.range(judge, ranges.len()))? {
             ranges.push(Range([0, 1].map(|end| f64::from_le_bytes(ends.as_chunks().0[end]))));
@@ -206,7 +201,7 @@ impl Flows {
 
     /// Reports how a run departs from its flows. Returns whether one more flow could change that.
     fn judge(&self, run: &RunOfFlow, report: &mut dyn FnMut(Code, &Path<'_>, fmt::Arguments<'_>)) -> Result<bool> {
-        let (keys, flow, path) = (Keys::of(&run.flow), &run.flow, Path::Root.key("run"));
+        let (keys, flow, path) = (FactKeys::of(&run.flow), &run.flow, Path::Root.key("run"));
         let holds = |fact, text: Option<&[u8]>| {
             text.map_or(Ok(false), |text| self.facts.get(&keys.key(fact, text)).map(|it| it.is_some()))
         };

@@ -1,7 +1,7 @@
 //! Compares each document with the first of its slate (E194, X002).
 
 use super::amend::describe;
-use super::table::{Lookup, Room, Table};
+use super::table::SpillingTable;
 use crate::finding::Collector;
 use crate::json::{Path, text};
 use crate::limits::{SHOWN_NAME_END, SHOWN_NAME_START};
@@ -33,7 +33,7 @@ use std::fmt;
 /// ```
 pub struct Slates {
     /// For each slate id, the packed [`Membership`] of its first document, without that id.
-    firsts: Table,
+    firsts: SpillingTable,
     /// Why a first document could not be kept. From then on, a slate that looks new may not be.
     failure: Option<String>,
     /// Whether the options report E194 or X002.
@@ -43,8 +43,7 @@ pub struct Slates {
 impl Slates {
     /// Starts with no document seen.
     pub fn new(options: &Options) -> Self {
-        let (max_memory, _) = options.allowed();
-        let firsts = Table::new(Room::new(max_memory, options.temp_dir.clone()));
+        let firsts = SpillingTable::new(options.allowed().0, options.temp_dir.clone());
         Self { firsts, failure: None, is_wanted: options.reports(Code::E194) || options.reports(Code::X002) }
     }
 
@@ -56,25 +55,22 @@ impl Slates {
         let Some(mut membership) = report.declared.comparable.membership.take().filter(|_| self.is_wanted) else {
             return Vec::new();
         };
-        match self.firsts.find(&membership.slate) {
-            Ok(Lookup::Found(packed)) => report.amend(|findings| {
-                compare(&Unpacker(&packed).take(), &membership, findings);
+        let slate = std::mem::take(&mut membership.slate);
+        let first = match self.failure {
+            None => self.firsts.get_or_insert(&slate, |out| out.put(&membership)),
+            Some(_) => self.firsts.get(&slate),
+        };
+        match first {
+            Ok(Some(first)) => report.amend(|findings| {
+                compare(&slate, &Unpacker(&first).take(), &membership, findings);
                 Ok(())
             }),
-            Ok(Lookup::Missing(vacancy)) => {
-                if self.failure.is_none() {
-                    let (slate, mut packed) = (std::mem::take(&mut membership.slate), Vec::with_capacity(128));
-                    packed.put(&membership);
-                    let kept = self.firsts.insert(vacancy, &slate, &packed);
-                    self.failure = kept.err().map(|halt| describe(&halt));
-                }
-                self.failure.as_ref().map_or_else(Vec::new, |failure| report.refuse(failure))
-            }
-            Err(halt) => report.refuse(&describe(&halt)),
+            Ok(None) => self.failure.as_ref().map_or_else(Vec::new, |failure| report.refuse(failure)),
+            Err(halt) => report.refuse(self.failure.insert(describe(&halt))),
         }
     }
 
-    /// The bytes in use, which belong in [`Options::reserved_memory`] if the budget is tight.
+    /// The bytes that the slates take, which the caller leases from the budget.
     #[doc(hidden)]
     pub fn memory(&self) -> u64 {
         self.firsts.memory() as u64
@@ -97,12 +93,12 @@ impl Report {
     }
 }
 
-/// Reports how a `later` document of a slate differs from its `first`.
-fn compare(first: &Membership, later: &Membership, findings: &mut Collector<'_>) {
+/// Reports how a `later` document of a `slate` differs from its `first`.
+fn compare(slate: &[u8], first: &Membership, later: &Membership, findings: &mut Collector<'_>) {
     let mut add =
         |code: Code, path: &Path<'_>, message| findings.add(later.position.into(), code.bucket().at(path), message);
     let run = Path::Root.key("run");
-    let slate = || Visibility::ID.show_brief(&later.slate);
+    let slate = || Visibility::ID.show_brief(slate);
     let name = || match first.name.as_bytes() {
         [] => String::new(),
         text => format!(", {}", text::Quoted { text, limit: text.len() }),
@@ -124,6 +120,7 @@ fn compare(first: &Membership, later: &Membership, findings: &mut Collector<'_>)
     }
 }
 
+/// A document's name without the middle of a long one.
 fn shortened(name: &str) -> Cow<'_, str> {
     let mut offsets = name.char_indices().map(|(offset, _)| offset);
     match (offsets.nth(SHOWN_NAME_START), offsets.nth_back(SHOWN_NAME_END - 1)) {

@@ -3,7 +3,7 @@
 //! Each document needs its answer before the next is reported, so slates and flows cannot be spooled and joined at the end
 //! as ids are. A look-up reads one bucket, and one entry if the key is there.
 
-use crate::halt::{Cancel, Halt, Result};
+use crate::halt::{Halt, Result};
 use crate::limits::{KIB, MIN_BUDGET};
 use crate::spill::{ByteLog, Store};
 use std::hash::{BuildHasher, RandomState};
@@ -14,36 +14,16 @@ const SLOT: usize = 16;
 const BUCKET: usize = 64 * SLOT;
 const BLOCK: usize = 16 * KIB;
 
-/// Where and when a [`Table`] spills.
-pub(super) struct Room {
-    folder: Option<PathBuf>,
-    /// How many bytes of each log stay in memory.
-    allowance: usize,
-    /// How many bytes of each log stay in memory if the default folder cannot be written to.
-    without_file: usize,
-}
-
-impl Room {
-    /// A table has two logs, and a third while it doubles. Together they stay within an eighth of the budget, which
-    /// leaves even the smallest one enough to check a document.
-    pub fn new(max_memory: u64, folder: Option<PathBuf>) -> Self {
-        let budget = usize::try_from(max_memory).unwrap_or(usize::MAX);
-        let without_file = budget / 20 + budget.saturating_sub(MIN_BUDGET) / 8;
-        // The margin is for a log's tail and its list of blocks.
-        Self { folder, allowance: (budget / 32).saturating_sub(2 * BLOCK), without_file }
-    }
-}
-
 /// A log with a store of its own, so that the file of the old buckets goes when the table doubles.
-struct Log {
+struct OwnLog {
     bytes: ByteLog<BLOCK>,
     store: Store,
 }
 
-impl Log {
-    fn new(room: &Room) -> Self {
-        let store = Store::with_limits(room.folder.clone(), room.allowance, room.without_file, Cancel::default());
-        Self { bytes: ByteLog::default(), store }
+impl OwnLog {
+    /// An empty log that spills where and when this one does.
+    fn emptied(&self) -> Self {
+        Self { bytes: ByteLog::default(), store: self.store.emptied() }
     }
 
     fn memory(&self) -> usize {
@@ -66,26 +46,25 @@ impl Log {
 }
 
 /// A map whose keys and values are bytes, less than 64 KiB together.
-pub(super) struct Table {
-    room: Room,
+pub(super) struct SpillingTable {
     /// Each key, followed by its value.
-    entries: Log,
+    entries: OwnLog,
     /// A power of two of buckets, or none. The low bits of a hash choose the bucket, whose used slots come first.
-    buckets: Log,
+    buckets: OwnLog,
     /// The hasher is seeded at random, so that no input can aim its keys at one bucket.
     hasher: RandomState,
 }
 
 /// Where the entry of a key with this hash is. A free slot is all zeros.
 #[derive(Clone, Copy)]
-struct Slot {
+struct TableSlot {
     hash: u32,
     key_length: u16,
     length: u16,
     offset: u64,
 }
 
-impl Slot {
+impl TableSlot {
     fn to_bytes(self) -> [u8; SLOT] {
         let Self { hash, key_length, length, offset } = self;
         let low = u64::from(hash) | u64::from(key_length) << 32 | u64::from(length) << 48;
@@ -103,92 +82,95 @@ impl Slot {
     }
 }
 
-pub(super) enum Lookup {
-    Found(Vec<u8>),
-    Missing(Vacancy),
+enum Lookup {
+    /// The key's value, and its offset among the entries.
+    Found(Vec<u8>, u64),
+    /// The offset of a free slot in the key's bucket, unless that is full.
+    Missing(Option<u64>),
 }
 
-/// The place for a missing key, until the table next changes.
-pub(super) struct Vacancy {
-    hash: u32,
-    /// The offset of a free slot in the key's bucket.
-    slot: Option<u64>,
-}
-
-impl Table {
-    pub fn new(room: Room) -> Self {
-        Self { entries: Log::new(&room), buckets: Log::new(&room), room, hasher: RandomState::new() }
+impl SpillingTable {
+    /// A table has two logs, and a third while it doubles. Together they stay within an eighth of `max_memory`, which
+    /// leaves even the smallest budget enough to check a document. The rest goes to the `folder`.
+    pub fn new(max_memory: u64, folder: Option<PathBuf>) -> Self {
+        let budget = usize::try_from(max_memory).unwrap_or(usize::MAX);
+        // The margin is for a log's tail and its list of blocks.
+        let allowance = (budget / 32).saturating_sub(2 * BLOCK);
+        let without_file = budget / 20 + budget.saturating_sub(MIN_BUDGET) / 8;
+        let entries = OwnLog { bytes: ByteLog::default(), store: Store::new(folder, allowance, without_file) };
+        Self { buckets: entries.emptied(), entries, hasher: RandomState::new() }
     }
 
     pub fn memory(&self) -> usize {
         self.entries.memory() + self.buckets.memory()
     }
 
-    pub fn find(&self, key: &[u8]) -> Result<Lookup> {
-        self.locate(key).map(|(lookup, _)| lookup)
+    pub fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
+        Ok(if let Lookup::Found(value, _) = self.find(self.hash(key), key)? { Some(value) } else { None })
     }
 
-    pub fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
-        Ok(if let Lookup::Found(value) = self.find(key)? { Some(value) } else { None })
+    /// The value of a key. If the key is new, it gets the value that `write` appends to a buffer.
+    pub fn get_or_insert(&mut self, key: &[u8], write: impl FnOnce(&mut Vec<u8>)) -> Result<Option<Vec<u8>>> {
+        Ok(self.find_or_insert(key, write)?.map(|(value, _)| value))
     }
 
     /// Gives a key a value, which must be as long as any that it had. Returns whether the key is new.
     pub fn set(&mut self, key: &[u8], value: &[u8]) -> Result<bool> {
-        match self.locate(key)? {
-            (Lookup::Found(_), offset) => self.entries.overwrite(offset, value).map(|()| false),
-            (Lookup::Missing(vacancy), _) => self.insert(vacancy, key, value).map(|()| true),
-        }
+        let found = self.find_or_insert(key, |out| out.extend_from_slice(value))?;
+        found.map_or(Ok(true), |(_, offset)| self.entries.overwrite(offset, value).map(|()| false))
     }
 
-    /// Looks up a key. If it is found, the number is the offset of its value among the entries.
-    fn locate(&self, key: &[u8]) -> Result<(Lookup, u64)> {
-        let hash = self.hasher.hash_one(key) as u32;
-        let Some(last) = self.bucket_count().checked_sub(1) else {
-            return Ok((Lookup::Missing(Vacancy { hash, slot: None }), 0));
-        };
-        let index = u64::from(hash) & last;
-        let mut used = 0;
-        for slot in Slot::all_in(&self.bucket(index)?) {
+    fn hash(&self, key: &[u8]) -> u32 {
+        self.hasher.hash_one(key) as u32
+    }
+
+    fn find(&self, hash: u32, key: &[u8]) -> Result<Lookup> {
+        let Some(last) = self.bucket_count().checked_sub(1) else { return Ok(Lookup::Missing(None)) };
+        let (index, mut used) = (u64::from(hash) & last, 0);
+        for slot in TableSlot::all_in(&self.bucket(index)?) {
             used += SLOT;
             if slot.hash == hash && usize::from(slot.key_length) == key.len() {
                 let mut entry = vec![0; slot.length.into()];
                 self.entries.read(slot.offset, &mut entry)?;
                 if entry.starts_with(key) {
                     entry.drain(..key.len());
-                    return Ok((Lookup::Found(entry), slot.offset + key.len() as u64));
+                    return Ok(Lookup::Found(entry, slot.offset + key.len() as u64));
                 }
             }
         }
-        let slot = (used < BUCKET).then(|| index * BUCKET as u64 + used as u64);
-        Ok((Lookup::Missing(Vacancy { hash, slot }), 0))
+        Ok(Lookup::Missing((used < BUCKET).then(|| index * BUCKET as u64 + used as u64)))
     }
 
-    /// Adds a missing key, which must not be empty. After a failure, the earlier keys can still be found.
-    pub fn insert(&mut self, vacancy: Vacancy, key: &[u8], value: &[u8]) -> Result<()> {
-        let Some(free) = vacancy.slot else {
-            self.double()?;
-            return match self.find(key)? {
-                Lookup::Missing(vacancy) => self.insert(vacancy, key, value),
-                Lookup::Found(_) => Ok(()),
-            };
+    /// Finds a key's value and its offset, or else adds the key, which must not be empty. After a failure, the earlier
+    /// keys can still be found.
+    fn find_or_insert(&mut self, key: &[u8], write: impl FnOnce(&mut Vec<u8>)) -> Result<Option<(Vec<u8>, u64)>> {
+        let hash = self.hash(key);
+        let free = loop {
+            match self.find(hash, key)? {
+                Lookup::Found(value, offset) => return Ok(Some((value, offset))),
+                Lookup::Missing(Some(free)) => break free,
+                Lookup::Missing(None) => self.double()?,
+            }
         };
-        let entry = [key, value].concat();
+        let mut entry = Vec::with_capacity(key.len() + 128);
+        entry.extend_from_slice(key);
+        write(&mut entry);
         let length =
             u16::try_from(entry.len()).map_err(|_| Halt::Internal("an entry is too long for its table".into()))?;
-        let slot = Slot { hash: vacancy.hash, key_length: key.len() as u16, length, offset: self.entries.bytes.len() };
+        let slot = TableSlot { hash, key_length: key.len() as u16, length, offset: self.entries.bytes.len() };
         self.entries.append(&entry)?;
-        self.buckets.overwrite(free, &slot.to_bytes())
+        self.buckets.overwrite(free, &slot.to_bytes()).map(|()| None)
     }
 
     /// Splits each bucket by one more bit of the hash. It reads and writes in order, which suits a disk.
     fn double(&mut self) -> Result<()> {
-        let (count, mut doubled) = (self.bucket_count(), Log::new(&self.room));
+        let (count, mut doubled) = (self.bucket_count(), self.buckets.emptied());
         if count == 0 {
             return self.buckets.append(&[0; BUCKET]);
         }
         for index in 0..2 * count {
             let (old, mut new) = (self.bucket(index % count)?, [0; BUCKET]);
-            let slots = Slot::all_in(&old).filter(|slot| u64::from(slot.hash) & count == index & count);
+            let slots = TableSlot::all_in(&old).filter(|slot| u64::from(slot.hash) & count == index & count);
             new.as_chunks_mut().0.iter_mut().zip(slots).for_each(|(bytes, slot)| *bytes = slot.to_bytes());
             doubled.append(&new)?;
         }
@@ -213,12 +195,9 @@ mod tests {
     /// Among this many keys, about ten pairs share their 32 bits of hash.
     #[test]
     fn keys_with_one_hash_are_told_apart() {
-        let mut table = Table::new(Room::new(128 << 20, None));
+        let mut table = SpillingTable::new(128 << 20, None);
         let keys = || (0..300_000_u32).map(u32::to_le_bytes);
-        for key in keys() {
-            let Lookup::Missing(vacancy) = table.find(&key).unwrap() else { panic!("{key:?} is new") };
-            table.insert(vacancy, &key, &key.repeat(4)).unwrap();
-        }
-        assert!(keys().all(|key| matches!(table.find(&key), Ok(Lookup::Found(value)) if value == key.repeat(4))));
+        assert!(keys().all(|key| table.set(&key, &key.repeat(4)).unwrap()), "each key is new");
+        assert!(keys().all(|key| table.get(&key).unwrap() == Some(key.repeat(4))));
     }
 }

@@ -2,16 +2,16 @@
 //!
 //! A packed report is a head, and then one [`AfterHead`] after another, since its findings may not fit in memory.
 
-use super::amend;
-use crate::budget::{Budget, FINDINGS};
-use crate::finding::{Listing, Policy};
+use super::amend::describe;
+use crate::budget::FINDINGS;
+use crate::finding::{KeptFinding, Listing, Policy};
+use crate::halt::Result;
 use crate::limits::KIB;
 use crate::report::Ending;
 use crate::rules::Declared;
-use crate::spill::{Pack, Queue, Store, Unpacker};
-use crate::{Cancel, Finding, Options, Report};
+use crate::spill::{Bookmark, Pack, Spool, Store, Unpacker};
+use crate::{Options, Report};
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 /// So many bytes of packed reports stay in memory.
@@ -37,8 +37,8 @@ impl PackedReport {
 
 #[derive(Serialize, Deserialize)]
 enum AfterHead {
-    /// A listed finding, or with the key of its cause one that waits for the baseline.
-    Finding(#[serde(serialize_with = "Finding::pack", deserialize_with = "Finding::unpack")] Finding, Box<str>),
+    /// A listed finding, or one that waits for the baseline.
+    Finding(KeptFinding),
     End,
     /// The other findings could not be read back, for this reason.
     Failure(String),
@@ -52,11 +52,10 @@ fn pack(report: &Report, mut append: impl FnMut(&dyn Fn(&mut Vec<u8>))) {
         out.put(&(ending, stats, whole_until, deny_warnings, uncompared_runs, is_fragment));
         listing.pack_totals(out);
     });
-    let listed = listing.findings().map(|finding| Ok((finding?, Box::default())));
-    for finding in listed.chain(listing.undecided_findings()) {
-        let entry = match finding {
-            Ok((finding, key)) => AfterHead::Finding(finding, key),
-            Err(halt) => return append(&|out| out.put(&AfterHead::Failure(amend::describe(&halt)))),
+    for kept in listing.findings().map(|finding| finding.map(KeptFinding::from)).chain(listing.undecided_findings()) {
+        let entry = match kept {
+            Ok(kept) => AfterHead::Finding(kept),
+            Err(halt) => return append(&|out| out.put(&AfterHead::Failure(describe(&halt)))),
         };
         append(&|out| out.put(&entry));
     }
@@ -74,12 +73,12 @@ fn unpack_head(packed: &mut Unpacker<'_>, mut listing: Listing) -> Report {
 /// Takes one entry after the head into a report. Returns whether another follows.
 fn unpack_entry(packed: &mut Unpacker<'_>, report: &mut Report) -> bool {
     match packed.take() {
-        AfterHead::Finding(finding, key) => {
+        AfterHead::Finding(kept) => {
             // A report that has been refused meanwhile keeps only its E001.
             if (report.reason().is_none() || report.findings().next().is_none())
-                && let Err(halt) = report.listing.restore(finding, key, FINDINGS)
+                && let Err(halt) = report.listing.restore(kept, FINDINGS)
             {
-                report.refuse(&amend::describe(&halt));
+                report.refuse(&describe(&halt));
             }
             return true;
         }
@@ -93,10 +92,11 @@ fn unpack_entry(packed: &mut Unpacker<'_>, report: &mut Report) -> bool {
 #[doc(hidden)]
 pub struct WaitingReports {
     policy: Arc<Policy>,
-    budget: Budget,
-    temp_dir: Option<PathBuf>,
+    /// Each unpacked report gets a store like this one, which stays empty.
+    for_findings: Store,
     store: Store,
-    queue: Queue,
+    spool: Spool,
+    oldest: Bookmark,
     count: u64,
     /// Why no more reports can wait.
     failure: Option<String>,
@@ -105,20 +105,22 @@ pub struct WaitingReports {
 impl WaitingReports {
     pub fn new(options: &Options) -> Self {
         let (policy, budget) = (Arc::new(options.for_findings()), options.budget_beside(0));
-        let (store, temp_dir) = (Self::store(&options.temp_dir, &budget), options.temp_dir.clone());
-        Self { policy, budget, temp_dir, store, queue: Queue::default(), count: 0, failure: None }
-    }
-
-    fn store(temp_dir: &Option<PathBuf>, budget: &Budget) -> Store {
+        let for_findings = Store::new(options.temp_dir.clone(), budget.spools, budget.state);
         // Without a folder, memory stands in for as much as leaves a document room to be checked.
-        Store::with_limits(temp_dir.clone(), IN_MEMORY, budget.state / 4, Cancel::default())
+        let store = Store::new(options.temp_dir.clone(), IN_MEMORY, budget.state / 4);
+        Self {
+            policy,
+            for_findings,
+            store,
+            spool: Spool::default(),
+            oldest: Bookmark::default(),
+            count: 0,
+            failure: None,
+        }
     }
 
     fn empty_listing(&self) -> Listing {
-        Listing::empty(
-            self.policy.clone(),
-            Arc::new(Store::new(self.temp_dir.clone(), &self.budget, Cancel::default())),
-        )
+        Listing::empty(self.policy.clone(), Arc::new(self.for_findings.emptied()))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -139,10 +141,11 @@ impl WaitingReports {
         self.failure.as_ref().inspect(|failure| drop(report.refuse(failure)));
     }
 
+    /// Adds a report after all others. It is kept, in memory, even if it cannot be spilled.
     pub fn push(&mut self, label: &[u8], report: &Report) {
         let mut append = |write: &dyn Fn(&mut Vec<u8>)| {
-            if let Err(halt) = self.queue.push(&self.store, write) {
-                self.failure.get_or_insert_with(|| amend::describe(&halt));
+            if let Err(halt) = self.spool.append(&self.store, write) {
+                self.failure.get_or_insert_with(|| describe(&halt));
             }
         };
         append(&|out| out.pack_bytes(label));
@@ -155,25 +158,25 @@ impl WaitingReports {
     pub fn pop(&mut self) -> Option<(Option<Vec<u8>>, Report)> {
         if self.is_empty() {
             if self.failure.take().is_some() {
-                (self.store, self.queue) = (Self::store(&self.temp_dir, &self.budget), Queue::default());
+                (self.store, self.spool, self.oldest) = (self.store.emptied(), Spool::default(), Bookmark::default());
             }
             return None;
         }
-        let (listing, queue, store) = (self.empty_listing(), &mut self.queue, &self.store);
-        let popped = queue.pop(store, |packed| packed.bytes().to_vec()).and_then(|label| {
-            let mut report = queue.pop(store, |packed| unpack_head(packed, listing))?;
-            while queue.pop(store, |packed| unpack_entry(packed, &mut report))? {}
-            Ok((Some(label), report))
-        });
         self.count -= 1;
-        Some(popped.unwrap_or_else(|halt| {
+        Some(self.unpack_oldest().unwrap_or_else(|halt| {
             let mut report = Report::new(Ending::Complete, self.empty_listing());
             let lost = std::mem::take(&mut self.count) + 1;
-            report.refuse(
-                self.failure.insert(format!("the rows of {lost} documents are lost: {}", amend::describe(&halt))),
-            );
+            report.refuse(self.failure.insert(format!("the rows of {lost} documents are lost: {}", describe(&halt))));
             (None, report)
         }))
+    }
+
+    fn unpack_oldest(&mut self) -> Result<(Option<Vec<u8>>, Report)> {
+        let (listing, Self { store, spool, oldest, .. }) = (self.empty_listing(), self);
+        let label = spool.next(oldest, store, |packed| packed.bytes().to_vec())?;
+        let mut report = spool.next(oldest, store, |packed| unpack_head(packed, listing))?.expect("a report waits");
+        while spool.next(oldest, store, |packed| unpack_entry(packed, &mut report))? == Some(true) {}
+        Ok((label, report))
     }
 
     /// Unpacks a report that was made with the same options, here or in another process.

@@ -4,10 +4,8 @@
 //! a check counts the findings of each cause that any entry knows, and the entry is applied to those counts afterwards.
 //! Only the findings that could be listed wait in words: the first few of a cause, and those just past an entry's count.
 
-use super::pattern::ANY;
-use super::types::{join_key, split_key};
+use super::types::{ANY, join_key, split_key};
 use super::{Bucket, Cause, Code, Condition, Knowledge};
-use crate::spill::{Pack, Unpacker};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -115,9 +113,9 @@ struct Arrivals {
     turns: Vec<Counts>,
 }
 
-/// What an entry has made of a document's findings.
+/// What a baseline's entry has made of a document's findings.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Excused {
+pub(crate) struct Excused {
     pub left_out: u64,
     /// How many findings the entry knows of.
     pub known: u64,
@@ -129,23 +127,21 @@ impl Excused {
     /// Notes what an `entry` knows, once only the new findings are among the `causes`.
     pub fn compare(&mut self, entry: &[KnownCause], causes: &[Cause]) {
         self.known = entry.iter().filter(|it| it.cause.0 != Code::E001).fold(0, |sum, it| sum.saturating_add(it.count));
-        let is_outgrown = |&index: &usize| {
-            let key = join_key(&causes[index].pattern, causes[index].constraint.as_deref());
-            covering(entry, (causes[index].code, &key)).is_some_and(|index| entry[index].count > 0)
-        };
-        self.outgrown = (0..causes.len()).filter(|_| self.left_out > 0).filter(is_outgrown).collect();
+        let is_known =
+            |cause: &Cause| covering(entry, (cause.code, &cause.key())).is_some_and(|at| entry[at].count > 0);
+        self.outgrown = (0..causes.len()).filter(|&index| self.left_out > 0 && is_known(&causes[index])).collect();
     }
 }
 
-/// Counts the findings that a baseline may know of.
-#[derive(Default)]
+/// Counts the findings that a baseline may know of. Only the counts are packed, since all documents share the causes.
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct BaselineCounter {
-    known: KnownCauses,
+    #[serde(skip)]
+    pub known: KnownCauses,
     /// The arrivals of each cause, by the index of its first count in `known`.
     arrivals: BTreeMap<usize, Arrivals>,
     /// Whether findings of any code may arrive out of order, as they do if the document was gathered from the input.
     pub is_unordered: bool,
-    pub excused: Excused,
 }
 
 /// Whether findings of one cause may come from the records and from the final pass, or from a join in parts.
@@ -155,10 +151,6 @@ fn may_arrive_out_of_order(code: Code) -> bool {
 }
 
 impl BaselineCounter {
-    pub fn new(known: KnownCauses) -> Self {
-        Self { known, ..Self::default() }
-    }
-
     /// How to treat each of the next `count` findings of a cause, if `cap` findings of a code are listed.
     #[inline]
     pub fn treatment(&self, bucket: Bucket, key: &str, count: u64, cap: u64, possible: Condition) -> Treatment {
@@ -195,38 +187,25 @@ impl BaselineCounter {
         }
     }
 
-    /// Applies an `entry` to the findings that were only counted, and ends the counting. Returns how many worded
-    /// findings each of its causes still covers, and how many counted findings of each cause are new.
-    pub fn apply(&mut self, entry: &[KnownCause], knowledge: Knowledge) -> (Vec<u64>, Vec<KnownCause>) {
+    /// Applies an `entry` to the findings that were only counted. Returns how many worded findings each of its causes
+    /// still covers, and how many counted findings of each cause are new.
+    pub fn apply(self, entry: &[KnownCause], knowledge: Knowledge) -> (Vec<u64>, Vec<KnownCause>) {
         let (mut room, mut new) = (Vec::from_iter(entry.iter().map(|known| known.count)), Vec::new());
-        let Self { known, arrivals, .. } = std::mem::take(self);
-        for (index, Arrivals { total, turns }) in arrivals {
-            let own = covering(entry, known[index].key());
+        for (index, Arrivals { total, turns }) in self.arrivals {
+            let known = &self.known[index];
+            let own = covering(entry, known.key());
             let counted_among_first = |first: u64| {
                 let rank = |counts: &Counts| counts.sum(|condition| knowledge.is_certain(condition)).min(first);
                 turns.chunks(2).map(|pair| rank(pair.get(1).unwrap_or(&total)) - rank(&pair[0])).sum::<u64>()
             };
             let left_out = counted_among_first(own.map_or(0, |own| entry[own].count));
             own.inspect(|&own| room[own] -= left_out);
-            self.excused.left_out += left_out;
-            new.extend(
-                Some(known[index].with_count(counted_among_first(u64::MAX) - left_out)).filter(|it| it.count > 0),
-            );
+            new.extend(Some(known.with_count(counted_among_first(u64::MAX) - left_out)).filter(|it| it.count > 0));
         }
         (room, new)
     }
 
     pub fn memory(&self) -> usize {
         self.arrivals.len() * KnownCause::MEMORY_IN_CHECK
-    }
-
-    /// Packs all but the known causes, which every document shares.
-    pub fn pack(&self, out: &mut Vec<u8>) {
-        out.put(&(&self.arrivals, &self.excused));
-    }
-
-    pub fn unpack(packed: &mut Unpacker<'_>, known: &KnownCauses) -> Self {
-        let (arrivals, excused) = packed.take();
-        Self { arrivals, excused, ..Self::new(known.clone()) }
     }
 }

@@ -3,8 +3,7 @@
 //! Users' keys make the number of causes unbounded. Those that are kept apart are the first in an order that does not
 //! depend on when their findings arrive, so threads, spilling and the order of the members cannot change the report.
 
-use super::pattern::ANY;
-use super::types::{join_key, split_key};
+use super::types::{ANY, join_key, split_key};
 use super::{Code, Finding};
 use crate::limits::{CAUSE_BYTES, MAX_CAUSES};
 use crate::schema::document::is_field_name;
@@ -35,8 +34,12 @@ impl Cause {
         Self { code: first.code, pattern: pattern.into(), constraint: constraint.map(str::to_owned), count, first }
     }
 
-    /// The key by which causes are sorted for the report.
-    pub(super) fn order(&self) -> (Reverse<u64>, Code, &str, Option<&str>) {
+    pub(super) fn key(&self) -> String {
+        join_key(&self.pattern, self.constraint.as_deref())
+    }
+
+    /// What the report sorts causes by.
+    fn order(&self) -> (Reverse<u64>, Code, &str, Option<&str>) {
         (Reverse(self.count), self.code, &self.pattern, self.constraint.as_deref())
     }
 }
@@ -54,6 +57,7 @@ impl Group {
         self.first.as_ref().is_none_or(|first| offset <= first.position.offset)
     }
 
+    /// Keeps the finding if it is the first so far.
     pub fn offer(&mut self, finding: &Finding) {
         if self.first.as_ref().is_none_or(|first| finding.order() < first.order()) {
             self.first = Some(finding.clone());
@@ -123,12 +127,9 @@ impl Causes {
     }
 
     /// Takes back a cause that [`list`] has given.
-    pub fn restore(&mut self, Cause { pattern, constraint, count, first, .. }: Cause) {
-        let group = Group { count, first: Some(first) };
-        if pattern == ANY {
-            return self.rest.merge(group);
-        }
-        self.update(&join_key(&pattern, constraint.as_deref()), |earlier| earlier.merge(group));
+    pub fn restore(&mut self, cause: Cause) {
+        let (key, group) = (cause.key(), Group { count: cause.count, first: Some(cause.first) });
+        if key == ANY { self.rest.merge(group) } else { self.update(&key, |earlier| earlier.merge(group)) }
     }
 
     /// Takes out the causes that are within the limits, by rank, and adds the others to the rest.

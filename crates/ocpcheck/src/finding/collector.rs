@@ -1,25 +1,24 @@
 //! Counts every finding, keeps those that may be listed, and announces those that are certain.
 
-use super::baseline::{BaselineCounter, KnownCause, Treatment, covering};
-use super::causes::{self, Causes};
-use super::listing::{KeptFinding, Sorter, Tally};
+use super::baseline::{Treatment, covering};
+use super::listing::Tally;
 use super::marks::Mark;
-use super::{
-    Blame, BlameLimits, Breach, Bucket, Code, Condition, Filter, Finding, Knowledge, KnownCauses, Level, Listing,
-    Marks, Place, Policy, Related, Sink,
-};
+use super::{Blame, BlameLimits, Breach, Bucket, Code, Condition, Filter, Finding, KeptFinding, Knowledge};
+use super::{KnownCause, KnownCauses, Level, Listing, Marks, Place, Policy, Related, Sink};
 use crate::halt::{Halt, Result};
 use crate::json::Position;
 use crate::spill::Store;
-use std::collections::BTreeMap;
 use std::fmt;
+use std::mem::take;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+/// Is told each finding as soon as that is certain, and may end the check.
 pub(crate) type Watcher<'w> = &'w mut dyn FnMut(&Finding) -> ControlFlow<()>;
 /// Turns an offset in a document into a position in the input from which the document's bytes were gathered.
 pub(crate) type Locator<'l> = &'l mut dyn FnMut(u64) -> Result<Position>;
 
+/// Tells a watcher, if there is one, of the first findings of each code.
 struct Announcer<'w> {
     watcher: Option<Watcher<'w>>,
     /// How many findings of each code the watcher has been told. It is empty if there is no watcher.
@@ -38,20 +37,13 @@ impl Announcer<'_> {
     }
 }
 
+/// Fills a [`Listing`].
 pub(crate) struct Collector<'w> {
-    policy: Arc<Policy>,
-    cap: u64,
+    listing: Listing,
     fail_fast: bool,
-    knowledge: Knowledge,
     foreseen: Condition,
-    tallies: Vec<Tally>,
-    sorter: Sorter,
-    baseline: BaselineCounter,
-    /// The findings of which the baseline cannot say yet whether they are new.
-    undecided: Sorter,
     /// The bytes that the sorters may hold before they spill.
     allowance: usize,
-    store: Arc<Store>,
     announcer: Announcer<'w>,
     locator: Option<Locator<'w>>,
     /// If this is set, a finding in a record is only noted here, and is neither counted nor put in words.
@@ -63,6 +55,7 @@ pub(crate) struct Collector<'w> {
 }
 
 impl<'w> Collector<'w> {
+    /// A collector that keeps back the findings which the `known` causes may cover.
     pub fn new(
         policy: Arc<Policy>,
         known: KnownCauses,
@@ -70,19 +63,34 @@ impl<'w> Collector<'w> {
         store: Arc<Store>,
         watcher: Option<Watcher<'w>>,
     ) -> Self {
-        let announced = vec![0; if watcher.is_some() { Code::ALL.len() } else { 0 }];
+        let (fail_fast, mut listing) = (policy.fail_fast, Listing::empty(policy, store));
+        listing.baseline.known = known;
+        Self { fail_fast, ..Self::filling(listing, allowance, watcher) }
+    }
+
+    /// Opens the findings of a checked document again, for those that come from comparing it with others.
+    pub fn reopen(mut listing: Listing, allowance: usize, watcher: Option<Watcher<'w>>) -> Self {
+        for cause in take(&mut listing.causes) {
+            let tally = listing.tallies.iter_mut().find(|tally| tally.bucket.code == cause.code);
+            tally.expect("a cause has findings").causes.restore(cause);
+        }
+        listing.baseline.is_unordered = true;
+        Self::filling(listing, allowance, watcher)
+    }
+
+    /// The findings that the `listing` has count as announced.
+    #[inline]
+    fn filling(mut listing: Listing, allowance: usize, watcher: Option<Watcher<'w>>) -> Self {
+        let mut announced = vec![0; if watcher.is_some() { Code::ALL.len() } else { 0 }];
+        if !listing.counts.is_empty() {
+            let counts = take(&mut listing.counts).into_iter().filter(|_| watcher.is_some());
+            counts.for_each(|(code, count)| announced[code as usize] = count);
+        }
         Self {
-            cap: policy.cap,
-            fail_fast: policy.fail_fast,
-            knowledge: Knowledge::new(policy.expected),
+            listing,
+            fail_fast: false,
             foreseen: Condition::ALWAYS,
-            baseline: BaselineCounter::new(known),
-            policy,
-            tallies: Vec::new(),
-            sorter: Sorter::default(),
-            undecided: Sorter::default(),
             allowance,
-            store,
             announcer: Announcer { watcher, announced, postponed: None },
             locator: None,
             blame: None,
@@ -91,24 +99,7 @@ impl<'w> Collector<'w> {
         }
     }
 
-    /// Opens the findings of a checked document again, for those that come from comparing it with others.
-    pub fn reopen(listing: Listing, allowance: usize, watcher: Option<Watcher<'w>>) -> Self {
-        let Listing { counts, causes, mut tallies, policy, baseline, knowledge, sorter, undecided, store, blame: _ } =
-            listing;
-        for cause in causes {
-            let tally = tallies.iter_mut().find(|tally| tally.bucket.code == cause.code);
-            tally.expect("a cause has findings").causes.restore(cause);
-        }
-        let mut collector = Self::new(policy, KnownCauses::default(), allowance, store, watcher);
-        for (code, count) in counts.into_iter().filter(|_| collector.announcer.watcher.is_some()) {
-            collector.announcer.announced[code as usize] = count;
-        }
-        collector = Self { fail_fast: false, knowledge, tallies, sorter, undecided, baseline, ..collector };
-        collector.baseline.is_unordered = true;
-        collector
-    }
-
-    /// Makes it note only which records have findings, within these limits.
+    /// Makes the collector note only which records have findings, within these limits.
     pub fn blaming(self, limits: Option<BlameLimits>) -> Self {
         Self { blame: limits.map(|limits| Blame::new(limits).into()), ..self }
     }
@@ -116,21 +107,21 @@ impl<'w> Collector<'w> {
     /// Forgets the findings so far, and knows only these `facts` from here on. What the watcher has been told still
     /// counts towards the cap, and the findings so far towards the baseline's counts.
     pub fn restart(&mut self, facts: Condition) {
-        self.knowledge = Knowledge::new(self.policy.expected);
-        self.knowledge.learn(facts);
-        self.tallies.clear();
+        self.listing.knowledge = Knowledge::new(self.listing.policy.expected);
+        self.listing.knowledge.learn(facts);
+        self.listing.tallies.clear();
         self.discard_kept();
     }
 
     /// Frees the findings that have been kept for the listing, for a caller that only wants them announced.
     pub fn discard_kept(&mut self) {
-        (self.sorter, self.undecided) = Default::default();
+        (self.listing.sorter, self.listing.undecided) = Default::default();
     }
 
     /// From here on, findings come from a document that was gathered from the input in another order. The positions
     /// must be changed as findings arrive, since the cap and the baseline keep the first by their offsets in the input.
     pub fn place_with(&mut self, locator: Locator<'w>) {
-        (self.locator, self.baseline.is_unordered) = (Some(locator), true);
+        (self.locator, self.listing.baseline.is_unordered) = (Some(locator), true);
     }
 
     /// Where a position of the document is in the input. `None` if that cannot be looked up, which halts the check.
@@ -145,12 +136,12 @@ impl<'w> Collector<'w> {
     }
 
     pub fn filter(&self) -> Filter {
-        Filter { codes: self.policy.codes, possible: self.knowledge.possible, foreseen: self.foreseen }
+        Filter { codes: self.listing.policy.codes, possible: self.listing.knowledge.possible, foreseen: self.foreseen }
     }
 
     /// Whether what has been read settles a condition.
     pub fn is_certain(&self, condition: Condition) -> bool {
-        self.knowledge.is_certain(condition)
+        self.listing.knowledge.is_certain(condition)
     }
 
     /// Whether somebody waits for findings while the input is still arriving.
@@ -165,7 +156,7 @@ impl<'w> Collector<'w> {
 
     /// Turns fail-fast off, as when the rest is checked anyway. Returns whether it was on.
     pub fn collect_all(&mut self) -> bool {
-        std::mem::take(&mut self.fail_fast)
+        take(&mut self.fail_fast)
     }
 
     /// Takes in a finding. Its message is formatted only if it may be listed, or be the first of its cause.
@@ -183,18 +174,17 @@ impl<'w> Collector<'w> {
         }
         let Some(position) = self.locate(place.position) else { return };
         let place = Place { position, ..place };
-        let (bucket, mut key) = (breach.bucket, std::mem::take(&mut self.key));
+        let (bucket, mut key) = (breach.bucket, take(&mut self.key));
         breach.write_key(place.record.map(|(list, _)| list), &mut key);
         let word = || Finding::new(bucket.code, place, breach.path, message.to_string(), links);
-        if !self.policy.ignores(bucket.code, &key) {
-            let treatment = self.baseline.treatment(bucket, &key, 1, self.cap, self.knowledge.possible);
-            self.baseline.note(treatment, bucket.condition, 1);
+        let Listing { policy, baseline, knowledge, .. } = &mut self.listing;
+        if !policy.ignores(bucket.code, &key) {
+            let treatment = baseline.treatment(bucket, &key, 1, policy.cap, knowledge.possible);
+            baseline.note(treatment, bucket.condition, 1);
             self.halt = match treatment {
                 Treatment::Counted(_) => None,
                 Treatment::New => self.keep(bucket, &key, place.position.offset, word).err(),
-                Treatment::Worded(_) => self
-                    .postpone(KeptFinding { condition: bucket.condition, finding: word(), key: key.as_str().into() })
-                    .err(),
+                Treatment::Worded(_) => self.postpone(bucket.condition, word(), &key).err(),
             };
         }
         self.key = key;
@@ -204,9 +194,9 @@ impl<'w> Collector<'w> {
     /// record by itself has it.
     fn only_blames(&mut self, place: Place<'_>, breach: Breach<'_>, is_own: bool) -> bool {
         let Some((blame, record)) = self.blame.as_mut().zip(place.record) else { return false };
-        let is_ignored = !self.policy.ignored.is_empty() && {
+        let is_ignored = !self.listing.policy.ignored.is_empty() && {
             breach.write_key(Some(record.0), &mut self.key);
-            self.policy.ignores(breach.bucket.code, &self.key)
+            self.listing.policy.ignores(breach.bucket.code, &self.key)
         };
         if !is_ignored {
             blame.note(breach.bucket, record, is_own);
@@ -216,7 +206,8 @@ impl<'w> Collector<'w> {
 
     /// Whether the findings of a code at this top-level member are ignored.
     pub fn ignores(&self, code: Code, member: &str) -> bool {
-        !self.filter().admits(Bucket { code, condition: Condition::ALWAYS }) || self.policy.ignores(code, member)
+        !self.filter().admits(Bucket { code, condition: Condition::ALWAYS })
+            || self.listing.policy.ignores(code, member)
     }
 
     /// Counts all the findings that a worker has marked in a batch from `offset` on, if none of them needs words.
@@ -243,24 +234,25 @@ impl<'w> Collector<'w> {
         if self.blame.is_some() {
             return false;
         }
-        let (policy, possible) = (self.policy.clone(), self.knowledge.possible);
+        let (policy, possible) = (self.listing.policy.clone(), self.listing.knowledge.possible);
         let causes = causes.filter(|&(bucket, key, _)| !policy.ignores(bucket.code, key));
-        let is_only_counted = |(bucket, key, _)| match self.baseline.treatment(bucket, key, total, self.cap, possible) {
+        let (Listing { baseline, tallies, .. }, cap) = (&self.listing, policy.cap);
+        let is_only_counted = |(bucket, key, _)| match baseline.treatment(bucket, key, total, cap, possible) {
             Treatment::Counted(_) => true,
             Treatment::Worded(_) => false,
-            Treatment::New => self.tallies.iter().find(|tally| tally.bucket == bucket).is_some_and(|tally| {
+            Treatment::New => tallies.iter().find(|tally| tally.bucket == bucket).is_some_and(|tally| {
                 let stops = self.fail_fast && tally.is_certain_error();
                 let is_later = tally.causes.get(key).is_some_and(|group| !group.may_start_at(offset));
-                !stops && !tally.may_list(offset, self.cap) && is_later
+                !stops && !tally.may_list(offset, cap) && is_later
             }),
         };
         let is_counted = causes.clone().all(is_only_counted);
         let goes_on = is_counted && self.halt.is_none();
         for (bucket, key, count) in causes.filter(|_| goes_on) {
-            let treatment = self.baseline.treatment(bucket, key, count, self.cap, possible);
-            self.baseline.note(treatment, bucket.condition, count);
+            let treatment = self.listing.baseline.treatment(bucket, key, count, cap, possible);
+            self.listing.baseline.note(treatment, bucket.condition, count);
             if treatment == Treatment::New {
-                self.tally(bucket).add_unworded(key, count);
+                self.listing.tally(bucket).add_unworded(key, count);
             }
         }
         is_counted
@@ -268,8 +260,7 @@ impl<'w> Collector<'w> {
 
     /// Counts a finding that is neither ignored nor known, and keeps it if it may be listed.
     fn keep(&mut self, bucket: Bucket, key: &str, offset: u64, word: impl FnOnce() -> Finding) -> Result<()> {
-        // E001 is listed under any cap.
-        let (cap, tally) = (self.cap.max((bucket.code == Code::E001).into()), self.tally(bucket));
+        let (cap, tally) = (self.listing.policy.cap_of(bucket.code), self.listing.tally(bucket));
         let (may_list, is_certain, is_certain_error) =
             (tally.may_list(offset, cap), tally.is_certain, tally.is_certain_error());
         tally.count += 1;
@@ -282,47 +273,42 @@ impl<'w> Collector<'w> {
             if is_certain {
                 self.announcer.announce(&finding, cap)?;
             }
-            self.sorter.push(KeptFinding { condition: bucket.condition, finding, key: Box::default() });
-            if self.sorter.weight > self.allowance {
-                self.prune();
-                if self.sorter.weight > self.allowance / 2 {
-                    self.sorter.spill(&self.store)?;
+            self.listing.sorter.push(KeptFinding { condition: bucket.condition, ..finding.into() });
+            if self.listing.sorter.weight > self.allowance {
+                self.listing.prune();
+                if self.listing.sorter.weight > self.allowance / 2 {
+                    self.listing.sorter.spill(&self.listing.store)?;
                 }
             }
         }
         self.stop_if(is_certain_error)
     }
 
-    fn postpone(&mut self, entry: KeptFinding) -> Result<()> {
-        self.undecided.push(entry);
-        if self.undecided.weight > self.allowance / 4 {
-            self.undecided.sort(|_| true);
-            self.undecided.spill(&self.store)?;
-        }
-        Ok(())
+    /// Keeps a finding until the baseline's entry is known.
+    fn postpone(&mut self, condition: Condition, finding: Finding, key: &str) -> Result<()> {
+        let kept = KeptFinding { condition, finding, key: key.into() };
+        self.listing.undecided.push_within(kept, self.allowance / 4, &self.listing.store)
     }
 
     /// Leaves out the findings that a baseline's `entry` knows of, whose causes are sorted, and takes in the others that
     /// have waited for it.
     pub fn excuse(&mut self, entry: &[KnownCause]) -> Result<()> {
-        let (mut room, unworded) = self.baseline.apply(entry, self.knowledge);
-        let (undecided, store) = (std::mem::take(&mut self.undecided), self.store.clone());
+        let (mut room, unworded) = take(&mut self.listing.baseline).apply(entry, self.listing.knowledge);
+        let (undecided, store) = (take(&mut self.listing.undecided), self.listing.store.clone());
         for waiting in undecided.entries(&store) {
             let KeptFinding { condition, finding, key } = waiting?;
             match covering(entry, (finding.code, &key)).filter(|&index| room[index] > 0) {
-                _ if !self.knowledge.is_certain(condition) => {}
-                Some(index) => {
-                    room[index] -= 1;
-                    self.baseline.excused.left_out += 1;
-                }
+                _ if !self.listing.knowledge.is_certain(condition) => {}
+                Some(index) => room[index] -= 1,
                 None => {
                     self.keep(Bucket { code: finding.code, condition }, &key, finding.position.offset, || finding)?
                 }
             }
         }
+        self.listing.excused.left_out = entry.iter().zip(room).map(|(known, room)| known.count - room).sum();
         for new in unworded {
             let (code, key) = new.key();
-            self.tally(Bucket { code, condition: Condition::ALWAYS }).add_unworded(key, new.count);
+            self.listing.tally(Bucket { code, condition: Condition::ALWAYS }).add_unworded(key, new.count);
         }
         Ok(())
     }
@@ -331,43 +317,20 @@ impl<'w> Collector<'w> {
         if self.fail_fast && is_certain_error { Err(Halt::Stopped.into()) } else { Ok(()) }
     }
 
-    fn tally(&mut self, bucket: Bucket) -> &mut Tally {
-        let index = self.tallies.iter().position(|tally| tally.bucket == bucket).unwrap_or_else(|| {
-            let is_certain = self.knowledge.is_certain(bucket.condition);
-            self.tallies.push(Tally { bucket, count: 0, kept: 0, horizon: 0, is_certain, causes: Causes::default() });
-            self.tallies.len() - 1
-        });
-        &mut self.tallies[index]
-    }
-
-    /// Sorts the buffered findings, and drops those that can no longer be listed.
-    fn prune(&mut self) {
-        let mut seen = vec![0; self.tallies.len()];
-        self.sorter.sort(|KeptFinding { condition, finding, .. }| {
-            let bucket = Bucket { code: finding.code, condition: *condition };
-            let Some(index) = self.tallies.iter().position(|tally| tally.bucket == bucket) else { return false };
-            seen[index] += 1;
-            let cap = self.cap.max((finding.code == Code::E001).into());
-            if seen[index] == cap {
-                self.tallies[index].horizon = finding.position.offset;
-            }
-            seen[index] <= cap && condition.overlaps(self.knowledge.possible)
-        });
-    }
-
     /// Takes in what a top-level member, or its absence, settles about the conditions of findings.
     pub fn learn(&mut self, fact: Condition) {
-        self.knowledge.learn(fact);
-        self.tallies.retain(|tally| tally.bucket.condition.overlaps(self.knowledge.possible));
+        self.listing.knowledge.learn(fact);
+        self.listing.tallies.retain(|tally| tally.bucket.condition.overlaps(self.listing.knowledge.possible));
         if self.halt.is_none() {
             self.halt = self.confirm().err();
         }
     }
 
+    /// Announces the findings of the buckets that have just become certain.
     fn confirm(&mut self) -> Result<()> {
         let mut confirmed = Vec::new();
-        for tally in self.tallies.iter_mut().filter(|tally| !tally.is_certain) {
-            tally.is_certain = self.knowledge.is_certain(tally.bucket.condition);
+        for tally in self.listing.tallies.iter_mut().filter(|tally| !tally.is_certain) {
+            tally.is_certain = self.listing.knowledge.is_certain(tally.bucket.condition);
             confirmed.extend(tally.is_certain.then_some(tally.bucket));
         }
         self.announce_kept(&confirmed)?;
@@ -379,11 +342,11 @@ impl<'w> Collector<'w> {
         if self.announcer.watcher.is_none() || buckets.is_empty() {
             return Ok(());
         }
-        self.prune();
-        for entry in self.sorter.entries(&self.store) {
-            let KeptFinding { condition, finding, .. } = entry?;
-            if buckets.contains(&Bucket { code: finding.code, condition }) {
-                self.announcer.announce(&finding, self.cap)?;
+        self.listing.prune();
+        for kept in self.listing.sorter.entries(&self.listing.store) {
+            let kept = kept?;
+            if buckets.contains(&kept.bucket()) {
+                self.announcer.announce(&kept.finding, self.listing.policy.cap)?;
             }
         }
         Ok(())
@@ -394,63 +357,42 @@ impl<'w> Collector<'w> {
         self.announcer.postponed = Some(code);
         let checked = check(self);
         self.announcer.postponed = None;
-        let certain = self.tallies.iter().filter(|tally| tally.is_certain && tally.bucket.code == code);
+        let certain = self.listing.tallies.iter().filter(|tally| tally.is_certain && tally.bucket.code == code);
         let certain: Vec<_> = certain.map(|tally| tally.bucket).collect();
         checked.and_then(|()| self.proceed()).and_then(|()| self.announce_kept(&certain))
     }
 
     pub fn has_certain_error(&self) -> bool {
-        self.tallies.iter().any(Tally::is_certain_error)
+        self.listing.tallies.iter().any(Tally::is_certain_error)
     }
 
     /// Forgets every finding, so that an E001 stands alone.
     pub fn clear(&mut self) {
-        self.tallies.clear();
-        self.discard_kept();
-        self.baseline = BaselineCounter::default();
-        (self.halt, self.locator, self.blame) = (None, None, None);
-        self.fail_fast = false;
+        self.listing.knowledge = self.listing.take().knowledge;
+        (self.halt, self.locator, self.blame, self.fail_fast) = (None, None, None, false);
         // E001 never spills, since the spill folder may be what it is about.
         self.allowance = usize::MAX;
     }
 
     pub fn finish(mut self) -> Listing {
-        self.prune();
-        self.tallies.retain(|tally| self.knowledge.is_certain(tally.bucket.condition));
-        self.undecided.sort(|entry| self.knowledge.is_certain(entry.condition));
-        if let Some(blame) = &mut self.blame {
-            blame.sets.retain(|set| self.knowledge.is_certain(set.bucket.condition));
-        }
-        let mut counts = BTreeMap::new();
-        self.tallies.iter().for_each(|tally| *counts.entry(tally.bucket.code).or_default() += tally.count);
-        Listing {
-            counts,
-            causes: causes::list(
-                self.tallies.iter_mut().map(|tally| (tally.bucket.code, std::mem::take(&mut tally.causes))),
-            ),
-            blame: self.blame,
-            tallies: self.tallies,
-            policy: self.policy,
-            knowledge: self.knowledge,
-            sorter: self.sorter,
-            undecided: self.undecided,
-            baseline: self.baseline,
-            store: self.store,
-        }
+        self.listing.blame = self.blame;
+        self.listing.close();
+        self.listing
     }
 
     /// A sink for the findings of one record or top-level member.
     pub fn at<'c>(&'c mut self, place: Place<'c>) -> impl Sink + use<'c, 'w> {
-        Placed { collector: self, place }
+        CollectorAt { collector: self, place }
     }
 }
 
-struct Placed<'c, 'w> {
+/// A collector, with the place of the findings that it gets.
+struct CollectorAt<'c, 'w> {
     collector: &'c mut Collector<'w>,
     place: Place<'c>,
 }
 
-impl Sink for Placed<'_, '_> {
+impl Sink for CollectorAt<'_, '_> {
     fn add(&mut self, _record: u32, breach: Breach<'_>, message: fmt::Arguments<'_>) {
         if !self.collector.only_blames(self.place, breach, true) {
             self.collector.add(self.place, breach, message);

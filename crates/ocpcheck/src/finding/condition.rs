@@ -27,7 +27,7 @@ pub(crate) enum DocumentKind {
 ///
 /// Each member says something of only one of the two factors, so the set is kept as their product. A finding whose
 /// cases are no product is reported in two buckets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Condition {
     /// A byte of [`Versions`] for each kind, first as declared and then as those whose rules apply to an unknown version.
     formats: u64,
@@ -104,6 +104,11 @@ impl Condition {
     /// Whether each of these cases is among the `other` ones.
     pub fn implies(self, other: Self) -> bool {
         self & other == self || !self.overlaps(self)
+    }
+
+    /// Bytes that are equal only for equal conditions.
+    pub(super) fn to_bytes(self) -> [u8; 16] {
+        (u128::from(self.formats) << 8 | u128::from(self.writers)).to_le_bytes()
     }
 
     /// The versions whose rules apply in some case.

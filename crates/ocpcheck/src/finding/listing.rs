@@ -1,40 +1,34 @@
 //! The findings of a document as they are kept: counted by bucket, and sorted for listing.
 
-use super::baseline::BaselineCounter;
-use super::causes::Causes;
-use super::{Blame, Bucket, Cause, Code, Condition, Finding, Knowledge, KnownCause, Level, Policy};
+use super::baseline::{BaselineCounter, Excused};
+use super::causes::{self, Causes};
+use super::{Blame, Bucket, Cause, Code, Condition, Finding, Knowledge, Level, Policy};
 use crate::halt::Result;
-use crate::spill::{self, Pack, Sortable, Store, Unpacker};
+use crate::spill::{Pack, Sortable, Sorter, Store, Unpacker};
 use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
+use std::mem::take;
 use std::sync::Arc;
 
-/// What a [`Collector`](super::Collector) leaves. The rules across documents reopen it.
+/// What a [`Collector`](super::Collector) fills and a report keeps. The rules across documents reopen it.
 pub(crate) struct Listing {
+    /// The totals of the buckets that hold. These two are empty while a collector has the listing.
     pub counts: BTreeMap<Code, u64>,
     pub causes: Vec<Cause>,
     /// After a check that only blames records, the records whose findings hold.
     pub blame: Option<Box<Blame>>,
-    /// The buckets that hold. Their causes have moved to `causes`.
-    pub(super) tallies: Vec<Tally>,
+    pub excused: Excused,
     pub(super) policy: Arc<Policy>,
-    pub(super) baseline: BaselineCounter,
     pub(super) knowledge: Knowledge,
-    pub(super) sorter: Sorter,
-    /// The findings that wait for a baseline's entry. Nothing else in the listing counts them.
-    pub(super) undecided: Sorter,
+    pub(super) tallies: Vec<Tally>,
+    /// The findings that may be listed.
+    pub(super) sorter: Sorter<KeptFinding>,
+    pub(super) baseline: BaselineCounter,
+    /// The findings that wait for a baseline's entry. No tally counts them.
+    pub(super) undecided: Sorter<KeptFinding>,
     pub(super) store: Arc<Store>,
 }
-
-/// A [`Cause`] with all of its first finding.
-#[derive(Serialize, Deserialize)]
-struct PackedCause(
-    String,
-    Option<String>,
-    u64,
-    #[serde(serialize_with = "Finding::pack", deserialize_with = "Finding::unpack")] Finding,
-);
 
 impl Listing {
     pub fn empty(policy: Arc<Policy>, store: Arc<Store>) -> Self {
@@ -42,90 +36,107 @@ impl Listing {
             counts: BTreeMap::new(),
             causes: Vec::new(),
             blame: None,
-            tallies: Vec::new(),
-            baseline: BaselineCounter::default(),
-            knowledge: Knowledge::new(None),
-            sorter: Sorter::default(),
-            undecided: Sorter::default(),
+            excused: Excused::default(),
+            knowledge: Knowledge::new(policy.expected),
             policy,
+            tallies: Vec::new(),
+            sorter: Sorter::default(),
+            baseline: BaselineCounter::default(),
+            undecided: Sorter::default(),
             store,
         }
     }
 
-    /// Leaves an empty listing in its place.
+    /// Takes the listing, and leaves an empty one in its place.
     pub fn take(&mut self) -> Self {
         std::mem::replace(self, Self::empty(self.policy.clone(), self.store.clone()))
     }
 
-    /// How many findings the baseline has left out.
-    pub fn baselined(&self) -> u64 {
-        self.baseline.excused.left_out
+    /// The tally of a bucket, which is made for its first finding.
+    pub(super) fn tally(&mut self, bucket: Bucket) -> &mut Tally {
+        let index = self.tallies.iter().position(|tally| tally.bucket == bucket).unwrap_or_else(|| {
+            let is_certain = self.knowledge.is_certain(bucket.condition);
+            self.tallies.push(Tally { bucket, count: 0, kept: 0, horizon: 0, is_certain, causes: Causes::default() });
+            self.tallies.len() - 1
+        });
+        &mut self.tallies[index]
     }
 
-    /// How many more findings the baseline would have left out.
-    pub fn unused_allowances(&self) -> u64 {
-        self.baseline.excused.known.saturating_sub(self.baselined())
+    /// Sorts the findings in memory, and drops those that can no longer be listed.
+    pub(super) fn prune(&mut self) {
+        let mut seen = vec![0; self.tallies.len()];
+        self.sorter.sort(|kept| {
+            let Some(index) = self.tallies.iter().position(|tally| tally.bucket == kept.bucket()) else { return false };
+            seen[index] += 1;
+            let cap = self.policy.cap_of(kept.finding.code);
+            if seen[index] == cap {
+                self.tallies[index].horizon = kept.finding.position.offset;
+            }
+            seen[index] <= cap && kept.condition.overlaps(self.knowledge.possible)
+        });
     }
 
-    /// The causes that have more findings than the baseline knows of, and some that it does.
-    pub fn outgrown_causes(&self) -> impl Iterator<Item = &Cause> {
-        self.baseline.excused.outgrown.iter().filter_map(|&index| self.causes.get(index))
+    /// Drops what does not hold for certain, and moves the totals of the rest to `counts` and `causes`.
+    pub(super) fn close(&mut self) {
+        self.prune();
+        self.tallies.retain(|tally| self.knowledge.is_certain(tally.bucket.condition));
+        self.undecided.sort(|kept| self.knowledge.is_certain(kept.condition));
+        if let Some(blame) = &mut self.blame {
+            blame.sets.retain(|set| self.knowledge.is_certain(set.bucket.condition));
+        }
+        self.tallies.iter().for_each(|tally| *self.counts.entry(tally.bucket.code).or_default() += tally.count);
+        self.causes = causes::list(self.tallies.iter_mut().map(|tally| (tally.bucket.code, take(&mut tally.causes))));
     }
 
-    /// Notes what a baseline's entry knows, once its findings have been left out.
-    pub fn note_entry(&mut self, entry: &[KnownCause]) {
-        self.baseline.excused.compare(entry, &self.causes);
+    /// The first findings of each code, up to the cap, in order.
+    pub fn findings(&self) -> impl Iterator<Item = Result<Finding>> {
+        let mut listed = [0; Code::ALL.len()];
+        let is_within_cap = move |kept: &Result<KeptFinding>| {
+            let Ok(KeptFinding { finding, .. }) = kept else { return true };
+            listed[finding.code as usize] += 1;
+            listed[finding.code as usize] <= self.policy.cap_of(finding.code)
+        };
+        self.certain(&self.sorter).filter(is_within_cap).map(|kept| Ok(kept?.finding))
     }
 
-    /// The findings that wait for a baseline's entry, each with the key of its cause.
-    pub fn undecided_findings(&self) -> impl Iterator<Item = Result<(Finding, Box<str>)>> {
-        let holds =
-            |entry: &Result<KeptFinding>| !entry.as_ref().is_ok_and(|it| !self.knowledge.is_certain(it.condition));
-        self.undecided.entries(&self.store).filter(holds).map(|entry| entry.map(|entry| (entry.finding, entry.key)))
+    /// The findings that wait for a baseline's entry.
+    pub fn undecided_findings(&self) -> impl Iterator<Item = Result<KeptFinding>> {
+        self.certain(&self.undecided)
     }
 
-    /// The bytes that those findings take in memory.
+    /// The bytes that wait for a baseline's entry in memory.
     pub fn undecided_memory(&self) -> usize {
         self.undecided.weight + self.baseline.memory()
     }
 
-    /// The first `cap` findings of each code, in order.
-    pub fn findings(&self) -> impl Iterator<Item = Result<Finding>> {
-        let mut listed = [0; Code::ALL.len()];
-        let within_cap = move |entry: &Result<KeptFinding>| {
-            let Ok(KeptFinding { condition, finding, .. }) = entry else { return true };
-            self.knowledge.is_certain(*condition) && {
-                listed[finding.code as usize] += 1;
-                listed[finding.code as usize] <= self.policy.cap.max((finding.code == Code::E001).into())
-            }
-        };
-        self.sorter.entries(&self.store).filter(within_cap).map(|entry| Ok(entry?.finding))
+    /// The findings of a sorter that hold. Those on disk may have been ruled out since they were written.
+    fn certain<'l>(&'l self, sorter: &'l Sorter<KeptFinding>) -> impl Iterator<Item = Result<KeptFinding>> {
+        let is_ruled_out = |kept: &KeptFinding| !self.knowledge.is_certain(kept.condition);
+        sorter.entries(&self.store).filter(move |kept| !kept.as_ref().is_ok_and(is_ruled_out))
     }
 
-    /// Packs all but the [`findings`](Self::findings), which may be too many for one piece.
+    /// Packs all but the listed and the undecided findings, which may be too many for one piece.
     pub fn pack_totals(&self, out: &mut Vec<u8>) {
-        let causes = self.causes.iter().cloned().map(|it| PackedCause(it.pattern, it.constraint, it.count, it.first));
-        out.put(&(self.knowledge.likely(), causes.collect::<Vec<_>>()));
-        self.baseline.pack(out);
+        let causes = self.causes.iter().map(|cause| (cause.key(), cause.count, KeptFinding::from(cause.first.clone())));
+        out.put(&(self.knowledge.likely(), &self.baseline, &self.excused, causes.collect::<Vec<_>>()));
     }
 
     /// Fills an empty listing from [`pack_totals`](Self::pack_totals). Its findings come by [`restore`](Self::restore).
     pub fn unpack_totals(&mut self, packed: &mut Unpacker<'_>) {
-        self.knowledge = Knowledge::settled(packed.take());
-        for PackedCause(pattern, constraint, count, first) in packed.take::<Vec<_>>() {
-            *self.counts.entry(first.code).or_default() += count;
-            self.causes.push(Cause { code: first.code, pattern, constraint, count, first });
+        (self.knowledge, self.baseline, self.excused) =
+            (Knowledge::settled(packed.take()), packed.take(), packed.take());
+        self.baseline.known = self.policy.known.clone();
+        for (key, count, first) in packed.take::<Vec<(&str, u64, KeptFinding)>>() {
+            self.tally(first.bucket()).count += count;
+            *self.counts.entry(first.finding.code).or_default() += count;
+            self.causes.push(Cause::new(key, count, first.finding));
         }
-        let tally = |(&code, &count)| Tally::settled(Bucket { code, condition: Condition::ALWAYS }, count);
-        self.tallies = self.counts.iter().map(tally).collect();
-        self.baseline = BaselineCounter::unpack(packed, &self.policy.known);
     }
 
-    /// Puts back the next listed finding, or the next undecided one if it has a `key`. Past `allowance` bytes they spill.
-    pub fn restore(&mut self, finding: Finding, key: Box<str>, allowance: usize) -> Result<()> {
-        let sorter = if key.is_empty() { &mut self.sorter } else { &mut self.undecided };
-        sorter.push(KeptFinding { condition: Condition::ALWAYS, finding, key });
-        if sorter.weight > allowance { sorter.spill(&self.store) } else { Ok(()) }
+    /// Puts back the next listed or undecided finding, which is known to hold. Past `allowance` bytes they spill.
+    pub fn restore(&mut self, kept: KeptFinding, allowance: usize) -> Result<()> {
+        let sorter = if kept.key.is_empty() { &mut self.sorter } else { &mut self.undecided };
+        sorter.push_within(KeptFinding { condition: Condition::ALWAYS, ..kept }, allowance, &self.store)
     }
 }
 
@@ -142,17 +153,13 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    /// A bucket that is known to hold, with findings that were counted earlier.
-    pub fn settled(bucket: Bucket, count: u64) -> Self {
-        Self { bucket, count, kept: 0, horizon: 0, is_certain: true, causes: Causes::default() }
-    }
-
     /// Counts findings that are neither listed nor the first of their cause.
     pub fn add_unworded(&mut self, key: &str, count: u64) {
         self.count += count;
         self.causes.update(key, |group| group.count += count);
     }
 
+    /// Whether a finding at this offset may be among the first `cap`.
     pub fn may_list(&self, offset: u64, cap: u64) -> bool {
         cap > 0 && (self.kept < cap || offset <= self.horizon)
     }
@@ -162,16 +169,27 @@ impl Tally {
     }
 }
 
-pub(super) type Sorter = spill::Sorter<KeptFinding>;
-
-/// A finding as the external sort holds it, so that any number of them can be listed in order.
+/// A finding as it is spooled and sorted, so that any number of them can be listed in order.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct KeptFinding {
+pub(crate) struct KeptFinding {
     pub condition: Condition,
     #[serde(serialize_with = "Finding::pack", deserialize_with = "Finding::unpack")]
     pub finding: Finding,
     /// The key of the finding's cause. It is empty once the finding has been counted.
     pub key: Box<str>,
+}
+
+impl KeptFinding {
+    pub(super) fn bucket(&self) -> Bucket {
+        Bucket { code: self.finding.code, condition: self.condition }
+    }
+}
+
+impl From<Finding> for KeptFinding {
+    /// A finding that holds, and has been counted.
+    fn from(finding: Finding) -> Self {
+        Self { condition: Condition::ALWAYS, finding, key: Box::default() }
+    }
 }
 
 impl Sortable for KeptFinding {

@@ -2,10 +2,8 @@
 
 use super::{Breach, Bucket, Sink};
 use crate::limits::KIB;
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use crate::numbering::Numbering;
 use std::fmt;
-use std::hash::BuildHasher;
 use std::ops::Range;
 
 /// Past this many bytes, a record is only marked as having findings.
@@ -15,15 +13,15 @@ const ALLOWANCE: usize = 128 * KIB;
 #[derive(Clone, Copy)]
 pub(crate) struct Mark {
     pub record: u32,
-    /// An index into the causes, or past them if there was no room to note it.
+    /// The number of the cause, or `u32::MAX` if there was no room to note it.
     cause: u32,
 }
 
-struct Marked {
+/// A cause that some of the batch's findings have.
+struct MarkedCause {
     bucket: Bucket,
+    /// The range of its key in [`Marks::keys`].
     key: Range<usize>,
-    /// The bytes by which the cause is looked up. Two causes with the same key may differ in these.
-    identity: Range<usize>,
     count: u64,
 }
 
@@ -32,13 +30,12 @@ pub(crate) struct Marks {
     list: &'static str,
     /// A mark for each finding, in the order of the records.
     pub marks: Vec<Mark>,
-    causes: Vec<Marked>,
+    /// The causes by their identities, which are quicker to write than their keys. Two of them may have one key.
+    causes: Numbering<MarkedCause>,
     /// The keys of all causes.
     keys: String,
-    identities: Vec<u8>,
-    by_identity: HashTable<u32>,
-    hasher: RandomState,
-    /// Scratch space for the key of a cause.
+    /// Scratch space for the identity and the key of a cause.
+    identity: Vec<u8>,
     key: String,
 }
 
@@ -49,18 +46,17 @@ impl Marks {
         self.marks.clear();
         self.causes.clear();
         self.keys.clear();
-        self.identities.clear();
-        self.by_identity.clear();
     }
 
     /// The bucket and the key of a finding's cause, if it was noted.
     pub(super) fn cause(&self, mark: Mark) -> Option<(Bucket, &str)> {
-        self.causes.get(mark.cause as usize).map(|cause| (cause.bucket, &self.keys[cause.key.clone()]))
+        let cause = (mark.cause != u32::MAX).then(|| self.causes.value(mark.cause as usize))?;
+        Some((cause.bucket, &self.keys[cause.key.clone()]))
     }
 
     /// Each cause with its number of findings, if all were noted.
     pub(super) fn totals(&self) -> Option<impl Iterator<Item = (Bucket, &str, u64)> + Clone> {
-        let totals = self.causes.iter().map(|cause| (cause.bucket, &self.keys[cause.key.clone()], cause.count));
+        let totals = self.causes.values().map(|cause| (cause.bucket, &self.keys[cause.key.clone()], cause.count));
         self.marks.last().is_none_or(|&last| self.cause(last).is_some()).then_some(totals)
     }
 
@@ -77,30 +73,22 @@ impl Marks {
 
 impl Sink for Marks {
     fn add(&mut self, record: u32, breach: Breach<'_>, _: fmt::Arguments<'_>) {
-        if size_of_val(&self.marks[..]) + size_of_val(&self.causes[..]) + self.keys.len() + self.identities.len()
-            > ALLOWANCE
-        {
+        if size_of_val(&self.marks[..]) + self.causes.bytes() + self.keys.len() > ALLOWANCE {
             if self.marks.last().is_none_or(|last| (last.record, last.cause) != (record, u32::MAX)) {
                 self.marks.push(Mark { record, cause: u32::MAX });
             }
             return;
         }
-        let Self { causes, keys, identities, by_identity, hasher, key, .. } = self;
-        let start = identities.len();
-        breach.write_identity(identities);
-        let of = |cause: &u32| (causes[*cause as usize].bucket, &identities[causes[*cause as usize].identity.clone()]);
-        let wanted = (breach.bucket, &identities[start..]);
-        let entry = by_identity.entry(hasher.hash_one(wanted), |it| of(it) == wanted, |it| hasher.hash_one(of(it)));
-        let cause = *entry.or_insert(causes.len() as u32).get();
-        if cause as usize == causes.len() {
-            breach.write_key(Some(self.list), key);
-            let (range, identity) = (keys.len()..keys.len() + key.len(), start..identities.len());
-            causes.push(Marked { bucket: breach.bucket, key: range, identity, count: 0 });
-            keys.push_str(key);
-        } else {
-            identities.truncate(start);
+        self.identity.clear();
+        breach.write_identity(&mut self.identity);
+        let number = self.causes.number(&self.identity, MarkedCause { bucket: breach.bucket, key: 0..0, count: 0 });
+        let cause = self.causes.value_mut(number);
+        if cause.count == 0 {
+            breach.write_key(Some(self.list), &mut self.key);
+            cause.key = self.keys.len()..self.keys.len() + self.key.len();
+            self.keys.push_str(&self.key);
         }
-        causes[cause as usize].count += 1;
-        self.marks.push(Mark { record, cause });
+        cause.count += 1;
+        self.marks.push(Mark { record, cause: number as u32 });
     }
 }

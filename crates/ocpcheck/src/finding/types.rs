@@ -79,7 +79,7 @@ impl Finding {
     }
 
     /// The bytes that the finding holds on the heap, with the allocator's overhead.
-    pub(crate) fn weight(&self) -> usize {
+    pub(super) fn weight(&self) -> usize {
         let texts =
             self.path.capacity() + self.message.capacity() + self.record_id.as_ref().map_or(0, String::capacity);
         let related: usize = self.related.iter().flat_map(Related::texts).map(|text| text.len() + 48).sum();
@@ -87,13 +87,13 @@ impl Finding {
     }
 
     /// Serializes all of the finding, for a spool. Its own `Serialize` gives the JSON of reports, which has less.
-    pub(crate) fn pack<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+    pub(super) fn pack<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         let Self { level: _, code, position, path, message, record_id, related, steps } = self;
         let links: Vec<_> = related.iter().map(|link| (link, link.index)).collect();
         (code, position, path, message, record_id, links, steps).serialize(out)
     }
 
-    pub(crate) fn unpack<'d, D: Deserializer<'d>>(packed: D) -> Result<Self, D::Error> {
+    pub(super) fn unpack<'d, D: Deserializer<'d>>(packed: D) -> Result<Self, D::Error> {
         let (code, position, path, message, record_id, links, steps): (Code, _, _, _, _, Vec<_>, _) =
             Deserialize::deserialize(packed)?;
         let related = links.into_iter().map(|(link, index)| Related { index, ..link }).collect();
@@ -107,7 +107,7 @@ impl Finding {
 }
 
 /// Findings that are counted together: whether they hold is settled for all of them at once.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Bucket {
     pub code: Code,
     pub condition: Condition,
@@ -138,11 +138,13 @@ impl Bucket {
     }
 }
 
+/// The pattern that stands for the causes of a code that are not kept apart.
+pub(super) const ANY: &str = "*";
 /// Separates the pattern from the constraint in the key of a cause. No pattern holds it.
 const CONSTRAINT_MARK: char = '\0';
 
 impl Breach<'_> {
-    /// Appends bytes that are equal only for equal keys, among the records of one list.
+    /// Appends bytes that are equal only for equal buckets and keys, among the records of one list.
     #[inline]
     pub(super) fn write_identity(&self, out: &mut Vec<u8>) {
         let (kind, name) = match self.constraint {
@@ -150,7 +152,8 @@ impl Breach<'_> {
             Constraint::Keyword(keyword) => (1, keyword),
             Constraint::Required(name) => (2, name),
         };
-        out.extend_from_slice(&[kind, name.len() as u8]);
+        out.extend_from_slice(&self.bucket.condition.to_bytes());
+        out.extend_from_slice(&[self.bucket.code as u8, kind, name.len() as u8]);
         out.extend_from_slice(name.as_bytes());
         self.path.write_identity(out);
     }
@@ -172,7 +175,7 @@ impl Breach<'_> {
     }
 }
 
-/// The key of a cause.
+/// The *key* of a cause, which tells it from the other causes of its code.
 pub(super) fn join_key(pattern: &str, constraint: Option<&str>) -> String {
     constraint.map_or(pattern.into(), |constraint| format!("{pattern}{CONSTRAINT_MARK}{constraint}"))
 }
@@ -242,13 +245,13 @@ impl Steps {
     }
 }
 
-impl std::fmt::Debug for Steps {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Debug for Steps {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.debug_list().entries(self.iter()).finish()
     }
 }
 
-/// Returns false once a step has been omitted.
+/// Packs the steps of a path. Returns false once a step has been omitted.
 fn push_path(path: &Path<'_>, packed: &mut Vec<u8>) -> bool {
     let (parent, step) = match *path {
         Path::Root => return true,

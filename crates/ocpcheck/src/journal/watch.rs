@@ -9,16 +9,14 @@ use super::first_pass::{FirstPass, Observer, journal_store};
 use super::live::{self, Live};
 use super::pieces::Piece;
 use crate::budget::Meter;
-use crate::finding::{Code, Finding, Listing, Watcher};
+use crate::finding::{Code, Finding, KeptFinding, Listing, Watcher};
 use crate::halt::{Halt, Result};
 use crate::index::Ids;
 use crate::limits::MIB;
 use crate::pipeline::Setup;
 use crate::report::{Ending, Report};
-use crate::spill::{Sortable, Sorter, Store};
-use serde::{Deserialize, Serialize};
+use crate::spill::{Sorter, Store};
 use std::cell::RefCell;
-use std::cmp::Ordering;
 use std::io::Write;
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -110,32 +108,10 @@ impl Observer for Watch<'_, '_> {
     }
 }
 
-/// A finding that the watcher has been told of. They sort in the order of a report.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-struct Told(#[serde(serialize_with = "Finding::pack", deserialize_with = "Finding::unpack")] Finding);
-
-impl Sortable for Told {
-    fn weight(&self) -> usize {
-        size_of::<Self>() + self.0.weight()
-    }
-}
-
-impl Ord for Told {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.0.order().cmp(&other.0.order())
-    }
-}
-
-impl PartialOrd for Told {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
 /// What a watcher has been told, so that a later report can tell it the rest and nothing twice.
 struct Announced<'w> {
     watcher: Option<Watcher<'w>>,
-    told: Sorter<Told>,
+    told: Sorter<KeptFinding>,
     /// The E180s that have been announced for the latest `producer`. Any later line may bring one about again.
     contradictions: Vec<Finding>,
     allowance: usize,
@@ -168,14 +144,14 @@ impl<'w> Announced<'w> {
     }
 
     fn remember(&mut self, finding: Finding) -> Result<()> {
-        self.told.push_within(Told(finding), self.allowance, &self.store)
+        self.told.push_within(finding.into(), self.allowance, &self.store)
     }
 
     /// Announces the listed findings that have not been announced.
     fn catch_up(&mut self, listing: &Listing) -> Result<()> {
         let (mut told, store) = (std::mem::take(&mut self.told), self.store.clone());
         told.sort(|_| true);
-        let mut told = told.entries(&store).map(|entry| entry.map(|Told(finding)| finding));
+        let mut told = told.entries(&store).map(|entry| entry.map(|kept| kept.finding));
         let mut earlier = told.next().transpose()?;
         for finding in listing.findings().take(if self.watcher.is_some() { usize::MAX } else { 0 }) {
             let (finding, mut is_new) = (finding?, true);

@@ -3,7 +3,6 @@
 //! The limit counts all that is mapped, touched or not, so it runs out long before resident memory would.
 
 use crate::limits::{MIB, MIN_BUDGET};
-use rustix::process::{Resource, getrlimit};
 use std::sync::RwLock;
 
 /// A thread's stack, with its guard page and its signal stack.
@@ -26,8 +25,12 @@ struct Grant {
     threads: usize,
 }
 
+/// The limit in bytes. Only on Linux do batch systems set one.
 pub(super) fn limit() -> Option<u64> {
-    getrlimit(Resource::As).current
+    cfg_select! {
+        target_os = "linux" => rustix::process::getrlimit(rustix::process::Resource::As).current,
+        _ => None,
+    }
 }
 
 /// The budget and the threads that fit beside all that is mapped now. Without a limit, this costs one system call.
@@ -57,7 +60,8 @@ pub(crate) fn grant(max_memory: u64, threads: usize) -> (u64, usize) {
 fn mapped() -> u64 {
     let statm = std::fs::read_to_string("/proc/self/statm").unwrap_or_default();
     let pages = statm.split(' ').next().and_then(|pages| pages.parse::<u64>().ok());
-    pages.map_or(12 * MIB as u64, |pages| pages * rustix::param::page_size() as u64)
+    let page = cfg_select! { target_os = "linux" => rustix::param::page_size() as u64, _ => 0 };
+    pages.map_or(12 * MIB as u64, |pages| pages * page)
 }
 
 /// Divides `free` bytes of address space. Memory decides whether there is a verdict, so it comes first: threads get

@@ -8,8 +8,8 @@ use super::flow::{FLOW, RUN_FLOW};
 use super::observation;
 use super::shape::{Conditional, Content, Keys, UNCAPPED, Words, optional, required};
 use super::{Field, Shape, Slot, Type, Versions};
-use crate::lazy::Lazy;
 use hashbrown::HashSet;
+use once_cell::race::OnceBox;
 
 const fn vocabulary(max: usize, recommended: Words) -> Type {
     Type::Vocabulary { max, recommended }
@@ -44,7 +44,8 @@ pub(crate) static DOCUMENT: Shape = Shape::new(&[
 
 /// Whether some object of the schema has a field of this name.
 pub(crate) fn is_field_name(name: &str) -> bool {
-    static NAMES: Lazy<HashSet<&str>> = Lazy::new(|| {
+    static NAMES: OnceBox<HashSet<&str>> = OnceBox::new();
+    let names = NAMES.get_or_init(|| {
         let (mut names, mut seen) = (HashSet::new(), HashSet::new());
         let mut due = vec![&const { Type::Object(&DOCUMENT) }];
         while let Some(of) = due.pop() {
@@ -54,9 +55,9 @@ pub(crate) fn is_field_name(name: &str) -> bool {
             // Workflows nest, so the types form a cycle.
             due.extend(of.parts().into_iter().filter(|&part| seen.insert(std::ptr::from_ref(part))));
         }
-        names
+        names.into()
     });
-    NAMES.contains(name)
+    names.contains(name)
 }
 
 pub(crate) static PRODUCER: Shape = Shape::new(&[

@@ -1,13 +1,12 @@
 //! Bytes that are appended, and read again at any offset.
 
 use super::{Block, Store};
-use crate::budget::{self, Holder, Ledger, Meter};
+use crate::budget;
 use crate::halt::{self, Halt, Result};
 use crate::limits::{BATCH, KIB, MIB};
 use std::borrow::Cow;
 use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::sync::Arc;
 
 /// Bytes in blocks of exactly `BLOCK`, so that an offset tells its block. Every call must be given the same [`Store`].
 #[derive(Default)]
@@ -118,7 +117,6 @@ const WAITING: usize = 128 * KIB;
 pub struct WaitingBytes {
     log: ByteLog<WAITING>,
     store: Store,
-    ledger: Arc<Ledger>,
     /// What an error calls the bytes, and what it advises.
     wording: (&'static str, Cow<'static, str>),
     /// Why [`keep`](Self::keep) has given up.
@@ -132,11 +130,10 @@ impl WaitingBytes {
     /// The memory to reserve: a block that is filled, and one that is read back. All else is metered.
     pub const MEMORY: u64 = 2 * WAITING as u64;
 
-    pub(crate) fn new(store: Store, ledger: Arc<Ledger>, wording: (&'static str, Cow<'static, str>)) -> Self {
-        let mut store = store.metered_by(Meter::in_ledger(ledger.clone(), Holder::Waiting));
+    pub(crate) fn new(mut store: Store, wording: (&'static str, Cow<'static, str>)) -> Self {
         // The store keeps no block in memory, and a spool beside the bytes must not write for each entry.
         store.short_block = WAITING;
-        Self { log: ByteLog::default(), store, ledger, wording, failure: None, position: 0, read_back: (None, vec![]) }
+        Self { log: ByteLog::default(), store, wording, failure: None, position: 0, read_back: (None, vec![]) }
     }
 
     /// How many bytes wait.
@@ -176,7 +173,7 @@ impl WaitingBytes {
         (self.failure, self.position, self.read_back.0) = (None, 0, None);
         self.free_blocks();
         if self.store.has_been_used() {
-            self.store = self.store.emptied(Meter::in_ledger(self.ledger.clone(), Holder::Waiting));
+            self.store = self.store.emptied();
         }
     }
 
@@ -216,10 +213,8 @@ impl WaitingBytes {
         let (what, advice) = &self.wording;
         io::Error::other(match halt {
             Halt::Spill { folder, error } => {
-                format!(
-                    "{} ({advice})",
-                    halt::cannot_spill(folder, error).replacen("spill", &format!("spill {what}"), 1)
-                )
+                let failure = halt::cannot_spill(folder, error).replacen("spill", &format!("spill {what}"), 1);
+                format!("{failure} ({advice})")
             }
             _ => "the work was cancelled".into(),
         })
@@ -299,7 +294,6 @@ impl std::fmt::Debug for WaitingBytes {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::halt::Cancel;
 
     #[test]
     fn a_spool_beside_waiting_bytes_fills_a_block_before_it_writes() {
@@ -312,7 +306,7 @@ mod tests {
     fn a_log_holds_what_a_vector_would() {
         let mut random = fastrand::Rng::with_seed(1);
         for (allowance, evicts) in [(0, false), (100, false), (100, true), (usize::MAX, true)] {
-            let store = Store::with_limits(None, allowance, 0, Cancel::default());
+            let store = Store::new(None, allowance, 0);
             let (mut log, mut model) = (ByteLog::<16>::default(), Vec::new());
             for _ in 0..300 {
                 let bytes: Vec<u8> = (0..random.usize(..40)).map(|_| random.u8(..)).collect();

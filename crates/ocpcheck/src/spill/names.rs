@@ -1,6 +1,6 @@
 //! Sorts the names in a folder, however many there are.
 
-use super::{Pack, Queue, Sortable, Sorter, Spool, WaitingBytes};
+use super::{Bookmark, Pack, Sortable, Sorter, Spool, WaitingBytes};
 use crate::halt::Result;
 use std::cmp::Reverse;
 use std::io;
@@ -17,7 +17,8 @@ pub struct NameSorter {
     runs: Sorter<Vec<u8>>,
     has_spilled: bool,
     /// All names in order, if they did not fit in memory.
-    merged: Queue,
+    merged: Spool,
+    next: Bookmark,
     /// Has the store of the runs, and words its errors.
     waiting: WaitingBytes,
 }
@@ -25,11 +26,11 @@ pub struct NameSorter {
 impl NameSorter {
     /// A sorter that spills where these `waiting` bytes would, once its names take more than `room` bytes.
     pub fn new(room: usize, waiting: WaitingBytes) -> Self {
-        let (runs, merged) = Default::default();
-        Self { bytes: Vec::new(), names: Vec::new(), room, runs, has_spilled: false, merged, waiting }
+        let (bytes, names, runs, merged, next) = Default::default();
+        Self { bytes, names, room, runs, has_spilled: false, merged, next, waiting }
     }
 
-    /// The bytes in use.
+    /// The bytes that the names take in memory.
     pub fn memory(&self) -> usize {
         self.bytes.capacity() + self.names.capacity() * size_of::<Range<u32>>()
     }
@@ -57,10 +58,8 @@ impl NameSorter {
         if self.merged.is_empty() {
             return Ok(self.names.pop().map(|name| slice(&self.bytes, &name).to_vec()));
         }
-        self.merged
-            .pop(self.waiting.store(), |packed| packed.take())
-            .map(Some)
-            .map_err(|halt| self.waiting.describe(&halt))
+        let name = self.merged.next(&mut self.next, self.waiting.store(), |packed| packed.take());
+        name.map_err(|halt| self.waiting.describe(&halt))
     }
 
     fn sort_in_memory(&mut self) {
@@ -84,7 +83,7 @@ impl NameSorter {
         (self.bytes, self.names) = Default::default();
         for name in std::mem::take(&mut self.runs).entries(self.waiting.store()) {
             let name = name?;
-            self.merged.push(self.waiting.store(), |out| out.put(&name))?;
+            self.merged.append(self.waiting.store(), |out| out.put(&name))?;
         }
         Ok(())
     }

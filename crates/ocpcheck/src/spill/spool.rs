@@ -27,7 +27,7 @@ impl Spool {
         self.blocks.is_empty() && self.tail.is_empty()
     }
 
-    /// Appends the whole entries that `write` adds to a buffer.
+    /// Appends the whole entries that `write` adds to a buffer. They are kept, in memory, even if this fails.
     #[inline]
     pub fn append(&mut self, store: &Store, write: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
         if self.tail.capacity() == 0 {
@@ -74,71 +74,51 @@ impl Spool {
         })
     }
 
+    /// The entry at a bookmark, which moves past it. `unpack` must consume exactly one.
+    #[inline]
+    pub fn next<T>(
+        &self,
+        bookmark: &mut Bookmark,
+        store: &Store,
+        unpack: impl FnOnce(&mut Unpacker<'_>) -> T,
+    ) -> Result<Option<T>> {
+        let Bookmark { block, bytes, at } = bookmark;
+        if *at == bytes.len() {
+            if self.blocks.get(*block).is_some_and(|block| block.len() == *at) {
+                (*block, *at) = (*block + 1, 0);
+            }
+            match self.blocks.get(*block) {
+                Some(block) => store.read(block, 0..block.len(), bytes)?,
+                None => bytes.clone_from(&self.tail),
+            }
+        }
+        let mut packed = Unpacker(&bytes[*at..]);
+        let entry = (!packed.is_empty()).then(|| unpack(&mut packed));
+        *at = bytes.len() - packed.0.len();
+        Ok(entry)
+    }
+
     pub fn cursor<'s>(&'s self, store: &'s Store) -> Cursor<'s> {
-        Cursor { store, blocks: self.blocks.iter(), tail: &self.tail, buffer: Vec::new(), at: 0 }
+        Cursor(self, store, Bookmark::default())
     }
 }
 
-/// Reads a spool entry by entry.
-pub(crate) struct Cursor<'s> {
-    store: &'s Store,
-    blocks: std::slice::Iter<'s, Block>,
-    tail: &'s [u8],
-    buffer: Vec<u8>,
+/// How far a spool has been read. It stays true while entries are appended, since the tail becomes the next block.
+#[derive(Default)]
+pub(crate) struct Bookmark {
+    /// The index of a block, or of the tail; its bytes; and the offset of the next entry in them.
+    block: usize,
+    bytes: Vec<u8>,
     at: usize,
 }
+
+/// Reads a spool entry by entry.
+pub(crate) struct Cursor<'s>(&'s Spool, &'s Store, Bookmark);
 
 impl Cursor<'_> {
     /// The next entry, if there is one. `unpack` must consume exactly one.
     #[inline]
     pub fn next<T>(&mut self, unpack: impl FnOnce(&mut Unpacker<'_>) -> T) -> Result<Option<T>> {
-        if self.at == self.buffer.len() {
-            self.at = 0;
-            match self.blocks.next() {
-                Some(block) => self.store.read(block, 0..block.len(), &mut self.buffer)?,
-                None => self.buffer = std::mem::take(&mut self.tail).to_vec(),
-            }
-        }
-        let mut unpacker = Unpacker(&self.buffer[self.at..]);
-        let entry = (!unpacker.is_empty()).then(|| unpack(&mut unpacker));
-        self.at = self.buffer.len() - unpacker.0.len();
-        Ok(entry)
-    }
-}
-
-/// A spool whose entries are taken out once, oldest first. Unlike a [`Cursor`], it takes more while it is read.
-#[derive(Default)]
-pub(crate) struct Queue {
-    spool: Spool,
-    /// How many of the spool's blocks have been taken out.
-    taken: usize,
-    /// `front[at..]` holds the oldest entries.
-    front: Vec<u8>,
-    at: usize,
-}
-
-impl Queue {
-    pub fn is_empty(&self) -> bool {
-        self.at == self.front.len() && self.taken == self.spool.blocks.len() && self.spool.tail.is_empty()
-    }
-
-    /// Appends an entry. It is kept, in memory, even if this fails.
-    pub fn push(&mut self, store: &Store, write: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
-        self.spool.append(store, write)
-    }
-
-    /// Takes out the oldest entry. There must be one, and `unpack` must consume exactly that.
-    pub fn pop<T>(&mut self, store: &Store, unpack: impl FnOnce(&mut Unpacker<'_>) -> T) -> Result<T> {
-        if self.at == self.front.len() {
-            self.at = 0;
-            match self.spool.blocks.get(self.taken) {
-                Some(block) => store.read(block, 0..block.len(), &mut self.front).map(|()| self.taken += 1)?,
-                None => self.front = std::mem::take(&mut self.spool.tail),
-            }
-        }
-        let mut unpacker = Unpacker(&self.front[self.at..]);
-        let entry = unpack(&mut unpacker);
-        self.at = self.front.len() - unpacker.0.len();
-        Ok(entry)
+        self.0.next(&mut self.2, self.1, unpack)
     }
 }

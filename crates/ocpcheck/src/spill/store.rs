@@ -1,6 +1,6 @@
 //! Decides which blocks stay in memory, and keeps the others in a temporary file.
 
-use crate::budget::{Budget, Meter};
+use crate::budget::Meter;
 use crate::halt::{Cancel, Halt, Result};
 use crate::machine::file::{FileExt, temporary_file};
 use std::fs::File;
@@ -55,26 +55,21 @@ impl StoreUsage {
 }
 
 impl Store {
-    /// The store of one document's check.
-    pub fn new(folder: Option<PathBuf>, budget: &Budget, cancel: Cancel) -> Self {
-        Self::with_limits(folder, budget.spools, budget.state, cancel)
-    }
-
     /// A store that keeps `allowance` bytes in memory, or up to `limit` if it has no folder and the default one fails.
-    pub fn with_limits(folder: Option<PathBuf>, allowance: usize, limit: usize, cancel: Cancel) -> Self {
-        let state = Mutex::new(StoreUsage { cancel: Some(cancel), ..StoreUsage::default() });
-        Self { meter: Meter::default(), folder, allowance, short_block: allowance, limit, file: OnceLock::new(), state }
+    pub fn new(folder: Option<PathBuf>, allowance: usize, limit: usize) -> Self {
+        let (meter, file, state) = Default::default();
+        Self { meter, folder, allowance, short_block: allowance, limit, file, state }
     }
 
-    /// Counts the store's memory with this meter.
-    pub fn metered_by(self, meter: Meter) -> Self {
-        Self { meter, ..self }
+    /// Counts the store's memory with this meter, and fails its reads and writes after a cancellation.
+    pub fn watched_by(self, meter: Meter, cancel: Option<Cancel>) -> Self {
+        Self { meter, state: Mutex::new(StoreUsage { cancel, ..StoreUsage::default() }), ..self }
     }
 
-    /// An empty store like this one, with this `meter`.
-    pub(super) fn emptied(&self, meter: Meter) -> Self {
-        let state = Mutex::new(StoreUsage { cancel: self.state().cancel.clone(), ..StoreUsage::default() });
-        Self { meter, folder: self.folder.clone(), file: OnceLock::new(), state, ..*self }
+    /// An empty store like this one, which no cancellation concerns.
+    pub fn emptied(&self) -> Self {
+        let (file, state) = Default::default();
+        Self { meter: self.meter.emptied(), folder: self.folder.clone(), file, state, ..*self }
     }
 
     /// Whether a block has been put, or the folder tried.

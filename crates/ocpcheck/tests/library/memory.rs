@@ -114,9 +114,8 @@ fn the_budget_that_is_named_for_many_keys_does() {
 #[test]
 fn a_guest_sets_nothing_aside_for_the_process() {
     let reason = |own_memory_only| {
-        let options = options(|it| {
-            (it.max_memory, it.reserved_memory, it.own_memory_only) = (24 * MIB, 7 * MIB, own_memory_only)
-        });
+        let mut options = options(|it| (it.max_memory, it.own_memory_only) = (24 * MIB, own_memory_only));
+        let _lease = options.lease(7 * MIB);
         Validator::new(options).validate(document(r#""nodes":[]"#).as_bytes()).reason()
     };
     assert_eq!([reason(false), reason(true)], [Some(Reason::Memory), None]);

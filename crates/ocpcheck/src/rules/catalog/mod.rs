@@ -5,19 +5,22 @@ use super::messages::first_violation;
 use super::workflow_names::{Outline, Vertices};
 use crate::json::canonical::{self, Output};
 use crate::json::{Fault, Parser, Path, Syntax, Value};
-use crate::lazy::Lazy;
 use crate::limits::{MAX_CATALOG_WORKFLOW, MIB};
 use crate::schema::observation::WORKFLOW;
 use crate::schema::{Type, Version, Versions, Visibility, shown_id};
+use once_cell::race::OnceBox;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// The six built-in workflows. They are read when the first reference is looked up.
-static BUILT_IN: Lazy<Catalog> = Lazy::new(|| {
-    let mut catalog = Catalog::default();
-    catalog.add_json(include_bytes!("built_in.json")).expect("the built-in workflows are valid");
-    catalog
-});
+fn built_in() -> &'static Catalog {
+    static BUILT_IN: OnceBox<Catalog> = OnceBox::new();
+    BUILT_IN.get_or_init(|| {
+        let mut catalog = Box::<Catalog>::default();
+        catalog.add_json(include_bytes!("built_in.json")).expect("the built-in workflows are valid");
+        catalog
+    })
+}
 
 /// One version of a workflow that a catalog knows.
 #[derive(Debug)]
@@ -138,7 +141,7 @@ impl Catalog {
             .filter(|version| !version.is_null())
             .map(|version| canonical::identity(Some(version)));
         let entries =
-            [self, &*BUILT_IN].into_iter().filter_map(|catalog| catalog.added.get(id)).flat_map(|all| all.iter().rev());
+            [self, built_in()].into_iter().filter_map(|catalog| catalog.added.get(id)).flat_map(|all| all.iter().rev());
         entries.map(|entry| &**entry).find(|entry| version.as_ref().is_none_or(|version| *version == entry.version))
     }
 }

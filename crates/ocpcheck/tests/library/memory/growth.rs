@@ -126,9 +126,11 @@ fn hold_to_budget(json: &str, form: Form, mut options: Options, case: &str, foll
         }
     };
     (options.max_memory, options.max_findings) = (64 * MIB, Some(2));
-    options.reserved_memory = growing_part(&options) - 4 * MIB;
+    let mut reserved = growing_part(&options) - 4 * MIB;
     let mut advice = None;
     loop {
+        let mut options = options.clone();
+        let lease = options.lease(reserved);
         let (mut report, room) = (None, growing_part(&options));
         let peak = allocation_counter::measure(|| report = Some(check(&options))).bytes_max;
         let report = report.unwrap();
@@ -140,12 +142,13 @@ fn hold_to_budget(json: &str, form: Form, mut options: Options, case: &str, foll
         let Some(Advice::MaxMemory(max_memory)) = report.advice() else { panic!("{case}: no advice") };
         let mut advised = options.clone();
         advised.max_memory = max_memory;
-        advice = advice.or(Some(advised).filter(|_| !Outcome::of(&report).only().message.contains("the pipeline")));
+        advice =
+            advice.or(Some((advised, lease)).filter(|_| !Outcome::of(&report).only().message.contains("the pipeline")));
         // A journal sets more aside, so it has further to go.
         let step = if matches!(form, Form::Pipe | Form::File) { room / 8 } else { room / 3 };
-        options.reserved_memory = options.reserved_memory.checked_sub(step).expect(case);
+        reserved = reserved.checked_sub(step).expect(case);
     }
-    if let Some(advised) = advice.filter(|_| follows_advice) {
+    if let Some((advised, _lease)) = advice.filter(|_| follows_advice) {
         assert_eq!(check(&advised).reason(), None, "{case}: the advised budget does not do");
     }
 }
