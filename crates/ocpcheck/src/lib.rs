@@ -61,7 +61,6 @@ mod index;
 pub mod internals;
 pub mod journal;
 mod json;
-mod lazy;
 mod limits;
 mod machine;
 mod numbering;

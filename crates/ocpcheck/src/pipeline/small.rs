@@ -12,11 +12,11 @@ use crate::halt::Result;
 use crate::index::Index;
 use crate::json::token::{self, ends_member, skip_space};
 use crate::json::{Cursor, Frame, PADDING, Position};
-use crate::lazy::Lazy;
 use crate::reader::{Examiner, Items, Reader, Start};
 use crate::rules::{List, Member};
 use crate::schema::{Version, Versions};
 use memchr::memmem::Finder;
+use once_cell::race::OnceBox;
 
 /// The cases that are open for a document of these bytes, however it nests and wherever it is cut. Sorted keys put `ocp`
 /// after the lists, and wording the findings that only other versions would have is much of checking such a document.
@@ -29,8 +29,8 @@ pub(super) fn foresee(json: &[u8]) -> Condition {
 /// The value of `ocp`, if no other bytes can spell that key.
 fn only_version(json: &[u8]) -> Option<Version> {
     // Without its opening quote, the key is found by bytes that seldom stand together.
-    static FINDERS: Lazy<[Finder<'_>; 2]> = Lazy::new(|| [&br#"ocp""#[..], br"\u00"].map(Finder::new));
-    let [key, escape] = &*FINDERS;
+    static FINDERS: OnceBox<[Finder<'_>; 2]> = OnceBox::new();
+    let [key, escape] = FINDERS.get_or_init(|| [&br#"ocp""#[..], br"\u00"].map(Finder::new).into());
     let mut ends = key.find_iter(json).filter(|&at| json[..at].ends_with(b"\"")).map(|at| at + key.needle().len());
     let after = &json[ends.next()?..];
     let may_be_letter = |at: usize| matches!(json.get(at + escape.needle().len()), Some(b'6' | b'7'));

@@ -5,7 +5,7 @@ use std::path::Path;
 
 /// A module may use only those before it.
 const LAYERS: &str =
-    "lazy numbering pool limits stage machine json halt budget spill schema index finding rules options reader report
+    "numbering pool limits stage machine json halt budget spill schema index finding rules options reader report
                       pipeline validator across rewrite show journal internals";
 
 /// The names from a crate's root down to a module or an item.
@@ -158,7 +158,7 @@ fn the_pipeline_knows_no_journal() {
     }
 }
 
-/// `Lazy` takes no lock, so that a child of `fork` can check.
+/// A child of `fork` would wait for ever on a lock that another thread held at the fork. `once_cell::race` takes none.
 #[test]
 fn no_static_is_made_under_a_lock() {
     let code = modules("ocpcheck").into_values().collect::<Vec<_>>().join("\n");
