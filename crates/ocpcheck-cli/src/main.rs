@@ -5,11 +5,10 @@ mod progress;
 mod report;
 mod safe;
 mod signals;
-mod stats;
 mod streams;
 
 use clap::Parser;
-use commands::{Cli, Command};
+use commands::Command;
 use signals::Interruption::{EndsCommand, EndsFollowing, Unwatched};
 use std::process::ExitCode;
 #[cfg(unix)]
@@ -24,8 +23,8 @@ fn main() -> ExitCode {
     // Once the signal is caught, a write past `ulimit -f` fails like one to a full disk, and is reported.
     #[cfg(unix)]
     drop(signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::new(AtomicBool::new(false))));
-    let (code, drain) = match Cli::try_parse() {
-        Ok(Cli { command }) => {
+    let (code, drain) = match Command::try_parse() {
+        Ok(command) => {
             let check = match &command {
                 Command::Validate(args) => Some(&**args),
                 Command::Filter(args) => Some(&args.check),
@@ -35,7 +34,7 @@ fn main() -> ExitCode {
                 check.map_or_else(Default::default, |it| (it.drain, it.follow, it.fail_fast));
             match &command {
                 Command::Validate(args) if args.reports.output.is_empty() && args.write_baseline.is_none() => {}
-                Command::Show(_) | Command::Explain(_) | Command::Completions(_) => {}
+                Command::Show(_) | Command::Explain(_) | Command::Completions { .. } => {}
                 Command::Validate(_) if follow => signals::watch(Unwatched),
                 _ => signals::watch(if follow { EndsFollowing } else { EndsCommand }),
             }

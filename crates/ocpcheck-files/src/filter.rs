@@ -22,11 +22,12 @@
 
 use crate::gate::{Gate, Writing};
 use crate::rewrite::Destination;
-use crate::staging::refusal;
+use crate::run::{Across, Gated, require_budget};
+use crate::staging::Access;
+use crate::wording::refusal;
 use crate::{Input, Inputs, Kind, Reporter, Run};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 /// So many compressed inputs are tried before a byte is written, each of another extension.
 const TRIED_ARCHIVES: usize = 8;
@@ -44,7 +45,9 @@ const TRIED_ARCHIVES: usize = 8;
 pub struct Filter<'d> {
     passed: Destination<'d>,
     rejects: Option<Destination<'d>>,
-    writing: Writing<'d>,
+    /// What the inputs have shown so far. The command and the Python module add what only they know.
+    #[doc(hidden)]
+    pub writing: Writing<'d>,
     has_input: bool,
     /// The first journal among the inputs.
     journal: Option<PathBuf>,
@@ -67,9 +70,7 @@ impl<'d> Filter<'d> {
             Some(input) => self.learn(input),
             None => has_folder = true,
         })?;
-        if has_folder {
-            self.set_lines();
-        }
+        self.writing.has_several_inputs |= has_folder;
         self.refuse_journal()
     }
 
@@ -80,38 +81,12 @@ impl<'d> Filter<'d> {
         self.refuse_journal()
     }
 
-    /// Writes JSON Lines even for one document, as a folder does.
-    #[doc(hidden)]
-    pub fn set_lines(&mut self) {
-        self.writing.has_several_inputs = true;
-    }
-
-    /// Says whether files are appended to or replaced, whatever the inputs that have been prepared are.
-    #[doc(hidden)]
-    pub fn set_appending(&mut self, is_appending: bool) {
-        self.writing.is_appending = is_appending;
-    }
-
-    /// Has `notify` told, in a sentence each, of a file that is set aside because its end is torn, or is left as it was.
-    pub fn notify(&mut self, notify: &'d dyn Fn(&str)) {
-        self.writing.notify = Some(notify);
-    }
-
-    /// Keeps `lock` locked while any document has been read whole and is not written out, and never while a pipe
-    /// stalls. So a program may end once it has cancelled the run and taken the lock.
-    #[doc(hidden)]
-    pub fn lock_while_underway(&mut self, lock: &'d Mutex<()>) {
-        self.writing.underway = Some(lock);
-    }
-
     fn files(&self) -> impl Iterator<Item = &'d Path> + use<'d> {
         self.passed.path().into_iter().chain(self.rejects.as_ref().and_then(Destination::path))
     }
 
     fn learn(&mut self, input: &Input) {
-        if std::mem::replace(&mut self.has_input, true) {
-            self.set_lines();
-        }
+        self.writing.has_several_inputs |= std::mem::replace(&mut self.has_input, true);
         self.writing.is_appending |= input.size().is_none();
         if input.kind() == Kind::Journal {
             self.journal.get_or_insert_with(|| input.path().into());
@@ -127,7 +102,8 @@ impl<'d> Filter<'d> {
             self.archives.push(input.path().into());
         }
         if self.files().next().is_some() {
-            self.writing.access.narrow_to(input);
+            let accesses = self.writing.access.take().into_iter().chain(Access::of_input(input));
+            self.writing.access = accesses.reduce(Access::common);
         }
     }
 
@@ -155,7 +131,13 @@ impl<'d> Filter<'d> {
         }
         self.refuse_journal()?;
         let mut gate = Gate::open(self.passed, self.rejects, self.writing, &run.options)?;
-        run.check_through(&mut gate, &self.archives, inputs, reporter)?;
+        let mut run = run.clone();
+        let _lease = run.options.lease(gate.memory());
+        let decoder = |path| Input::file(path).open_for_gate(run.options.max_memory, None).memory();
+        require_budget(&run.options, self.archives.iter().map(decoder).max().unwrap_or(0))?;
+        // Documents wait for flows whatever the reporter says, since one that has gone on cannot be called back.
+        let across = Across::new(&run, true);
+        run.drive(Some(across), Some(Gated { gate: &mut gate, fail: R::Error::from }), inputs, reporter)?;
         if !run.options.cancel.is_cancelled() {
             gate.commit()?;
         }

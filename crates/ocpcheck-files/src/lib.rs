@@ -19,22 +19,11 @@
 
 #![warn(missing_docs)]
 
-mod advice;
-mod archive;
 pub mod baseline;
-mod blocking;
 mod content;
-mod document;
 pub mod filter;
-mod follow;
 mod gate;
-mod hint;
-mod identity;
 mod input;
-mod journal;
-mod lines;
-mod progress;
-mod reporter;
 pub mod rewrite;
 mod row;
 mod run;
@@ -44,26 +33,17 @@ pub mod task;
 #[doc(hidden)]
 pub mod wording;
 
-#[doc(hidden)]
-pub use advice::Note;
-#[doc(hidden)]
-pub use blocking::Blocking;
-#[doc(hidden)]
-pub use content::Content;
-pub use document::{Document, Start};
-#[doc(hidden)]
-pub use input::Skipped;
+pub use content::lines::Start;
 pub use input::{Input, Inputs, Kind};
-#[doc(hidden)]
-pub use journal::non_journal_form;
-#[doc(hidden)]
-pub use progress::Progress;
-pub use reporter::Reporter;
-pub use row::Row;
+pub use row::{Document, Reporter, Row};
 pub use run::Run;
+
+// What only the command and the Python module need.
 #[doc(hidden)]
-pub use staging::Target;
-#[doc(hidden)]
-pub use staging::{remove_temporaries, track_temporaries};
-#[doc(hidden)]
-pub use wording::waiting_bytes;
+pub use {
+    content::{Blocking, Content, Failing, Progress, head_of, non_journal_form},
+    input::{FolderRules, Skipped},
+    row::Note,
+    staging::{Target, remove_temporaries, track_temporaries},
+    wording::waiting_bytes,
+};

@@ -1,11 +1,12 @@
 //! Searches an input of any kind for values and records.
 
-use crate::hint::Hint;
-use crate::lines::{Lines, Next};
-use crate::{Content, Input, Kind, Start, journal, wording};
+use crate::content::hint::Hint;
+use crate::content::lines::{Lines, Next};
+use crate::wording::{self, refusal};
+use crate::{Input, Kind, Start};
 use ocpcheck::show::{Query, Shown};
 use ocpcheck::{Flaw, Options, Validator};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, Read, Write};
 
 /// A longer line is streamed.
 const LONGEST_LINE: usize = 256 << 10;
@@ -14,7 +15,7 @@ impl Input {
     /// Writes a line of JSON for each match of the query, as [`Query::show`] does. Positions are those in the input.
     ///
     /// With a `line`, counted from 1, the input is JSON Lines, and the document on that line is searched. It is an
-    /// [`InvalidInput`](ErrorKind::InvalidInput) error if JSON Lines have none, or a journal has one. Any other error is
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput) error if JSON Lines have none, or a journal has one. Any other error is
     /// one of `out`.
     ///
     /// ```
@@ -29,16 +30,12 @@ impl Input {
     /// ```
     pub fn show(self, query: &Query, line: Option<u64>, mut options: Options, out: impl Write) -> io::Result<Shown> {
         let (kind, size, name) = (self.kind(), self.size(), self.path.display());
-        let refusal = match (kind, line) {
-            (_, Some(0)) => Some("lines are counted from 1".into()),
-            (Kind::Lines, None) => Some(format!("{name} is JSON Lines; name one document by its line, as in {name}:1")),
-            (Kind::Journal, Some(_)) => {
-                Some(format!("{name} is a journal, whose lines are one document; name no line"))
-            }
-            _ => None,
-        };
-        if let Some(refusal) = refusal {
-            return Err(io::Error::new(ErrorKind::InvalidInput, refusal));
+        if line == Some(0) {
+            return Err(refusal("lines are counted from 1"));
+        } else if kind == Kind::Lines && line.is_none() {
+            return Err(refusal(format!("{name} is JSON Lines; name one document by its line, as in {name}:1")));
+        } else if kind == Kind::Journal && line.is_some() {
+            return Err(refusal(format!("{name} is a journal, whose lines are one document; name no line")));
         }
         options.fit_to_machine();
         let mut content = self.open(&options);
@@ -50,11 +47,16 @@ impl Input {
                 content = lines.content;
                 shown
             }
-            (_, Kind::Journal, _) => journal::with(&mut content, |it| it.show(&Validator::new(options), query, out)),
+            (_, Kind::Journal, _) => content.as_journal().show(&Validator::new(options), query, out),
             (.., Some(file)) => query.show_file(options, file, out),
             _ => query.show(options, &mut content, out),
         }?;
-        explain_foreign(&mut shown, content);
+        // What a syntax error says of another kind of file would only mislead.
+        if let Some(obstacle) = shown.obstacle.as_mut().filter(|obstacle| obstacle.flaw == Some(Flaw::Syntax))
+            && let Some(Hint::Foreign(sentence)) = content.into_hint()
+        {
+            obstacle.message = format!("not JSON: {sentence}");
+        }
         Ok(shown)
     }
 }
@@ -86,13 +88,4 @@ fn show_line(lines: &mut Lines, wanted: u64, query: &Query, options: Options, ou
         };
     }
     Ok(shown)
-}
-
-/// What a syntax error says of another kind of file would only mislead.
-fn explain_foreign(shown: &mut Shown, content: Content) {
-    if let Some(obstacle) = shown.obstacle.as_mut().filter(|obstacle| obstacle.flaw == Some(Flaw::Syntax))
-        && let Some(Hint::Foreign(kind)) = content.into_hint()
-    {
-        obstacle.message = format!("not JSON: {}", wording::foreign(kind));
-    }
 }

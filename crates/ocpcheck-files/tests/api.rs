@@ -1,7 +1,7 @@
 //! What a program that embeds the crate relies on. The command's tests cover the rest.
 
 use ocpcheck::{Options, Reason, Status};
-use ocpcheck_files::{Input, Inputs, Kind, Row, Run, Target};
+use ocpcheck_files::{Input, Inputs, Kind, Progress, Row, Run, Target};
 use std::io::{self, Cursor, Read, Write};
 
 const GOOD: &str = r#"{"ocp":"0.1","producer":{"name":"p"},"privacy":{"profile":"full"},"run":{"id":"r"},"nodes":[]}"#;
@@ -67,9 +67,9 @@ fn progress_counts_every_byte_and_inputs_can_be_added_later() {
         assert!(inputs.iter().unwrap().next().is_some());
     }
     let total: Option<u64> = inputs.iter().unwrap().map(|input| input.size()).sum();
-    let mut run = Run::new(Options::default());
-    let progress = run.progress();
-    assert_eq!(verdicts(&run, inputs.iter().unwrap()), [(Status::Pass, None); 4]);
+    let progress = Progress::default();
+    let counted = inputs.iter().unwrap().map(|input| input.counted_in(Some(progress.clone())));
+    assert_eq!(verdicts(&Run::new(Options::default()), counted), [(Status::Pass, None); 4]);
     assert_eq!(Some(progress.bytes()), total);
 }
 

@@ -35,7 +35,7 @@ fn gather(paths: &[PathBuf], run: &Run, task_size: u64) -> Vec<String> {
             rows.extend(gatherer.rows(outcome).unwrap());
         }
         rows.extend(std::iter::from_fn(|| gatherer.next_waiting_row().unwrap()));
-        (rows, gatherer.totals())
+        (rows, gatherer.totals)
     });
     assert!(rows.iter().filter(|row| row.contains(r#""ok":false"#)).eq(&failures));
     assert_eq!((totals.passed + totals.failed, totals.failed), (rows.len() as u64, failures.len() as u64));

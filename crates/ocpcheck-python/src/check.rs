@@ -1,38 +1,20 @@
-//! Checks in this process.
+//! Checks and searches in this process.
 
-use crate::job::{DocumentArgument, Event, Job, Notice, Outlet, detached};
-use crate::paths::{Found, Paths, exception};
-use crate::remote::{Remote, url};
-use crate::requests::Place;
-use crate::settings::{Settings, unusable};
+use crate::events::Event;
+use crate::inputs::{Found, Paths, exception, input};
+use crate::job::{DocumentArgument, Job, detached};
+use crate::settings::{Settings, invalid, unusable};
+use ocpcheck::show::{Query, Selector, Shown};
 use ocpcheck_files::baseline::Recorder;
 use ocpcheck_files::task::Totals;
 use ocpcheck_files::{Input, Kind, Reporter, Row};
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyLookupError, PyOSError, PyValueError};
 use pyo3::prelude::*;
-use std::io::{self, Cursor};
+use std::io::{self, Cursor, Write};
 use std::path::PathBuf;
 
 /// Checking this many bytes takes far less than a second, whatever they hold, unless they are compressed.
 const SMALL: usize = 256 << 10;
-
-/// Makes the input once the job runs, since even looking at a path may block. Also says whether it is a folder.
-pub fn input(source: Option<DocumentArgument>, settings: &Settings, outlet: &Outlet) -> io::Result<(Input, bool)> {
-    let (input, is_folder) = match source {
-        None => (Input::reader(&settings.stdin_name, outlet.stream(None)), false),
-        Some(DocumentArgument::Bytes(bytes)) => (Input::reader(&settings.stdin_name, Cursor::new(bytes)), false),
-        Some(DocumentArgument::Path(path)) => match (url(&path), Remote::json_text(&path)) {
-            (Some(url), _) => {
-                let place = Place::of(url, false, outlet)?;
-                let is_folder = place.is_folder;
-                (place.file(url, None).open(outlet), is_folder)
-            }
-            (None, Some(mistake)) => (mistake.open(outlet), false),
-            (None, None) => (Input::file(&path), path.is_dir()),
-        },
-    };
-    Ok((settings.mark(input), is_folder))
-}
 
 fn refuse_many(input: &Input, is_folder: bool) -> PyResult<()> {
     let what = match input.kind() {
@@ -86,15 +68,13 @@ pub fn check_small(py: Python<'_>, settings: &Settings, bytes: &[u8]) -> PyResul
 
 #[pyfunction]
 pub fn check_one(settings: Settings, source: Option<DocumentArgument>, follow: bool) -> PyResult<Job> {
-    let bytes = DocumentArgument::bytes(&source);
-    let job = Job::start(&settings.options.cancel.clone(), move |outlet| {
+    Job::start_on(source, settings.options.cancel.clone(), move |source, outlet| {
         let (input, is_folder) = input(source, &settings, outlet)?;
         refuse_many(&input, is_folder)?;
         // Nothing sets the flag: Ctrl-C cancels the job.
         let input = if follow { input.followed(Default::default()) } else { input };
         Ok(outlet.send(Event::Row(only_row(input, &settings)?))?)
-    });
-    Ok(job?.keeping(bytes))
+    })
 }
 
 #[pyfunction]
@@ -105,9 +85,8 @@ pub fn check_all(
     failures_only: bool,
 ) -> PyResult<Job> {
     let mut arguments = paths.take();
-    Job::start(&settings.options.cancel.clone(), move |outlet| {
-        arguments.read_list()?;
-        settings.files.iter().for_each(|path| arguments.inputs.protect(path));
+    Job::start(settings.options.cancel.clone(), move |outlet| {
+        arguments.complete(&settings)?;
         let create = |path: PathBuf| {
             Recorder::create(&path, &mut arguments.inputs, &settings.options)
                 .map_err(|error| unusable("write_baseline", &path, &error))
@@ -123,9 +102,41 @@ pub fn check_all(
         arguments.expand(outlet, |found| settings.run.check(found.map(open), &mut report)).map_err(exception)?;
         let counts = counts(totals)?;
         if recorder.map(Recorder::commit).transpose()? == Some(false) {
-            outlet
-                .send(Event::Notice(Notice { message: "no baseline was written, since an input has E001".into() }))?;
+            outlet.notify("no baseline was written, since an input has E001")?;
         }
         Ok(outlet.send(Event::Counts(counts))?)
     })
+}
+
+/// A job that gives the bytes of the matches, one a line, and then raises if any is missing.
+#[pyfunction]
+pub fn show(
+    settings: Settings,
+    source: Option<DocumentArgument>,
+    paths: Vec<String>,
+    ids: Vec<String>,
+    line: Option<u64>,
+) -> PyResult<Job> {
+    let parse = |path: &String| path.parse::<Selector>().map_err(|error| invalid("path", format!("'{path}': {error}")));
+    let query = Query::new(paths.iter().map(parse).collect::<PyResult<Vec<_>>>()?, ids);
+    Job::start_on(source, settings.options.cancel.clone(), move |source, outlet| {
+        let ((input, _), mut out) = (input(source, &settings, outlet)?, outlet.writer());
+        let shown = input.show(&query, line, settings.options.clone(), &mut out).map_err(exception)?;
+        out.flush()?;
+        refuse_missing(&shown)
+    })
+}
+
+/// A `LookupError` where the command exits with 1, and an `OSError` where the input could not be searched.
+fn refuse_missing(shown: &Shown) -> PyResult<()> {
+    let obstacle = shown.obstacle.as_ref();
+    if let Some(obstacle) = obstacle.filter(|obstacle| obstacle.reason.is_some()) {
+        return Err(PyOSError::new_err(obstacle.message.clone()));
+    }
+    let obstacle =
+        obstacle.map(|it| format!("{} [line {}, column {}]", it.message, it.position.line, it.position.column));
+    let paths = shown.unmatched_paths.iter().map(|path| format!("nothing matches {path}"));
+    let ids = shown.unmatched_ids.iter().map(|id| format!("no record defines or names the id '{id}'"));
+    let causes = Vec::from_iter(obstacle.into_iter().chain(paths).chain(ids));
+    if causes.is_empty() { Ok(()) } else { Err(PyLookupError::new_err(causes.join("; "))) }
 }

@@ -4,31 +4,26 @@
 //! bytes of file objects and URLs. So signals, exceptions and the interpreter's exit all stay on the caller's thread.
 
 mod check;
-mod filter;
+mod events;
+mod inputs;
 mod job;
 mod journal;
-mod paths;
-mod remote;
-mod requests;
-mod rewrite;
 mod settings;
-mod show;
 mod tasks;
+mod write;
 
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
     use crate::{
-        check::{check_all, check_one, check_small},
-        filter::filter,
-        job::{Job, Notice, Release, Request, panic_in_job},
+        check::{check_all, check_one, check_small, show},
+        events::{Delivery, Notice, Question, Release, Request},
+        inputs::Paths,
+        job::{Job, panic_in_job},
         journal::{append_line, copy_journal, open_journal},
-        paths::Paths,
-        requests::{Delivery, Question},
-        rewrite::{assemble, migrate, salvage},
         settings::Settings,
-        show::show,
         tasks::{Gatherer, plan, run_task},
+        write::{assemble, filter, migrate, salvage},
     };
 
     use pyo3::prelude::*;

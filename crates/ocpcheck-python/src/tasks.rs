@@ -1,9 +1,9 @@
 //! Checks in other processes. Tasks and outcomes cross as bytes, which any executor can carry.
 
 use crate::check::counts;
-use crate::job::{Event, Job, detached};
-use crate::paths::{Found, Paths, exception};
-use crate::remote::Origin;
+use crate::events::Event;
+use crate::inputs::{Found, Origin, Paths, exception};
+use crate::job::{Job, detached};
 use crate::settings::Settings;
 use ocpcheck_files::Input;
 use ocpcheck_files::task::{self, Plan, Task};
@@ -18,7 +18,7 @@ const ROWS_AT_A_TIME: usize = 64;
 /// A task, and the origin of its input if that is no local file.
 type Order = (Task, Option<Origin>);
 
-fn pack(value: &impl Serialize) -> io::Result<Vec<u8>> {
+fn pack<T: Serialize>(value: &T) -> io::Result<Vec<u8>> {
     postcard::to_allocvec(value).map_err(io::Error::other)
 }
 
@@ -32,10 +32,12 @@ fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> PyResult<T> {
 #[pyfunction]
 pub fn plan(settings: Settings, paths: &mut Paths, task_size: &Bound<'_, PyAny>, failures_only: bool) -> PyResult<Job> {
     let (task_size, mut arguments) = (crate::settings::size("task_size", task_size)?, paths.take());
-    Job::start(&settings.options.cancel.clone(), move |outlet| {
-        arguments.read_list()?;
-        settings.files.iter().for_each(|path| arguments.inputs.protect(path));
-        let send = |order: Order| outlet.send(Event::Packed(pack(&order)?));
+    Job::start(settings.options.cancel.clone(), move |outlet| {
+        arguments.complete(&settings)?;
+        let send = |inputs: &mut dyn Iterator<Item = Input>, origin: Option<Origin>| {
+            let mut tasks = Plan::new(inputs, &settings.run, task_size).failures_only(failures_only);
+            tasks.try_for_each(|task| outlet.send(Event::Packed(pack::<Order>(&(task, origin.clone()))?)))
+        };
         let planned = arguments.expand(outlet, |found| {
             loop {
                 let mut remote = None;
@@ -46,14 +48,10 @@ pub fn plan(settings: Settings, paths: &mut Paths, task_size: &Bound<'_, PyAny>,
                         None
                     }
                 });
-                Plan::new(locals.fuse(), &settings.run, task_size)
-                    .failures_only(failures_only)
-                    .try_for_each(|task| send((task, None)))?;
+                send(&mut locals.fuse(), None)?;
                 let Some(remote) = remote else { return Ok(()) };
                 let unopened = Input::reader(remote.shown, io::empty()).with_kind(remote.kind);
-                Plan::new([unopened], &settings.run, task_size)
-                    .failures_only(failures_only)
-                    .try_for_each(|task| send((task, Some(remote.origin.clone()))))?;
+                send(&mut std::iter::once(unopened), Some(remote.origin))?;
             }
         });
         planned.map_err(exception)
@@ -64,7 +62,7 @@ pub fn plan(settings: Settings, paths: &mut Paths, task_size: &Bound<'_, PyAny>,
 #[pyfunction]
 pub fn run_task(settings: Settings, task: &[u8]) -> PyResult<Job> {
     let (task, origin): Order = unpack(task)?;
-    Job::start(&settings.options.cancel.clone(), move |outlet| {
+    Job::start(settings.options.cancel.clone(), move |outlet| {
         let outcome =
             task.run(&settings.run, |_| origin.clone().expect("a reader travels with its origin").open(outlet))?;
         Ok(outlet.send(Event::Packed(pack(&outcome)?))?)
@@ -99,11 +97,11 @@ impl Gatherer {
 
     /// After the last row, how many documents have passed and failed.
     fn counts(&self) -> PyResult<(u64, u64)> {
-        counts(self.0.totals())
+        counts(self.0.totals)
     }
 
     #[getter]
     fn is_over(&self) -> bool {
-        self.0.is_over()
+        self.0.is_over
     }
 }

@@ -16,12 +16,12 @@ pub struct Explain {
 }
 
 impl Explain {
-    pub fn run(self) -> anyhow::Result<u8> {
-        super::print(if self.markdown { markdown() } else { self.code.map_or_else(list, rule) }.as_bytes())
+    pub fn text(self) -> String {
+        if self.markdown { markdown() } else { self.code.map_or_else(list, rule) }
     }
 }
 
-pub(super) fn code(text: &str) -> Result<Code, String> {
+fn code(text: &str) -> Result<Code, String> {
     text.trim().parse().map_err(|error| format!("{error}; `ocpcheck explain` lists them all"))
 }
 
@@ -34,7 +34,7 @@ fn scope(code: Code) -> String {
     format!("{}, since OCP {}{flag}", code.level(), code.since())
 }
 
-pub fn list() -> String {
+fn list() -> String {
     let row = |&code: &Code| {
         let head = format!("{code}  {:7}  {}  ", code.level(), code.since());
         let indent = " ".repeat(head.len());
@@ -47,7 +47,7 @@ pub fn list() -> String {
         + "\nX001 to X006 need --strict, the other X warnings --pedantic. `ocpcheck explain CODE` gives examples.\n"
 }
 
-pub fn rule(code: Code) -> String {
+fn rule(code: Code) -> String {
     let [summary, mend] =
         [code.summary(), &format!("To mend it: {}", code.mend())].map(|text| textwrap::fill(text, WIDTH));
     let mut page = format!("{code} ({})\n\n{summary}\n\n{mend}\n", scope(code));
@@ -71,7 +71,7 @@ fn diff(failing: &str, fixed: &str) -> String {
     parts.iter().flat_map(|(mark, lines)| lines.iter().map(move |line| format!("{mark}{line}\n"))).collect()
 }
 
-pub fn markdown() -> String {
+fn markdown() -> String {
     let mut page = String::from(
         "# Rules\n\n\
          <!-- Made from crates/ocpcheck/src/rules by `ocpcheck explain --markdown`. Edit the rule, not this page. -->\n\n\

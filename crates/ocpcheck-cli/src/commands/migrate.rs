@@ -1,19 +1,18 @@
-//! `ocpcheck migrate`.
+//! `ocpcheck migrate`, and its report.
 
-mod report;
-
-use super::resources::lease_arguments;
+use super::arguments::{self, lease_arguments};
 use super::rewriting::{self, CANNOT_REPORT, Console, Shared};
-use crate::progress::Bar;
-use crate::streams;
+use crate::report::separator;
+use crate::{TROUBLE, progress, safe, streams};
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint};
-use ocpcheck::Version;
-use ocpcheck_files::rewrite::{Destination, Plan, Rewrite};
+use ocpcheck::{Options, Version};
+use ocpcheck_files::rewrite::{Destination, Plan, Rewrite, Rewritten};
+use ocpcheck_files::wording::plural;
 use ocpcheck_files::{Input, Kind};
-use report::Report;
-use std::io::{self, IsTerminal};
+use std::collections::BTreeSet;
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]
@@ -41,8 +40,6 @@ pub struct Migrate {
     shared: Shared,
 }
 
-type Jobs<'j> = Box<dyn Iterator<Item = io::Result<(Input, Option<PathBuf>)>> + 'j>;
-
 impl Migrate {
     pub fn run(mut self) -> Result<u8> {
         let mut options = self.shared.options(self.json);
@@ -56,35 +53,41 @@ impl Migrate {
         let (paths, kind) = (std::mem::take(&mut self.inputs), self.lines.then_some(Kind::Lines));
         let Some(out) = &self.out else {
             let input = match &paths[..] {
-                [path] if !path.is_dir() => rewriting::input(path)?,
+                [path] if !path.is_dir() => arguments::input(path)?,
                 _ => bail!("several inputs, or a folder, need --out DIR"),
             };
             let input = if let Some(kind) = kind { input.with_kind(kind) } else { input };
-            return self.migrate_all(input.size(), Box::new([Ok((input, None))].into_iter()), Rewrite::new(options));
+            return self.migrate_all(input.size(), [Ok((input, None))], options);
         };
         let mut plan = Plan::new(paths, kind, out, &options).context("cannot use --out")?;
-        plan.iter()?.try_for_each(|job| rewriting::spare(&job?.0))?;
+        plan.iter()?.try_for_each(|job| arguments::spare(&job?.0))?;
         note_if_named_as_file(out);
-        let size = plan.size();
-        let jobs = Box::new(plan.iter()?.map(|job| job.map(|(input, target)| (input, Some(target)))));
-        let code = self.migrate_all(size, jobs, Rewrite::new(options))?;
-        plan.skipped().iter().for_each(streams::complain);
+        let size = plan.size;
+        let jobs = plan.iter()?.map(|job| job.map(|(input, target)| (input, Some(target))));
+        let code = self.migrate_all(size, jobs, options)?;
+        plan.skipped.iter().for_each(streams::complain);
         Ok(code)
     }
 
-    /// Migrates every input, and returns the exit code.
-    fn migrate_all(&self, size: Option<u64>, jobs: Jobs<'_>, mut rewrite: Rewrite) -> Result<u8> {
+    /// Migrates every input to its target, or to standard output, and returns the exit code.
+    fn migrate_all(
+        &self,
+        size: Option<u64>,
+        jobs: impl IntoIterator<Item = io::Result<(Input, Option<PathBuf>)>>,
+        options: Options,
+    ) -> Result<u8> {
+        let mut rewrite = Rewrite::new(options);
         rewrite.to_version = self.to;
-        let bar = Bar::new(|| size);
-        let console = Console::new(self.out.is_some(), self.shared.cap(self.json), &bar);
+        progress::prepare(|| size);
+        let console = self.shared.console(self.out.is_some(), self.json);
         let mut report = Report::new(console, self.json, self.to).context(CANNOT_REPORT)?;
-        bar.show_while(bar.is_wanted().then(|| rewrite.progress()), || {
+        progress::show_while(|| {
             for job in jobs {
                 let (input, target) = job.context("cannot read back the list of paths")?;
                 report.begin(&input, target.as_deref()).context(CANNOT_REPORT)?;
-                let written = migrate_one(&rewrite, input, target.as_deref(), &mut report, &bar);
+                let written = migrate_one(&rewrite, progress::count(input), target.as_deref(), &mut report);
                 let written = written.inspect_err(|_| streams::give_up_stdin());
-                let written = written.map_err(|error| rewriting::failure(error, target.as_deref()));
+                let written = written.map_err(|error| arguments::failure(error, target.as_deref()));
                 report.end(written).context(CANNOT_REPORT)?;
             }
             anyhow::Ok(())
@@ -104,19 +107,144 @@ fn note_if_named_as_file(out: &Path) {
 }
 
 /// Migrates one input, and returns whether the result was written.
-fn migrate_one(
-    rewrite: &Rewrite,
-    input: Input,
-    target: Option<&Path>,
-    report: &mut Report,
-    bar: &Bar,
-) -> io::Result<bool> {
+fn migrate_one(rewrite: &Rewrite, input: Input, target: Option<&Path>, report: &mut Report) -> io::Result<bool> {
     target.and_then(Path::parent).map_or(Ok(()), std::fs::create_dir_all)?;
-    let mut stdout = rewriting::stdout(bar);
+    let mut stdout = streams::stdout();
     let to = target.map_or(Destination::Stream(&mut stdout), Destination::File);
     if input.kind() == Kind::Lines {
         return rewrite.migrate_lines(input, to, |line| report.document(line));
     }
     let rewritten = rewrite.migrate(input, to)?;
     report.document(&rewritten).map(|()| rewritten.is_written)
+}
+
+/// The report, in text or JSON. It is written as the inputs go by, and holds no finding.
+struct Report {
+    console: Console,
+    is_json: bool,
+    to: Version,
+    /// How many inputs have been written, and how many not.
+    written: u64,
+    unwritten: u64,
+    exit_code: u8,
+    current: Tally,
+}
+
+/// The counts of one input.
+#[derive(Default)]
+struct Tally {
+    name: String,
+    target: Option<PathBuf>,
+    is_lines: bool,
+    documents: u64,
+    failed: u64,
+    errors: u64,
+    warnings: u64,
+    listed: u64,
+    /// The versions that the input's documents declare.
+    versions: BTreeSet<Option<Version>>,
+    /// Why a document has no result, if the reason is not the result's errors.
+    refusal: Option<String>,
+}
+
+fn refusal(rewritten: &Rewritten, to: Version) -> Option<String> {
+    match rewritten.outcome.report.ocp_json() {
+        _ if rewritten.row().is_refused() => rewritten.row().causes().next().map(|cause| cause.first.message),
+        _ if let Some(from) = rewritten.outcome.from => {
+            (from > to).then(|| format!("{from} is later than {to}, and no version is lowered; use --to {from}"))
+        }
+        Some(ocp) => Some(format!("the version {ocp} is unknown; only \"0.1\" to \"0.4\" can be migrated")),
+        None => Some("this is no OCP document: it is not an object whose 'ocp' is a version".into()),
+    }
+}
+
+impl Report {
+    fn new(mut console: Console, is_json: bool, to: Version) -> io::Result<Self> {
+        if is_json {
+            console.out.write_all(br#"{"schema":"loopmath.ocp.migrate/1","files":["#)?;
+        }
+        Ok(Self { console, is_json, to, written: 0, unwritten: 0, exit_code: 0, current: Tally::default() })
+    }
+
+    fn begin(&mut self, input: &Input, target: Option<&Path>) -> io::Result<()> {
+        let (name, is_lines) = (input.path().to_string_lossy().into_owned(), input.kind() == Kind::Lines);
+        if self.is_json {
+            let separator = separator(self.written + self.unwritten == 0);
+            write!(self.console.out, r#"{separator} {{"in":{},"findings":["#, safe::json(&name))?;
+        }
+        self.current = Tally { name, target: target.map(Path::to_owned), is_lines, ..Tally::default() };
+        Ok(())
+    }
+
+    /// Reports the input's document, or that of one of its lines.
+    fn document(&mut self, rewritten: &Rewritten) -> io::Result<()> {
+        let (tally, row, refusal) = (&mut self.current, rewritten.row(), refusal(rewritten, self.to));
+        self.exit_code = self.exit_code.max(rewriting::exit_code(rewritten));
+        tally.documents += 1;
+        tally.failed += u64::from(!rewritten.outcome.is_usable);
+        tally.errors += row.report.errors();
+        tally.warnings += row.report.warnings();
+        tally.versions.insert(rewritten.outcome.from);
+        if self.is_json {
+            tally.refusal = tally.refusal.take().or(refusal);
+            for finding in row.findings(self.console.cap) {
+                write!(self.console.out, "{}  {}", separator(tally.listed == 0), safe::json(&finding?))?;
+                tally.listed += 1;
+            }
+        } else if !tally.is_lines || row.report.counts().next().is_some() {
+            self.console.entry(&row, tally.target.as_deref().filter(|_| rewritten.is_written))?;
+            refusal.filter(|_| !row.is_refused()).map_or(Ok(()), |refusal| self.console.note(&refusal))?;
+        }
+        Ok(())
+    }
+
+    /// Ends an input with whether its result was written, or why that failed.
+    fn end(&mut self, written: anyhow::Result<bool>) -> io::Result<()> {
+        let (tally, ok) = (std::mem::take(&mut self.current), matches!(written, Ok(true)));
+        *(if ok { &mut self.written } else { &mut self.unwritten }) += 1;
+        let (target, failure) =
+            (tally.target.as_deref().filter(|_| ok), written.err().map(|error| format!("{error:#}")));
+        let versions: Vec<_> = tally.versions.iter().flatten().map(Version::to_string).collect();
+        if self.is_json {
+            let mut rest = serde_json::json!({
+                "out": target.map(Path::to_string_lossy),
+                "from": versions.first().filter(|_| tally.versions.len() == 1),
+                "ok": ok,
+                "errors": tally.errors,
+                "warnings": tally.warnings,
+                "omitted": tally.errors + tally.warnings - tally.listed,
+            });
+            if let Some(error) = failure.as_deref().or(tally.refusal.as_deref()) {
+                rest["error"] = error.into();
+            }
+            write!(self.console.out, "],{}}}", safe::json_members(&rest))?;
+        } else if failure.is_none() {
+            if tally.is_lines {
+                let (verdict, name) = (if ok { "PASS" } else { "FAIL" }, rewriting::name(&tally.name, target));
+                let (name, documents) = (safe::line(&name), plural(tally.documents, "document"));
+                writeln!(self.console.out, "{verdict}  {name}  ({documents}, {} failed)", tally.failed)?;
+            }
+            self.console.note(&match versions.join(" and ") {
+                _ if !ok => "nothing was written".into(),
+                from if from == self.to.to_string() => format!("already {from}, and copied unchanged"),
+                from => format!("migrated from {from}"),
+            })?;
+        }
+        self.console.out.flush()?;
+        if let Some(failure) = failure {
+            streams::complain(failure);
+            self.exit_code = TROUBLE;
+        }
+        Ok(())
+    }
+
+    /// Returns the exit code.
+    fn finish(mut self) -> io::Result<u8> {
+        if self.is_json {
+            writeln!(self.console.out, "\n],\"ok\":{}}}", self.unwritten == 0)?;
+        } else if self.written + self.unwritten > 1 {
+            writeln!(self.console.out, "{} written, {} not written", self.written, self.unwritten)?;
+        }
+        self.console.out.flush().map(|()| self.exit_code)
+    }
 }

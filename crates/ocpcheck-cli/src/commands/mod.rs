@@ -1,36 +1,26 @@
-//! The command line. Each subcommand has a file with its arguments and its code.
+//! The command line: the subcommands, each with its arguments and its code.
 
-mod assemble;
-mod completions;
+mod arguments;
 mod explain;
-mod filter;
-mod ignore;
 mod migrate;
-mod resources;
 mod rewriting;
 mod salvage;
 mod show;
-pub mod validate;
+mod validate;
 
 use crate::streams;
 use anyhow::{Context, Result};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser};
 use std::io::Write;
 
 /// Checks OCP (Orchestration Context Protocol) documents of any size, in one pass and bounded memory.
 #[derive(Parser)]
 #[command(name = "ocpcheck", version, max_term_width = 110)]
-pub struct Cli {
-    #[command(subcommand)]
-    pub command: Command,
-}
-
-#[derive(Subcommand)]
 pub enum Command {
     /// Check documents against the OCP schema and rules
     Validate(Box<validate::Validate>),
     /// Pass on the documents that are ok, and set the others aside
-    Filter(Box<filter::Filter>),
+    Filter(Box<validate::Filter>),
     /// Print the values at some paths, or the records that define or name an id
     Show(show::Show),
     /// Bring older documents to OCP 0.3 or 0.4
@@ -38,11 +28,11 @@ pub enum Command {
     /// Recover every whole record of a log that is cut off or damaged
     Salvage(salvage::Salvage),
     /// Turn a journal, which has a piece of a document on each line, into that document
-    Assemble(assemble::Assemble),
+    Assemble(rewriting::Assemble),
     /// Say what a code such as E115 means and how to mend it, or list all codes
     Explain(explain::Explain),
     /// Print a completion script for a shell
-    Completions(completions::Completions),
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Command {
@@ -55,8 +45,12 @@ impl Command {
             Command::Migrate(command) => command.run(),
             Command::Salvage(command) => command.run(),
             Command::Assemble(command) => command.run(),
-            Command::Explain(command) => command.run(),
-            Command::Completions(command) => command.run(),
+            Command::Explain(command) => print(command.text().as_bytes()),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "ocpcheck", &mut script);
+                print(&script)
+            }
         }
     }
 }

@@ -1,17 +1,15 @@
-//! What the subcommands that write documents share: their input, their two streams, and the exit code.
+//! What the subcommands that write documents share, and `ocpcheck assemble`, which needs nothing more.
 
-use super::resources::Resources;
-use crate::progress::Bar;
-use crate::report::{Row, Text, parse_cap};
-use crate::{TROUBLE, safe, streams};
-use anstream::{AutoStream, ColorChoice};
-use anyhow::{Context, Result, anyhow, bail};
-use clap::Args;
+use super::arguments::{self, Ignored, Resources, parse_ignored};
+use crate::report::{Bytes, parse_cap, write_entry};
+use crate::{TROUBLE, progress, safe, streams};
+use anyhow::{Context, Result};
+use clap::{Args, ValueHint};
 use ocpcheck::{Options, Status};
-use ocpcheck_files::Input;
-use ocpcheck_files::rewrite::Rewritten;
-use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::Path;
+use ocpcheck_files::rewrite::{Destination, Rewrite, Rewritten};
+use ocpcheck_files::{Input, Row};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 pub const CANNOT_REPORT: &str = "cannot write the report";
 
@@ -26,7 +24,7 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn cap(&self, is_json: bool) -> u64 {
+    fn cap(&self, is_json: bool) -> u64 {
         self.max_findings.unwrap_or(if is_json { 1000 } else { 10 })
     }
 
@@ -35,45 +33,24 @@ impl Shared {
         options.max_findings = Some(self.cap(is_json));
         options
     }
-}
 
-/// One file, or `-` for standard input.
-pub fn input(path: &Path) -> Result<Input> {
-    if path.is_dir() {
-        bail!("{} is a folder; name one file", path.display());
+    /// The console of a report beside a document, which is on standard output unless it `has_target`.
+    pub fn console(&self, has_target: bool, is_json: bool) -> Console {
+        let (out, has_colour) = streams::for_report(!has_target);
+        Console { out, has_colour, cap: self.cap(is_json) }
     }
-    let input = if path.as_os_str() == "-" { Input::stdin(path) } else { Input::file(path) };
-    spare(&input)?;
-    Ok(input)
 }
 
-/// The file that `-o` names, unless that is standard output.
-pub fn target(out: Option<&Path>) -> Option<&Path> {
-    out.filter(|path| !["-", "/dev/stdout"].map(Path::new).contains(path))
-}
-
-/// Spares an input: fails if the shell has opened it as standard output, and has a pipe read to its end.
-pub fn spare(input: &Input) -> Result<()> {
-    streams::note_input(input.path());
-    let stdout = Path::new("/dev/stdout");
-    if stdout.is_file() {
-        input.refuse_as_targets([stdout]).context("cannot write to standard output")?;
-    }
-    Ok(())
-}
-
-/// Standard output, for a document.
-pub fn stdout(bar: &Bar) -> Box<dyn Write> {
-    if io::stdout().is_terminal() { Box::new(bar.around(streams::stdout())) } else { Box::new(streams::stdout()) }
-}
-
-/// Says where a result was to go, if the error is the system's own. Any other is a refusal, or names its destination.
-pub fn failure(error: io::Error, target: Option<&Path>) -> anyhow::Error {
-    match target {
-        _ if error.raw_os_error().is_none() => error.into(),
-        Some(path) => anyhow!(error).context(format!("cannot write {}", path.display())),
-        None => anyhow!(error).context("cannot write to standard output"),
-    }
+/// Runs the rewrite of one input to its `target`, or to standard output, with a progress bar.
+pub fn rewrite_one(
+    input: Input,
+    target: Option<&Path>,
+    rewrite: impl FnOnce(Input, Destination<'_>) -> io::Result<Rewritten>,
+) -> Result<Rewritten> {
+    progress::prepare(|| input.size());
+    let mut stdout = streams::stdout();
+    let to = target.map_or(Destination::Stream(&mut stdout), Destination::File);
+    progress::show_while(|| rewrite(progress::count(input), to)).map_err(|error| arguments::failure(error, target))
 }
 
 pub fn exit_code(rewritten: &Rewritten) -> u8 {
@@ -82,33 +59,60 @@ pub fn exit_code(rewritten: &Rewritten) -> u8 {
 
 /// The stream that the report goes to. Flush it after each input.
 pub struct Console {
-    pub out: BufWriter<Box<dyn Write>>,
-    text: Text,
+    pub out: Box<dyn Write>,
+    has_colour: bool,
     pub cap: u64,
 }
 
 impl Console {
-    /// A console on standard output if the document `has_target` elsewhere, and else on standard error.
-    pub fn new(has_target: bool, cap: u64, bar: &Bar) -> Self {
-        let (out, choice): (Box<dyn Write>, _) = match has_target {
-            true => (stdout(bar), AutoStream::choice(&io::stdout())),
-            false => (Box::new(bar.around(streams::stderr())), AutoStream::choice(&io::stderr())),
-        };
-        // An old Windows console would show the codes for colours.
-        Self { out: BufWriter::new(out), text: Text::new(choice != ColorChoice::Never && !cfg!(windows)), cap }
-    }
-
     /// Writes a verdict and its findings. `target` is the file that holds the result, if one does.
     pub fn entry(&mut self, row: &Row<'_>, target: Option<&Path>) -> io::Result<()> {
-        self.text.entry(&mut self.out, &name(&row.document.name(), target), row, self.cap)
+        let mut file = row.document.is_plain_file.then(|| Bytes::plain(&row.document.path)).flatten();
+        write_entry(&mut self.out, self.has_colour, &name(&row.document.name(), target), row, self.cap, file.as_mut())
     }
 
     pub fn note(&mut self, note: &str) -> io::Result<()> {
         writeln!(self.out, "  note: {}", safe::line(note))
+    }
+
+    /// Writes the whole report of a command that rewrites one input, and returns the exit code.
+    pub fn conclude(mut self, rewritten: &Rewritten, target: Option<&Path>, notes: &[String]) -> Result<u8> {
+        self.entry(&rewritten.row(), target.filter(|_| rewritten.is_written)).context(CANNOT_REPORT)?;
+        notes.iter().chain(&rewritten.notes).try_for_each(|note| self.note(note)).context(CANNOT_REPORT)?;
+        self.out.flush().context(CANNOT_REPORT).map(|()| exit_code(rewritten))
     }
 }
 
 /// How a report calls an input and the file that holds its result.
 pub fn name(input: &str, target: Option<&Path>) -> String {
     target.map_or_else(|| input.into(), |target| format!("{input} -> {}", target.display()))
+}
+
+#[derive(Args)]
+#[command(after_help = "A result with errors is not written.\n\
+                        Exit status: 0 if it is written, 1 if it fails, 2 if it could not be checked or written.")]
+pub struct Assemble {
+    /// A journal, or - for standard input; plain, gzip, zstd, xz or bzip2
+    #[arg(value_name = "FILE|-", value_hint = ValueHint::FilePath)]
+    input: PathBuf,
+    /// Where the document goes, compressed if named .gz or .zst [default: standard output]
+    #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    out: Option<PathBuf>,
+    /// Take a code, such as X014, or a cause for no error; repeatable, or comma-separated
+    #[arg(long, value_name = "CODE[:PATTERN]", value_parser = parse_ignored)]
+    ignore: Vec<Ignored>,
+
+    #[command(flatten)]
+    shared: Shared,
+}
+
+impl Assemble {
+    pub fn run(self) -> Result<u8> {
+        let (input, target) = (arguments::input(&self.input)?, arguments::target(self.out.as_deref()));
+        let mut options = self.shared.options(false);
+        options.ignore = self.ignore.concat();
+        let rewritten = rewrite_one(input, target, |input, to| Rewrite::new(options).assemble(input, to))?;
+        let note = (!rewritten.is_written).then(|| "nothing was written".into());
+        self.shared.console(target.is_some(), false).conclude(&rewritten, target, note.as_slice())
+    }
 }

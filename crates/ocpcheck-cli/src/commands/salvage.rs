@@ -1,17 +1,16 @@
 //! `ocpcheck salvage`.
 
-use super::ignore::Ignored;
-use super::rewriting::{self, CANNOT_REPORT, Console, Shared};
-use crate::progress::Bar;
-use crate::report::plural;
+use super::arguments::{self, Ignored, parse_ignored};
+use super::rewriting::{Shared, rewrite_one};
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args, ValueHint};
 use ocpcheck::private::Lease;
 use ocpcheck::rewrite::{self, Header, LeftOut, Salvaged};
 use ocpcheck::{Code, Options};
-use ocpcheck_files::rewrite::{Destination, Rewrite, Rewritten};
+use ocpcheck_files::rewrite::{Rewrite, Rewritten};
+use ocpcheck_files::wording::plural;
 use ocpcheck_files::{Input, Kind};
-use std::io::{self, Read, Write};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 /// A header may take one part in so many of the budget.
@@ -45,7 +44,7 @@ pub struct Salvage {
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     rejects: Option<PathBuf>,
     /// Take a code, or a cause such as 'E010:events[*].at', for no error; repeatable, or comma-separated
-    #[arg(long, value_name = "CODE[:PATTERN]", value_parser = Ignored::parse)]
+    #[arg(long, value_name = "CODE[:PATTERN]", value_parser = parse_ignored)]
     ignore: Vec<Ignored>,
     /// The input is a journal, as .ocp.journal files are
     #[arg(long)]
@@ -57,16 +56,16 @@ pub struct Salvage {
 
 impl Salvage {
     pub fn run(self) -> Result<u8> {
-        let target = rewriting::target(self.out.as_deref());
-        let (input, mut options) = (rewriting::input(&self.input)?, self.shared.options(false));
+        let target = arguments::target(self.out.as_deref());
+        let (input, mut options) = (arguments::input(&self.input)?, self.shared.options(false));
         let input = if self.journal { input.with_kind(Kind::Journal) } else { input };
         let mut how = rewrite::Salvage::default();
         (how.drop_dangling, how.drop_invalid, how.keep) = (self.drop_dangling, self.drop_invalid, self.keep.clone());
-        self.ignore.iter().for_each(|ignored| ignored.add_to(&mut options));
+        options.ignore = self.ignore.concat();
         let (rejects, lease) = (self.rejects.as_deref(), options.lease(0));
         // Standard output has the result or the report.
         let is_stdout = |path: &Path| {
-            rewriting::target(Some(path)).is_none() || path.is_file() && rewriting::spare(&Input::file(path)).is_err()
+            arguments::target(Some(path)).is_none() || path.is_file() && arguments::spare(&Input::file(path)).is_err()
         };
         ensure!(!rejects.is_some_and(is_stdout), "--rejects needs a file other than standard output");
         if let Some(path) = &self.header {
@@ -75,27 +74,15 @@ impl Salvage {
             how.header = header.with_context(|| format!("cannot use --header {}", path.display()))?;
         }
 
-        let (bar, mut rewrite) = (Bar::new(|| input.size()), Rewrite::new(options));
-        let (progress, mut stdout) = (bar.is_wanted().then(|| rewrite.progress()), rewriting::stdout(&bar));
-        let to = target.map_or(Destination::Stream(&mut stdout), Destination::File);
+        let mut rewrite = Rewrite::new(options);
         rewrite.rejects.clone_from(&self.rejects);
-        let rewritten = bar.show_while(progress, || rewrite.salvage(input, to, &how));
-        let rewritten = rewritten.map_err(|error| rewriting::failure(error, target))?;
-
-        let mut console = Console::new(target.is_some(), self.shared.cap(false), &bar);
-        self.report(&rewritten, target, &mut console).context(CANNOT_REPORT)?;
-        Ok(rewriting::exit_code(&rewritten))
-    }
-
-    fn report(&self, rewritten: &Rewritten, target: Option<&Path>, console: &mut Console) -> io::Result<()> {
-        console.entry(&rewritten.row(), target.filter(|_| rewritten.is_written))?;
+        let rewritten = &rewrite_one(input, target, |input, to| rewrite.salvage(input, to, &how))?;
         let (account, advice) = match &rewritten.outcome.salvaged {
             Some(salvaged) => (account(salvaged, rewritten, self.drop_invalid), self.advice(salvaged, rewritten)),
             None => (vec!["nothing was salvaged".into()], Vec::new()),
         };
-        let notes = [account, damage(rewritten), advice, rewritten.notes.clone()].concat();
-        notes.iter().try_for_each(|note| console.note(note))?;
-        console.out.flush()
+        let notes = [account, damage(rewritten), advice].concat();
+        self.shared.console(target.is_some(), false).conclude(rewritten, target, &notes)
     }
 
     /// The flags that might mend the result.
@@ -131,7 +118,7 @@ fn header<'t>(
     options: &Options,
     lease: &Lease,
 ) -> Result<Header> {
-    let (input, limit, mut json) = (rewriting::input(path)?, options.max_memory / HEADER_SHARE, Vec::new());
+    let (input, limit, mut json) = (arguments::input(path)?, options.max_memory / HEADER_SHARE, Vec::new());
     input.refuse_as_targets(targets)?;
     input.open(options).take(limit + 1).read_to_end(&mut json)?;
     ensure!(json.len() as u64 <= limit, "it is longer than the {limit} bytes that --max-memory allows a header");

@@ -1,7 +1,6 @@
 //! `ocpcheck show`.
 
-use super::resources::Resources;
-use super::rewriting;
+use super::arguments::{self, Resources};
 use crate::{TROUBLE, streams};
 use anyhow::{Result, bail};
 use clap::{Args, ValueHint};
@@ -44,14 +43,14 @@ impl Show {
         if self.paths.is_empty() && self.ids.is_empty() {
             bail!("nothing to show: name a path, such as run or 'edges[7]', or an --id; the whole document is '$'");
         }
-        let input = match rewriting::input(path)? {
+        let input = match arguments::input(path)? {
             input if self.journal => input.with_kind(Kind::Journal),
             input if self.lines => input.with_kind(Kind::Lines),
             input => input,
         };
         let query = Query::new(self.paths, self.ids);
         let shown = input.show(&query, line, self.resources.options(), streams::stdout());
-        let shown = shown.map_err(|error| rewriting::failure(error, None))?;
+        let shown = shown.map_err(|error| arguments::failure(error, None))?;
 
         let name = self.input.display();
         if let Some(obstacle) = &shown.obstacle {

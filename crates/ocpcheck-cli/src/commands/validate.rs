@@ -1,25 +1,22 @@
-//! `ocpcheck validate`.
+//! `ocpcheck validate`, and `ocpcheck filter`, which is the same with somewhere to put the bytes.
 
-use super::ignore::Ignored;
-use super::resources::{Resources, lease_arguments};
-use super::rewriting;
-use crate::progress::Bar;
+use super::arguments::{self, Ignored, Resources, lease_arguments, parse_ignored};
 use crate::report::{self, ReportFlags, Reports};
-use crate::{signals, streams};
-use anyhow::{Context, Result, bail};
+use crate::{progress, signals, streams};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueHint};
 use clap_lex::OsStrExt;
 use ocpcheck::{Options, Version};
 use ocpcheck_files::baseline::{Baseline, Recorder};
-use ocpcheck_files::filter::Filter;
 use ocpcheck_files::rewrite::Destination;
-use ocpcheck_files::{Input, Inputs, Kind, Run};
+use ocpcheck_files::{Input, Inputs, Kind, Run, filter};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Instant;
 
 #[derive(Args)]
 #[command(after_help = "Exit status: 0 if every document is ok, 1 if one fails, 2 if one could not be checked.\n\
@@ -73,7 +70,7 @@ pub struct Validate {
     #[arg(long, help_heading = "Rules")]
     pub deny_warnings: bool,
     /// Leave out a code, or only its findings at a path such as 'E010:events[*].at'; repeatable
-    #[arg(long, value_name = "CODE[:PATTERN]", value_parser = Ignored::parse, help_heading = "Rules")]
+    #[arg(long, value_name = "CODE[:PATTERN]", value_parser = parse_ignored, help_heading = "Rules")]
     pub ignore: Vec<Ignored>,
     /// Report only the findings that are new since --write-baseline made FILE
     #[arg(long, hide_short_help = true, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Rules")]
@@ -124,44 +121,43 @@ impl Validate {
 
         options.max_findings = Some(self.reports.largest_cap());
         let mut run = self.flow.iter().try_fold(Run::new(options.clone()), add_flow)?;
-        let bar = Bar::new(|| inputs.iter().ok()?.map(|input| input.size()).sum());
-        let mut stdout = rewriting::stdout(&bar);
+        if !self.follow {
+            progress::prepare(|| inputs.iter().ok()?.map(|input| input.size()).sum());
+        }
+        let mut stdout = streams::stdout();
         let mut filter = targets.map(|Targets { passed, rejects }| {
-            Filter::new(
-                passed.map_or(Destination::Stream(&mut stdout), Destination::File),
-                rejects.map(Destination::File),
-            )
+            let passed = passed.map_or(Destination::Stream(&mut stdout), Destination::File);
+            filter::Filter::new(passed, rejects.map(Destination::File))
         });
         if let Some(filter) = &mut filter {
-            filter.notify(&|note| streams::complain(note));
-            filter.lock_while_underway(&signals::UNDERWAY);
+            filter.writing.notify = Some(&|note| streams::complain(note));
+            filter.writing.underway = Some(&signals::UNDERWAY);
             filter.prepare(&mut inputs)?;
         }
         let is_on_stderr = targets.is_some_and(|targets| targets.passed.is_none());
-        let mut reports = Reports::create(&self.reports, &options, &bar, is_on_stderr, recorder)?;
-        let found = inputs.iter()?;
+        let mut reports = Reports::create(&self.reports, &options, is_on_stderr, recorder)?;
+        let (started, found) = (Instant::now(), inputs.iter()?.map(progress::count));
         let found = found.map(|input| if let Some(flag) = &interrupt { input.followed(flag.clone()) } else { input });
         if let Some(baseline) = baseline {
             run = run.with_baseline(baseline);
         }
-        let progress = (bar.is_wanted() && !self.follow).then(|| run.progress());
-        bar.show_while(progress, || match filter {
+        progress::show_while(|| match filter {
             Some(filter) => filter.run(&run, found, &mut reports),
             None => run.check(found, &mut reports),
         })?;
         signals::wait_if_signalled();
 
         let code = reports.finish()?;
-        if targets.is_some() && self.fail_fast && reports.has_errors {
+        if targets.is_some() && self.fail_fast && reports.totals.errors > 0 {
             streams::complain(
                 "stopped at the first error (--fail-fast); any later document was neither passed on nor rejected",
             );
         }
-        if inputs.skipped().count() > 0 {
-            streams::complain(inputs.skipped());
+        if inputs.skipped.count() > 0 {
+            streams::complain(&inputs.skipped);
         }
         if self.reports.stats {
-            write!(streams::stderr(), "{}", reports.stats)?;
+            reports.totals.write_stats(&mut streams::stderr(), started.elapsed())?;
         }
         Ok(code)
     }
@@ -173,7 +169,7 @@ impl Validate {
         options.expect_ocp = self.expect_ocp;
         options.fail_fast = self.fail_fast;
         options.deny_warnings = self.deny_warnings;
-        self.ignore.iter().for_each(|ignored| ignored.add_to(&mut options));
+        options.ignore = self.ignore.concat();
         options.strict = self.strict;
         options.pedantic = self.pedantic;
         for path in &self.catalog {
@@ -275,4 +271,35 @@ fn record(path: &Path, inputs: &mut Inputs, options: &Options) -> Result<Recorde
         bail!("--write-baseline needs a file, since a baseline's paths start from its folder");
     }
     Recorder::create(path, inputs, options).with_context(|| format!("cannot write the baseline {}", path.display()))
+}
+
+#[derive(Args)]
+#[command(after_help = "The report goes to standard error, or to standard output with -o.\n\
+                        Exit status: 0 if every document is ok, 1 if one fails, 2 if one could not be checked or written.")]
+#[command(mut_arg("partial", |flag| flag.hide(true)), mut_arg("write_baseline", |flag| flag.hide(true)))]
+#[command(mut_arg("format", |flag| flag.help("The report on standard error, or with -o on standard output")))]
+pub struct Filter {
+    /// Where the documents that are ok go: lines if named .jsonl, one document if .ocp.json, compressed if .gz or .zst;
+    /// appended to if an input is a pipe, and else replaced at the end [default: standard output]
+    #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    out: Option<PathBuf>,
+    /// Where all other documents go, likewise [default: nowhere]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    rejects: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub check: Validate,
+}
+
+impl Filter {
+    pub fn run(self) -> Result<u8> {
+        ensure!(!self.check.partial, "filter takes no --partial: only a whole document can be passed on");
+        ensure!(self.check.write_baseline.is_none(), "filter takes no --write-baseline; write one with validate");
+        let rejects = self.rejects.as_deref();
+        ensure!(
+            rejects.is_none_or(|path: &Path| arguments::target(Some(path)).is_some()),
+            "--rejects needs a file, since standard output has the documents that pass, or the report"
+        );
+        self.check.run(Some(Targets { passed: arguments::target(self.out.as_deref()), rejects }))
+    }
 }

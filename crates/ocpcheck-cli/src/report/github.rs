@@ -10,13 +10,11 @@ use std::io::{self, Write};
 /// GitHub shows this many errors, as many warnings and as many notices of one step.
 const LIMIT: usize = 10;
 
-pub struct Github {
-    /// The annotations that wait for the end, if the report keeps to GitHub's limit.
-    selection: Option<Selection>,
-}
+/// Lists every annotation as it comes.
+pub struct Github;
 
-/// The annotations that have a place so far.
-struct Selection {
+/// Keeps to GitHub's limit. The annotations that have a place so far wait for the end.
+pub struct Selection {
     errors: Quota<Code>,
     warnings: Quota<Code>,
     /// The notices, by status and by their index among a row's notes. Documents of one status have like notes, in the same order.
@@ -26,17 +24,10 @@ struct Selection {
     offered: u64,
 }
 
-impl Github {
-    pub fn new(keeps_to_limit: bool) -> Self {
-        let selection = keeps_to_limit.then(|| Selection {
-            errors: Quota::new(LIMIT),
-            warnings: Quota::new(LIMIT),
-            notices: Quota::new(LIMIT),
-            counts: Counts::default(),
-            notes: 0,
-            offered: 0,
-        });
-        Self { selection }
+impl Selection {
+    pub fn new() -> Self {
+        let (errors, warnings, notices) = (Quota::new(LIMIT), Quota::new(LIMIT), Quota::new(LIMIT));
+        Self { errors, warnings, notices, counts: Counts::default(), notes: 0, offered: 0 }
     }
 }
 
@@ -54,13 +45,13 @@ fn annotation(row: &Row<'_>, finding: &Finding) -> String {
     format!("::{level} file={file},line={},col={},title={code}::{message}", position.line, position.column)
 }
 
-fn notice(row: &Row<'_>, note: &Note<'_>) -> String {
+fn notice(row: &Row<'_>, note: &Note) -> String {
     let line = row.document.start.map_or(1, |start| start.line);
-    format!("::notice file={},line={line}::{}", property(&row.document.file()), data(&note.to_string()))
+    format!("::notice file={},line={line}::{}", property(&row.document.file()), data(&note.text))
 }
 
-impl Selection {
-    fn add(&mut self, row: &Row<'_>, cap: u64) -> io::Result<()> {
+impl Writer for Selection {
+    fn row(&mut self, _out: &mut dyn Write, row: &Row<'_>, cap: u64) -> io::Result<()> {
         self.counts.add(row);
         for finding in row.findings(cap) {
             let finding = finding?;
@@ -77,7 +68,7 @@ impl Selection {
         Ok(())
     }
 
-    fn write(mut self, out: &mut dyn Write) -> io::Result<()> {
+    fn end(&mut self, out: &mut dyn Write, totals: &Totals) -> io::Result<()> {
         let (findings, by_code) = self.counts.left_out(self.errors.listed().chain(self.warnings.listed()));
         // Saying what was left out takes a notice too.
         if self.notices.is_full() && (findings > 0 || self.notes > LIMIT as u64) {
@@ -91,25 +82,21 @@ impl Selection {
 
         let findings = (findings > 0).then(|| format!("{} ({by_code})", plural(findings, "finding")));
         let left_out: Vec<_> = findings.into_iter().chain((notes > 0).then(|| plural(notes, "note"))).collect();
-        if left_out.is_empty() {
-            return Ok(());
+        if !left_out.is_empty() {
+            let why = format!("GitHub shows {LIMIT} annotations of a level in a step (see --max-findings)");
+            writeln!(out, "::notice::{} not listed, as {why}", left_out.join(" and "))?;
         }
-        let why = format!("GitHub shows {LIMIT} annotations of a level in a step (see --max-findings)");
-        writeln!(out, "::notice::{} not listed, as {why}", left_out.join(" and "))
+        writeln!(out, "{totals}")
     }
 }
 
 impl Writer for Github {
     fn row(&mut self, out: &mut dyn Write, row: &Row<'_>, cap: u64) -> io::Result<()> {
-        if let Some(selection) = &mut self.selection {
-            return selection.add(row, cap);
-        }
         row.findings(cap).try_for_each(|finding| writeln!(out, "{}", annotation(row, &finding?)))?;
         row.notes(cap).iter().try_for_each(|note| writeln!(out, "{}", notice(row, note)))
     }
 
     fn end(&mut self, out: &mut dyn Write, totals: &Totals) -> io::Result<()> {
-        self.selection.take().map_or(Ok(()), |selection| selection.write(out))?;
         writeln!(out, "{totals}")
     }
 }

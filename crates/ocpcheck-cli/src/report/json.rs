@@ -1,61 +1,10 @@
-//! The formats `json` and `jsonl`, and how any report's JSON is written: piece by piece, so that no row is held.
+//! The formats `json` and `jsonl`. They are written piece by piece, so that no row is held.
 
 use super::{Document, Row, Totals, Writer};
-use crate::safe;
+use crate::safe::{json, json_members};
 use ocpcheck::{Code, Finding, Level};
-use serde::Serialize;
-use serde_json::ser::{Formatter, Serializer};
 use std::collections::HashSet;
 use std::io::{self, Write};
-
-/// Compact JSON whose strings are [safe](safe::json).
-struct SafeFormatter {
-    /// How many objects are open.
-    depth: usize,
-    /// Whether the outermost object is written without its braces.
-    is_bare: bool,
-}
-
-impl SafeFormatter {
-    fn brace<W: ?Sized + Write>(&self, out: &mut W, brace: &[u8]) -> io::Result<()> {
-        if self.is_bare && self.depth == 0 { Ok(()) } else { out.write_all(brace) }
-    }
-}
-
-impl Formatter for SafeFormatter {
-    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
-        out.write_all(safe::json(text).as_bytes())
-    }
-
-    fn write_raw_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
-        self.write_string_fragment(out, text)
-    }
-
-    fn begin_object<W: ?Sized + Write>(&mut self, out: &mut W) -> io::Result<()> {
-        self.brace(out, b"{").map(|()| self.depth += 1)
-    }
-
-    fn end_object<W: ?Sized + Write>(&mut self, out: &mut W) -> io::Result<()> {
-        self.depth -= 1;
-        self.brace(out, b"}")
-    }
-}
-
-/// A value as JSON on one line.
-pub fn text(value: &impl Serialize) -> String {
-    serialize(value, false)
-}
-
-/// An object's members without its braces, so that a long array can be streamed beside them.
-pub fn members(object: &impl Serialize) -> String {
-    serialize(object, true)
-}
-
-fn serialize(value: &impl Serialize, is_bare: bool) -> String {
-    let mut out = Serializer::with_formatter(Vec::with_capacity(512), SafeFormatter { depth: 0, is_bare });
-    value.serialize(&mut out).expect("a report's keys are strings");
-    String::from_utf8(out.into_inner()).expect("JSON is UTF-8")
-}
 
 /// What stands before an item of a streamed array: a comma unless it `is_first`, and a line break.
 pub fn separator(is_first: bool) -> &'static str {
@@ -74,10 +23,10 @@ impl Writer for Json {
     }
 
     fn row(&mut self, out: &mut dyn Write, row: &Row<'_>, cap: u64) -> io::Result<()> {
-        write!(out, r#"{} {{{},"findings":["#, separator(!self.has_rows), members(&row.summary(cap)))?;
+        write!(out, r#"{} {{{},"findings":["#, separator(!self.has_rows), json_members(&row.summary(cap)))?;
         self.has_rows = true;
         for (index, finding) in row.findings(cap).enumerate() {
-            write!(out, "{}  {}", separator(index == 0), text(&finding?))?;
+            write!(out, "{}  {}", separator(index == 0), json(&finding?))?;
         }
         out.write_all(b"]}")
     }
@@ -96,7 +45,7 @@ pub struct Jsonl {
 }
 
 fn write_finding(out: &mut dyn Write, document: &Document, finding: &Finding) -> io::Result<()> {
-    writeln!(out, r#"{{"type":"finding","file":{},{}}}"#, text(&document.name()), members(finding))
+    writeln!(out, r#"{{"type":"finding","file":{},{}}}"#, json(&document.name()), json_members(finding))
 }
 
 impl Jsonl {
@@ -122,6 +71,6 @@ impl Writer for Jsonl {
                 }
             }
         }
-        writeln!(out, r#"{{"type":"document",{}}}"#, members(&row.summary(cap)))
+        writeln!(out, r#"{{"type":"document",{}}}"#, json_members(&row.summary(cap)))
     }
 }

@@ -35,7 +35,7 @@ impl Writer for Junit {
         let out = &mut self.cases;
         let (name, file) = (xml(&row.document.name()), xml(&row.document.file()));
         write!(out, r#"    <testcase classname="ocpcheck" name="{name}" file="{file}""#)?;
-        let mut notes: Vec<_> = row.notes(cap).iter().map(ToString::to_string).collect();
+        let mut notes: Vec<_> = row.notes(cap).into_iter().map(|note| note.text).collect();
         let element = match row.report.status() {
             Status::Pass if row.report.warnings() == 0 => return writeln!(out, "/>"),
             Status::Pass | Status::Partial => "system-out",

@@ -1,66 +1,31 @@
 //! The reports of one run and where they go, with a file for each format.
 
-mod concise;
 mod excerpt;
 mod flags;
 mod github;
-pub mod json;
+mod json;
 mod junit;
-mod next_step;
 mod quota;
 mod replace;
 mod sarif;
 mod summary;
 mod text;
+mod totals;
 
+pub use excerpt::Bytes;
 pub use flags::{Format, ReportFlags, parse_cap};
-pub use ocpcheck_files::wording::plural;
-pub use ocpcheck_files::{Document, Row};
+pub use json::separator;
 pub use replace::refuse_log;
-pub use text::Text;
+pub use text::write_entry;
 
-use crate::progress::Bar;
-use crate::stats::Stats;
 use crate::streams;
 use anyhow::{Context, Result};
-use ocpcheck::{Code, Finding, Options, Status};
+use ocpcheck::{Code, Finding, Options};
 use ocpcheck_files::baseline::Recorder;
-use ocpcheck_files::{Reporter, Target};
-use std::io::{self, BufWriter, IsTerminal, LineWriter, Write};
-use std::path::Path;
-
-#[derive(Default)]
-struct Totals {
-    passed: u64,
-    failed: u64,
-    /// How many of the passed documents were checked only in part.
-    partial: u64,
-    /// How many of the failed documents could not be checked.
-    unchecked: u64,
-    /// How many findings the baseline has left out.
-    baselined: u64,
-    /// Findings that the baseline knows of in the checked documents, and that those no longer have.
-    baseline_unused: u64,
-}
-
-impl Totals {
-    fn note_baselined(&self, out: &mut dyn Write) -> io::Result<()> {
-        if self.baseline_unused > 0 {
-            let unused = plural(self.baseline_unused, "known finding");
-            writeln!(out, "note: the baseline has {unused} that went unused; --write-baseline brings it up to date")?;
-        }
-        match self.baselined {
-            0 => Ok(()),
-            count => writeln!(out, "note: {} left out (--baseline)", plural(count, "known finding")),
-        }
-    }
-}
-
-impl std::fmt::Display for Totals {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{} passed, {} failed", self.passed, self.failed)
-    }
-}
+use ocpcheck_files::wording::plural;
+use ocpcheck_files::{Document, Reporter, Row, Target};
+use std::io::{self, BufWriter, Write};
+use totals::Totals;
 
 /// One format. It is given the rows in order, and writes to the `out` of each call.
 trait Writer {
@@ -101,26 +66,37 @@ struct Output {
     is_quiet: bool,
 }
 
+/// Where a report's bytes go.
+enum Out {
+    Stream(Box<dyn Write>),
+    File(BufWriter<Target>),
+}
+
 impl Output {
     fn new(format: Format, out: Out, name: String, has_colour: bool, flags: &ReportFlags, options: &Options) -> Self {
         let writer: Box<dyn Writer> = match format {
-            Format::Text => Box::new(text::TextReport::new(has_colour, options)),
+            Format::Text => Box::new(text::Text::new(has_colour, options)),
             Format::Summary => Box::new(summary::Summary::new(flags.max_findings, &flags.group_by)),
-            Format::Concise => Box::new(concise::Concise),
+            Format::Concise => Box::new(text::Concise),
             Format::Json => Box::new(json::Json::default()),
             Format::Jsonl => {
                 Box::new(json::Jsonl { holds_warnings: flags.failures_only, announced: Default::default() })
             }
             Format::Sarif => Box::new(sarif::Sarif::new(flags.max_findings.is_none())),
             Format::Junit => Box::new(junit::Junit::new(options, flags.max_findings.is_none())),
-            Format::Github => Box::new(github::Github::new(flags.max_findings.is_none())),
+            Format::Github if flags.max_findings.is_none() => Box::new(github::Selection::new()),
+            Format::Github => Box::new(github::Github),
         };
         let cap = flags.cap(format);
         Self { format, writer, out, name, cap, is_quiet: flags.quiet && format == Format::Text }
     }
 
     fn write(&mut self, write: impl FnOnce(&mut dyn Writer, &mut dyn Write, u64) -> io::Result<()>) -> Result<()> {
-        write(&mut *self.writer, self.out.writer(), self.cap).with_context(|| cannot_write(&self.name))
+        let out: &mut dyn Write = match &mut self.out {
+            Out::Stream(out) => out,
+            Out::File(out) => out,
+        };
+        write(&mut *self.writer, out, self.cap).with_context(|| cannot_write(&self.name))
     }
 }
 
@@ -134,13 +110,8 @@ const CANNOT_RECORD: &str = "cannot write the baseline";
 pub struct Reports {
     outputs: Vec<Output>,
     recorder: Option<Recorder>,
-    totals: Totals,
-    /// How many runs came before their flow while rows could not wait.
-    uncompared_runs: u64,
+    pub totals: Totals,
     failures_only: bool,
-    /// Whether any document has an error.
-    pub has_errors: bool,
-    pub stats: Stats,
 }
 
 impl Reports {
@@ -148,35 +119,23 @@ impl Reports {
     pub fn create(
         flags: &ReportFlags,
         options: &Options,
-        bar: &Bar,
         is_on_stderr: bool,
         recorder: Option<Recorder>,
     ) -> Result<Self> {
-        use anstream::{AutoStream, ColorChoice::Never};
-        let (out, name, has_colour) = match is_on_stderr {
-            // An old Windows console would show the codes for colours.
-            true => (Out::stderr(bar), "standard error", AutoStream::choice(&io::stderr()) != Never && !cfg!(windows)),
-            false => (Out::stdout(bar), "standard output", AutoStream::choice(&io::stdout()) != Never),
-        };
-        let mut outputs = vec![Output::new(flags.main_format(), out, name.into(), has_colour, flags, options)];
+        let (out, has_colour) = streams::for_report(is_on_stderr);
+        let name = if is_on_stderr { "standard error" } else { "standard output" }.into();
+        let mut outputs = vec![Output::new(flags.main_format(), Out::Stream(out), name, has_colour, flags, options)];
         // Opening a live file empties it, so that waits until the other files have proved writable.
         let is_live = |format| format == Format::Jsonl;
         let mut files: Vec<_> = flags.output.iter().collect();
         files.sort_by_key(|(format, path)| is_live(*format) && path.is_file());
         for (format, path) in files {
             let name = path.display().to_string();
-            let out = Out::file(path, is_live(*format), options).with_context(|| cannot_write(&name))?;
+            let target = if is_live(*format) { Target::live(path) } else { Target::create(path, options) };
+            let out = Out::File(BufWriter::new(target.with_context(|| cannot_write(&name))?));
             outputs.push(Output::new(*format, out, name, false, flags, options));
         }
-        let mut reports = Self {
-            outputs,
-            recorder,
-            totals: Totals::default(),
-            uncompared_runs: 0,
-            failures_only: flags.failures_only,
-            has_errors: false,
-            stats: Stats::start(),
-        };
+        let mut reports = Self { outputs, recorder, totals: Totals::default(), failures_only: flags.failures_only };
         reports.each(|writer, out, _| writer.begin(out))?;
         Ok(reports)
     }
@@ -187,13 +146,20 @@ impl Reports {
 
     /// Ends every report, and only then gives the files their names. Returns the exit code.
     pub fn finish(&mut self) -> Result<u8> {
-        let totals = std::mem::take(&mut self.totals);
-        self.each(|writer, out, _| writer.end(out, &totals).and_then(|()| out.flush()))?;
-        for Output { out, name, .. } in self.outputs.drain(..) {
-            out.commit().with_context(|| cannot_write(&name))?;
+        let totals = &self.totals;
+        for output in &mut self.outputs {
+            output.write(|writer, out, _| writer.end(out, totals).and_then(|()| out.flush()))?;
         }
-        if self.uncompared_runs > 0 {
-            let runs = plural(self.uncompared_runs, "run");
+        for Output { out, name, .. } in self.outputs.drain(..) {
+            if let Out::File(out) = out {
+                out.into_inner()
+                    .map_err(io::Error::from)
+                    .and_then(Target::commit)
+                    .with_context(|| cannot_write(&name))?;
+            }
+        }
+        if totals.uncompared_runs > 0 {
+            let runs = plural(totals.uncompared_runs, "run");
             streams::complain(format_args!(
                 "not compared with a flow that came later: {runs}; put each flow before its runs, or give it with --flow"
             ));
@@ -213,15 +179,7 @@ impl Reporter for Reports {
     type Error = anyhow::Error;
 
     fn row(&mut self, row: &Row<'_>) -> Result<()> {
-        let status = row.report.status();
-        *(if row.report.is_ok() { &mut self.totals.passed } else { &mut self.totals.failed }) += 1;
-        self.totals.partial += u64::from(status == Status::Partial);
-        self.totals.unchecked += u64::from(status == Status::Unchecked);
-        self.totals.baseline_unused = self.totals.baseline_unused.saturating_add(row.report.baseline_unused());
-        self.totals.baselined += row.report.baselined();
-        self.uncompared_runs += row.report.uncompared_runs();
-        self.has_errors |= row.report.errors() > 0;
-        self.stats.add(row.report.stats());
+        self.totals.add(row.report);
         if let Some(recorder) = &mut self.recorder {
             recorder.row(row).context(CANNOT_RECORD)?;
         }
@@ -276,49 +234,4 @@ fn producer_at_fault(row: &Row<'_>) -> Option<String> {
 /// A JSON string's text, or any other JSON as it is.
 fn unquoted(json: &str) -> String {
     serde_json::from_str(json).unwrap_or_else(|_| json.into())
-}
-
-const BUFFER: usize = 64 << 10;
-
-/// Where a report's bytes go.
-enum Out {
-    Stream(Box<dyn Write>),
-    File(BufWriter<Target>),
-}
-
-impl Out {
-    fn stdout(bar: &Bar) -> Self {
-        Self::Stream(match io::stdout().is_terminal() {
-            // An old Windows console needs its colours translated.
-            true if cfg!(windows) => Box::new(LineWriter::with_capacity(BUFFER, bar.around(anstream::stdout()))),
-            true => Box::new(LineWriter::with_capacity(BUFFER, bar.around(streams::stdout()))),
-            false => Box::new(BufWriter::with_capacity(BUFFER, streams::stdout())),
-        })
-    }
-
-    fn stderr(bar: &Bar) -> Self {
-        let stderr = bar.around(streams::stderr());
-        Self::Stream(match io::stderr().is_terminal() {
-            true => Box::new(LineWriter::with_capacity(BUFFER, stderr)),
-            false => Box::new(BufWriter::with_capacity(BUFFER, stderr)),
-        })
-    }
-
-    fn file(path: &Path, is_live: bool, options: &Options) -> io::Result<Self> {
-        Ok(Self::File(BufWriter::new(if is_live { Target::live(path) } else { Target::create(path, options) }?)))
-    }
-
-    fn writer(&mut self) -> &mut dyn Write {
-        match self {
-            Out::Stream(out) => out,
-            Out::File(out) => out,
-        }
-    }
-
-    fn commit(self) -> io::Result<()> {
-        match self {
-            Out::Stream(mut out) => out.flush(),
-            Out::File(out) => out.into_inner()?.commit(),
-        }
-    }
 }

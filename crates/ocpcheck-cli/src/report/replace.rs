@@ -2,13 +2,12 @@
 
 use anyhow::{Result, bail};
 use ocpcheck::{Code, Options};
-use ocpcheck_files::Input;
+use ocpcheck_files::{Input, head_of};
 use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 /// How many of a file's first bytes are read: enough for a long path and what follows it.
-const HEAD: u64 = 8 << 10;
+const HEAD: usize = 8 << 10;
 
 /// How the formats start, without white space.
 const STARTS: [&str; 8] = [
@@ -30,9 +29,8 @@ const FIRST_WORDS: [&str; 5] = ["PASS  ", "PARTIAL  ", "FAIL  ", "note: ", "::no
 pub fn refuse_log(path: &Path) -> Result<()> {
     let has_ocp_name = |path: &Path| Input::file(path).has_ocp_name();
     if path.is_file() && (has_ocp_name(path) || path.canonicalize().is_ok_and(|real| has_ocp_name(&real))) {
-        let mut head = Vec::new();
-        let read = File::open(path).and_then(|file| file.take(HEAD).read_to_end(&mut head));
-        if read.is_err() || !head.is_empty() && !is_report(&String::from_utf8_lossy(&head)) {
+        let head = File::open(path).and_then(|file| head_of(file, HEAD));
+        if !head.is_ok_and(|head| head.is_empty() || is_report(&String::from_utf8_lossy(&head))) {
             bail!("{} has an OCP name and is no report; remove it, or choose another name", path.display());
         }
     } else if path.is_file() && Input::file(path).shows_document(&Options::default()) {

@@ -2,6 +2,7 @@
 
 use super::quota::{Counts, MOST_FINDINGS, Quota};
 use super::{Row, Totals, Writer, first_sentence, json, plural};
+use crate::safe;
 use ocpcheck::private::Step;
 use ocpcheck::rewrite::Salvage;
 use ocpcheck::{Code, Finding};
@@ -97,7 +98,7 @@ impl Writer for Sarif {
         let rules: Vec<_> = Code::ALL.iter().map(rule).collect();
         let tool = json!({ "driver": { "name": "ocpcheck", "version": env!("CARGO_PKG_VERSION"), "rules": rules } });
         let schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
-        let run = json::members(&json!({ "tool": tool, "columnKind": COLUMN_KIND }));
+        let run = safe::json_members(&json!({ "tool": tool, "columnKind": COLUMN_KIND }));
         write!(out, r#"{{"$schema":"{schema}","version":"2.1.0","runs":[{{{run},"results":["#)
     }
 
@@ -109,7 +110,7 @@ impl Writer for Sarif {
             let finding = finding?;
             let fingerprint = fingerprints.next(&finding);
             self.offered += 1;
-            let result = || json::text(&result(&uri, &finding, &fingerprint));
+            let result = || safe::json(&result(&uri, &finding, &fingerprint));
             if self.quota.take_open(finding.code) {
                 write!(out, "{}{}", json::separator(self.offered == 1), result())?;
             } else {
@@ -126,7 +127,7 @@ impl Writer for Sarif {
         let notes: Vec<_> =
             self.notes(totals).iter().map(|note| json!({ "level": "note", "message": message(note) })).collect();
         let invocation = json!({ "executionSuccessful": totals.unchecked == 0, "toolExecutionNotifications": notes });
-        writeln!(out, "\n],\"invocations\":[{}]}}]}}", json::text(&invocation))
+        writeln!(out, "\n],\"invocations\":[{}]}}]}}", safe::json(&invocation))
     }
 }
 

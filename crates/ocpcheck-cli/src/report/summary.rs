@@ -2,7 +2,9 @@
 
 use super::{Row, Totals, Writer, cause_name, plural, producer_at_fault, unquoted};
 use crate::safe;
+use clap::ValueEnum;
 use ocpcheck::{Cause, Code};
+use ocpcheck_files::Note;
 use std::cmp::Reverse;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,9 +23,8 @@ pub struct Summary {
     shown: Option<u64>,
     groups: Option<Groups>,
     table: Table,
-    notes: Vec<Note>,
-    errors: u64,
-    warnings: u64,
+    /// The first of the notes on each subject, and how many more there were.
+    notes: Vec<(Note, u64)>,
 }
 
 /// A line of the summary.
@@ -32,24 +33,10 @@ enum Line {
     Text(String),
 }
 
-/// The first of the notes on one subject, and how many `more` there were.
-struct Note {
-    subject: &'static str,
-    text: String,
-    more: u64,
-}
-
 impl Summary {
     pub fn new(shown: Option<u64>, keys: &[GroupKey]) -> Self {
         let groups = (!keys.is_empty()).then(|| Groups::new(keys));
-        Self { shown, groups, table: Table::default(), notes: Vec::new(), errors: 0, warnings: 0 }
-    }
-
-    /// Counts a document in the totals, and returns the number of its group.
-    fn count(&mut self, row: &Row<'_>) -> Option<usize> {
-        self.errors += row.report.errors();
-        self.warnings += row.report.warnings();
-        self.groups.as_mut().map(|groups| groups.add(row))
+        Self { shown, groups, table: Table::default(), notes: Vec::new() }
     }
 
     fn lines(&self) -> Vec<Line> {
@@ -140,20 +127,16 @@ fn write_aligned(lines: &[Line], out: &mut dyn Write) -> io::Result<()> {
 
 impl Writer for Summary {
     fn skip(&mut self, row: &Row<'_>) {
-        self.count(row);
+        self.groups.iter_mut().for_each(|groups| _ = groups.add(row));
     }
 
     fn row(&mut self, _out: &mut dyn Write, row: &Row<'_>, _cap: u64) -> io::Result<()> {
-        let group = self.count(row);
+        let group = self.groups.as_mut().map(|groups| groups.add(row));
         self.table.add(row, group);
         for new in row.notes(u64::MAX) {
-            let subject = new.subject();
-            match self.notes.iter_mut().find(|note| note.subject == subject) {
-                Some(note) => note.more += 1,
-                None => {
-                    let text = format!("{}: {new}", row.document.name());
-                    self.notes.push(Note { subject, text, more: 0 });
-                }
+            match self.notes.iter_mut().find(|(note, _)| note.subject == new.subject) {
+                Some((_, more)) => *more += 1,
+                None => self.notes.push((Note { text: format!("{}: {}", row.document.name(), new.text), ..new }, 0)),
             }
         }
         Ok(())
@@ -161,12 +144,12 @@ impl Writer for Summary {
 
     fn end(&mut self, out: &mut dyn Write, totals: &Totals) -> io::Result<()> {
         write_aligned(&self.lines(), out)?;
-        for Note { text, more, .. } in &self.notes {
+        for (Note { text, .. }, more) in &self.notes {
             let more = (*more > 0).then(|| format!("; likewise in {}", plural(*more, "more document")));
             writeln!(out, "note: {}{}", safe::line(text), more.unwrap_or_default())?;
         }
         totals.note_baselined(out)?;
-        writeln!(out, "{}, {}\n{totals}", plural(self.errors, "error"), plural(self.warnings, "warning"))
+        writeln!(out, "{}, {}\n{totals}", plural(totals.errors, "error"), plural(totals.warnings, "warning"))
     }
 
     fn memory(&self) -> u64 {
@@ -310,7 +293,7 @@ const MAX_GROUPS: usize = 1000;
 const GROUP_OVERHEAD: usize = 256;
 
 /// What `--group-by` takes. A doc comment on a variant would spread all of `--help` over twice the lines.
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum GroupKey {
     Producer,
     Day,
@@ -343,13 +326,9 @@ impl GroupKey {
 
     /// Such as `producer loopmath 0.3.2`.
     fn label(self, [name, version]: &KeyValue) -> String {
-        let key = match self {
-            GroupKey::Producer => "producer",
-            GroupKey::Day => "day",
-            GroupKey::Ocp => "ocp",
-            GroupKey::Flow => "flow",
-        };
-        let words: Vec<_> = [key, name.as_deref().unwrap_or("-")].into_iter().chain(version.as_deref()).collect();
+        let key = self.to_possible_value().expect("no key is hidden");
+        let words: Vec<_> =
+            [key.get_name(), name.as_deref().unwrap_or("-")].into_iter().chain(version.as_deref()).collect();
         safe::line(&words.join(" ")).into()
     }
 }

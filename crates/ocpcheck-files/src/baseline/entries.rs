@@ -1,7 +1,6 @@
 //! A baseline in memory. Many documents have the same few causes, so each cause is held once. Entries share their
 //! allocations, since making and freeing some for each would take as long as parsing them.
 
-use crate::wording;
 use hashbrown::{HashMap, HashSet};
 use ocpcheck::private::Numbering;
 use ocpcheck::{KnownCause, Options};
@@ -26,7 +25,7 @@ pub(super) struct BaselineEntry<'e> {
     pub causes: &'e [KnownCause],
 }
 
-/// An [`BaselineEntry`] as it is held under its key, whose number is its index.
+/// A [`BaselineEntry`] as it is held under its key, whose number is its index.
 #[derive(Debug, Default)]
 struct EntryInTable {
     /// The number of the run id.
@@ -170,7 +169,8 @@ impl Entries {
             *self.entries.value_mut(index) = EntryInTable { run, follows_run, causes };
         }
         if self.memory() > self.room {
-            return Err(io::Error::new(io::ErrorKind::OutOfMemory, wording::BASELINE_TOO_LARGE));
+            let message = "the baseline needs more than a quarter of the memory budget (raise --max-memory)";
+            return Err(io::Error::new(io::ErrorKind::OutOfMemory, message));
         }
         Ok(())
     }

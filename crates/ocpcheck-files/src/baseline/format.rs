@@ -1,8 +1,8 @@
 //! The stored form: JSON with a line for each cause, so that a change is a small diff.
 
 use super::entries::{BaselineEntry, Entries};
-use crate::hint::{BYTE_ORDER_MARK, HEAD};
-use crate::wording;
+use crate::content::head_of;
+use crate::content::hint::{BYTE_ORDER_MARK, HEAD, without_mark};
 use hashbrown::{HashMap, hash_map};
 use ocpcheck::{KnownCause, Pattern};
 use serde::Deserialize;
@@ -36,11 +36,10 @@ pub(super) fn write(entries: &Entries, out: &mut impl Write) -> io::Result<()> {
 
 /// Whether a file starts as a baseline of any version does, or is blank. The rest may be damaged, as by a merge.
 pub(super) fn is_replaceable(file: impl Read) -> io::Result<bool> {
-    let mut head = Vec::new();
-    file.take(HEAD as u64).read_to_end(&mut head)?;
+    let mut head = head_of(file, HEAD)?;
     let is_whole = head.len() < HEAD;
     head.retain(|byte| !byte.is_ascii_whitespace());
-    let head = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&head);
+    let head = without_mark(&head);
     Ok(head.is_empty() && is_whole || head.starts_with(br#"{"baseline":"ocpcheck""#))
 }
 
@@ -69,7 +68,7 @@ impl Read for EndMark<'_> {
 
 fn read_root(json: &mut impl JsonReader, entries: &mut Entries) -> Result<(), DeserializerError> {
     if json.peek()? != ValueType::Object {
-        return Err(Custom(wording::NO_BASELINE.into()));
+        return Err(Custom("expected a baseline, as --write-baseline writes it".into()));
     }
     json.begin_object()?;
     let (mut version, mut form) = (0, None);

@@ -1,14 +1,13 @@
-//! The decoders of gzip, zstd, xz and bzip2 behind one trait, and the memory that each may take.
+//! gzip, zstd, xz and bzip2: how each is recognised, its decoder behind one trait, and the memory that it may take.
 
-use crate::archive::Archive;
-use crate::wording::window_too_large;
+use crate::wording::more_memory;
 use flate2::{Decompress, FlushDecompress};
 use liblzma::stream::{Action, Error, Status, Stream};
 use std::io::{self, ErrorKind};
 use zstd::zstd_safe::zstd_sys::ZSTD_ErrorCode;
 use zstd::zstd_safe::{self, DCtx, DParameter, ErrorCode, InBuffer, OutBuffer, ResetDirective};
 
-const MIB: u64 = 1 << 20;
+pub(super) const MIB: u64 = 1 << 20;
 /// A decoder's tables and buffers, beside its window.
 const TABLES: u64 = 384 << 10;
 /// The memory of bzip2's decoder: four bytes for each byte of the largest block.
@@ -18,34 +17,52 @@ const MAX_WINDOW: u64 = if usize::BITS > 32 { 2048 * MIB } else { 1024 * MIB };
 /// From this budget on, an xz dictionary may take a quarter of it. xz uses 8 MiB by default.
 const ROOMY_BUDGET: u64 = 32 * MIB;
 
-/// The budget that bounds a decoder's window, and the least one that a refusal may advise.
-#[derive(Clone, Copy)]
-pub(super) struct DecoderBudget {
-    pub max_memory: u64,
-    pub least_advised: u64,
-}
-
-impl DecoderBudget {
-    pub fn to_check(max_memory: u64) -> Self {
-        Self { max_memory, least_advised: 32 * MIB }
-    }
-
-    /// The budget of a rewrite, whose buffers and compressor must fit beside the window too.
-    pub fn to_rewrite(max_memory: u64) -> Self {
-        Self { max_memory, least_advised: 48 * MIB }
-    }
-}
-
-/// The largest window that may be mapped, of which a short member touches little. A limit on address space counts it all.
-fn mappable() -> u64 {
-    #[cfg(target_os = "linux")]
-    if let Some(limit) = rustix::process::getrlimit(rustix::process::Resource::As).current {
-        return MAX_WINDOW.min(limit / 8);
-    }
-    MAX_WINDOW
+/// A compression that is read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Archive {
+    Gzip,
+    Zstd,
+    Xz,
+    Bzip2,
 }
 
 impl Archive {
+    pub const ALL: [Self; 4] = [Archive::Gzip, Archive::Zstd, Archive::Xz, Archive::Bzip2];
+    /// How many bytes tell the archives apart. No JSON starts as one does.
+    pub const MAGIC: usize = 4;
+
+    /// The archive that starts with `head`. Fewer bytes than a whole signature are an archive that is cut off.
+    pub fn of(head: &[u8]) -> Option<Self> {
+        match head {
+            [0x1F, 0x8B, ..] | [0x1F] => Some(Archive::Gzip),
+            [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x28] | [0x28, 0xB5] | [0x28, 0xB5, 0x2F] => Some(Archive::Zstd),
+            // A skippable frame, with which pzstd starts.
+            [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Archive::Zstd),
+            [0xFD, b'7', b'z', b'X', ..] | [0xFD] | [0xFD, b'7'] | [0xFD, b'7', b'z'] => Some(Archive::Xz),
+            [b'B', b'Z', b'h', b'1'..=b'9', ..] | b"B" | b"BZ" | b"BZh" => Some(Archive::Bzip2),
+            _ => None,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Archive::Gzip => "gzip",
+            Archive::Zstd => "zstd",
+            Archive::Xz => "xz",
+            Archive::Bzip2 => "bzip2",
+        }
+    }
+
+    /// The first bytes of every member that has content.
+    pub fn signature(self) -> &'static [u8] {
+        match self {
+            Archive::Gzip => b"\x1F\x8B\x08",
+            Archive::Zstd => b"\x28\xB5\x2F\xFD",
+            Archive::Xz => b"\xFD7zXZ\0",
+            Archive::Bzip2 => b"BZh",
+        }
+    }
+
     /// The most earlier output that the decoder may keep under this budget.
     pub(super) fn window(self, max_memory: u64) -> u64 {
         let share = |parts: u64| (max_memory / parts).clamp(2 * MIB, MAX_WINDOW);
@@ -63,8 +80,8 @@ impl Archive {
         self.window(max_memory) + if let Archive::Zstd | Archive::Xz = self { TABLES } else { TABLES / 3 }
     }
 
-    pub(super) fn codec(self, budget: DecoderBudget) -> io::Result<Box<dyn Codec>> {
-        let largest = || self.window(budget.max_memory).max(mappable());
+    pub(super) fn codec(self, max_memory: u64) -> io::Result<Box<dyn Codec>> {
+        let largest = || self.window(max_memory).max(mappable());
         Ok(match self {
             Archive::Gzip => Box::new(Gzip(Decompress::new_gzip(GZIP_WINDOW_BITS))),
             Archive::Zstd => Box::new(Zstd::new(largest())?),
@@ -73,18 +90,30 @@ impl Archive {
         })
     }
 
-    /// Refuses a member whose `window` does not fit, and names a budget that holds it.
-    pub(super) fn refuse_window(self, window: u64, budget: DecoderBudget) -> io::Error {
+    /// Refuses a member whose `window` does not fit, and names a budget that holds it, or else the `least_advised`.
+    pub(super) fn refuse_window(self, window: u64, least_advised: u64) -> io::Error {
         let (what, enough) = match self {
             Archive::Xz => ("its xz dictionary", 4 * window),
             _ => ("its zstd window", 8 * window.next_power_of_two()),
         };
         if window > MAX_WINDOW {
-            return io::Error::new(ErrorKind::Unsupported, window_too_large(what, None));
+            return io::Error::new(
+                ErrorKind::Unsupported,
+                format!("{what} is over 2 GiB, which no --max-memory allows"),
+            );
         }
         let needs = format!("{what} takes {} MiB, which is too much of the budget", window.div_ceil(MIB));
-        io::Error::new(ErrorKind::OutOfMemory, window_too_large(&needs, Some(enough.max(budget.least_advised))))
+        io::Error::new(ErrorKind::OutOfMemory, format!("{needs}; {}", more_memory(enough.max(least_advised))))
     }
+}
+
+/// The largest window that may be mapped, of which a short member touches little. A limit on address space counts it all.
+fn mappable() -> u64 {
+    #[cfg(target_os = "linux")]
+    if let Some(limit) = rustix::process::getrlimit(rustix::process::Resource::As).current {
+        return MAX_WINDOW.min(limit / 8);
+    }
+    MAX_WINDOW
 }
 
 /// Decodes the members of an archive, one after the other, from bytes that it is given.

@@ -1,15 +1,32 @@
-//! An archive's compressed bytes, with a look ahead.
+//! An archive's compressed bytes, and the look ahead that finds where its members start.
 
-use super::Failing;
-use memchr::memmem::Finder;
+use super::{Archive, Failing};
+use memchr::memmem::{self, Finder};
 use std::fs::File;
-use std::io::{ErrorKind, Read, Seek, SeekFrom};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 
 const READ: usize = 32 << 10;
+/// A file is searched from its end in steps of this size.
+const STEP: u64 = 64 << 10;
 /// A run of this many zeros may be a hole that a crash has left.
 pub(super) const HOLE: usize = 16;
 /// The first bytes stay in the buffer up to this offset, so that they can be decoded again.
 const KEPT_START: u64 = 1 << 10;
+/// How far a probe looks. zstd's first output may take a block of 128 KiB.
+const REACH: usize = 160 << 10;
+/// How many bytes of decoded text prove a member. Chance gives neither so many, nor a line of JSON.
+const PROOF: usize = 256;
+/// How many distinct bytes that text needs, since chance does repeat a few.
+const VARIETY: usize = 8;
+
+/// Whether the next bytes start a member, which need not be whole.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum MemberStart {
+    No,
+    /// Nothing is wrong with the bytes, but there are too few to tell.
+    Maybe,
+    Yes,
+}
 
 /// An input whose next bytes may not have been written yet. Only a pipe, of which this is a handle, can tell.
 pub(super) struct LiveInput(pub Option<File>);
@@ -42,13 +59,16 @@ pub(super) struct CompressedBytes<R> {
     has_ended: bool,
     /// The error of a read that failed. Such a read looks like the end, so that the bytes before it are still decoded.
     pub failure: Option<Failing>,
+    archive: Archive,
+    /// The budget of the decoders that look ahead.
+    max_memory: u64,
     signature: Finder<'static>,
     hole: Finder<'static>,
 }
 
 impl<R: Read> CompressedBytes<R> {
-    /// A reader of an archive whose every member starts with `signature`. Its `head` has been read already.
-    pub fn new(head: Vec<u8>, reader: R, live: Option<LiveInput>, signature: &'static [u8]) -> Self {
+    /// A reader of an archive whose `head` has been read already.
+    pub fn new(archive: Archive, head: Vec<u8>, reader: R, live: Option<LiveInput>, max_memory: u64) -> Self {
         Self {
             reader,
             live,
@@ -60,7 +80,9 @@ impl<R: Read> CompressedBytes<R> {
             last_word: 0,
             has_ended: false,
             failure: None,
-            signature: Finder::new(signature),
+            archive,
+            max_memory,
+            signature: Finder::new(archive.signature()),
             hole: Finder::new(&[0; HOLE]),
         }
     }
@@ -145,15 +167,6 @@ impl<R: Read> CompressedBytes<R> {
         false
     }
 
-    /// Lets `look` read from the archive's first byte, unless that has been given up.
-    pub fn look_from_start<T>(&mut self, look: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        let read = (self.offset <= KEPT_START && self.start as u64 == self.offset).then_some(self.start)?;
-        (self.start, self.offset) = (0, 0);
-        let seen = look(self);
-        self.consume(read);
-        Some(seen)
-    }
-
     /// Reads past zeros, and counts them.
     pub fn skip_zeros(&mut self) -> u64 {
         let start = self.offset;
@@ -171,9 +184,85 @@ impl<R: Read> CompressedBytes<R> {
     }
 
     /// Whether the next bytes are the signature. It waits for more only while they may be.
-    pub fn is_at_signature(&mut self) -> bool {
+    fn is_at_signature(&mut self) -> bool {
         (0..self.signature.needle().len())
             .all(|at| self.peek(at + 1).get(at).copied() == Some(self.signature.needle()[at]))
+    }
+
+    /// Whether a member starts here, and the next bytes do not have its signature only by chance.
+    pub fn member_start(&mut self) -> MemberStart {
+        if !self.is_at_signature() {
+            return MemberStart::No;
+        }
+        let archive = self.archive;
+        match archive {
+            Archive::Bzip2 if !is_bzip2_header(self.peek(10)) => MemberStart::No,
+            // These headers are too long to come by chance.
+            Archive::Xz | Archive::Bzip2 => MemberStart::Yes,
+            Archive::Gzip | Archive::Zstd => self.decode_start(),
+        }
+    }
+
+    /// Tries whether the next bytes decode to text, as far as the next signature or the end.
+    fn decode_start(&mut self) -> MemberStart {
+        let Ok(mut codec) = self.archive.codec(self.max_memory) else { return MemberStart::No };
+        let (mut output, mut written) = ([0; PROOF], 0);
+        let (mut read, mut end) = (0, 0);
+        while read < REACH {
+            let step = codec.step(&self.peek(0)[read..end], &mut output[written..]);
+            (read, written) = (read + step.read, written + step.written);
+            let text = output[..written].split(|byte| (1..b'\t').contains(byte)).next().unwrap_or_default();
+            let has_line = memmem::find(text, b"\":").is_some() && memmem::find(text, b"}\n").is_some();
+            match step.has_ended {
+                _ if has_line || text.len() == PROOF && is_prose(text) => return MemberStart::Yes,
+                _ if text.len() < written => return MemberStart::No,
+                Ok(true) => return MemberStart::Yes,
+                Err(_) => return MemberStart::No,
+                Ok(false) if written == PROOF => return MemberStart::Maybe,
+                Ok(false) if step.is_stalled() => {
+                    let (signature, bytes, from) = (self.archive.signature(), self.peek(read + 1), read.max(1));
+                    end = memmem::find(&bytes[from..], signature).map_or(bytes.len(), |at| from + at);
+                    if end == read {
+                        return MemberStart::Maybe;
+                    }
+                }
+                Ok(false) => {}
+            }
+        }
+        MemberStart::No
+    }
+
+    /// Whether the first member stores another archive, whose members are then not this archive's. It is false once the
+    /// first bytes have been given up.
+    pub fn is_compressed_twice(&mut self) -> bool {
+        if self.offset > KEPT_START || self.start as u64 != self.offset {
+            return false;
+        }
+        let read = std::mem::take(&mut self.start);
+        self.offset = 0;
+        let is_twice = self.stores_archive();
+        self.consume(read);
+        is_twice
+    }
+
+    /// Whether the member that starts here decodes to another archive's signature.
+    fn stores_archive(&mut self) -> bool {
+        let Ok(mut codec) = self.archive.codec(self.max_memory) else { return false };
+        let (mut output, mut read, mut head) = ([0; 4096], 0, Vec::new());
+        while read < REACH {
+            let has_ended = self.peek(read + 1).len() == read;
+            let step = codec.step(&self.peek(0)[read..], &mut output);
+            read += step.read;
+            head.extend(output[..step.written].iter().take(self.signature.needle().len() - head.len()));
+            if step.has_ended.is_err() || !self.signature.needle().starts_with(&head) || has_ended && step.is_stalled()
+            {
+                return false;
+            }
+            if matches!(step.has_ended, Ok(true)) {
+                break;
+            }
+        }
+        head == self.signature.needle()
     }
 }
 
@@ -184,4 +273,51 @@ impl<R: Read + Seek> CompressedBytes<R> {
         self.failure = self.reader.seek(SeekFrom::Start(offset)).err().map(Failing);
         self.has_ended = self.failure.is_some();
     }
+}
+
+/// After the signature and the level, a member of bzip2 has the mark of a block or of its end.
+fn is_bzip2_header(bytes: &[u8]) -> bool {
+    matches!(bytes.get(3), Some(b'1'..=b'9'))
+        && matches!(bytes.get(4..10), Some(b"1AY&SY" | b"\x17\x72\x45\x38\x50\x90"))
+}
+
+/// Whether bytes are varied UTF-8 without control characters, which may start and end within a character.
+fn is_prose(bytes: &[u8]) -> bool {
+    let bytes = &bytes[bytes.iter().take(3).take_while(|&&byte| byte & 0xC0 == 0x80).count()..];
+    str::from_utf8(bytes).err().is_none_or(|error| error.error_len().is_none())
+        && bytes.iter().all(|byte| *byte >= b' ' || byte.is_ascii_whitespace())
+        && (0..=u8::MAX).filter(|byte| bytes.contains(byte)).nth(VARIETY - 1).is_some()
+}
+
+/// The kind of archive that has the first member in `bytes`, for an input whose very first bytes are damaged.
+pub(super) fn find_archive(bytes: &[u8], max_memory: u64) -> Option<Archive> {
+    let first_member = |archive: Archive| {
+        let mut compressed = CompressedBytes::new(archive, Vec::new(), bytes, None, max_memory);
+        while !compressed.is_at_end() {
+            if compressed.member_start() == MemberStart::Yes {
+                return Some((compressed.offset(), archive));
+            }
+            compressed.skip_portion();
+        }
+        None
+    };
+    Archive::ALL.into_iter().filter_map(first_member).min_by_key(|&(offset, _)| offset).map(|(_, archive)| archive)
+}
+
+/// The offset of the last member that surely is one, or else 0.
+pub(super) fn last_member(archive: Archive, mut file: &File, max_memory: u64) -> io::Result<u64> {
+    let (signature, mut bytes) = (archive.signature(), Vec::new());
+    for step in (0..file.metadata()?.len().div_ceil(STEP)).rev() {
+        bytes.clear();
+        file.seek(SeekFrom::Start(step * STEP))?;
+        file.take(STEP + signature.len() as u64 - 1).read_to_end(&mut bytes)?;
+        for at in memchr::memmem::rfind_iter(&bytes, signature) {
+            let offset = file.seek(SeekFrom::Start(step * STEP + at as u64))?;
+            let mut compressed = CompressedBytes::new(archive, Vec::new(), file, None, max_memory);
+            if compressed.member_start() == MemberStart::Yes {
+                return Ok(offset);
+            }
+        }
+    }
+    Ok(0)
 }

@@ -4,10 +4,9 @@
 //! earlier text, and so would make up whole records. The input is therefore fed in [portions](CompressedBytes), and what lies
 //! between two of them is looked at first.
 
-use super::codecs::Codec;
-use super::compressed::{CompressedBytes, HOLE, LiveInput};
+use super::codecs::{Codec, MIB};
+use super::compressed::{CompressedBytes, HOLE, LiveInput, MemberStart};
 use super::damage::DamageKind;
-use super::probe::{self, MemberStart};
 use super::{Archive, Decompression, Failing, MemberOrigin};
 use ocpcheck::Gap;
 use std::collections::VecDeque;
@@ -86,8 +85,8 @@ impl<R: Read> ArchiveReader<R> {
     ) -> io::Result<Self> {
         Ok(Self {
             archive,
-            compressed: CompressedBytes::new(head, reader, live, archive.signature()),
-            codec: archive.codec(how.budget)?,
+            compressed: CompressedBytes::new(archive, head, reader, live, how.max_memory),
+            codec: archive.codec(how.max_memory)?,
             how,
             is_compressed_twice: false,
             stage: Stage::BeforeMember,
@@ -133,10 +132,6 @@ impl<R: Read> ArchiveReader<R> {
         self.compressed.offset() - self.zeros
     }
 
-    fn probe(&mut self) -> MemberStart {
-        probe::start(self.archive, &mut self.compressed, self.how.budget)
-    }
-
     fn begin_member(&mut self) {
         (self.stage, self.zeros) = (Stage::InMember, 0);
         self.member = ArchiveMember { start: self.offset(), ..ArchiveMember::default() };
@@ -174,15 +169,18 @@ impl<R: Read> ArchiveReader<R> {
         // A window takes memory only as far as it is filled.
         let kept = self.codec.window().min(self.decoded() + count as u64);
         match step.has_ended {
-            _ if kept > self.archive.window(self.how.budget.max_memory) => {
-                self.end(Some(self.archive.refuse_window(self.codec.window(), self.how.budget)));
-            }
+            _ if kept > self.archive.window(self.how.max_memory) => self.end(Some(self.refuse_window())),
             _ if step.is_stalled() => self.leave_portion(),
             Ok(false) => {}
             Ok(true) => self.end_member(),
             Err(error) => self.fail(error),
         }
         count
+    }
+
+    fn refuse_window(&self) -> io::Error {
+        // A rewrite's buffers and compressor must fit beside the window too.
+        self.archive.refuse_window(self.codec.window(), if self.how.is_rewrite { 48 * MIB } else { 32 * MIB })
     }
 
     fn end_member(&mut self) {
@@ -219,10 +217,9 @@ impl<R: Read> ArchiveReader<R> {
 
     /// Whether a member starts here that the current one does not merely hold as data.
     fn start_of_next(&mut self) -> MemberStart {
-        let (start, archive, budget) = (self.probe(), self.archive, self.how.budget);
+        let start = self.compressed.member_start();
         if start == MemberStart::Yes && self.member.start == 0 && self.decoded() == 0 {
-            let is_twice = self.compressed.look_from_start(|bytes| probe::is_compressed_twice(archive, bytes, budget));
-            self.is_compressed_twice = is_twice == Some(true);
+            self.is_compressed_twice = self.compressed.is_compressed_twice();
         }
         match start {
             _ if self.is_compressed_twice => MemberStart::No,
@@ -287,9 +284,8 @@ impl<R: Read> ArchiveReader<R> {
 
     /// Deals with a member that the codec has refused.
     fn fail(&mut self, mut error: io::Error) {
-        let (window, budget) = (self.codec.window(), self.how.budget);
-        if error.kind() == ErrorKind::OutOfMemory && window > self.archive.window(budget.max_memory) {
-            error = self.archive.refuse_window(window, budget);
+        if error.kind() == ErrorKind::OutOfMemory && self.codec.window() > self.archive.window(self.how.max_memory) {
+            error = self.refuse_window();
         }
         match (error.kind(), self.member.tear) {
             (_, Some(tear)) => self.damaged(DamageKind::Torn, &torn_at(tear)),
@@ -322,7 +318,7 @@ impl<R: Read> ArchiveReader<R> {
                 return Err(self.gap(cause));
             }
             if self.compressed.is_at_end()
-                || self.compressed.offset() > self.member.start && self.probe() != MemberStart::No
+                || self.compressed.offset() > self.member.start && self.compressed.member_start() != MemberStart::No
             {
                 break;
             }

@@ -1,33 +1,29 @@
-//! From an input to its bytes, decompressed.
+//! From a file or a stream to its content: decompressed, and split into lines.
 
 mod checksums;
 mod codecs;
 mod compressed;
 mod damage;
-mod ending;
+pub(crate) mod hint;
+pub(crate) mod lines;
 mod members;
-mod probe;
-mod read_ahead;
+mod readers;
 
-pub(crate) use crate::archive::Archive;
 pub(crate) use checksums::PassedLines;
+pub(crate) use codecs::Archive;
 pub(crate) use damage::DamageLog;
 pub use damage::{Damage, DamageKind};
-pub(crate) use ending::ArchiveEnd;
+pub use readers::{Blocking, Failing, Progress, head_of};
 
-use crate::hint::{self, Foreign, HEAD, Hint};
-use crate::input::{self, InputSource};
-use crate::progress::Counted;
-use crate::{Blocking, Input, Kind, Progress};
 use checksums::{ChecksumsFirst, SameBytes};
-use codecs::DecoderBudget;
 use compressed::LiveInput;
+use hint::{HEAD, Hint};
 use members::ArchiveReader;
-use ocpcheck::Options;
+use ocpcheck::journal::Journal;
 use ocpcheck::private::WaitingBytes;
-use read_ahead::ReadAhead;
+use readers::{Counted, ReadAhead};
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
 /// The least that the budget must have beside a decoder, which is far less than any check needs.
@@ -35,7 +31,7 @@ const LEAST_BESIDE_ARCHIVE: u64 = 8 << 20;
 /// How far a member is looked for in an input that starts as neither an archive nor JSON does.
 const SEARCHED: usize = 512 << 10;
 
-/// The bytes of an [`Input`], decompressed on another thread if need be.
+/// The bytes of an [`Input`](crate::Input), decompressed on another thread if need be.
 ///
 /// Its errors have the kinds that [`Validator`](ocpcheck::Validator) understands. If the input could not be opened,
 /// every read says why. Damage in the middle of an archive fails one read, and the next goes on after it.
@@ -64,89 +60,69 @@ pub(crate) struct MemberOrigin {
     pub corruption: Option<Arc<str>>,
 }
 
-impl Input {
-    /// Opens the input, and waits for its first bytes. The options' budget bounds a decompressor's window.
-    #[doc(hidden)]
-    pub fn open(self, options: &Options) -> Content {
-        self.open_with(options.max_memory, None)
-    }
-
-    pub(crate) fn open_with(self, max_memory: u64, progress: Option<&Progress>) -> Content {
-        self.unpack(Decompression::to_check(max_memory), progress)
-    }
-
-    /// Opens the input for a gate. A compressed file of JSON Lines tells of a corrupt member before it gives its bytes.
-    /// Any other input has one verdict, which comes after its last checksum.
-    ///
-    /// A reader that is no live pipe, such as a download, counts as a file: its archive is first copied to `waiting`.
-    pub(crate) fn open_for_gate(
-        self,
-        max_memory: u64,
-        progress: Option<&Progress>,
-        waiting: Option<WaitingBytes>,
-    ) -> Content {
-        let has_checksums_first = self.kind() == Kind::Lines;
-        let waiting = waiting.filter(|_| has_checksums_first && matches!(self.source, InputSource::Reader(_)));
-        self.unpack(Decompression { has_checksums_first, waiting, ..Decompression::to_check(max_memory) }, progress)
-    }
-
-    /// Opens the input for a writer. A `recovery` is told of an archive's damage.
-    pub(crate) fn open_to_rewrite(
-        self,
-        max_memory: u64,
-        progress: Option<&Progress>,
-        recovery: Option<DamageLog>,
-    ) -> Content {
-        let budget = DecoderBudget::to_rewrite(max_memory);
-        self.unpack(Decompression { budget, recovery, ..Decompression::to_check(max_memory) }, progress)
-    }
-
-    fn unpack(self, mut how: Decompression, progress: Option<&Progress>) -> Content {
-        how.is_journal = self.kind() == Kind::Journal;
-        let content = match self.source {
-            InputSource::Reader(reader) => Ok(Content::of_stream(reader, LiveInput(None), how, progress)),
-            InputSource::Stdin => input::stdin().and_then(|file| Content::of_file(file, how, progress)),
-            InputSource::File { .. } => File::open(&self.path).and_then(|file| Content::of_file(file, how, progress)),
-            InputSource::Unreadable(error) => Err(error),
-        };
-        content.unwrap_or_else(|error| Content::failing(io::Error::other(error), false))
-    }
+/// How a file ends, for a writer that would append to it.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Ending {
+    Whole,
+    /// The content lacks a line feed at its end.
+    WithinLine,
+    /// Nothing that is added could be read. An archive's last member is cut or corrupt, or has bytes after it that would
+    /// hide a member from the codec's tool.
+    Torn,
 }
 
 impl Archive {
     /// A reader of the content of a document, on the caller's thread.
     pub fn decode(self, reader: impl Read, max_memory: u64) -> io::Result<impl Read> {
-        ArchiveReader::new(self, Vec::new(), reader, None, Decompression::to_check(max_memory))
+        ArchiveReader::new(self, Vec::new(), reader, None, Decompression::within(max_memory))
     }
 
     /// The archive that starts with `head`, or else has a member in it, after first bytes that are damaged.
     pub fn find(head: &[u8], max_memory: u64) -> Option<Self> {
-        let may_be_damaged =
-            || !hint::is_plain(head) && matches!(Hint::of(head), None | Some(Hint::Foreign(Foreign::Binary)));
-        let budget = DecoderBudget::to_check(max_memory);
-        Self::of(head).or_else(|| may_be_damaged().then(|| probe::find_archive(head, budget))?)
+        let is_unknown = |hint| hint == Hint::Foreign(hint::BINARY.into());
+        let may_be_damaged = || !hint::is_plain(head) && Hint::of(head).is_none_or(is_unknown);
+        Self::of(head).or_else(|| may_be_damaged().then(|| compressed::find_archive(head, max_memory))?)
+    }
+
+    /// How a file of this archive ends. It decodes only the last member, and moves the file's offset.
+    pub fn ending(self, mut file: &File, max_memory: u64) -> io::Result<Ending> {
+        file.seek(SeekFrom::Start(compressed::last_member(self, file, max_memory)?))?;
+        let mut members = ArchiveReader::new(self, Vec::new(), file, None, Decompression::within(max_memory))?;
+        match io::copy(&mut members, &mut io::sink()) {
+            Err(error) if !members.is_torn && error.kind() != ErrorKind::UnexpectedEof => Err(error),
+            read if read.is_err() || members.is_torn => Ok(Ending::Torn),
+            _ => Ok(if members.is_within_line { Ending::WithinLine } else { Ending::Whole }),
+        }
     }
 }
 
 /// How an input is read if it is an archive.
-struct Decompression {
-    budget: DecoderBudget,
-    recovery: Option<DamageLog>,
-    is_journal: bool,
-    has_checksums_first: bool,
+#[derive(Default)]
+pub(crate) struct Decompression {
+    /// The budget that bounds a decoder's window.
+    pub max_memory: u64,
+    pub is_rewrite: bool,
+    /// Is told of an archive's damage, in a salvage.
+    pub recovery: Option<DamageLog>,
+    pub is_journal: bool,
+    /// Whether a file tells of a corrupt member before it gives that member's bytes.
+    pub has_checksums_first: bool,
     /// Where the archive of a stream waits, so that its checksums can come first.
-    waiting: Option<WaitingBytes>,
+    pub waiting: Option<WaitingBytes>,
 }
 
 impl Decompression {
-    fn to_check(max_memory: u64) -> Self {
-        Self {
-            budget: DecoderBudget::to_check(max_memory),
-            recovery: None,
-            is_journal: false,
-            has_checksums_first: false,
-            waiting: None,
+    pub fn within(max_memory: u64) -> Self {
+        Self { max_memory, ..Self::default() }
+    }
+
+    /// The memory that decoding an archive takes. Under too tight a limit on address space, even starting its thread
+    /// may abort the process, so such a budget is refused.
+    fn memory(&self, archive: Archive) -> io::Result<u64> {
+        if self.max_memory < archive.memory(self.max_memory) + LEAST_BESIDE_ARCHIVE {
+            return Err(io::Error::new(ErrorKind::OutOfMemory, "the memory budget is too small to decompress it"));
         }
+        Ok(ReadAhead::MEMORY + archive.memory(self.max_memory))
     }
 
     /// Tells an archive by the input's `head`. To find one whose start is damaged, it adds to that from the `rest`.
@@ -169,11 +145,11 @@ impl Decompression {
             match rest.read(&mut piece) {
                 Ok(0) => break,
                 Ok(count) => head.extend(&piece[..count]),
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) => return Err(error),
             }
         }
-        Ok(Archive::find(head, self.budget.max_memory))
+        Ok(Archive::find(head, self.max_memory))
     }
 }
 
@@ -182,44 +158,39 @@ impl Content {
         Self { bytes, memory: 0, may_stall, head: Vec::new() }
     }
 
-    fn failing(error: io::Error, may_stall: bool) -> Self {
+    pub(crate) fn failing(error: io::Error, may_stall: bool) -> Self {
         Self::new(Bytes::Stream(Box::new(Failing(error))), may_stall)
     }
 
-    fn of_file(mut file: File, how: Decompression, progress: Option<&Progress>) -> io::Result<Self> {
+    pub(crate) fn of_file(mut file: File, how: Decompression, progress: Option<&Progress>) -> io::Result<Self> {
         // A file of /proc claims to be empty, and some network file systems cannot seek.
         let is_regular = file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0);
         let Some(start) = is_regular.then(|| file.stream_position().ok()).flatten() else {
             // A pipe's default 64 KiB would make the producer and the checker take turns. Anything else refuses.
             #[cfg(target_os = "linux")]
             let _ = rustix::pipe::fcntl_setpipe_size(&file, 1 << 20);
-            let live = LiveInput(file.try_clone().ok());
-            return Ok(Self::of_stream(Box::new(Blocking(file)), live, how, progress));
+            let pipe = file.try_clone().ok();
+            return Ok(Self::of_stream(Box::new(Blocking(file)), pipe, how, progress));
         };
-        let mut head = Vec::with_capacity(Archive::MAGIC);
-        (&file).take(Archive::MAGIC as u64).read_to_end(&mut head)?;
+        let mut head = head_of(&file, Archive::MAGIC)?;
         let archive = how.recognise(&mut head, &file, None)?;
         file.seek(SeekFrom::Start(start))?;
         progress.inspect(|progress| progress.follow(&file));
-        Ok(match archive {
+        let content = match archive {
             Some(archive) if how.has_checksums_first => {
                 let size = file.metadata()?.len();
-                Self::with_checksums_first(archive, how, SameBytes::new(file, start), size, 0)
+                Self::with_checksums_first(archive, SameBytes::new(file, start), size, how)
             }
-            Some(archive) => Self::of_archive(archive, how, 0, false, |how| {
-                Ok(ReadAhead::start(
-                    ArchiveReader::new(archive, Vec::new(), file, None, how)?,
-                    |it| it.origin.clone(),
-                    false,
-                ))
-            }),
-            None => Self::new(Bytes::File(file, start), false),
-        })
+            Some(archive) => Self::of_archive(archive, Vec::new(), file, None, how),
+            None => Ok(Self::new(Bytes::File(file, start), false)),
+        };
+        Ok(content.unwrap_or_else(|error| Self::failing(error, false)))
     }
 
-    fn of_stream(
+    /// `pipe` is a second handle on the stream, which can tell when it pauses.
+    pub(crate) fn of_stream(
         mut reader: Box<dyn Read + Send>,
-        live: LiveInput,
+        pipe: Option<File>,
         mut how: Decompression,
         progress: Option<&Progress>,
     ) -> Self {
@@ -232,69 +203,63 @@ impl Content {
         let sniffed = ahead.by_ref().take(Archive::MAGIC as u64).read_to_end(&mut head);
         head.extend(ahead.buffer());
         reader = ahead.into_inner();
+        let live = LiveInput(pipe);
         let archive =
             sniffed.and_then(|_| how.recognise(&mut head, &mut reader, Some(&live))).unwrap_or_else(|error| {
                 reader = Box::new(Failing(error));
                 Archive::of(&head)
             });
-        if let Some((archive, mut waiting)) = archive.zip(how.waiting.take()) {
-            return match io::copy(&mut (&head[..]).chain(reader), &mut waiting) {
-                Ok(size) => {
-                    Self::with_checksums_first(archive, how, SameBytes::new(waiting, 0), size, WaitingBytes::MEMORY)
-                }
-                Err(error) => Self::failing(io::Error::other(error), false),
-            };
-        }
-        match archive {
-            Some(archive) => Self::of_archive(archive, how, head.len() as u64, true, |how| {
-                Ok(ReadAhead::start(
-                    ArchiveReader::new(archive, head, reader, Some(live), how)?,
-                    |it| it.origin.clone(),
-                    true,
-                ))
-            }),
-            None => Self::new(Bytes::Stream(Box::new(io::Cursor::new(head).chain(reader))), true),
+        let Some(archive) = archive else {
+            return Self::new(Bytes::Stream(Box::new(io::Cursor::new(head).chain(reader))), true);
+        };
+        let Some(mut waiting) = how.waiting.take() else {
+            return Self::of_archive(archive, head, reader, Some(live), how)
+                .unwrap_or_else(|it| Self::failing(it, true));
+        };
+        let copied = io::copy(&mut (&head[..]).chain(reader), &mut waiting).map_err(io::Error::other);
+        match copied.and_then(|size| Self::with_checksums_first(archive, SameBytes::new(waiting, 0), size, how)) {
+            Ok(content) => Self { memory: content.memory + WaitingBytes::MEMORY, ..content },
+            Err(error) => Self::failing(error, false),
         }
     }
 
-    /// Decodes an archive of this `size`, whose bytes take `more` memory.
-    fn with_checksums_first<F: Read + Seek + Send + 'static>(
-        archive: Archive,
-        how: Decompression,
-        bytes: SameBytes<F>,
-        size: u64,
-        more: u64,
-    ) -> Self {
-        Self::of_archive(archive, how, ChecksumsFirst::<F>::memory(size) + more, false, |how| {
-            let members = ArchiveReader::new(archive, Vec::new(), bytes, None, how)?;
-            Ok(ReadAhead::start(ChecksumsFirst::new(members), |it| it.origin.clone(), false))
-        })
-    }
-
-    /// Lets `start` begin the decoding, which takes `more` memory beside the decoder and its buffers.
+    /// Decodes an archive whose `head` has been read from `reader` already.
     fn of_archive(
         archive: Archive,
+        head: Vec<u8>,
+        reader: impl Read + Send + 'static,
+        live: Option<LiveInput>,
         how: Decompression,
-        more: u64,
-        may_stall: bool,
-        start: impl FnOnce(Decompression) -> io::Result<ReadAhead>,
-    ) -> Self {
-        let max_memory = how.budget.max_memory;
-        // Under so tight a limit on address space, even starting the thread may abort the process.
-        if max_memory < archive.memory(max_memory) + LEAST_BESIDE_ARCHIVE {
-            let error = io::Error::new(io::ErrorKind::OutOfMemory, "the memory budget is too small to decompress it");
-            return Self::failing(error, may_stall);
-        }
-        let memory = ReadAhead::MEMORY + archive.memory(max_memory) + more;
-        match start(how) {
-            Ok(reader) => Self { memory, ..Self::new(Bytes::ReadAhead(reader), may_stall) },
-            Err(error) => Self::failing(error, may_stall),
-        }
+    ) -> io::Result<Self> {
+        let (memory, may_stall) = (how.memory(archive)? + head.len() as u64, live.is_some());
+        let members = ArchiveReader::new(archive, head, reader, live, how)?;
+        let reader = ReadAhead::start(members, |it| it.origin.clone(), may_stall);
+        Ok(Self { memory, ..Self::new(Bytes::ReadAhead(reader), may_stall) })
     }
 
-    /// The bytes that decompressing takes, which belong in [`Options::reserved_memory`].
+    /// Decodes an archive of this `size`, each member to its end before any of its bytes is given.
+    fn with_checksums_first<F: Read + Seek + Send + 'static>(
+        archive: Archive,
+        bytes: SameBytes<F>,
+        size: u64,
+        how: Decompression,
+    ) -> io::Result<Self> {
+        let memory = how.memory(archive)? + ChecksumsFirst::<F>::memory(size);
+        let members = ChecksumsFirst::new(ArchiveReader::new(archive, Vec::new(), bytes, None, how)?);
+        let reader = ReadAhead::start(members, |it| it.origin.clone(), false);
+        Ok(Self { memory, ..Self::new(Bytes::ReadAhead(reader), false) })
+    }
+
+    /// The bytes that decompressing takes, which the caller should lease.
     pub fn memory(&self) -> u64 {
         self.memory
+    }
+
+    pub(crate) fn as_journal(&mut self) -> Journal<'_> {
+        match self {
+            Self { bytes: Bytes::File(file, _), .. } => Journal::file(file),
+            _ => Journal::reader(self),
+        }
     }
 
     /// The file itself if it is regular and not compressed, for [`validate_file`](ocpcheck::Validator::validate_file).
@@ -353,17 +318,9 @@ impl Read for Content {
     }
 }
 
-impl std::fmt::Debug for Content {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("Content").field("memory", &self.memory).finish_non_exhaustive()
-    }
-}
-
-/// A reader that only fails, so that the failure gets a report like any other.
-pub(crate) struct Failing(pub io::Error);
-
-impl Read for Failing {
-    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
-        Err(io::Error::new(self.0.kind(), self.0.to_string()))
-    }
+/// What a file that has just been opened is, if a line that is appended to it could never be read.
+pub fn non_journal_form(file: &File) -> io::Result<Option<&'static str>> {
+    let head = head_of(file, file.metadata()?.len().min(HEAD as u64) as usize)?;
+    let is_foreign = matches!(Hint::of(&head), Some(Hint::Foreign(_)));
+    Ok(Archive::of(&head).map(|_| "compressed").or(is_foreign.then_some("compressed, or another kind of file")))
 }

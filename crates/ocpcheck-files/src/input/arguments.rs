@@ -2,10 +2,10 @@
 
 use super::folder::FolderRules;
 use super::walk::{Found, Walk};
-use super::{Input, Kind, Skipped, path_from, stdin};
-use crate::Blocking;
-use crate::hint::BYTE_ORDER_MARK;
-use crate::identity::FileId;
+use super::{FileId, Input, Kind, Skipped, path_from, stdin};
+use crate::content::Blocking;
+use crate::content::hint::without_mark;
+use crate::wording::refusal;
 use glob::Pattern;
 use ocpcheck::Options;
 use ocpcheck::private::{MAX_PATH, WaitingBytes};
@@ -18,20 +18,20 @@ use std::path::{Path, PathBuf};
 pub struct Inputs {
     /// The paths that have been added, each ending with a NUL.
     paths: WaitingBytes,
-    pub(super) rules: FolderRules,
+    /// The rules by which its folders are walked. They also serve a folder that is listed by other means.
+    #[doc(hidden)]
+    pub rules: FolderRules,
     pub(crate) stdin_name: PathBuf,
     has_stdin: bool,
     /// Files that are read without being checked.
     pub(super) protected: Vec<FileId>,
-    skipped: Skipped,
-}
-
-fn invalid(message: impl Into<String>) -> io::Error {
-    io::Error::new(ErrorKind::InvalidInput, message.into())
+    /// What the latest [`iter`](Self::iter) has passed over.
+    #[doc(hidden)]
+    pub skipped: Skipped,
 }
 
 fn pattern(glob: &str) -> io::Result<Pattern> {
-    Pattern::new(glob.strip_prefix("./").unwrap_or(glob).trim_end_matches('/')).map_err(|error| invalid(error.msg))
+    Pattern::new(glob.strip_prefix("./").unwrap_or(glob).trim_end_matches('/')).map_err(|error| refusal(error.msg))
 }
 
 impl Inputs {
@@ -62,7 +62,7 @@ impl Inputs {
 
     fn add_bytes(&mut self, path: &[u8]) -> io::Result<()> {
         if path.contains(&0) {
-            return Err(invalid("a path holds a NUL byte; give one path a line, in UTF-8"));
+            return Err(refusal("a path holds a NUL byte; give one path a line, in UTF-8"));
         }
         self.has_stdin |= path == b"-";
         self.paths.write_all(path).and_then(|()| self.paths.write_all(&[0]))
@@ -74,7 +74,7 @@ impl Inputs {
     pub fn add_list(&mut self, list: impl AsRef<Path>) -> io::Result<u64> {
         let list = list.as_ref();
         let file = match list.as_os_str() == "-" {
-            true if self.has_stdin => return Err(invalid("standard input cannot be both the list and a document")),
+            true if self.has_stdin => return Err(refusal("standard input cannot be both the list and a document")),
             true => stdin()?,
             false => File::open(list)?,
         };
@@ -82,9 +82,9 @@ impl Inputs {
         let (mut reader, mut line, mut count) = (BufReader::new(Blocking(file)), Vec::new(), 0);
         while reader.by_ref().take(MAX_PATH).read_until(b'\n', &mut line)? > 0 {
             if line.len() as u64 == MAX_PATH {
-                return Err(invalid("a line is too long to be a path; give one path a line"));
+                return Err(refusal("a line is too long to be a path; give one path a line"));
             }
-            let path = line.strip_prefix(BYTE_ORDER_MARK).filter(|_| count == 0).unwrap_or(&line);
+            let path = if count == 0 { without_mark(&line) } else { &line };
             let path = path.strip_suffix(b"\n").unwrap_or(path);
             let path = path.strip_suffix(b"\r").unwrap_or(path);
             if !path.trim_ascii().is_empty() {
@@ -120,26 +120,7 @@ impl Inputs {
 
     /// The inputs in order. Each call walks the folders anew. A folder with no input gives one that is unreadable.
     pub fn iter(&mut self) -> io::Result<impl Iterator<Item = Input>> {
-        let mut expansion = self.expand()?;
-        Ok(std::iter::from_fn(move || {
-            loop {
-                if let Found::Input(input) = expansion.next()? {
-                    return Some(input);
-                }
-            }
-        }))
-    }
-
-    /// What the latest [`iter`](Self::iter) has passed over.
-    #[doc(hidden)]
-    pub fn skipped(&self) -> &Skipped {
-        &self.skipped
-    }
-
-    /// The rules by which its folders are walked, for a folder that is listed by other means.
-    #[doc(hidden)]
-    pub fn folder_rules(&self) -> FolderRules {
-        self.rules.clone()
+        Ok(self.expand()?.filter_map(|found| if let Found::Input(input) = found { Some(input) } else { None }))
     }
 
     pub(super) fn expand(&mut self) -> io::Result<Expansion<'_>> {
@@ -151,6 +132,7 @@ impl Inputs {
     }
 }
 
+/// Goes through the paths, and walks those that are folders.
 pub(super) struct Expansion<'a> {
     /// The paths that are still to come, or `None` after a failed read.
     paths: Option<&'a mut WaitingBytes>,
@@ -161,8 +143,10 @@ pub(super) struct Expansion<'a> {
     reserved: u64,
 }
 
-impl Expansion<'_> {
-    pub fn next(&mut self) -> Option<Found> {
+impl Iterator for Expansion<'_> {
+    type Item = Found;
+
+    fn next(&mut self) -> Option<Found> {
         let mut input = loop {
             match self.walk.as_mut().and_then(|walk| walk.next(self.skipped)) {
                 Some(Found::Input(input)) => break input,

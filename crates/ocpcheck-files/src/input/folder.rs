@@ -1,9 +1,8 @@
 //! The rules for folders: which files are inputs, and which are reported as skipped.
 
 use super::name::{is_part, is_unfinished_part, mentions};
-use super::{Input, Kind, Name, TEMPORARY_PREFIX};
-use crate::hint::{APPLE_DOUBLE, BYTE_ORDER_MARK};
-use crate::identity::FileId;
+use super::{FileId, Input, Kind, Name, TEMPORARY_PREFIX};
+use crate::content::hint::{APPLE_DOUBLE, without_mark};
 use glob::{MatchOptions, Pattern};
 use ocpcheck::Options;
 use ocpcheck::private::{
@@ -15,7 +14,6 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 /// The rules for folders, with the patterns and the kind of one [`Inputs`](super::Inputs).
-#[doc(hidden)]
 #[derive(Clone, Debug)]
 pub struct FolderRules {
     pub(super) include: Vec<Pattern>,
@@ -62,9 +60,9 @@ impl FolderRules {
         for (role, within) in files {
             match role {
                 Role::Input(kind) => inputs.push((within, kind)),
-                Role::Empty if has_document => skipped.add_empty(&root.join(within)),
+                Role::Empty if has_document => skipped.add(&root.join(within), " (empty)"),
                 Role::Empty => inputs.push((within, Kind::Lines)),
-                Role::Skipped => skipped.add(&root.join(within)),
+                Role::Skipped => skipped.add(&root.join(within), ""),
                 Role::Unrelated => {}
             }
         }
@@ -172,8 +170,7 @@ fn matches_any(patterns: &[Pattern], root: &Path, path: &Path) -> bool {
 }
 
 fn is_blank(content: &[u8]) -> bool {
-    let text = content.strip_prefix(BYTE_ORDER_MARK).unwrap_or(content);
-    (content.len() as u64) < MAX_EMPTY_CONTENT && text.iter().all(|byte| b" \t\r\n".contains(byte))
+    (content.len() as u64) < MAX_EMPTY_CONTENT && without_mark(content).iter().all(|byte| b" \t\r\n".contains(byte))
 }
 
 /// The files in folders that may hold documents but are no inputs, and empty JSON Lines. It prints as a sentence.
@@ -191,15 +188,8 @@ impl Skipped {
         self.count
     }
 
-    pub(super) fn add(&mut self, path: &Path) {
-        self.add_with(path, "");
-    }
-
-    pub(super) fn add_empty(&mut self, path: &Path) {
-        self.add_with(path, " (empty)");
-    }
-
-    fn add_with(&mut self, path: &Path, remark: &str) {
+    /// Counts a file, which the sentence names with the `remark` after it.
+    pub(super) fn add(&mut self, path: &Path, remark: &str) {
         self.count += 1;
         self.has_other_name |= !mentions(path.file_name().unwrap_or_default().as_encoded_bytes(), b".ocp.");
         if self.first.len() < SHOWN_SKIPPED {
@@ -254,8 +244,8 @@ mod tests {
             let list = files.iter().map(|(name, bytes)| (name.into(), bytes.len() as u64)).collect();
             let open = |path: &Path| Cursor::new(files.iter().find(|(name, _)| path == *name).unwrap().1);
             let mut skipped = Skipped::default();
-            assert_eq!(inputs.folder_rules().select(root, list, open, &mut skipped).unwrap(), walked);
-            assert_eq!(skipped.to_string(), inputs.skipped().to_string());
+            assert_eq!(inputs.rules.select(root, list, open, &mut skipped).unwrap(), walked);
+            assert_eq!(skipped.to_string(), inputs.skipped.to_string());
             assert_eq!((walked.len(), skipped.count()), counts);
         }
     }

@@ -1,12 +1,53 @@
 //! The one guard against overwriting: it keeps targets from replacing inputs, or each other.
 
 use super::walk::Found;
-use super::{Input, InputSource, Inputs, stdin};
-use crate::identity::{FileId, destination, place};
+use super::{FileId, Input, InputSource, Inputs, stdin};
+use crate::wording::refusal;
 use std::collections::HashMap;
+use std::fs;
 use std::hash::BuildHasher;
 use std::io;
 use std::path::{Path, PathBuf};
+
+/// The most links that Linux follows in one path.
+const MAX_LINKS: usize = 40;
+
+/// Where a file written to `path` would be, whether or not it exists: a real folder and a name that is no link.
+///
+/// `None` if there is no such place, as for `/dev/stdout`, which names an open file.
+pub(crate) fn destination(path: &Path) -> io::Result<Option<PathBuf>> {
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MAX_LINKS {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { break };
+        let folder = folder.canonicalize()?;
+        let ends_in_name = path.as_os_str().as_encoded_bytes().ends_with(name.as_encoded_bytes());
+        if !ends_in_name || folder.starts_with("/proc") || folder == Path::new("/dev/fd") {
+            break;
+        }
+        match fs::read_link(folder.join(name)) {
+            Ok(next) => path = folder.join(next),
+            Err(_) => return Ok(Some(folder.join(name))),
+        }
+    }
+    Ok(None)
+}
+
+/// Where a file would be, although its folders may not exist yet.
+fn place(path: &Path) -> PathBuf {
+    match (destination(path), path.parent(), path.file_name()) {
+        (Ok(Some(place)), ..) => place,
+        (Err(_), Some(folder), Some(name)) => {
+            // The folder may lead back through `..` to one that exists.
+            let path = place(folder).join(name);
+            destination(&path).ok().flatten().unwrap_or(path)
+        }
+        (_, Some(folder), None) => {
+            let folder = place(folder);
+            folder.parent().unwrap_or(&folder).into()
+        }
+        _ => path.into(),
+    }
+}
 
 /// Knows targets by the numbers that they are given, under any name or link.
 #[derive(Default)]
@@ -69,7 +110,7 @@ impl<'t> Targets<'t> {
 
     fn refuse(&self, number: Option<usize>, cause: &str) -> io::Result<()> {
         let Some(target) = number.map(|number| self.paths[number].display()) else { return Ok(()) };
-        Err(io::Error::new(io::ErrorKind::InvalidInput, format!("{target} {cause}")))
+        Err(refusal(format!("{target} {cause}")))
     }
 
     /// Fails if one of the targets is the input.
@@ -88,7 +129,7 @@ impl<'t> Targets<'t> {
 
 impl Input {
     /// The file that the input is read from, if that is known.
-    pub(crate) fn id(&self) -> io::Result<Option<FileId>> {
+    fn id(&self) -> io::Result<Option<FileId>> {
         Ok(match self.source {
             InputSource::File { id, .. } => Some(id),
             InputSource::Stdin => Some(FileId::of("-".as_ref(), &stdin()?.metadata()?)),
@@ -122,19 +163,16 @@ impl Inputs {
         if targets.guard.targets.is_empty() && targets.places().next().is_none() {
             return Ok(());
         }
-        self.walk_sparing(&targets, |_| {})
+        self.survey(targets.paths, |_| {})
     }
 
     /// Like [`refuse_as_targets`](Self::refuse_as_targets), and shows `each` every input, and `None` for every folder.
     pub(crate) fn survey<'t>(
         &mut self,
         targets: impl IntoIterator<Item = &'t Path>,
-        each: impl FnMut(Option<&Input>),
+        mut each: impl FnMut(Option<&Input>),
     ) -> io::Result<()> {
-        self.walk_sparing(&Targets::of(targets)?, each)
-    }
-
-    fn walk_sparing(&mut self, targets: &Targets<'_>, mut each: impl FnMut(Option<&Input>)) -> io::Result<()> {
+        let targets = Targets::of(targets)?;
         self.protected.iter().try_for_each(|id| targets.refuse(targets.guard.find(id), Guard::OVERWRITES_INPUT))?;
         self.rules.own_files.extend(targets.paths.iter().map(PathBuf::from));
         let places = Vec::from_iter(targets.places());

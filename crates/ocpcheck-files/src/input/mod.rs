@@ -7,12 +7,14 @@ mod name;
 mod walk;
 
 pub use arguments::Inputs;
-pub use folder::Skipped;
-pub(crate) use guard::{Clash, Guard};
+pub use folder::{FolderRules, Skipped};
+pub(crate) use guard::{Clash, Guard, destination};
 pub use name::Kind;
 pub(crate) use name::Name;
 
-use crate::identity::FileId;
+use crate::content::{Content, Decompression, Progress};
+use ocpcheck::Options;
+use ocpcheck::private::WaitingBytes;
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -33,6 +35,7 @@ pub struct Input {
     pub(crate) reserved: u64,
     /// The flag that ends the following, if the input is followed.
     pub(crate) interrupt: Option<Arc<AtomicBool>>,
+    pub(crate) progress: Option<Progress>,
 }
 
 /// Where an input's bytes will come from.
@@ -65,7 +68,7 @@ impl Input {
 
     fn new(path: &Path, source: InputSource) -> Self {
         let has_path = !matches!(source, InputSource::Stdin | InputSource::Reader(_));
-        Self { path: path.into(), source, name: Name::of(path), has_path, reserved: 0, interrupt: None }
+        Self { path: path.into(), source, name: Name::of(path), has_path, reserved: 0, interrupt: None, progress: None }
     }
 
     fn found(path: &Path, metadata: io::Result<Metadata>) -> Self {
@@ -110,6 +113,12 @@ impl Input {
         self
     }
 
+    /// Has the bytes that are read of the input counted in `progress`.
+    #[doc(hidden)]
+    pub fn counted_in(self, progress: Option<Progress>) -> Self {
+        Self { progress, ..self }
+    }
+
     /// The input's size before decompression. A pipe or a reader has no size.
     pub fn size(&self) -> Option<u64> {
         match self.source {
@@ -121,6 +130,34 @@ impl Input {
             InputSource::Unreadable(_) => Some(0),
         }
     }
+
+    /// Opens the input, and waits for its first bytes. The options' budget bounds a decompressor's window.
+    #[doc(hidden)]
+    pub fn open(self, options: &Options) -> Content {
+        self.open_with(Decompression::within(options.max_memory))
+    }
+
+    /// Opens the input for a gate. A compressed file of JSON Lines tells of a corrupt member before it gives its bytes.
+    /// Any other input has one verdict, which comes after its last checksum.
+    ///
+    /// A reader that is no live pipe, such as a download, counts as a file: its archive is first copied to `waiting`.
+    pub(crate) fn open_for_gate(self, max_memory: u64, waiting: Option<WaitingBytes>) -> Content {
+        let has_checksums_first = self.kind() == Kind::Lines;
+        let waiting = waiting.filter(|_| has_checksums_first && matches!(self.source, InputSource::Reader(_)));
+        self.open_with(Decompression { has_checksums_first, waiting, ..Decompression::within(max_memory) })
+    }
+
+    pub(crate) fn open_with(self, how: Decompression) -> Content {
+        let (how, progress) =
+            (Decompression { is_journal: self.kind() == Kind::Journal, ..how }, self.progress.as_ref());
+        let content = match self.source {
+            InputSource::Reader(reader) => Ok(Content::of_stream(reader, None, how, progress)),
+            InputSource::Stdin => stdin().and_then(|file| Content::of_file(file, how, progress)),
+            InputSource::File { .. } => File::open(&self.path).and_then(|file| Content::of_file(file, how, progress)),
+            InputSource::Unreadable(error) => Err(error),
+        };
+        content.unwrap_or_else(|error| Content::failing(io::Error::other(error), false))
+    }
 }
 
 impl std::fmt::Debug for Input {
@@ -129,8 +166,34 @@ impl std::fmt::Debug for Input {
     }
 }
 
+/// Tells whether two names lead to one file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct FileId {
+    pub device: u64,
+    pub number: u64,
+}
+
+impl FileId {
+    #[cfg(unix)]
+    pub fn of(_: &Path, metadata: &Metadata) -> Self {
+        use std::os::unix::fs::MetadataExt;
+        Self { device: metadata.dev(), number: metadata.ino() }
+    }
+
+    #[cfg(not(unix))]
+    pub fn of(path: &Path, _: &Metadata) -> Self {
+        use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+        let path = path.canonicalize().unwrap_or_else(|_| path.into());
+        Self { device: 0, number: BuildHasherDefault::<DefaultHasher>::default().hash_one(path) }
+    }
+
+    pub fn at(path: &Path) -> Option<Self> {
+        Some(Self::of(path, &path.metadata().ok()?))
+    }
+}
+
 /// A second handle on standard input, which has no buffer and can seek.
-pub(crate) fn stdin() -> io::Result<File> {
+fn stdin() -> io::Result<File> {
     #[cfg(unix)]
     let handle = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?;
     #[cfg(windows)]
@@ -144,9 +207,4 @@ pub(crate) fn path_from(bytes: Vec<u8>) -> PathBuf {
     #[cfg(not(unix))]
     let path = String::from_utf8_lossy(&bytes).into_owned();
     path.into()
-}
-
-/// The memory for the listings of folders. Past it they go to disk.
-fn room(options: &ocpcheck::Options) -> usize {
-    (options.max_memory / 128).clamp(1 << 17, 1 << 28) as usize
 }

@@ -1,5 +1,6 @@
 //! What a file's name says of it. Only its content says whether it is compressed.
 
+use serde::{Deserialize, Serialize};
 use std::ffi::OsStr;
 use std::path::Path;
 
@@ -13,7 +14,7 @@ const EXTENSIONS: [(&str, Kind); 4] =
     [(".json", Kind::Document), (".jsonl", Kind::Lines), (".ndjson", Kind::Lines), (".journal", Kind::Journal)];
 
 /// What an input holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Kind {
     /// One document.
@@ -24,6 +25,7 @@ pub enum Kind {
     Journal,
 }
 
+/// What a file's name says of it.
 #[derive(Clone, Copy)]
 pub(crate) struct Name {
     pub kind: Kind,

@@ -2,8 +2,7 @@
 
 use super::folder::{FolderRules, Role};
 use super::name::{holds_parts, mentions, subfolder_holds_parts};
-use super::{Input, Name, Skipped, path_from, room};
-use crate::identity::FileId;
+use super::{FileId, Input, Name, Skipped, path_from};
 use ocpcheck::private::NameSorter;
 use roaring::RoaringTreemap;
 use std::collections::HashMap;
@@ -146,7 +145,9 @@ impl<'a> Walk<'a> {
 
     fn list(&self, folder: &OpenFolder) -> io::Result<NameSorter> {
         let options = &self.rules.options;
-        let room = room(options).saturating_sub(self.memory() - self.visited_memory).max(MIN_ROOM);
+        // Past this much memory, the listings of the open folders go to disk.
+        let room = (options.max_memory / 128).clamp(1 << 17, 1 << 28) as usize;
+        let room = room.saturating_sub(self.memory() - self.visited_memory).max(MIN_ROOM);
         let mut listing = NameSorter::new(room, crate::waiting_bytes("the folder's listing", options));
         for entry in fs::read_dir(&folder.path)? {
             let entry = entry?;
@@ -199,13 +200,13 @@ impl<'a> Walk<'a> {
         match role {
             Role::Empty if !self.takes_empty => {
                 self.has_empty = true;
-                skipped.add_empty(&path);
+                skipped.add(&path, " (empty)");
                 Some(Found::Empty(Input::found(&path, metadata)))
             }
             Role::Empty => Some(Found::Input(Input { name, ..Input::found(&path, metadata) })),
             Role::Input(kind) => Some(Found::Input(Input { name, ..Input::found(&path, metadata) }.with_kind(kind))),
             Role::Skipped => {
-                skipped.add(&path);
+                skipped.add(&path, "");
                 None
             }
             Role::Unrelated => None,

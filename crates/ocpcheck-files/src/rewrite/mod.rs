@@ -16,7 +16,6 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
-mod lines;
 mod plan;
 mod salvage;
 
@@ -25,16 +24,21 @@ pub use crate::staging::Destination;
 #[doc(hidden)]
 pub use plan::Plan;
 
-use crate::content::DamageLog;
-use crate::hint::Hint;
+use crate::content::hint::Hint;
+use crate::content::lines::Lines;
+use crate::content::{DamageLog, Decompression};
 use crate::input::InputSource;
-use crate::staging::{AccessLimit, Mode, Sink, refusal};
-use crate::{Content, Document, Input, Kind, Progress, Row, journal, wording};
+use crate::staging::{Access, Mode, Sink};
+use crate::wording::refusal;
+use crate::{Content, Document, Input, Kind, Row};
 use ocpcheck::private::Lease;
-use ocpcheck::rewrite::{Outcome, Rewriter, Salvage};
-use ocpcheck::{Options, Status, Validator, Version};
-use std::io;
+use ocpcheck::rewrite::{Outcome, Rewriter};
+use ocpcheck::{Cancel, Options, Reason, Report, Status, Validator, Version};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+
+/// JSON Lines are read in pieces of this size.
+const BUFFER: usize = 64 << 10;
 
 /// A document that has been rewritten, or could not be.
 #[derive(Debug)]
@@ -98,10 +102,9 @@ impl Rewritten {
 #[derive(Clone, Debug)]
 pub struct Rewrite {
     options: Options,
-    progress: Option<Progress>,
     /// The version that a migration brings documents to. None is ever lowered. Default: 0.3.
     pub to_version: Version,
-    /// The file in which a salvage puts [what it loses or leaves out](Salvage::rejecting_to). It is written as safely as
+    /// The file in which a salvage puts [what it loses or leaves out](ocpcheck::rewrite::Salvage::rejecting_to). It is written as safely as
     /// the result, and only with it.
     pub rejects: Option<PathBuf>,
 }
@@ -159,17 +162,19 @@ fn journal_validator(mut options: Options) -> Validator {
     Validator::new(options)
 }
 
+/// Names the way past those of X013 to X015 that a journal's report has, if it has any.
+fn accepting_loss(report: &Report) -> Option<String> {
+    let codes = report.counts().map(|(code, _)| code).filter(|code| code.is_of_journal_lines());
+    let codes = Vec::from_iter(codes.map(|code| code.as_str())).join(",");
+    let sentence = format!("the journal's document loses data; to accept that, ignore the cause: --ignore {codes}");
+    (!codes.is_empty()).then_some(sentence)
+}
+
 impl Rewrite {
     /// With these options, lowered to what the machine allows.
     pub fn new(mut options: Options) -> Self {
         options.fit_to_machine();
-        Self { options, progress: None, to_version: Version::V0_3, rejects: None }
-    }
-
-    /// Starts to count the bytes that are read, and returns the count.
-    #[doc(hidden)]
-    pub fn progress(&mut self) -> Progress {
-        self.progress.get_or_insert_default().clone()
+        Self { options, to_version: Version::V0_3, rejects: None }
     }
 
     /// Brings one document to a later version, as [`Rewriter::migrate`] does. A result that fails is not written.
@@ -195,16 +200,38 @@ impl Rewrite {
         mut each: impl FnMut(&Rewritten) -> io::Result<()>,
     ) -> io::Result<bool> {
         expect(Kind::Lines, &input)?;
-        lines::migrate(self.open(input, to, None, None)?, self.to_version, &mut each)
-    }
-
-    /// Keeps what is whole of one document or journal, as [`Rewriter::salvage`] or [`Journal::salvage`](ocpcheck::journal::Journal::salvage) does.
-    /// The result is written even if it has errors.
-    ///
-    /// An archive gives all that can be decoded, and a journal goes on at the next member: see [`Rewritten::damage`].
-    /// A file named `*.ocp.json`, compressed or not, gets a journal's assembled document.
-    pub fn salvage(&self, input: Input, to: Destination<'_>, how: &Salvage) -> io::Result<Rewritten> {
-        salvage::run(self, input, to, how)
+        let Opened { document: file, content, sink, options, _lease, .. } = self.open(input, to, None, None)?;
+        let mut rewriter = Rewriter::new(options);
+        rewriter.to_version = self.to_version;
+        // The rewriter notices a cancellation itself.
+        let mut lines = Lines::new(content, None, BUFFER, Cancel::default());
+        // The sink is dropped with the first line that fails. The later ones are still reported.
+        let mut sink = Some(sink);
+        let mut is_first = true;
+        loop {
+            let out: &mut dyn Write = if let Some(sink) = &mut sink { sink } else { &mut io::sink() };
+            let has_document = lines.copy_space(out)?;
+            // An input that is empty, or fails between two lines, gets a report too.
+            if !has_document && !is_first && !lines.has_unreported_failure() {
+                break;
+            }
+            let start = (has_document || !is_first).then_some(lines.at);
+            let outcome = rewriter.migrate(&mut lines, out)?;
+            let document = Document { start, hint: lines.content.hint(), ..file.clone() };
+            let line = Rewritten::new(document, outcome, false);
+            each(&line)?;
+            if line.outcome.report.reason() == Some(Reason::Cancelled) {
+                return Ok(false);
+            }
+            if !line.outcome.is_usable {
+                sink = None;
+                let has_met_failure = lines.has_met_failure;
+                lines.skip_line();
+                lines.has_met_failure = has_met_failure;
+            }
+            is_first = false;
+        }
+        sink.map_or(Ok(false), |sink| commit(vec![sink]).map(|()| true))
     }
 
     /// Turns a journal into its document, as [`Journal::assemble`](ocpcheck::journal::Journal::assemble) does. The input is a journal whatever its name.
@@ -215,9 +242,9 @@ impl Rewrite {
         // The report's positions are those of the input.
         opened.document.is_plain_file = is_file && opened.content.as_file().is_some();
         let mut rewritten = opened.deliver(|Opened { content, sink, options, .. }| {
-            journal::with(content, |journal| journal.assemble(&journal_validator(options.clone()), sink))
+            content.as_journal().assemble(&journal_validator(options.clone()), sink)
         })?;
-        rewritten.notes.extend(wording::accepting_loss(&rewritten.outcome.report));
+        rewritten.notes.extend(accepting_loss(&rewritten.outcome.report));
         Ok(rewritten)
     }
 
@@ -230,26 +257,22 @@ impl Rewrite {
         recovery: Option<DamageLog>,
     ) -> io::Result<Opened<'d>> {
         input.refuse_as_targets(to.path().into_iter().chain(rejects))?;
-        let (mut options, access) = (self.options.clone(), AccessLimit::of(&input));
+        let (mut options, access) = (self.options.clone(), Access::of_input(&input));
         let open_rejects = |path: &'d Path| {
             let name = format!("the rejects to {}", path.display());
-            Sink::open(Destination::File(path), Some(name), Mode::Replace, &access, &options)
+            Sink::open(Destination::File(path), Some(name), Mode::Replace, access.as_ref(), &options)
         };
         let (rejects, name) = (rejects.map(open_rejects).transpose()?, to.name());
-        let mut sink = Sink::open(to, name, Mode::Replace, &access, &options)?;
+        let mut sink = Sink::open(to, name, Mode::Replace, access.as_ref(), &options)?;
         // A salvage's result is wanted even if it has errors, so only the others wait for their verdict.
         if recovery.is_none() {
             sink.withhold(&options);
         }
         // No advice may speak of `--partial`, which only checking has.
-        let document = Document {
-            may_grow: false,
-            is_salvaged: recovery.is_some(),
-            is_journal: input.kind() == Kind::Journal,
-            ..Document::whole(input.path.clone(), false)
-        };
+        let document = Document { may_grow: false, is_salvaged: recovery.is_some(), ..Document::of(&input) };
         let beside = input.reserved + sink.memory() + rejects.as_ref().map_or(0, Sink::memory);
-        let content = input.open_to_rewrite(options.max_memory, self.progress.as_ref(), recovery);
+        let content =
+            input.open_with(Decompression { is_rewrite: true, recovery, ..Decompression::within(options.max_memory) });
         Ok(Opened { _lease: options.lease(beside + content.memory()), document, content, sink, rejects, options })
     }
 }

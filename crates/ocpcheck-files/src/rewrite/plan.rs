@@ -1,26 +1,28 @@
 //! Gives each of many inputs its target in one folder, and makes sure that no target is an input or serves two.
 
 use crate::input::{Clash, Guard, InputSource, path_from};
-use crate::staging::refusal;
+use crate::wording::refusal;
 use crate::{Input, Inputs, Kind, Skipped, waiting_bytes};
 use ocpcheck::Options;
 use ocpcheck::private::WaitingBytes;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, BufRead, Seek, Write};
 use std::path::{Path, PathBuf};
 
-/// How the list spells each kind.
-const KINDS: [(Kind, &str); 3] = [(Kind::Document, "d"), (Kind::Lines, "l"), (Kind::Journal, "j")];
+/// What the list has of one input: its path, its kind, why it cannot be read if that is known, and its target.
+type Listed = (OsString, Kind, Option<String>, OsString);
 
 /// The inputs of `ocpcheck migrate --out`, each with its target.
 ///
 /// The folders are walked once, before anything is written, so the results may go into one of them.
 #[derive(Debug)]
 pub struct Plan {
-    /// For each input its path, its target, its kind, and why it cannot be read if that is known. Each ends with a NUL.
+    /// A [`Listed`] for each input, packed so that only its last byte is a NUL.
     list: WaitingBytes,
-    size: Option<u64>,
-    skipped: Vec<Skipped>,
+    /// The bytes of all inputs before decompression, unless one is a pipe.
+    pub size: Option<u64>,
+    /// What the walks have passed over, for each folder that has any.
+    pub skipped: Vec<Skipped>,
 }
 
 /// `NAME.ocp.json` or `NAME.ocp.jsonl`, compressed if the input's name says that it is.
@@ -73,16 +75,13 @@ impl Plan {
                 let subfolder = input.path().strip_prefix(path).ok().and_then(Path::parent).unwrap_or(Path::new(""));
                 let target =
                     out.join(subfolder).join(target_name(input.path().file_name().unwrap_or_default(), input.kind()));
-                let failure =
-                    if let InputSource::Unreadable(error) = &input.source { error.to_string() } else { String::new() };
+                let failure = if let InputSource::Unreadable(error) = &input.source { Some(error) } else { None };
+                let listed: Listed =
+                    (input.path().into(), input.kind(), failure.map(ToString::to_string), target.into());
+                plan.list.write_all(&postcard::to_allocvec_cobs(&listed).map_err(io::Error::other)?)?;
                 plan.size = plan.size.zip(input.size()).map(|(sum, size)| sum + size);
-                let (_, kind) = KINDS.iter().find(|(kind, _)| *kind == input.kind()).expect("every kind is listed");
-                for field in [input.path().as_os_str(), target.as_os_str(), kind.as_ref(), failure.as_ref()] {
-                    plan.list.write_all(field.as_encoded_bytes())?;
-                    plan.list.write_all(&[0])?;
-                }
             }
-            plan.skipped.extend(Some(inputs.skipped()).filter(|skipped| skipped.count() > 0).cloned());
+            plan.skipped.extend(Some(inputs.skipped).filter(|skipped| skipped.count() > 0));
         }
         plan.refuse_clashes()?;
         Ok(plan)
@@ -114,30 +113,15 @@ impl Plan {
     /// Each input with its target, in order. The target's folder may not exist yet.
     pub fn iter(&mut self) -> io::Result<impl Iterator<Item = io::Result<(Input, PathBuf)>>> {
         self.list.rewind()?;
-        let mut fields = (&mut self.list).split(0);
-        Ok(std::iter::from_fn(move || {
-            let [path, target, kind, failure] = [fields.next()?, fields.next()?, fields.next()?, fields.next()?];
-            Some(path.map(path_from).and_then(|path| {
-                let (mut input, kind, failure) = (Input::file(path), kind?, failure?);
-                input.name.kind =
-                    KINDS.iter().find(|(_, letter)| letter.as_bytes() == kind).map_or(input.kind(), |it| it.0);
-                input.reserved = WaitingBytes::MEMORY;
-                if !failure.is_empty() {
-                    input.source = InputSource::Unreadable(io::Error::other(String::from_utf8_lossy(&failure)));
-                }
-                Ok((input, path_from(target?)))
-            }))
+        Ok((&mut self.list).split(0).map(|packed| {
+            let (path, kind, failure, target): Listed =
+                postcard::from_bytes_cobs(&mut packed?).map_err(io::Error::other)?;
+            let mut input = Input { reserved: WaitingBytes::MEMORY, ..Input::file(path).with_kind(kind) };
+            if let Some(failure) = failure {
+                input.source = InputSource::Unreadable(io::Error::other(failure));
+            }
+            Ok((input, target.into()))
         }))
-    }
-
-    /// The bytes of all inputs before decompression, unless one is a pipe.
-    pub fn size(&self) -> Option<u64> {
-        self.size
-    }
-
-    /// What the walks have passed over, for each folder that has any.
-    pub fn skipped(&self) -> &[Skipped] {
-        &self.skipped
     }
 }
 

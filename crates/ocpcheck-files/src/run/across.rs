@@ -2,8 +2,8 @@
 //! or one with a better claim to an entry of the baseline.
 
 use super::Run;
-use crate::Document;
 use crate::baseline::Claims;
+use crate::{Document, Row};
 use ocpcheck::private::{PackedReport, WaitingReports};
 use ocpcheck::{Finding, Flows, Report, Slates};
 use std::ffi::OsStr;
@@ -19,27 +19,31 @@ pub(crate) struct Across {
     pub may_wait: bool,
 }
 
-/// A row whose waiting is over.
-pub(crate) struct Released {
+/// A checked document on its way to the reporter.
+pub(crate) struct Checked {
     pub document: Document,
     pub report: Report,
-    /// The findings that its flows and the baseline have added.
-    pub added: Vec<Finding>,
+    /// The findings that a live reporter has not had yet.
+    pub findings: Vec<Finding>,
+}
+
+impl Checked {
+    pub fn new(document: Document, report: Report) -> Self {
+        Self { document, report, findings: Vec::new() }
+    }
+
+    pub fn row(&self) -> Row<'_> {
+        Row { document: &self.document, report: &self.report }
+    }
 }
 
 impl Across {
-    /// Starts with the flows that the run knows. A run that fails fast never waits.
+    /// Starts with the flows that the run knows.
     pub fn new(run: &Run, may_wait: bool) -> Self {
         let options = &run.options;
         let (mut flows, waiting) = (Flows::new(options), WaitingReports::new(options));
         run.flows.iter().for_each(|flow| flows.add(&mut waiting.unpack(flow)));
-        Self {
-            slates: Slates::new(options),
-            flows,
-            claims: run.baseline.as_ref().map(Claims::new),
-            waiting,
-            may_wait: may_wait && !options.fail_fast,
-        }
+        Self { slates: Slates::new(options), flows, claims: run.baseline.as_ref().map(Claims::new), waiting, may_wait }
     }
 
     pub fn memory(&self) -> u64 {
@@ -50,9 +54,9 @@ impl Across {
         self.waiting.unpack(report)
     }
 
-    /// Takes the next document. Returns the findings that it has gained so far, and whether its row is ready.
-    /// If not, [`release`](Self::release) gives the row later.
-    pub fn admit(&mut self, document: &Document, report: &mut Report) -> (Vec<Finding>, bool) {
+    /// Takes the next document, and returns whether its row is ready. If not, [`release`](Self::release) gives it later.
+    pub fn admit(&mut self, checked: &mut Checked) -> bool {
+        let Checked { document, report, findings } = checked;
         // Of a file that could not be opened, only the name tells what it holds.
         let is_named_flow = |name: &OsStr| name.to_string_lossy().split(['.', '-', '_']).any(|word| word == "flow");
         if report.reason().is_some() && document.start.is_none() && document.path.file_name().is_some_and(is_named_flow)
@@ -61,23 +65,22 @@ impl Across {
         }
         self.flows.add(report);
         report.name_in_slate(|| document.name());
-        let mut added = self.slates.compare(report);
+        findings.extend(self.slates.compare(report));
         let may_lose_entry = self.claims.as_mut().is_some_and(|claims| claims.admit(document, report));
         let is_ready = !self.may_wait || self.waiting.is_empty() && !may_lose_entry && !self.flows.could_change(report);
         if is_ready {
-            added.extend(self.finish(document, report));
+            self.finish(checked);
         } else {
             let label = postcard::to_allocvec(document).expect("plain data can be packed");
             self.waiting.push(&label, report);
         }
-        (added, is_ready)
+        is_ready
     }
 
-    /// Gives a report its last findings, and returns them. The baseline comes last, since it may know of the others.
-    fn finish(&mut self, document: &Document, report: &mut Report) -> Vec<Finding> {
-        let mut added = self.flows.compare(report);
-        added.extend(self.claims.iter_mut().flat_map(|claims| claims.excuse(document, report)));
-        added
+    /// Gives a report its last findings. The baseline comes last, since it may know of the others.
+    fn finish(&mut self, Checked { document, report, findings }: &mut Checked) {
+        findings.extend(self.flows.compare(report));
+        findings.extend(self.claims.iter_mut().flat_map(|claims| claims.excuse(document, report)));
     }
 
     /// Whether the rows that wait must be released before the inputs end, because they cannot be spilled.
@@ -86,7 +89,7 @@ impl Across {
     }
 
     /// The oldest row that waits.
-    pub fn release(&mut self) -> Option<Released> {
+    pub fn release(&mut self) -> Option<Checked> {
         let (label, mut report) = self.waiting.pop()?;
         let document = label
             .and_then(|label| postcard::from_bytes(&label).ok())
@@ -94,6 +97,8 @@ impl Across {
         if self.is_full() && self.flows.could_change(&report) {
             self.waiting.give_up_on(&mut report);
         }
-        Some(Released { added: self.finish(&document, &mut report), document, report })
+        let mut checked = Checked::new(document, report);
+        self.finish(&mut checked);
+        Some(checked)
     }
 }

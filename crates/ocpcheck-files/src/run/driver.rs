@@ -3,14 +3,13 @@
 
 mod streamed;
 
-use super::Run;
-use super::queue::Queue;
 use super::rows::Rows;
-use super::small::{Checked, Job};
+use super::small::{Job, Outcome, Queue};
+use super::{Checked, Run};
+use crate::content::hint::HEAD;
+use crate::content::lines::{Line, Lines, Next};
 use crate::gate::Original;
-use crate::hint::HEAD;
 use crate::input::InputSource;
-use crate::lines::{Line, Lines, Next};
 use crate::{Content, Document, Input, Kind, Reporter};
 use ocpcheck::Validator;
 use ocpcheck::private::{Lease, WaitingBytes};
@@ -36,7 +35,7 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
         let mut options = run.options.clone();
         Self {
             run,
-            queue: Queue::new(scope, run, rows.is_live(), rows.gate().is_some()),
+            queue: Queue::new(scope, &run.options, rows.reporter.is_live(), rows.gate().is_some()),
             rows,
             lease: options.lease(0),
             validator: Validator::new(options),
@@ -45,9 +44,9 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
         }
     }
 
-    pub fn all(mut self, inputs: impl IntoIterator<Item = Input>) -> Result<(), R::Error> {
+    pub fn check_all(mut self, inputs: impl IntoIterator<Item = Input>) -> Result<(), R::Error> {
         for input in inputs {
-            self.take(input)?;
+            self.check_input(input)?;
             if self.rows.is_over {
                 break;
             }
@@ -56,7 +55,7 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
         self.rows.release()
     }
 
-    fn take(&mut self, input: Input) -> Result<(), R::Error> {
+    fn check_input(&mut self, input: Input) -> Result<(), R::Error> {
         self.rows.with_gate(|gate| gate.admit(&input))?;
         self.reserved_by_inputs = input.reserved;
         let is_cancelled = self.run.options.cancel.is_cancelled();
@@ -66,7 +65,7 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
         {
             match input.kind() {
                 Kind::Document if self.queue.takes(&input, size) => return self.enqueue(Job::File { input, size }),
-                Kind::Lines => return self.lines(input),
+                Kind::Lines => return self.check_lines(input),
                 _ => {}
             }
         }
@@ -82,27 +81,26 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
             None if self.rows.gate().is_some_and(|gate| gate.is_endless(&input)) => {
                 self.rows.let_wait(false)?;
                 if self.drain()? {
-                    self.lines(input)?;
+                    self.check_lines(input)?;
                 }
                 self.drain()?;
                 self.rows.let_wait(true)
             }
-            None => self.lines(input),
+            None => self.check_lines(input),
         }
     }
 
     fn open(&mut self, input: Input) -> (Document, Content) {
-        let (path, is_file) = (input.path.clone(), matches!(input.source, InputSource::File { .. }));
-        let (has_path, is_journal) = (input.has_path, input.kind() == Kind::Journal);
-        let (options, progress) = (&self.run.options, self.run.progress.as_ref());
+        let (document, is_file) = (Document::of(&input), matches!(input.source, InputSource::File { .. }));
+        let options = &self.run.options;
         let content = match self.rows.gate() {
             Some(gate) => {
                 let waiting = (!gate.is_endless(&input)).then(|| crate::waiting_bytes("the archive", options));
-                input.open_for_gate(options.max_memory, progress, waiting)
+                input.open_for_gate(options.max_memory, waiting)
             }
-            None => input.open_with(options.max_memory, progress),
+            None => input.open(options),
         };
-        (Document { has_path, is_journal, ..Document::whole(path, is_file && content.as_file().is_some()) }, content)
+        (Document { is_plain_file: is_file && content.as_file().is_some(), ..document }, content)
     }
 
     /// A place for the bytes of a document that is streamed, if a gate wants them.
@@ -110,7 +108,7 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
         self.rows.gate().map(|_| crate::waiting_bytes("the document", &self.run.options))
     }
 
-    fn lines(&mut self, input: Input) -> Result<(), R::Error> {
+    fn check_lines(&mut self, input: Input) -> Result<(), R::Error> {
         let size = input.size();
         let (mut file, content) = self.open(input);
         let content = content.read_ahead();
@@ -208,15 +206,12 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
                 None => self.check_in_turn(&job)?,
             };
             match (outcome, job) {
-                (Some(Checked { document, report, announced, file }), job) => {
-                    let bytes = match &job {
-                        Job::Line { line, .. } => line.with_indent(),
-                        Job::File { size, .. } => {
-                            self.run.progress.iter().for_each(|progress| progress.add(*size));
-                            &file
-                        }
-                    };
-                    self.rows.add(document, announced, report, Some(Original::InMemory(bytes)))?;
+                (Some((checked, file)), Job::File { input, size }) => {
+                    input.progress.inspect(|progress| progress.add(size));
+                    self.rows.add(checked, Some(Original::InMemory(&file)))?;
+                }
+                (Some((checked, _)), Job::Line { line, .. }) => {
+                    self.rows.add(checked, Some(Original::InMemory(line.with_indent())))?;
                 }
                 (None, Job::File { input, .. }) => {
                     let waiting = batch.memory + self.queue.settle();
@@ -226,16 +221,16 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
                 (None, Job::Line { .. }) => unreachable!("a line is in memory already"),
             }
         }
-        if self.rows.is_live() { self.rows.flush() } else { self.rows.report_written() }.map(|()| true)
+        if self.rows.reporter.is_live() { self.rows.flush() } else { self.rows.report_written() }.map(|()| true)
     }
 
     /// Checks a small document whose findings found no room to wait in, so that they go straight to the reporter.
-    fn check_in_turn(&mut self, job: &Job) -> Result<Option<Checked>, R::Error> {
+    fn check_in_turn(&mut self, job: &Job) -> Result<Option<Outcome>, R::Error> {
         let (checker, mut buffer) = (self.queue.checker.clone(), Vec::new());
         let Some((document, json)) = checker.load(job, &mut buffer) else { return Ok(None) };
         let bytes = streamed::Bytes::Reader(&mut &*json);
         let report = streamed::watch(&mut self.rows, checker.validator(&document), &document, bytes)?;
-        Ok(Some(checker.outcome(document, json, report, Vec::new())))
+        Ok(Some(checker.outcome(Checked::new(document, report), json)))
     }
 
     /// Gives a row to what could not be read, or is empty.

@@ -1,22 +1,21 @@
 //! Takes each input to its rows: small documents side by side, and a large one as a stream.
 
-pub(crate) mod across;
+mod across;
 mod driver;
-mod queue;
+mod follow;
 mod rows;
 mod small;
 
-use crate::advice::Remedy;
+pub(crate) use across::{Across, Checked};
+pub(crate) use rows::Gated;
+
 use crate::baseline::Baseline;
-use crate::gate::Gate;
-use crate::staging::refusal;
-use crate::{Document, Input, Kind, Progress, Reporter, Row, wording};
-use across::Across;
+use crate::wording::{more_memory, refusal};
+use crate::{Document, Input, Kind, Reporter, Row};
 use ocpcheck::private::{Lease, PackedReport};
 use ocpcheck::{Options, Validator};
-use rows::{Gated, Rows};
+use rows::Rows;
 use std::io;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 /// What finding the inputs and splitting lines take, at most, under a budget that is only just enough.
@@ -26,7 +25,6 @@ const READING: u64 = 512 << 10;
 #[derive(Clone, Debug)]
 pub struct Run {
     pub(crate) options: Options,
-    progress: Option<Progress>,
     pub(crate) baseline: Option<Arc<Baseline>>,
     /// The flow documents that are known before all inputs.
     flows: Vec<Arc<PackedReport>>,
@@ -38,12 +36,12 @@ impl Run {
     /// A run with these options, lowered to what the machine allows.
     pub fn new(mut options: Options) -> Self {
         options.fit_to_machine();
-        Self { options, progress: None, baseline: None, flows: Vec::new(), leases: Default::default() }
+        Self { options, baseline: None, flows: Vec::new(), leases: Default::default() }
     }
 
     /// Leaves out of each document's row the findings that the baseline knows of. Its memory counts in the budget.
     pub fn with_baseline(mut self, baseline: Baseline) -> Self {
-        baseline.prepare(&mut self.options);
+        self.options.baseline = baseline.counts.iter().cloned().collect();
         self.leases.0 = Some(self.options.lease(baseline.memory()).into());
         self.baseline = Some(Arc::new(baseline));
         self
@@ -56,7 +54,7 @@ impl Run {
         let mut options = self.options.clone();
         (options.partial, options.fail_fast, options.expect_ocp, options.max_findings) = (false, false, None, Some(0));
         options.baseline = Default::default();
-        Run::new(options).check_with(None, [input], &mut |row: &Row<'_>| {
+        Run::new(options).drive(None, None, [input], &mut |row: &Row<'_>| {
             if !row.report.has_flow() || row.lost_lines() > 0 {
                 return Err(why_no_flow(row));
             }
@@ -68,12 +66,6 @@ impl Run {
         Ok(self)
     }
 
-    /// Starts to count the bytes that are read, and returns the count.
-    #[doc(hidden)]
-    pub fn progress(&mut self) -> Progress {
-        self.progress.get_or_insert_default().clone()
-    }
-
     /// Reports a row for each document, in order, and compares those of one slate, and each run with its flows.
     ///
     /// A bad or unreadable input is a row like any other. The run ends early with the first row that has an error under
@@ -83,7 +75,8 @@ impl Run {
         inputs: impl IntoIterator<Item = Input>,
         reporter: &mut R,
     ) -> Result<(), R::Error> {
-        self.check_with(Some(Across::new(self, reporter.can_wait())), inputs, reporter)
+        let may_wait = reporter.can_wait() && !self.options.fail_fast;
+        self.drive(Some(Across::new(self, may_wait)), None, inputs, reporter)
     }
 
     /// Like [`check`](Self::check) for one input whose plain bytes are `json`, without setting up what only many need.
@@ -93,60 +86,33 @@ impl Run {
         if input.kind() != Kind::Document || !self.flows.is_empty() || self.baseline.is_some() {
             return None;
         }
-        let mut document = Document { has_path: input.has_path, ..Document::whole(input.path.clone(), false) };
+        let mut document = Document::of(input);
         let report = Validator::new(self.options.clone()).validate(json);
         small::add_hint(&mut document, &report, json);
         Some(reporter(&Row { document: &document, report: &report }))
     }
 
-    /// Like [`check`](Self::check), and without `across` compares nothing.
-    pub(crate) fn check_with<R: Reporter>(
+    /// Like [`check`](Self::check). Without `across` it compares nothing, and a gate gets each document's bytes.
+    pub(crate) fn drive<R: Reporter>(
         &self,
         across: Option<Across>,
+        gated: Option<Gated<'_, '_, R::Error>>,
         inputs: impl IntoIterator<Item = Input>,
         reporter: &mut R,
     ) -> Result<(), R::Error> {
-        self.drive(Rows::new(&self.options, across, None, reporter), inputs)
-    }
-
-    /// Like [`check`](Self::check), and gives each document's bytes to a gate. Its documents wait for flows
-    /// whatever the reporter says, since one that has gone on cannot be called back. The budget must hold the
-    /// decoder of each of the `archives`.
-    pub(crate) fn check_through<R: Reporter<Error: From<io::Error>>>(
-        &self,
-        gate: &mut Gate<'_>,
-        archives: &[PathBuf],
-        inputs: impl IntoIterator<Item = Input>,
-        reporter: &mut R,
-    ) -> Result<(), R::Error> {
-        let mut run = self.clone();
-        let _lease = run.options.lease(gate.memory());
-        let decoders =
-            archives.iter().map(|path| Input::file(path).open_for_gate(run.options.max_memory, None, None).memory());
-        require_budget(&run.options, decoders.max().unwrap_or(0))?;
-        let (mut across, gated) =
-            (Across::new(&run, true), Gated { gate, unwritten: Vec::new(), fail: R::Error::from });
-        across.may_wait = true;
-        run.drive(Rows::new(&run.options, Some(across), Some(gated), reporter), inputs)
-    }
-
-    fn drive<R: Reporter>(
-        &self,
-        rows: Rows<'_, '_, R>,
-        inputs: impl IntoIterator<Item = Input>,
-    ) -> Result<(), R::Error> {
-        std::thread::scope(|scope| driver::Driver::new(scope, self, rows).all(inputs))
+        let rows = Rows { reporter, options: &self.options, across, gated, unwritten: Vec::new(), is_over: false };
+        std::thread::scope(|scope| driver::Driver::new(scope, self, rows).check_all(inputs))
     }
 }
 
 /// Refuses a budget that leaves no room for a check beside a gate and a `decoder`. Under it, valid documents would be
 /// rejected.
-fn require_budget(options: &Options, decoder: u64) -> io::Result<()> {
+pub(crate) fn require_budget(options: &Options, decoder: u64) -> io::Result<()> {
     let mut options = options.clone();
     let _lease = options.lease(decoder + READING);
     let Some(needed) = options.budget_needed() else { return Ok(()) };
     // A decoder's window may grow with the budget.
-    let advice = wording::remedy(Remedy::MoreMemory(needed + if decoder > 0 { needed / 8 } else { 0 }));
+    let advice = more_memory(needed + if decoder > 0 { needed / 8 } else { 0 });
     Err(refusal(format!(
         "the memory budget is too small to check beside the buffers of a gate and its archives ({advice})"
     )))
@@ -161,5 +127,5 @@ fn why_no_flow(row: &Row<'_>) -> io::Error {
              a whole version and no lone surrogate"
         ),
     };
-    io::Error::new(io::ErrorKind::InvalidInput, message)
+    refusal(message)
 }

@@ -1,29 +1,29 @@
 //! Takes checked documents in order: compares them with each other, gives them to any gate, and reports them.
 
-use super::across::{Across, Released};
+use super::across::{Across, Checked};
 use crate::gate::{Gate, Original};
-use crate::{Document, Reporter, Row};
-use ocpcheck::{Code, Finding, Options, Reason, Report};
+use crate::{Document, Reporter};
+use ocpcheck::{Code, Finding, Options, Reason};
 use std::io;
 
 /// Rows that have waited are reported once they and their findings are so many.
 const RELEASED_AT_ONCE: u64 = 64;
 
-/// A gate, and the rows whose documents it has not written out yet.
-pub(super) struct Gated<'a, 'd, E> {
+/// A gate, for a reporter whose errors are `E`.
+pub(crate) struct Gated<'a, 'd, E> {
     pub gate: &'a mut Gate<'d>,
-    /// Each row with the findings that a live reporter gets before it.
-    pub unwritten: Vec<(Document, Vec<Finding>, Report)>,
     /// Makes the reporter's error of the gate's.
     pub fail: fn(io::Error) -> E,
 }
 
 pub(super) struct Rows<'a, 'd, R: Reporter> {
-    reporter: &'a mut R,
-    options: &'a Options,
+    pub reporter: &'a mut R,
+    pub options: &'a Options,
     /// The rules across documents, or `None` if another process applies them.
-    across: Option<Across>,
-    gated: Option<Gated<'a, 'd, R::Error>>,
+    pub across: Option<Across>,
+    pub gated: Option<Gated<'a, 'd, R::Error>>,
+    /// The rows whose documents the gate has not written out yet.
+    pub unwritten: Vec<Checked>,
     /// Whether fail-fast has met an error, or the run was cancelled.
     pub is_over: bool,
 }
@@ -34,20 +34,7 @@ fn is_timely(finding: &Finding) -> bool {
     finding.code != Code::E001 || finding.position.offset >= 32 && finding.message.starts_with("not JSON")
 }
 
-impl<'a, 'd, R: Reporter> Rows<'a, 'd, R> {
-    pub fn new(
-        options: &'a Options,
-        across: Option<Across>,
-        gated: Option<Gated<'a, 'd, R::Error>>,
-        reporter: &'a mut R,
-    ) -> Self {
-        Self { reporter, options, across, gated, is_over: false }
-    }
-
-    pub fn is_live(&self) -> bool {
-        self.reporter.is_live()
-    }
-
+impl<'d, R: Reporter> Rows<'_, 'd, R> {
     pub fn gate(&mut self) -> Option<&mut Gate<'d>> {
         self.gated.as_mut().map(|gated| &mut *gated.gate)
     }
@@ -71,56 +58,44 @@ impl<'a, 'd, R: Reporter> Rows<'a, 'd, R> {
         self.reporter.flush()
     }
 
-    fn announce(&mut self, document: &Document, findings: Vec<Finding>) -> Result<(), R::Error> {
-        let mut timely = findings.into_iter().filter(is_timely);
-        timely.try_for_each(|finding| match self.reporter.is_live() {
+    /// Gives a live reporter the findings that it has not had yet.
+    fn announce(&mut self, Checked { document, findings, .. }: &mut Checked) -> Result<(), R::Error> {
+        findings.drain(..).filter(is_timely).try_for_each(|finding| match self.reporter.is_live() {
             true => self.reporter.finding(document, &document.place(finding)),
             false => Ok(()),
         })
     }
 
-    /// Takes the next checked document, and its bytes if it has any for a gate. `findings` are those that a live
-    /// reporter has not had yet.
-    pub fn add(
-        &mut self,
-        document: Document,
-        mut findings: Vec<Finding>,
-        mut report: Report,
-        original: Option<Original<'_>>,
-    ) -> Result<(), R::Error> {
+    fn report(&mut self, mut checked: Checked) -> Result<(), R::Error> {
+        self.announce(&mut checked)?;
+        self.reporter.row(&checked.row())
+    }
+
+    /// Takes the next checked document, and its bytes if it has any for a gate.
+    pub fn add(&mut self, mut checked: Checked, original: Option<Original<'_>>) -> Result<(), R::Error> {
         if self.is_over {
             return Ok(());
         }
-        let (added, is_ready) = self.across.as_mut().map_or((Vec::new(), true), |it| it.admit(&document, &mut report));
-        findings.extend(added);
-        if let Some((gate, start)) = self.gate().zip(document.start).filter(|_| report.is_ok()) {
+        let is_ready = self.across.as_mut().is_none_or(|across| across.admit(&mut checked));
+        if let Some((gate, start)) = self.gate().zip(checked.document.start).filter(|_| checked.report.is_ok()) {
             gate.passed_lines.note(start.line);
         }
         if is_ready {
-            return self.put(document, findings, report, original);
+            return self.put(checked, original);
         }
-        self.is_over = report.reason() == Some(Reason::Cancelled);
+        self.is_over = checked.report.reason() == Some(Reason::Cancelled);
         self.report_written()?;
         self.with_gate(|gate| gate.hold(original))?;
-        self.announce(&document, findings)?;
+        self.announce(&mut checked)?;
         if self.across.as_ref().is_some_and(Across::is_full) { self.release() } else { Ok(()) }
     }
 
     /// Takes a document whose verdict is final. With a gate its row waits until the bytes are written out, so that no
     /// row tells of a document that a full disk has swallowed.
-    fn put(
-        &mut self,
-        document: Document,
-        findings: Vec<Finding>,
-        report: Report,
-        original: Option<Original<'_>>,
-    ) -> Result<(), R::Error> {
+    fn put(&mut self, checked: Checked, original: Option<Original<'_>>) -> Result<(), R::Error> {
+        let (row, report) = (checked.row(), &checked.report);
         self.is_over |= self.options.fail_fast && report.errors() > 0 || report.reason() == Some(Reason::Cancelled);
-        let row = Row { document: &document, report: &report };
-        let Some(gate) = self.gate() else {
-            self.announce(&document, findings)?;
-            return self.reporter.row(&row);
-        };
+        let Some(gate) = self.gate() else { return self.report(checked) };
         gate.set_underway(true);
         if gate.writes_rejects_at_once() && !row.passes() {
             self.report_written()?;
@@ -130,19 +105,17 @@ impl<'a, 'd, R: Reporter> Rows<'a, 'd, R> {
             drop(self.report_written());
             return Err(error);
         }
-        self.gated.as_mut().expect("there is a gate").unwritten.push((document, findings, report));
+        self.unwritten.push(checked);
         Ok(())
     }
 
     /// Writes out the gate's documents, and then reports their rows.
     pub fn report_written(&mut self) -> Result<(), R::Error> {
-        let Some(gated) = self.gated.as_mut().filter(|gated| !gated.unwritten.is_empty()) else { return Ok(()) };
-        let rows = std::mem::take(&mut gated.unwritten);
-        self.with_gate(Gate::write_out)?;
-        rows.into_iter().try_for_each(|(document, findings, report)| {
-            self.announce(&document, findings)?;
-            self.reporter.row(&Row { document: &document, report: &report })
-        })
+        let rows = std::mem::take(&mut self.unwritten);
+        if !rows.is_empty() {
+            self.with_gate(Gate::write_out)?;
+        }
+        rows.into_iter().try_for_each(|checked| self.report(checked))
     }
 
     /// Writes out the documents and the reports so far.
@@ -155,10 +128,10 @@ impl<'a, 'd, R: Reporter> Rows<'a, 'd, R> {
     pub fn release(&mut self) -> Result<(), R::Error> {
         let mut unreported = 0;
         while !(self.gated.is_some() && (self.is_over || self.options.cancel.is_cancelled()))
-            && let Some(Released { document, report, added }) = self.across.as_mut().and_then(Across::release)
+            && let Some(checked) = self.across.as_mut().and_then(Across::release)
         {
-            unreported += 1 + report.errors() + report.warnings();
-            self.put(document, added, report, Some(Original::Held))?;
+            unreported += 1 + checked.report.errors() + checked.report.warnings();
+            self.put(checked, Some(Original::Held))?;
             if unreported >= RELEASED_AT_ONCE {
                 unreported = 0;
                 self.report_written()?;

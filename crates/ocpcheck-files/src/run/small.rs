@@ -1,33 +1,39 @@
-//! Checks a small document whole, on one thread.
+//! Small documents wait in batches, to be checked side by side while the caller's thread reads and reports.
 
-use super::Run;
+use super::Checked;
 use crate::content::Archive;
-use crate::hint::Hint;
-use crate::lines::Line;
+use crate::content::hint::Hint;
+use crate::content::lines::Line;
 use crate::{Document, Input};
-use ocpcheck::{Cancel, Cause, Finding, Report, Validator};
+use ocpcheck::private::{self, MAX_THREADS, OrderedPool};
+use ocpcheck::{Cancel, Cause, Finding, Options, Report, Validator};
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::thread::Scope;
 
+const BATCH_JOBS: usize = 32;
+const BATCH_BYTES: usize = 256 << 10;
+const BATCHES_PER_THREAD: usize = 4;
+const BUDGET_PER_THREAD: u64 = 8 << 20;
+/// Checking can take 500 times a document's bytes, and the threads together may have a quarter of the budget.
+const BUDGET_PER_BYTE: u64 = 2048;
+/// Outcomes that wait may take one part in this many of the budget.
+const WAITING_SHARE: u64 = 16;
 /// The memory that a report holds beside its findings.
 const REPORT: usize = 2 << 10;
 
+/// A small document that is to be checked.
 pub(super) enum Job {
     File { input: Input, size: u64 },
     Line { document: Document, line: Line },
 }
 
-/// The outcome of a job, which waits for its turn to be reported.
-pub(super) struct Checked {
-    pub document: Document,
-    pub report: Report,
-    /// The findings that a live report would have been told, in that order.
-    pub announced: Vec<Finding>,
-    /// The bytes of a file, if a gate wants them. A line stays in its job.
-    pub file: Vec<u8>,
-}
+/// A checked job, with the bytes of its file if a gate wants them. A line stays in its job.
+pub(super) type Outcome = (Checked, Vec<u8>);
 
+/// Checks one small document at a time, on any thread.
 pub(super) struct Checker {
     /// The validator for a document that may still grow.
     growing: Validator,
@@ -37,6 +43,8 @@ pub(super) struct Checker {
     has_gate: bool,
     /// The length of the longest document that counts as small.
     pub largest: usize,
+    /// The memory that the outcomes of one batch may take.
+    room_per_batch: usize,
 }
 
 /// The memory of a finding in a list. It counts twice, since the list grows by doubling.
@@ -51,18 +59,6 @@ fn memory_of_cause(cause: &Cause) -> usize {
 }
 
 impl Checker {
-    pub fn new(run: &Run, is_live: bool, has_gate: bool, largest: usize) -> Self {
-        let mut growing = run.options.clone();
-        growing.threads = 1;
-        if has_gate {
-            // What a gate has taken from a pipe is nowhere else, and the few documents in the queue take no time.
-            growing.cancel = Cancel::default();
-        }
-        let mut ended = growing.clone();
-        ended.partial = false;
-        Self { growing: Validator::new(growing), ended: Validator::new(ended), is_live, has_gate, largest }
-    }
-
     pub fn validator(&self, document: &Document) -> &Validator {
         if document.may_grow { &self.growing } else { &self.ended }
     }
@@ -103,7 +99,7 @@ impl Checker {
     }
 
     /// Checks a document, and takes the outcome's memory out of `room`. Returns `None` if its findings do not fit.
-    pub fn check(&self, document: Document, json: &[u8], room: &mut usize) -> Option<Checked> {
+    fn check(&self, document: Document, json: &[u8], room: &mut usize) -> Option<Outcome> {
         let (validator, mut announced) = (self.validator(&document), Vec::new());
         let mut used = REPORT;
         let keep = |finding: &Finding| {
@@ -116,16 +112,16 @@ impl Checker {
             used += report.findings().flatten().map(|finding| memory(&finding)).sum::<usize>();
             used += report.causes().iter().map(memory_of_cause).sum::<usize>();
         }
-        let checked = self.outcome(document, json, report, announced);
-        *room =
-            room.checked_sub(used + checked.file.len() + 2 * ocpcheck::private::deferred_memory(&checked.report))?;
-        Some(checked)
+        used += 2 * private::deferred_memory(&report);
+        let (checked, file) = self.outcome(Checked { document, report, findings: announced }, json);
+        *room = room.checked_sub(used + file.len())?;
+        Some((checked, file))
     }
 
-    pub fn outcome(&self, mut document: Document, json: &[u8], report: Report, announced: Vec<Finding>) -> Checked {
-        add_hint(&mut document, &report, json);
-        let file = if self.has_gate && document.start.is_none() { json.to_vec() } else { Vec::new() };
-        Checked { document, report, announced, file }
+    pub fn outcome(&self, mut checked: Checked, json: &[u8]) -> Outcome {
+        add_hint(&mut checked.document, &checked.report, json);
+        let file = if self.has_gate && checked.document.start.is_none() { json.to_vec() } else { Vec::new() };
+        (checked, file)
     }
 }
 
@@ -133,5 +129,111 @@ impl Checker {
 pub(super) fn add_hint(document: &mut Document, report: &Report, json: &[u8]) {
     if document.start.is_none() && Hint::could_explain(report) {
         document.hint = Hint::of(json);
+    }
+}
+
+/// Jobs, and the outcomes of the first so many. The caller's thread checks the rest, each in its turn.
+pub(super) struct Batch {
+    pub jobs: Vec<Job>,
+    /// An outcome is `None` for a file that must be streamed.
+    pub outcomes: Vec<Option<Outcome>>,
+    /// The memory that the outcomes take.
+    pub memory: usize,
+}
+
+struct BatchJob {
+    jobs: Vec<Job>,
+    checker: Arc<Checker>,
+}
+
+impl private::Job for BatchJob {
+    type Done = Batch;
+    /// The buffer that files are read into.
+    type Tools = Vec<u8>;
+
+    fn run(self, buffer: &mut Vec<u8>) -> Batch {
+        let (mut room, checker) = (self.checker.room_per_batch, self.checker);
+        let mut outcomes = Vec::with_capacity(self.jobs.len());
+        outcomes.extend(self.jobs.iter().map_while(|job| match checker.load(job, buffer) {
+            Some((document, json)) => checker.check(document, json, &mut room).map(Some),
+            None => Some(None),
+        }));
+        Batch { jobs: self.jobs, outcomes, memory: checker.room_per_batch - room }
+    }
+}
+
+/// Gathers small documents into batches for the pool.
+pub(super) struct Queue<'scope, 'env> {
+    pool: OrderedPool<'scope, 'env, BatchJob>,
+    pub checker: Arc<Checker>,
+    /// The batch that is being filled.
+    open: Vec<Job>,
+    open_bytes: usize,
+    /// The buffer that the caller's thread reads files into.
+    buffer: Vec<u8>,
+}
+
+impl<'scope, 'env> Queue<'scope, 'env> {
+    pub fn new(scope: &'scope Scope<'scope, 'env>, options: &Options, is_live: bool, has_gate: bool) -> Self {
+        let budget = options.max_memory.saturating_sub(options.reserved());
+        let threads = (options.threads as u64).min(budget / BUDGET_PER_THREAD).clamp(1, MAX_THREADS as u64);
+        let largest = (budget / BUDGET_PER_BYTE / threads).clamp(4 << 10, 1 << 20) as usize;
+        let room_per_batch = (budget / WAITING_SHARE / threads / BATCHES_PER_THREAD as u64).min(8 << 20) as usize;
+        let mut growing = options.clone();
+        growing.threads = 1;
+        if has_gate {
+            // What a gate has taken from a pipe is nowhere else, and the few documents in the queue take no time.
+            growing.cancel = Cancel::default();
+        }
+        let mut ended = growing.clone();
+        ended.partial = false;
+        let [growing, ended] = [growing, ended].map(Validator::new);
+        Self {
+            pool: OrderedPool::new(scope, threads as usize, BATCHES_PER_THREAD),
+            checker: Arc::new(Checker { growing, ended, is_live, has_gate, largest, room_per_batch }),
+            open: Vec::new(),
+            open_bytes: 0,
+            buffer: Vec::new(),
+        }
+    }
+
+    /// Whether a file of this size is likely to be small.
+    pub fn takes(&self, input: &Input, size: u64) -> bool {
+        input.name.expected_bytes(size) <= self.checker.largest as u64
+    }
+
+    pub fn push(&mut self, job: Job) {
+        self.open_bytes += match &job {
+            Job::File { input, size } => input.name.expected_bytes(*size) as usize,
+            Job::Line { line, .. } => line.bytes().len(),
+        };
+        self.open.reserve_exact(BATCH_JOBS - self.open.len());
+        self.open.push(job);
+        if self.open.len() == BATCH_JOBS || self.open_bytes >= BATCH_BYTES {
+            self.submit();
+        }
+    }
+
+    /// Lets the threads have the open batch.
+    pub fn submit(&mut self) {
+        if self.open.is_empty() {
+            return;
+        }
+        self.pool.submit(BatchJob { jobs: std::mem::take(&mut self.open), checker: self.checker.clone() });
+        self.open_bytes = 0;
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.pool.is_full()
+    }
+
+    /// Waits for the oldest batch.
+    pub fn pop(&mut self) -> Option<Batch> {
+        self.pool.next(&mut self.buffer)
+    }
+
+    /// Waits until no thread is at work, and returns the memory that the waiting outcomes take.
+    pub fn settle(&mut self) -> usize {
+        self.pool.finish_all(&mut self.buffer).map(|batch| batch.memory).sum()
     }
 }

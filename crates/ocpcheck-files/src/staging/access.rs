@@ -14,7 +14,7 @@ const EVERYONE: u32 = 0o666;
 
 /// A file's owner, group, mode and ACL.
 #[derive(Clone, Debug)]
-pub(super) struct Access {
+pub(crate) struct Access {
     owner: u32,
     group: u32,
     mode: u32,
@@ -57,17 +57,20 @@ impl Access {
         self.acl.is_none() && self.mode & 0o044 == 0o044
     }
 
-    /// Makes `options` create a file that is no more open than `limit`, nor than the umask allows.
-    pub fn restrict(options: &mut OpenOptions, is_replacement: bool, limit: Option<&Self>) {
+    /// Options that create a file which is no more open than `limit`, nor than the umask allows. A replacement starts
+    /// private, and gets its forerunner's access later.
+    pub fn options(is_replacement: bool, limit: Option<&Self>) -> OpenOptions {
+        let mut options = OpenOptions::new();
         options.mode(match limit {
             _ if is_replacement => OWNER_ONLY,
             Some(limit) if limit.is_public() => OWNER_ONLY | for_any_group(limit.mode) & EVERYONE,
             Some(_) => OWNER_ONLY,
             None => EVERYONE,
         });
+        options
     }
 
-    /// Gives a new file in `folder` this input's group, if that has rights which [`restrict`](Self::restrict) withheld.
+    /// Gives a new file in `folder` this input's group, if that has rights which [`options`](Self::options) withheld.
     /// The group bits of an input with an ACL are not its group's, so its result stays private.
     pub fn share_with_group(&self, file: &File, folder: &Path) {
         let mode = self.mode & EVERYONE;

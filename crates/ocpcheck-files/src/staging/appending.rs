@@ -1,9 +1,9 @@
 //! Adds to a file that other gates may add to as well, and that may be rotated or deleted meanwhile.
 
-use super::{Access, AccessLimit, refusal};
-use crate::archive::Archive;
-use crate::content::ArchiveEnd;
-use crate::identity::{FileId, destination};
+use super::Access;
+use crate::content::{Archive, Ending, head_of};
+use crate::input::{FileId, destination};
+use crate::wording::refusal;
 use serde::de::IgnoredAny;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
@@ -23,7 +23,8 @@ pub(super) struct Appended {
     file: File,
     /// The compression that the name promises.
     archive: Option<Archive>,
-    limit: AccessLimit,
+    /// How open the file may be if it is made anew.
+    limit: Option<Access>,
     max_memory: u64,
     /// The file's length when it was last known to end well. Any other length is the work of another writer.
     sound_length: Option<u64>,
@@ -35,29 +36,20 @@ pub(super) struct Appended {
     pub notes: Vec<String>,
 }
 
-/// How a file ends.
-#[derive(PartialEq, Eq)]
-enum End {
-    Whole,
-    WithinLine,
-    /// Nothing that is added could be read.
-    Torn,
-}
-
 impl Appended {
     /// Opens or creates the file, and makes sure that it can be added to.
     pub fn open(
         path: &Path,
         archive: Option<Archive>,
         must_be_empty: bool,
-        limit: &AccessLimit,
+        limit: Option<&Access>,
         max_memory: u64,
     ) -> io::Result<Self> {
         let mut appended = Self {
             path: path.into(),
             file: open(path, limit, None)?,
             archive,
-            limit: limit.clone(),
+            limit: limit.cloned(),
             max_memory,
             sound_length: None,
             turn: None,
@@ -89,7 +81,7 @@ impl Appended {
         self.turn = Some(length..length);
         #[cfg(unix)]
         drop(self.archive.is_none().then(|| self.file.set_xattr(MARK, b"1")));
-        Ok(end == End::WithinLine)
+        Ok(end == Ending::WithinLine)
     }
 
     /// Keeps what the turn has added, and lets other writers in.
@@ -119,7 +111,7 @@ impl Appended {
     }
 
     /// Locks the file that the path names now, which is a new one if the old one is torn. Returns its length and its end.
-    fn lock_sound_file(&mut self) -> io::Result<(u64, End)> {
+    fn lock_sound_file(&mut self) -> io::Result<(u64, Ending)> {
         loop {
             // A file system without locks still serves one writer.
             while self.file.lock().is_err_and(|error| error.kind() == ErrorKind::Interrupted) {}
@@ -131,46 +123,46 @@ impl Appended {
                     return Err(error);
                 }
             }
-            self.file = open(&self.path, &self.limit, Some(&self.file))?;
+            self.file = open(&self.path, self.limit.as_ref(), Some(&self.file))?;
             self.sound_length = None;
         }
     }
 
     /// The length and the end of the locked file, or `None` if the path does not name it any more.
-    fn inspect(&mut self) -> io::Result<Option<(u64, End)>> {
+    fn inspect(&mut self) -> io::Result<Option<(u64, Ending)>> {
         let metadata = self.file.metadata()?;
         if FileId::at(&self.path) != Some(FileId::of(&self.path, &metadata)) {
             return Ok(None);
         }
         let length = metadata.len();
-        match if length == 0 || self.sound_length == Some(length) { End::Whole } else { self.end()? } {
-            End::Torn => self.set_aside().map(|()| None),
-            End::WithinLine => Ok(Some((length, End::WithinLine))),
-            End::Whole => Ok(Some((*self.sound_length.insert(length), End::Whole))),
+        match if length == 0 || self.sound_length == Some(length) { Ending::Whole } else { self.end()? } {
+            Ending::Torn => self.set_aside().map(|()| None),
+            Ending::WithinLine => Ok(Some((length, Ending::WithinLine))),
+            Ending::Whole => Ok(Some((*self.sound_length.insert(length), Ending::Whole))),
         }
     }
 
     /// How the file ends. It fails if the bytes are not what the name says.
-    fn end(&mut self) -> io::Result<End> {
+    fn end(&mut self) -> io::Result<Ending> {
         let mut last_byte = [0];
         self.file.seek(SeekFrom::End(-1))?;
         if self.file.read_exact(&mut last_byte).is_err() {
             // A file that may only be written is taken on trust.
-            return Ok(End::Whole);
+            return Ok(Ending::Whole);
         }
-        let ending = ArchiveEnd::of(&self.file, self.max_memory)?;
-        let found = ending.as_ref().map(|ending| ending.archive);
+        self.file.rewind()?;
+        let found = Archive::of(&head_of(&self.file, Archive::MAGIC)?);
+        let ending = found.map(|archive| archive.ending(&self.file, self.max_memory)).transpose()?;
         if found != self.archive {
             let [named, found] = [self.archive, found].map(|archive| archive.map_or("plain text", Archive::name));
             let path = self.path.display();
             return Err(refusal(format!("{path} is named as {named}, but holds {found}; rename or remove it")));
         }
         Ok(match ending {
-            Some(ArchiveEnd { is_torn: true, .. }) => End::Torn,
-            Some(ArchiveEnd { is_within_line: true, .. }) => End::WithinLine,
-            None if last_byte != *b"\n" && self.is_last_line_torn()? => End::Torn,
-            None if last_byte != *b"\n" => End::WithinLine,
-            _ => End::Whole,
+            Some(ending) => ending,
+            None if last_byte == *b"\n" => Ending::Whole,
+            None if self.is_last_line_torn()? => Ending::Torn,
+            None => Ending::WithinLine,
         })
     }
 
@@ -235,8 +227,8 @@ fn ends_in_half_an_object(mut file: &File) -> io::Result<bool> {
 }
 
 /// Opens a file to append to. A new one is no more open than `limit`, or else as open as the `old` one that it follows.
-fn open(path: &Path, limit: &AccessLimit, old: Option<&File>) -> io::Result<File> {
-    let (mut options, old) = (limit.options(old.is_some()), old.and_then(Access::of_file));
+fn open(path: &Path, limit: Option<&Access>, old: Option<&File>) -> io::Result<File> {
+    let (mut options, old) = (Access::options(old.is_some(), limit), old.and_then(Access::of_file));
     options.append(true).read(true);
     if let Some(old) = old
         && let Ok(new) = options.clone().create_new(true).open(destination(path)?.as_deref().unwrap_or(path))

@@ -9,26 +9,25 @@ mod appending;
 #[cfg(not(unix))]
 mod no_access;
 mod sink;
-mod temporaries;
 
 pub use sink::Destination;
 pub(crate) use sink::{Mode, Sink};
-pub use temporaries::{remove_temporaries, track_temporaries};
 
-use crate::identity::destination;
-use crate::input::TEMPORARY_PREFIX;
-use crate::{Blocking, Input, waiting_bytes};
 #[cfg(unix)]
-use access::Access;
+pub(crate) use access::Access;
 #[cfg(not(unix))]
-use no_access::Access;
+pub(crate) use no_access::Access;
+
+use crate::input::{TEMPORARY_PREFIX, destination};
+use crate::{Blocking, waiting_bytes};
 use ocpcheck::Options;
 use ocpcheck::private::WaitingBytes;
 use std::fs::{File, OpenOptions};
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use tempfile::{Builder, TempPath};
-use temporaries::{Temporaries, unless_ending};
 
 /// A file that is written under a temporary name beside its path, so that a failure or a kill leaves the old one whole.
 ///
@@ -55,50 +54,25 @@ struct Staged {
     may_overwrite: bool,
 }
 
-/// How open a new target may be: no more than any of the files whose bytes it holds.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct AccessLimit(Option<Access>);
-
-impl AccessLimit {
-    pub fn of(input: &Input) -> Self {
-        Self(Access::of_input(input))
-    }
-
-    pub fn narrow_to(&mut self, input: &Input) {
-        self.0 = self.0.take().into_iter().chain(Access::of_input(input)).reduce(Access::common);
-    }
-
-    /// Options that create a file within the limit. A replacement starts private, and gets its forerunner's access later.
-    fn options(&self, is_replacement: bool) -> OpenOptions {
-        let mut options = OpenOptions::new();
-        Access::restrict(&mut options, is_replacement, self.0.as_ref());
-        options
-    }
-}
-
-/// A request that is refused before anything is read or written.
-pub(crate) fn refusal(message: impl Into<String>) -> io::Error {
-    io::Error::new(ErrorKind::InvalidInput, message.into())
-}
-
 impl Target {
     /// Starts a target for `path`. A link is followed, and an existing file keeps its permissions and ACL. A pipe or a
     /// device is written directly. The options say where the bytes wait if the file's folder takes no new file.
     pub fn create(path: &Path, options: &Options) -> io::Result<Self> {
-        Self::stage(path, Some(options), &AccessLimit::default())
+        Self::stage(path, Some(options), None)
     }
 
+    /// A new file is no more open than `limit`.
     /// With `overwriting`, a file that cannot be replaced in one step is written in place at the end. Else that is an error.
-    fn stage(path: &Path, overwriting: Option<&Options>, limit: &AccessLimit) -> io::Result<Self> {
+    fn stage(path: &Path, overwriting: Option<&Options>, limit: Option<&Access>) -> io::Result<Self> {
         let Some(destination) = regular_place(path)? else { return Self::live(path) };
         let exists = destination.exists();
         if exists {
             // A rename would replace even a file that is write-protected.
             OpenOptions::new().write(true).open(&destination)?;
         }
-        let mut options = limit.options(exists);
+        let mut options = Access::options(exists, limit);
         options.read(true).write(true).create_new(true);
-        let mut temporaries = Temporaries::lock();
+        let mut temporaries = lock_temporaries();
         let folder = destination.parent().expect("a destination is in a folder");
         let (file, temporary) = match (temporary_name().make_in(folder, |path| options.open(path)), overwriting) {
             (Err(error), Some(options)) if exists && forbids_renaming(&error) => {
@@ -106,8 +80,11 @@ impl Target {
             }
             (made, _) => made?.into_parts(),
         };
-        temporaries.add(&temporary);
-        if let Some(limit) = limit.0.as_ref().filter(|_| !exists) {
+        if let Some(paths) = &mut temporaries {
+            paths.retain(|path| !matches!(path.try_exists(), Ok(false)));
+            paths.push(temporary.to_path_buf());
+        }
+        if let Some(limit) = limit.filter(|_| !exists) {
             limit.share_with_group(&file, folder);
         }
         Ok(Self(Way::Staged(Staged { file, temporary, destination, may_overwrite: overwriting.is_some() }.into())))
@@ -183,7 +160,7 @@ fn temporary_name() -> Builder<'static, 'static> {
 /// overwrites what the other has written, and it works for a socket, which cannot be opened again.
 #[cfg(unix)]
 fn standard_stream(path: &Path) -> Option<File> {
-    use crate::identity::FileId;
+    use crate::input::FileId;
     use std::os::fd::AsFd;
     let wanted = FileId::at(path)?;
     let streams = [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
@@ -213,4 +190,35 @@ impl Write for Target {
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
+}
+
+static IS_ENDING: OnceLock<Arc<AtomicBool>> = OnceLock::new();
+static TEMPORARIES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// Locks the list of all targets' temporary files, so that [`remove_temporaries`] waits. There is no list and no lock
+/// unless the program has asked for them, so a host that forks is not affected.
+fn lock_temporaries() -> Option<MutexGuard<'static, Vec<PathBuf>>> {
+    IS_ENDING.get().map(|_| TEMPORARIES.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+/// Starts to list temporary files, for a program that removes them when a signal ends it.
+/// Once `is_ending` is set, no target is replaced: the signal may have cut off its input too.
+pub fn track_temporaries(is_ending: Arc<AtomicBool>) {
+    IS_ENDING.get_or_init(|| is_ending);
+}
+
+/// Replaces files, unless a signal has come. One that comes now waits, so that all of them are replaced, and whole.
+fn unless_ending(replace: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    let _temporaries = lock_temporaries();
+    let is_ending = IS_ENDING.get().is_some_and(|flag| flag.load(Ordering::SeqCst));
+    if is_ending { Err(io::Error::other("interrupted by a signal")) } else { replace() }
+}
+
+/// Removes the temporary files. The process must then end, since any other work on a target waits for good.
+pub fn remove_temporaries() {
+    let temporaries = lock_temporaries();
+    for path in temporaries.iter().flat_map(|paths| paths.iter()) {
+        drop(std::fs::remove_file(path));
+    }
+    std::mem::forget(temporaries);
 }

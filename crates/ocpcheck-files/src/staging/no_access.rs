@@ -5,7 +5,7 @@ use std::fs::{File, OpenOptions};
 use std::path::Path;
 
 #[derive(Clone, Debug)]
-pub(super) enum Access {}
+pub(crate) enum Access {}
 
 impl Access {
     pub fn at(_: &Path) -> Option<Self> {
@@ -24,7 +24,9 @@ impl Access {
         self
     }
 
-    pub fn restrict(_: &mut OpenOptions, _is_replacement: bool, _limit: Option<&Self>) {}
+    pub fn options(_is_replacement: bool, _limit: Option<&Self>) -> OpenOptions {
+        OpenOptions::new()
+    }
 
     pub fn share_with_group(&self, _: &File, _folder: &Path) {}
 

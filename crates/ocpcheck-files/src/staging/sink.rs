@@ -1,9 +1,9 @@
 //! Takes documents to a file or a stream: compressed if the name says so, and only whole ones at a time.
 
 use super::appending::Appended;
-use super::{AccessLimit, Target, refusal, regular_place, unless_ending};
-use crate::archive::Archive;
-use crate::waiting_bytes;
+use super::{Access, Target, regular_place, unless_ending};
+use crate::content::Archive;
+use crate::wording::{refusal, waiting_bytes};
 use flate2::write::GzEncoder;
 use ocpcheck::Options;
 use ocpcheck::private::WaitingBytes;
@@ -59,6 +59,8 @@ pub(crate) enum Mode {
 /// Documents on their way. Dropping it discards all that has not been released. After an error it takes nothing more.
 pub(crate) struct Sink<'d> {
     outlet: Outlet<'d>,
+    /// What a live destination gets only when the sink is finished.
+    waiting: Option<Box<WaitingBytes>>,
     /// What errors call the destination. Without a name they are passed on as they are.
     name: Option<String>,
     archive: Option<Archive>,
@@ -74,13 +76,8 @@ pub(crate) struct Sink<'d> {
     has_failed: bool,
 }
 
-struct Outlet<'d> {
-    end: End<'d>,
-    /// What a live destination gets only when the sink is finished.
-    waiting: Option<Box<WaitingBytes>>,
-}
-
-enum End<'d> {
+/// A destination that is open.
+enum Outlet<'d> {
     File(Target),
     Appended(Box<Appended>),
     Stream(&'d mut dyn Write),
@@ -98,23 +95,24 @@ impl<'d> Sink<'d> {
         to: Destination<'to>,
         name: Option<String>,
         mode: Mode,
-        limit: &AccessLimit,
+        limit: Option<&Access>,
         options: &Options,
     ) -> io::Result<Self> {
         let archive = to.path().map(compression).transpose()?.flatten();
         let open_file = |path| match mode {
-            Mode::Replace => Target::stage(path, None, limit).map(End::File),
-            _ if regular_place(path)?.is_none() => Target::live(path).map(End::File),
-            _ => {
-                Ok(End::Appended(Appended::open(path, archive, mode == Mode::Fill, limit, options.max_memory)?.into()))
-            }
+            Mode::Replace => Target::stage(path, None, limit).map(Outlet::File),
+            _ if regular_place(path)?.is_none() => Target::live(path).map(Outlet::File),
+            _ => Ok(Outlet::Appended(
+                Appended::open(path, archive, mode == Mode::Fill, limit, options.max_memory)?.into(),
+            )),
         };
-        let end = match to {
-            Destination::Stream(stream) => End::Stream(stream),
+        let outlet = match to {
+            Destination::Stream(stream) => Outlet::Stream(stream),
             Destination::File(path) => open_file(path).map_err(|error| blame(&name, error))?,
         };
         Ok(Self {
-            outlet: Outlet { end, waiting: None },
+            outlet,
+            waiting: None,
             name,
             archive,
             member: None,
@@ -129,13 +127,13 @@ impl<'d> Sink<'d> {
     /// Keeps the bytes from a live destination until the end. The options are those of the check beside which they wait.
     pub fn withhold(&mut self, options: &Options) {
         if self.is_live() {
-            self.outlet.waiting = Some(Box::new(waiting_bytes("the result", options)));
+            self.waiting = Some(Box::new(waiting_bytes("the result", options)));
         }
     }
 
     /// Whether the destination can get bytes before the commit, as all but a file that is replaced can.
     pub fn is_live(&self) -> bool {
-        !matches!(&self.outlet.end, End::File(target) if target.is_staged())
+        !matches!(&self.outlet, Outlet::File(target) if target.is_staged())
     }
 
     /// What the sink takes of the budget.
@@ -145,7 +143,7 @@ impl<'d> Sink<'d> {
             Some(Archive::Gzip) => GZIP_MEMORY,
             Some(_) => ZSTD_MEMORY,
         };
-        compressor + BUFFER as u64 + self.outlet.waiting.as_ref().map_or(0, |_| WaitingBytes::MEMORY)
+        compressor + BUFFER as u64 + self.waiting.as_ref().map_or(0, |_| WaitingBytes::MEMORY)
     }
 
     /// What has been done to the file since the last call that its user should hear of, a sentence each.
@@ -162,34 +160,34 @@ impl<'d> Sink<'d> {
     /// Hands the documents that have ended to a live destination. An archive's member ends with them, so that the file
     /// is whole whenever the process ends.
     pub fn write_out(&mut self) -> io::Result<()> {
-        self.attempt(|sink| if sink.whole > 0 && sink.is_live() { sink.release(sink.whole) } else { Ok(()) })
+        self.write_or_abandon(|sink| if sink.whole > 0 && sink.is_live() { sink.release(sink.whole) } else { Ok(()) })
     }
 
     /// Writes all bytes, and meets the errors that a full disk would give the commit. It replaces nothing yet.
     pub fn finish(&mut self) -> io::Result<()> {
-        self.attempt(|sink| {
+        self.write_or_abandon(|sink| {
             // An archive of nothing is an empty member, since gzip and zstd refuse an empty file.
             let lacks_member = !sink.has_written && sink.outlet.appended().is_none_or(|file| file.is_empty());
             if !sink.buffer.is_empty() || sink.member.is_some() || sink.archive.is_some() && lacks_member {
                 sink.release(sink.buffer.len())?;
             }
-            sink.outlet.waiting.take().map_or(Ok(()), |mut waiting| waiting.copy_to(sink.outlet.end.writer()))?;
-            if let End::File(target) = &sink.outlet.end { target.sync() } else { sink.outlet.end.writer().flush() }
+            sink.waiting.take().map_or(Ok(()), |mut waiting| waiting.copy_to(sink.outlet.writer()))?;
+            if let Outlet::File(target) = &sink.outlet { target.sync() } else { sink.outlet.writer().flush() }
         })
     }
 
     /// Gives the files that are replaced their names, once all the sinks have been [finished](Self::finish).
     pub fn commit_all(sinks: impl IntoIterator<Item = Self>) -> io::Result<()> {
         let mut staged = sinks.into_iter().filter(|sink| !sink.is_live()).peekable();
-        let replace = |sink: Self| match sink.outlet.end {
-            End::File(target) => target.replace().map_err(|error| blame(&sink.name, error)),
+        let replace = |sink: Self| match sink.outlet {
+            Outlet::File(target) => target.replace().map_err(|error| blame(&sink.name, error)),
             _ => Ok(()),
         };
         if staged.peek().is_some() { unless_ending(|| staged.try_for_each(replace)) } else { Ok(()) }
     }
 
     /// Runs a step that writes. If it fails, a file that is appended to loses the part of a document that it has got.
-    fn attempt(&mut self, step: impl FnOnce(&mut Self) -> io::Result<()>) -> io::Result<()> {
+    fn write_or_abandon(&mut self, step: impl FnOnce(&mut Self) -> io::Result<()>) -> io::Result<()> {
         let outcome = if self.has_failed { Err(io::Error::other("an earlier write failed")) } else { step(self) };
         outcome.map_err(|error| {
             self.has_failed = true;
@@ -212,7 +210,7 @@ impl<'d> Sink<'d> {
         self.pass_on(count, true)?;
         self.is_within_document = false;
         self.outlet.appended().into_iter().for_each(Appended::end_turn);
-        self.outlet.end.writer().flush()
+        self.outlet.writer().flush()
     }
 
     /// Passes on the buffer's first bytes in one write.
@@ -221,16 +219,17 @@ impl<'d> Sink<'d> {
         let line_feed: &[u8] =
             if self.outlet.appended().map_or(Ok(false), Appended::begin_turn)? { b"\n" } else { b"" };
         let bytes = &self.buffer[..count];
+        let out = if let Some(waiting) = &mut self.waiting { waiting } else { self.outlet.writer() };
         match self.archive {
-            None => [line_feed, bytes].iter().try_for_each(|bytes| self.outlet.put(bytes))?,
+            None => [line_feed, bytes].iter().try_for_each(|bytes| out.write_all(bytes))?,
             Some(archive) => {
                 let mut member = self.member.take().map_or_else(|| Compressor::begin(archive), Ok)?;
                 member.compress(line_feed)?;
                 let compressed = member.compress(bytes)?;
                 if ends_member {
-                    self.outlet.put(&member.end()?)?;
+                    out.write_all(&member.end()?)?;
                 } else {
-                    self.outlet.put(compressed)?;
+                    out.write_all(compressed)?;
                     compressed.clear();
                     self.member = Some(member);
                 }
@@ -245,7 +244,7 @@ impl<'d> Sink<'d> {
 impl Write for Sink<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if self.buffer.len() == BUFFER && !bytes.is_empty() {
-            self.attempt(Self::make_room)?;
+            self.write_or_abandon(Self::make_room)?;
         }
         let count = bytes.len().min(BUFFER - self.buffer.len());
         self.buffer.reserve_exact(BUFFER - self.buffer.len());
@@ -261,24 +260,14 @@ impl Write for Sink<'_> {
 
 impl Outlet<'_> {
     fn appended(&mut self) -> Option<&mut Appended> {
-        if let End::Appended(file) = &mut self.end { Some(file) } else { None }
+        if let Outlet::Appended(file) = self { Some(file) } else { None }
     }
 
-    fn put(&mut self, bytes: &[u8]) -> io::Result<()> {
-        if let Some(waiting) = &mut self.waiting {
-            waiting.write_all(bytes)
-        } else {
-            self.end.writer().write_all(bytes)
-        }
-    }
-}
-
-impl End<'_> {
     fn writer(&mut self) -> &mut dyn Write {
         match self {
-            End::File(target) => target,
-            End::Appended(file) => file,
-            End::Stream(stream) => stream,
+            Outlet::File(target) => target,
+            Outlet::Appended(file) => file,
+            Outlet::Stream(stream) => stream,
         }
     }
 }

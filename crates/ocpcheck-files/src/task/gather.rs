@@ -1,8 +1,8 @@
 //! Joins the outcomes of tasks into the rows of one run.
 
 use super::{Outcome, Task};
-use crate::run::across::Across;
-use crate::{Document, Row, Run};
+use crate::run::{Across, Checked};
+use crate::{Row, Run};
 use ocpcheck::Report;
 use std::io;
 
@@ -39,8 +39,12 @@ pub struct Gatherer {
     fail_fast: bool,
     /// Whether the tasks are those of [`Plan::failures_only`](super::Plan::failures_only).
     failures_only: bool,
-    totals: Totals,
-    is_over: bool,
+    /// The counts of the whole run, once [`next_waiting_row`](Self::next_waiting_row) has given `None`.
+    #[doc(hidden)]
+    pub totals: Totals,
+    /// Whether [`Options::fail_fast`](ocpcheck::Options::fail_fast) has met an error, so that no more rows will come.
+    #[doc(hidden)]
+    pub is_over: bool,
 }
 
 impl Gatherer {
@@ -48,7 +52,7 @@ impl Gatherer {
     /// all after them, for [`next_waiting_row`](Self::next_waiting_row).
     pub fn for_run(run: &Run) -> Self {
         Self {
-            across: Across::new(run, true),
+            across: Across::new(run, !run.options.fail_fast),
             line_feeds: None,
             cap: run.options.max_findings.unwrap_or(u64::MAX),
             fail_fast: run.options.fail_fast,
@@ -80,14 +84,14 @@ impl Gatherer {
                 break;
             }
             self.totals.passed += passed_before;
-            let mut report = self.across.unpack(&report);
             if let Some(start) = &mut document.start {
                 start.line += outcome.shift;
             }
-            let (_, is_ready) = self.across.admit(&document, &mut report);
-            self.is_over = self.fail_fast && report.errors() > 0;
+            let mut checked = Checked::new(document, self.across.unpack(&report));
+            let is_ready = self.across.admit(&mut checked);
+            self.is_over = self.fail_fast && checked.report.errors() > 0;
             if is_ready {
-                rows.extend(self.conclude(&document, &report)?);
+                rows.extend(self.conclude(checked.row())?);
             } else if self.across.is_full() {
                 while let Some(row) = self.next_waiting_row()? {
                     rows.push(row);
@@ -101,7 +105,7 @@ impl Gatherer {
     /// After the last task, the next of the rows that were kept back. Call it until it gives `None`.
     pub fn next_waiting_row(&mut self) -> io::Result<Option<String>> {
         while let Some(released) = self.across.release() {
-            if let Some(row) = self.conclude(&released.document, &released.report)? {
+            if let Some(row) = self.conclude(released.row())? {
                 return Ok(Some(row));
             }
         }
@@ -109,24 +113,12 @@ impl Gatherer {
     }
 
     /// Counts a document that has its last findings, and returns its row if that is wanted.
-    fn conclude(&mut self, document: &Document, report: &Report) -> io::Result<Option<String>> {
-        self.totals.add(report);
-        if self.failures_only && report.is_ok() {
+    fn conclude(&mut self, row: Row<'_>) -> io::Result<Option<String>> {
+        self.totals.add(row.report);
+        if self.failures_only && row.report.is_ok() {
             return Ok(None);
         }
-        Ok(Some(serde_json::to_string(&Row { document, report }.json(self.cap)?)?))
-    }
-
-    /// The counts of the whole run, once [`next_waiting_row`](Self::next_waiting_row) has given `None`.
-    #[doc(hidden)]
-    pub fn totals(&self) -> Totals {
-        self.totals
-    }
-
-    /// Whether [`Options::fail_fast`](ocpcheck::Options::fail_fast) has met an error, so that no more rows will come.
-    #[doc(hidden)]
-    pub fn is_over(&self) -> bool {
-        self.is_over
+        Ok(Some(serde_json::to_string(&row.json(self.cap)?)?))
     }
 }
 

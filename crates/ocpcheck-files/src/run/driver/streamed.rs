@@ -2,10 +2,11 @@
 
 use super::Driver;
 use crate::content::Failing;
-use crate::follow::Follower;
+use crate::content::hint::Hint;
+use crate::content::lines::Lines;
 use crate::gate::Original;
-use crate::hint::Hint;
-use crate::lines::Lines;
+use crate::run::Checked;
+use crate::run::follow::Follower;
 use crate::run::rows::Rows;
 use crate::{Document, Input, Kind, Reporter};
 use ocpcheck::journal::Journal;
@@ -20,10 +21,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 /// What a check has left of a document is read in pieces of this size.
 const REST: usize = 64 << 10;
 
+/// Where a check gets its bytes.
 pub(super) enum Bytes<'a> {
     File(&'a File),
     Reader(&'a mut dyn Read),
-    Followed(&'a mut Follower),
+    Followed(&'a File, Follower),
     /// A followed file's bytes once more. A live reporter has had their findings.
     ReadAgain(&'a mut dyn Read),
 }
@@ -36,7 +38,7 @@ pub(super) fn watch<R: Reporter>(
     bytes: Bytes<'_>,
 ) -> Result<Report, R::Error> {
     rows.report_written()?;
-    let (is_live, mut written) = (rows.is_live() && !matches!(bytes, Bytes::ReadAgain(_)), Ok(()));
+    let (is_live, mut written) = (rows.reporter.is_live() && !matches!(bytes, Bytes::ReadAgain(_)), Ok(()));
     let mut watcher = |finding: &Finding| {
         if is_live {
             written = rows.announce_now(document, finding);
@@ -53,10 +55,10 @@ pub(super) fn watch<R: Reporter>(
         Bytes::Reader(reader) | Bytes::ReadAgain(reader) if document.is_journal => of_journal(Journal::reader(reader)),
         Bytes::Reader(reader) if is_live => validator.watch(reader, watcher),
         Bytes::Reader(reader) | Bytes::ReadAgain(reader) => validator.validate(reader),
-        Bytes::Followed(follower) => match follower.split() {
-            (file, wait) if document.is_journal => of_journal(Journal::followed(file, wait)),
-            (file, wait) => validator.follow(file, wait, watcher),
-        },
+        Bytes::Followed(file, mut follower) if document.is_journal => {
+            of_journal(Journal::followed(file, move |reached| follower.wait(reached)))
+        }
+        Bytes::Followed(file, mut follower) => validator.follow(file, |reached| follower.wait(reached), watcher),
     };
     written.map(|()| report)
 }
@@ -132,7 +134,7 @@ impl<R: Reporter> Driver<'_, '_, '_, '_, R> {
                 (gate.has_missed_bytes, copy) = (true, None);
             }
         }
-        self.rows.add(document, Vec::new(), report, copy.map(Original::Copied))?;
+        self.rows.add(Checked::new(document, report), copy.map(Original::Copied))?;
         self.rows.report_written()
     }
 
@@ -221,7 +223,7 @@ impl<R: Reporter> Driver<'_, '_, '_, '_, R> {
         let kind = input.kind();
         let document = Document { is_journal: kind == Kind::Journal, ..Document::whole(input.path.clone(), true) };
         let report = match Follower::open(input, interrupt.clone(), self.run.options.cancel.clone()) {
-            Ok(mut follower) => self.stream(&document, Bytes::Followed(&mut follower), 0)?,
+            Ok((file, follower)) => self.stream(&document, Bytes::Followed(&file, follower), 0)?,
             Err(error) => return self.add_unread(document, Failing(error)),
         };
         let message = match report.status() {

@@ -1,8 +1,9 @@
 //! Recognises by its first bytes an input that is something other than an OCP document.
 
-use crate::archive::Archive;
+use super::Archive;
 use ocpcheck::{Report, Status};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 
 /// How many of an input's first bytes a hint looks at.
 pub(crate) const HEAD: usize = 512;
@@ -10,76 +11,52 @@ pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 pub(crate) const APPLE_DOUBLE: &[u8] = b"\x00\x05\x16\x07";
 
 /// What an input seems to be, if not one OCP document.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Hint {
-    /// Another kind of file.
-    Foreign(Foreign),
+    /// Another kind of file. The sentence says which, and how to get documents out of it.
+    Foreign(Cow<'static, str>),
     /// An array of objects.
     Array,
     /// An object that is spread over several lines.
     Pretty,
 }
 
-/// A kind of file that is not read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Foreign {
-    GitLfsPointer,
-    GitAnnexPointer,
-    AppleDouble,
-    Tar,
-    Zip,
-    /// 7z, RAR or cpio.
-    OtherBundle,
-    Lz4,
-    Lz4Java,
-    HadoopLz4,
-    Snappy,
-    SnappyJava,
-    HadoopSnappy,
-    RawSnappy,
-    Lzop,
-    Compress,
-    Lzma,
-    Lzip,
-    Zlib,
-    CompressedTwice,
-    JsonSequence,
-    ServerSentEvents,
-    HttpResponse,
-    FramedMessages,
-    Markup,
-    Table,
-    /// No text, and nothing that is known.
-    Binary,
-}
+/// The sentence for what is no text, and nothing that is known.
+pub(super) const BINARY: &str = "this is binary data";
 
-const SIGNATURES: &[(&[u8], Foreign)] = &[
-    (b"version https://git-lfs.", Foreign::GitLfsPointer),
-    (b"/annex/objects/", Foreign::GitAnnexPointer),
-    (APPLE_DOUBLE, Foreign::AppleDouble),
-    (b"PK\x03\x04", Foreign::Zip),
-    (b"7z\xBC\xAF\x27\x1C", Foreign::OtherBundle),
-    (b"Rar!\x1A\x07", Foreign::OtherBundle),
-    (b"070701", Foreign::OtherBundle),
-    (b"\x04\x22\x4D\x18", Foreign::Lz4),
-    (b"\x02\x21\x4C\x18", Foreign::Lz4),
-    (b"LZ4Block", Foreign::Lz4Java),
-    (b"\xFF\x06\0\0sNaPpY", Foreign::Snappy),
-    (b"\x82SNAPPY\0", Foreign::SnappyJava),
-    (b"\x89LZO\0", Foreign::Lzop),
-    (b"\x1F\x9D", Foreign::Compress),
-    (b"\x5D\x00\x00", Foreign::Lzma),
-    (b"LZIP", Foreign::Lzip),
-    (b"\x1E{", Foreign::JsonSequence),
-    (b"data:", Foreign::ServerSentEvents),
-    (b"event:", Foreign::ServerSentEvents),
-    (b"HTTP/", Foreign::HttpResponse),
-    (b"Content-Length:", Foreign::FramedMessages),
-    (b"<!", Foreign::Markup),
-    (b"<?xml", Foreign::Markup),
-    (b"<html", Foreign::Markup),
-    (b"PAR1", Foreign::Table),
-    (b"SQLite format 3", Foreign::Table),
+/// The kinds of files that are not read: how each may start, and its sentence.
+const SIGNATURES: &[(&[&[u8]], &str)] = &[
+    (&[b"version https://git-lfs."], "this is a Git LFS pointer; fetch the document with `git lfs pull`"),
+    (&[b"/annex/objects/"], "this is a git-annex pointer; fetch the document with `git annex get`"),
+    (&[APPLE_DOUBLE], "this is an AppleDouble file, in which macOS keeps another file's attributes; leave it out"),
+    (&[b"PK\x03\x04"], "this is a zip archive of files; unpack it, and name the folder"),
+    (
+        &[b"7z\xBC\xAF\x27\x1C", b"Rar!\x1A\x07", b"070701"],
+        "this is an archive of files; unpack it, and name the folder",
+    ),
+    (&[b"\x04\x22\x4D\x18", b"\x02\x21\x4C\x18"], "this is compressed with lz4; pipe it through `lz4 -dc`"),
+    (
+        &[b"LZ4Block"],
+        "this is compressed with lz4-java's LZ4 blocks, as in Spark; decompress it with that library first",
+    ),
+    (&[b"\xFF\x06\0\0sNaPpY"], "this is compressed with Snappy; pipe it through `snzip -dc`"),
+    (&[b"\x82SNAPPY\0"], "this is compressed with snappy-java's Snappy; pipe it through `snzip -dc`"),
+    (&[b"\x89LZO\0"], "this is compressed with lzop; pipe it through `lzop -dc`"),
+    (&[b"\x1F\x9D"], "this is compressed with compress; pipe it through `gzip -dc`"),
+    (&[b"\x5D\x00\x00"], "this is compressed with lzma; pipe it through `xz -dc`"),
+    (&[b"LZIP"], "this is compressed with lzip; pipe it through `lzip -dc`"),
+    (
+        &[b"\x1E{"],
+        "this is a JSON text sequence; remove its separators with `tr -d '\\036' | jq -c .`, and use `validate --lines`",
+    ),
+    (
+        &[b"data:", b"event:"],
+        "these are server-sent events; keep their data with `sed -n 's/^data://p'`, and use `validate --lines`",
+    ),
+    (&[b"HTTP/"], "this starts with HTTP headers; save the body alone"),
+    (&[b"Content-Length:"], "these messages are framed by headers; remove those, and use `validate --lines`"),
+    (&[b"<!", b"<?xml", b"<html"], "this is HTML or XML; if a download gave an error page, fetch the document again"),
+    (&[b"PAR1", b"SQLite format 3"], "this is a table or a database; export its documents as JSON Lines"),
 ];
 
 impl Hint {
@@ -92,22 +69,10 @@ impl Hint {
 
     pub fn of(head: &[u8]) -> Option<Self> {
         let head = &head[..head.len().min(HEAD)];
-        let text = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head).trim_ascii_start();
-        if head.get(257..263).is_some_and(|magic| matches!(magic, b"ustar\0" | b"ustar ")) {
-            return Some(Hint::Foreign(Foreign::Tar));
+        if let Some(sentence) = foreign(head) {
+            return Some(Hint::Foreign(sentence.into()));
         }
-        if let Some(&(_, foreign)) = SIGNATURES.iter().find(|(signature, _)| text.starts_with(signature)) {
-            return Some(Hint::Foreign(foreign));
-        }
-        if let Some(foreign) = unsigned_codec(head) {
-            return Some(Hint::Foreign(foreign));
-        }
-        if head.len() >= Archive::MAGIC && Archive::of(head).is_some() {
-            return Some(Hint::Foreign(Foreign::CompressedTwice));
-        }
-        if is_noise(head) {
-            return Some(Hint::Foreign(Foreign::Binary));
-        }
+        let text = without_mark(head).trim_ascii_start();
         match text {
             [b'[', rest @ ..] if rest.trim_ascii_start().starts_with(b"{") => Some(Hint::Array),
             [b'{', ..] => {
@@ -121,13 +86,32 @@ impl Hint {
     }
 }
 
+/// The bytes after any byte order mark.
+pub(crate) fn without_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes)
+}
+
+/// The sentence for another kind of file, if `head` starts one.
+fn foreign(head: &[u8]) -> Option<&'static str> {
+    if head.get(257..263).is_some_and(|magic| matches!(magic, b"ustar\0" | b"ustar ")) {
+        return Some("this is a tar archive of files; unpack it, and name the folder");
+    }
+    let text = without_mark(head).trim_ascii_start();
+    let signed = SIGNATURES.iter().find(|(starts, _)| starts.iter().any(|start| text.starts_with(start)));
+    let is_archive = head.len() >= Archive::MAGIC && Archive::of(head).is_some();
+    (signed.map(|&(_, sentence)| sentence))
+        .or_else(|| unsigned_codec(head))
+        .or(is_archive.then_some("this is compressed twice; decompress it once"))
+        .or_else(|| is_noise(head).then_some(BINARY))
+}
+
 /// Recognises a compression that has no signature, by how it starts to store JSON.
-fn unsigned_codec(head: &[u8]) -> Option<Foreign> {
+fn unsigned_codec(head: &[u8]) -> Option<&'static str> {
     if starts_json(head) || !is_binary(head) {
         return None;
     }
     if is_zlib(head) {
-        return Some(Foreign::Zlib);
+        return Some("this is compressed with zlib, as Hadoop's .deflate files are; pipe it through `pigz -dcz`");
     }
     // Hadoop puts the length of a block, and then that of its first compressed piece, before the codec's own bytes.
     if let [0, a, b, c, 0, d, e, f, piece @ ..] = head
@@ -135,21 +119,21 @@ fn unsigned_codec(head: &[u8]) -> Option<Foreign> {
         && [d, e, f] != [&0; 3]
     {
         return if is_snappy(piece) {
-            Some(Foreign::HadoopSnappy)
+            Some("this is compressed with Hadoop's Snappy codec; pipe it through `hadoop fs -text`")
         } else {
-            is_lz4(piece).then_some(Foreign::HadoopLz4)
+            is_lz4(piece).then_some("this is compressed with Hadoop's LZ4 codec; pipe it through `hadoop fs -text`")
         };
     }
-    is_snappy(head).then_some(Foreign::RawSnappy)
+    is_snappy(head).then_some("this is compressed with Snappy, without framing; decompress it first")
 }
 
 fn starts_json(text: &[u8]) -> bool {
-    matches!(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).trim_ascii_start(), [b'{' | b'[', ..])
+    matches!(without_mark(text).trim_ascii_start(), [b'{' | b'[', ..])
 }
 
 /// Whether an input is surely no archive: it starts with JSON, or with lines of text and then JSON, or is blank so far.
 pub(crate) fn is_plain(head: &[u8]) -> bool {
-    let text = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head).trim_ascii_start();
+    let text = without_mark(head).trim_ascii_start();
     let banner = || text.split(|&byte| byte < b'\t').next().unwrap_or_default();
     matches!(text, [] | [b'{' | b'[', ..]) || memchr::memmem::find(banner(), b"\n{").is_some()
 }

@@ -1,9 +1,117 @@
-//! Lets decompression, or the reading of a pipe, run beside the check.
+//! The readers that wrap an input: to wait for it, to count its bytes, or to read it on another thread.
 
-use super::{Failing, MemberOrigin};
+use super::MemberOrigin;
 use crossbeam_channel::{Receiver, Sender, bounded};
 use ocpcheck::Gap;
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+#[cfg(unix)]
+use std::os::fd::AsFd as Stream;
+#[cfg(windows)]
+use std::os::windows::io::AsHandle as Stream;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// Up to `length` of a reader's next bytes.
+pub fn head_of(reader: impl Read, length: usize) -> io::Result<Vec<u8>> {
+    let mut head = Vec::with_capacity(length);
+    reader.take(length as u64).read_to_end(&mut head).map(|_| head)
+}
+
+/// A reader that only fails, so that the failure gets a report like any other.
+#[derive(Debug)]
+pub struct Failing(pub io::Error);
+
+impl Read for Failing {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(io::Error::new(self.0.kind(), self.0.to_string()))
+    }
+}
+
+/// Waits for a stream that the parent process left non-blocking, where a read or a write would otherwise fail.
+///
+/// It does not clear the stream's flag, because the parent shares that flag.
+#[derive(Debug)]
+pub struct Blocking<T>(pub T);
+
+impl<T: Stream> Blocking<T> {
+    #[cfg_attr(not(unix), allow(unused_variables, clippy::never_loop))]
+    fn retry<V>(&mut self, to_write: bool, mut attempt: impl FnMut(&mut T) -> io::Result<V>) -> io::Result<V> {
+        loop {
+            match attempt(&mut self.0) {
+                #[cfg(unix)]
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    use rustix::event::{PollFd, PollFlags, poll};
+                    let event = if to_write { PollFlags::OUT } else { PollFlags::IN };
+                    rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&self.0, event)], None))?;
+                }
+                other => return other,
+            }
+        }
+    }
+}
+
+impl<T: Read + Stream> Read for Blocking<T> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.retry(false, |stream| stream.read(buffer))
+    }
+}
+
+impl<T: Write + Stream> Write for Blocking<T> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.retry(true, |stream| stream.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.retry(true, Write::flush)
+    }
+}
+
+/// How far a run has come, for another thread to poll. Clones share one count.
+#[derive(Clone, Debug, Default)]
+pub struct Progress(Arc<Mutex<BytesRead>>);
+
+#[derive(Debug, Default)]
+struct BytesRead {
+    counted: u64,
+    /// A handle that shares its offset with the regular file that is being read.
+    file: Option<File>,
+}
+
+impl BytesRead {
+    fn bytes(&self) -> u64 {
+        self.counted + self.file.as_ref().and_then(|mut file| file.stream_position().ok()).unwrap_or(0)
+    }
+}
+
+impl Progress {
+    /// The bytes read from the inputs so far, before decompression.
+    pub fn bytes(&self) -> u64 {
+        self.read().bytes()
+    }
+
+    fn read(&self) -> MutexGuard<'_, BytesRead> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn add(&self, bytes: u64) {
+        self.read().counted += bytes;
+    }
+
+    /// Counts by the file's offset, because the validator's threads read a regular file for themselves.
+    pub(super) fn follow(&self, file: &File) {
+        let mut read = self.read();
+        *read = BytesRead { counted: read.bytes(), file: file.try_clone().ok() };
+    }
+}
+
+/// A reader that adds what it reads to the progress.
+pub(super) struct Counted<R>(pub R, pub Progress);
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&count| self.1.add(count as u64))
+    }
+}
 
 const BUFFER: usize = 128 << 10;
 const BUFFERS: usize = 4;

@@ -2,11 +2,11 @@
 //!
 //! A gap in an archive ends its line as a failure of the input does, and the lines after it follow.
 
-use crate::content::{Failing, MemberOrigin, PassedLines};
-use crate::hint::BYTE_ORDER_MARK;
-use crate::{Content, Start, wording};
-use ocpcheck::Cancel;
-use ocpcheck::Gap;
+use super::hint::BYTE_ORDER_MARK;
+use super::{Content, Failing, MemberOrigin, PassedLines};
+use crate::wording;
+use ocpcheck::{Cancel, Gap};
+use serde::{Deserialize, Serialize};
 use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,6 +16,18 @@ const READ: usize = 256 << 10;
 
 /// A line with a longer indent is streamed, since a gate must keep the indent too.
 const LONGEST_INDENT: u64 = 1 << 10;
+
+/// Where a document starts in a JSON Lines file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Start {
+    /// The number of the line, counted from 1.
+    pub line: u64,
+    /// How many bytes of the line come before the document.
+    pub indent: u64,
+    /// The offset of the document's first byte, after any decompression.
+    pub offset: u64,
+}
 
 /// A line within a buffer that it shares with its neighbours.
 pub(crate) struct Line {

@@ -1,13 +1,13 @@
-//! Puts the bytes of each checked document on the side that its verdict chooses.
+//! Puts the bytes of each checked document on the side that its verdict chooses, as they are or as one line.
 
-mod one_line;
-
-use crate::content::PassedLines;
+use crate::content::hint::{BYTE_ORDER_MARK, without_mark};
+use crate::content::{PassedLines, head_of};
 use crate::input::Name;
-use crate::rewrite::Destination;
-use crate::staging::{AccessLimit, Mode, Sink, refusal};
+use crate::staging::{Access, Destination, Mode, Sink};
+use crate::wording::refusal;
 use crate::{Input, Kind, Row};
 use ocpcheck::private::WaitingBytes;
+use ocpcheck::rewrite::AnyText;
 use ocpcheck::{Code, Options, Reason, Status, Validator};
 use std::io::{self, BufRead, Read, Write};
 use std::path::Path;
@@ -26,15 +26,17 @@ enum Form {
 
 /// What a gate has to know before its first document.
 #[derive(Default)]
-pub(crate) struct Writing<'d> {
-    /// Whether the inputs are several, or a folder.
+pub struct Writing<'d> {
+    /// Whether the inputs are several, or a folder, and so give JSON Lines.
     pub has_several_inputs: bool,
+    /// Whether files are appended to, and not replaced.
     pub is_appending: bool,
     /// How open a new file may be.
-    pub access: AccessLimit,
-    /// Is told what happened to a target, beside the documents.
+    pub(crate) access: Option<Access>,
+    /// Is told, in a sentence each, of a file that is set aside because its end is torn, or is left as it was.
     pub notify: Option<&'d dyn Fn(&str)>,
-    /// Is locked while documents that have been read whole are not written out yet.
+    /// Is locked while any document has been read whole and is not written out, and never while a pipe stalls. So a
+    /// program may end once it has cancelled the run and taken the lock.
     pub underway: Option<&'d Mutex<()>>,
 }
 
@@ -49,7 +51,11 @@ fn form_by_name(target: &Path) -> Option<Form> {
 
 impl Writing<'_> {
     /// Refuses a journal that would not be one in these targets.
-    pub fn admit_journal<'t>(&self, journal: &Path, mut targets: impl Iterator<Item = &'t Path>) -> io::Result<()> {
+    pub(crate) fn admit_journal<'t>(
+        &self,
+        journal: &Path,
+        mut targets: impl Iterator<Item = &'t Path>,
+    ) -> io::Result<()> {
         let cause = match targets.find(|target| form_by_name(target).is_some()) {
             _ if self.has_several_inputs => "cannot be one of several documents; filter it alone".into(),
             Some(target) => format!("cannot go into {}; name that *.ocp.journal", target.display()),
@@ -67,6 +73,7 @@ pub(crate) enum Original<'a> {
     Held,
 }
 
+/// The destination of the documents that pass, or that of the rejects.
 struct Side<'d> {
     sink: Sink<'d>,
     path: Option<&'d Path>,
@@ -92,7 +99,7 @@ impl<'d> Side<'d> {
             _ => Mode::Append,
         };
         let name = to.name().or_else(|| Some(content.into()));
-        let sink = Sink::open(to, name, mode, &writing.access, options)?;
+        let sink = Sink::open(to, name, mode, writing.access.as_ref(), options)?;
         Ok(Self { sink, path, form, has_document: false })
     }
 
@@ -107,14 +114,14 @@ impl<'d> Side<'d> {
             Form::Lines if !is_line && row.report.status() == Status::Stopped => {
                 // The check ended before the document did, so only another one tells whether the rest is well-formed.
                 let (mut copy, mut to_the_end) = (crate::waiting_bytes("the document", options), options.clone());
-                one_line::each_piece(bytes, |piece| copy.write_all(piece))?;
+                each_piece(bytes, |piece| copy.write_all(piece))?;
                 (to_the_end.fail_fast, to_the_end.max_findings) = (false, Some(0));
                 let has_e001 = Validator::new(to_the_end).validate(&mut copy).counts().any(|it| it.0 == Code::E001);
                 io::Seek::rewind(&mut copy)?;
-                one_line::write(&mut copy, has_e001, sink)?;
+                write_as_line(&mut copy, has_e001, sink)?;
             }
-            Form::Lines if !is_line => one_line::write(bytes, row.e001() > 0, sink)?,
-            _ => one_line::each_piece(bytes, |piece| sink.write_all(piece))?,
+            Form::Lines if !is_line => write_as_line(bytes, row.e001() > 0, sink)?,
+            _ => each_piece(bytes, |piece| sink.write_all(piece))?,
         }
         if is_line || self.form == Form::Lines {
             sink.write_all(b"\n")?;
@@ -262,7 +269,7 @@ impl<'d> Gate<'d> {
                 let Some(length) = u64::from_le_bytes(length).checked_sub(1) else { return Ok(()) };
                 let mut bytes = (&mut self.held).take(length);
                 write(&mut bytes, length == 0)?;
-                one_line::each_piece(&mut bytes, |_| Ok(()))
+                each_piece(&mut bytes, |_| Ok(()))
             }
         }
     }
@@ -292,5 +299,68 @@ impl<'d> Gate<'d> {
             }
         }
         Sink::commit_all(replaced)
+    }
+}
+
+/// Hands on all of `bytes`, without copying them.
+fn each_piece(bytes: &mut dyn BufRead, mut each: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+    while let piece @ [_, ..] = bytes.fill_buf()? {
+        let length = piece.len();
+        each(piece)?;
+        bytes.consume(length);
+    }
+    Ok(())
+}
+
+/// Writes a document without a line break. One that `has_e001` becomes a string, so that it cannot turn valid.
+fn write_as_line(bytes: &mut dyn BufRead, has_e001: bool, out: &mut impl Write) -> io::Result<()> {
+    if has_e001 { as_string(bytes, out) } else { with_spaces(bytes, out) }
+}
+
+/// Writes a well-formed document with a space for each line break. A byte order mark and the file's last line break are
+/// no part of the document.
+fn with_spaces(bytes: &mut dyn BufRead, out: &mut impl Write) -> io::Result<()> {
+    let head = head_of(&mut *bytes, BYTE_ORDER_MARK.len())?;
+    // Line breaks wait until it is known whether they are the last.
+    let (mut breaks, mut last_two) = (0, [0; 2]);
+    let write_spaces = |count: u64, out: &mut dyn Write| (0..count).try_for_each(|_| out.write_all(b" "));
+    each_piece(&mut without_mark(&head).chain(bytes), |mut piece| {
+        while let &[first, ..] = piece {
+            let length = memchr::memchr2(b'\n', b'\r', piece).unwrap_or(piece.len());
+            if length == 0 {
+                (breaks, last_two) = (breaks + 1, [last_two[1], first]);
+            } else {
+                write_spaces(breaks, out)?;
+                out.write_all(&piece[..length])?;
+                (breaks, last_two) = (0, [0; 2]);
+            }
+            piece = &piece[length.max(1)..];
+        }
+        Ok(())
+    })?;
+    write_spaces(breaks - u64::from(last_two[1] == b'\n') - u64::from(last_two == *b"\r\n"), out)
+}
+
+/// Writes any bytes as one JSON string.
+fn as_string(bytes: &mut dyn BufRead, out: &mut impl Write) -> io::Result<()> {
+    let mut text = AnyText::default();
+    out.write_all(b"\"")?;
+    each_piece(bytes, |piece| text.write(piece, out))?;
+    text.finish(out)?;
+    out.write_all(b"\"")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_string_is_the_same_wherever_the_pieces_end() {
+        let bytes = ["\"é\n😀\\".as_bytes(), b"\xF0\x9F \xFF\xC3"].concat();
+        for size in 1..=bytes.len() {
+            let mut out = Vec::new();
+            as_string(&mut io::BufReader::with_capacity(size, &bytes[..]), &mut out).unwrap();
+            assert_eq!(str::from_utf8(&out), Ok(r#""\"é\n😀\\\udcf0\udc9f \udcff\udcc3""#), "{size}");
+        }
     }
 }

@@ -1,16 +1,96 @@
-//! What every format is told about a document.
+//! What a reporter is told about a document: where it stands among the inputs, and its report.
 
-use crate::Document;
-use crate::advice::{Note, Remedy};
-use crate::hint::Hint;
-use crate::wording::{self, plural};
-use ocpcheck::{Cause, Code, Finding, Flaw, FlowIdentity, Identity, Lost, ProducerIdentity, Reason, Report, Status};
-use serde::Serialize;
+mod advice;
+
+pub use advice::Note;
+
+use crate::content::hint::Hint;
+use crate::wording::plural;
+use crate::{Input, Kind, Start};
+use ocpcheck::{Cause, Code, Finding, FlowIdentity, Identity, Lost, ProducerIdentity, Reason, Report, Status};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsString;
 use std::io;
 use std::num::NonZero;
+use std::path::Path;
+use std::sync::Arc;
+
+/// Where a document comes from: a whole input, or one line of it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Document {
+    /// The input's path or name.
+    #[serde(serialize_with = "pack_path", deserialize_with = "unpack_path")]
+    pub path: Arc<Path>,
+    /// Where the document starts, if it is a line of a JSON Lines file.
+    pub start: Option<Start>,
+    /// Whether offsets can be looked up in the file at `path`.
+    pub is_plain_file: bool,
+    /// Whether more of the document could still be written. It is false for a line that has ended.
+    pub may_grow: bool,
+    /// Whether it is the document of a journal, in whose lines its findings stand.
+    pub is_journal: bool,
+    /// What the input's first bytes suggest, if that could explain the report.
+    pub(crate) hint: Option<Hint>,
+    /// False if `path` is only a name that was given to a stream.
+    #[doc(hidden)]
+    pub has_path: bool,
+    /// Whether the report is that of a salvage, so that advice names only the flags which that has.
+    pub(crate) is_salvaged: bool,
+}
+
+impl Document {
+    pub(crate) fn whole(path: Arc<Path>, is_plain_file: bool) -> Self {
+        Self {
+            path,
+            start: None,
+            is_plain_file,
+            may_grow: true,
+            is_journal: false,
+            hint: None,
+            has_path: true,
+            is_salvaged: false,
+        }
+    }
+
+    /// The document of a whole input, which has not been opened.
+    pub(crate) fn of(input: &Input) -> Self {
+        let is_journal = input.kind() == Kind::Journal;
+        Self { has_path: input.has_path, is_journal, ..Self::whole(input.path.clone(), false) }
+    }
+
+    /// The path as text.
+    pub fn file(&self) -> Cow<'_, str> {
+        self.path.to_string_lossy()
+    }
+
+    /// What reports call the document: the path, with `:LINE` in JSON Lines.
+    pub fn name(&self) -> Cow<'_, str> {
+        self.start.map_or_else(|| self.file(), |start| format!("{}:{}", self.file(), start.line).into())
+    }
+
+    /// Makes a finding's position count from the start of the file.
+    pub fn place(&self, mut finding: Finding) -> Finding {
+        if let Some(start) = self.start {
+            finding.position.line = start.line;
+            finding.position.column += start.indent;
+            finding.position.offset += start.offset;
+        }
+        finding
+    }
+}
+
+/// A `Path` would refuse to be packed unless it is UTF-8.
+fn pack_path<S: Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error> {
+    path.as_os_str().serialize(out)
+}
+
+fn unpack_path<'d, D: Deserializer<'d>>(packed: D) -> Result<Arc<Path>, D::Error> {
+    Ok(Path::new(&OsString::deserialize(packed)?).into())
+}
 
 /// A document with its report. Where a method takes `cap`, that many findings of each code are listed.
 #[derive(Clone, Copy, Debug)]
@@ -58,20 +138,6 @@ impl<'a> Row<'a> {
         Some(self.report.whole_until()? + self.document.start.map_or(0, |start| start.offset))
     }
 
-    /// Places a finding in the file, and adds the words of its remedy.
-    fn present(&self, mut finding: Finding) -> Finding {
-        let is_first = |cause: &Cause| cause.code == Code::E001 && cause.first.position == finding.position;
-        if self.report.lost().is_some() && !(finding.code == Code::E001 && self.report.causes().iter().any(is_first)) {
-            // Hints and advice are about the first damage.
-        } else if let (Some(Hint::Foreign(kind)), Some(Flaw::Syntax)) = (self.document.hint, self.report.flaw()) {
-            // What the syntax error says would only mislead.
-            finding.message = format!("not JSON: {}", wording::foreign(kind));
-        } else if let Some(remedy) = Remedy::of(&finding, self.document, self.report) {
-            finding.message += &format!(" ({})", wording::remedy(remedy));
-        }
-        self.document.place(finding)
-    }
-
     /// Whether the document is damaged or unchecked, and so has E001. A journal's lost lines do not count.
     #[doc(hidden)]
     pub fn is_refused(&self) -> bool {
@@ -79,8 +145,7 @@ impl<'a> Row<'a> {
     }
 
     /// How many lines of a journal are E001.
-    #[doc(hidden)]
-    pub fn lost_lines(&self) -> u64 {
+    pub(crate) fn lost_lines(&self) -> u64 {
         if self.is_refused() { 0 } else { self.e001() }
     }
 
@@ -103,39 +168,6 @@ impl<'a> Row<'a> {
     #[doc(hidden)]
     pub fn tally(&self) -> String {
         format!("{}, {}", plural(self.report.errors(), "error"), plural(self.report.warnings(), "warning"))
-    }
-
-    /// What a reader of the listed findings would not know otherwise, a sentence each.
-    #[doc(hidden)]
-    pub fn notes(&self, cap: u64) -> Vec<Note<'a>> {
-        let (report, omitted, mut notes) = (self.report, self.omitted(cap), Vec::new());
-        if omitted > 0 {
-            notes.push(Note::Omitted { omitted, counts: report.counts().collect() });
-        }
-        if self.lost_lines() > 0 {
-            notes.push(match self.document.hint {
-                Some(Hint::Foreign(kind)) => Note::Foreign(kind),
-                Some(Hint::Pretty) => Note::PrettyPrinted,
-                _ => Note::LostLines { count: self.lost_lines(), may_grow: self.document.may_grow },
-            });
-        }
-        notes.extend(self.outgrown_note());
-        match report.status() {
-            Status::Stopped => notes.push(Note::Stopped),
-            Status::Fail if report.errors() == 0 => notes.push(Note::WarningsDenied),
-            _ => {}
-        }
-        match (report.lost(), report.pending()) {
-            (Some(lost), pending) if report.identity().is_some() => notes.push(Note::Damaged { lost, pending }),
-            (None, pending @ [_, ..]) => notes.push(Note::Partial { pending }),
-            _ => {}
-        }
-        notes
-    }
-
-    fn outgrown_note(&self) -> Option<Note<'a>> {
-        let mut causes = self.report.outgrown_causes();
-        Some(Note::Outgrown { largest: causes.next()?, causes: 1 + causes.count() as u64 })
     }
 
     /// The row of the `json` format without its findings, for `serde_json`.
@@ -173,7 +205,7 @@ impl<'a> Row<'a> {
             whole_until: self.whole_until(),
             lost: report.lost(),
             pending: report.pending().iter().map(ToString::to_string).collect(),
-            notes: self.outgrown_note().map(|note| [note.to_string()]),
+            notes: self.note_on_baseline().map(|note| [note]),
             causes: self.causes().collect(),
             findings,
         }
@@ -214,4 +246,51 @@ struct JsonRow<'a> {
     causes: Vec<Cause>,
     #[serde(skip_serializing_if = "Option::is_none")]
     findings: Option<Vec<Finding>>,
+}
+
+/// Receives the results of a [`Run`](crate::Run), on the caller's thread. An error ends the run.
+///
+/// A closure that takes a [`Row`] is one.
+pub trait Reporter {
+    /// What reporting can fail with.
+    type Error;
+
+    /// Receives a document that has been checked, and compared with the others.
+    fn row(&mut self, row: &Row<'_>) -> Result<(), Self::Error>;
+
+    /// Whether to call [`finding`](Self::finding).
+    fn is_live(&self) -> bool {
+        false
+    }
+
+    /// Whether rows may be kept back until the inputs end, which they are from the first run whose findings a later
+    /// flow could change. If not, a run is compared only with the flows before it, and a flow that comes too late has
+    /// [`uncompared_runs`](ocpcheck::Report::uncompared_runs).
+    fn can_wait(&self) -> bool {
+        true
+    }
+
+    /// Receives a finding once it is certain, placed in its file. An E001 comes only with the row, unless it is a
+    /// syntax error or a journal's lost line.
+    fn finding(&mut self, _document: &Document, _finding: &Finding) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
+    /// Writes buffered output. It is called when what comes next may take long.
+    fn flush(&mut self) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
+    /// The bytes that the reporter keeps from row to row. They are taken out of the budget for a large document.
+    fn memory(&self) -> u64 {
+        0
+    }
+}
+
+impl<E, F: FnMut(&Row<'_>) -> Result<(), E>> Reporter for F {
+    type Error = E;
+
+    fn row(&mut self, row: &Row<'_>) -> Result<(), E> {
+        self(row)
+    }
 }

@@ -1,12 +1,11 @@
 //! Waits at the end of a file that is still being written.
 
-use crate::content::Archive;
-use crate::identity::FileId;
-use crate::input::InputSource;
+use crate::content::{Archive, head_of};
+use crate::input::{FileId, InputSource};
 use crate::{Input, Kind};
 use ocpcheck::{Cancel, Next, Reached};
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::io::{self, ErrorKind, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -23,14 +22,8 @@ const TAIL: u64 = 512;
 
 const NOT_REGULAR: &str = "only a regular file can be followed";
 
-/// A file that is read while it is written.
-pub(crate) struct Follower {
-    file: File,
-    watch: FileWatch,
-}
-
 /// Watches a followed file for more bytes, and for its being rewritten or rotated.
-struct FileWatch {
+pub(super) struct Follower {
     path: Arc<Path>,
     id: FileId,
     /// A second handle on the file. It shares the offset, which the check sets before each of its reads.
@@ -79,7 +72,8 @@ impl Input {
 }
 
 impl Follower {
-    pub fn open(input: Input, interrupt: Arc<AtomicBool>, cancel: Cancel) -> io::Result<Self> {
+    /// Opens the file that the check reads, and starts to watch it.
+    pub fn open(input: Input, interrupt: Arc<AtomicBool>, cancel: Cancel) -> io::Result<(File, Self)> {
         let quiet = match input.kind() {
             Kind::Lines => return Err(io::Error::other("JSON Lines cannot be followed, only a journal or a document")),
             Kind::Journal => QUIET,
@@ -95,36 +89,11 @@ impl Follower {
         let file = open_once_made(&path, START_UP, || interrupt.load(Relaxed) || cancel.is_cancelled())?;
         let (id, probe) = (FileId::of(&path, &file.metadata()?), file.try_clone()?);
         let (grown, tail) = (Instant::now(), Vec::new());
-        let watch =
-            FileWatch { path, id, probe, quiet, interrupt, cancel, length: 0, grown, tail, is_interrupted: false };
-        Ok(Self { file, watch })
+        Ok((file, Self { path, id, probe, quiet, interrupt, cancel, length: 0, grown, tail, is_interrupted: false }))
     }
 
-    /// The file, and the way to wait for it.
-    pub fn split(&mut self) -> (&File, impl FnMut(Reached) -> io::Result<Next>) {
-        (&self.file, |reached| self.watch.wait(reached))
-    }
-}
-
-/// Opens a regular file. It waits with some `patience` for one that does not exist, unless the check `is_called_off`.
-fn open_once_made(path: &Path, patience: Duration, is_called_off: impl Fn() -> bool) -> io::Result<File> {
-    let start = Instant::now();
-    loop {
-        // Opening a named pipe would block.
-        let is_regular = path.metadata().map(|metadata| metadata.is_file());
-        match is_regular
-            .and_then(|is_regular| if is_regular { File::open(path) } else { Err(io::Error::other(NOT_REGULAR)) })
-        {
-            Err(error) if error.kind() == ErrorKind::NotFound && start.elapsed() < patience && !is_called_off() => {
-                std::thread::sleep(POLL);
-            }
-            opened => return opened,
-        }
-    }
-}
-
-impl FileWatch {
-    fn wait(&mut self, reached: Reached) -> io::Result<Next> {
+    /// Waits until the check, which has `reached` the file's end, has more to read or may end.
+    pub fn wait(&mut self, reached: Reached) -> io::Result<Next> {
         loop {
             // The check notices for itself that it has been cancelled.
             if self.is_interrupted || self.cancel.is_cancelled() {
@@ -165,9 +134,25 @@ impl FileWatch {
     }
 
     fn bytes_before(&mut self, end: u64) -> io::Result<Vec<u8>> {
-        let (start, mut bytes) = (end.saturating_sub(TAIL), Vec::with_capacity(TAIL as usize));
-        self.probe.seek(SeekFrom::Start(start))?;
-        (&self.probe).take(end - start).read_to_end(&mut bytes).map(|_| bytes)
+        let start = self.probe.seek(SeekFrom::Start(end.saturating_sub(TAIL)))?;
+        head_of(&self.probe, (end - start) as usize)
+    }
+}
+
+/// Opens a regular file. It waits with some `patience` for one that does not exist, unless the check `is_called_off`.
+fn open_once_made(path: &Path, patience: Duration, is_called_off: impl Fn() -> bool) -> io::Result<File> {
+    let start = Instant::now();
+    loop {
+        // Opening a named pipe would block.
+        let is_regular = path.metadata().map(|metadata| metadata.is_file());
+        match is_regular
+            .and_then(|is_regular| if is_regular { File::open(path) } else { Err(io::Error::other(NOT_REGULAR)) })
+        {
+            Err(error) if error.kind() == ErrorKind::NotFound && start.elapsed() < patience && !is_called_off() => {
+                std::thread::sleep(POLL);
+            }
+            opened => return opened,
+        }
     }
 }
 
