@@ -23,7 +23,7 @@ const GROUP: usize = 32;
 pub(super) fn insert(set: &mut FixedBitSet, id: Id, meter: &Meter) -> bool {
     let number = id.0 as usize;
     if number >= set.len() {
-        let length = (number + number / 4 + 1).next_multiple_of(512);
+        let length = (number + number / 4 + 1).next_multiple_of(128);
         meter.change(set.len() / 8, length / 8);
         set.grow(length);
     }
@@ -37,9 +37,9 @@ pub(super) fn bytes(shard: &Shard) -> usize {
     shard.iter().map(Table::bytes).sum()
 }
 
-/// The emptied tables of a small document, which the next one on its thread need not allocate again.
+/// The emptied tables and sets of a small document, which the next one on its thread need not allocate again.
 #[derive(Default)]
-pub(crate) struct SpareTables(Vec<Shard>);
+pub(crate) struct SpareTables(Vec<Shard>, [RwLock<FixedBitSet>; Namespace::COUNT]);
 
 pub(crate) struct Ids<'m> {
     pub(super) hasher: RandomState,
@@ -73,10 +73,11 @@ impl<'m> Ids<'m> {
     }
 
     /// Starts with the `spare` tables, if the document is small.
-    pub fn reusing(self, spare: &mut SpareTables) -> Self {
+    pub fn reusing(mut self, spare: &mut SpareTables) -> Self {
         if self.shards() == 1 {
             self.meter.change(0, spare.0.iter().map(bytes).sum());
             std::mem::swap(&mut *self.stripe(0), &mut spare.0);
+            std::mem::swap(&mut self.defined, &mut spare.1);
         }
         self
     }
@@ -86,6 +87,8 @@ impl<'m> Ids<'m> {
         if self.shards() == 1 {
             spare.0 = std::mem::take(&mut *self.stripe(0));
             spare.0.as_flattened_mut().iter_mut().for_each(Table::clear);
+            spare.1 = self.defined;
+            spare.1.iter_mut().filter_map(|set| set.get_mut().ok()).for_each(FixedBitSet::clear);
         }
     }
 

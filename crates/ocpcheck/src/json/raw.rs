@@ -40,25 +40,6 @@ impl<'t> Raw<'t> {
         let mut cursor = Cursor::at_opening(self.bytes, 0);
         std::iter::from_fn(move || Some((cursor.next_member()??, self.read(&mut cursor)?))).fuse()
     }
-
-    /// Reads the value at which the cursor stands, and returns its last members with these keys.
-    #[inline(always)]
-    fn pick_at<const N: usize>(self, cursor: &mut Cursor<'t>, keys: [&str; N]) -> Option<[Option<Self>; N]> {
-        let (mut members, mut values) = (Cursor::at_opening(self.bytes, cursor.at), [None; N]);
-        if self.bytes[cursor.at] != b'{' {
-            return self.read(cursor).map(|_| values);
-        }
-        while let Some(key) = members.next_member()? {
-            let (key, value) = (key.text(), self.read(&mut members)?);
-            for (wanted, found) in keys.iter().zip(&mut values) {
-                if text::same(wanted.as_bytes(), &key) {
-                    *found = Some(value);
-                }
-            }
-        }
-        cursor.at = members.at;
-        Some(values)
-    }
 }
 
 impl<'t> Json<'t> for Raw<'t> {
@@ -143,14 +124,13 @@ impl<'t> Json<'t> for Raw<'t> {
     }
 
     fn pick<const N: usize>(self, keys: [&str; N]) -> [Option<Self>; N] {
-        let picked = self.is_object().then(|| self.pick_at(&mut Cursor::at_opening(self.bytes, 0), keys));
-        picked.flatten().unwrap_or([None; N])
-    }
-
-    #[inline(always)]
-    fn pick_from_items<const N: usize>(self, keys: [&str; N]) -> impl Iterator<Item = [Option<Self>; N]> {
-        let mut cursor = Cursor::at_opening(self.bytes, 0);
-        std::iter::from_fn(move || cursor.next_item()?.then(|| self.pick_at(&mut cursor, keys))?).fuse()
+        let mut values = [None; N];
+        for (key, value) in self.entries() {
+            if let Some(index) = keys.iter().position(|wanted| text::same(wanted.as_bytes(), &key)) {
+                values[index] = Some(value);
+            }
+        }
+        values
     }
 
     #[inline]

@@ -58,11 +58,6 @@ pub(crate) trait Json<'t>: Copy {
         keys.map(|key| self.get(key))
     }
 
-    /// What [`pick`](Self::pick) gives for each of the [`items`](Self::items), which raw bytes find in one pass.
-    fn pick_from_items<const N: usize>(self, keys: [&str; N]) -> impl Iterator<Item = [Option<Self>; N]> {
-        self.items().map(move |item| item.pick(keys))
-    }
-
     #[inline(always)]
     fn is(self, word: &str) -> bool {
         self.is_among(&[word])

@@ -50,6 +50,7 @@ impl Capabilities {
     }
 
     /// Reports the contradictions that are new.
+    #[inline]
     pub fn report(&mut self, findings: &mut Collector<'_>) {
         let contradicted = self.denied & self.contained;
         if contradicted == 0 {

@@ -6,7 +6,7 @@ use crate::finding::Code;
 use crate::json::{Json, Path};
 use crate::schema::Version::V0_3;
 use crate::schema::document::RUN;
-use crate::schema::observation::ACCEPTANCE_RULE as RULE;
+use crate::schema::observation::{ACCEPTANCE_RULE as RULE, SIGNAL};
 use crate::schema::{Fields, Visibility, shown};
 use hashbrown::HashSet;
 
@@ -45,8 +45,14 @@ pub(super) fn check<'t>(run: &impl Fields<'t>, path: &Path<'_>, check: &mut Chec
         (requires.is_some_and(|it| it.items().next().is_some()), score_name.and_then(Json::text));
 
     let (mut no_verdicts, mut names_no_score) = (HashSet::new(), false);
-    let signals = run.get(const { RUN.slot("signals") }).into_iter();
-    let signals = signals.flat_map(|all| all.pick_from_items(["kind", "name", "value", "scale", "target"]));
+    let slot = const { RUN.slot("signals") };
+    let fields = const {
+        [SIGNAL.slot("kind"), SIGNAL.slot("name"), SIGNAL.slot("value"), SIGNAL.slot("scale"), SIGNAL.slot("target")]
+    };
+    let kept = run.kept_items(slot, fields);
+    let others = run.get(slot).filter(|_| kept.is_none()).into_iter().flat_map(Json::items);
+    let signals =
+        kept.into_iter().flatten().chain(others.map(|signal| signal.pick(fields.map(|slot| SIGNAL.field(slot).name))));
     for (index, [kind, name, value, scale, target]) in signals.enumerate() {
         let path = path.key("signals");
         self::signal(kind, value, scale, &path.index(index), check);

@@ -28,6 +28,15 @@ pub(crate) trait Fields<'t>: Sized {
     /// A member that is an object, of a field whose keys the schema names.
     fn object(&self, slot: Slot) -> Option<Self>;
 
+    /// Some `fields` of each item of `run.signals`, if the scanner has kept them.
+    fn kept_items<const N: usize>(
+        &self,
+        _slot: Slot,
+        _fields: [Slot; N],
+    ) -> Option<impl Iterator<Item = [Option<Self::Value>; N]>> {
+        None::<std::iter::Empty<_>>
+    }
+
     /// The length of a member that is already known to be an array of distinct strings.
     #[inline(always)]
     fn distinct_items(&self, _slot: Slot) -> Option<usize> {

@@ -130,7 +130,7 @@ static SCORE_TARGET: Shape = Shape::new(&[
     EXT,
 ]);
 
-pub(super) static SIGNAL: Shape = Shape::new(&[
+pub(crate) static SIGNAL: Shape = Shape::new(&[
     required("id", ID),
     required("kind", Type::Enum(&["verdict", "score", "event"])),
     required("name", text(200)),

@@ -111,6 +111,36 @@ fn fields_that_the_version_lacks_get_the_findings_of_the_tape() {
 }
 
 #[test]
+fn the_reader_takes_over_from_the_quick_way_through_a_small_document_at_any_byte() {
+    let json = r#" {"attempts": [{"id": "a", "node": "gone", "status": "done"}], "edges": [ ],
+        "nodes": [
+          {"id": "n", "kind": "impl"},
+          {"id": "n", "kind": "odd"}
+        ], "ocp": "0.3", "privacy": {"profile": "full"},
+        "producer": {"name": "x", "capabilities": {"events": false}}, "run": {"id": 1},
+        "events": [{"at": "2026-03-01T09:00:00Z", "type": "note", "node": "m"}]} "#;
+    let validators = [false, true]
+        .map(|without_scanner| tuned(options(|_| {}), Tuning { without_scanner, ..Tuning::default() }));
+    assert_eq!(Outcome::of(&validators[0].validate(json.as_bytes())).findings.len(), 7);
+    for at in 0..json.len() {
+        let (before, after) = json.split_at(at);
+        let inserted = [",", "}", "]", "\nlog\n", "\n{\"a\":1}\n", r#""x":1,"#, r#""nodes":[],"#, r#""kind":"flow","#];
+        let changed = inserted.map(|text| [before, text, after].concat());
+        for json in changed.into_iter().chain([before.into(), [before, &after[1..]].concat()]) {
+            let [quick, usual] = validators.each_ref().map(|validator| {
+                let mut watched = Vec::new();
+                let report = validator.watch_bytes(json.as_bytes(), |finding| {
+                    watched.push(finding.clone());
+                    std::ops::ControlFlow::Continue(())
+                });
+                (Outcome::of(&report), report.whole_until(), report.lost(), report.stats().records, watched)
+            });
+            assert_eq!(quick, usual, "{json}");
+        }
+    }
+}
+
+#[test]
 fn a_clean_record_allocates_nothing() {
     let allocations = |count| {
         // With several ids, the count would depend on which of their randomly seeded hashes collide.

@@ -5,7 +5,8 @@ use super::steps::{
     BRACKET, HAS_NOTED_KEYS, IS_DOUBTFUL, IS_PLAIN, KEY, LANES, LONGEST_STEP, NO_CONTAINER, NO_STEP, OTHERS,
 };
 use super::steps::{
-    Container, ContainerId, Contents, Hole, Literal, Point, Step, StepId, accepts_any_amount, is_recurring, main_type,
+    Container, ContainerId, Contents, Hole, Literal, Point, Step, StepId, accepts_any_amount, is_kept, is_recurring,
+    main_type,
 };
 use super::values::Values;
 use crate::json::token::{self, StringEnd};
@@ -145,8 +146,9 @@ impl Templates {
     fn closing_step(&mut self, from: Point) -> Step {
         let container = &self.containers[usize::from(from.container)];
         let (parent, slot, required) = (container.parent, container.slot, container.required());
-        // A recurring object always gets a closer look, at which it is remembered.
-        let doubted = if is_recurring(container.contents) { u32::MAX } else { (IS_DOUBTFUL | HAS_NOTED_KEYS) as u32 };
+        // An object that is remembered or kept always gets a closer look, at which that is done.
+        let is_noted = is_recurring(container.contents) || is_kept(container.contents);
+        let doubted = if is_noted { u32::MAX } else { (IS_DOUBTFUL | HAS_NOTED_KEYS) as u32 };
         let step = Step { doubted, slot, ..blank_step(from) };
         if parent == NO_CONTAINER {
             return Step { hole: Hole::End { required }, ..step };

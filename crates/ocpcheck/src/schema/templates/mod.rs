@@ -204,9 +204,10 @@ impl Scanner {
             return None;
         }
         let (inner_start, parent, is_sure) = (container.start, container.parent, container.unsure == 0);
+        let kept = (is_sure && steps::is_kept(container.contents)).then(|| (container.present, container.spans));
         if is_sure && steps::is_recurring(container.contents) {
             self.values.remember(&bytes[..length as usize]);
-        } else if is_sure {
+        } else if is_sure && kept.is_none() {
             container.latest.replace(bytes, length as usize);
         }
         let Some(outer) = containers.get_mut(usize::from(parent)) else {
@@ -215,6 +216,7 @@ impl Scanner {
         let start = inner_start - outer.start;
         outer.place(slot, start, start + length);
         outer.present |= bits;
+        outer.items.extend(kept.map(|(present, spans)| (start, present, spans)));
         if !is_sure {
             outer.doubt(slot);
         }

@@ -1,6 +1,6 @@
 //! A record that the scanner has accepted, as the record rules and the walker see it.
 
-use super::steps::{Container, Contents, IS_FAULTY, IS_PLAIN, OTHERS};
+use super::steps::{Container, Contents, IS_FAULTY, IS_PLAIN, LANES, OTHERS, Span};
 use crate::json::{Json, Parser, Path, Raw};
 use crate::schema::shape::slots;
 use crate::schema::{Fields, Observer, Slot, Type, Versions, Walker, Within};
@@ -74,18 +74,19 @@ fn walk<O: Observer>(
     walked.expect("the scanner has read the value");
 }
 
+/// The value at a slot of the object that starts `bytes`, and of which a container has noted this.
+#[inline(always)]
+fn field<'t>(bytes: &'t [u8], present: u64, spans: &[Span; LANES], slot: Slot) -> Option<Raw<'t>> {
+    let (Span { start, end }, has_escapes) = (spans[slot.0], present & IS_PLAIN << slot.0 == 0);
+    (present >> slot.0 & 1 == 1).then(|| Raw { bytes: &bytes[start as usize..end as usize], has_escapes })
+}
+
 impl<'t> Fields<'t> for Scanned<'t> {
     type Value = Raw<'t>;
 
     #[inline(always)]
     fn get(&self, slot: Slot) -> Option<Raw<'t>> {
-        (self.object.present >> slot.0 & 1 == 1).then(|| {
-            let span = self.object.spans[slot.0];
-            Raw {
-                bytes: &self.bytes[span.start as usize..span.end as usize],
-                has_escapes: self.object.present & IS_PLAIN << slot.0 == 0,
-            }
-        })
+        field(self.bytes, self.object.present, &self.object.spans, slot)
     }
 
     #[inline(always)]
@@ -100,6 +101,18 @@ impl<'t> Fields<'t> for Scanned<'t> {
         let is_sure = (self.object.present as u32 & !self.object.unsure) >> slot.0 & 1 == 1;
         let is_set = matches!(self.object.type_at(slot.0 as u8), Type::Array { unique: true, .. });
         (is_sure && is_set).then(|| self.object.set_lengths[slot.0].into())
+    }
+
+    fn kept_items<const N: usize>(
+        &self,
+        slot: Slot,
+        fields: [Slot; N],
+    ) -> Option<impl Iterator<Item = [Option<Raw<'t>>; N]>> {
+        let array = self.get(slot).filter(|_| self.object.unsure & 1 << slot.0 == 0)?;
+        let items = self.containers.get(usize::from(self.object.inner[slot.0]))?.items.iter();
+        Some(items.map(move |(start, present, spans)| {
+            fields.map(|slot| field(&array.bytes[*start as usize..], *present, spans, slot))
+        }))
     }
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! What templates are made of: steps, and the objects and arrays through which the steps lead.
 
-use crate::schema::observation::CONFIGURATION;
+use crate::schema::observation::{CONFIGURATION, SIGNAL};
 use crate::schema::shape::MAX_FIELDS;
 use crate::schema::{Shape, Type, Versions};
 use fearless_simd::prelude::*;
@@ -241,6 +241,8 @@ pub(super) struct Container {
     pub set_lengths: [u16; LANES],
     /// Where the object's keys start among those that are noted for strict mode.
     pub noted_keys: usize,
+    /// For an array whose items [are kept](is_kept): where each starts in it, its slots and its spans.
+    pub items: Vec<(u32, u64, [Span; LANES])>,
     /// The latest spelling, if it was short and sure. The same bytes again need not be read, and the rest still stands.
     pub latest: Literal<4>,
 }
@@ -261,6 +263,7 @@ impl Container {
             spans: [Span::default(); LANES],
             set_lengths: [0; LANES],
             noted_keys: 0,
+            items: Vec::new(),
             latest: Literal::NEVER,
         }
     }
@@ -268,6 +271,7 @@ impl Container {
     #[inline(always)]
     pub fn open(&mut self, start: u32) {
         (self.start, self.unsure) = (start, 0);
+        self.items.clear();
         self.latest.forget();
     }
 
@@ -315,6 +319,11 @@ impl Container {
 /// which hold many of their values. No rule may ask for the fields of such an object.
 pub(super) fn is_recurring(contents: Contents) -> bool {
     matches!(contents, Contents::Members(shape) if std::ptr::eq(shape, &CONFIGURATION))
+}
+
+/// Whether the fields of each such item of an array are kept, so that the rules need not read the items again.
+pub(super) fn is_kept(contents: Contents) -> bool {
+    matches!(contents, Contents::Members(shape) if std::ptr::eq(shape, &SIGNAL))
 }
 
 /// A type that accepts no more than `of` does, and has no alternatives.

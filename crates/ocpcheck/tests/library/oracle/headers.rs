@@ -60,18 +60,21 @@ fn document(configuration: &Value, usual: [&str; 4], choices: &mut Choices<'_>) 
         run["receipt"] = json!({"after": {"tokens": 1}});
     }
     let capabilities = json!({choices.pick(&["receipt", "signals", "configuration"]): false, "task": true});
+    let parsed = |(key, json)| (key, serde_json::from_str::<Value>(json).unwrap());
     let mut members = [
         ("ocp", choices.pick(&["0.3", "0.4", "0.3", "0.4", "0.2", "0.1", "9"]).into()),
         ("producer", json!({"name": choices.pick(&["loopmath", "dagr", "x"]), "capabilities": capabilities})),
         ("privacy", json!({"profile": choices.pick(&["full", "metadata_only"])})),
-        ("nodes", json!([])),
+        ("nodes", json!([{"id": "n", "kind": "impl"}])),
         ("run", run),
+        ("events", json!([{"at": "2026-03-01T09:00:00Z", "type": "note", "node": choices.pick(&["n", "n", "m"])}])),
+        parsed(choices.pick(&[("edges", "[]"), ("edges", "[]"), ("ext", "{}"), ("kind", r#""run""#), ("x", "1")])),
     ]
     .map(|(key, value)| (format!("\"{key}\""), Tree::from(&value)));
     for _ in 0..choices.pick(&[0, 0, 1, 1, 2, 3]) {
-        members[choices.pick(&[4, 4, 4, 4, 1, 2])].1.mutate(choices);
+        members[choices.pick(&[4, 4, 4, 4, 1, 2, 3, 5])].1.mutate(choices);
     }
-    members.rotate_left(choices.below(5));
+    members.rotate_left(choices.below(7));
     let mut out = String::new();
     Tree::Object(members.into()).write(if choices.one_in(6) { choices.pick(&STYLES) } else { usual }, &mut out);
     let mut bytes = out.into_bytes();
