@@ -70,8 +70,7 @@ pub enum Pending {
 
 fn member_names<'d, D: Deserializer<'d>>(names: D) -> Result<Vec<&'static str>, D::Error> {
     let names = Vec::<String>::deserialize(names)?;
-    let named = |name: &String| Member::named(name.as_bytes()).or_else(|| Member::named_from_0_4(name.as_bytes()));
-    Ok(names.iter().filter_map(named).map(Member::name).collect())
+    Ok(names.iter().filter_map(|name| Member::in_any_version(name.as_bytes())).map(Member::name).collect())
 }
 
 impl fmt::Display for Pending {
@@ -125,8 +124,9 @@ impl Ending {
 /// The verdict on one document, and its findings. A long list of findings stays in the spill file until this is dropped.
 pub struct Report {
     pub(crate) ending: Ending,
-    pub(crate) declared: Declared,
-    pub(crate) listing: Listing,
+    /// The two large parts are boxed, because a report is moved many times on its way to the caller.
+    pub(crate) declared: Box<Declared>,
+    pub(crate) listing: Box<Listing>,
     pub(crate) stats: Stats,
     pub(crate) whole_until: Option<u64>,
     pub(crate) deny_warnings: bool,
@@ -136,17 +136,9 @@ pub struct Report {
 
 impl Report {
     /// A report that says nothing else yet.
-    pub(crate) fn new(ending: Ending, listing: Listing) -> Self {
-        Self {
-            ending,
-            listing,
-            declared: Declared::default(),
-            stats: Stats::default(),
-            whole_until: None,
-            deny_warnings: false,
-            uncompared_runs: 0,
-            is_fragment: false,
-        }
+    pub(crate) fn new(ending: Ending, declared: Box<Declared>, listing: Box<Listing>) -> Self {
+        let (stats, whole_until, deny_warnings, is_fragment, uncompared_runs) = Default::default();
+        Self { ending, declared, listing, stats, whole_until, deny_warnings, is_fragment, uncompared_runs }
     }
 
     /// The verdict.

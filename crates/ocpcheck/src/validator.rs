@@ -1,3 +1,5 @@
+//! The entry point for checking one document.
+
 use crate::finding::Finding;
 use crate::options::Options;
 use crate::pipeline::{self, Next, Reached, Setup};

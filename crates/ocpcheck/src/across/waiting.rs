@@ -62,8 +62,8 @@ fn pack(report: &Report, mut append: impl FnMut(&dyn Fn(&mut Vec<u8>))) {
     append(&|out| out.put(&AfterHead::End));
 }
 
-fn unpack_head(packed: &mut Unpacker<'_>, mut listing: Listing) -> Report {
-    let mut declared = Declared::default();
+fn unpack_head(packed: &mut Unpacker<'_>, mut listing: Box<Listing>) -> Report {
+    let mut declared = Box::<Declared>::default();
     (declared.ocp, declared.version, declared.comparable, declared.identity, declared.is_object) = packed.take();
     let (ending, stats, whole_until, deny_warnings, uncompared_runs, is_fragment) = packed.take();
     listing.unpack_totals(packed);
@@ -119,7 +119,7 @@ impl WaitingReports {
         }
     }
 
-    fn empty_listing(&self) -> Listing {
+    fn empty_listing(&self) -> Box<Listing> {
         Listing::empty(self.policy.clone(), Arc::new(self.for_findings.emptied()))
     }
 
@@ -164,7 +164,7 @@ impl WaitingReports {
         }
         self.count -= 1;
         Some(self.unpack_oldest().unwrap_or_else(|halt| {
-            let mut report = Report::new(Ending::Complete, self.empty_listing());
+            let mut report = Report::new(Ending::Complete, Box::default(), self.empty_listing());
             let lost = std::mem::take(&mut self.count) + 1;
             report.refuse(self.failure.insert(format!("the rows of {lost} documents are lost: {}", describe(&halt))));
             (None, report)

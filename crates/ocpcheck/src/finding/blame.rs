@@ -25,6 +25,7 @@ pub(crate) struct Blamed {
     pub records: RoaringTreemap,
 }
 
+/// The records that a check has blamed so far.
 pub(crate) struct Blame {
     pub limits: BlameLimits,
     pub sets: Vec<Blamed>,

@@ -39,7 +39,7 @@ impl Announcer<'_> {
 
 /// Fills a [`Listing`].
 pub(crate) struct Collector<'w> {
-    listing: Listing,
+    listing: Box<Listing>,
     fail_fast: bool,
     foreseen: Condition,
     /// The bytes that the sorters may hold before they spill.
@@ -69,7 +69,7 @@ impl<'w> Collector<'w> {
     }
 
     /// Opens the findings of a checked document again, for those that come from comparing it with others.
-    pub fn reopen(mut listing: Listing, allowance: usize, watcher: Option<Watcher<'w>>) -> Self {
+    pub fn reopen(mut listing: Box<Listing>, allowance: usize, watcher: Option<Watcher<'w>>) -> Self {
         for cause in take(&mut listing.causes) {
             let tally = listing.tallies.iter_mut().find(|tally| tally.bucket.code == cause.code);
             tally.expect("a cause has findings").causes.restore(cause);
@@ -80,7 +80,7 @@ impl<'w> Collector<'w> {
 
     /// The findings that the `listing` has count as announced.
     #[inline]
-    fn filling(mut listing: Listing, allowance: usize, watcher: Option<Watcher<'w>>) -> Self {
+    fn filling(mut listing: Box<Listing>, allowance: usize, watcher: Option<Watcher<'w>>) -> Self {
         let mut announced = vec![0; if watcher.is_some() { Code::ALL.len() } else { 0 }];
         if !listing.counts.is_empty() {
             let counts = take(&mut listing.counts).into_iter().filter(|_| watcher.is_some());
@@ -177,7 +177,7 @@ impl<'w> Collector<'w> {
         let (bucket, mut key) = (breach.bucket, take(&mut self.key));
         breach.write_key(place.record.map(|(list, _)| list), &mut key);
         let word = || Finding::new(bucket.code, place, breach.path, message.to_string(), links);
-        let Listing { policy, baseline, knowledge, .. } = &mut self.listing;
+        let Listing { policy, baseline, knowledge, .. } = &mut *self.listing;
         if !policy.ignores(bucket.code, &key) {
             let treatment = baseline.treatment(bucket, &key, 1, policy.cap, knowledge.possible);
             baseline.note(treatment, bucket.condition, 1);
@@ -236,7 +236,7 @@ impl<'w> Collector<'w> {
         }
         let (policy, possible) = (self.listing.policy.clone(), self.listing.knowledge.possible);
         let causes = causes.filter(|&(bucket, key, _)| !policy.ignores(bucket.code, key));
-        let (Listing { baseline, tallies, .. }, cap) = (&self.listing, policy.cap);
+        let (Listing { baseline, tallies, .. }, cap) = (&*self.listing, policy.cap);
         let is_only_counted = |(bucket, key, _)| match baseline.treatment(bucket, key, total, cap, possible) {
             Treatment::Counted(_) => true,
             Treatment::Worded(_) => false,
@@ -374,7 +374,7 @@ impl<'w> Collector<'w> {
         self.allowance = usize::MAX;
     }
 
-    pub fn finish(mut self) -> Listing {
+    pub fn finish(mut self) -> Box<Listing> {
         self.listing.blame = self.blame;
         self.listing.close();
         self.listing

@@ -31,8 +31,8 @@ pub(crate) struct Listing {
 }
 
 impl Listing {
-    pub fn empty(policy: Arc<Policy>, store: Arc<Store>) -> Self {
-        Self {
+    pub fn empty(policy: Arc<Policy>, store: Arc<Store>) -> Box<Self> {
+        Box::new(Self {
             counts: BTreeMap::new(),
             causes: Vec::new(),
             blame: None,
@@ -44,11 +44,11 @@ impl Listing {
             baseline: BaselineCounter::default(),
             undecided: Sorter::default(),
             store,
-        }
+        })
     }
 
     /// Takes the listing, and leaves an empty one in its place.
-    pub fn take(&mut self) -> Self {
+    pub fn take(self: &mut Box<Self>) -> Box<Self> {
         std::mem::replace(self, Self::empty(self.policy.clone(), self.store.clone()))
     }
 

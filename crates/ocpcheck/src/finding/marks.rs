@@ -25,6 +25,7 @@ struct MarkedCause {
     count: u64,
 }
 
+/// The findings of one batch, without their words.
 #[derive(Default)]
 pub(crate) struct Marks {
     list: &'static str,

@@ -37,7 +37,7 @@ pub(crate) struct Document<'d> {
     pub root: Option<Root>,
     /// OCP's members that have been read to their end, and the lists that have begun.
     pub members: MemberSet,
-    pub declared: Declared,
+    pub declared: Box<Declared>,
     pub lists: Lists,
     /// The index of the next record in the list that is being read.
     pub next_index: u64,
@@ -49,8 +49,8 @@ pub(crate) struct Document<'d> {
     pub may_grow: bool,
     /// Whether a reference dangles for certain although its list may grow.
     has_all_ids: bool,
-    /// Why `kind` or `flow` could not be read as OCP's member, which matters only if the version turns out to have it.
-    pub halt_from_0_4: Option<Box<Halt>>,
+    /// Why members could not be read as OCP's. Each halt matters only if the version turns out to have its member.
+    conditional_halts: Vec<(Condition, Box<Halt>)>,
     /// The first damage, and how much all of it has cost.
     pub damage: Option<Box<Damage>>,
     lost: Lost,
@@ -67,7 +67,7 @@ impl<'d> Document<'d> {
             findings,
             root: None,
             members: MemberSet::NONE,
-            declared: Declared::default(),
+            declared: Box::default(),
             lists: Lists::default(),
             next_index: 0,
             clock: Clock::default(),
@@ -75,7 +75,7 @@ impl<'d> Document<'d> {
             scanned: 0,
             may_grow: false,
             has_all_ids: false,
-            halt_from_0_4: None,
+            conditional_halts: Vec::new(),
             damage: None,
             lost: Lost::default(),
             open_lists: Vec::new(),
@@ -183,7 +183,15 @@ impl<'d> Document<'d> {
     /// Fails if the reading should end.
     pub fn proceed(&mut self) -> Result<()> {
         self.findings.proceed()?;
-        self.halt_from_0_4.take_if(|_| self.findings.is_certain(Condition::since(Version::V0_4))).map_or(Ok(()), Err)
+        let certain = self.conditional_halts.iter().position(|&(cases, _)| self.findings.is_certain(cases));
+        certain.map_or(Ok(()), |index| Err(self.conditional_halts.remove(index).1))
+    }
+
+    /// Has the reading end once these `cases` are certain, unless an earlier halt waits for them.
+    pub fn halt_if(&mut self, cases: Condition, halt: Box<Halt>) {
+        if self.conditional_halts.iter().all(|&(earlier, _)| earlier != cases) {
+            self.conditional_halts.push((cases, halt));
+        }
     }
 
     /// Takes the reader past the damage that a `halt` stands for, with an E001. Fails with any other halt.
@@ -291,8 +299,8 @@ impl<'d> Document<'d> {
             self.declared.is_object = self.members != MemberSet::NONE;
         }
         self.declared.confirm(&self.findings);
-        let (declared, listing) = (self.declared, self.findings.finish());
-        Report { declared, stats, whole_until, deny_warnings, is_fragment, ..Report::new(ending, listing) }
+        let report = Report::new(ending, self.declared, self.findings.finish());
+        Report { stats, whole_until, deny_warnings, is_fragment, ..report }
     }
 
     /// How the check ends that has read all of the input.

@@ -78,7 +78,7 @@ fn alone(setup: &Setup, end: Position, refusal: impl FnOnce(&Budget) -> Option<R
     let mut findings = setup.collector(Default::default(), budget.findings, setup.store(&budget), None);
     let ending = refusal(&budget).map_or(Ending::Stopped, |refusal| refusal.report(&mut findings));
     let (listing, stats) = (findings.finish(), Stats { bytes: end.offset, ..Stats::default() });
-    Report { stats, ..Report::new(ending, listing) }
+    Report { stats, ..Report::new(ending, Box::default(), listing) }
 }
 
 fn refusal(halt: Halt, end: Position, error: Option<&io::Error>, budget: &Budget) -> Option<Refusal> {

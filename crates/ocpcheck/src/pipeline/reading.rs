@@ -12,11 +12,8 @@ use crate::json::{Extent, Fault, Frame, PADDING, Position, no_value};
 use crate::limits::MAX_RECORD;
 use crate::reader::{Batches, Found, MEMORY_PER_BYTE, MEMORY_PER_TOKEN, Reader, Within, unexpected};
 use crate::rules::{List, Member, Streamed};
-use crate::schema::Version;
 use crate::stage::Stage;
 use std::fmt;
-
-const FROM_0_4: Condition = Condition::since(Version::V0_4);
 
 /// All that the caller's thread works with while it reads.
 pub(super) struct Reading<'r, 's, 'd, 'i, 'scope, 'env> {
@@ -62,10 +59,11 @@ impl<'s: 'env, 'env> Reading<'_, 's, '_, '_, '_, 'env> {
     }
 
     fn member(&mut self, first: u8, position: Position, streamed: &mut Option<Streamed>) -> Result<()> {
-        let member = match (self.reader.member, Member::named_from_0_4(self.reader.feed.framer.key())) {
+        let has_it = |member: Member| Condition::ruled_by(member.versions());
+        let member = match (self.reader.member, Member::in_any_version(self.reader.feed.framer.key())) {
             (Some(member), _) => member,
-            (_, Some(member)) if !self.may_be(!FROM_0_4) => member,
-            (_, Some(member)) if self.may_be(FROM_0_4) => return self.in_both_ways(member, position, streamed),
+            (_, Some(member)) if !self.may_be(!has_it(member)) => member,
+            (_, Some(member)) if self.may_be(has_it(member)) => return self.in_both_ways(member, position, streamed),
             _ => return self.reader.prove(false).and_then(|()| self.streamed(Condition::ALWAYS, position, streamed)),
         };
         if self.document.members.has(member) {
@@ -138,13 +136,13 @@ impl<'s: 'env, 'env> Reading<'_, 's, '_, '_, '_, 'env> {
         self.document.findings.filter().possible.overlaps(cases)
     }
 
-    /// Reads `kind` or `flow` before the version is known: as an unknown member, and then again as OCP's.
+    /// Reads a member that not all versions have, before the version is known: as an unknown member, and then again as OCP's.
     fn in_both_ways(&mut self, member: Member, position: Position, streamed: &mut Option<Streamed>) -> Result<()> {
         // This comes first, so that a document which is cut off within its `flow` is still known for a flow.
         self.document.declared.begin(member, position);
         self.reader.prove(false)?;
-        let start = self.reader.feed.framer.mark();
-        self.streamed(!FROM_0_4, position, streamed)?;
+        let (start, has_it) = (self.reader.feed.framer.mark(), Condition::ruled_by(member.versions()));
+        self.streamed(!has_it, position, streamed)?;
         let (length, is_repeated) =
             (self.reader.feed.framer.position().offset - start.offset, self.document.members.has(member));
         let is_rewound = self.reader.feed.framer.rewind_if(!is_repeated);
@@ -171,7 +169,7 @@ impl<'s: 'env, 'env> Reading<'_, 's, '_, '_, '_, 'env> {
                 }
             }
         };
-        self.document.halt_from_0_4.get_or_insert(halt);
+        self.document.halt_if(has_it, halt);
         Ok(())
     }
 

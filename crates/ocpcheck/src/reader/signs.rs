@@ -60,7 +60,7 @@ impl Key {
 
     /// Whether the schema has the key inside some record or member, and not at the top level.
     pub fn is_inner(&self) -> bool {
-        Member::named(&self.text).or(Member::named_from_0_4(&self.text)).is_none() && self.is_field()
+        Member::in_any_version(&self.text).is_none() && self.is_field()
     }
 
     fn is_field(&self) -> bool {

@@ -3,12 +3,12 @@
 use super::{Check, List};
 use crate::finding::{Breach, Code, Condition, Constraint};
 use crate::json::Path;
-use crate::schema::document::{DOCUMENT, PRIVACY, PRODUCER, RUN};
-use crate::schema::{Field, Shape, Slot, Type, Versions};
-use strum::VariantArray;
+use crate::schema::document::DOCUMENT;
+use crate::schema::{Field, Shape, Type, Versions};
+use strum::{EnumCount, EnumDiscriminants, IntoDiscriminant};
 
 /// One of OCP's top-level members.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, EnumDiscriminants)]
 pub(crate) enum Member {
     Ocp,
     Kind,
@@ -16,86 +16,56 @@ pub(crate) enum Member {
     Privacy,
     Run,
     Flow,
-    List(List),
     Ext,
+    List(List),
 }
 
 impl Member {
-    /// Every member. `kind` comes before those that it makes required.
-    pub const ALL: [Self; 13] = {
+    /// Every member, in the order of the fields of [`DOCUMENT`]. `kind` comes before those that it makes required.
+    pub const ALL: [Self; DOCUMENT.fields.len()] = {
         use {self::List::*, Member::*};
-        let [groups, nodes, edges] = [List(Groups), List(Nodes), List(Edges)];
-        [
-            Ocp,
-            Kind,
-            Producer,
-            Privacy,
-            Run,
-            Flow,
-            Ext,
-            groups,
-            nodes,
-            edges,
-            List(Attempts),
-            List(Artifacts),
-            List(Events),
-        ]
+        let [groups, nodes, edges, attempts] = [List(Groups), List(Nodes), List(Edges), List(Attempts)];
+        let [artifacts, events] = [List(Artifacts), List(Events)];
+        [Ocp, Kind, Producer, Privacy, Run, Flow, Ext, groups, nodes, edges, attempts, artifacts, events]
     };
 
     /// The member's index in [`ALL`](Self::ALL).
     #[inline]
     fn number(self) -> usize {
         match self {
-            Member::Ocp => 0,
-            Member::Kind => 1,
-            Member::Producer => 2,
-            Member::Privacy => 3,
-            Member::Run => 4,
-            Member::Flow => 5,
-            Member::Ext => 6,
-            Member::List(list) => 7 + list as usize,
+            Member::List(list) => Self::ALL.len() - List::COUNT + list as usize,
+            _ => self.discriminant() as usize,
         }
     }
 
-    /// The member with this key, if it is OCP's whatever the version. See [`named_from_0_4`](Self::named_from_0_4).
+    /// The member with this key in any version.
+    pub fn in_any_version(key: &[u8]) -> Option<Self> {
+        DOCUMENT.find(key).map(|slot| Self::ALL[slot.index()])
+    }
+
+    /// The member with this key, if it is read as OCP's whatever the version.
     pub fn named(key: &[u8]) -> Option<Self> {
-        match key {
-            b"ocp" => Some(Member::Ocp),
-            b"producer" => Some(Member::Producer),
-            b"privacy" => Some(Member::Privacy),
-            b"run" => Some(Member::Run),
-            b"ext" => Some(Member::Ext),
-            _ => List::VARIANTS.iter().copied().find(|list| list.name().as_bytes() == key).map(Member::List),
-        }
+        Self::in_any_version(key)
+            .filter(|member| matches!(member, Member::List(_)) || member.versions() == Versions::ALL)
     }
 
     /// `kind` or `flow`. Below 0.4 these are unknown members: of any size, and harmless if repeated.
     pub fn named_from_0_4(key: &[u8]) -> Option<Self> {
-        [Member::Kind, Member::Flow].into_iter().find(|member| member.name().as_bytes() == key)
+        Self::in_any_version(key).filter(|_| Self::named(key).is_none())
     }
 
-    pub const fn name(self) -> &'static str {
-        match self {
-            Member::Ocp => "ocp",
-            Member::Kind => "kind",
-            Member::Flow => "flow",
-            Member::Producer => "producer",
-            Member::Privacy => "privacy",
-            Member::Run => "run",
-            Member::List(list) => list.name(),
-            Member::Ext => "ext",
-        }
+    pub fn name(self) -> &'static str {
+        self.field().name
+    }
+
+    /// The versions that have the member. To the others, one that is no list is an unknown member: of any size, and
+    /// harmless if repeated.
+    pub fn versions(self) -> Versions {
+        self.field().versions
     }
 
     pub(super) fn field(self) -> &'static Field {
-        const SLOTS: [Slot; Member::ALL.len()] = {
-            let (mut slots, mut number) = ([DOCUMENT.slot("ocp"); _], 0);
-            while number < slots.len() {
-                (slots[number], number) = (DOCUMENT.slot(Member::ALL[number].name()), number + 1);
-            }
-            slots
-        };
-        DOCUMENT.field(SLOTS[self.number()])
+        &DOCUMENT.fields[self.number()]
     }
 
     /// Whether a document's lack of this member is a fault, or settles anything.
@@ -105,10 +75,8 @@ impl Member {
 
     /// The shape of `producer`, `privacy` or `run`, which together are the header.
     pub fn header_shape(self) -> Option<&'static Shape> {
-        match self {
-            Member::Producer => Some(&PRODUCER),
-            Member::Privacy => Some(&PRIVACY),
-            Member::Run => Some(&RUN),
+        match (self, self.field().of) {
+            (Member::Producer | Member::Privacy | Member::Run, Type::Object(shape)) => Some(shape),
             _ => None,
         }
     }
@@ -151,6 +119,8 @@ impl List {
 /// A set of OCP's members.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct MemberSet(u16);
+
+const _: () = assert!(Member::ALL.len() <= u16::BITS as usize, "a set has a bit for each member");
 
 impl MemberSet {
     pub const NONE: Self = Self(0);

@@ -13,7 +13,6 @@ mod facts;
 mod flow;
 mod graph;
 mod identity;
-mod journal;
 mod likeness;
 mod link;
 mod lists;
@@ -153,9 +152,9 @@ impl Code {
             Code::X010 => &pedantic::X010,
             Code::X011 => &pedantic::X011,
             Code::X012 => &pedantic::X012,
-            Code::X013 => &journal::X013,
-            Code::X014 => &journal::X014,
-            Code::X015 => &journal::X015,
+            Code::X013 => &reading::X013,
+            Code::X014 => &reading::X014,
+            Code::X015 => &reading::X015,
             Code::X016 => &run::X016,
         }
     }

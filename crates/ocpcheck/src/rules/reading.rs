@@ -1,4 +1,4 @@
-//! Reading the document: its version, its kind, and its top-level members other than the lists.
+//! Reading the document: its lines if it is a journal, its version, its kind, and its members other than the lists.
 
 use super::identity::Identity;
 use super::pedantic::{self, RunFacts};
@@ -42,6 +42,41 @@ pub(super) static E003: Rule = Rule {
     example: &[r#""ocp": «0.3|"0.3"»"#],
 };
 
+// X013 to X015 are the errors in the lines of a journal, by which its assembled document loses data without showing it.
+// `journal/` finds them as it reads the lines.
+
+const HEADER_LINE: &str =
+    r#"{"ocp": "0.3", "producer": {"name": "example", "capabilities": {}}, "privacy": {"profile": "metadata_only"}}"#;
+const RUN_LINE: &str = r#"{"run": {"id": "r1"}, "nodes": [{"id": "build", "kind": "impl"}]}"#;
+
+pub(super) static X013: Rule = Rule {
+    since: V0_1,
+    summary: "Each line of a journal has one of OCP's top-level members, or is `{}`. A `kind` counts only if it is \
+              `run` or `flow`. What a stray line holds is not checked, and the next such line may replace it.",
+    mend: "Put the record in its list, and check how the list's name is spelled. Put data of your own in `ext`.",
+    example: &[HEADER_LINE, RUN_LINE, r#"{"«node|nodes»": [{"id": "check", "kind": "test"}]}"#],
+};
+
+pub(super) static X014: Rule = Rule {
+    since: V0_1,
+    summary: "`run.id` does not change within a journal. If it does, the records of two runs are merged under the last id.",
+    mend: "Give each run a journal of its own. To resume a run, write its old id.",
+    example: &[HEADER_LINE, RUN_LINE, r#"{"run": {"id": "«r2|r1»"}, "nodes": [{"id": "check", "kind": "test"}]}"#],
+};
+
+pub(super) static X015: Rule = Rule {
+    since: V0_1,
+    summary: "In a journal, a terminal attempt does not become `queued` or `working`, and a `failed` one stays `failed`. \
+              Otherwise a retry has reused its id, and its outcome and cost vanish from the document.",
+    mend: "Give each retry a new id.",
+    example: &[
+        HEADER_LINE,
+        RUN_LINE,
+        r#"{"attempts": [{"id": "build.1", "node": "build", "status": "failed", "outcome": {"result": "failed"}}]}"#,
+        r#"{"attempts": [{"id": "build.«1|2»", "node": "build", "status": "done", "outcome": {"result": "done"}}]}"#,
+    ],
+};
+
 /// Ends the message of an E003, lest a short report pass for a document with few faults.
 const SCHEMA_SKIPPED: &str = "without a known version, the schema was not checked";
 
@@ -79,7 +114,11 @@ pub(crate) struct Declared {
     pub identity: Identity,
     /// Whether the root value is an object, so that there is a document to have an identity.
     pub is_object: bool,
-    kind: KindOfDocument,
+    /// Whether `kind` says so. It may come after the members that the next two fields speak of.
+    is_flow: bool,
+    flow_has_configuration: bool,
+    /// The members of a run that have come and have not been reported as forbidden.
+    run_members: Vec<(&'static str, Position)>,
     /// What the pedantic rules keep of `run`.
     run: Option<Box<RunFacts>>,
 }
@@ -92,23 +131,28 @@ impl Declared {
         check.only_if(Condition::ruled_by(field.versions), |check| {
             Walker::new(check, Type::Object(&DOCUMENT), versions).check(&field.of, value, &path);
         });
-        if let Some(shape) = member.header_shape() {
-            return self.read_header(member, value, &Members::of(shape, value), position, None, check);
-        }
         match member {
             Member::Ocp => self.read_version(value, &path, check),
             Member::Kind => {
-                self.comparable.looks_like_flow = value.is("flow");
-                self.kind.read(value)
+                (self.is_flow, self.comparable.looks_like_flow) = (value.is("flow"), value.is("flow"));
+                Condition::of_kind(match value.text() {
+                    Some(b"run") => DocumentKind::Run,
+                    Some(b"flow") => DocumentKind::Flow,
+                    _ => DocumentKind::Unknown,
+                })
             }
             Member::Flow => {
                 self.identity.note_flow(value);
-                self.kind.note_flow(value);
+                self.flow_has_configuration = value.get("configuration").is_some();
                 let facts = check.only_if(Condition::FLOW_DOCUMENT, |check| flow::check(value, &path, check));
                 self.comparable.flow = facts.flatten().map(Box::new);
                 Condition::ALWAYS
             }
-            _ => unreachable!("a list or an `ext` may have any size, and is never held"),
+            Member::Producer | Member::Privacy | Member::Run => {
+                let shape = member.header_shape().expect("these are the header");
+                self.read_header(member, value, &Members::of(shape, value), position, None, check)
+            }
+            Member::Ext | Member::List(_) => unreachable!("these may have any size, and are never held"),
         }
     }
 
@@ -161,7 +205,9 @@ impl Declared {
             Member::Flow => self.comparable.looks_like_flow = true,
             Member::Run | Member::List(_) => {
                 self.comparable.looks_like_flow = false;
-                self.kind.note_run_member(member.name(), position);
+                // A journal may have a member many times.
+                self.run_members.retain(|&(earlier, _)| earlier != member.name());
+                self.run_members.push((member.name(), position));
             }
             _ => {}
         }
@@ -169,8 +215,24 @@ impl Declared {
 
     /// Reports what two members bring about together, whichever came first.
     pub fn settle(&mut self, findings: &mut Collector<'_>) {
-        self.kind.settle(&mut self.capabilities, findings);
+        if self.is_flow {
+            self.settle_as_flow(findings);
+        }
         self.capabilities.report(findings);
+    }
+
+    /// Notes the elements of a flow document, and reports the members that it may not have.
+    fn settle_as_flow(&mut self, findings: &mut Collector<'_>) {
+        self.capabilities.note(Element::Flow);
+        if self.flow_has_configuration {
+            self.capabilities.note(Element::Configuration);
+        }
+        let bucket = Code::E010.when(Condition::declared(Versions::since(V0_4)) & Condition::FLOW_DOCUMENT);
+        for (name, position) in self.run_members.drain(..) {
+            let breach = Breach { bucket, constraint: Constraint::Keyword("not"), path: &Path::Root.key(name) };
+            let message = format_args!("expected no '{name}' in a document whose kind is 'flow'");
+            findings.add(position.into(), breach, message);
+        }
     }
 
     /// Drops what the document's version and kind rule out. One that is cut off may not have settled those yet.
@@ -264,62 +326,11 @@ fn as_json(value: Value<'_>) -> Option<String> {
     }
 }
 
-/// What `kind` says, and what waits for that, since it may come after the other members.
-#[derive(Default)]
-struct KindOfDocument {
-    is_flow: bool,
-    flow_has_configuration: bool,
-    /// The members of a run that have come and have not been reported as forbidden.
-    run_members: Vec<(&'static str, Position)>,
-}
-
 /// The cases in which a member that the schema marks as required really is.
 fn required_in(member: &str) -> Condition {
     match member {
         "run" | "nodes" => Condition::of_kind(DocumentKind::Run),
         "flow" => Condition::FLOW_DOCUMENT,
         _ => Condition::ALWAYS,
-    }
-}
-
-impl KindOfDocument {
-    /// Returns what the value of `kind` settles.
-    fn read(&mut self, kind: Value<'_>) -> Condition {
-        self.is_flow = kind.is("flow");
-        Condition::of_kind(match kind.text() {
-            Some(b"run") => DocumentKind::Run,
-            Some(b"flow") => DocumentKind::Flow,
-            _ => DocumentKind::Unknown,
-        })
-    }
-
-    fn note_flow(&mut self, flow: Value<'_>) {
-        self.flow_has_configuration = flow.get("configuration").is_some();
-    }
-
-    /// Notes `run` or a list. A journal may have one many times.
-    fn note_run_member(&mut self, name: &'static str, position: Position) {
-        self.run_members.retain(|&(earlier, _)| earlier != name);
-        self.run_members.push((name, position));
-    }
-
-    /// If the document has turned out to be a flow, reports the members that it may not have, and notes its elements.
-    fn settle(&mut self, capabilities: &mut Capabilities, findings: &mut Collector<'_>) {
-        if !self.is_flow {
-            return;
-        }
-        capabilities.note(Element::Flow);
-        if self.flow_has_configuration {
-            capabilities.note(Element::Configuration);
-        }
-        let bucket = Code::E010.when(Condition::declared(Versions::since(V0_4)) & Condition::FLOW_DOCUMENT);
-        for (name, position) in self.run_members.drain(..) {
-            let breach = Breach { bucket, constraint: Constraint::Keyword("not"), path: &Path::Root.key(name) };
-            findings.add(
-                position.into(),
-                breach,
-                format_args!("expected no '{name}' in a document whose kind is 'flow'"),
-            );
-        }
     }
 }

@@ -3,6 +3,7 @@
 use crate::finding::{Bucket, Code, Condition};
 use crate::schema::Version;
 
+/// The text of one rule. It stands beside the rule's check.
 pub(super) struct Rule {
     pub since: Version,
     pub summary: &'static str,
@@ -12,8 +13,8 @@ pub(super) struct Rule {
     pub example: &'static [&'static str],
 }
 
-const DEFAULTS: [&str; 5] = [
-    r#""ocp": "0.3""#,
+/// The members after `ocp` that an example has unless it gives its own. A flow document has only the first two.
+const DEFAULTS: [&str; 4] = [
     r#""producer": {"name": "example", "capabilities": {}}"#,
     r#""privacy": {"profile": "metadata_only"}"#,
     r#""run": {"id": "r1"}"#,
@@ -50,24 +51,17 @@ macro_rules! flow {
 pub(super) use flow;
 
 impl Rule {
-    fn defaults(&self) -> Vec<&'static str> {
-        let mut defaults = DEFAULTS.to_vec();
-        if self.since >= Version::V0_4 {
-            defaults[0] = r#""ocp": "0.4""#;
-        }
-        if self.example.contains(&FLOW_KIND) {
-            defaults.retain(|member| !member.starts_with(r#""run""#) && !member.starts_with(r#""nodes""#));
-        }
-        defaults
-    }
-
     fn example(&self, fixed: bool) -> Option<String> {
         let text = if self.example.first()?.starts_with('"') {
-            let key = |member: &'static str| member.split(':').next();
-            let given = |default| self.example.iter().copied().find(|member| key(member) == key(default));
-            let others = self.example.iter().copied().filter(|member| !DEFAULTS.map(key).contains(&key(member)));
-            let members: Vec<_> =
-                self.defaults().into_iter().map(|default| given(default).unwrap_or(default)).chain(others).collect();
+            let ocp = format!(r#""ocp": "{}""#, self.since.max(Version::V0_3));
+            let mut members = vec![&*ocp];
+            members.extend(&DEFAULTS[..if self.example.contains(&FLOW_KIND) { 2 } else { DEFAULTS.len() }]);
+            for &given in self.example {
+                match members.iter_mut().find(|default| default.split(':').next() == given.split(':').next()) {
+                    Some(default) => *default = given,
+                    None => members.push(given),
+                }
+            }
             format!("{{\n  {}\n}}\n", members.join(",\n  "))
         } else {
             self.example.join("\n") + "\n"

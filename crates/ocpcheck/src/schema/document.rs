@@ -25,21 +25,22 @@ const SHORT_TEXT_OR_NULL: Type =
 const LABELS: Field = optional("labels", Type::Object(&LABEL_MAP));
 static LABEL_MAP: Shape = Shape::new(&[]).others(Keys::Private, SHORT_TEXT);
 
+/// The fields are in the order of `Member::ALL`.
 pub(crate) static DOCUMENT: Shape = Shape::new(&[
     required("ocp", Type::Version),
     optional("kind", Type::Enum(&["run", "flow"])).since(V0_4),
     required("producer", Type::Object(&PRODUCER)),
     required("privacy", Type::Object(&PRIVACY)),
     // Which of `flow`, `run` and `nodes` are required depends on `kind`: see `rules/reading.rs`.
-    required("flow", Type::Object(&FLOW)).since(V0_4),
     required("run", Type::Object(&RUN)),
+    required("flow", Type::Object(&FLOW)).since(V0_4),
+    EXT,
     optional("groups", array(&Type::Object(&GROUP))),
     required("nodes", array(&Type::Object(&NODE))),
     optional("edges", array(&Type::Object(&EDGE))),
     optional("attempts", array(&Type::Object(&ATTEMPT))),
     optional("artifacts", array(&Type::Object(&ARTIFACT))).since(V0_2),
     optional("events", array(&Type::Object(&EVENT))),
-    EXT,
 ]);
 
 /// Whether some object of the schema has a field of this name.

@@ -175,6 +175,10 @@ pub(crate) struct Shape {
 pub(crate) struct Slot(pub(super) usize);
 
 impl Slot {
+    pub fn index(self) -> usize {
+        self.0
+    }
+
     /// The slot of the field with this name. It fails to compile if there is none.
     pub(super) const fn among(fields: &[Field], name: &str) -> Self {
         let mut index = 0;
