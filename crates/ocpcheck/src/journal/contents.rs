@@ -6,7 +6,7 @@ use crate::halt::{Halt, Result};
 use crate::json::{Position, text};
 use crate::limits::KIB;
 use crate::reader::{self, Ranges};
-use crate::rewrite::Stored;
+use crate::rewrite::Rereadable;
 use crate::rules::List;
 use crate::schema::Version;
 use crate::spill::{ByteLog, Store};
@@ -160,7 +160,7 @@ impl<'c> Contents<'c> {
     }
 }
 
-impl Stored for Contents<'_> {
+impl Rereadable for Contents<'_> {
     fn length(&self) -> u64 {
         self.length
     }

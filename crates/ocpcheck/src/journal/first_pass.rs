@@ -4,11 +4,11 @@ use super::contents::{Contents, Text};
 use super::outline::Outline;
 use super::pieces::{Oddity, Part, Piece, Span};
 use crate::budget::Budget;
-use crate::halt::{self, Halt, Result};
-use crate::json::{PADDING, Position, text};
-use crate::pipeline::{self, Growth, Next, Reached, Setup, Wait};
+use crate::halt::{self, Flaw, Halt, Result};
+use crate::json::{PADDING, Position};
+use crate::pipeline::{Growth, Next, Reached, Setup, Wait};
 use crate::pool::{Job, OrderedPool};
-use crate::reader::{Following, Input, MEMORY_PER_BYTE};
+use crate::reader::{Damage, Following, Input, MEMORY_PER_BYTE};
 use crate::schema::Version;
 use crate::spill::Store;
 use std::fs::File;
@@ -142,7 +142,7 @@ pub(super) struct FirstPass<'r, 'c> {
     pub budget: Budget,
     has_ended: bool,
     /// The gap that the latest read has met. If a line is open there, the reader gives a line feed next.
-    gap: Option<io::Error>,
+    gap: Option<Damage>,
     /// The last line, if it is cut off and has not been taken in as lost.
     cut_line: Option<Span>,
     /// The chunks that have been added to the contents, and whose buffers can be filled again.
@@ -207,7 +207,7 @@ impl<'r, 'c> FirstPass<'r, 'c> {
         let count = self.input.read(&mut chunk.buffer[filled..end]);
         self.contents.store.proceed()?;
         self.contents.keep(&chunk.buffer[filled..filled + count])?;
-        self.gap = self.input.pass_gap();
+        self.gap = self.input.pass_gap().and_then(|gap| Damage::of_error(Position::START, &gap));
         self.has_ended = count == 0 && self.gap.is_none();
         self.contents.is_partial |= self.following.is_some_and(|following| following.is_interrupted.get());
         Ok(count)
@@ -288,8 +288,8 @@ impl<'r, 'c> FirstPass<'r, 'c> {
         if let Some(gap) = self.gap.take() {
             // An empty line shares its number with the next, and so would not be counted.
             self.contents.lines += u64::from(line.length == 0);
-            let (part, message) = (Part::Odd(Oddity::Lost { is_cut: false }, line.length), blame(&gap));
-            self.add(Piece { part, span: line, text: Some(message.as_bytes()) }, None, observer)?;
+            let part = Part::Odd(Oddity::Lost { is_cut: false }, line.length);
+            self.add(Piece { part, span: line, text: Some(gap.message.as_bytes()) }, None, observer)?;
         } else {
             self.long_line(line, observer)?;
         }
@@ -321,18 +321,12 @@ impl<'r, 'c> FirstPass<'r, 'c> {
     /// Ends the pass. If the reader has failed, at `position`, that loses a line or halts the check.
     fn end(&mut self, position: Position) -> Result<()> {
         let Some(error) = self.input.error() else { return Ok(()) };
-        let is_corrupt = error.kind() == io::ErrorKind::InvalidData;
-        if !pipeline::is_cut(error) && !is_corrupt {
-            return Err(Halt::Read { position, error: io::Error::new(error.kind(), error.to_string()) }.into());
+        match Damage::of_error(position, error) {
+            None => Err(Halt::Read { position, error: io::Error::new(error.kind(), error.to_string()) }.into()),
+            Some(Damage { flaw: Flaw::Cut, .. }) if self.contents.is_partial => Ok(()),
+            Some(damage) => {
+                self.contents.break_off(self.cut_line.unwrap_or(Span { position, length: 0 }), &damage.message)
+            }
         }
-        if self.contents.is_partial && !is_corrupt {
-            return Ok(());
-        }
-        self.contents.break_off(self.cut_line.unwrap_or(Span { position, length: 0 }), &blame(error))
     }
-}
-
-/// The message of the line that a reader's error cuts off.
-fn blame(error: &io::Error) -> String {
-    format!("the input is {}: {}", if pipeline::is_cut(error) { "cut off" } else { "corrupt" }, text::plain(error))
 }

@@ -8,7 +8,7 @@ use crate::budget::Budget;
 use crate::halt::{Halt, Result};
 use crate::json::Position;
 use crate::limits::KIB;
-use crate::rewrite::{Selection, Stored};
+use crate::rewrite::{Rereadable, Selection};
 use crate::rules::List;
 use crate::spill::{Block, Pack, Store, Unpacker};
 use std::io::{Read, Write};

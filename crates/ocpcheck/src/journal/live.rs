@@ -15,7 +15,7 @@ use crate::numbering::Numbering;
 use crate::options::Options;
 use crate::pipeline::{Document, Setup, Shared, Tools};
 use crate::reader::{Input, Items, MEMORY_PER_BYTE, MEMORY_PER_TOKEN, Reader, Trust, unexpected};
-use crate::rewrite::Stored;
+use crate::rewrite::Rereadable;
 use crate::rules::{Facts, List, Member, Reference};
 use crate::schema::Version;
 use std::io::Read;

@@ -35,7 +35,7 @@ use crate::json::Position;
 use crate::limits::MIB;
 use crate::rewrite::{Outcome, SalvageRequest};
 use crate::show::{Query, Shown};
-use crate::{Finding, Next, Reached, Reason, Report, Validator};
+use crate::{Finding, Next, Reached, Report, Validator};
 use assembly::Assembly;
 use first_pass::JournalInput;
 use std::fs::File;
@@ -140,11 +140,7 @@ impl<'j> Journal<'j> {
         mut out: impl Write,
         how: impl Into<SalvageRequest<'r>>,
     ) -> io::Result<Outcome> {
-        let SalvageRequest { how, rejects } = how.into();
-        let (setup, _lease) = how.setup(validator.options());
-        let (report, salvaged) = salvage::salvage(&setup, self.0, how, &mut out, rejects)?;
-        let salvaged = salvaged.filter(|_| report.reason() != Some(Reason::Cancelled));
-        Ok(Outcome { report, is_usable: salvaged.is_some(), from: None, salvaged })
+        salvage::run(self.0, validator, &mut out, how.into())
     }
 }
 

@@ -46,11 +46,6 @@ pub(super) struct Outline {
     window: Vec<u8>,
 }
 
-/// The version that a value of `ocp` names.
-pub(super) fn version(value: &[u8]) -> Option<Version> {
-    Version::named(&Raw { bytes: value, has_escapes: true }.text()?)
-}
-
 impl Outline {
     pub fn clear(&mut self) {
         self.pieces.clear();
@@ -213,7 +208,10 @@ impl Outline {
                     self.push(Part::Member(member), span, Some(framer.key()));
                     match framer.key() {
                         b"kind" => keys.add_kind(&token),
-                        b"ocp" => self.push(Part::Version(version(&token)), span, None),
+                        b"ocp" => {
+                            let version = Raw::object(&token).text().and_then(|text| Version::named(&text));
+                            self.push(Part::Version(version), span, None);
+                        }
                         _ => {}
                     }
                 }

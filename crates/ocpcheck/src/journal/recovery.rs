@@ -9,13 +9,11 @@ use super::first_pass::allowance;
 use super::outline::Outline;
 use super::pieces::{Odd, Oddity, Part, Span};
 use crate::budget::Budget;
-use crate::halt::{self, Halt, Result};
+use crate::halt::{self, Result};
 use crate::json::{BYTE_ORDER_MARK, Position, token};
-use crate::limits::LISTED_LOSSES;
 use crate::options::Options;
 use crate::reader::{Feed, Input, Measured, Reader, Trust};
-use crate::rewrite::{Cuts, Loss, Salvaged, Stored, write_lost};
-use std::io::{BufWriter, Write};
+use crate::rewrite::{Cuts, Loss, Salvaged};
 use std::ops::Range;
 
 const NULS: &[u8] = b"NUL bytes stand beside a whole object";
@@ -82,12 +80,16 @@ pub(super) fn decide(
             recovering.suspect(odd.span.position, recovering.after(odd.span))
         }
     })?;
-    if let Some(((_, failure), last)) = contents.broken_off.as_ref().zip(recovering.recovery.salvaged.losses.last_mut())
+    let salvaged = &mut recovering.recovery.salvaged;
+    // A flipped bit can spoil an archive's text and hide its checksum at once. The reader's failure is then the only sign
+    // that what was kept may be altered.
+    if let (Some((_, failure)), Some(last)) = (&contents.broken_off, salvaged.losses.last_mut())
+        && last.cause != *failure
     {
-        last.name_end(failure);
+        last.cause += &format!(" (later, {failure})");
     }
-    if let Some(first) = recovering.recovery.salvaged.losses.first() {
-        recovering.recovery.salvaged.is_damaged = !is_blank_from(first.damage.offset, contents)?;
+    if let Some(first) = salvaged.losses.first() {
+        salvaged.is_damaged = !is_blank_from(first.damage.offset, contents)?;
     }
     Ok(recovering.recovery)
 }
@@ -102,15 +104,6 @@ fn is_blank_from(offset: u64, contents: &Contents<'_>) -> Result<bool> {
         }
     }
     Ok(true)
-}
-
-/// Writes a line to the `rejects` for each stretch that is `lost`.
-pub(super) fn write_losses(contents: &Contents<'_>, lost: &Cuts, rejects: &mut dyn Write) -> Result<()> {
-    let mut rejects = BufWriter::new(rejects);
-    lost.each_stretch(&contents.store, |bytes| {
-        write_lost(&mut rejects, bytes.clone(), |show| contents.pieces(bytes, show))
-    })?;
-    Ok(rejects.flush().map_err(Halt::Write)?)
 }
 
 impl Recovering<'_> {
@@ -144,15 +137,11 @@ impl Recovering<'_> {
     }
 
     fn cut(&mut self, bytes: Range<u64>, fault: Position, cause: &[u8]) -> Result<()> {
-        let Salvaged { losses, omitted_losses, .. } = &mut self.recovery.salvaged;
-        let (offset, length) = (bytes.start, bytes.end - bytes.start);
-        let continues_stretch = self.lost_until.replace(bytes.end) == Some(offset);
-        if continues_stretch {
-            losses.last_mut().filter(|_| *omitted_losses == 0).into_iter().for_each(|stretch| stretch.length += length);
-        } else if losses.len() < LISTED_LOSSES {
-            losses.push(Loss { offset, length, damage: fault, cause: String::from_utf8_lossy(cause).into() });
-        } else {
-            *omitted_losses += 1;
+        let (salvaged, offset, length) = (&mut self.recovery.salvaged, bytes.start, bytes.end - bytes.start);
+        if self.lost_until.replace(bytes.end) != Some(offset) {
+            salvaged.note_loss(Loss { offset, length, damage: fault, cause: String::from_utf8_lossy(cause).into() });
+        } else if let (Some(stretch), 0) = (salvaged.losses.last_mut(), salvaged.omitted_losses) {
+            stretch.length += length;
         }
         self.recovery.cuts[0].push(bytes, &self.contents.store)
     }
@@ -187,7 +176,7 @@ impl Recovering<'_> {
         }
         self.divide(line, |this, span, is_object| {
             let (start, end) = (span.position.offset, if span.end() == line.end() { line_end } else { span.end() });
-            this.recovery.cuts[1].push_line_break(start, &this.contents.store)?;
+            this.recovery.cuts[1].push(start..start, &this.contents.store)?;
             if is_object {
                 has_entry |= this.object(span, end)?;
             } else {

@@ -6,34 +6,36 @@
 use super::assembly::{Assembly, refuse};
 use super::contents::{Contents, Text};
 use super::first_pass::{self, JournalInput, journal_store};
-use super::outline;
 use super::recovery::{self, Recovery};
 use super::series::{Found, Replaced};
-use crate::halt::{Halt, Result};
-use crate::json::{Json, Raw};
+use crate::halt::{Halt, Reason, Result};
+use crate::json::Json;
 use crate::pipeline::Setup;
 use crate::report::Report;
-use crate::rewrite::{Cuts, Cutter, Ledger, Rejected, Remainder, Salvage, Salvaged, Selection, Spacing};
+use crate::rewrite::{Cuts, Cutter, Header, Outcome, Rejected, Rejects, Remainder, Rereadable, Selection, Spacing};
+use crate::rewrite::{Salvage, SalvageRequest, Salvaged};
 use crate::rules::{List, Member};
+use crate::schema::Version;
 use crate::spill::{Pack, Sortable, Sorter, Spool};
+use crate::validator::Validator;
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
 use strum::VariantArray;
 
-/// Returns the report on the result, and what was kept and lost if `out` has been given all of it. An error is one of
-/// `out` or `rejects`.
-pub(super) fn salvage(
-    setup: &Setup,
+pub(super) fn run(
     journal: JournalInput<'_>,
-    how: &Salvage,
+    validator: &Validator,
     out: &mut dyn Write,
-    rejects: Option<&mut dyn Write>,
-) -> io::Result<(Report, Option<Salvaged>)> {
-    journal.open(setup, |mut pass| {
+    SalvageRequest { how, rejects }: SalvageRequest<'_>,
+) -> io::Result<Outcome> {
+    let (setup, _lease) = how.setup(validator.options());
+    journal.open(&setup, |mut pass| {
         let read = pass.run(None);
         let (length, mut salvaged) = (pass.contents.length, None);
-        let report = read.and_then(|()| mend(setup, pass.contents, how, out, rejects, &mut salvaged));
-        Ok((report.or_else(|halt| refuse(*halt, setup, length))?, salvaged))
+        let report = read.and_then(|()| mend(&setup, pass.contents, how, out, Rejects::new(rejects), &mut salvaged));
+        let report = report.or_else(|halt| refuse(*halt, &setup, length))?;
+        let salvaged = salvaged.filter(|_| report.reason() != Some(Reason::Cancelled));
+        Ok(Outcome { report, is_usable: salvaged.is_some(), from: None, salvaged })
     })
 }
 
@@ -43,21 +45,20 @@ fn mend(
     mut contents: Contents<'_>,
     how: &Salvage,
     out: &mut dyn Write,
-    mut rejects: Option<&mut dyn Write>,
+    mut rejects: Rejects<'_>,
     written: &mut Option<Salvaged>,
 ) -> Result<Report> {
-    let header = how.header.members();
-    let Recovery { mut cuts, lines, mut salvaged, changes_members } = recover(setup, &contents, &header)?;
-    if lines == 0 && header.is_empty() {
+    let has_header = !how.header.members.is_empty();
+    let Recovery { mut cuts, lines, mut salvaged, changes_members } = recover(setup, &contents, &how.header)?;
+    if lines == 0 && !has_header {
         return Assembly::of(setup, &contents).check(None);
     }
-    if let Some(rejects) = &mut rejects {
-        recovery::write_losses(&contents, &cuts[0], rejects)?;
-    }
-    let mut ending = if changes_members && !header.is_empty() {
-        ending(&take_in(setup, &contents, &cuts, b"")?.0, &header, &mut salvaged)?
+    cuts[0]
+        .each_stretch(&contents.store, |lost| rejects.write_lost(lost.clone(), |show| contents.pieces(lost, show)))?;
+    let mut ending = if changes_members && has_header {
+        ending(&take_in(setup, &contents, &cuts, b"")?.0, &how.header, &mut salvaged)?
     } else {
-        ending(&contents, &header, &mut salvaged)?
+        ending(&contents, &how.header, &mut salvaged)?
     };
 
     if how.leaves_out_records() {
@@ -68,11 +69,11 @@ fn mend(
             (contents, ending, origins) = (sound, Vec::new(), Some(their_origins));
         }
         drop(cuts);
-        cuts = [leave_out(setup, &contents, origins, how, &mut salvaged, rejects)?, Cuts::default()];
+        cuts = [leave_out(setup, &contents, origins, how, &mut salvaged, &mut rejects)?, Cuts::default()];
     }
+    rejects.flush()?;
 
-    Remainder::new(&contents, &cuts)?
-        .ended_by(&ending)
+    Remainder::new(&contents, &cuts, Some(&ending))?
         .copy_to(|bytes| Ok(out.write_all(bytes).map_err(Halt::Write)?))?;
     *written = Some(salvaged);
     let (result, _) = take_in(setup, &contents, &cuts, &ending)?;
@@ -81,11 +82,8 @@ fn mend(
 }
 
 /// Decides what is kept, by the version that the result will have.
-fn recover(setup: &Setup, contents: &Contents<'_>, header: &[(&[u8], &[u8])]) -> Result<Recovery> {
-    let of_header = || {
-        let object = [b"{", header.iter().find(|(key, _)| *key == b"ocp")?.1, b"}"].concat();
-        outline::version(Raw::object(&object).get("ocp")?.bytes)
-    };
+fn recover(setup: &Setup, contents: &Contents<'_>, header: &Header) -> Result<Recovery> {
+    let of_header = || Version::named(&header.get("ocp")?.text()?);
     let (budget, version) = (setup.budget(), contents.version.unwrap_or_else(of_header));
     let reread = first_pass::reread(contents, version, budget)?;
     let contents = reread.as_ref().unwrap_or(contents);
@@ -105,7 +103,7 @@ fn take_in(
     ending: &[u8],
 ) -> Result<(Contents<'static>, Origins)> {
     let (budget, mut lines, mut origins) =
-        (setup.budget(), Remainder::new(journal, cuts)?.ended_by(ending), Spool::default());
+        (setup.budget(), Remainder::new(journal, cuts, Some(ending))?, Spool::default());
     let store = journal_store(setup, &budget);
     let fill = |out: &mut [u8]| {
         let mut filled = 0;
@@ -129,32 +127,31 @@ fn leave_out(
     origins: Option<Origins>,
     how: &Salvage,
     salvaged: &mut Salvaged,
-    rejects: Option<&mut dyn Write>,
+    rejects: &mut Rejects<'_>,
 ) -> Result<Cuts> {
     let mut check = |setup: &Setup, selection: &Selection<'_>| {
         Assembly { without: Some(selection), ..Assembly::of(setup, contents) }.check(None)
     };
     let mut selection = Selection::new(&setup.options, how);
     let first = check(&selection.setup(), &selection)?;
-    selection.choose(first, |_| true, &mut check)?;
+    salvaged.stopped = selection.choose(first, |_| true, &mut check)?;
 
-    let (mut cutter, mut ledger) =
-        (Cutter::new(contents, Spacing::After), Ledger::new(contents, &selection, salvaged, rejects));
+    let mut cutter = Cutter::new(contents, Spacing::After);
     let mut origins = origins.as_ref().map(|Origins(pieces)| pieces.cursor(&contents.store));
     // The piece of the origins that has been read last: its bytes among the sound lines, and its offset in the input.
     let mut piece = if origins.is_some() { (0..0, None) } else { (0..u64::MAX, Some(0)) };
     for version in selected_versions(setup, contents, &selection)?.entries(&contents.store) {
         let Selected { offset, length, list, index } = version?;
-        let record = Rejected { list: List::numbered(list), index, bytes: offset..offset + length };
-        while let Some(pieces) = origins.as_mut().filter(|_| piece.0.end <= record.bytes.start)
+        while let Some(pieces) = origins.as_mut().filter(|_| piece.0.end <= offset)
             && let Some((length, origin)) = pieces.next(|packed| packed.take::<(u64, Option<u64>)>())?
         {
             piece = (piece.0.end..piece.0.end + length, origin);
         }
-        cutter.cut(record.bytes.clone())?;
-        ledger.enter(&record, piece.1.map(|origin| origin + record.bytes.start - piece.0.start))?;
+        let (list, bytes, in_input) =
+            (List::numbered(list), offset..offset + length, piece.1.map(|it| it + offset - piece.0.start));
+        cutter.cut(bytes.clone())?;
+        rejects.leave_out(Rejected { list, index, bytes, offset: in_input }, contents, &selection, salvaged)?;
     }
-    ledger.finish()?;
     Ok(cutter.cuts)
 }
 
@@ -188,9 +185,10 @@ fn selected_versions(setup: &Setup, contents: &Contents<'_>, selection: &Selecti
 }
 
 /// The line with the members of the header that the journal lacks, if it lacks any.
-fn ending(contents: &Contents<'_>, header: &[(&[u8], &[u8])], salvaged: &mut Salvaged) -> Result<Vec<u8>> {
+fn ending(contents: &Contents<'_>, header: &Header, salvaged: &mut Salvaged) -> Result<Vec<u8>> {
     let mut line = Vec::new();
-    for &(key, member) in header {
+    for member in &header.members {
+        let key = &member.key;
         let has_own = match Member::named(key) {
             Some(Member::List(list)) => contents.openings[list as usize].is_some(),
             _ => contents.members.contains(key, &contents.store)?,
@@ -198,7 +196,7 @@ fn ending(contents: &Contents<'_>, header: &[(&[u8], &[u8])], salvaged: &mut Sal
         if !has_own {
             line.push(if line.is_empty() { b'{' } else { b',' });
             // No string holds these bytes unescaped.
-            line.extend(member.iter().filter(|byte| !matches!(byte, b'\n' | b'\r')));
+            line.extend(member.bytes.iter().filter(|byte| !matches!(byte, b'\n' | b'\r')));
             salvaged.added.push(String::from_utf8_lossy(key).into_owned());
         }
     }

@@ -153,6 +153,11 @@ pub fn value_end(bytes: &[u8], start: usize) -> Option<usize> {
     (depth == 0 && at > start).then_some(at)
 }
 
+/// Where some bytes start among the `outer` ones, of which they are a part.
+pub(crate) fn index_in(outer: &[u8], part: &[u8]) -> usize {
+    part.as_ptr().addr() - outer.as_ptr().addr()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

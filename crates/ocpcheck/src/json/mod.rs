@@ -18,7 +18,7 @@ mod value;
 mod view;
 mod window;
 
-pub(crate) use cursor::Cursor;
+pub(crate) use cursor::{Cursor, index_in};
 pub(crate) use fault::{Fault, no_value};
 pub(crate) use framer::{Extent, Frame, Framer, Interest, Restart, Spelling};
 pub(crate) use number::Number;

@@ -222,6 +222,16 @@ impl<'r> Feed<'r> {
         Ok(())
     }
 
+    /// A few bytes that have been read and are still kept.
+    pub fn bytes(&mut self, range: Range<u64>) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.copy(range, |piece| {
+            bytes.extend_from_slice(piece);
+            Ok(())
+        })?;
+        Ok(bytes)
+    }
+
     /// Shows bytes that have been read and are still kept, piece by piece.
     #[inline]
     pub fn copy(&mut self, range: Range<u64>, mut show: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {

@@ -2,9 +2,9 @@
 //!
 //! The salvage notes where each record stands, so leaving some out takes no more parsing than the checks do.
 
-use super::leave_out::{Cutter, Ledger, Rejected, Spacing, write_lost};
+use super::cuts::{Cuts, Cutter, Remainder, Rereadable, Spacing};
 use super::output::Output;
-use super::remainder::{Cuts, Remainder, Stored};
+use super::rejects::{Rejected, Rejects};
 use super::{Salvaged, Selection};
 use crate::halt::{self, Result};
 use crate::options::Options;
@@ -12,8 +12,7 @@ use crate::pipeline::{self, Setup};
 use crate::reader::{Feed, Input};
 use crate::report::Report;
 use crate::rules::List;
-use crate::spill::{Pack, Spool, Store, Unpacker, WaitingBytes};
-use std::io::Write;
+use crate::spill::{Pack, Spool, WaitingBytes};
 use std::ops::Range;
 use strum::{EnumCount, VariantArray};
 
@@ -30,20 +29,6 @@ pub(super) struct Draft {
     shift: Option<u64>,
     /// The bytes of the lost stretches, if there are rejects.
     lost: WaitingBytes,
-}
-
-impl Stored for WaitingBytes {
-    fn length(&self) -> u64 {
-        self.len()
-    }
-
-    fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
-        self.read_at(offset, out)
-    }
-
-    fn store(&self) -> &Store {
-        self.store()
-    }
 }
 
 impl Draft {
@@ -79,7 +64,7 @@ impl Draft {
     /// Checks the document without the records of a `selection`.
     pub fn check(&self, setup: &Setup, selection: &Selection<'_>) -> Result<Report> {
         let cuts = [self.cuts(selection, None)?];
-        let mut rest = Remainder::new(&self.bytes, &cuts)?;
+        let mut rest = Remainder::new(&self.bytes, &cuts, None)?;
         halt::lend_reader(|out| rest.fill(out), |reader| pipeline::run(setup, Input::stream(reader), None))
     }
 
@@ -88,47 +73,39 @@ impl Draft {
         &self,
         selection: &Selection<'_>,
         salvaged: &mut Salvaged,
-        rejects: Option<&mut dyn Write>,
+        rejects: &mut Rejects<'_>,
         output: &mut Output<'_>,
     ) -> Result<()> {
-        let mut ledger = Ledger::new(&self.bytes, selection, salvaged, rejects);
-        let cuts = [self.cuts(selection, Some(&mut ledger))?];
-        ledger.finish()?;
-        let mut rest = Remainder::new(&self.bytes, &cuts)?;
+        let cuts = [self.cuts(selection, Some((salvaged, rejects)))?];
+        rejects.flush()?;
+        let mut rest = Remainder::new(&self.bytes, &cuts, None)?;
         output.copy(|out| rest.fill(out))
     }
 
-    /// The cuts that leave out the records of a `selection`. Those and the lost stretches are entered in the `ledger`.
-    fn cuts(&self, selection: &Selection<'_>, mut ledger: Option<&mut Ledger<'_, '_>>) -> Result<Cuts> {
+    /// The cuts that leave out the records of a `selection`. Those and the lost stretches go into any `accounts`.
+    fn cuts(&self, selection: &Selection<'_>, mut accounts: Option<(&mut Salvaged, &mut Rejects<'_>)>) -> Result<Cuts> {
         let mut cutter = Cutter::new(&self.bytes, Spacing::Before);
         let mut selected = Vec::from_iter(List::VARIANTS.iter().map(|&list| selection.of(list).iter().peekable()));
         let (mut indexes, mut end, mut shift, mut lost) = ([0; List::COUNT], 0, Some(0), 0);
-        self.places.read(self.bytes.store(), |block| {
-            let mut packed = Unpacker(block);
-            while !packed.is_empty() {
-                let (first, length) = (packed.number(), packed.number());
-                match (first & 7, ledger.as_mut().and_then(|ledger| ledger.rejects.as_mut())) {
-                    (SHIFT, _) => shift = (first >> 3 == 1).then_some(length),
-                    (LOST, Some(rejects)) => {
-                        let offset = first >> 3;
-                        write_lost(rejects, offset..offset + length, |show| {
-                            self.lost.pieces(lost..lost + length, show)
-                        })?;
-                        lost += length;
+        self.places.each(self.bytes.store(), |packed| {
+            let (first, length) = (packed.number(), packed.number());
+            match (first & 7, first >> 3, &mut accounts) {
+                (SHIFT, has_shift, _) => shift = (has_shift == 1).then_some(length),
+                (LOST, _, None) => {}
+                (LOST, offset, Some((_, rejects))) => {
+                    rejects.write_lost(offset..offset + length, |show| self.lost.pieces(lost..lost + length, show))?;
+                    lost += length;
+                }
+                (list, gap, accounts) => {
+                    let (list, index, start) = (List::numbered(list as u8), indexes[list as usize], end + gap);
+                    (indexes[list as usize], end) = (index + 1, start + length);
+                    if selected[list as usize].next_if_eq(&index).is_some() {
+                        cutter.cut(start..end)?;
+                        let Some((salvaged, rejects)) = accounts else { return Ok(()) };
+                        let record =
+                            Rejected { list, index, bytes: start..end, offset: shift.map(|it| start.wrapping_add(it)) };
+                        rejects.leave_out(record, &self.bytes, selection, salvaged)?;
                     }
-                    _ => {}
-                }
-                if first & 7 >= SHIFT {
-                    continue;
-                }
-                let (list, start) = (List::numbered(first as u8 & 7), end + (first >> 3));
-                let index = indexes[list as usize];
-                (indexes[list as usize], end) = (index + 1, start + length);
-                if selected[list as usize].next_if_eq(&index).is_some() {
-                    cutter.cut(start..end)?;
-                    let (record, offset) =
-                        (Rejected { list, index, bytes: start..end }, shift.map(|it| start.wrapping_add(it)));
-                    ledger.as_mut().map_or(Ok(()), |ledger| ledger.enter(&record, offset))?;
                 }
             }
             Ok(())

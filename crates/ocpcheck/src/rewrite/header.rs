@@ -1,17 +1,31 @@
-//! The members that stand in for lost ones, and whether what is left of a document is a flow, which needs no `nodes`.
+//! The members that stand in for those that a salvaged document has lost.
 
-use crate::json::{Fault, Frame, Framer, Json, Position, Raw, text};
-use crate::schema::Version;
+use crate::json::{Fault, Frame, Framer, Position, Raw, text};
 use std::collections::HashMap;
 use std::fmt;
 
 /// Top-level members, such as `ocp` and `run`, for a salvaged document that has lost its own. The default has none.
 #[derive(Clone, Debug, Default)]
 pub struct Header {
-    /// Each from its key to the end of its value, as it was written.
-    pub(super) members: Vec<Box<[u8]>>,
+    pub(crate) members: Vec<HeaderMember>,
     /// The index of the member with each key.
-    pub(super) keys: HashMap<Vec<u8>, usize>,
+    pub(super) indexes: HashMap<Vec<u8>, usize>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct HeaderMember {
+    /// The key, unescaped.
+    pub key: Vec<u8>,
+    /// The member from its key to the end of its value, as it was written.
+    pub bytes: Vec<u8>,
+    /// Where the value starts among the bytes.
+    value_start: usize,
+}
+
+impl HeaderMember {
+    pub fn value(&self) -> Raw<'_> {
+        Raw::object(&self.bytes[self.value_start..])
+    }
 }
 
 /// Why some bytes are no [`Header`]. It prints as the cause and the place.
@@ -43,11 +57,9 @@ impl fmt::Display for HeaderError {
 impl std::error::Error for HeaderError {}
 
 impl Header {
-    /// The key and the bytes of each member, in order.
-    pub(crate) fn members(&self) -> Vec<(&[u8], &[u8])> {
-        let mut keys: Vec<_> = self.keys.iter().collect();
-        keys.sort_unstable_by_key(|&(_, &index)| index);
-        keys.into_iter().map(|(key, &index)| (&key[..], &self.members[index][..])).collect()
+    /// The value of the member with this key.
+    pub(crate) fn get(&self, key: &str) -> Option<Raw<'_>> {
+        self.indexes.get(key.as_bytes()).map(|&index| self.members[index].value())
     }
 
     /// Reads one JSON object, in which no key comes twice.
@@ -55,58 +67,26 @@ impl Header {
         let (mut header, mut framer) = (Self::default(), Framer::new(Vec::new(), usize::MAX));
         framer.feed(json);
         framer.end_input();
-        let mut start = 0;
+        let (mut start, mut value_start) = (0, 0);
         loop {
             match framer.next().map_err(|fault| HeaderError::of(*fault, framer.frontier()))? {
                 Frame::Root { first, position } if first != b'{' => {
                     return Err(HeaderError::at(position, "expected a JSON object, in UTF-8"));
                 }
                 Frame::Member { position, .. } => {
-                    if header.keys.insert(framer.key().to_vec(), header.members.len()).is_some() {
+                    if header.indexes.insert(framer.key().to_vec(), header.members.len()).is_some() {
                         let cause = format_args!("the member {} appears twice", text::quoted(framer.key()));
                         return Err(HeaderError::at(position, cause));
                     }
-                    start = position.offset as usize;
+                    (start, value_start) = (position.offset as usize, (framer.offset() - position.offset) as usize);
                 }
-                Frame::MemberEnd => header.members.push(json[start..framer.position().offset as usize].into()),
+                Frame::MemberEnd => {
+                    let bytes = json[start..framer.offset() as usize].into();
+                    header.members.push(HeaderMember { key: framer.key().into(), bytes, value_start });
+                }
                 Frame::End => return Ok(header),
                 _ => {}
             }
         }
-    }
-}
-
-/// What `kind` and `ocp` say, as far as they have been met.
-#[derive(Default)]
-pub(super) struct KindAndVersion {
-    says_flow: bool,
-    /// The version whose rules apply.
-    ruling: Option<Version>,
-}
-
-impl KindAndVersion {
-    pub fn of_header(header: &Header) -> Self {
-        let mut noted = Self::default();
-        for (key, member) in header.members() {
-            let object = [b"{", member, b"}"].concat();
-            let value = str::from_utf8(key).ok().and_then(|key| Raw::object(&object).get(key));
-            noted.note(key, value.map_or(&[], |value| value.bytes));
-        }
-        noted
-    }
-
-    /// Takes in a top-level member, in place of any earlier one with its key. A value that is no string may be empty.
-    pub fn note(&mut self, key: &[u8], value: &[u8]) {
-        let text = || value.starts_with(b"\"").then(|| Raw::object(value).text()).flatten().unwrap_or_default();
-        match key {
-            b"kind" => self.says_flow = *text() == *b"flow",
-            b"ocp" => self.ruling = Some(Version::ruling(&text())),
-            _ => {}
-        }
-    }
-
-    /// Sorted keys put `kind` before `ocp`, so a document whose version is lost is taken at its word.
-    pub fn is_flow(&self) -> bool {
-        self.says_flow && self.ruling.is_none_or(|version| version >= Version::V0_4)
     }
 }

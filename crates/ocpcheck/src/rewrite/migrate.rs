@@ -1,11 +1,10 @@
 //! Copies a document, with the few changes that bring it to a later version.
 
-use super::addition::{Addition, Raise};
+use super::cuts::Rereadable;
 use super::output::Output;
-use super::remainder::Stored;
-use super::{HELD_SHARE, Produced, Rewriter};
+use super::{HELD_SHARE, Rewriter};
 use crate::halt::{Halt, Result};
-use crate::json::{Extent, Frame, Interest, Json, Position, Raw, Syntax};
+use crate::json::{Extent, Frame, Interest, Json, Position, Raw, Syntax, index_in};
 use crate::limits::KIB;
 use crate::reader::{Reader, Records, Trust};
 use crate::rules::{List, Member};
@@ -14,13 +13,76 @@ use crate::spill::WaitingBytes;
 use memchr::memmem::Finder;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use strum::VariantArray;
 
-/// Among the bytes that wait, this and one more stand for an [`Addition`]. Well-formed JSON has no such byte.
-const MARK: u8 = 0;
+/// The key in `run.ext` under which the old version is noted.
+const NOTE: &str = "dev.loopmath.migration";
 /// How much of the end of a file is searched for its version. A shorter file is not, since it can wait in memory.
 const TAIL: u64 = 256 * KIB as u64;
 /// Each try reads up to the end, so their number is bounded.
 const TRIES: usize = 16;
+
+/// A member that an object lacks, and gets if the document's version calls for it. Among the bytes that wait for the
+/// version, its number marks its place. Well-formed JSON has no such byte.
+#[derive(Clone, Copy, VariantArray)]
+enum Addition {
+    /// An edge's `tier`.
+    Tier,
+    /// The old version, in `run.ext`.
+    Note,
+    /// `run.ext`, with the note in it.
+    Ext,
+}
+
+impl Addition {
+    /// The addition with its offset: just after the last member of the `object`, which starts at `offset`.
+    #[inline]
+    fn last_in(self, object: &[u8], offset: u64) -> (u64, Self) {
+        (offset + object[..object.len() - 1].trim_ascii_end().len() as u64, self)
+    }
+
+    /// The addition for a `run` that is an object. One whose `ext` is no object gets none, and its report will say why.
+    fn for_run(run: &[u8], offset: u64) -> Option<(u64, Self)> {
+        let Some(ext) = Raw::object(run).get("ext") else { return Some(Self::Ext.last_in(run, offset)) };
+        let offset = offset + index_in(run, ext.bytes) as u64;
+        (ext.is_object() && ext.get(NOTE).is_none()).then(|| Self::Note.last_in(ext.bytes, offset))
+    }
+
+    /// Writes the member if the migration calls for it. With `is_spaced`, a space follows each comma and colon.
+    #[inline]
+    fn write(self, raise: Raise, is_spaced: bool, output: &mut Output<'_>) -> Result<()> {
+        let (space, from) = (if is_spaced { " " } else { "" }, raise.from);
+        let note = || format!(r#""{NOTE}":{space}{{"from":{space}"{from}"}}"#);
+        let member = match self {
+            Self::Tier if !raise.adds_tiers => return Ok(()),
+            Self::Tier if is_spaced => r#", "tier": "reported""#,
+            Self::Tier => r#","tier":"reported""#,
+            Self::Note | Self::Ext if !raise.changes_version => return Ok(()),
+            Self::Note => &format!(",{space}{}", note()),
+            Self::Ext => &format!(r#",{space}"ext":{space}{{{}}}"#, note()),
+        };
+        output.write(&member.as_bytes()[if output.ends_with(b'{') { 1 + space.len() } else { 0 }..])
+    }
+}
+
+/// What bringing a document from one version to another takes. A document of the same or a later version gets nothing.
+#[derive(Clone, Copy)]
+struct Raise {
+    from: Version,
+    changes_version: bool,
+    adds_tiers: bool,
+}
+
+impl Raise {
+    fn new(from: Version, to: Version) -> Self {
+        // No arm is a wildcard, so that a new version does not compile until it says what raising to it takes.
+        let adds_tiers = Version::ALL.into_iter().any(|version| match version {
+            Version::V0_2 => from < version && version <= to,
+            Version::V0_1 | Version::V0_3 | Version::V0_4 => false,
+        });
+        Self { from, changes_version: from < to, adds_tiers }
+    }
+}
 
 struct Migration<'m, 'o> {
     reader: Reader<'m>,
@@ -51,7 +113,7 @@ pub(super) fn run(
     reader: &mut dyn Read,
     foreseen: Option<Version>,
     output: &mut Output<'_>,
-) -> Produced<Option<(Version, Position)>> {
+) -> Result<Option<(Version, Position)>> {
     let mut migration = Migration {
         reader: rewriter.reader(reader, Trust::Blind),
         room: rewriter.room,
@@ -60,17 +122,17 @@ pub(super) fn run(
         raise: foreseen.map(|from| Raise::new(from, rewriter.to_version)),
         declared: None,
         ocp: Position::START,
-        waiting: rewriter.options().waiting_bytes("the document", ""),
+        waiting: rewriter.validator.options().waiting_bytes("the document", ""),
         members: Vec::new(),
         is_spaced: None,
         records: Records::default(),
         additions: Vec::new(),
         tier: Finder::new(br#""tier""#),
     };
-    migration.copy().map_err(|halt| rewriter.stop(*halt, &migration.reader))?;
+    migration.copy().map_err(|halt| rewriter.stop(halt, &migration.reader, migration.output))?;
     if foreseen.is_some() && migration.declared != foreseen {
         let error = io::Error::other("it changed while it was read");
-        return Err(Box::new(Halt::Read { position: migration.reader.feed.framer.position(), error }).into());
+        return Err(Halt::Read { position: migration.reader.feed.framer.position(), error }.into());
     }
     Ok(migration.declared.map(|version| (version, migration.ocp)))
 }
@@ -147,7 +209,7 @@ impl Migration<'_, '_> {
     fn tier(&self, edge: &[u8], offset: u64) -> Option<(u64, Addition)> {
         let may_have = self.tier.find(edge).is_some() || edge.contains(&b'\\');
         let lacks_tier = edge.starts_with(b"{") && !(may_have && Raw::object(edge).get("tier").is_some());
-        lacks_tier.then(|| Addition::for_edge(edge, offset))
+        lacks_tier.then(|| Addition::Tier.last_in(edge, offset))
     }
 
     fn records(&mut self, is_first: bool) -> Result<()> {
@@ -203,7 +265,7 @@ impl Migration<'_, '_> {
         match self.raise {
             Some(raise) => addition.write(raise, self.is_spaced == Some(true), self.output),
             None if self.output.is_withheld() => Ok(()),
-            None => self.waiting.append(&[MARK, addition.to_byte()]),
+            None => self.waiting.append(&[addition as u8]),
         }
     }
 
@@ -213,21 +275,21 @@ impl Migration<'_, '_> {
         if self.declared.is_none_or(|from| from > self.target) {
             self.output.withhold();
         }
-        // A block may end between a mark and the byte after it.
-        let mut is_after_mark = false;
         self.waiting.pieces(0..self.waiting.len(), &mut |mut block| {
-            while let [first, rest @ ..] = block {
-                if std::mem::take(&mut is_after_mark) {
-                    if let Some(raise) = self.raise {
-                        Addition::from_byte(*first).write(raise, self.is_spaced == Some(true), self.output)?;
-                    }
-                    block = rest;
+            while let Some(mark) =
+                memchr::memchr3(Addition::Tier as u8, Addition::Note as u8, Addition::Ext as u8, block)
+            {
+                self.output.write(&block[..mark])?;
+                if let Some(raise) = self.raise {
+                    Addition::VARIANTS[usize::from(block[mark])].write(
+                        raise,
+                        self.is_spaced == Some(true),
+                        self.output,
+                    )?;
                 }
-                let Some(at) = memchr::memchr(MARK, block) else { return self.output.write(block) };
-                self.output.write(&block[..at])?;
-                (block, is_after_mark) = (&block[at + 1..], true);
+                block = &block[mark + 1..];
             }
-            Ok(())
+            self.output.write(block)
         })?;
         self.waiting.clear();
         Ok(())

@@ -22,34 +22,33 @@
 
 // Each rewrite is a function that writes bytes to an `Output`, and is run by `Rewriter::write`.
 
-mod addition;
+mod cuts;
 mod draft;
 mod header;
-mod leave_out;
 mod migrate;
 mod output;
-mod remainder;
+mod rejects;
 mod salvage;
 mod salvaged;
-pub(crate) mod selection;
+mod selection;
 
+pub(crate) use cuts::{Cuts, Cutter, Remainder, Rereadable, Spacing};
 pub use header::{Header, HeaderError};
 #[doc(hidden)]
-pub use leave_out::AnyText;
-pub(crate) use leave_out::{Cutter, Ledger, Rejected, Spacing, write_lost};
-pub(crate) use remainder::{Cuts, Remainder, Stored};
+pub use rejects::AnyText;
+pub(crate) use rejects::{Rejected, Rejects};
 pub use salvaged::{LeftOut, Loss, Salvage, SalvageRequest, Salvaged};
 pub(crate) use selection::Selection;
 
 use crate::budget::Lease;
-use crate::halt::{Halt, Reason};
+use crate::halt::{Halt, Reason, Result};
 use crate::json::{Path, Position};
 use crate::limits::{MAX_RECORD, MIB};
 use crate::machine;
-use crate::pipeline::{self, Setup};
+use crate::pipeline;
 use crate::reader::{Input, Reader, Trust};
 use crate::{Code, Options, Report, Validator, Version};
-use output::Output;
+use output::{Keep, Output};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::sync::Arc;
@@ -90,28 +89,6 @@ pub struct Outcome {
     pub salvaged: Option<Salvaged>,
 }
 
-/// Which results are usable.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Keep {
-    IfOk,
-    Always,
-}
-
-/// Why a producer gave up.
-enum Stop {
-    Halt(Halt),
-    /// The input cannot be rewritten, as this report says.
-    Refused(Box<Report>),
-}
-
-impl From<Box<Halt>> for Box<Stop> {
-    fn from(halt: Box<Halt>) -> Self {
-        Stop::Halt(*halt).into()
-    }
-}
-
-type Produced<T> = Result<T, Box<Stop>>;
-
 impl Default for Rewriter {
     fn default() -> Self {
         Self::new(Options::default())
@@ -149,26 +126,30 @@ impl Rewriter {
     ///
     /// If `run` or an edge without a tier comes before `ocp`, all up to `ocp` waits in [`Options::temp_dir`].
     pub fn migrate(&self, mut reader: impl Read, mut writer: impl Write) -> io::Result<Outcome> {
-        self.migrate_foreseeing(&mut reader, &mut writer, None)
+        self.migrate_foreseeing(&mut reader, &mut writer, Ok(None))
     }
 
     /// Like [`migrate`](Self::migrate), for a file from its current offset. It looks for `ocp` near the end of a regular
     /// file first, so that a document with sorted keys need not wait for it.
     pub fn migrate_file(&self, mut file: &File, mut writer: impl Write) -> io::Result<Outcome> {
-        match migrate::foresee_version(file) {
-            Ok(foreseen) => self.migrate_foreseeing(&mut file, &mut writer, foreseen),
-            Err(error) => self.refuse(Stop::Halt(Halt::Read { position: Position::START, error })),
-        }
+        let foreseen = migrate::foresee_version(file);
+        self.migrate_foreseeing(&mut file, &mut writer, foreseen)
     }
 
     fn migrate_foreseeing(
         &self,
         reader: &mut dyn Read,
         writer: &mut dyn Write,
-        foreseen: Option<Version>,
+        foreseen: io::Result<Option<Version>>,
     ) -> io::Result<Outcome> {
-        let (mut outcome, declared) =
-            self.write(writer, Keep::IfOk, |output| migrate::run(self, reader, foreseen, output))?;
+        let (mut outcome, declared) = self.write(&self.validator, writer, Keep::IfOk, |output| {
+            migrate::run(
+                self,
+                reader,
+                foreseen.map_err(|error| Halt::Read { position: Position::START, error })?,
+                output,
+            )
+        })?;
         let (declared, target) = (declared.flatten(), self.to_version);
         if let Some((from, position)) =
             declared.filter(|&(from, _)| from > target && outcome.report.version().is_some())
@@ -194,39 +175,26 @@ impl Rewriter {
         mut writer: impl Write,
         how: impl Into<SalvageRequest<'r>>,
     ) -> io::Result<Outcome> {
-        self.salvage_into(&mut reader, &mut writer, how.into())
+        salvage::run(self, &mut reader, &mut writer, how.into())
     }
 
-    /// The body of [`salvage`](Self::salvage), which is not generic so that it is compiled once.
-    fn salvage_into(
-        &self,
-        reader: &mut dyn Read,
-        writer: &mut dyn Write,
-        request: SalvageRequest<'_>,
-    ) -> io::Result<Outcome> {
-        let SalvageRequest { how, rejects } = request;
-        let (setup, _lease) = how.setup(self.options());
-        let rewriter = self.checking_with(setup);
-        let produce = |output: &mut Output<'_>| salvage::run(&rewriter, reader, how, rejects, output);
-        let (outcome, salvaged) = rewriter.write(writer, Keep::Always, produce)?;
-        Ok(Outcome { salvaged: salvaged.filter(|_| outcome.is_usable), ..outcome })
-    }
-
-    /// Validates what `produce` writes, while it does. Also returns what that returns, unless it gave up.
+    /// Has a `validator` check what `produce` writes, while it does. Also returns what that returns, unless it gave up.
     fn write<T>(
         &self,
+        validator: &Arc<Validator>,
         writer: &mut dyn Write,
         keep: Keep,
-        produce: impl FnOnce(&mut Output<'_>) -> Produced<T>,
+        produce: impl FnOnce(&mut Output<'_>) -> Result<T>,
     ) -> io::Result<(Outcome, Option<T>)> {
-        let mut output = Output::new(self, writer, keep);
-        let value = match produce(&mut output) {
+        let mut output = Output::new(validator, self.threads, writer, keep);
+        let value = match produce(&mut output).map_err(|halt| *halt) {
             Ok(value) => Some(value),
+            Err(Halt::Write(error)) => return Err(error),
             // The output knows why it took no more.
-            Err(stop) if matches!(*stop, Stop::Halt(Halt::Abandoned)) => None,
-            Err(stop) => {
-                drop(output);
-                return Ok((self.refuse(*stop)?, None));
+            Err(Halt::Abandoned) => None,
+            Err(halt) => {
+                output.refuse(pipeline::refused(self.validator.setup(), halt, Position::START, None));
+                None
             }
         };
         let is_whole = value.is_some() && !output.is_withheld();
@@ -235,44 +203,17 @@ impl Rewriter {
         Ok((Outcome { report, is_usable: is_whole && is_kept, from: None, salvaged: None }, value))
     }
 
-    /// The same rewriter, whose results are checked with another setup.
-    fn checking_with(&self, setup: Setup) -> Self {
-        Self { validator: Arc::new(Validator::with_setup(setup)), ..self.clone() }
-    }
-
     /// A reader whose bytes are all wanted, and that holds values as long as there is room for.
     fn reader<'r>(&'r self, reader: &'r mut dyn Read, trust: Trust) -> Reader<'r> {
-        let budget = self.options().budget_beside(0);
-        let mut reader = Reader::new(Input::stream(reader), Vec::new(), &budget, self.options(), trust);
+        let options = self.validator.options();
+        let mut reader = Reader::new(Input::stream(reader), Vec::new(), &options.budget_beside(0), options, trust);
         (reader.feed.wanted_from, reader.feed.framer.allowance) = (0, self.room / 2);
         reader
     }
 
-    /// Adds to a halt what its report needs to know of the input.
-    fn stop(&self, halt: Halt, Reader { feed, .. }: &Reader<'_>) -> Box<Stop> {
-        Box::new(match halt {
-            Halt::Json(_) => {
-                Stop::Refused(pipeline::refused(&self.setup(), halt, feed.framer.frontier(), feed.input.error()).into())
-            }
-            halt => Stop::Halt(halt),
-        })
-    }
-
-    /// The outcome of a rewrite that has stopped, or the writer's error.
-    fn refuse(&self, stop: Stop) -> io::Result<Outcome> {
-        let report = match stop {
-            Stop::Halt(Halt::Write(error)) => return Err(error),
-            Stop::Halt(halt) => pipeline::refused(&self.setup(), halt, Position::START, None),
-            Stop::Refused(report) => *report,
-        };
-        Ok(Outcome { report, is_usable: false, from: None, salvaged: None })
-    }
-
-    fn options(&self) -> &Options {
-        self.validator.options()
-    }
-
-    fn setup(&self) -> Setup {
-        Setup::new(self.options().clone())
+    /// Gives up the `output` for a `halt`. The report on a fault of the JSON says how far the reader had come.
+    fn stop(&self, halt: Box<Halt>, Reader { feed, .. }: &Reader<'_>, output: &mut Output<'_>) -> Box<Halt> {
+        let Halt::Json(_) = *halt else { return halt };
+        output.refuse(pipeline::refused(self.validator.setup(), *halt, feed.framer.frontier(), feed.input.error()))
     }
 }

@@ -1,29 +1,38 @@
 //! Where a producer's bytes go: to the caller's writer, and to a thread that validates them.
 
-use super::{Keep, Rewriter};
 use crate::halt::{self, Halt, Result};
 use crate::limits::KIB;
 use crate::pipeline::{self, Setup};
 use crate::reader::Input;
 use crate::report::Report;
+use crate::validator::Validator;
 use crossbeam_channel::{Receiver, Sender, bounded};
 use std::io::{self, Cursor, Read, Write};
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 const CHUNK: usize = 128 * KIB;
 const CHUNKS: usize = 8;
 
+/// Which results are usable.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Keep {
+    IfOk,
+    Always,
+}
+
 pub(super) struct Output<'o> {
-    rewriter: &'o Rewriter,
+    validator: &'o Arc<Validator>,
+    /// How many threads may work at a time, the producer's included.
+    threads: usize,
     /// The caller's writer. It is `None` once the result is withheld.
     writer: Option<&'o mut dyn Write>,
     keep: Keep,
     chunk: Vec<u8>,
     /// The thread that validates. It starts with the first full chunk, since a shorter result is not worth a thread.
     checker: Option<Checker>,
-    failure: Option<io::Error>,
-    /// The verdict on a result that was [copied](Self::copy).
-    report: Option<Report>,
+    /// The report on a result that was [copied](Self::copy) or [refused](Self::refuse).
+    verdict: Option<Report>,
 }
 
 struct Checker {
@@ -53,13 +62,12 @@ impl Read for Chunks {
 }
 
 impl Checker {
-    fn start(rewriter: &Rewriter) -> io::Result<Self> {
+    fn start(validator: Arc<Validator>, threads: usize) -> io::Result<Self> {
         let ((filled, to_check), (to_fill, spent)) = (bounded(CHUNKS), bounded(CHUNKS));
         // With no chunk to spare, the producer waits while its only one is checked.
-        let spare = if rewriter.threads <= 1 { 0 } else { CHUNKS - 1 };
+        let spare = if threads <= 1 { 0 } else { CHUNKS - 1 };
         (0..spare).for_each(|_| drop(to_fill.send(Vec::with_capacity(CHUNK))));
-        let (validator, chunks) =
-            (rewriter.validator.clone(), Chunks { filled: to_check, spent: to_fill, current: None });
+        let chunks = Chunks { filled: to_check, spent: to_fill, current: None };
         let thread = thread::Builder::new().name("ocpcheck checker".into()).spawn(move || validator.validate(chunks));
         let thread = thread.map_err(|error| io::Error::new(error.kind(), format!("cannot start a thread: {error}")))?;
         Ok(Self { filled, spent, thread })
@@ -80,14 +88,14 @@ impl Checker {
 }
 
 impl<'o> Output<'o> {
-    pub fn new(rewriter: &'o Rewriter, writer: &'o mut dyn Write, keep: Keep) -> Self {
-        Self { rewriter, writer: Some(writer), keep, chunk: Vec::new(), checker: None, failure: None, report: None }
+    pub fn new(validator: &'o Arc<Validator>, threads: usize, writer: &'o mut dyn Write, keep: Keep) -> Self {
+        Self { validator, threads, writer: Some(writer), keep, chunk: Vec::new(), checker: None, verdict: None }
     }
 
     /// Fails with [`Halt::Abandoned`] once more bytes are of no use. The producer must then return that.
     #[inline]
     pub fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
-        while let Some((fitting, rest)) = bytes.split_at_checked(CHUNK - self.chunk.len()) {
+        while let Some((fitting, rest @ [_, ..])) = bytes.split_at_checked(CHUNK - self.chunk.len()) {
             self.chunk.extend_from_slice(fitting);
             self.hand_over()?;
             bytes = rest;
@@ -96,11 +104,16 @@ impl<'o> Output<'o> {
         Ok(())
     }
 
+    /// Whether this is the latest byte that was written.
+    pub fn ends_with(&self, byte: u8) -> bool {
+        self.chunk.last() == Some(&byte)
+    }
+
     /// Takes the whole result from `fill`, in place of any [`write`](Self::write). A producer that only reads needs no
     /// thread of its own, so the check gets them all and reads for itself.
     pub fn copy(&mut self, mut fill: impl FnMut(&mut [u8]) -> Result<usize>) -> Result<()> {
-        let mut options = self.rewriter.options().clone();
-        options.threads = self.rewriter.threads;
+        let mut options = self.validator.options().clone();
+        options.threads = self.threads;
         let (setup, writer) = (Setup::new(options), self.writer.as_mut().expect("nothing has been withheld"));
         let mut pass_on = |buffer: &mut [u8]| {
             let count = fill(buffer)?;
@@ -111,7 +124,7 @@ impl<'o> Output<'o> {
         // A check may end before its document does.
         let mut buffer = vec![0; CHUNK];
         while pass_on(&mut buffer)? > 0 {}
-        self.report = Some(report);
+        self.verdict = Some(report);
         Ok(())
     }
 
@@ -124,38 +137,39 @@ impl<'o> Output<'o> {
         self.writer.is_none()
     }
 
-    fn hand_over(&mut self) -> Result<()> {
-        match self.send() {
-            Ok(is_checked) if is_checked || self.keep == Keep::Always && !self.is_withheld() => return Ok(()),
-            Ok(_) => {}
-            Err(error) => self.failure = Some(error),
-        }
-        Err(Halt::Abandoned.into())
+    /// Gives up the result, since the input cannot be rewritten, as the `report` says. The producer must return the halt.
+    pub fn refuse(&mut self, report: Report) -> Box<Halt> {
+        (self.writer, self.verdict) = (None, Some(report));
+        Halt::Abandoned.into()
     }
 
-    /// Writes the chunk. Returns whether the check goes on.
-    fn send(&mut self) -> io::Result<bool> {
+    /// Writes the chunk, which is full, and has it checked.
+    fn hand_over(&mut self) -> Result<()> {
         if let Some(writer) = &mut self.writer {
-            writer.write_all(&self.chunk)?;
+            writer.write_all(&self.chunk).map_err(Halt::Write)?;
         }
         let checker = match &mut self.checker {
             Some(checker) => checker,
-            none => none.insert(Checker::start(self.rewriter)?),
+            none => none.insert(Checker::start(self.validator.clone(), self.threads).map_err(Halt::Write)?),
         };
-        let next = checker.exchange(std::mem::take(&mut self.chunk));
-        Ok(next.map(|next| self.chunk = next).is_some())
+        match checker.exchange(std::mem::take(&mut self.chunk)) {
+            Some(next) => self.chunk = next,
+            None if self.keep == Keep::Always => {}
+            None => return Err(Halt::Abandoned.into()),
+        }
+        Ok(())
     }
 
     /// Writes what is left, and waits for the verdict. The error is the writer's.
     pub fn finish(mut self) -> io::Result<Report> {
-        self.failure.take().map_or(Ok(()), Err)?;
         if let Some(writer) = &mut self.writer {
             writer.write_all(&self.chunk)?;
             writer.flush()?;
         }
-        let Some(checker) = self.checker.take() else {
-            return Ok(self.report.take().unwrap_or_else(|| self.rewriter.validator.validate(&self.chunk[..])));
-        };
+        if let Some(verdict) = self.verdict.take() {
+            return Ok(verdict);
+        }
+        let Some(checker) = self.checker.take() else { return Ok(self.validator.validate(&self.chunk[..])) };
         drop(checker.filled.send(std::mem::take(&mut self.chunk)));
         Ok(checker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     }

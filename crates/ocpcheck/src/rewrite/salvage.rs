@@ -1,20 +1,21 @@
 //! Copies the whole records and members of a document, and makes up the commas and brackets that were lost with the rest.
 
 use super::draft::Draft;
-use super::header::KindAndVersion;
-use super::leave_out::write_lost;
-use super::output::Output;
-use super::{Header, Keep, Loss, Produced, Rewriter, Salvage, Salvaged, Selection, Stop};
+use super::output::{Keep, Output};
+use super::rejects::Rejects;
+use super::{Header, Loss, Outcome, Rewriter, SalvageRequest, Salvaged, Selection};
 use crate::halt::{Halt, Result};
-use crate::json::{Cursor, Frame, Position, cursor};
-use crate::limits::{BATCH, LISTED_LOSSES};
+use crate::json::{Frame, Json, Position, Raw, index_in};
 use crate::pipeline;
 use crate::reader::{Damage, Reader, Records, Stretch, Trust, Within};
 use crate::rules::{List, Member};
-use std::io::{self, BufWriter, Read, Write};
+use crate::schema::Version;
+use crate::validator::Validator;
+use std::io::{self, Read, Write};
 use std::mem::take;
 use std::ops::Range;
-use strum::VariantArray;
+use std::sync::Arc;
+use strum::EnumCount;
 
 /// A longer string is no version and no kind.
 const LONGEST_WORD: u64 = 256;
@@ -33,15 +34,14 @@ enum Piece {
 }
 
 /// Where a salvaged document goes. While records may still be left out, the `output` only checks it.
-struct Out<'o, 'p, 'w> {
-    output: &'o mut Output<'p>,
-    draft: Option<Draft>,
-    rejects: Option<BufWriter<&'o mut (dyn Write + 'w)>>,
+struct Out<'s, 'o> {
+    output: &'s mut Output<'o>,
+    draft: Option<&'s mut Draft>,
     /// How many bytes have been written.
     length: u64,
 }
 
-impl Out<'_, '_, '_> {
+impl Out<'_, '_> {
     #[inline]
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.length += bytes.len() as u64;
@@ -50,9 +50,11 @@ impl Out<'_, '_, '_> {
     }
 }
 
-struct Salvaging<'s, 'o, 'p, 'w> {
+struct Salvaging<'s, 'o, 'r> {
+    rewriter: &'s Rewriter,
     reader: Reader<'s>,
-    out: Out<'o, 'p, 'w>,
+    out: Out<'s, 'o>,
+    rejects: &'s mut Rejects<'r>,
     header: &'s Header,
     /// The latest piece that was written, and whether bytes were lost after it.
     last: Option<Piece>,
@@ -64,11 +66,12 @@ struct Salvaging<'s, 'o, 'p, 'w> {
     /// For each member of the header, whether the document has kept its own.
     has_own: Vec<bool>,
     has_nodes: bool,
-    /// What the header says of the document's kind, and then its own members. A flow document is given no `nodes`.
-    kind: KindAndVersion,
-    /// The lists that have ended, those that may have lost records, and whether members may have been lost.
-    ended: Vec<List>,
-    spoiled: Vec<List>,
+    /// The values of the latest `kind` and `ocp`. A long one is empty.
+    kind: Option<Vec<u8>>,
+    ocp: Option<Vec<u8>>,
+    /// Which lists have ended, which may have lost records, and whether members may have been lost.
+    has_ended: [bool; List::COUNT],
+    is_spoiled: [bool; List::COUNT],
     may_lack_members: bool,
     /// The first byte of the root and its position, if that is no object.
     other_root: Option<(u8, Position)>,
@@ -79,61 +82,56 @@ struct Salvaging<'s, 'o, 'p, 'w> {
 pub(super) fn run(
     rewriter: &Rewriter,
     reader: &mut dyn Read,
-    how: &Salvage,
-    mut rejects: Option<&mut dyn Write>,
-    output: &mut Output<'_>,
-) -> Produced<Salvaged> {
-    if !how.leaves_out_records() {
-        let mut salvaging = Salvaging::new(rewriter, reader, how, output, rejects, None);
-        return salvaging.copy(rewriter).map(|()| salvaging.salvaged);
-    }
-    let mut selection = Selection::new(rewriter.options(), how);
-    let (blaming, mut nowhere) = (rewriter.checking_with(selection.setup()), io::sink());
-    let (mut first_check, draft) = (Output::new(&blaming, &mut nowhere, Keep::Always), Draft::new(rewriter.options()));
-    let mut salvaging = Salvaging::new(rewriter, reader, how, &mut first_check, rejects.as_deref_mut(), Some(draft));
-    match salvaging.copy(rewriter) {
-        // The check knows why it took no more.
-        Err(stop) if !matches!(*stop, Stop::Halt(Halt::Abandoned)) => return Err(stop),
-        _ => {}
-    }
-    let (draft, mut salvaged) = (salvaging.out.draft.take().expect("a draft was given"), take(&mut salvaging.salvaged));
-    let is_lost =
-        |list| salvaging.spoiled.contains(&list) || salvaging.may_lack_members && !salvaging.ended.contains(&list);
-    let lost = Vec::from_iter(List::VARIANTS.iter().copied().filter(|&list| is_lost(list)));
-    drop(salvaging);
-    let is_withheld = first_check.is_withheld();
-    let first = first_check.finish().map_err(|error| Box::new(Halt::Write(error)))?;
-    if is_withheld {
-        return Err(Stop::Refused(rewriter.validator.validate(draft.bytes).into()).into());
-    }
-    selection.choose(first, |list| lost.contains(&list), &mut |setup, selection| draft.check(setup, selection))?;
-    draft.write(&selection, &mut salvaged, rejects, output)?;
-    Ok(salvaged)
+    writer: &mut dyn Write,
+    SalvageRequest { how, rejects }: SalvageRequest<'_>,
+) -> io::Result<Outcome> {
+    let (setup, _lease) = how.setup(rewriter.validator.options());
+    let rewriter = Rewriter { validator: Arc::new(Validator::with_setup(setup)), ..rewriter.clone() };
+    let (validator, mut rejects) = (&rewriter.validator, Rejects::new(rejects));
+    let mut copy = |output: &mut Output<'_>, draft: Option<&mut Draft>| {
+        Salvaging::new(&rewriter, reader, &how.header, Out { output, draft, length: 0 }, &mut rejects).copy()
+    };
+    let (outcome, salvaged) = if how.leaves_out_records() {
+        let (mut selection, mut draft) = (Selection::new(validator.options(), how), Draft::new(validator.options()));
+        let blaming = Arc::new(Validator::with_setup(selection.setup()));
+        let (first, copied) =
+            rewriter.write(&blaming, &mut io::sink(), Keep::Always, |it| copy(it, Some(&mut draft)))?;
+        let Some((mut salvaged, is_lost)) = copied else { return Ok(first) };
+        rewriter.write(validator, writer, Keep::Always, |output| {
+            let recheck = &mut |setup: &_, selection: &Selection<'_>| draft.check(setup, selection);
+            salvaged.stopped = selection.choose(first.report, |list| is_lost[list as usize], recheck)?;
+            draft.write(&selection, &mut salvaged, &mut rejects, output).map(|()| salvaged)
+        })?
+    } else {
+        rewriter.write(validator, writer, Keep::Always, |output| Ok(copy(output, None)?.0))?
+    };
+    Ok(Outcome { salvaged: salvaged.filter(|_| outcome.is_usable), ..outcome })
 }
 
-impl<'s, 'o, 'p, 'w> Salvaging<'s, 'o, 'p, 'w> {
+impl<'s, 'o, 'r> Salvaging<'s, 'o, 'r> {
     fn new(
         rewriter: &'s Rewriter,
         reader: &'s mut dyn Read,
-        how: &'s Salvage,
-        output: &'o mut Output<'p>,
-        rejects: Option<&'o mut (dyn Write + 'w)>,
-        draft: Option<Draft>,
+        header: &'s Header,
+        out: Out<'s, 'o>,
+        rejects: &'s mut Rejects<'r>,
     ) -> Self {
-        let rejects = rejects.map(|rejects| BufWriter::with_capacity(BATCH, rejects));
         Self {
+            rewriter,
             reader: rewriter.reader(reader, Trust::Wary),
-            out: Out { output, draft, rejects, length: 0 },
-            header: &how.header,
+            out,
+            rejects,
+            header,
             last: None,
             is_apart: false,
             waiting: Vec::new(),
             member: (0, None),
-            has_own: vec![false; how.header.members.len()],
+            has_own: vec![false; header.members.len()],
             has_nodes: false,
-            kind: KindAndVersion::of_header(&how.header),
-            ended: Vec::new(),
-            spoiled: Vec::new(),
+            kind: None,
+            ocp: None,
+            has_ended: Default::default(),
+            is_spoiled: Default::default(),
             may_lack_members: false,
             other_root: None,
             first_damage: None,
@@ -141,19 +139,24 @@ impl<'s, 'o, 'p, 'w> Salvaging<'s, 'o, 'p, 'w> {
         }
     }
 
-    /// Writes the result.
-    fn copy(&mut self, rewriter: &Rewriter) -> Produced<()> {
+    /// Writes the result. Also returns for each list whether it may have lost records.
+    fn copy(mut self) -> Result<(Salvaged, [bool; List::COUNT])> {
         while let Err(halt) = self.until_damage() {
-            self.lose(halt).map_err(|halt| rewriter.stop(*halt, &self.reader))?;
+            self.lose(halt).map_err(|halt| self.rewriter.stop(halt, &self.reader, self.out.output))?;
         }
-        let is_empty = matches!(self.last, None | Some(Piece::RootStart));
+        let (validator, is_empty) = (&self.rewriter.validator, matches!(self.last, None | Some(Piece::RootStart)));
         let is_other = self.other_root.is_some_and(|(first, _)| first != 0);
-        match self.first_damage.take() {
-            Some(damage) if is_empty && (self.salvaged.is_damaged || is_other) => {
-                Err(Stop::Refused(pipeline::damaged(&rewriter.setup(), damage).into()).into())
+        match (self.first_damage.take(), self.other_root) {
+            (Some(damage), _) if is_empty && (self.salvaged.is_damaged || is_other) => {
+                return Err(self.out.output.refuse(pipeline::damaged(validator.setup(), damage)));
             }
-            _ => Ok(self.close()?),
+            (None, Some((first, position))) => {
+                return Err(self.out.output.refuse(validator.validate(stand_in(first, position))));
+            }
+            _ => self.close()?,
         }
+        let is_lost = |list: usize| self.is_spoiled[list] || self.may_lack_members && !self.has_ended[list];
+        Ok((self.salvaged, std::array::from_fn(is_lost)))
     }
 
     fn until_damage(&mut self) -> Result<()> {
@@ -172,7 +175,7 @@ impl<'s, 'o, 'p, 'w> Salvaging<'s, 'o, 'p, 'w> {
                 }
                 (Frame::Member { first, position }, _) => {
                     value = offset;
-                    self.member = (position.offset, self.header.keys.get(self.reader.feed.framer.key()).copied());
+                    self.member = (position.offset, self.header.indexes.get(self.reader.feed.framer.key()).copied());
                     match (self.reader.member, first) {
                         (Some(Member::List(list)), b'[') => self.reader.split(list),
                         _ => self.reader.prove(false)?,
@@ -188,18 +191,16 @@ impl<'s, 'o, 'p, 'w> Salvaging<'s, 'o, 'p, 'w> {
                     self.keep_records(list, std::iter::once(extent.position.offset..offset))?;
                 }
                 (Frame::MemberEnd, Within::List(list)) => {
-                    self.ended.extend((!self.ended.contains(&list)).then_some(list));
+                    self.has_ended[list as usize] = true;
                     self.keep(Piece::ListEnd, offset - 1..offset)?;
                 }
                 (Frame::MemberEnd, _) => {
-                    let mut word = Vec::new();
-                    if offset - value <= LONGEST_WORD {
-                        self.reader.feed.copy(value..offset, |bytes| {
-                            word.extend_from_slice(bytes);
-                            Ok(())
-                        })?;
+                    let feed = &mut self.reader.feed;
+                    if let key @ (b"kind" | b"ocp") = feed.framer.key() {
+                        let word = if key == b"kind" { &mut self.kind } else { &mut self.ocp };
+                        *word =
+                            Some(if offset - value <= LONGEST_WORD { feed.bytes(value..offset)? } else { Vec::new() });
                     }
-                    self.kind.note(self.reader.feed.framer.key(), &word);
                     self.keep(Piece::Member, self.member.0..offset)?;
                 }
                 (Frame::RootEnd, Within::Members) => self.waiting.push((Piece::RootEnd, offset - 1..offset)),
@@ -211,7 +212,7 @@ impl<'s, 'o, 'p, 'w> Salvaging<'s, 'o, 'p, 'w> {
 
     /// Lets the feed drop what it reads from here on, unless that may go to the rejects.
     fn want_only_rejects(&mut self) {
-        if self.out.rejects.is_none() {
+        if !self.rejects.are_wanted() {
             self.reader.feed.wanted_from = u64::MAX;
         }
     }
@@ -283,40 +284,24 @@ impl<'s, 'o, 'p, 'w> Salvaging<'s, 'o, 'p, 'w> {
         self.waiting.retain(|&(piece, _)| piece != Piece::RootEnd || is_whole);
         self.keep_waiting(bytes.start)?;
         self.may_lack_members |= hides_members && self.last != Some(Piece::RootEnd);
-        self.spoiled.extend(spoils.filter(|list| !self.spoiled.contains(list)));
+        spoils.inspect(|&list| self.is_spoiled[list as usize] = true);
 
         let (offset, length, feed) = (bytes.start, bytes.end - bytes.start, &mut self.reader.feed);
-        match (&mut self.out.rejects, &mut self.out.draft) {
-            (Some(_), Some(draft)) => draft.note_lost(bytes, feed)?,
-            (Some(rejects), None) => write_lost(rejects, bytes.clone(), |show| feed.copy(bytes, show))?,
-            (None, _) => {}
+        match self.out.draft.as_mut().filter(|_| self.rejects.are_wanted()) {
+            Some(draft) => draft.note_lost(bytes, feed)?,
+            None => self.rejects.write_lost(bytes.clone(), |show| feed.copy(bytes, show))?,
         }
         (feed.wanted_from, self.is_apart) = (resumes.unwrap_or(u64::MAX), true);
 
         self.salvaged.is_damaged |= !is_mere_end;
-        if self.salvaged.losses.len() < LISTED_LOSSES {
-            self.salvaged.losses.push(Loss { offset, length, damage: damage.position, cause: damage.message.clone() });
-        } else {
-            self.salvaged.omitted_losses += 1;
-        }
+        self.salvaged.note_loss(Loss { offset, length, damage: damage.position, cause: damage.message.clone() });
         self.first_damage.get_or_insert(damage);
         Ok(())
     }
 
     /// Ends the result.
     fn close(&mut self) -> Result<()> {
-        if let Some(rejects) = &mut self.out.rejects {
-            rejects.flush().map_err(Halt::Write)?;
-        }
-        if let (Some((first, position)), []) = (self.other_root, &self.salvaged.losses[..]) {
-            // There is nothing to salvage, so the validator is shown such a value at such a place, and says what it is.
-            self.out.output.withhold();
-            let (breaks, indent) = (position.line - 1, position.column - 1);
-            for (byte, count) in [(b' ', position.offset - breaks - indent), (b'\n', breaks), (b' ', indent)] {
-                (0..count).try_for_each(|_| self.out.write(&[byte]))?;
-            }
-            return self.out.write(if first == b'[' { b"[]" } else { b"0" });
-        }
+        self.rejects.flush()?;
         self.waiting.retain(|&(piece, _)| piece != Piece::RootEnd || !self.may_lack_members);
         self.keep_waiting(u64::MAX)?;
         match self.last {
@@ -328,38 +313,44 @@ impl<'s, 'o, 'p, 'w> Salvaging<'s, 'o, 'p, 'w> {
 
     /// Adds the members of the header that the document lacks, and closes it.
     fn add_lost_members(&mut self) -> Result<()> {
-        let lost = self.header.keys.iter().filter(|&(_, &index)| !self.has_own[index]);
-        let mut lost: Vec<_> = lost.map(|(key, &index)| (index, &key[..], &self.header.members[index][..])).collect();
-        lost.sort_unstable();
-        if !self.has_nodes && !self.kind.is_flow() && !self.header.keys.contains_key(&b"nodes"[..]) {
-            lost.push((0, b"nodes", br#""nodes":[]"#));
-        }
-        for (_, key, member) in lost {
-            self.join(Piece::Member)?;
-            let start = self.out.length;
-            self.out.write(member)?;
-            if let (Some(Member::List(list)), Some(draft)) = (Member::named(key), &mut self.out.draft) {
-                items(member)
-                    .into_iter()
-                    .try_for_each(|it| draft.note(list, start + it.start..start + it.end, None))?;
+        for (member, _) in self.header.members.iter().zip(take(&mut self.has_own)).filter(|&(_, has_own)| !has_own) {
+            let start = self.add_member(&member.key, &member.bytes)?;
+            if let (Some(Member::List(list)), Some(draft)) = (Member::named(&member.key), &mut self.out.draft) {
+                for record in member.value().items() {
+                    let start = start + index_in(&member.bytes, record.bytes) as u64;
+                    draft.note(list, start..start + record.bytes.len() as u64, None)?;
+                }
             }
-            self.last = Some(Piece::Member);
-            self.salvaged.added.push(String::from_utf8_lossy(key).into_owned());
+        }
+        if !self.has_nodes && !self.is_flow() && self.header.get("nodes").is_none() {
+            self.add_member(b"nodes", br#""nodes":[]"#)?;
         }
         self.join(Piece::RootEnd)?;
         self.out.write(b"}\n")
     }
+
+    /// Writes a member that the input lacks, and returns its offset in the result.
+    fn add_member(&mut self, key: &[u8], member: &[u8]) -> Result<u64> {
+        self.join(Piece::Member)?;
+        self.last = Some(Piece::Member);
+        self.salvaged.added.push(String::from_utf8_lossy(key).into_owned());
+        self.out.write(member).map(|()| self.out.length - member.len() as u64)
+    }
+
+    /// Whether the result is a flow, which needs no `nodes`. Sorted keys put `kind` before `ocp`, so a document whose
+    /// version is lost is taken at its word.
+    fn is_flow(&self) -> bool {
+        let [kind, ocp] = [(&self.kind, "kind"), (&self.ocp, "ocp")].map(|(own, key)| {
+            own.as_deref().map(Raw::object).or(self.header.get(key)).map(|value| value.text().unwrap_or_default())
+        });
+        kind.as_deref() == Some(b"flow") && ocp.is_none_or(|ocp| Version::ruling(&ocp) >= Version::V0_4)
+    }
 }
 
-/// Where the items stand in a well-formed `member`, which reaches from its key to the end of its value.
-fn items(member: &[u8]) -> Vec<Range<u64>> {
-    let (object, mut items) = ([b"{", member].concat(), Vec::new());
-    let mut value = Cursor::at_opening(&object, 0);
-    value.next_member();
-    Cursor::at_opening(&object, value.at).items(|start| {
-        let end = cursor::value_end(&object, start)?;
-        items.push(start as u64 - 1..end as u64 - 1);
-        Some(end)
-    });
-    items
+/// An input like one whose root is no object, and starts with the byte `first` at this place. The validator words why
+/// there is nothing to salvage.
+fn stand_in(first: u8, Position { line, column, offset }: Position) -> impl Read {
+    let (breaks, indent, many) = (line - 1, column - 1, |byte, count| io::repeat(byte).take(count));
+    let space = many(b' ', offset - breaks - indent).chain(many(b'\n', breaks)).chain(many(b' ', indent));
+    space.chain(if first == b'[' { &b"[]"[..] } else { b"0" })
 }

@@ -3,6 +3,7 @@
 use super::Header;
 use crate::finding::Code;
 use crate::json::Position;
+use crate::limits::LISTED_LOSSES;
 use crate::rules::List;
 use std::io::Write;
 
@@ -80,12 +81,33 @@ pub struct Salvaged {
     pub is_damaged: bool,
     /// How many lost lines of a journal held whole objects, which were kept on lines of their own.
     pub mended_lines: u64,
-    /// The records that [`Salvage::drop_invalid`](super::Salvage::drop_invalid) or [`Salvage::drop_dangling`](super::Salvage::drop_dangling) left out, for each list that lost any.
+    /// The records that [`Salvage::drop_invalid`] or [`Salvage::drop_dangling`] left out, for each list that lost any.
     pub left_out: Vec<LeftOut>,
     /// How many of those records had an error only because others were left out.
     pub left_out_because_of_others: u64,
     /// Why errors may remain, if leaving records out has stopped at a limit. For people: the wording may change.
     pub stopped: Option<String>,
+}
+
+impl Salvaged {
+    pub(crate) fn note_loss(&mut self, loss: Loss) {
+        if self.losses.len() < LISTED_LOSSES { self.losses.push(loss) } else { self.omitted_losses += 1 }
+    }
+
+    /// Counts a record that is left out of a list for these errors.
+    pub(super) fn count_left_out(&mut self, list: List, codes: &[Code]) {
+        let left_out = match self.left_out.iter().position(|it| it.list == list.name()) {
+            Some(known) => &mut self.left_out[known],
+            None => self.left_out.push_mut(LeftOut { list: list.name(), records: 0, codes: Vec::new() }),
+        };
+        left_out.records += 1;
+        for &code in codes {
+            match left_out.codes.binary_search_by_key(&code, |&(code, _)| code) {
+                Ok(at) => left_out.codes[at].1 += 1,
+                Err(at) => left_out.codes.insert(at, (code, 1)),
+            }
+        }
+    }
 }
 
 /// Bytes of the input, after any decompression, that are not in the result.
@@ -100,14 +122,4 @@ pub struct Loss {
     pub damage: Position,
     /// Why the bytes are lost, for people: the wording may change in any release.
     pub cause: String,
-}
-
-impl Loss {
-    /// Makes the last loss say how the reader failed, if it has another cause. A flipped bit can spoil an archive's text
-    /// and hide its checksum at once, and then this is the only sign that what was kept may be altered.
-    pub(crate) fn name_end(&mut self, failure: &str) {
-        if self.cause != failure {
-            self.cause += &format!(" (later, {failure})");
-        }
-    }
 }

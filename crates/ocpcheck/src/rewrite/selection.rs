@@ -74,8 +74,6 @@ pub(crate) struct Selection<'s> {
     /// The bytes that all sets may take. A check's sets get half, since they are copied.
     room: usize,
     suspects_left: usize,
-    /// The limit at which the selection has stopped, as a sentence.
-    pub stopped: Option<String>,
     /// The indexes of the records that are left out of each list.
     left_out: [RoaringTreemap; List::COUNT],
     /// Why those records are left out, and in which round.
@@ -100,7 +98,7 @@ impl<'s> Selection<'s> {
         };
         options.ignore.extend(Code::ALL.iter().filter(|&&code| !is_wanted(code)).map(|&code| Ignored::from(code)));
         let (left_out, reasons, blamed_at_first) = Default::default();
-        Self { how, options, room, suspects_left: SUSPECTS, stopped: None, left_out, reasons, blamed_at_first }
+        Self { how, options, room, suspects_left: SUSPECTS, left_out, reasons, blamed_at_first }
     }
 
     /// The setup of the next check.
@@ -124,15 +122,20 @@ impl<'s> Selection<'s> {
     }
 
     /// Selects the records, from the report of a `first` check with [`setup`](Self::setup). Only an id that is missing
-    /// from a list that `is_lost` counts as dangling.
+    /// from a list that `is_lost` counts as dangling. Returns the limit that has ended the selection, if one has.
     ///
     /// A check without a verdict blames nothing, and the result's own check meets the same obstacle.
-    pub fn choose(&mut self, first: Report, is_lost: impl Fn(List) -> bool, recheck: Recheck<'_>) -> Result<()> {
+    pub fn choose(
+        &mut self,
+        first: Report,
+        is_lost: impl Fn(List) -> bool,
+        recheck: Recheck<'_>,
+    ) -> Result<Option<String>> {
         if self.how.drop_invalid {
             return self.choose_invalid(first, recheck);
         }
         if !DANGLING.iter().any(|&(_, list)| is_lost(list)) {
-            return Ok(());
+            return Ok(None);
         }
         let (mut faults, _) = self.faults(first)?;
         // A member that is missing or no string has the same code, as a fault of the record's own. It names nothing.
@@ -140,10 +143,10 @@ impl<'s> Selection<'s> {
             let names_lost = DANGLING.iter().any(|&(code, list)| code == fault.code && is_lost(list));
             names_lost && !fault.is_own && matches!(fault.list, List::Edges | List::Events)
         });
-        self.leave_out(faults, 1)
+        self.leave_out(faults, 1).map(|()| None)
     }
 
-    fn choose_invalid(&mut self, first: Report, recheck: Recheck<'_>) -> Result<()> {
+    fn choose_invalid(&mut self, first: Report, recheck: Recheck<'_>) -> Result<Option<String>> {
         let (mut faults, mut suspects) = self.faults(first)?;
         if faults.iter().any(Fault::is_duplicate) {
             (faults, suspects) = self.remove_duplicates(faults, recheck)?;
@@ -161,8 +164,8 @@ impl<'s> Selection<'s> {
             // Cycles come last, since leaving out other records may break them. Edges go with the nodes of a group.
             if is_settled {
                 let Some(groups) = groups else {
-                    self.stopped = self.limit(is_out_of_rounds, &suspects);
-                    return self.leave_out(suspects, 1);
+                    let limit = self.limit(is_out_of_rounds, &suspects);
+                    return self.leave_out(suspects, 1).map(|()| limit);
                 };
                 self.suspects_left -= suspects[groups].records.len() as usize;
                 self.leave_out(vec![suspects.swap_remove(groups)], 1)?;

@@ -1,7 +1,9 @@
-//! Tells which of the wanted ids a record defines or names.
+//! Finds the records that define or name a wanted id. Any thread may do that for a batch.
 
+use crate::halt::Result;
 use crate::json::Raw;
-use crate::rules::{Holder, Reference};
+use crate::reader::{Examiner, Items, Records};
+use crate::rules::{Holder, List, Reference};
 use hashbrown::HashMap;
 use memchr::memmem::Finder;
 
@@ -35,7 +37,7 @@ impl<'q> Ids<'q> {
     }
 
     /// False only if these bytes spell no wanted id. An escape may spell anything.
-    pub fn may_be_in(&self, bytes: &[u8]) -> bool {
+    fn may_be_in(&self, bytes: &[u8]) -> bool {
         self.finders.is_empty()
             || memchr::memchr(b'\\', bytes).is_some()
             || self.finders.iter().any(|finder| finder.find(bytes).is_some())
@@ -51,5 +53,37 @@ impl<'q> Ids<'q> {
             });
         }
         has_any
+    }
+}
+
+/// The whole records at the front of some bytes.
+#[derive(Default)]
+pub(super) struct Skimmed {
+    pub records: Records,
+    /// The indexes among the records of those that hold a wanted id.
+    pub holders: Vec<usize>,
+}
+
+impl AsRef<Records> for Skimmed {
+    fn as_ref(&self) -> &Records {
+        &self.records
+    }
+}
+
+impl Examiner for Ids<'_> {
+    /// The list, and what its records are if ids are sought in them.
+    type Task = (List, Option<Holder>);
+    type Tools = ();
+    type Examined = Skimmed;
+
+    fn examine(&self, items: Items<'_>, (list, holder): Self::Task, (): &mut (), skimmed: &mut Skimmed) -> Result<()> {
+        let Skimmed { records, holders } = skimmed;
+        records.skim(items, list);
+        holders.clear();
+        if let Some(holder) = holder.filter(|_| self.may_be_in(&items.bytes[..records.consumed()])) {
+            let holds = |&index: &usize| self.find(holder, &items.bytes[records.ranges[index].clone()], drop);
+            holders.extend((0..records.ranges.len()).filter(holds));
+        }
+        Ok(())
     }
 }

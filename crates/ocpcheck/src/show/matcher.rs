@@ -4,8 +4,7 @@ use super::ids::Ids;
 use super::output::Output;
 use super::selector::{Choice, Selector};
 use crate::halt::Result;
-use crate::json::cursor::value_end;
-use crate::json::{Cursor, Path, Position};
+use crate::json::{Json, Path, Position, Raw, index_in};
 use crate::rules::Holder;
 use hashbrown::{HashMap, HashSet};
 use std::collections::BTreeMap;
@@ -71,8 +70,9 @@ struct Held<'b> {
 }
 
 impl Held<'_> {
-    /// The position of an index that is not before the latest one.
-    fn position(&mut self, index: usize) -> Position {
+    /// The position of a part that does not start before the latest one.
+    fn position(&mut self, part: Raw<'_>) -> Position {
+        let index = index_in(self.bytes, part.bytes);
         (self.position, self.index) = (self.position.after(&self.bytes[self.index..index]), index);
         self.position
     }
@@ -205,6 +205,15 @@ impl<'m> Matcher<'m> {
         self.unpassed.is_empty()
     }
 
+    /// Whether nothing can match from the `index` on, in the list in hand or after it. The list may count as passed then.
+    pub fn has_all_before(&mut self, index: u64, active: &Active) -> bool {
+        if self.next_index(active, index).is_some() || self.holder(active).is_some() || self.output.is_copying() {
+            return false;
+        }
+        self.pass(active);
+        self.has_passed_all()
+    }
+
     /// Notes the paths that the value in hand matches, and returns whether there are any. Ids are looked for only in
     /// its `bytes`.
     pub fn accept(&mut self, active: &Active, bytes: &[u8]) -> bool {
@@ -220,38 +229,20 @@ impl<'m> Matcher<'m> {
 
     /// Writes the matches in a well-formed value, itself included.
     pub fn search(&mut self, bytes: &[u8], position: Position, path: &Path<'_>, active: &Active) -> Result<()> {
-        self.search_part(&mut Held { bytes, index: 0, position }, 0..bytes.len(), path, active)
+        self.search_part(&mut Held { bytes, index: 0, position }, Raw::object(bytes), path, active)
     }
 
-    fn search_part(&mut self, held: &mut Held<'_>, part: Range<usize>, path: &Path<'_>, active: &Active) -> Result<()> {
-        let bytes = held.bytes;
-        if self.accept(active, &bytes[part.clone()]) {
-            self.output.whole(path, held.position(part.start), &bytes[part.clone()])?;
+    fn search_part(&mut self, held: &mut Held<'_>, part: Raw<'_>, path: &Path<'_>, active: &Active) -> Result<()> {
+        if self.accept(active, part.bytes) {
+            self.output.whole(path, held.position(part), part.bytes)?;
         }
-        if !self.goes_deeper(active) {
-            return Ok(());
-        }
-        let value = |cursor: &mut Cursor<'_>| {
-            let end = value_end(bytes, cursor.at)?;
-            Some(std::mem::replace(&mut cursor.at, end)..end)
-        };
-        let (mut cursor, mut index) = (Cursor::at_opening(bytes, part.start), 0);
-        match bytes[part.start] {
-            b'{' => {
-                while let Some((key, part)) =
-                    cursor.next_member().flatten().and_then(|key| Some((key, value(&mut cursor)?)))
-                {
-                    let key = key.text();
-                    self.search_part(held, part, &path.key(&*key), &self.member(active, &key))?;
-                }
+        if self.goes_deeper(active) {
+            for (key, value) in part.entries() {
+                self.search_part(held, value, &path.key(&*key), &self.member(active, &key))?;
             }
-            b'[' => {
-                while let Some(part) = cursor.next_item().and_then(|has_item| has_item.then(|| value(&mut cursor))?) {
-                    self.search_part(held, part, &path.index(index), &self.item(active, index as u64))?;
-                    index += 1;
-                }
+            for (index, item) in part.items().enumerate() {
+                self.search_part(held, item, &path.index(index), &self.item(active, index as u64))?;
             }
-            _ => {}
         }
         Ok(())
     }

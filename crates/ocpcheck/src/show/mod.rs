@@ -19,7 +19,6 @@
 //! ```
 
 mod ids;
-mod list;
 mod matcher;
 mod output;
 mod search;

@@ -10,18 +10,12 @@ use crate::json::{Path, Position};
 use crate::limits::{BATCH, MIB};
 use crate::options::Options;
 use crate::reader::Feed;
-use crate::spill::{ByteLog, Store};
+use crate::spill::{Sortable, Sorter, Store};
+use serde::{Deserialize, Serialize};
 use std::io::{BufWriter, Write};
 
-/// The waiting matches stay in memory up to this size.
-const IN_MEMORY: usize = 2 * MIB;
-
-/// A waiting match is its line, column, offset and end, and the length of its path, as five words. Its path follows.
-const HEAD: usize = 5;
-const WORD: usize = size_of::<u64>();
-const END: u64 = 3 * WORD as u64;
-/// The end of a value that has not ended.
-const OPEN: u64 = 0;
+/// The waiting matches are sorted in this much memory, and their sorted runs stay in as much again.
+const IN_MEMORY: usize = MIB;
 
 pub(super) struct Output<'o> {
     out: BufWriter<&'o mut dyn Write>,
@@ -34,23 +28,25 @@ pub(super) struct Output<'o> {
     waiting: Option<WaitingMatches>,
 }
 
-/// The outermost streamed match, and the matches inside it, in order.
+/// The outermost streamed match, and the matches inside it. Those that never end are not among them.
 struct WaitingMatches {
     store: Store,
-    log: ByteLog<BATCH>,
+    matches: Sorter<Match>,
     /// How many callers of [`Output::begin_copy`] have not ended theirs.
     users: usize,
 }
 
-/// The place of a streamed match among the waiting ones.
-pub(super) struct Ticket(u64);
+/// Matches sort in the order of the document.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Match {
+    start: Position,
+    end: u64,
+    steps: String,
+}
 
-impl WaitingMatches {
-    fn push(&mut self, path: &Path<'_>, position: Position, end: u64) -> Result<Ticket> {
-        let (ticket, path) = (Ticket(self.log.len()), path.steps());
-        let head: [u64; HEAD] = [position.line, position.column, position.offset, end, path.len() as u64];
-        self.log.append(head.map(u64::to_ne_bytes).as_flattened(), &self.store)?;
-        self.log.append(path.as_bytes(), &self.store).map(|()| ticket)
+impl Sortable for Match {
+    fn weight(&self) -> usize {
+        size_of::<Self>() + self.steps.capacity()
     }
 }
 
@@ -63,8 +59,8 @@ impl<'o> Output<'o> {
 
     /// Writes a match whose bytes are at hand, unless it must wait for a value that it stands in.
     pub fn whole(&mut self, path: &Path<'_>, position: Position, value: &[u8]) -> Result<()> {
-        if let Some(waiting) = &mut self.waiting {
-            return waiting.push(path, position, position.offset + value.len() as u64).map(drop);
+        if self.is_copying() {
+            return self.wait(path, position, position.offset + value.len() as u64);
         }
         self.begin_line(&path.steps(), position)?;
         self.write_on_one_line(value)?;
@@ -78,41 +74,31 @@ impl<'o> Output<'o> {
     /// Has the feed keep the input from `offset` on, since a streamed match may come next.
     pub fn begin_copy(&mut self, offset: u64, feed: &mut Feed<'_>) {
         feed.wanted_from = feed.wanted_from.min(offset);
-        let new = || WaitingMatches { store: self.options.store(&self.budget), log: ByteLog::default(), users: 0 };
+        let new = || WaitingMatches { store: self.options.store(&self.budget), matches: Sorter::default(), users: 0 };
         self.waiting.get_or_insert_with(new).users += 1;
     }
 
-    /// Notes that a streamed match starts, after [`begin_copy`](Self::begin_copy).
-    pub fn open(&mut self, path: &Path<'_>, position: Position) -> Result<Ticket> {
-        self.waiting.as_mut().expect("a copy has begun").push(path, position, OPEN)
+    /// After [`begin_copy`](Self::begin_copy): notes a match, which is written when the last copy ends.
+    pub fn wait(&mut self, path: &Path<'_>, start: Position, end: u64) -> Result<()> {
+        let WaitingMatches { matches, store, .. } = self.waiting.as_mut().expect("a copy has begun");
+        matches.push_within(Match { start, end, steps: path.steps() }, IN_MEMORY, store)
     }
 
-    /// Undoes one [`begin_copy`](Self::begin_copy). The match of the `ticket` ends where the framer stands.
-    pub fn end_copy(&mut self, ticket: Option<Ticket>, feed: &mut Feed<'_>) -> Result<()> {
+    /// Undoes one [`begin_copy`](Self::begin_copy).
+    pub fn end_copy(&mut self, feed: &mut Feed<'_>) -> Result<()> {
         let waiting = self.waiting.as_mut().expect("a copy has begun");
-        if let Some(Ticket(place)) = ticket {
-            waiting.log.overwrite(place + END, &feed.framer.offset().to_ne_bytes(), &waiting.store)?;
-        }
         waiting.users -= 1;
         if waiting.users == 0 { self.write_waiting(feed) } else { Ok(()) }
     }
 
-    /// Writes the waiting matches that are whole, and ends the copy.
+    /// Writes the waiting matches, and ends the copy.
     fn write_waiting(&mut self, feed: &mut Feed<'_>) -> Result<()> {
-        let Some(WaitingMatches { store, log: waiting, .. }) = self.waiting.take() else { return Ok(()) };
-        let (mut place, mut buffer) = (0, Vec::new());
-        while place < waiting.len() {
-            let mut head = [[0; WORD]; HEAD];
-            waiting.read_at(place, head.as_flattened_mut(), &store)?;
-            let [line, column, offset, end, path_length] = head.map(u64::from_ne_bytes);
-            buffer.resize(path_length as usize, 0);
-            waiting.read_at(place + (HEAD * WORD) as u64, &mut buffer, &store)?;
-            place += (HEAD * WORD) as u64 + path_length;
-            if end == OPEN {
-                continue;
-            }
-            self.begin_line(&String::from_utf8_lossy(&buffer), Position { line, column, offset })?;
-            feed.copy(offset..end, |bytes| self.write_on_one_line(bytes))?;
+        let Some(WaitingMatches { store, mut matches, .. }) = self.waiting.take() else { return Ok(()) };
+        matches.sort(|_| true);
+        for found in matches.entries(&store) {
+            let Match { start, end, steps } = found?;
+            self.begin_line(&steps, start)?;
+            feed.copy(start.offset..end, |bytes| self.write_on_one_line(bytes))?;
             self.end_line()?;
         }
         feed.wanted_from = u64::MAX;

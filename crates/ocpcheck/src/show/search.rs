@@ -1,7 +1,6 @@
 //! Takes a search through the document's members. A list is split into records, and any other member is streamed.
 
-use super::ids::Ids;
-use super::list::{Progress, Skimmed};
+use super::ids::{Ids, Skimmed};
 use super::matcher::{Active, Matcher};
 use crate::halt::{Halt, Result};
 use crate::json::{Extent, Fault, Frame, Interest, Path, Position, Spelling, Token, text};
@@ -42,7 +41,7 @@ impl<'r: 'env, 'env> Search<'_, 'r, '_, '_, 'env> {
         match self.reader.within() {
             Within::Preamble => match self.next()? {
                 Frame::Root { first: b'{', position } => {
-                    self.whole(position, &Path::Root, &root, |it| it.members(&root))?
+                    self.whole(position.offset, &Path::Root, &root, |it| it.members(&root).map(|()| Some(position)))?;
                 }
                 Frame::Root { .. } => drop(self.streamed(&Path::Root, &root)?),
                 frame => return Err(unexpected(frame)),
@@ -68,22 +67,25 @@ impl<'r: 'env, 'env> Search<'_, 'r, '_, '_, 'env> {
         }
     }
 
-    /// Runs `read` over the value that starts at `position`, and writes that value too if a path ends at it.
+    /// Runs `read` over a value that starts at or after `offset`, and writes that value too if a path ends at it. `read`
+    /// returns where the value starts, if there is one, and this returns whether there is.
     fn whole(
         &mut self,
-        position: Position,
+        offset: u64,
         path: &Path<'_>,
         active: &Active,
-        read: impl FnOnce(&mut Self) -> Result<()>,
-    ) -> Result<()> {
+        read: impl FnOnce(&mut Self) -> Result<Option<Position>>,
+    ) -> Result<bool> {
         if !self.matcher.ends_here(active) {
-            return read(self);
+            return Ok(read(self)?.is_some());
         }
-        self.matcher.output.begin_copy(position.offset, &mut self.reader.feed);
-        let ticket = self.matcher.output.open(path, position)?;
-        read(self)?;
-        self.matcher.accept(active, &[]);
-        self.matcher.output.end_copy(Some(ticket), &mut self.reader.feed)
+        self.matcher.output.begin_copy(offset, &mut self.reader.feed);
+        let start = read(self)?;
+        if let Some(start) = start {
+            self.matcher.accept(active, &[]);
+            self.matcher.output.wait(path, start, self.reader.feed.framer.offset())?;
+        }
+        self.matcher.output.end_copy(&mut self.reader.feed).map(|()| start.is_some())
     }
 
     fn members(&mut self, root: &Active) -> Result<()> {
@@ -96,10 +98,11 @@ impl<'r: 'env, 'env> Search<'_, 'r, '_, '_, 'env> {
             let key = self.reader.feed.framer.key().to_vec();
             let (path, active) = (Path::Root.key(&key), self.matcher.member(root, &key));
             if let (Some(Member::List(list)), b'[') = (self.reader.member, first) {
-                self.whole(self.reader.feed.framer.position(), &path, &active, |it| {
+                let position = self.reader.feed.framer.position();
+                self.whole(position.offset, &path, &active, |it| {
                     it.index = 0;
                     it.reader.split(list);
-                    it.list(list, &active)
+                    it.list(list, &active).map(|()| Some(position))
                 })?;
             } else if self.matcher.holder(&active) == Some(Holder::Signal) {
                 self.reader.feed.framer.hold();
@@ -120,33 +123,30 @@ impl<'r: 'env, 'env> Search<'_, 'r, '_, '_, 'env> {
 
     /// Searches the records of a list. It returns before the list's end if the search has all.
     fn list(&mut self, list: List, active: &Active) -> Result<()> {
-        let (path, mut index) = (Path::Root.key(list.name()), self.index);
-        let (holder, next_wanted) = (self.matcher.holder(active), self.matcher.next_index(active, index));
-        let mut progress = Progress { path: &path, active, holder, index: &mut index, next_wanted };
+        let (path, holder) = (Path::Root.key(list.name()), self.matcher.holder(active));
         let (mut skimmed, allowance) = (Skimmed::default(), self.reader.feed.framer.allowance);
-        while !progress.has_all(self.matcher) {
+        while !self.matcher.has_all_before(self.index, active) {
+            let is_wanted = holder.is_some() || self.matcher.next_index(active, self.index) == Some(self.index);
             // The framer need not keep a long record that nobody wants.
-            self.reader.feed.framer.allowance = if progress.wants_next() { allowance } else { 0 };
+            self.reader.feed.framer.allowance = if is_wanted { allowance } else { 0 };
             match self.next()? {
                 Frame::Between { is_first } => {
                     let take = |found: Found<'_, Skimmed>, (): &mut ()| {
-                        progress.take(found.examined, found.bytes, found.position, self.matcher)?;
-                        Ok(!progress.has_all(self.matcher))
+                        search_batch(self.matcher, &found, self.index, &path, active)?;
+                        self.index += found.examined.records.ranges.len() as u64;
+                        Ok(!self.matcher.has_all_before(self.index, active))
                     };
                     self.batches.take(self.reader, is_first, (list, holder), (&mut (), &mut skimmed), take)?;
                 }
                 Frame::Value(extent) => {
-                    let index = *progress.index;
-                    if progress.wants_next() {
-                        self.held(extent, &path.index(index as usize), &self.matcher.item(active, index))?;
-                        progress.next_wanted = self.matcher.next_index(active, index + 1);
+                    if is_wanted {
+                        self.held(extent, &path.index(self.index as usize), &self.matcher.item(active, self.index))?;
                     }
-                    *progress.index += 1;
+                    self.index += 1;
                 }
                 Frame::MemberEnd => break,
                 frame => return Err(unexpected(frame)),
             }
-            self.index = *progress.index;
         }
         self.reader.feed.framer.allowance = allowance;
         Ok(())
@@ -167,14 +167,13 @@ impl<'r: 'env, 'env> Search<'_, 'r, '_, '_, 'env> {
         if active.is_empty() {
             return self.skip(0);
         }
-        // A long string is gone by the time that its token has been read.
-        let is_match = self.matcher.ends_here(active);
-        if is_match {
-            self.matcher.output.begin_copy(self.reader.feed.framer.offset(), &mut self.reader.feed);
-        }
+        // A long string is gone by the time that its token has been read, so the copy starts before it.
+        self.whole(self.reader.feed.framer.offset(), path, active, |it| it.tokens(path, active))
+    }
+
+    /// Reads the next value, and searches what is in it. Returns where it starts, unless the end of its array comes.
+    fn tokens(&mut self, path: &Path<'_>, active: &Active) -> Result<Option<Position>> {
         let (token, position, _) = self.token()?;
-        let is_value = token != Token::Close;
-        let ticket = (is_match && is_value).then(|| self.matcher.output.open(path, position)).transpose()?;
         match token {
             _ if token.opens() && !self.matcher.goes_deeper(active) => {
                 self.skip(1)?;
@@ -195,13 +194,7 @@ impl<'r: 'env, 'env> Search<'_, 'r, '_, '_, 'env> {
             }
             _ => {}
         }
-        if ticket.is_some() {
-            self.matcher.accept(active, &[]);
-        }
-        if is_match {
-            self.matcher.output.end_copy(ticket, &mut self.reader.feed)?;
-        }
-        Ok(is_value)
+        Ok((token != Token::Close).then_some(position))
     }
 
     /// Reads one token of a streamed value. Returns where it starts, and the text of a key that was not too long to keep.
@@ -235,4 +228,25 @@ impl<'r: 'env, 'env> Search<'_, 'r, '_, '_, 'env> {
         })?;
         Ok(depth == 0)
     }
+}
+
+/// Searches the wanted records of a batch, of which the first has the index `first` in the list at `path`.
+fn search_batch(
+    matcher: &mut Matcher<'_>,
+    &Found { ref examined, bytes, mut position, .. }: &Found<'_, Skimmed>,
+    first: u64,
+    path: &Path<'_>,
+    active: &Active,
+) -> Result<()> {
+    let mut holders = examined.holders.iter().map(|&index| first + index as u64).peekable();
+    let (mut next, mut at, end) = (first, 0, first + examined.records.ranges.len() as u64);
+    while let Some(index) = matcher.next_index(active, next).into_iter().chain(holders.peek().copied()).min()
+        && index < end
+    {
+        holders.next_if_eq(&index);
+        let record = examined.records.ranges[(index - first) as usize].clone();
+        (position, at, next) = (position.after(&bytes[at..record.start]), record.start, index + 1);
+        matcher.search(&bytes[record], position, &path.index(index as usize), &matcher.item(active, index))?;
+    }
+    matcher.output.flush()
 }
