@@ -4,18 +4,19 @@
 use super::BUFFERS;
 use super::contents::Contents;
 use super::first_pass;
-use super::layout::{Gather, Layout};
+use super::layout::Layout;
 use super::pieces::Odd;
 use crate::budget::{self, Budget};
 use crate::halt::{self, Halt, Result};
 use crate::json::Position;
 use crate::limits::MIB;
 use crate::pipeline::{self, Document, InputKind, Setup, refused};
-use crate::reader::Input;
+use crate::reader::{Input, Ranges};
 use crate::report::{Ending, Report};
 use crate::rewrite::Selection;
 use crate::show::{Obstacle, Query, Shown};
 use std::io::{self, Write};
+use std::sync::OnceLock;
 
 /// The document that a journal's lines so far make up.
 pub(super) struct Assembly<'a> {
@@ -67,15 +68,13 @@ impl<'a> Assembly<'a> {
                 })?;
             }
             findings.place_with(&mut locate);
-            let mut gather = Gather::new(contents, layout, copy.filter(|_| contents.lost_lines == 0));
             let mut document = Document::new(&setup.rules, findings);
             if self.is_partial {
                 document.leave_open(setup.options.ordered);
             }
-            let mut report = halt::lend_reader(
-                |out| gather.fill(out),
-                |bytes| pipeline::run_with(setup, budget, &store, Input::stream(bytes), document, InputKind::Fixed),
-            )?;
+            let mut report = lend_input(setup, layout, copy.filter(|_| contents.lost_lines == 0), |&setup, input| {
+                pipeline::run_with(setup, budget, &store, input, document, InputKind::Fixed)
+            })?;
 
             for position in report.declared.comparable.positions() {
                 *position = locate(position.offset)?;
@@ -91,11 +90,10 @@ impl<'a> Assembly<'a> {
     /// Writes the matches of a query in the document.
     pub fn search(self, query: &Query, out: &mut dyn Write) -> Result<Shown> {
         self.lay_out(|contents, layout, budget| {
-            let (mut gather, mut locate) = (Gather::new(contents, layout, None), layout.locator());
-            let shown = halt::lend_reader(
-                |bytes| gather.fill(bytes),
-                |document| query.search(self.setup, budget, Input::stream(document), &mut |it| locate(it.offset), out),
-            )?;
+            let mut locate = layout.locator();
+            let shown = lend_input(self.setup, layout, None, |&setup, input| {
+                query.search(setup, budget, input, &mut |it| locate(it.offset), out)
+            })?;
             let mut shown = shown.map_err(Halt::Write)?;
             // A lost line may have held a match, or a later version of one.
             contents.oddities.each(&contents.store, |odd, _| {
@@ -107,6 +105,37 @@ impl<'a> Assembly<'a> {
             Ok(shown)
         })
     }
+}
+
+/// Lends the document of a layout as an input, and returns any halt of its reading in place of the result. Each thread
+/// gathers the bytes that it checks, unless they must also go to a `copy`, in order. The `setup` is lent on to show that it
+/// outlives the input.
+fn lend_input<'s, T>(
+    setup: &'s Setup,
+    layout: &Layout<'_>,
+    copy: Option<&mut dyn Write>,
+    read: impl for<'r> FnOnce(&'r &'s Setup, Input<'r>) -> T,
+) -> Result<T> {
+    if let Some(copy) = copy {
+        let mut offset = 0;
+        let pass_on = |out: &mut [u8]| {
+            let count = layout.read_at(out, offset)?;
+            offset += count as u64;
+            Ok(copy.write_all(&out[..count]).map(|()| count).map_err(Halt::Write)?)
+        };
+        return halt::lend_reader(pass_on, |bytes| read(&setup, Input::stream(bytes)));
+    }
+    let failure = OnceLock::new();
+    let result = read(
+        &setup,
+        Input::of_ranges(Ranges::Gathered(&|out, offset| {
+            layout.read_at(out, offset).map_err(|halt| {
+                failure.get_or_init(|| halt);
+                io::ErrorKind::Other.into()
+            })
+        })),
+    );
+    failure.into_inner().map_or(Ok(result), Err)
 }
 
 /// The first of so many lost lines, as the obstacle of a search.

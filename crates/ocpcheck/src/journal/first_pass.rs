@@ -8,7 +8,7 @@ use crate::halt::{self, Flaw, Halt, Result};
 use crate::json::{PADDING, Position};
 use crate::pipeline::{Growth, Next, Reached, Setup, Wait};
 use crate::pool::{Job, OrderedPool};
-use crate::reader::{Damage, Following, Input, MEMORY_PER_BYTE};
+use crate::reader::{Damage, Following, Input, MEMORY_PER_BYTE, Ranges};
 use crate::schema::Version;
 use crate::spill::Store;
 use std::fs::File;
@@ -32,14 +32,14 @@ impl JournalInput<'_> {
         let (budget, following) = (setup.budget(), Following::default());
         let ranges = match &self {
             JournalInput::Reader(_) => None,
-            JournalInput::File(file) | JournalInput::Followed(file, _) => Input::file(file).and_then(|it| it.ranges()),
+            JournalInput::File(file) | JournalInput::Followed(file, _) => Ranges::of_file(file),
         };
         let text = ranges.map_or_else(|| Text::Copy(Default::default()), Text::File);
         let contents = Contents::new(text, journal_store(setup, &budget));
         match self {
             JournalInput::Reader(mut reader) => then(FirstPass::new(Input::stream(&mut reader), contents, budget)),
             JournalInput::File(mut file) => {
-                let input = Input::file(file).unwrap_or(Input::stream(&mut file));
+                let input = ranges.map_or(Input::stream(&mut file), Input::of_ranges);
                 then(FirstPass::new(input, contents, budget))
             }
             JournalInput::Followed(file, mut wait) => {

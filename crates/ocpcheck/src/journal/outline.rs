@@ -85,18 +85,22 @@ impl Outline {
     /// of the journal may lack its line feed.
     pub fn add_lines(&mut self, padded: &[u8], length: usize, mut position: Position) -> Result<()> {
         let mut start = 0;
-        for end in memchr::memchr_iter(b'\n', &padded[..length]).chain([length]) {
-            let (line, first) = (Span { position, length: (end - start) as u64 }, self.pieces.len());
-            if start < end && RecordFinder::lend(|finder| self.skim(&padded[start..], line, finder)).is_none() {
-                self.pieces.truncate(first);
-                let mut unread = &padded[start..end];
-                if let Some(loss) = self.frame(line, usize::MAX, |_, out| Ok(unread.read(out).unwrap_or_default()))? {
-                    self.push_loss(line, loss, first);
+        RecordFinder::lend(|finder| {
+            for end in memchr::memchr_iter(b'\n', &padded[..length]).chain([length]) {
+                let (line, first) = (Span { position, length: (end - start) as u64 }, self.pieces.len());
+                if start < end && self.skim(&padded[start..], line, finder).is_none() {
+                    self.pieces.truncate(first);
+                    let mut unread = &padded[start..end];
+                    if let Some(loss) =
+                        self.frame(line, usize::MAX, |_, out| Ok(unread.read(out).unwrap_or_default()))?
+                    {
+                        self.push_loss(line, loss, first);
+                    }
                 }
+                (start, position) = (end + 1, Position { line: position.line + 1, column: 1, offset: line.end() + 1 });
             }
-            (start, position) = (end + 1, Position { line: position.line + 1, column: 1, offset: line.end() + 1 });
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     /// Takes the `line` that starts `padded`, if it is plainly nothing but lists of records.

@@ -1,4 +1,4 @@
-//! Where a document's bytes come from: a stream, or a regular file of which any thread can read any range.
+//! Where a document's bytes come from: a stream, or something of which any thread can read any range.
 
 use crate::halt::{Gap, Halt, Result};
 use crate::json::Position;
@@ -15,16 +15,27 @@ const PROGRESS: u64 = 4 * MIB as u64;
 /// A backlog is copied to a new file once at least this many of its bytes, and half of them, are of no more use.
 const STALE: u64 = 64 * MIB as u64;
 
-/// A regular file, from the offset at which the document starts.
+/// Bytes of which any thread can read any range.
 #[derive(Clone, Copy)]
-pub(crate) struct Ranges<'r> {
-    file: &'r File,
-    start: u64,
+pub(crate) enum Ranges<'r> {
+    /// A regular file, from the offset at which the document starts.
+    File { file: &'r File, start: u64 },
+    /// Reads some bytes at an offset, as a file does.
+    Gathered(&'r (dyn Fn(&mut [u8], u64) -> io::Result<usize> + Sync)),
 }
 
-impl Ranges<'_> {
+impl<'r> Ranges<'r> {
+    /// A regular file from its current offset. It is `None` for a pipe or a device.
+    pub fn of_file(mut file: &'r File) -> Option<Self> {
+        file.metadata().ok().filter(|metadata| metadata.is_file())?;
+        Some(Self::File { start: file.stream_position().ok()?, file })
+    }
+
     fn read_at(self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        self.file.read_at(buffer, self.start + offset)
+        match self {
+            Self::File { file, start } => file.read_at(buffer, start + offset),
+            Self::Gathered(read_at) => read_at(buffer, offset),
+        }
     }
 
     /// Reads until the buffer is full. Whatever stops it earlier, the caller's thread will meet too.
@@ -39,9 +50,9 @@ impl Ranges<'_> {
     }
 }
 
-enum Origin<'r> {
+enum Supply<'r> {
     Stream(&'r mut dyn Read),
-    File(Ranges<'r>),
+    Ranges(Ranges<'r>),
 }
 
 /// Bytes of a stream that have left memory, and may have to be read again.
@@ -74,12 +85,12 @@ impl Backlog {
 }
 
 pub(crate) struct Input<'r> {
-    origin: Origin<'r>,
+    supply: Supply<'r>,
     /// `returned[at..]` was read from a stream and put back, and comes before the rest of it.
     returned: Vec<u8>,
     at: usize,
     backlog: Option<Box<Backlog>>,
-    /// The offset of the next byte to take from the backlog or the origin.
+    /// The offset of the next byte to take from the backlog or the supply.
     offset: u64,
     has_ended: bool,
     /// Why a read failed. That looks like the end of the input, so that an earlier syntax error is still found first.
@@ -88,21 +99,24 @@ pub(crate) struct Input<'r> {
 
 impl<'r> Input<'r> {
     pub fn stream(reader: &'r mut dyn Read) -> Self {
-        Self::new(Origin::Stream(reader))
+        Self::new(Supply::Stream(reader))
     }
 
     /// A regular file from its current offset. It is `None` for a pipe or a device.
-    pub fn file(mut file: &'r File) -> Option<Self> {
-        file.metadata().ok().filter(|metadata| metadata.is_file())?;
-        Some(Self::new(Origin::File(Ranges { start: file.stream_position().ok()?, file })))
+    pub fn file(file: &'r File) -> Option<Self> {
+        Ranges::of_file(file).map(Self::of_ranges)
     }
 
-    fn new(origin: Origin<'r>) -> Self {
-        Self { origin, returned: Vec::new(), at: 0, backlog: None, offset: 0, has_ended: false, error: None }
+    pub fn of_ranges(ranges: Ranges<'r>) -> Self {
+        Self::new(Supply::Ranges(ranges))
+    }
+
+    fn new(supply: Supply<'r>) -> Self {
+        Self { supply, returned: Vec::new(), at: 0, backlog: None, offset: 0, has_ended: false, error: None }
     }
 
     pub(crate) fn ranges(&self) -> Option<Ranges<'r>> {
-        if let Origin::File(ranges) = self.origin { Some(ranges) } else { None }
+        if let Supply::Ranges(ranges) = self.supply { Some(ranges) } else { None }
     }
 
     pub(crate) fn error(&self) -> Option<&io::Error> {
@@ -127,9 +141,9 @@ impl<'r> Input<'r> {
             return count;
         }
         while !self.has_ended {
-            let read = Stage::Reading.run(|| match &mut self.origin {
-                Origin::Stream(reader) => reader.read(buffer),
-                Origin::File(ranges) => ranges.read_at(buffer, self.offset),
+            let read = Stage::Reading.run(|| match &mut self.supply {
+                Supply::Stream(reader) => reader.read(buffer),
+                Supply::Ranges(ranges) => ranges.read_at(buffer, self.offset),
             });
             match read {
                 Ok(0) => self.has_ended = true,
@@ -168,7 +182,7 @@ impl<'r> Input<'r> {
 
     /// Keeps the `bytes` at `offset` of a stream, after those that were kept before. None before `needed` is of use.
     pub(super) fn keep(&mut self, offset: u64, bytes: &[u8], needed: u64, options: &Options) -> Result<()> {
-        if let Origin::File(_) = self.origin {
+        if let Supply::Ranges(_) = self.supply {
             return Ok(());
         }
         self.release(needed);
@@ -211,16 +225,16 @@ impl<'r> Input<'r> {
 
     /// Fills `out` with bytes that have been read before, and [kept](Self::keep).
     pub(super) fn read_again(&mut self, offset: u64, out: &mut [u8]) -> Result<()> {
-        match (&mut self.backlog, &self.origin) {
+        match (&mut self.backlog, &self.supply) {
             (Some(backlog), _) => backlog.read_at(offset, out),
-            (None, Origin::File(ranges)) if ranges.fill(out, offset) == out.len() => Ok(()),
+            (None, Supply::Ranges(ranges)) if ranges.fill(out, offset) == out.len() => Ok(()),
             _ => Err(Halt::Read { position: Position { offset, ..Position::START }, error: shrunk() }.into()),
         }
     }
 
     /// Undoes the reading of the latest bytes.
     pub(super) fn put_back(&mut self, bytes: &[u8]) {
-        if let Origin::File(_) = self.origin {
+        if let Supply::Ranges(_) = self.supply {
             self.offset -= bytes.len() as u64;
             self.has_ended = self.error.is_some() && bytes.is_empty();
             self.error.take_if(|_| !self.has_ended);
@@ -244,7 +258,7 @@ impl<'r> Input<'r> {
 
     /// Sets a file's own offset to that of the check. No read depends on it.
     pub(crate) fn show_progress(&self) {
-        if let Origin::File(Ranges { mut file, start }) = self.origin {
+        if let Supply::Ranges(Ranges::File { mut file, start }) = self.supply {
             drop(file.seek(SeekFrom::Start(start + self.offset)));
         }
     }

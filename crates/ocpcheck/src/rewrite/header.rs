@@ -29,7 +29,8 @@ impl HeaderMember {
 }
 
 /// Why some bytes are no [`Header`]. It prints as the cause and the place.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
 pub struct HeaderError(String);
 
 impl HeaderError {
@@ -47,14 +48,6 @@ impl HeaderError {
         }
     }
 }
-
-impl fmt::Display for HeaderError {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for HeaderError {}
 
 impl Header {
     /// The value of the member with this key.

@@ -30,16 +30,9 @@ impl fmt::Display for Selector {
 }
 
 /// The text is no [`Selector`]. The message says what was expected, and at which character.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}; a path looks like $['edges'][7], events[100:105].at or run.ext['dagr.x']")]
 pub struct ParseSelectorError(String);
-
-impl fmt::Display for ParseSelectorError {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}; a path looks like $['edges'][7], events[100:105].at or run.ext['dagr.x']", self.0)
-    }
-}
-
-impl std::error::Error for ParseSelectorError {}
 
 /// What was expected, and the rest of the text from that place on.
 type Expected<'t> = (&'static str, &'t str);
