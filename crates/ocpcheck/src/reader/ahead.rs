@@ -10,6 +10,7 @@ use crate::halt::Result;
 use crate::json::Skim;
 use crate::limits::{LOOK_AHEAD, MIB};
 use crate::rules::{Member, MemberSet};
+use std::ops::ControlFlow::{self, Break, Continue};
 
 /// Members that any object may have prove nothing. They lengthen the look-ahead by up to this many bytes.
 const UNTELLING: u64 = 16 * MIB as u64;
@@ -25,7 +26,7 @@ pub(super) enum Due {
 
 /// Why the look-ahead has ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Outcome {
+pub(super) enum Prospect {
     /// All of it is as the rest of the document would be.
     Sound,
     /// The document ends in it, and nothing but another document follows.
@@ -36,13 +37,14 @@ pub(super) enum Outcome {
     Nested,
 }
 
-pub(super) struct Ahead {
-    pub outcome: Outcome,
-    /// Where it has ended: at the start of any damaged record or value.
+pub(super) struct LookAhead {
+    pub prospect: Prospect,
+    /// Where it has started, and where it stands or has ended: at the start of any damaged record or value.
+    start: u64,
     pub end: u64,
-    /// How many bytes of records, and of members that only a document has, were sound.
-    pub sound: u64,
-    /// How many such members it has met.
+    /// How many of the bytes are of members that any object may have.
+    untelling: u64,
+    /// How many members it has met that only a document has.
     pub members: usize,
     /// Those, and the members that came before.
     pub all: MemberSet,
@@ -50,136 +52,117 @@ pub(super) struct Ahead {
     pub last_item: Option<u64>,
 }
 
-struct LookAhead<'l, 'r> {
-    feed: &'l mut Feed<'r>,
-    layout: &'l Layout,
-    members: MemberSet,
-    count: usize,
-    /// The offset of the next byte, and of the first.
-    at: u64,
-    start: u64,
-    untelling: u64,
-    last_item: Option<u64>,
-}
-
-/// Reads on from `start`, in a document that has had these `members`.
-pub(super) fn look(feed: &mut Feed<'_>, layout: &Layout, members: MemberSet, start: u64, due: Due) -> Result<Ahead> {
-    let mut ahead = LookAhead { feed, layout, members, count: 0, at: start, start, untelling: 0, last_item: None };
-    let outcome = ahead.run(due)?;
-    Ok(Ahead {
-        outcome,
-        end: ahead.at,
-        sound: ahead.sound(),
-        members: ahead.count,
-        all: ahead.members,
-        last_item: ahead.last_item,
-    })
-}
-
-impl LookAhead<'_, '_> {
-    fn sound(&self) -> u64 {
-        self.at - self.start - self.untelling.min(UNTELLING)
-    }
-
-    fn run(&mut self, mut due: Due) -> Result<Outcome> {
+impl LookAhead {
+    /// Reads on from `start`, in a document that has had these `members`.
+    pub fn new(feed: &mut Feed<'_>, layout: &Layout, members: MemberSet, start: u64, mut due: Due) -> Result<Self> {
+        use {Due::*, Prospect::*};
+        let mut ahead =
+            Self { prospect: Sound, start, end: start, untelling: 0, members: 0, all: members, last_item: None };
         // After a second item the place is known to be in an array, and a misplaced key is new damage.
-        let mut items = if due == Due::Key { 2 } else { usize::from(due == Due::AfterItem) };
+        let mut items = if due == Key { 2 } else { usize::from(due == AfterItem) };
         // Likewise, after a key the place is known to be in an object.
         let mut has_key = false;
-        while self.sound() < LOOK_AHEAD as u64 {
-            let (at, byte) = self.feed.token_at(self.at)?;
-            self.at = at;
-            due = match (due, byte) {
-                (Due::Item, Some(b'"')) if items == 1 && self.feed.key_at(at)?.is_some() => return Ok(Outcome::Nested),
-                (Due::AfterItem, Some(b'}')) if items == 1 => return Ok(Outcome::Nested),
-                (Due::AfterMember, Some(b']')) | (Due::Key, Some(b'{' | b'[')) if !has_key => {
-                    return Ok(Outcome::Nested);
+        while ahead.sound() < LOOK_AHEAD as u64 {
+            let (at, byte) = feed.token_at(ahead.end)?;
+            ahead.end = at;
+            let next = match (due, byte) {
+                (Item, Some(b'"')) if items == 1 && feed.key_at(at)?.is_some() => Break(Nested),
+                (AfterItem, Some(b'}')) if items == 1 => Break(Nested),
+                (AfterMember, Some(b']')) | (Key, Some(b'{' | b'[')) if !has_key => Break(Nested),
+                (Item | AfterItem, Some(b']')) => ahead.go_on(at + 1, AfterMember),
+                (AfterItem, Some(b',')) => ahead.go_on(at + 1, Item),
+                (AfterMember, Some(b',')) => ahead.go_on(at + 1, Key),
+                (Key | AfterMember, Some(b'}')) => Break(ahead.after_root(feed)?),
+                (Item, Some(first)) => ahead.pass_value(feed, layout, (at, first), LOOK_AHEAD)?.map_continue(|()| {
+                    items += 1;
+                    ahead.last_item = if ahead.members == 1 && first == b'{' { Some(at) } else { ahead.last_item };
+                    AfterItem
+                }),
+                (Key, Some(b'"')) => {
+                    (items, has_key) = (items + 2, true);
+                    ahead.member(feed, layout)?
                 }
-                (Due::Item | Due::AfterItem, Some(b']')) => self.step(Due::AfterMember),
-                (Due::AfterItem, Some(b',')) => self.step(Due::Item),
-                (Due::AfterMember, Some(b',')) => self.step(Due::Key),
-                (Due::Key | Due::AfterMember, Some(b'}')) => return self.after_root(),
-                (Due::Item, Some(first)) => match self.pass_value(at, first, LOOK_AHEAD)? {
-                    Ok(()) => {
-                        items += 1;
-                        self.last_item = if self.count == 1 && first == b'{' { Some(at) } else { self.last_item };
-                        Due::AfterItem
-                    }
-                    Err(outcome) => return Ok(outcome),
-                },
-                (Due::Key, Some(b'"')) => match self.member()? {
-                    Ok(due) => {
-                        (items, has_key) = (items + 2, true);
-                        due
-                    }
-                    Err(outcome) => return Ok(outcome),
-                },
-                _ => return Ok(Outcome::Damaged),
+                _ => Break(Damaged),
             };
+            match next {
+                Continue(next) => due = next,
+                Break(prospect) => return Ok(Self { prospect, ..ahead }),
+            }
         }
-        Ok(Outcome::Sound)
+        Ok(ahead)
     }
 
-    fn step(&mut self, due: Due) -> Due {
-        self.at += 1;
-        due
+    /// How many bytes of records, and of members that only a document has, were sound.
+    pub fn sound(&self) -> u64 {
+        self.end - self.start - self.untelling.min(UNTELLING)
     }
 
-    fn after_root(&mut self) -> Result<Outcome> {
-        let (at, byte) = self.feed.token_after_root(self.at + 1)?;
-        self.at = at;
+    fn go_on(&mut self, offset: u64, due: Due) -> ControlFlow<Prospect, Due> {
+        self.end = offset;
+        Continue(due)
+    }
+
+    fn after_root(&mut self, feed: &mut Feed<'_>) -> Result<Prospect> {
+        let (at, byte) = feed.token_after_root(self.end + 1)?;
+        self.end = at;
         Ok(match byte {
-            None if self.feed.input.is_at_gap() => Outcome::Damaged,
-            None => Outcome::Finished,
-            Some(b'{') if self.feed.starts_document(at)?.is_some() => Outcome::Finished,
-            Some(b',' | b']' | b'}') => Outcome::Nested,
-            Some(_) => Outcome::Damaged,
+            None if feed.input.is_at_gap() => Prospect::Damaged,
+            None => Prospect::Finished,
+            Some(b'{') if feed.starts_document(at)?.is_some() => Prospect::Finished,
+            Some(b',' | b']' | b'}') => Prospect::Nested,
+            Some(_) => Prospect::Damaged,
         })
     }
 
     /// Passes over a member, or into a list.
-    fn member(&mut self) -> Result<std::result::Result<Due, Outcome>> {
-        let (start, Some(key)) = (self.at, self.feed.key_at(self.at)?) else { return Ok(Err(Outcome::Damaged)) };
+    fn member(&mut self, feed: &mut Feed<'_>, layout: &Layout) -> Result<ControlFlow<Prospect, Due>> {
+        let (start, Some(key)) = (self.end, feed.key_at(self.end)?) else { return Ok(Break(Prospect::Damaged)) };
         let Some(member) = key.member() else {
-            let passed = self.pass_value(key.value, key.first, UNTELLING as usize)?;
-            self.untelling += self.at - start;
-            return Ok(passed.map(|()| Due::AfterMember));
+            let passed = self.pass_value(feed, layout, (key.value, key.first), UNTELLING as usize)?;
+            self.untelling += self.end - start;
+            return Ok(passed.map_continue(|()| Due::AfterMember));
         };
-        if self.members.has(member) {
-            return Ok(Err(Outcome::Nested));
+        if self.all.has(member) {
+            return Ok(Break(Prospect::Nested));
         }
-        self.members.add(member);
-        self.count += 1;
+        self.all.add(member);
+        self.members += 1;
         if let Member::List(_) = member {
-            self.at = key.value;
-            return Ok(Ok(self.step(Due::Item)));
+            return Ok(self.go_on(key.value + 1, Due::Item));
         }
-        Ok(self.pass_value(key.value, key.first, LOOK_AHEAD)?.map(|()| Due::AfterMember))
+        Ok(self.pass_value(feed, layout, (key.value, key.first), LOOK_AHEAD)?.map_continue(|()| Due::AfterMember))
     }
 
-    /// Passes over a value whose brackets pair, be it JSON or not. One that is longer than `longest` counts as sound.
-    fn pass_value(&mut self, start: u64, first: u8, longest: usize) -> Result<std::result::Result<(), Outcome>> {
-        self.at = start;
+    /// Passes over the value with this offset and first byte if its brackets pair, be it JSON or not. One that is longer
+    /// than `longest` counts as sound.
+    fn pass_value(
+        &mut self,
+        feed: &mut Feed<'_>,
+        layout: &Layout,
+        (start, first): (u64, u8),
+        longest: usize,
+    ) -> Result<ControlFlow<Prospect>> {
+        self.end = start;
         if !matches!(first, b'{' | b'[' | b'"') {
-            self.at = self.feed.word_end(start)?;
-            return Ok(if self.at > start { Ok(()) } else { Err(Outcome::Damaged) });
+            self.end = feed.word_end(start)?;
+            return Ok(if self.end > start { Continue(()) } else { Break(Prospect::Damaged) });
         }
-        if self.layout.torn.contains(&start) {
-            return Ok(Err(Outcome::Damaged));
+        if layout.torn.contains(&start) {
+            return Ok(Break(Prospect::Damaged));
         }
-        let bytes = self.feed.peek(start, 1)?;
+        let bytes = feed.peek(start, 1)?;
         if let Some(Ok(skim)) = (first != b'"').then(|| Skim::over(&bytes[..bytes.len().min(longest)], None)) {
-            self.at += skim.length as u64;
-            return Ok(Ok(()));
+            self.end += skim.length as u64;
+            return Ok(Continue(()));
         }
         let mut brackets = Brackets::new(start, longest);
-        let outcome = match brackets.pair(self.feed)? {
-            Mark::Closed => Ok(()),
-            Mark::Limit(at) if at - start >= longest as u64 => Err(Outcome::Sound),
-            _ => return Ok(Err(Outcome::Damaged)),
+        let passed = match brackets.pair(feed)? {
+            Mark::Closed => Continue(()),
+            Mark::Limit(at) if at - start >= longest as u64 => Break(Prospect::Sound),
+            _ => return Ok(Break(Prospect::Damaged)),
         };
-        self.at = brackets.at;
-        Ok(outcome)
+        self.end = brackets.at;
+        Ok(passed)
     }
 }
 

@@ -4,7 +4,7 @@
 //! member or the end of the list, and takes the first that the [look-ahead](super::ahead) bears out. A candidate that
 //! the damaged value has *swallowed*, by taking it for a part of its own, needs more signs than one that stands free.
 
-use super::ahead::{self, Ahead, Due, Outcome};
+use super::ahead::{Due, LookAhead, Prospect};
 use super::brackets::{Brackets, Mark};
 use super::feed::{Feed, Measured};
 use super::signs::{Key, Layout, RECORD_DEPTH, SHORT, Within};
@@ -107,11 +107,11 @@ impl Search<'_, '_> {
         let Some((next, restart)) = self.feed.after(end, is_record)? else { return Ok(None) };
         let is_nan = matches!(self.feed.peek(fault, 3)?.first_chunk(), Some(b"NaN" | b"Inf" | b"-In"));
         if !is_nan && next >= self.layout.looked_until {
-            let ahead =
-                self.look(end, if is_record { Due::AfterItem } else { Due::AfterMember }, self.layout.members)?;
-            match ahead.outcome {
-                Outcome::Nested => return Ok(None),
-                Outcome::Sound => self.layout.looked_until = ahead.end.saturating_sub(LOOK_AHEAD as u64 / 2),
+            let due = if is_record { Due::AfterItem } else { Due::AfterMember };
+            let ahead = LookAhead::new(self.feed, self.layout, self.layout.members, end, due)?;
+            match ahead.prospect {
+                Prospect::Nested => return Ok(None),
+                Prospect::Sound => self.layout.looked_until = ahead.end.saturating_sub(LOOK_AHEAD as u64 / 2),
                 _ => self.layout.looked_until = ahead.end,
             }
         }
@@ -331,11 +331,7 @@ impl Search<'_, '_> {
     }
 
     fn before(&mut self, at: u64) -> Result<Before> {
-        let (start, mut bytes) = (at.saturating_sub(SHORT as u64).max(self.trail.position.offset), Vec::new());
-        self.feed.copy(start..at, |piece| {
-            bytes.extend_from_slice(piece);
-            Ok(())
-        })?;
+        let bytes = self.feed.bytes(at.saturating_sub(SHORT as u64).max(self.trail.position.offset)..at)?;
         let line = memchr::memrchr(b'\n', &bytes).map(|line_break| &bytes[line_break + 1..]);
         let first = line.map_or(self.doubts.first.filter(|_| at > self.doubts.blank_until), |line| {
             line.trim_ascii().first().copied()
@@ -352,21 +348,17 @@ impl Search<'_, '_> {
         })
     }
 
-    fn look(&mut self, start: u64, due: Due, members: MemberSet) -> Result<Ahead> {
-        ahead::look(self.feed, self.layout, members, start, due)
-    }
-
     /// Looks ahead from a candidate, and returns what that shows unless it speaks against it.
-    fn bear_out(&mut self, start: u64, due: Due, members: MemberSet, is_vouched: bool) -> Result<Option<Ahead>> {
+    fn bear_out(&mut self, start: u64, due: Due, members: MemberSet, is_vouched: bool) -> Result<Option<LookAhead>> {
         if !is_vouched && start < self.doubts.doubtful_until {
             return Ok(None);
         }
-        let ahead = self.look(start, due, members)?;
-        match ahead.outcome {
+        let ahead = LookAhead::new(self.feed, self.layout, members, start, due)?;
+        match ahead.prospect {
             // A member that is repeated later says nothing about those in between.
-            Outcome::Nested if ahead.members == 0 => self.doubts.nested_until = ahead.end,
-            Outcome::Nested => {}
-            Outcome::Damaged if !is_vouched && ahead.sound < SOUND => {
+            Prospect::Nested if ahead.members == 0 => self.doubts.nested_until = ahead.end,
+            Prospect::Nested => {}
+            Prospect::Damaged if !is_vouched && ahead.sound() < SOUND => {
                 self.doubts.doubtful_until = ahead.end;
             }
             _ => return Ok(Some(ahead)),
@@ -401,7 +393,7 @@ impl Search<'_, '_> {
             let is_separated = is_first || before.indent.is_some() || before.tokens[1] == b',';
             let ahead = if is_separated { self.bear_out(at, Due::Key, self.layout.members, is_first)? } else { None };
             let is_member =
-                ahead.as_ref().is_some_and(|it| is_first || it.members > 0 || it.outcome == Outcome::Finished);
+                ahead.as_ref().is_some_and(|it| is_first || it.members > 0 || it.prospect == Prospect::Finished);
             self.doubts.nested_until = self.doubts.nested_until.max(ahead.map_or(0, |ahead| ahead.end));
             return Ok(if is_member { resume } else { nothing });
         };
@@ -435,17 +427,17 @@ impl Search<'_, '_> {
     }
 
     /// Whether a member that stands at some `depth` in a damaged value may be that value's own, despite the look `ahead`.
-    fn may_be_copy(&mut self, member: Member, ahead: &Ahead, depth: Option<usize>) -> Result<bool> {
+    fn may_be_copy(&mut self, member: Member, ahead: &LookAhead, depth: Option<usize>) -> Result<bool> {
         let follows_list = match (self.list(), depth.and_then(|depth| self.doubts.items.get(depth + 2))) {
             (Some(list), Some(&item)) if item > 0 => self.feed.traits(item, LOOK_AHEAD)?.fits(list.schema()),
             _ => false,
         };
         let required = [Member::Ocp, Member::Producer, Member::Privacy, Member::Run, Member::List(List::Nodes)];
         let lacking = required.into_iter().filter(|&member| !ahead.all.has(member)).count();
-        let is_doubtful = match ahead.outcome {
+        let is_doubtful = match ahead.prospect {
             // A mere cut would explain this, and an end that leaves the document without its required members.
-            Outcome::Damaged => ahead.members < 2 || !self.doubts.is_in_member || self.is_cut,
-            Outcome::Finished => {
+            Prospect::Damaged => ahead.members < 2 || !self.doubts.is_in_member || self.is_cut,
+            Prospect::Finished => {
                 !follows_list && (ahead.members < 2 || lacking > usize::from(self.doubts.is_in_member))
             }
             _ => false,
