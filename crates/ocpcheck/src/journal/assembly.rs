@@ -1,22 +1,22 @@
-//! The second pass: hands the bytes of the assembled document to the pipeline or to a search, with a way to turn that
-//! document's offsets into the journal's positions. So there is one set of rules.
+//! The second pass: splices the assembled document out of the journal, and hands it to the pipeline or to a search, with a
+//! way to turn that document's offsets into the journal's positions. So there is one set of rules.
 
 use super::BUFFERS;
 use super::contents::Contents;
 use super::first_pass;
-use super::layout::Layout;
-use super::pieces::Odd;
+use super::pieces::{Odd, Oddities, Oddity};
+use super::series::{Found, Replaced};
 use crate::budget::{self, Budget};
-use crate::halt::{self, Halt, Result};
+use crate::halt::{Halt, Result};
 use crate::json::Position;
 use crate::limits::MIB;
 use crate::pipeline::{self, Document, InputKind, Setup, refused};
-use crate::reader::{Input, Ranges};
 use crate::report::{Ending, Report};
-use crate::rewrite::Selection;
+use crate::rewrite::{Selection, Span, Splice};
+use crate::rules::List;
 use crate::show::{Obstacle, Query, Shown};
 use std::io::{self, Write};
-use std::sync::OnceLock;
+use strum::VariantArray;
 
 /// The document that a journal's lines so far make up.
 pub(super) struct Assembly<'a> {
@@ -35,8 +35,8 @@ impl<'a> Assembly<'a> {
         Self { setup, contents, is_partial: contents.is_partial, held: 0, without: None }
     }
 
-    /// Lends the contents as their version reads them, their layout, and the budget that is left beside both.
-    fn lay_out<T>(&self, then: impl FnOnce(&Contents<'_>, &Layout<'_>, Budget) -> Result<T>) -> Result<T> {
+    /// Lends the contents as their version reads them, their [`splice`], and the budget that is left beside both.
+    fn lay_out<T>(&self, then: impl FnOnce(&Contents<'_>, &Splice, Oddities, Budget) -> Result<T>) -> Result<T> {
         let Self { setup, contents, is_partial, held, without } = *self;
         if contents.root.is_none() && contents.lost_lines == 0 && !is_partial {
             return Err(Halt::Empty("the journal is empty").into());
@@ -44,21 +44,21 @@ impl<'a> Assembly<'a> {
         let reread = first_pass::reread(contents, contents.version.flatten(), setup.budget_beside(held))?;
         let contents = reread.as_ref().unwrap_or(contents);
         let budget = || setup.budget_beside(BUFFERS + held + contents.store.meter.used());
-        let layout = Layout::new(contents, without, &budget())?;
+        let (splice, undone) = splice(contents, without, &budget())?;
         if contents.length > MIB as u64 {
             budget::release_freed_memory();
         }
-        then(contents, &layout, budget())
+        then(contents, &splice, undone, budget())
     }
 
     /// Checks the document, and writes it to `copy` unless a line is lost.
     pub fn check(self, copy: Option<&mut dyn Write>) -> Result<Report> {
         let setup = self.setup;
-        self.lay_out(|contents, layout, budget| {
-            let (store, mut locate) = (setup.store(&budget), layout.locator());
+        self.lay_out(|contents, splice, undone, budget| {
+            let (store, mut locate) = (setup.store(&budget), splice.locator(&contents.store));
             let mut findings = setup.collector(setup.known_causes(), budget.findings, store.clone(), None);
             findings.collect_all();
-            for oddities in [&contents.oddities, &layout.undone] {
+            for oddities in [&contents.oddities, &undone] {
                 oddities.each(&contents.store, |odd, _| {
                     // A salvage leaves out no record for what only the lines show.
                     if self.without.is_none() || odd.is_lost() {
@@ -72,7 +72,8 @@ impl<'a> Assembly<'a> {
             if self.is_partial {
                 document.leave_open(setup.options.ordered);
             }
-            let mut report = lend_input(setup, layout, copy.filter(|_| contents.lost_lines == 0), |&setup, input| {
+            let copy = copy.filter(|_| contents.lost_lines == 0);
+            let mut report = splice.lend_input(contents, setup, copy, |&setup, input| {
                 pipeline::run_with(setup, budget, &store, input, document, InputKind::Fixed)
             })?;
 
@@ -89,9 +90,9 @@ impl<'a> Assembly<'a> {
 
     /// Writes the matches of a query in the document.
     pub fn search(self, query: &Query, out: &mut dyn Write) -> Result<Shown> {
-        self.lay_out(|contents, layout, budget| {
-            let mut locate = layout.locator();
-            let shown = lend_input(self.setup, layout, None, |&setup, input| {
+        self.lay_out(|contents, splice, _, budget| {
+            let mut locate = splice.locator(&contents.store);
+            let shown = splice.lend_input(contents, self.setup, None, |&setup, input| {
                 query.search(setup, budget, input, &mut |it| locate(it.offset), out)
             })?;
             let mut shown = shown.map_err(Halt::Write)?;
@@ -107,35 +108,37 @@ impl<'a> Assembly<'a> {
     }
 }
 
-/// Lends the document of a layout as an input, and returns any halt of its reading in place of the result. Each thread
-/// gathers the bytes that it checks, unless they must also go to a `copy`, in order. The `setup` is lent on to show that it
-/// outlives the input.
-fn lend_input<'s, T>(
-    setup: &'s Setup,
-    layout: &Layout<'_>,
-    copy: Option<&mut dyn Write>,
-    read: impl for<'r> FnOnce(&'r &'s Setup, Input<'r>) -> T,
-) -> Result<T> {
-    if let Some(copy) = copy {
-        let mut offset = 0;
-        let pass_on = |out: &mut [u8]| {
-            let count = layout.read_at(out, offset)?;
-            offset += count as u64;
-            Ok(copy.write_all(&out[..count]).map(|()| count).map_err(Halt::Write)?)
-        };
-        return halt::lend_reader(pass_on, |bytes| read(&setup, Input::stream(bytes)));
-    }
-    let failure = OnceLock::new();
-    let result = read(
-        &setup,
-        Input::of_ranges(Ranges::Gathered(&|out, offset| {
-            layout.read_at(out, offset).map_err(|halt| {
-                failure.get_or_init(|| halt);
-                io::ErrorKind::Other.into()
-            })
-        })),
-    );
-    failure.into_inner().map_or(Ok(result), Err)
+/// The document of a journal's contents, `without` the records of a selection. Also returns the attempts that have X015,
+/// which shows only once their versions are brought together.
+fn splice(contents: &Contents<'_>, without: Option<&Selection<'_>>, budget: &Budget) -> Result<(Splice, Oddities)> {
+    let (store, room, root) = (&*contents.store, budget.join / 2, contents.root.unwrap_or(Position::START));
+    let (mut splice, mut undone) = (Splice::new(root, budget.batch), Oddities::default());
+    // The punctuation that is due before the next member.
+    let mut due = b"{".to_vec();
+    contents.members.each(store, room, false, |index, member| {
+        let Found::Latest(member) = member else { return Ok(()) };
+        due.extend(if index > 0 { &b",\n"[..] } else { b"" });
+        splice.add(&std::mem::take(&mut due), member, store)?;
+        let opens = |list: &&List| contents.openings[**list as usize] == Some(member.position);
+        let Some(&list) = List::VARIANTS.iter().find(opens) else { return Ok(()) };
+        due = [b"\"", list.name().as_bytes(), b"\":["].concat();
+        contents.lists[list as usize].each(store, room, false, |index, record| match record {
+            _ if without.is_some_and(|selection| selection.of(list).contains(index)) => Ok(()),
+            Found::Latest(record) if due.is_empty() => splice.add(b",\n", record, store),
+            Found::Latest(record) => splice.add(&[&std::mem::take(&mut due)[..], b"\n"].concat(), record, store),
+            Found::Replaced(Replaced { span, settlement, undone_by, .. }) => {
+                let oddity = Oddity::Undone { index, line: span.position.line, earlier: settlement };
+                let Some((span, id)) = undone_by else { return Ok(()) };
+                undone.add(Odd { oddity, span, distance: 0, text: &id }, 0, store)
+            }
+        })?;
+        due.push(b']');
+        Ok(())
+    })?;
+    due.extend(b"}\n");
+    // What is found at the document's end is placed at its root.
+    splice.add(&due, Span { position: root, length: 0 }, store)?;
+    Ok((splice.finish(b"", store)?, undone))
 }
 
 /// The first of so many lost lines, as the obstacle of a search.

@@ -1,12 +1,12 @@
 //! What the lines so far hold, and where.
 
-use super::pieces::{Odd, Oddities, Oddity, Part, Piece, Settlement, Span};
+use super::pieces::{Odd, Oddities, Oddity, Part, Piece, Settlement};
 use super::series::Series;
 use crate::halt::{Halt, Result};
 use crate::json::{Position, text};
 use crate::limits::KIB;
 use crate::reader::{self, Ranges};
-use crate::rewrite::Rereadable;
+use crate::rewrite::{Rereadable, Span};
 use crate::rules::List;
 use crate::schema::Version;
 use crate::spill::{ByteLog, Store};

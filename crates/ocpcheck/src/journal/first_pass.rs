@@ -2,13 +2,14 @@
 
 use super::contents::{Contents, Text};
 use super::outline::Outline;
-use super::pieces::{Oddity, Part, Piece, Span};
+use super::pieces::{Oddity, Part, Piece};
 use crate::budget::Budget;
 use crate::halt::{self, Flaw, Halt, Result};
 use crate::json::{PADDING, Position};
 use crate::pipeline::{Growth, Next, Reached, Setup, Wait};
 use crate::pool::{Job, OrderedPool};
 use crate::reader::{Damage, Following, Input, MEMORY_PER_BYTE, Ranges};
+use crate::rewrite::Span;
 use crate::schema::Version;
 use crate::spill::Store;
 use std::fs::File;

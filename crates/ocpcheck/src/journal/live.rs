@@ -5,7 +5,7 @@
 
 use super::contents::Contents;
 use super::first_pass::loses_repeats;
-use super::pieces::{Odd, Oddity, Part, Piece, Settlement, Span};
+use super::pieces::{Odd, Oddity, Part, Piece, Settlement};
 use crate::budget::Budget;
 use crate::finding::{Code, Collector, Condition, KnownCause, KnownCauses, Place};
 use crate::halt::Result;
@@ -15,7 +15,7 @@ use crate::numbering::Numbering;
 use crate::options::Options;
 use crate::pipeline::{Document, Setup, Shared, Tools};
 use crate::reader::{Input, Items, MEMORY_PER_BYTE, MEMORY_PER_TOKEN, Reader, Trust, unexpected};
-use crate::rewrite::Rereadable;
+use crate::rewrite::{Rereadable, Span};
 use crate::rules::{Facts, List, Member, Reference};
 use crate::schema::Version;
 use std::io::Read;

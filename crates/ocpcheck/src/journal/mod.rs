@@ -21,7 +21,6 @@
 mod assembly;
 mod contents;
 mod first_pass;
-mod layout;
 mod live;
 mod outline;
 mod pieces;

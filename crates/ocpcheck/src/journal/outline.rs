@@ -2,12 +2,13 @@
 //!
 //! The framer judges a line. One that is plainly nothing but lists of records, as nearly all are, is only skimmed.
 
-use super::pieces::{Oddity, Part, Piece, Settlement, Span};
+use super::pieces::{Oddity, Part, Piece, Settlement};
 use crate::halt::{Halt, Result};
 use crate::json::token::skip_space;
 use crate::json::{Cursor, Extent, Fault, Frame, Framer, Interest, Json, PADDING, Position, Raw};
 use crate::limits::{KIB, MIB};
 use crate::reader::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, RecordFinder, unexpected};
+use crate::rewrite::Span;
 use crate::rules::{List, Member};
 use crate::schema::{Fields, Version, Visibility};
 use std::io::Read;

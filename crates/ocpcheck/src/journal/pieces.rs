@@ -2,49 +2,14 @@
 
 use crate::finding::{Code, Collector, Place};
 use crate::halt::Result;
-use crate::json::{Json, Path, Position, Raw};
+use crate::json::{Json, Path, Raw};
+use crate::rewrite::Span;
 use crate::rules::{List, Member};
 use crate::schema::Version;
 use crate::schema::document::TERMINAL_STATUSES;
-use crate::spill::{Pack, Spool, Store, Unpacker};
+use crate::spill::{Pack, Spool, Store};
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
-
-/// Some bytes on one line of a journal. Spans sort in the order of the journal.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Span {
-    pub position: Position,
-    pub length: u64,
-}
-
-impl Span {
-    pub fn end(self) -> u64 {
-        self.position.offset + self.length
-    }
-
-    /// The position that lies `distance` bytes into the span.
-    pub fn at(self, distance: u64) -> Position {
-        Position { column: self.position.column + distance, offset: self.position.offset + distance, ..self.position }
-    }
-
-    /// The bytes from `start` to `end`, both counted from the start of this span.
-    pub fn part(self, start: u64, end: u64) -> Self {
-        Self { position: self.at(start), length: end - start }
-    }
-
-    /// Each record's span is spooled several times, so it does without postcard, which takes twice as long.
-    #[inline(always)]
-    pub fn pack(self, out: &mut Vec<u8>) {
-        let Position { line, column, offset } = self.position;
-        [line, column, offset, self.length].into_iter().for_each(|number| out.pack(number));
-    }
-
-    #[inline(always)]
-    pub fn unpack(packed: &mut Unpacker<'_>) -> Self {
-        let position = Position { line: packed.number(), column: packed.number(), offset: packed.number() };
-        Self { position, length: packed.number() }
-    }
-}
 
 /// Something that a line holds. The [`Part`] says what the span and the text are.
 #[derive(Clone, Copy)]

@@ -7,13 +7,13 @@
 use super::contents::Contents;
 use super::first_pass::allowance;
 use super::outline::Outline;
-use super::pieces::{Odd, Oddity, Part, Span};
+use super::pieces::{Odd, Oddity, Part};
 use crate::budget::Budget;
 use crate::halt::{self, Result};
 use crate::json::{BYTE_ORDER_MARK, Position, token};
 use crate::options::Options;
 use crate::reader::{Feed, Input, Measured, Reader, Trust};
-use crate::rewrite::{Cuts, Loss, Salvaged};
+use crate::rewrite::{Cuts, Loss, Salvaged, Span};
 use std::ops::Range;
 
 const NULS: &[u8] = b"NUL bytes stand beside a whole object";

@@ -8,15 +8,15 @@ use super::contents::{Contents, Text};
 use super::first_pass::{self, JournalInput, journal_store};
 use super::recovery::{self, Recovery};
 use super::series::{Found, Replaced};
-use crate::halt::{Halt, Reason, Result};
+use crate::halt::{Reason, Result};
 use crate::json::Json;
 use crate::pipeline::Setup;
 use crate::report::Report;
-use crate::rewrite::{Cuts, Cutter, Header, Outcome, Rejected, Rejects, Remainder, Rereadable, Selection, Spacing};
-use crate::rewrite::{Salvage, SalvageRequest, Salvaged};
+use crate::rewrite::{Cuts, Cutter, Header, Outcome, Rejected, Rejects, Rereadable, Selection, Spacing, remainder};
+use crate::rewrite::{Salvage, SalvageRequest, Salvaged, Splice};
 use crate::rules::{List, Member};
 use crate::schema::Version;
-use crate::spill::{Pack, Sortable, Sorter, Spool};
+use crate::spill::{Sortable, Sorter};
 use crate::validator::Validator;
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
@@ -49,35 +49,37 @@ fn mend(
     written: &mut Option<Salvaged>,
 ) -> Result<Report> {
     let has_header = !how.header.members.is_empty();
-    let Recovery { mut cuts, lines, mut salvaged, changes_members } = recover(setup, &contents, &how.header)?;
+    let Recovery { cuts, lines, mut salvaged, changes_members } = recover(setup, &contents, &how.header)?;
     if lines == 0 && !has_header {
         return Assembly::of(setup, &contents).check(None);
     }
     cuts[0]
         .each_stretch(&contents.store, |lost| rejects.write_lost(lost.clone(), |show| contents.pieces(lost, show)))?;
-    let mut ending = if changes_members && has_header {
-        ending(&take_in(setup, &contents, &cuts, b"")?.0, &how.header, &mut salvaged)?
+    let ending = if changes_members && has_header {
+        ending(&take_in(setup, &contents, &remainder(&contents, &cuts, Some(b""))?)?, &how.header, &mut salvaged)?
     } else {
         ending(&contents, &how.header, &mut salvaged)?
     };
+    let mut kept = remainder(&contents, &cuts, Some(&ending))?;
+    drop(cuts);
 
     if how.leaves_out_records() {
+        let (store, added_from) = (contents.store.clone(), kept.length - ending.len() as u64);
         // What is an error depends on the version, which may come from the header. So the sound lines are read again.
-        let mut origins = None;
         if changes_members || contents.lost_lines > 0 || !ending.is_empty() {
-            let (sound, their_origins) = take_in(setup, &contents, &cuts, &ending)?;
-            (contents, ending, origins) = (sound, Vec::new(), Some(their_origins));
+            contents = take_in(setup, &contents, &kept)?;
         }
-        drop(cuts);
-        cuts = [leave_out(setup, &contents, origins, how, &mut salvaged, &mut rejects)?, Cuts::default()];
+        let mut locate = kept.locator(&store);
+        let in_input = move |offset| Ok(Some(locate(offset)?.offset).filter(|_| offset < added_from));
+        let cuts = leave_out(setup, &contents, in_input, how, &mut salvaged, &mut rejects)?;
+        kept = remainder(&contents, &[cuts], Some(b""))?;
     }
     rejects.flush()?;
 
-    Remainder::new(&contents, &cuts, Some(&ending))?
-        .copy_to(|bytes| Ok(out.write_all(bytes).map_err(Halt::Write)?))?;
+    kept.copy_to(&contents, out)?;
     *written = Some(salvaged);
-    let (result, _) = take_in(setup, &contents, &cuts, &ending)?;
-    drop((contents, cuts));
+    let result = take_in(setup, &contents, &kept)?;
+    drop((contents, kept));
     Assembly::of(setup, &result).check(None)
 }
 
@@ -91,40 +93,18 @@ fn recover(setup: &Setup, contents: &Contents<'_>, header: &Header) -> Result<Re
     Ok(Recovery { changes_members: recovery.changes_members || reread.is_some(), ..recovery })
 }
 
-/// Where the bytes of a stage's result come from: the length of each piece, and its offset in the journal before the
-/// stage, unless the piece was added.
-struct Origins(Spool);
-
-/// The first pass over the result of a stage, which is a journal without some cuts, and then an ending.
-fn take_in(
-    setup: &Setup,
-    journal: &Contents<'_>,
-    cuts: &[Cuts],
-    ending: &[u8],
-) -> Result<(Contents<'static>, Origins)> {
-    let (budget, mut lines, mut origins) =
-        (setup.budget(), Remainder::new(journal, cuts, Some(ending))?, Spool::default());
-    let store = journal_store(setup, &budget);
-    let fill = |out: &mut [u8]| {
-        let mut filled = 0;
-        while filled < out.len()
-            && let (count @ 1.., origin) = lines.until_cut(&mut out[filled..])?
-        {
-            origins.append(&store, |out| out.put(&(count as u64, origin)))?;
-            filled += count;
-        }
-        Ok(filled)
-    };
-    let contents = first_pass::take_in(fill, Contents::new(Text::Copy(Default::default()), store.clone()), budget)?;
-    Ok((contents, Origins(origins)))
+/// The first pass over the result of a stage, which is what it has `kept` of a journal.
+fn take_in(setup: &Setup, journal: &Contents<'_>, kept: &Splice) -> Result<Contents<'static>> {
+    let contents = Contents::new(Text::Copy(Default::default()), journal_store(setup, &setup.budget()));
+    first_pass::take_in(kept.reader(journal, io::sink()), contents, setup.budget())
 }
 
-/// Selects the records to leave out of some sound lines, accounts for them, and returns their cuts. The lines are the
-/// input itself, unless they have `origins`.
+/// Selects the records to leave out of some sound lines, accounts for them, and returns their cuts. `in_input` says
+/// where an offset among them stands in the input, unless it is of the header.
 fn leave_out(
     setup: &Setup,
     contents: &Contents<'_>,
-    origins: Option<Origins>,
+    mut in_input: impl FnMut(u64) -> Result<Option<u64>>,
     how: &Salvage,
     salvaged: &mut Salvaged,
     rejects: &mut Rejects<'_>,
@@ -137,20 +117,12 @@ fn leave_out(
     salvaged.stopped = selection.choose(first, |_| true, &mut check)?;
 
     let mut cutter = Cutter::new(contents, Spacing::After);
-    let mut origins = origins.as_ref().map(|Origins(pieces)| pieces.cursor(&contents.store));
-    // The piece of the origins that has been read last: its bytes among the sound lines, and its offset in the input.
-    let mut piece = if origins.is_some() { (0..0, None) } else { (0..u64::MAX, Some(0)) };
     for version in selected_versions(setup, contents, &selection)?.entries(&contents.store) {
         let Selected { offset, length, list, index } = version?;
-        while let Some(pieces) = origins.as_mut().filter(|_| piece.0.end <= offset)
-            && let Some((length, origin)) = pieces.next(|packed| packed.take::<(u64, Option<u64>)>())?
-        {
-            piece = (piece.0.end..piece.0.end + length, origin);
-        }
-        let (list, bytes, in_input) =
-            (List::numbered(list), offset..offset + length, piece.1.map(|it| it + offset - piece.0.start));
-        cutter.cut(bytes.clone())?;
-        rejects.leave_out(Rejected { list, index, bytes, offset: in_input }, contents, &selection, salvaged)?;
+        let record =
+            Rejected { list: List::numbered(list), index, bytes: offset..offset + length, offset: in_input(offset)? };
+        cutter.cut(record.bytes.clone())?;
+        rejects.leave_out(record, contents, &selection, salvaged)?;
     }
     Ok(cutter.cuts)
 }

@@ -4,10 +4,11 @@
 //! its ids sorted by their first version, and merging the shards takes no sort. The ids for which the table has no room
 //! go to shards of their own.
 
-use super::pieces::{Settlement, Span};
+use super::pieces::Settlement;
 use crate::halt::Result;
 use crate::limits::MIB;
 use crate::numbering::Numbering;
+use crate::rewrite::Span;
 use crate::spill::{self, Pack, Sortable, Sorter, Spool, Store, Unpacker};
 use foldhash::quality::RandomState;
 use serde::{Deserialize, Serialize};

@@ -1,44 +1,15 @@
-//! Cuts records and losses out of a document or a journal, and reads what remains.
+//! Cuts records and losses out of a document or a journal.
 
+use super::splice::{Rereadable, Span, Splice};
 use crate::halt::Result;
+use crate::json::Position;
 use crate::json::token::is_space;
 use crate::limits::{BATCH, KIB};
-use crate::spill::{Cursor, Pack, Spool, Store, WaitingBytes, read_in_pieces};
-use std::io::Read;
+use crate::spill::{Cursor, Pack, Spool, Store};
 use std::ops::Range;
 
 /// The bytes around a record are read in pieces of this size.
 const WINDOW: u64 = 16 * KIB as u64;
-
-/// Bytes that can be read again at any offset.
-pub(crate) trait Rereadable {
-    fn length(&self) -> u64;
-
-    /// Fills `out` with the bytes from `offset` on.
-    fn read(&self, offset: u64, out: &mut [u8]) -> Result<()>;
-
-    /// Shows some of the bytes, piece by piece.
-    fn pieces(&self, bytes: Range<u64>, show: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        read_in_pieces(bytes, |offset, out| self.read(offset, out), show)
-    }
-
-    /// Where notes about the bytes are spooled.
-    fn store(&self) -> &Store;
-}
-
-impl Rereadable for WaitingBytes {
-    fn length(&self) -> u64 {
-        self.len()
-    }
-
-    fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
-        self.read_at(offset, out)
-    }
-
-    fn store(&self) -> &Store {
-        self.store()
-    }
-}
 
 /// Ranges of bytes to leave out, in order. An empty one makes the byte after it start a line.
 #[derive(Default)]
@@ -137,68 +108,34 @@ impl<'c> Cutter<'c> {
     }
 }
 
-/// Reads as some bytes without their cuts.
-pub(crate) struct Remainder<'r> {
-    text: &'r dyn Rereadable,
-    /// The next cut of each sequence that has one. The cuts of different sequences may overlap.
-    cuts: Vec<(Range<u64>, Cursor<'r>)>,
-    offset: u64,
-    is_in_line: bool,
-    /// For a journal, what comes after its last line, which gets a line feed if it lacks one.
-    ending: Option<&'r [u8]>,
-}
-
-impl<'r> Remainder<'r> {
-    /// With an `ending`, it reads as whole lines and then as that.
-    pub fn new(text: &'r dyn Rereadable, all: &'r [Cuts], ending: Option<&'r [u8]>) -> Result<Self> {
-        let mut cuts = Vec::new();
-        for mut cursor in all.iter().map(|cuts| cuts.0.cursor(text.store())) {
+/// What remains of a text without `all` these cuts, which may overlap. With an `ending` it is whole lines, and then that.
+pub(crate) fn remainder(text: &dyn Rereadable, all: &[Cuts], ending: Option<&[u8]>) -> Result<Splice> {
+    // The next cut of each sequence that has one.
+    let (store, mut cuts) = (text.store(), Vec::new());
+    for mut cursor in all.iter().map(|cuts| cuts.0.cursor(store)) {
+        cuts.extend(Cuts::next(&mut cursor)?.map(|cut| (cut, cursor)));
+    }
+    let (mut splice, mut kept_until) = (Splice::new(Position::START, BATCH), 0);
+    loop {
+        let (mut offset, mut ends_line, mut last_kept) = (kept_until, false, [b'\n']);
+        while let Some(at) = cuts.iter().position(|(cut, _)| cut.start <= offset) {
+            let (cut, mut cursor) = cuts.swap_remove(at);
+            (offset, ends_line) = (offset.max(cut.end), ends_line || cut.is_empty());
             cuts.extend(Cuts::next(&mut cursor)?.map(|cut| (cut, cursor)));
         }
-        Ok(Self { text, cuts, offset: 0, is_in_line: false, ending })
-    }
-
-    /// Calls `write` with all the bytes, piece by piece.
-    pub fn copy_to(mut self, mut write: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let mut buffer = vec![0; 2 * BATCH];
-        while let count @ 1.. = self.fill(&mut buffer)? {
-            write(&buffer[..count])?;
+        let end = cuts.iter().map(|(cut, _)| cut.start).min().unwrap_or(text.length());
+        if kept_until > 0 && (ends_line || offset == end && ending.is_some()) {
+            text.read(kept_until - 1, &mut last_kept)?;
         }
-        Ok(())
-    }
-
-    /// Fills `out` as far as there are bytes, and returns how many there were.
-    pub fn fill(&mut self, out: &mut [u8]) -> Result<usize> {
-        let mut filled = 0;
-        while filled < out.len()
-            && let (count @ 1.., _) = self.until_cut(&mut out[filled..])?
-        {
-            filled += count;
+        let line_feed = if last_kept == *b"\n" { &b""[..] } else { b"\n" };
+        if offset == end {
+            return splice.finish(&[line_feed, ending.unwrap_or_default()].concat(), store);
         }
-        Ok(filled)
-    }
-
-    /// Reads up to the next cut, into a buffer that is not empty. Returns how many bytes it gave, which is 0 at the
-    /// end, and their offset in the text unless they were added.
-    pub fn until_cut(&mut self, out: &mut [u8]) -> Result<(usize, Option<u64>)> {
-        let mut ends_line = false;
-        while let Some(at) = self.cuts.iter().position(|(cut, _)| cut.start <= self.offset) {
-            let (cut, mut cursor) = self.cuts.swap_remove(at);
-            self.offset = self.offset.max(cut.end);
-            ends_line |= cut.is_empty();
-            self.cuts.extend(Cuts::next(&mut cursor)?.map(|cut| (cut, cursor)));
-        }
-        let end = self.cuts.iter().map(|(cut, _)| cut.start).min().unwrap_or(self.text.length());
-        let count = (end - self.offset).min(out.len() as u64) as usize;
-        if self.is_in_line && (ends_line || count == 0 && self.ending.is_some()) {
-            (out[0], self.is_in_line) = (b'\n', false);
-            return Ok((1, None));
-        }
-        if count == 0 {
-            return Ok((self.ending.as_mut().map_or(0, |ending| ending.read(out).unwrap_or_default()), None));
-        }
-        self.text.read(self.offset, &mut out[..count])?;
-        (self.offset, self.is_in_line) = (self.offset + count as u64, out[count - 1] != b'\n');
-        Ok((count, Some(self.offset - count as u64)))
+        splice.add(
+            line_feed,
+            Span { position: Position { offset, ..Position::START }, length: end - offset },
+            store,
+        )?;
+        kept_until = end;
     }
 }

@@ -2,14 +2,15 @@
 //!
 //! The salvage notes where each record stands, so leaving some out takes no more parsing than the checks do.
 
-use super::cuts::{Cuts, Cutter, Remainder, Rereadable, Spacing};
+use super::cuts::{Cutter, Spacing, remainder};
 use super::output::Output;
 use super::rejects::{Rejected, Rejects};
+use super::splice::{Rereadable, Splice};
 use super::{Salvaged, Selection};
-use crate::halt::{self, Result};
+use crate::halt::Result;
 use crate::options::Options;
 use crate::pipeline::{self, Setup};
-use crate::reader::{Feed, Input};
+use crate::reader::Feed;
 use crate::report::Report;
 use crate::rules::List;
 use crate::spill::{Pack, Spool, WaitingBytes};
@@ -63,9 +64,8 @@ impl Draft {
 
     /// Checks the document without the records of a `selection`.
     pub fn check(&self, setup: &Setup, selection: &Selection<'_>) -> Result<Report> {
-        let cuts = [self.cuts(selection, None)?];
-        let mut rest = Remainder::new(&self.bytes, &cuts, None)?;
-        halt::lend_reader(|out| rest.fill(out), |reader| pipeline::run(setup, Input::stream(reader), None))
+        self.without(selection, None)?
+            .lend_input(&self.bytes, setup, None, |setup, input| pipeline::run(setup, input, None))
     }
 
     /// Writes the document without the records of a `selection`.
@@ -76,14 +76,17 @@ impl Draft {
         rejects: &mut Rejects<'_>,
         output: &mut Output<'_>,
     ) -> Result<()> {
-        let cuts = [self.cuts(selection, Some((salvaged, rejects)))?];
+        let rest = self.without(selection, Some((salvaged, rejects)))?;
         rejects.flush()?;
-        let mut rest = Remainder::new(&self.bytes, &cuts, None)?;
-        output.copy(|out| rest.fill(out))
+        output.copy(&rest, &self.bytes)
     }
 
-    /// The cuts that leave out the records of a `selection`. Those and the lost stretches go into any `accounts`.
-    fn cuts(&self, selection: &Selection<'_>, mut accounts: Option<(&mut Salvaged, &mut Rejects<'_>)>) -> Result<Cuts> {
+    /// The document without the records of a `selection`. Those and the lost stretches go into any `accounts`.
+    fn without(
+        &self,
+        selection: &Selection<'_>,
+        mut accounts: Option<(&mut Salvaged, &mut Rejects<'_>)>,
+    ) -> Result<Splice> {
         let mut cutter = Cutter::new(&self.bytes, Spacing::Before);
         let mut selected = Vec::from_iter(List::VARIANTS.iter().map(|&list| selection.of(list).iter().peekable()));
         let (mut indexes, mut end, mut shift, mut lost) = ([0; List::COUNT], 0, Some(0), 0);
@@ -110,6 +113,6 @@ impl Draft {
             }
             Ok(())
         })?;
-        Ok(cutter.cuts)
+        remainder(&self.bytes, &[cutter.cuts], None)
     }
 }

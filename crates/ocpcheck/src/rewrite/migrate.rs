@@ -1,7 +1,7 @@
 //! Copies a document, with the few changes that bring it to a later version.
 
-use super::cuts::Rereadable;
 use super::output::Output;
+use super::splice::Rereadable;
 use super::{HELD_SHARE, Rewriter};
 use crate::halt::{Halt, Result};
 use crate::json::{Extent, Frame, Interest, Json, Position, Raw, Syntax, index_in};

@@ -31,14 +31,16 @@ mod rejects;
 mod salvage;
 mod salvaged;
 mod selection;
+mod splice;
 
-pub(crate) use cuts::{Cuts, Cutter, Remainder, Rereadable, Spacing};
+pub(crate) use cuts::{Cuts, Cutter, Spacing, remainder};
 pub use header::{Header, HeaderError};
 #[doc(hidden)]
 pub use rejects::AnyText;
 pub(crate) use rejects::{Rejected, Rejects};
 pub use salvaged::{LeftOut, Loss, Salvage, SalvageRequest, Salvaged};
 pub(crate) use selection::Selection;
+pub(crate) use splice::{Rereadable, Span, Splice};
 
 use crate::budget::Lease;
 use crate::halt::{Halt, Reason, Result};

@@ -1,9 +1,9 @@
 //! Where a producer's bytes go: to the caller's writer, and to a thread that validates them.
 
-use crate::halt::{self, Halt, Result};
+use super::splice::{Rereadable, Splice};
+use crate::halt::{Halt, Result};
 use crate::limits::KIB;
 use crate::pipeline::{self, Setup};
-use crate::reader::Input;
 use crate::report::Report;
 use crate::validator::Validator;
 use crossbeam_channel::{Receiver, Sender, bounded};
@@ -109,22 +109,14 @@ impl<'o> Output<'o> {
         self.chunk.last() == Some(&byte)
     }
 
-    /// Takes the whole result from `fill`, in place of any [`write`](Self::write). A producer that only reads needs no
-    /// thread of its own, so the check gets them all and reads for itself.
-    pub fn copy(&mut self, mut fill: impl FnMut(&mut [u8]) -> Result<usize>) -> Result<()> {
+    /// Takes a splice of a `text` as the whole result, in place of any [`write`](Self::write). That needs no thread for
+    /// a producer, so the check gets them all.
+    pub fn copy(&mut self, splice: &Splice, text: &dyn Rereadable) -> Result<()> {
         let mut options = self.validator.options().clone();
         options.threads = self.threads;
         let (setup, writer) = (Setup::new(options), self.writer.as_mut().expect("nothing has been withheld"));
-        let mut pass_on = |buffer: &mut [u8]| {
-            let count = fill(buffer)?;
-            writer.write_all(&buffer[..count]).map_err(Halt::Write)?;
-            Ok(count)
-        };
-        let report = halt::lend_reader(&mut pass_on, |result| pipeline::run(&setup, Input::stream(result), None))?;
-        // A check may end before its document does.
-        let mut buffer = vec![0; CHUNK];
-        while pass_on(&mut buffer)? > 0 {}
-        self.verdict = Some(report);
+        self.verdict =
+            Some(splice.lend_input(text, &setup, Some(writer), |setup, input| pipeline::run(setup, input, None))?);
         Ok(())
     }
 

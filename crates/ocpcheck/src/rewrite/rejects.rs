@@ -1,6 +1,6 @@
 //! Accounts for what a salvage loses and leaves out, with a line of the rejects for each stretch and record.
 
-use super::cuts::Rereadable;
+use super::splice::Rereadable;
 use super::{Salvaged, Selection};
 use crate::finding::Code;
 use crate::halt::{Halt, Result};
