@@ -5,7 +5,7 @@ use super::BUFFERS;
 use super::contents::Contents;
 use super::first_pass;
 use super::pieces::{Odd, Oddities, Oddity};
-use super::series::{Found, Replaced};
+use super::series::{RecordVersion, Replaced};
 use crate::budget::{self, Budget};
 use crate::halt::{Halt, Result};
 use crate::json::Position;
@@ -116,7 +116,7 @@ fn splice(contents: &Contents<'_>, without: Option<&Selection<'_>>, budget: &Bud
     // The punctuation that is due before the next member.
     let mut due = b"{".to_vec();
     contents.members.each(store, room, false, |index, member| {
-        let Found::Latest(member) = member else { return Ok(()) };
+        let RecordVersion::Latest(member) = member else { return Ok(()) };
         due.extend(if index > 0 { &b",\n"[..] } else { b"" });
         splice.add(&std::mem::take(&mut due), member, store)?;
         let opens = |list: &&List| contents.openings[**list as usize] == Some(member.position);
@@ -124,9 +124,11 @@ fn splice(contents: &Contents<'_>, without: Option<&Selection<'_>>, budget: &Bud
         due = [b"\"", list.name().as_bytes(), b"\":["].concat();
         contents.lists[list as usize].each(store, room, false, |index, record| match record {
             _ if without.is_some_and(|selection| selection.of(list).contains(index)) => Ok(()),
-            Found::Latest(record) if due.is_empty() => splice.add(b",\n", record, store),
-            Found::Latest(record) => splice.add(&[&std::mem::take(&mut due)[..], b"\n"].concat(), record, store),
-            Found::Replaced(Replaced { span, settlement, undone_by, .. }) => {
+            RecordVersion::Latest(record) if due.is_empty() => splice.add(b",\n", record, store),
+            RecordVersion::Latest(record) => {
+                splice.add(&[&std::mem::take(&mut due)[..], b"\n"].concat(), record, store)
+            }
+            RecordVersion::Replaced(Replaced { span, settlement, undone_by, .. }) => {
                 let oddity = Oddity::Undone { index, line: span.position.line, earlier: settlement };
                 let Some((span, id)) = undone_by else { return Ok(()) };
                 undone.add(Odd { oddity, span, distance: 0, text: &id }, 0, store)

@@ -17,8 +17,8 @@ use std::io::{self, Read};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
-/// The number of chunks that may be in flight for each thread.
-const CHUNKS_PER_THREAD: usize = 3;
+/// The number of batches that may be in flight for each thread.
+const BATCHES_PER_THREAD: usize = 3;
 
 /// Where a journal's bytes come from.
 pub(super) enum JournalInput<'f> {
@@ -103,7 +103,7 @@ pub(super) fn reread<'c>(
 }
 
 /// Is shown each piece of a line, once the first pass has added it to the contents.
-pub(super) trait Observer {
+pub(super) trait PieceObserver {
     /// Takes a piece. Its `bytes`, if they are at hand, start with the piece and are padded.
     fn piece(&mut self, contents: &Contents<'_>, piece: Piece<'_>, bytes: Option<&[u8]>) -> Result<()>;
 
@@ -113,28 +113,28 @@ pub(super) trait Observer {
 
 /// Whole lines, as a job that any thread can outline.
 #[derive(Default)]
-struct Chunk {
+struct LineBatch {
     /// The lines, and at least [`PADDING`] more bytes.
     buffer: Vec<u8>,
     outline: Outline,
 }
 
-impl Job for (Chunk, Span) {
-    /// The chunk, and the offset of its lines.
-    type Done = Result<(Chunk, u64)>;
+impl Job for (LineBatch, Span) {
+    /// The batch, and the offset of its lines.
+    type Done = Result<(LineBatch, u64)>;
     type Tools = ();
 
     fn run(self, (): &mut ()) -> Self::Done {
-        let (mut chunk, Span { position, length }) = self;
-        chunk.outline.clear();
-        let outline = AssertUnwindSafe(|| chunk.outline.add_lines(&chunk.buffer, length as usize, position));
+        let (mut batch, Span { position, length }) = self;
+        batch.outline.clear();
+        let outline = AssertUnwindSafe(|| batch.outline.add_lines(&batch.buffer, length as usize, position));
         panic::catch_unwind(outline).unwrap_or_else(|_| Err(Halt::panicked()))?;
-        Ok((chunk, position.offset))
+        Ok((batch, position.offset))
     }
 }
 
-type Pool<'scope, 'env> = OrderedPool<'scope, 'env, (Chunk, Span)>;
-type Observing<'o> = Option<&'o mut dyn Observer>;
+type Pool<'scope, 'env> = OrderedPool<'scope, 'env, (LineBatch, Span)>;
+type Observing<'o> = Option<&'o mut dyn PieceObserver>;
 
 pub(super) struct FirstPass<'r, 'c> {
     input: Input<'r>,
@@ -146,8 +146,8 @@ pub(super) struct FirstPass<'r, 'c> {
     gap: Option<Damage>,
     /// The last line, if it is cut off and has not been taken in as lost.
     cut_line: Option<Span>,
-    /// The chunks that have been added to the contents, and whose buffers can be filled again.
-    spare: Vec<Chunk>,
+    /// The batches that have been added to the contents, and whose buffers can be filled again.
+    spare: Vec<LineBatch>,
 }
 
 impl<'r, 'c> FirstPass<'r, 'c> {
@@ -165,33 +165,33 @@ impl<'r, 'c> FirstPass<'r, 'c> {
         let may_wait = self.following.is_some() || observer.is_some() && self.input.ranges().is_none();
         let threads = if may_wait { 1 } else { self.budget.threads };
         let read =
-            std::thread::scope(|scope| self.lines(&mut Pool::new(scope, threads, CHUNKS_PER_THREAD), &mut observer));
+            std::thread::scope(|scope| self.lines(&mut Pool::new(scope, threads, BATCHES_PER_THREAD), &mut observer));
         self.spare = Vec::new();
         self.input.show_progress();
         read
     }
 
     fn lines(&mut self, pool: &mut Pool<'_, '_>, observer: &mut Observing<'_>) -> Result<()> {
-        let (mut chunk, mut position) = (Chunk::default(), Position::START);
-        // The chunk starts at `position`. So many of its bytes are filled, and so many are known to hold no line feed.
+        let (mut batch, mut position) = (LineBatch::default(), Position::START);
+        // The batch starts at `position`. So many of its bytes are filled, and so many are known to hold no line feed.
         let (mut filled, mut searched) = (0, 0);
         while !self.has_ended {
             if filled == searched {
                 self.following.inspect(|it| it.is_finished.set(self.contents.has_ended && filled == 0));
-                filled += self.read(&mut chunk, filled)?;
+                filled += self.read(&mut batch, filled)?;
             }
-            let last = memchr::memrchr(b'\n', &chunk.buffer[searched..filled]).map(|at| searched + at + 1);
+            let last = memchr::memrchr(b'\n', &batch.buffer[searched..filled]).map(|at| searched + at + 1);
             if let Some(end) = last.or(self.has_ended.then_some(filled)) {
                 let (mut next, lines) = (self.spare.pop().unwrap_or_default(), Span { position, length: end as u64 });
                 next.buffer.resize(next.buffer.len().max(filled - end), 0);
-                next.buffer[..filled - end].copy_from_slice(&chunk.buffer[end..filled]);
-                chunk.outline.loses_repeats = self.contents.earlier().is_some();
-                (position, filled) = (position.after(&chunk.buffer[..end]), filled - end);
-                pool.submit((std::mem::replace(&mut chunk, next), lines));
+                next.buffer[..filled - end].copy_from_slice(&batch.buffer[end..filled]);
+                batch.outline.loses_repeats = self.contents.earlier().is_some();
+                (position, filled) = (position.after(&batch.buffer[..end]), filled - end);
+                pool.submit((std::mem::replace(&mut batch, next), lines));
                 while pool.is_full() && self.commit_next(pool, observer)? {}
             } else if filled >= self.budget.large_record || self.gap.is_some() {
                 while self.commit_next(pool, observer)? {}
-                (position, filled) = self.open_line(&mut chunk, Span { position, length: filled as u64 }, observer)?;
+                (position, filled) = self.open_line(&mut batch, Span { position, length: filled as u64 }, observer)?;
                 searched = 0;
                 continue;
             }
@@ -201,24 +201,24 @@ impl<'r, 'c> FirstPass<'r, 'c> {
         self.end(position)
     }
 
-    /// Reads once, after the first `filled` bytes of the chunk.
-    fn read(&mut self, chunk: &mut Chunk, filled: usize) -> Result<usize> {
+    /// Reads once, after the first `filled` bytes of the batch.
+    fn read(&mut self, batch: &mut LineBatch, filled: usize) -> Result<usize> {
         let end = filled + self.budget.batch;
-        chunk.buffer.resize(chunk.buffer.len().max(end + PADDING), 0);
-        let count = self.input.read(&mut chunk.buffer[filled..end]);
+        batch.buffer.resize(batch.buffer.len().max(end + PADDING), 0);
+        let count = self.input.read(&mut batch.buffer[filled..end]);
         self.contents.store.proceed()?;
-        self.contents.keep(&chunk.buffer[filled..filled + count])?;
+        self.contents.keep(&batch.buffer[filled..filled + count])?;
         self.gap = self.input.pass_gap().and_then(|gap| Damage::of_error(Position::START, &gap));
         self.has_ended = count == 0 && self.gap.is_none();
         self.contents.is_partial |= self.following.is_some_and(|following| following.is_interrupted.get());
         Ok(count)
     }
 
-    /// Adds the oldest chunk in flight to the contents. Returns whether there was one.
+    /// Adds the oldest batch in flight to the contents. Returns whether there was one.
     fn commit_next(&mut self, pool: &mut Pool<'_, '_>, observer: &mut Observing<'_>) -> Result<bool> {
-        let Some((chunk, offset)) = pool.next(&mut ()).transpose()? else { return Ok(false) };
-        self.commit(&chunk.outline, Some((offset, &chunk.buffer)), observer)?;
-        self.spare.push(chunk);
+        let Some((batch, offset)) = pool.next(&mut ()).transpose()? else { return Ok(false) };
+        self.commit(&batch.outline, Some((offset, &batch.buffer)), observer)?;
+        self.spare.push(batch);
         Ok(true)
     }
 
@@ -264,22 +264,22 @@ impl<'r, 'c> FirstPass<'r, 'c> {
     }
 
     /// Takes in a line that is too long to hold or that a gap cuts off, of which `line` has been read.
-    /// Returns where the next line starts, and how many bytes from there on are in the chunk.
+    /// Returns where the next line starts, and how many bytes from there on are in the batch.
     #[cold]
     fn open_line(
         &mut self,
-        chunk: &mut Chunk,
+        batch: &mut LineBatch,
         mut line: Span,
         observer: &mut Observing<'_>,
     ) -> Result<(Position, usize)> {
         let mut next = None;
         while next.is_none() && self.gap.is_none() && !self.has_ended {
             self.following.inspect(|following| following.is_finished.set(false));
-            let count = self.read(chunk, 0)?;
-            let end = memchr::memchr(b'\n', &chunk.buffer[..count]);
+            let count = self.read(batch, 0)?;
+            let end = memchr::memchr(b'\n', &batch.buffer[..count]);
             line.length += end.unwrap_or(count) as u64;
             if let Some(end) = end {
-                chunk.buffer.copy_within(end + 1..count, 0);
+                batch.buffer.copy_within(end + 1..count, 0);
                 next = Some((
                     Position { line: line.position.line + 1, column: 1, offset: line.end() + 1 },
                     count - end - 1,

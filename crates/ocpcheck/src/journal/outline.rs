@@ -9,7 +9,7 @@ use crate::json::{Cursor, Extent, Fault, Frame, Framer, Interest, Json, PADDING,
 use crate::limits::{KIB, MIB};
 use crate::reader::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, RecordFinder, unexpected};
 use crate::rewrite::Span;
-use crate::rules::{List, Member};
+use crate::rules::{List, Member, MemberSet};
 use crate::schema::{Fields, Version, Visibility};
 use std::io::Read;
 use std::ops::Range;
@@ -18,14 +18,14 @@ use std::ops::Range;
 const STEP: u64 = 4 * KIB as u64;
 
 /// Why a line is lost, or would be from OCP 0.4.
-pub(super) struct Loss {
+pub(super) struct LineLoss {
     pub oddity: Oddity,
     /// How many bytes of the line come before the fault.
     pub distance: u64,
     pub message: String,
 }
 
-impl Loss {
+impl LineLoss {
     fn at(position: Position, message: impl Into<String>) -> Self {
         Self { oddity: Oddity::Lost { is_cut: false }, distance: position.offset, message: message.into() }
     }
@@ -76,7 +76,7 @@ impl Outline {
     }
 
     /// Puts a `loss` before the pieces of its line, which start at the index `first`. A lost line keeps none of them.
-    pub fn push_loss(&mut self, line: Span, Loss { oddity, distance, message }: Loss, first: usize) {
+    pub fn push_loss(&mut self, line: Span, LineLoss { oddity, distance, message }: LineLoss, first: usize) {
         self.pieces.truncate(if oddity == Oddity::Repeat { usize::MAX } else { first });
         self.push(Part::Odd(oddity, distance), line, Some(message.as_bytes()));
         self.pieces[first..].rotate_right(1);
@@ -142,9 +142,9 @@ impl Outline {
         line: Span,
         allowance: usize,
         mut read: impl FnMut(&mut Self, &mut [u8]) -> Result<usize>,
-    ) -> Result<Option<Loss>> {
+    ) -> Result<Option<LineLoss>> {
         let mut framer = Framer::new(std::mem::take(&mut self.window), allowance);
-        let (mut keys, mut brace, mut loss, mut repeat, mut too_large) = (Keys::default(), None, None, None, None);
+        let (mut keys, mut brace, mut loss, mut repeat, mut too_large) = (LineKeys::default(), None, None, None, None);
         let (mut member, mut key) = (None, 0);
         // The first token of a member's value, unless it is long. It is kept only for `kind` and `ocp`.
         let (mut is_token_due, mut token) = (false, Vec::new());
@@ -164,7 +164,7 @@ impl Outline {
                 },
                 Ok(Frame::Root { first, position }) => {
                     brace = Some(position.offset);
-                    loss = (first != b'{').then(|| Loss::at(position, "expected each line to be a JSON object"));
+                    loss = (first != b'{').then(|| LineLoss::at(position, "expected each line to be a JSON object"));
                 }
                 Ok(Frame::Member { first, position }) => {
                     (member, key) = (Member::named(framer.key()), position.offset);
@@ -174,7 +174,7 @@ impl Outline {
                         _ if !keys.add(framer.key(), member) => {
                             let name = Visibility::HIDDEN.show_key(framer.key());
                             let slot = if self.loses_repeats || member.is_some() { &mut loss } else { &mut repeat };
-                            slot.get_or_insert(Loss::at(
+                            slot.get_or_insert(LineLoss::at(
                                 position,
                                 format!("the member {name} appears twice in one line"),
                             ));
@@ -184,7 +184,7 @@ impl Outline {
                             framer.split();
                         }
                         Some(Member::List(list)) => {
-                            loss.get_or_insert(Loss::at(
+                            loss.get_or_insert(LineLoss::at(
                                 position,
                                 format!("expected '{}' to be an array", list.name()),
                             ));
@@ -228,21 +228,21 @@ impl Outline {
         self.window = framer.into_buffer();
         let halt = match (fault, too_large) {
             (Some(Fault::Malformed { position, cause }), _) => {
-                return Ok(Some(Loss::at(position, format!("not JSON: {cause}"))));
+                return Ok(Some(LineLoss::at(position, format!("not JSON: {cause}"))));
             }
             _ if loss.is_some() || is_blank => return Ok(loss),
             (None, None) => {
                 let brace = brace.unwrap_or_default();
                 self.root.get_or_insert(line.at(brace));
                 keys.oddity().inspect(|&oddity| self.push(Part::Odd(oddity, brace), line, None));
-                return Ok(repeat.map(|loss| Loss { oddity: Oddity::Repeat, ..loss }));
+                return Ok(repeat.map(|loss| LineLoss { oddity: Oddity::Repeat, ..loss }));
             }
             (Some(Fault::Cut), _) => {
                 let message = "the line ends before its object does".into();
-                return Ok(Some(Loss { oddity: Oddity::Lost { is_cut: true }, distance: line.length, message }));
+                return Ok(Some(LineLoss { oddity: Oddity::Lost { is_cut: true }, distance: line.length, message }));
             }
             (Some(Fault::SecondDocument(position)), _) => {
-                return Ok(Some(Loss::at(position, "a second object follows the first with no line feed between")));
+                return Ok(Some(LineLoss::at(position, "a second object follows the first with no line feed between")));
             }
             (Some(Fault::Limit { position, cause }), _) => {
                 Halt::Json(Fault::Limit { position: line.at(position.offset), cause })
@@ -264,9 +264,9 @@ impl Outline {
 
 /// The top-level keys that a line has had so far.
 #[derive(Default)]
-struct Keys {
+struct LineKeys {
     /// The members of OCP, in any version, that the line has had.
-    members: Vec<Member>,
+    members: MemberSet,
     /// Whether the line has a member that only a document has.
     has_document_member: bool,
     /// Whether the line has `ext`, `producer` or `flow`, which records or `run` may have too.
@@ -275,7 +275,7 @@ struct Keys {
     has_any_key: bool,
 }
 
-impl Keys {
+impl LineKeys {
     /// Takes in a key. Returns false for one of OCP's members, in any version, that the line has had before.
     fn add(&mut self, key: &[u8], known: Option<Member>) -> bool {
         self.has_any_key = true;
@@ -285,8 +285,8 @@ impl Keys {
             _ => self.has_document_member |= known.is_some(),
         }
         let Some(member) = known.or_else(|| Member::named_from_0_4(key)) else { return true };
-        let is_new = !self.members.contains(&member);
-        self.members.extend(is_new.then_some(member));
+        let is_new = !self.members.has(member);
+        self.members.add(member);
         is_new
     }
 

@@ -7,7 +7,7 @@ use super::assembly::{Assembly, refuse};
 use super::contents::{Contents, Text};
 use super::first_pass::{self, JournalInput, journal_store};
 use super::recovery::{self, Recovery};
-use super::series::{Found, Replaced};
+use super::series::{RecordVersion, Replaced};
 use crate::halt::{Reason, Result};
 use crate::json::Json;
 use crate::pipeline::Setup;
@@ -143,7 +143,7 @@ fn selected_versions(setup: &Setup, contents: &Contents<'_>, selection: &Selecti
     let (store, budget, mut versions) = (&*contents.store, setup.budget(), Sorter::default());
     for &list in List::VARIANTS.iter().filter(|&&list| !selection.of(list).is_empty()) {
         contents.lists[list as usize].each(store, budget.join / 4, true, |index, version| {
-            let (Found::Latest(span) | Found::Replaced(Replaced { span, .. })) = version;
+            let (RecordVersion::Latest(span) | RecordVersion::Replaced(Replaced { span, .. })) = version;
             let selected = Selected { offset: span.position.offset, length: span.length, list: list as u8, index };
             if selection.of(list).contains(index) {
                 versions.push_within(selected, budget.findings / 2, store)

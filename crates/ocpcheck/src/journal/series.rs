@@ -56,7 +56,7 @@ impl Sortable for Replaced {
 }
 
 /// One version of a record or member.
-pub(super) enum Found {
+pub(super) enum RecordVersion {
     Latest(Span),
     Replaced(Replaced),
 }
@@ -101,17 +101,17 @@ impl Series {
         store: &Store,
         room: usize,
         wants_all: bool,
-        mut each: impl FnMut(u64, Found) -> Result<()>,
+        mut each: impl FnMut(u64, RecordVersion) -> Result<()>,
     ) -> Result<()> {
-        let mut search = Search { store, room, wants_all, replaced: Sorter::default() };
+        let mut search = LatestSearch { store, room, wants_all, replaced: Sorter::default() };
         let (runs, mut index) = (search.runs(self)?, 0);
         search.replaced.sort(|_| true);
         let mut replaced = search.replaced.entries(store);
         let mut next = replaced.next().transpose()?;
         let mut show = |Latest { first, span }| {
-            each(index, Found::Latest(span))?;
+            each(index, RecordVersion::Latest(span))?;
             while let Some(version) = next.take_if(|version| version.first == first) {
-                each(index, Found::Replaced(version))?;
+                each(index, RecordVersion::Replaced(version))?;
                 next = replaced.next().transpose()?;
             }
             index += 1;
@@ -135,14 +135,14 @@ fn each_version(
 }
 
 /// A search for the latest versions, which sorts the replaced ones that are wanted on its way.
-struct Search<'s> {
+struct LatestSearch<'s> {
     store: &'s Store,
     room: usize,
     wants_all: bool,
     replaced: Sorter<Replaced>,
 }
 
-impl Search<'_> {
+impl LatestSearch<'_> {
     /// A sorted run for each shard that has an id.
     fn runs(&mut self, series: &Series) -> Result<Vec<Spool>> {
         series.shards.iter().filter(|shard| !shard.is_empty()).map(|shard| self.run(shard)).collect()

@@ -5,7 +5,7 @@
 
 use super::assembly::Assembly;
 use super::contents::Contents;
-use super::first_pass::{FirstPass, Observer, journal_store};
+use super::first_pass::{FirstPass, PieceObserver, journal_store};
 use super::live::{self, Live};
 use super::pieces::Piece;
 use crate::budget::Meter;
@@ -71,7 +71,7 @@ struct Watch<'w, 'a> {
     final_review: Option<Report>,
 }
 
-impl Observer for Watch<'_, '_> {
+impl PieceObserver for Watch<'_, '_> {
     fn piece(&mut self, contents: &Contents<'_>, piece: Piece<'_>, bytes: Option<&[u8]>) -> Result<()> {
         self.offset = piece.span.end();
         match self.live.check(contents, piece, bytes) {

@@ -72,9 +72,9 @@ impl Output for Vec<u8> {
     }
 }
 
-struct Identity(Vec<u8>);
+struct IdentityBytes(Vec<u8>);
 
-impl Output for Identity {
+impl Output for IdentityBytes {
     fn put(&mut self, bytes: &[u8]) {
         self.0.put(bytes);
     }
@@ -93,7 +93,7 @@ pub(crate) const IDENTITY_MARK: u8 = 0xFF;
 
 /// Bytes that are equal when two values are. `1` equals `1.0`, and an absent value equals null.
 pub(crate) fn identity<'t>(value: Option<impl Json<'t>>) -> Vec<u8> {
-    let mut out = Identity(vec![IDENTITY_MARK]);
+    let mut out = IdentityBytes(vec![IDENTITY_MARK]);
     match value {
         Some(value) => value.on_tape(|value| out.value(value)),
         None => out.put(b"null"),

@@ -85,7 +85,7 @@ pub(crate) enum Restart {
 
 /// Where in the document's top level the framer is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Phase {
+enum Stance {
     ByteOrderMark,
     Root,
     Key,
@@ -103,7 +103,7 @@ enum Phase {
 pub(crate) struct Framer {
     window: Window,
     syntax: Syntax,
-    state: Phase,
+    state: Stance,
     /// The first byte of the root value.
     root: u8,
     key: Vec<u8>,
@@ -114,11 +114,11 @@ pub(crate) struct Framer {
     /// The bytes from this offset on are kept, although the framer has no more use for them.
     pub kept_from: u64,
     whole_until: u64,
-    mark: Option<Box<Mark>>,
+    mark: Option<Box<Bookmark>>,
 }
 
 /// The start of a member's value, from which it may be read again.
-struct Mark {
+struct Bookmark {
     syntax: Syntax,
     offset: u64,
     /// The length of the longest marked value whose bytes are kept.
@@ -134,7 +134,7 @@ impl Framer {
         Self {
             window: Window { buffer, ..Window::default() },
             syntax: Syntax::new(0),
-            state: Phase::ByteOrderMark,
+            state: Stance::ByteOrderMark,
             root: b'{',
             key: Vec::new(),
             extent: Extent { position: Position::START, length: 0, tokens: 0 },
@@ -152,7 +152,7 @@ impl Framer {
     /// Room for up to `count` more bytes of input. Say with [`filled`](Self::filled) how many were written.
     pub fn spare(&mut self, count: usize) -> &mut [u8] {
         let (start, limit) = match (self.state, self.syntax.expects) {
-            (Phase::Held(_), _) => (self.extent.position.offset, self.allowance),
+            (Stance::Held(_), _) => (self.extent.position.offset, self.allowance),
             (_, Expects::RestOfKey) => (self.syntax.start, self.allowance),
             (_, Expects::RestOfText) => (self.syntax.start, KEPT_TEXT),
             _ => (0, 0),
@@ -199,20 +199,20 @@ impl Framer {
     /// Where the item or the top-level key starts that is being read, or else the next byte.
     pub fn unfinished(&self) -> Position {
         match (self.state, self.syntax.expects) {
-            (Phase::Held(_) | Phase::AfterKey, _) => self.extent.position,
-            (Phase::Key, Expects::RestOfKey) => self.syntax.position(self.syntax.start),
+            (Stance::Held(_) | Stance::AfterKey, _) => self.extent.position,
+            (Stance::Key, Expects::RestOfKey) => self.syntax.position(self.syntax.start),
             _ => self.position(),
         }
     }
 
     /// Whether an item or a member's value is being held, and has not ended.
     pub fn is_holding(&self) -> bool {
-        matches!(self.state, Phase::Held(_))
+        matches!(self.state, Stance::Held(_))
     }
 
     /// Whether the framer stands in a list that is split, and has not begun the next item.
     pub fn is_before_item(&self) -> bool {
-        self.state == Phase::Item
+        self.state == Stance::Item
     }
 
     /// The offsets of the bytes that the framer has, read or not.
@@ -245,11 +245,11 @@ impl Framer {
     /// Forgets all that is open, and goes on at `position`, to which the framer has been [moved](Self::move_to).
     pub fn restart(&mut self, position: Position, next: Restart) {
         let (state, depth, expects) = match next {
-            Restart::Root => (Phase::Root, 0, Expects::Value),
-            Restart::Key => (Phase::Key, 1, Expects::Key),
-            Restart::AfterMember => (Phase::Key, 1, Expects::Separator),
-            Restart::Item => (Phase::Item, 2, Expects::Item),
-            Restart::AfterItem => (Phase::AfterItem, 2, Expects::Separator),
+            Restart::Root => (Stance::Root, 0, Expects::Value),
+            Restart::Key => (Stance::Key, 1, Expects::Key),
+            Restart::AfterMember => (Stance::Key, 1, Expects::Separator),
+            Restart::Item => (Stance::Item, 2, Expects::Item),
+            Restart::AfterItem => (Stance::AfterItem, 2, Expects::Separator),
         };
         (self.syntax, self.state) = (Syntax::restarted(position, depth, expects), state);
         (self.root, self.mark) = (b'{', None);
@@ -288,30 +288,30 @@ impl Framer {
     /// After [`Frame::Member`]: asks for the value as one [`Frame::Value`].
     pub fn hold(&mut self) {
         self.extent = Extent { position: self.position(), length: 0, tokens: 0 };
-        self.state = Phase::Held(self.syntax.depth);
+        self.state = Stance::Held(self.syntax.depth);
     }
 
     /// After [`Frame::Member`]: keeps the bytes of the value while it is streamed, as far as those of a held one would
     /// be. Returns where it starts.
     pub fn mark(&mut self) -> Position {
         let (syntax, offset, longest) = (self.syntax.clone(), self.window.offset(), self.allowance.min(MAX_RECORD));
-        self.mark = Some(Box::new(Mark { syntax, offset, longest }));
+        self.mark = Some(Box::new(Bookmark { syntax, offset, longest }));
         self.position()
     }
 
     /// After the [`Frame::MemberEnd`] of a marked value: forgets the mark, and goes back to it if that `is_wanted` and
     /// the bytes were kept. Returns whether it did.
     pub fn rewind_if(&mut self, is_wanted: bool) -> bool {
-        let is_kept = |mark: &Mark| self.window.offset() - mark.offset <= mark.longest as u64;
+        let is_kept = |mark: &Bookmark| self.window.offset() - mark.offset <= mark.longest as u64;
         let Some(mark) = self.mark.take().filter(|mark| is_wanted && is_kept(mark)) else { return false };
         self.window.at = (mark.offset - self.window.base) as usize;
-        (self.syntax, self.state) = (mark.syntax, Phase::Streamed(1));
+        (self.syntax, self.state) = (mark.syntax, Stance::Streamed(1));
         true
     }
 
     /// After the [`Frame::Member`] of an array: asks for each item as a [`Frame::Value`].
     pub fn split(&mut self) {
-        self.state = Phase::List;
+        self.state = Stance::List;
     }
 
     /// After [`Frame::Between`]: goes on at `end`, where a later item ends. If that is past the unread bytes, the next
@@ -319,13 +319,13 @@ impl Framer {
     pub fn skip_to(&mut self, end: Position) {
         self.move_to(end.offset);
         self.syntax.resume(end);
-        (self.state, self.whole_until) = (Phase::AfterItem, end.offset);
+        (self.state, self.whole_until) = (Stance::AfterItem, end.offset);
     }
 
     /// After [`Frame::Member`]: passes over the value, which the caller has proved to be the next `length` unread bytes.
     pub fn skip_value(&mut self, length: usize) {
         self.skip_to(self.position().after(&self.unread()[..length]));
-        self.state = Phase::AfterMember;
+        self.state = Stance::AfterMember;
     }
 
     /// Forgets the unread bytes, which the framer must then be given again.
@@ -348,17 +348,17 @@ impl Framer {
         loop {
             let state = self.state;
             let frame = match state {
-                Phase::ByteOrderMark => self.byte_order_mark(),
-                Phase::Root => self.root(),
-                Phase::Key => self.top_level_key(),
-                Phase::AfterKey => self.member(),
-                Phase::Streamed(depth) => self.streamed(depth, &mut visit),
-                Phase::Held(depth) => self.held(depth),
-                Phase::List => self.token().map(|_| self.enter(Phase::Item, Frame::Between { is_first: true })),
-                Phase::AfterItem => Ok(self.enter(Phase::Item, Frame::Between { is_first: false })),
-                Phase::Item => self.item(),
-                Phase::AfterMember => Ok(self.enter(Phase::Key, Frame::MemberEnd)),
-                Phase::AfterRoot => self.after_root(),
+                Stance::ByteOrderMark => self.byte_order_mark(),
+                Stance::Root => self.root(),
+                Stance::Key => self.top_level_key(),
+                Stance::AfterKey => self.member(),
+                Stance::Streamed(depth) => self.streamed(depth, &mut visit),
+                Stance::Held(depth) => self.held(depth),
+                Stance::List => self.token().map(|_| self.enter(Stance::Item, Frame::Between { is_first: true })),
+                Stance::AfterItem => Ok(self.enter(Stance::Item, Frame::Between { is_first: false })),
+                Stance::Item => self.item(),
+                Stance::AfterMember => Ok(self.enter(Stance::Key, Frame::MemberEnd)),
+                Stance::AfterRoot => self.after_root(),
             };
             match frame? {
                 Some(frame) => return Ok(frame),
@@ -368,14 +368,14 @@ impl Framer {
         }
     }
 
-    fn enter(&mut self, state: Phase, frame: Frame) -> Option<Frame> {
+    fn enter(&mut self, state: Stance, frame: Frame) -> Option<Frame> {
         self.state = state;
         Some(frame)
     }
 
     fn starved(&self) -> Result<Frame> {
         let start = match (self.state, self.syntax.expects) {
-            (Phase::Held(_), _) => self.extent.position,
+            (Stance::Held(_), _) => self.extent.position,
             (_, Expects::RestOfKey) => self.syntax.position(self.syntax.start),
             _ => self.position(),
         };
@@ -402,7 +402,7 @@ impl Framer {
         } else if BYTE_ORDER_MARK.starts_with(self.unread()) {
             return Ok(None);
         }
-        self.state = Phase::Root;
+        self.state = Stance::Root;
         Ok(None)
     }
 
@@ -411,15 +411,15 @@ impl Framer {
         let frame = Frame::Root { first, position: self.position() };
         self.root = first;
         if first != b'{' {
-            return Ok(self.enter(Phase::Streamed(0), frame));
+            return Ok(self.enter(Stance::Streamed(0), frame));
         }
-        self.token().map(|_| self.enter(Phase::Key, frame))
+        self.token().map(|_| self.enter(Stance::Key, frame))
     }
 
     fn top_level_key(&mut self) -> Result<Option<Frame>> {
         match self.token()? {
             None => return Ok(None),
-            Some(Token::Close) => return Ok(self.enter(Phase::AfterRoot, Frame::RootEnd)),
+            Some(Token::Close) => return Ok(self.enter(Stance::AfterRoot, Frame::RootEnd)),
             Some(_) => {}
         }
         let position = self.syntax.position(self.syntax.start);
@@ -428,7 +428,7 @@ impl Framer {
             return Err(Fault::LongKey { position, length }.into());
         };
         text::unescape_into(key, &mut self.key);
-        (self.extent.position, self.state) = (position, Phase::AfterKey);
+        (self.extent.position, self.state) = (position, Stance::AfterKey);
         Ok(None)
     }
 
@@ -437,21 +437,21 @@ impl Framer {
         if self.syntax.expects == Expects::Colon {
             self.token()?;
         }
-        Ok(self.enter(Phase::Streamed(1), Frame::Member { first, position: self.extent.position }))
+        Ok(self.enter(Stance::Streamed(1), Frame::Member { first, position: self.extent.position }))
     }
 
     fn item(&mut self) -> Result<Option<Frame>> {
         let Some(first) = self.approach() else { return Ok(None) };
         if first == b']' || self.syntax.expects == Expects::Separator {
             self.token()?;
-            self.end_value(Phase::AfterMember);
+            self.end_value(Stance::AfterMember);
         } else {
             self.hold();
         }
         Ok(None)
     }
 
-    fn end_value(&mut self, next: Phase) {
+    fn end_value(&mut self, next: Stance) {
         // A number at the end of the input may have been cut.
         let is_cut =
             self.unread().is_empty() && self.window.buffer[..self.window.at].last().is_none_or(u8::is_ascii_digit);
@@ -484,9 +484,9 @@ impl Framer {
         match (has_paused, self.syntax.depth == depth, depth) {
             (false, ..) => Ok(None),
             (true, false, _) => Ok(Some(Frame::Paused)),
-            (true, true, 0) => Ok(self.enter(Phase::AfterRoot, Frame::RootEnd)),
+            (true, true, 0) => Ok(self.enter(Stance::AfterRoot, Frame::RootEnd)),
             (true, true, _) => {
-                self.end_value(Phase::AfterMember);
+                self.end_value(Stance::AfterMember);
                 Ok(None)
             }
         }
@@ -513,7 +513,7 @@ impl Framer {
             return Err(Fault::too_long(self.extent.position));
         }
         if is_whole {
-            self.end_value(if depth == 1 { Phase::AfterMember } else { Phase::AfterItem });
+            self.end_value(if depth == 1 { Stance::AfterMember } else { Stance::AfterItem });
         }
         Ok(is_whole.then_some(Frame::Value(self.extent)))
     }

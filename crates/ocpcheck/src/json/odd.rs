@@ -7,18 +7,18 @@ use super::text;
 use super::token::{self, NumberPart, StringEnd};
 use simd_json::{Node, StaticNode};
 
-pub(super) enum Odd {
+pub(super) enum OddToken {
     Text(Box<[u8]>),
     Number(Box<str>),
 }
 
 #[derive(Default)]
-pub(super) struct Oddities {
+pub(super) struct OddTokens {
     /// The tokens that were overwritten, each with the index of its node on the tape.
-    tokens: Vec<(usize, Odd)>,
+    tokens: Vec<(usize, OddToken)>,
 }
 
-impl Oddities {
+impl OddTokens {
     /// Overwrites the odd tokens of `json`, whose tokens start at `starts`.
     pub fn mend(json: &mut [u8], starts: &[u32]) -> Self {
         let mut tokens = Vec::new();
@@ -54,29 +54,29 @@ impl Oddities {
 
     /// The token behind a NaN that [`mark`](Self::mark) left.
     #[cold]
-    pub fn get(&self, mark: f64) -> &Odd {
+    pub fn get(&self, mark: f64) -> &OddToken {
         &self.tokens[mark.to_bits() as u32 as usize].1
     }
 }
 
-fn mend_string(token: &mut [u8]) -> Option<Odd> {
+fn mend_string(token: &mut [u8]) -> Option<OddToken> {
     if token[0] != b'"' || !token.windows(3).any(|three| three.eq_ignore_ascii_case(b"\\ud")) {
         return None;
     }
     let StringEnd::Closed { end, .. } = token::string(token, 1) else { return None };
     let text = text::unescape(&token[1..end - 1]);
     token[1..end - 1].fill(b' ');
-    Some(Odd::Text(text.into()))
+    Some(OddToken::Text(text.into()))
 }
 
-fn mend_number(token: &mut [u8]) -> Option<Odd> {
+fn mend_number(token: &mut [u8]) -> Option<OddToken> {
     let (length, part) = token::number(token, 0, NumberPart::Nothing);
     let is_number = part.is_last() && token::skip_space(token, length) == token.len();
     let token = &mut token[..length];
     if !is_number || length < 19 && !token.iter().any(|byte| byte.eq_ignore_ascii_case(&b'e')) {
         return None;
     }
-    let odd = Odd::Number(String::from_utf8_lossy(token).into());
+    let odd = OddToken::Number(String::from_utf8_lossy(token).into());
     token.fill(b' ');
     token[0] = b'0';
     Some(odd)

@@ -48,7 +48,7 @@ pub(super) enum Expects {
 }
 
 /// The part of the input that is at hand.
-pub(super) struct Input<'b> {
+pub(super) struct AtHand<'b> {
     pub bytes: &'b [u8],
     /// `bytes`, followed by any number of bytes that mean nothing.
     pub padded: &'b [u8],
@@ -60,7 +60,7 @@ pub(super) struct Input<'b> {
     pub is_last: bool,
 }
 
-impl Input<'_> {
+impl AtHand<'_> {
     #[inline(always)]
     pub fn offset(&self) -> u64 {
         self.base + self.at as u64
@@ -68,7 +68,7 @@ impl Input<'_> {
 }
 
 /// The outcome of reading a token. `None` asks for more bytes.
-type Step<T> = Result<Option<T>, Box<Fault>>;
+type TokenRead<T> = Result<Option<T>, Box<Fault>>;
 
 #[derive(Clone)]
 pub(crate) struct Syntax {
@@ -127,7 +127,7 @@ impl Syntax {
         depth: usize,
         is_last: bool,
     ) -> Result<(usize, bool), Box<Fault>> {
-        let mut input = Input { bytes, padded: bytes, at: 0, base, is_last };
+        let mut input = AtHand { bytes, padded: bytes, at: 0, base, is_last };
         while let Some(token) = self.next(&mut input)? {
             if token.opens() {
                 self.skim(&mut input, None);
@@ -161,7 +161,7 @@ impl Syntax {
 
     /// Skips white space, and returns the byte after it.
     #[inline(always)]
-    pub(super) fn skip_space(&mut self, input: &mut Input<'_>) -> Option<u8> {
+    pub(super) fn skip_space(&mut self, input: &mut AtHand<'_>) -> Option<u8> {
         loop {
             let byte = *input.bytes.get(input.at)?;
             if !token::is_space(byte) {
@@ -176,7 +176,7 @@ impl Syntax {
 
     /// Skips white space and the comma or colon that is due, and returns the first byte of the next token.
     #[inline(always)]
-    pub(super) fn approach(&mut self, input: &mut Input<'_>) -> Option<u8> {
+    pub(super) fn approach(&mut self, input: &mut AtHand<'_>) -> Option<u8> {
         self.expects = match (self.skip_space(input)?, self.expects) {
             (b':', Expects::Colon) => Expects::Value,
             (b',', Expects::Separator) => {
@@ -191,7 +191,7 @@ impl Syntax {
 
     /// Reads up to the end of the next token.
     #[inline(always)]
-    pub(super) fn next(&mut self, input: &mut Input<'_>) -> Step<Token> {
+    pub(super) fn next(&mut self, input: &mut AtHand<'_>) -> TokenRead<Token> {
         use Expects::*;
         if matches!(self.expects, RestOfKey | RestOfText | RestOfNumber) {
             return self.rest(input);
@@ -213,7 +213,7 @@ impl Syntax {
     /// Just after an opening bracket: goes on at the closing one, if a [`Skim`] gets there. Returns the number of values
     /// and keys that were passed over.
     #[inline(always)]
-    pub(super) fn skim(&mut self, input: &mut Input<'_>, avoided: Option<&[u8]>) -> usize {
+    pub(super) fn skim(&mut self, input: &mut AtHand<'_>, avoided: Option<&[u8]>) -> usize {
         if self.start < self.skimmed_until || self.depth + skim::DEEPEST > MAX_DEPTH {
             return 0;
         }
@@ -235,7 +235,7 @@ impl Syntax {
 
     /// Goes on with the token in which the bytes ran out.
     #[inline(always)]
-    fn rest(&mut self, input: &mut Input<'_>) -> Step<Token> {
+    fn rest(&mut self, input: &mut AtHand<'_>) -> TokenRead<Token> {
         match self.expects {
             Expects::RestOfNumber => self.number(input, self.number),
             expects => {
@@ -259,7 +259,7 @@ impl Syntax {
     }
 
     #[inline(always)]
-    fn open(&mut self, input: &mut Input<'_>, is_object: bool) -> Step<Token> {
+    fn open(&mut self, input: &mut AtHand<'_>, is_object: bool) -> TokenRead<Token> {
         if self.depth == MAX_DEPTH {
             return Err(Fault::too_deep(self.position(self.start)));
         }
@@ -272,7 +272,7 @@ impl Syntax {
     }
 
     #[inline(always)]
-    fn close(&mut self, input: &mut Input<'_>) -> Token {
+    fn close(&mut self, input: &mut AtHand<'_>) -> Token {
         self.depth -= 1;
         self.in_object =
             self.depth.checked_sub(1).is_some_and(|outer| self.objects[outer / 64] >> (outer % 64) & 1 == 1);
@@ -282,7 +282,7 @@ impl Syntax {
     }
 
     #[inline(always)]
-    fn string(&mut self, input: &mut Input<'_>, from: usize, token: Token) -> Step<Token> {
+    fn string(&mut self, input: &mut AtHand<'_>, from: usize, token: Token) -> TokenRead<Token> {
         let is_key = token == Token::Key;
         match token::string(input.bytes, from) {
             StringEnd::Closed { end, .. } => {
@@ -300,7 +300,7 @@ impl Syntax {
     }
 
     #[inline(always)]
-    fn number(&mut self, input: &mut Input<'_>, part: NumberPart) -> Step<Token> {
+    fn number(&mut self, input: &mut AtHand<'_>, part: NumberPart) -> TokenRead<Token> {
         (input.at, self.number) = token::number(input.bytes, input.at, part);
         let blamed = match (input.bytes.get(input.at).copied(), self.number.is_last()) {
             (next, true) if next.map_or(input.is_last, may_follow_scalar) => {
@@ -318,7 +318,7 @@ impl Syntax {
     }
 
     #[inline(always)]
-    fn literal(&mut self, input: &mut Input<'_>, word: &[u8]) -> Step<Token> {
+    fn literal(&mut self, input: &mut AtHand<'_>, word: &[u8]) -> TokenRead<Token> {
         let rest = &input.bytes[input.at..];
         let is_ended = |length| rest.get(length).copied().map_or(input.is_last, may_follow_scalar);
         if token::literal_length(rest).is_some_and(is_ended) {

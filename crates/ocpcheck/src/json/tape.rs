@@ -1,6 +1,6 @@
 //! simd-json's tape, for the values that the scanner leaves.
 
-use super::odd::Oddities;
+use super::odd::OddTokens;
 use super::token::{self, StringEnd};
 use super::value::{Tape, Value};
 use crate::limits::MAX_DEPTH;
@@ -39,13 +39,13 @@ impl Parser {
     /// Parses one value and lends it to `read`. Returns `None` if the bytes are malformed or nest too deep.
     pub fn parse<T>(&mut self, json: &[u8], mut read: impl FnMut(Value<'_>) -> T) -> Option<T> {
         if let Some(node) = plain_scalar(json) {
-            return Some(read(Value::root(&Tape { nodes: &[node], oddities: &Oddities::default() })));
+            return Some(read(Value::root(&Tape { nodes: &[node], odd_tokens: &OddTokens::default() })));
         }
         self.load(json);
-        self.parse_copy(&Oddities::default(), &mut read).or_else(|| {
+        self.parse_copy(&OddTokens::default(), &mut read).or_else(|| {
             self.load(json);
-            let oddities = Oddities::mend(&mut self.copy, self.buffers.structural_indexes());
-            if oddities.is_empty() { None } else { self.parse_copy(&oddities, &mut read) }
+            let odd_tokens = OddTokens::mend(&mut self.copy, self.buffers.structural_indexes());
+            if odd_tokens.is_empty() { None } else { self.parse_copy(&odd_tokens, &mut read) }
         })
     }
 
@@ -61,12 +61,12 @@ impl Parser {
         self.copy.extend_from_slice(&[b' '; INPUT_PADDING]);
     }
 
-    fn parse_copy<T>(&mut self, oddities: &Oddities, read: impl FnOnce(Value<'_>) -> T) -> Option<T> {
+    fn parse_copy<T>(&mut self, odd_tokens: &OddTokens, read: impl FnOnce(Value<'_>) -> T) -> Option<T> {
         let length = self.copy.len() - INPUT_PADDING;
         let mut tape = std::mem::replace(&mut self.spare, simd_json::Tape(Vec::new())).reset();
         let result = simd_json::fill_tape_padded(&mut self.copy, length, &mut self.buffers, &mut tape).ok().map(|()| {
-            oddities.mark(&mut tape.0);
-            read(Value::root(&Tape { nodes: &tape.0, oddities }))
+            odd_tokens.mark(&mut tape.0);
+            read(Value::root(&Tape { nodes: &tape.0, odd_tokens }))
         });
         self.spare = tape.reset();
         result

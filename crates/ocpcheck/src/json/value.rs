@@ -1,11 +1,11 @@
-use super::odd::{Odd, Oddities};
+use super::odd::{OddToken, OddTokens};
 use super::{Number, text};
 use simd_json::{Node, StaticNode};
 
 /// A parsed value, borrowed from the parser's scratch space.
 pub(super) struct Tape<'t> {
     pub nodes: &'t [Node<'t>],
-    pub oddities: &'t Oddities,
+    pub odd_tokens: &'t OddTokens,
 }
 
 /// A value on a tape.
@@ -95,9 +95,9 @@ impl<'t> Value<'t> {
 
     #[cold]
     fn odd_kind(self, mark: f64) -> Kind<'t> {
-        match self.tape.oddities.get(mark) {
-            Odd::Text(text) => Kind::Text(text),
-            Odd::Number(token) => Kind::Number(Number::parse(token)),
+        match self.tape.odd_tokens.get(mark) {
+            OddToken::Text(text) => Kind::Text(text),
+            OddToken::Number(token) => Kind::Number(Number::parse(token)),
         }
     }
 
@@ -105,7 +105,7 @@ impl<'t> Value<'t> {
     pub fn text(self) -> Option<&'t [u8]> {
         match *self.node {
             Node::String(text) => Some(text.as_bytes()),
-            _ if self.tape.oddities.is_empty() => None,
+            _ if self.tape.odd_tokens.is_empty() => None,
             _ => self.odd_text(),
         }
     }

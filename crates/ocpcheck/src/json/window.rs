@@ -1,6 +1,6 @@
 //! The bytes that a framer has been given and still needs.
 
-use super::syntax::Input;
+use super::syntax::AtHand;
 
 /// This many bytes of no meaning follow the input in a buffer, so that vectors can be loaded up to its end.
 pub(crate) const PADDING: usize = 128;
@@ -34,9 +34,9 @@ impl Window {
 
     /// Lends the unread bytes, and keeps the place that `read` reaches in them.
     #[inline(always)]
-    pub fn read<T>(&mut self, read: impl FnOnce(&mut Input<'_>) -> T) -> T {
+    pub fn read<T>(&mut self, read: impl FnOnce(&mut AtHand<'_>) -> T) -> T {
         let (bytes, padded) = (&self.buffer[..self.end], &self.buffer[..self.end + PADDING]);
-        let mut input = Input { bytes, padded, at: self.at, base: self.base, is_last: self.has_ended };
+        let mut input = AtHand { bytes, padded, at: self.at, base: self.base, is_last: self.has_ended };
         let result = read(&mut input);
         self.at = input.at;
         result

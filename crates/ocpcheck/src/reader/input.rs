@@ -55,32 +55,28 @@ enum Supply<'r> {
     Ranges(Ranges<'r>),
 }
 
-/// Bytes of a stream that have left memory, and may have to be read again.
+/// Bytes of a stream that have left memory, and may have to be read again. That they could not be kept matters only then.
 struct Backlog {
     bytes: WaitingBytes,
     /// The offsets at which the bytes start and end.
     start: u64,
     end: u64,
-    /// Why the bytes could not be kept. That matters only if they are asked for.
-    failure: Option<Box<Halt>>,
 }
 
 impl Backlog {
     fn new(start: u64, options: &Options) -> Box<Self> {
-        Box::new(Self { bytes: options.waiting_bytes("the input", ""), start, end: start, failure: None })
+        Box::new(Self { bytes: options.waiting_bytes("the input", ""), start, end: start })
     }
 
     /// Adds those of the `bytes` at `offset` that it does not have yet.
     fn add(&mut self, offset: u64, bytes: &[u8]) {
         let new = bytes.get((self.end - offset) as usize..).unwrap_or_default();
         self.end += new.len() as u64;
-        if self.failure.is_none() {
-            self.failure = self.bytes.append(new).err();
-        }
+        self.bytes.keep(new);
     }
 
     fn read_at(&mut self, offset: u64, out: &mut [u8]) -> Result<()> {
-        self.failure.take().map_or_else(|| self.bytes.read_at(offset - self.start, out), Err)
+        self.bytes.take_failure().and_then(|()| self.bytes.read_at(offset - self.start, out))
     }
 }
 
@@ -188,7 +184,7 @@ impl<'r> Input<'r> {
         self.release(needed);
         let backlog = self.backlog.get_or_insert_with(|| Backlog::new(offset, options));
         let stale = needed.saturating_sub(backlog.start);
-        if stale > STALE.max(backlog.bytes.len() / 2) && backlog.failure.is_none() {
+        if stale > STALE.max(backlog.bytes.len() / 2) && backlog.bytes.check().is_ok() {
             let mut fresh = Backlog::new(needed, options);
             let add = |piece: &[u8]| {
                 fresh.add(fresh.end, piece);
@@ -215,7 +211,7 @@ impl<'r> Input<'r> {
         match &mut self.backlog {
             Some(backlog) => {
                 backlog.add(returned.0, &returned.1[std::mem::take(&mut self.at)..]);
-                backlog.failure.take().map_or(Ok(()), Err)?;
+                backlog.bytes.take_failure()?;
             }
             None => (self.has_ended, self.error) = (false, None),
         }

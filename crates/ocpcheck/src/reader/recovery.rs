@@ -1,7 +1,7 @@
 //! Takes a reader past damage: says what it is, has the input searched, and restarts the framer.
 
 use super::frames::{BREAKS_OFF, Reader};
-use super::search::{Found, Search};
+use super::search::{Search, SearchEnd};
 use super::signs::Within;
 use super::stretch::{Damage, Stretch, Trail};
 use crate::halt::{Advice, Flaw, Halt, Result};
@@ -58,12 +58,14 @@ impl Reader<'_> {
         };
         let mut is_paired = false;
         let mut found = match damage.flaw {
-            Flaw::RepeatedMember => Found::Document(start.offset),
-            Flaw::SecondDocument if search.layout.first_member.is_some() => Found::Document(start.offset),
-            _ if !is_kept => Found::Nothing(search.trail.position.offset),
+            Flaw::RepeatedMember => SearchEnd::Document(start.offset),
+            Flaw::SecondDocument if search.layout.first_member.is_some() => SearchEnd::Document(start.offset),
+            _ if !is_kept => SearchEnd::Nothing(search.trail.position.offset),
             // Only a trailing comma is blamed for the bracket after it.
-            _ if fault < start.offset && within == Within::Members => Found::Resume(start.offset, Restart::AfterMember),
-            _ if fault < start.offset => Found::Resume(start.offset, Restart::AfterItem),
+            _ if fault < start.offset && within == Within::Members => {
+                SearchEnd::Resume(start.offset, Restart::AfterMember)
+            }
+            _ if fault < start.offset => SearchEnd::Resume(start.offset, Restart::AfterItem),
             Flaw::Syntax
                 if is_begun
                     && !is_limit
@@ -82,14 +84,14 @@ impl Reader<'_> {
                 search.swallowed(start.offset)?
             }
         };
-        if let Found::Nothing(next) = found {
+        if let SearchEnd::Nothing(next) = found {
             if is_limit && is_first {
                 return Err(halt);
             }
             found = search.free(next)?;
         }
 
-        let (Found::Resume(end, _) | Found::Document(end) | Found::Nothing(end)) = found;
+        let (SearchEnd::Resume(end, _) | SearchEnd::Document(end) | SearchEnd::Nothing(end)) = found;
         trail.pass_to(end, &mut self.feed)?;
         let list = if let Within::List(list) = within { Some(list) } else { None };
         let mut stretch = Stretch {
@@ -101,7 +103,7 @@ impl Reader<'_> {
             damage,
         };
         match found {
-            Found::Resume(_, restart) => {
+            SearchEnd::Resume(_, restart) => {
                 let is_in_list = matches!(restart, Restart::Item | Restart::AfterItem);
                 stretch.resumes = Some(end);
                 stretch.spoils.take_if(|_| is_in_list && !trail.is_solid);
@@ -109,14 +111,14 @@ impl Reader<'_> {
                     trail.is_solid && !matches!(restart, Restart::Item | Restart::Root) && !(is_in_list && is_paired);
                 self.resume(trail.position, restart)?;
             }
-            Found::Document(_) => {
+            SearchEnd::Document(_) => {
                 stretch.damage.note(
                     &format!("another document starts at {}, and is not read", in_words(trail.position)),
                     !trail.is_solid,
                 );
                 stretch.bytes.end = self.lose_rest(&mut trail)?;
             }
-            Found::Nothing(_) => {
+            SearchEnd::Nothing(_) => {
                 stretch.bytes =
                     if self.losses.resumed >= Some(self.kept) { start.offset } else { self.kept.min(start.offset) }
                         ..self.lose_rest(&mut trail)?;

@@ -24,7 +24,7 @@ const DEEPEST: usize = 16;
 
 /// What a search ends with.
 #[derive(Clone, Copy)]
-pub(super) enum Found {
+pub(super) enum SearchEnd {
     /// The reading goes on at this offset.
     Resume(u64, Restart),
     /// Another document starts at this offset, or has started before it.
@@ -96,7 +96,7 @@ impl Search<'_, '_> {
 
     /// Resumes after the record or member at `start`, if its brackets pair and a separator follows. Bytes that were
     /// overwritten may pair by chance, but a mere `NaN` needs no look-ahead.
-    pub fn past_pair(&mut self, start: u64, fault: u64) -> Result<Option<Found>> {
+    pub fn past_pair(&mut self, start: u64, fault: u64) -> Result<Option<SearchEnd>> {
         let is_record = self.list().is_some();
         let end = match self.value_of(start)?.filter(|_| self.layout.within != Within::Preamble) {
             Some((value, b'{' | b'[' | b'"')) => self.pair(value)?.ok(),
@@ -115,18 +115,18 @@ impl Search<'_, '_> {
                 _ => self.layout.looked_until = ahead.end,
             }
         }
-        Ok(Some(if is_record { Found::Resume(end, Restart::AfterItem) } else { Found::Resume(next, restart) }))
+        Ok(Some(if is_record { SearchEnd::Resume(end, Restart::AfterItem) } else { SearchEnd::Resume(next, restart) }))
     }
 
     /// Searches the record or member at `start`, which the framer has begun to read.
-    pub fn swallowed(&mut self, start: u64) -> Result<Found> {
+    pub fn swallowed(&mut self, start: u64) -> Result<SearchEnd> {
         self.doubts.blank_until = start;
         self.doubts.first = self.feed.token_at(start)?.1;
         while let (comma, Some(b',')) = self.feed.token_at(self.doubts.blank_until)? {
             self.doubts.blank_until = comma + 1;
         }
         self.doubts.blank_until = self.feed.token_at(self.doubts.blank_until)?.0;
-        let Some((value, first @ (b'{' | b'['))) = self.value_of(start)? else { return Ok(Found::Nothing(start)) };
+        let Some((value, first @ (b'{' | b'['))) = self.value_of(start)? else { return Ok(SearchEnd::Nothing(start)) };
         let indent = if self.list().is_some() { self.layout.record_indent } else { self.layout.member_indent };
         self.doubts.is_in_member = self.layout.within == Within::Members;
         self.doubts.is_in_header = self.feed.key_at(start)?.is_some_and(|key| key.member().is_some());
@@ -138,7 +138,7 @@ impl Search<'_, '_> {
     }
 
     /// Searches from `at` to the end of the input, and past its gaps.
-    pub fn free(&mut self, mut at: u64) -> Result<Found> {
+    pub fn free(&mut self, mut at: u64) -> Result<SearchEnd> {
         (self.doubts.is_in_member, self.doubts.is_in_header) = (false, false);
         loop {
             if at > self.trail.position.offset + BATCH as u64 {
@@ -149,25 +149,25 @@ impl Search<'_, '_> {
             let Some(index) = bytes.iter().position(|byte| matches!(byte, b'{' | b'[' | b'"' | b']' | b'}')) else {
                 at += bytes.len() as u64;
                 if bytes.is_empty() && !self.trail.pass_gap(self.feed) {
-                    return Ok(Found::Nothing(at));
+                    return Ok(SearchEnd::Nothing(at));
                 }
                 continue;
             };
             let (byte, candidate) = (bytes[index], at + index as u64);
             at = match self.candidate(candidate, byte)? {
-                Found::Nothing(next) => next.max(candidate + 1),
+                SearchEnd::Nothing(next) => next.max(candidate + 1),
                 found => return Ok(found),
             };
         }
     }
 
-    fn candidate(&mut self, at: u64, byte: u8) -> Result<Found> {
+    fn candidate(&mut self, at: u64, byte: u8) -> Result<SearchEnd> {
         let may_end = !self.is_cut && at >= self.floor;
         Ok(match (byte, self.layout.within) {
             (b'{', _) if matches!(self.feed.token_at(at + 1)?.1, Some(b'"' | b'}')) => self.object(at, false)?,
             (b'[', Within::List(_)) => match self.feed.token_at(at + 1)? {
                 (item, Some(b'{')) if self.feed.first_key(item)?.is_some() => self.pass(at, byte)?,
-                _ => Found::Nothing(at),
+                _ => SearchEnd::Nothing(at),
             },
             (b'"', _)
                 if self.takes_members
@@ -175,16 +175,20 @@ impl Search<'_, '_> {
             {
                 self.member(at, &key, None)?
             }
-            (b']', Within::List(_)) if may_end && self.ends_list(at)? => Found::Resume(at, Restart::AfterItem),
+            (b']', Within::List(_)) if may_end && self.ends_list(at)? => SearchEnd::Resume(at, Restart::AfterItem),
             (b'}', Within::Members) if may_end && self.feed.token_after_root(at + 1)?.1.is_none() => {
-                if self.feed.input.is_at_gap() { Found::Nothing(at) } else { Found::Resume(at, Restart::AfterMember) }
+                if self.feed.input.is_at_gap() {
+                    SearchEnd::Nothing(at)
+                } else {
+                    SearchEnd::Resume(at, Restart::AfterMember)
+                }
             }
-            _ => Found::Nothing(at),
+            _ => SearchEnd::Nothing(at),
         })
     }
 
     /// Takes the object at `at` for a document or a record, or else passes it.
-    fn object(&mut self, at: u64, is_swallowed: bool) -> Result<Found> {
+    fn object(&mut self, at: u64, is_swallowed: bool) -> Result<SearchEnd> {
         if let Some(found) = self.document(at, is_swallowed)? {
             return Ok(found);
         }
@@ -193,7 +197,7 @@ impl Search<'_, '_> {
             && let Measured::Whole(end) = self.feed.measure(at, RECORD_DEPTH, MAX_RECORD)?
         {
             if self.is_record(list, at, end)? {
-                return Ok(Found::Resume(at, Restart::Item));
+                return Ok(SearchEnd::Resume(at, Restart::Item));
             }
             self.doubts.after_object = Some(end);
         }
@@ -201,20 +205,24 @@ impl Search<'_, '_> {
     }
 
     /// Goes past an array or object that resumes nothing. Only one that has not closed by itself is searched.
-    fn pass(&mut self, start: u64, first: u8) -> Result<Found> {
+    fn pass(&mut self, start: u64, first: u8) -> Result<SearchEnd> {
         let list = self.list();
         match self.pair(start)? {
             Ok(end) if first == b'[' => {
                 if list.is_some() {
                     self.inside(start, &[])
                 } else {
-                    Ok(Found::Nothing(end))
+                    Ok(SearchEnd::Nothing(end))
                 }
             }
-            Ok(end) if matches!(self.feed.token_at(end)?.1, Some(b',' | b']' | b'}')) => Ok(Found::Nothing(end)),
+            Ok(end) if matches!(self.feed.token_at(end)?.1, Some(b',' | b']' | b'}')) => Ok(SearchEnd::Nothing(end)),
             Ok(end) => {
                 let traits = self.feed.traits(start, MAX_RECORD)?;
-                if self.feed.has_swallowed(&traits, list)? { self.inside(start, &[]) } else { Ok(Found::Nothing(end)) }
+                if self.feed.has_swallowed(&traits, list)? {
+                    self.inside(start, &[])
+                } else {
+                    Ok(SearchEnd::Nothing(end))
+                }
             }
             Err(open) => self.inside(start, &open),
         }
@@ -239,7 +247,7 @@ impl Search<'_, '_> {
     }
 
     /// Searches what the value at `start` has swallowed. The brackets at `open` are known not to close.
-    fn inside(&mut self, start: u64, open: &[(u64, u8)]) -> Result<Found> {
+    fn inside(&mut self, start: u64, open: &[(u64, u8)]) -> Result<SearchEnd> {
         self.doubts.items = Default::default();
         let (mut brackets, mut passed) = (Brackets::new(start, MAX_RECORD).with_keys(), start + 1);
         loop {
@@ -248,8 +256,8 @@ impl Search<'_, '_> {
                 *item = *at;
             }
             let found = match mark {
-                Mark::Closed => return Ok(Found::Nothing(brackets.at)),
-                Mark::Broken(at) | Mark::Limit(at) => return Ok(Found::Nothing(at.max(passed))),
+                Mark::Closed => return Ok(SearchEnd::Nothing(brackets.at)),
+                Mark::Broken(at) | Mark::Limit(at) => return Ok(SearchEnd::Nothing(at.max(passed))),
                 Mark::Object(at) | Mark::Key(at) if at < passed => continue,
                 Mark::Object(at)
                     if depth <= DEEPEST
@@ -269,14 +277,14 @@ impl Search<'_, '_> {
                 },
             };
             match found {
-                Found::Nothing(next) => passed = next,
+                SearchEnd::Nothing(next) => passed = next,
                 found => return Ok(found),
             }
         }
     }
 
     /// Judges an item that stands at this `distance` from the start of its array.
-    fn swallowed_record(&mut self, list: List, at: u64, distance: u64) -> Result<Found> {
+    fn swallowed_record(&mut self, list: List, at: u64, distance: u64) -> Result<SearchEnd> {
         // Where records start lines, a long way without one that does is more likely the damaged record's own.
         let far = if self.layout.record_indent.is_some() { 16 * LOOK_AHEAD } else { LOOK_AHEAD };
         if !self.layout.torn.contains(&at)
@@ -285,9 +293,9 @@ impl Search<'_, '_> {
         {
             let is_record = self.is_record(list, at, end)?;
             self.doubts.after_object = Some(end);
-            return Ok(if is_record { Found::Resume(at, Restart::Item) } else { Found::Nothing(end) });
+            return Ok(if is_record { SearchEnd::Resume(at, Restart::Item) } else { SearchEnd::Nothing(end) });
         }
-        Ok(Found::Nothing(at))
+        Ok(SearchEnd::Nothing(at))
     }
 
     /// Whether the reading resumes at the well-formed object from `at` to `end`.
@@ -381,8 +389,8 @@ impl Search<'_, '_> {
     }
 
     /// Judges the key at `at`, which may stand at some `depth` in a value that has swallowed it.
-    fn member(&mut self, at: u64, key: &Key, depth: Option<usize>) -> Result<Found> {
-        let (nothing, resume) = (Found::Nothing(at), Found::Resume(at, Restart::Key));
+    fn member(&mut self, at: u64, key: &Key, depth: Option<usize>) -> Result<SearchEnd> {
+        let (nothing, resume) = (SearchEnd::Nothing(at), SearchEnd::Resume(at, Restart::Key));
         let is_first = at == self.doubts.blank_until && self.layout.within != Within::End;
         let Some(member) = key.member().filter(|_| at >= self.floor) else {
             let is_free = depth.is_none() && self.layout.within == Within::Members;
@@ -423,7 +431,7 @@ impl Search<'_, '_> {
         if is_swallowed && !is_vouched && self.may_be_copy(member, &ahead, depth)? {
             return Ok(nothing);
         }
-        Ok(if is_repeated { Found::Document(at) } else { resume })
+        Ok(if is_repeated { SearchEnd::Document(at) } else { resume })
     }
 
     /// Whether a member that stands at some `depth` in a damaged value may be that value's own, despite the look `ahead`.
@@ -452,15 +460,15 @@ impl Search<'_, '_> {
     }
 
     /// What follows if a document starts at `at`. It is the input's own while no other has shown a member.
-    fn document(&mut self, at: u64, is_swallowed: bool) -> Result<Option<Found>> {
+    fn document(&mut self, at: u64, is_swallowed: bool) -> Result<Option<SearchEnd>> {
         let Some(member) = self.feed.starts_document(at)? else { return Ok(None) };
         let first_member = self.layout.first_member;
         Ok(match first_member {
             None if at < self.floor || is_swallowed && self.before(at)?.indent != Some(0) => None,
-            None => Some(Found::Resume(at, Restart::Root)),
+            None => Some(SearchEnd::Resume(at, Restart::Root)),
             // A workflow starts with its `edges`, and an `ext` with any list that it copies.
             Some(first) if is_swallowed && matches!(member, Member::List(_)) && member != first => None,
-            Some(_) => Some(Found::Document(at)),
+            Some(_) => Some(SearchEnd::Document(at)),
         })
     }
 }

@@ -7,7 +7,7 @@ use crate::halt::{Halt, Result};
 use crate::json::{Extent, Frame, Interest, Json, Position, Raw, Syntax, index_in};
 use crate::limits::KIB;
 use crate::reader::{Reader, Records, Trust};
-use crate::rules::{List, Member};
+use crate::rules::{List, Member, MemberSet};
 use crate::schema::Version;
 use crate::spill::WaitingBytes;
 use memchr::memmem::Finder;
@@ -98,7 +98,7 @@ struct Migration<'m, 'o> {
     /// The bytes from the first addition on, which wait while the version is not known.
     waiting: WaitingBytes,
     /// OCP's members that the document has had so far.
-    members: Vec<Member>,
+    members: MemberSet,
     /// Whether the first member has a space after its colon. Additions follow suit.
     is_spaced: Option<bool>,
     /// Scratch space for a run of records, and for the additions to it.
@@ -123,7 +123,7 @@ pub(super) fn run(
         declared: None,
         ocp: Position::START,
         waiting: rewriter.validator.options().waiting_bytes("the document", ""),
-        members: Vec::new(),
+        members: MemberSet::NONE,
         is_spaced: None,
         records: Records::default(),
         additions: Vec::new(),
@@ -183,10 +183,10 @@ impl Migration<'_, '_> {
         let framer = &mut self.reader.feed.framer;
         self.is_spaced.get_or_insert_with(|| framer.bytes_from(framer.offset() - 1)[0] != b':');
         let Some(member) = self.reader.member else { return Ok(()) };
-        if self.members.contains(&member) {
+        if self.members.has(member) {
             return Err(Halt::RepeatedMember { position, name: member.name() }.into());
         }
-        self.members.push(member);
+        self.members.add(member);
         if member == Member::Ocp {
             self.ocp = position;
         }

@@ -22,7 +22,7 @@ const LONGEST_WORD: u64 = 256;
 
 /// A part of the input that is kept as a whole.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Piece {
+enum Kept {
     RootStart,
     /// A list's key and its opening bracket.
     ListStart,
@@ -57,10 +57,10 @@ struct Salvaging<'s, 'o, 'r> {
     rejects: &'s mut Rejects<'r>,
     header: &'s Header,
     /// The latest piece that was written, and whether bytes were lost after it.
-    last: Option<Piece>,
+    last: Option<Kept>,
     is_apart: bool,
     /// The brackets that have been read, and are kept unless a loss takes them in.
-    waiting: Vec<(Piece, Range<u64>)>,
+    waiting: Vec<(Kept, Range<u64>)>,
     /// Where the member starts that is being read, and its index in the header.
     member: (u64, Option<usize>),
     /// For each member of the header, whether the document has kept its own.
@@ -144,7 +144,7 @@ impl<'s, 'o, 'r> Salvaging<'s, 'o, 'r> {
         while let Err(halt) = self.until_damage() {
             self.lose(halt).map_err(|halt| self.rewriter.stop(halt, &self.reader, self.out.output))?;
         }
-        let (validator, is_empty) = (&self.rewriter.validator, matches!(self.last, None | Some(Piece::RootStart)));
+        let (validator, is_empty) = (&self.rewriter.validator, matches!(self.last, None | Some(Kept::RootStart)));
         let is_other = self.other_root.is_some_and(|(first, _)| first != 0);
         match (self.first_damage.take(), self.other_root) {
             (Some(damage), _) if is_empty && (self.salvaged.is_damaged || is_other) => {
@@ -167,7 +167,7 @@ impl<'s, 'o, 'r> Salvaging<'s, 'o, 'r> {
             match (frame, within) {
                 (Frame::Root { first: b'{', position }, _) => {
                     self.other_root = None;
-                    self.waiting.extend(self.last.is_none().then_some((Piece::RootStart, position.offset..offset)));
+                    self.waiting.extend(self.last.is_none().then_some((Kept::RootStart, position.offset..offset)));
                 }
                 (Frame::Root { first, position }, _) => {
                     self.other_root = Some((first, position));
@@ -182,7 +182,7 @@ impl<'s, 'o, 'r> Salvaging<'s, 'o, 'r> {
                     }
                 }
                 (Frame::Between { is_first }, Within::List(list)) => {
-                    self.waiting.extend(is_first.then_some((Piece::ListStart, self.member.0..offset)));
+                    self.waiting.extend(is_first.then_some((Kept::ListStart, self.member.0..offset)));
                     let start = self.reader.skim(list, is_first, &mut records);
                     let ranges = records.ranges.iter().map(|it| start + it.start as u64..start + it.end as u64);
                     self.keep_records(list, ranges)?;
@@ -192,7 +192,7 @@ impl<'s, 'o, 'r> Salvaging<'s, 'o, 'r> {
                 }
                 (Frame::MemberEnd, Within::List(list)) => {
                     self.has_ended[list as usize] = true;
-                    self.keep(Piece::ListEnd, offset - 1..offset)?;
+                    self.keep(Kept::ListEnd, offset - 1..offset)?;
                 }
                 (Frame::MemberEnd, _) => {
                     let feed = &mut self.reader.feed;
@@ -201,9 +201,9 @@ impl<'s, 'o, 'r> Salvaging<'s, 'o, 'r> {
                         *word =
                             Some(if offset - value <= LONGEST_WORD { feed.bytes(value..offset)? } else { Vec::new() });
                     }
-                    self.keep(Piece::Member, self.member.0..offset)?;
+                    self.keep(Kept::Member, self.member.0..offset)?;
                 }
-                (Frame::RootEnd, Within::Members) => self.waiting.push((Piece::RootEnd, offset - 1..offset)),
+                (Frame::RootEnd, Within::Members) => self.waiting.push((Kept::RootEnd, offset - 1..offset)),
                 (Frame::End, _) => return Ok(()),
                 _ => {}
             }
@@ -224,14 +224,14 @@ impl<'s, 'o, 'r> Salvaging<'s, 'o, 'r> {
     ) -> Result<()> {
         let Some((first, last)) = records.clone().next().zip(records.clone().next_back()) else { return Ok(()) };
         self.salvaged.records += records.len() as u64;
-        self.keep(Piece::Records, first.start..last.end)?;
+        self.keep(Kept::Records, first.start..last.end)?;
         let shift = last.end.wrapping_sub(self.out.length);
         let Some(draft) = &mut self.out.draft else { return Ok(()) };
         records.into_iter().try_for_each(|record| draft.note(list, record, Some(shift)))
     }
 
     /// Writes a piece, after the brackets that have waited for it.
-    fn keep(&mut self, piece: Piece, bytes: Range<u64>) -> Result<()> {
+    fn keep(&mut self, piece: Kept, bytes: Range<u64>) -> Result<()> {
         self.keep_waiting(bytes.start)?;
         self.write(piece, bytes)
     }
@@ -242,12 +242,12 @@ impl<'s, 'o, 'r> Salvaging<'s, 'o, 'r> {
         waiting.into_iter().try_for_each(|(piece, bytes)| self.write(piece, bytes))
     }
 
-    fn write(&mut self, piece: Piece, bytes: Range<u64>) -> Result<()> {
+    fn write(&mut self, piece: Kept, bytes: Range<u64>) -> Result<()> {
         if take(&mut self.is_apart) {
             self.join(piece)?;
             self.reader.feed.wanted_from = bytes.start;
         }
-        if matches!(piece, Piece::ListStart | Piece::Member) {
+        if matches!(piece, Kept::ListStart | Kept::Member) {
             self.has_nodes |= self.reader.member == Some(Member::List(List::Nodes));
             self.member.1.inspect(|&index| self.has_own[index] = true);
         }
@@ -256,8 +256,8 @@ impl<'s, 'o, 'r> Salvaging<'s, 'o, 'r> {
     }
 
     /// Writes what must stand between the latest piece and the `next`.
-    fn join(&mut self, next: Piece) -> Result<()> {
-        use Piece::*;
+    fn join(&mut self, next: Kept) -> Result<()> {
+        use Kept::*;
         let indent = self.reader.record_indent().filter(|&indent| indent < LONGEST_WORD);
         let line = indent.map_or(String::new(), |indent| format!("\n{:1$}", "", indent as usize));
         let between = match (self.last, next) {
@@ -281,9 +281,9 @@ impl<'s, 'o, 'r> Salvaging<'s, 'o, 'r> {
         let Stretch { bytes, damage, resumes, spoils, hides_members, is_mere_end } =
             self.reader.recover(halt, |_| Ok(()))?;
         let is_whole = resumes.is_none() && !self.may_lack_members;
-        self.waiting.retain(|&(piece, _)| piece != Piece::RootEnd || is_whole);
+        self.waiting.retain(|&(piece, _)| piece != Kept::RootEnd || is_whole);
         self.keep_waiting(bytes.start)?;
-        self.may_lack_members |= hides_members && self.last != Some(Piece::RootEnd);
+        self.may_lack_members |= hides_members && self.last != Some(Kept::RootEnd);
         spoils.inspect(|&list| self.is_spoiled[list as usize] = true);
 
         let (offset, length, feed) = (bytes.start, bytes.end - bytes.start, &mut self.reader.feed);
@@ -302,11 +302,11 @@ impl<'s, 'o, 'r> Salvaging<'s, 'o, 'r> {
     /// Ends the result.
     fn close(&mut self) -> Result<()> {
         self.rejects.flush()?;
-        self.waiting.retain(|&(piece, _)| piece != Piece::RootEnd || !self.may_lack_members);
+        self.waiting.retain(|&(piece, _)| piece != Kept::RootEnd || !self.may_lack_members);
         self.keep_waiting(u64::MAX)?;
         match self.last {
-            Some(Piece::RootEnd) if self.is_apart => self.out.write(b"\n"),
-            Some(Piece::RootEnd) => self.write(Piece::RootEnd, 0..self.reader.feed.framer.offset()),
+            Some(Kept::RootEnd) if self.is_apart => self.out.write(b"\n"),
+            Some(Kept::RootEnd) => self.write(Kept::RootEnd, 0..self.reader.feed.framer.offset()),
             _ => self.add_lost_members(),
         }
     }
@@ -325,14 +325,14 @@ impl<'s, 'o, 'r> Salvaging<'s, 'o, 'r> {
         if !self.has_nodes && !self.is_flow() && self.header.get("nodes").is_none() {
             self.add_member(b"nodes", br#""nodes":[]"#)?;
         }
-        self.join(Piece::RootEnd)?;
+        self.join(Kept::RootEnd)?;
         self.out.write(b"}\n")
     }
 
     /// Writes a member that the input lacks, and returns its offset in the result.
     fn add_member(&mut self, key: &[u8], member: &[u8]) -> Result<u64> {
-        self.join(Piece::Member)?;
-        self.last = Some(Piece::Member);
+        self.join(Kept::Member)?;
+        self.last = Some(Kept::Member);
         self.salvaged.added.push(String::from_utf8_lossy(key).into_owned());
         self.out.write(member).map(|()| self.out.length - member.len() as u64)
     }

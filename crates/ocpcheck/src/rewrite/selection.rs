@@ -50,7 +50,7 @@ impl Salvage {
 }
 
 /// The records of one list that have one error, by their indexes in the input.
-struct Fault {
+struct Faulty {
     list: List,
     code: Code,
     /// Whether the error is in the records by themselves.
@@ -58,7 +58,7 @@ struct Fault {
     records: RoaringTreemap,
 }
 
-impl Fault {
+impl Faulty {
     fn is_duplicate(&self) -> bool {
         matches!(self.code, Code::E100 | Code::E101 | Code::E102 | Code::E103)
     }
@@ -77,7 +77,7 @@ pub(crate) struct Selection<'s> {
     /// The indexes of the records that are left out of each list.
     left_out: [RoaringTreemap; List::COUNT],
     /// Why those records are left out, and in which round.
-    reasons: Vec<(Fault, u8)>,
+    reasons: Vec<(Faulty, u8)>,
     /// Set from when duplicates have gone until the first round ends: the records that the first check has blamed.
     blamed_at_first: Option<[RoaringTreemap; List::COUNT]>,
 }
@@ -148,7 +148,7 @@ impl<'s> Selection<'s> {
 
     fn choose_invalid(&mut self, first: Report, recheck: Recheck<'_>) -> Result<Option<String>> {
         let (mut faults, mut suspects) = self.faults(first)?;
-        if faults.iter().any(Fault::is_duplicate) {
+        if faults.iter().any(Faulty::is_duplicate) {
             (faults, suspects) = self.remove_duplicates(faults, recheck)?;
         }
         let mut round = 1;
@@ -176,7 +176,7 @@ impl<'s> Selection<'s> {
     }
 
     /// Words the limit that ends the selection, if one does. The `suspects` are the last that go.
-    fn limit(&self, is_out_of_rounds: bool, suspects: &[Fault]) -> Option<String> {
+    fn limit(&self, is_out_of_rounds: bool, suspects: &[Faulty]) -> Option<String> {
         let is_out_of_suspects =
             suspects.iter().map(|fault| fault.records.len() as usize).sum::<usize>() >= self.suspects_left;
         let why = match is_out_of_rounds {
@@ -189,7 +189,11 @@ impl<'s> Selection<'s> {
 
     /// Of the records that share an id, keeps the first that has no error of its own. Returns the faults and the
     /// suspects that remain for the first round.
-    fn remove_duplicates(&mut self, mut faults: Vec<Fault>, recheck: Recheck<'_>) -> Result<(Vec<Fault>, Vec<Fault>)> {
+    fn remove_duplicates(
+        &mut self,
+        mut faults: Vec<Faulty>,
+        recheck: Recheck<'_>,
+    ) -> Result<(Vec<Faulty>, Vec<Faulty>)> {
         let mut blamed_at_first: [RoaringTreemap; List::COUNT] = Default::default();
         for fault in faults.iter().filter(|fault| !fault.is_own && !fault.is_duplicate()) {
             blamed_at_first[fault.list as usize] |= &fault.records;
@@ -202,14 +206,14 @@ impl<'s> Selection<'s> {
             self.leave_out(faults, 1)?;
             let (remaining, suspects) = self.faults(recheck(&self.setup(), self)?)?;
             faults = remaining;
-            if !faults.iter().any(Fault::is_duplicate) {
+            if !faults.iter().any(Faulty::is_duplicate) {
                 self.blamed_at_first = Some(blamed_at_first);
                 return Ok((faults, suspects));
             }
         }
     }
 
-    fn leave_out(&mut self, faults: Vec<Fault>, round: u8) -> Result<()> {
+    fn leave_out(&mut self, faults: Vec<Faulty>, round: u8) -> Result<()> {
         // After duplicates have gone, the first round also meets records that are invalid only because of that.
         let blamed_at_first = self.blamed_at_first.take();
         for mut fault in faults {
@@ -217,7 +221,7 @@ impl<'s> Selection<'s> {
             if let Some(blamed) = blamed_at_first.as_ref().filter(|_| !matches!(fault.code, Code::E121 | Code::E122)) {
                 let records = &fault.records - &blamed[fault.list as usize];
                 fault.records -= &records;
-                self.reasons.push((Fault { records, ..fault }, 2));
+                self.reasons.push((Faulty { records, ..fault }, 2));
             }
             self.reasons.push((fault, round));
         }
@@ -226,7 +230,7 @@ impl<'s> Selection<'s> {
     }
 
     /// The faults that a check has found and the suspects of its cycles, outside the lists that are kept.
-    fn faults(&self, mut report: Report) -> Result<(Vec<Fault>, Vec<Fault>)> {
+    fn faults(&self, mut report: Report) -> Result<(Vec<Faulty>, Vec<Faulty>)> {
         match report.reason() {
             Some(Reason::Spill) => {
                 let folder = temporary_folders(self.options.temp_dir.as_deref()).swap_remove(0);
@@ -245,7 +249,7 @@ impl<'s> Selection<'s> {
             let is_kept = self.how.keep.iter().any(|kept| kept == list);
             let list =
                 *List::VARIANTS.iter().find(|it| it.name() == list).filter(|_| !is_kept && !records.is_empty())?;
-            Some(Fault { list, code: bucket.code, is_own, records: in_input(records, self.of(list)) })
+            Some(Faulty { list, code: bucket.code, is_own, records: in_input(records, self.of(list)) })
         };
         Ok((sets.into_iter().filter_map(fault).collect(), suspects.into_iter().filter_map(fault).collect()))
     }

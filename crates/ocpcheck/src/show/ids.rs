@@ -10,14 +10,14 @@ use memchr::memmem::Finder;
 /// Past this many ids, reading a record's references is quicker than searching its bytes for each id.
 const MOST_FINDERS: usize = 8;
 
-pub(super) struct Ids<'q> {
+pub(super) struct WantedIds<'q> {
     /// A number below [`count`](Self::count) for each distinct id.
     numbers: HashMap<&'q [u8], usize>,
     /// Empty if there are too many ids.
     finders: Vec<Finder<'static>>,
 }
 
-impl<'q> Ids<'q> {
+impl<'q> WantedIds<'q> {
     pub fn new(ids: &'q [String]) -> Self {
         let mut numbers = HashMap::new();
         for id in ids {
@@ -70,7 +70,7 @@ impl AsRef<Records> for Skimmed {
     }
 }
 
-impl Examiner for Ids<'_> {
+impl Examiner for WantedIds<'_> {
     /// The list, and what its records are if ids are sought in them.
     type Task = (List, Option<Holder>);
     type Tools = ();

@@ -1,7 +1,7 @@
 //! Keeps track of the paths that a value may still match, and searches a value whose bytes are at hand.
 
-use super::ids::Ids;
-use super::output::Output;
+use super::ids::WantedIds;
+use super::output::MatchWriter;
 use super::selector::{Choice, Selector};
 use crate::halt::Result;
 use crate::json::{Json, Path, Position, Raw, index_in};
@@ -20,14 +20,14 @@ struct Prefix {
     is_whole: bool,
     /// Whether a path goes on from here.
     goes_on: bool,
-    /// A bit for the scale of each [`Span`] that follows.
+    /// A bit for the scale of each [`IndexSpan`] that follows.
     scales: u64,
     has_matched: bool,
 }
 
 /// A step that takes a range of indexes. Spans sort by scale and then by start, so those that hold an index stand together.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Span {
+struct IndexSpan {
     /// The prefix that it follows.
     after: usize,
     /// The logarithm of its length.
@@ -49,17 +49,17 @@ pub(super) struct Matcher<'m> {
     prefixes: Vec<Prefix>,
     /// The prefix that each step leads to.
     keys: HashMap<(usize, &'m [u8]), usize>,
-    spans: BTreeMap<Span, usize>,
+    spans: BTreeMap<IndexSpan, usize>,
     /// The prefix of no steps of each tree. That of the query's paths comes first.
     roots: Vec<usize>,
     /// The prefix at which each of the query's paths ends.
     ends: Vec<usize>,
     /// The prefixes of one step that the search has not passed, and a root at which a path ends.
     unpassed: HashSet<usize>,
-    pub ids: &'m Ids<'m>,
+    pub ids: &'m WantedIds<'m>,
     /// For each id, whether a record has held it.
     found: Vec<bool>,
-    pub output: Output<'m>,
+    pub output: MatchWriter<'m>,
 }
 
 /// A value whose bytes are at hand, and the latest position in it that has been worked out.
@@ -79,7 +79,7 @@ impl Held<'_> {
 }
 
 impl<'m> Matcher<'m> {
-    pub fn new(paths: &'m [Selector], ids: &'m Ids<'m>, output: Output<'m>) -> Self {
+    pub fn new(paths: &'m [Selector], ids: &'m WantedIds<'m>, output: MatchWriter<'m>) -> Self {
         let (prefixes, keys, spans, roots, ends, unpassed) = Default::default();
         let mut matcher =
             Self { prefixes, keys, spans, roots, ends, unpassed, ids, found: vec![false; ids.count()], output };
@@ -116,7 +116,7 @@ impl<'m> Matcher<'m> {
     fn add_span(&mut self, after: usize, &Range { start, end }: &Range<u64>) -> usize {
         let scale = (end - start).max(1).ilog2();
         self.prefixes[after].scales |= 1 << scale;
-        let prefix = *self.spans.entry(Span { after, scale, start, end }).or_insert(self.prefixes.len());
+        let prefix = *self.spans.entry(IndexSpan { after, scale, start, end }).or_insert(self.prefixes.len());
         self.add_prefix(after, prefix)
     }
 
@@ -148,12 +148,12 @@ impl<'m> Matcher<'m> {
     }
 
     /// For each scale, the spans after a prefix that may hold `index` or a later one, by their starts.
-    fn spans_from(&self, after: usize, index: u64) -> impl Iterator<Item = impl Iterator<Item = (&Span, &usize)>> {
+    fn spans_from(&self, after: usize, index: u64) -> impl Iterator<Item = impl Iterator<Item = (&IndexSpan, &usize)>> {
         let scales = std::iter::successors(Some(self.prefixes[after].scales), |bits| Some(bits & bits.wrapping_sub(1)));
         scales.take_while(|&bits| bits != 0).map(u64::trailing_zeros).map(move |scale| {
             let longest = u64::MAX >> (u64::BITS - 1 - scale);
-            let first = Span { after, scale, start: index.saturating_sub(longest - 1), end: 0 };
-            self.spans.range(first..Span { scale: scale + 1, start: 0, ..first })
+            let first = IndexSpan { after, scale, start: index.saturating_sub(longest - 1), end: 0 };
+            self.spans.range(first..IndexSpan { scale: scale + 1, start: 0, ..first })
         })
     }
 
@@ -174,7 +174,7 @@ impl<'m> Matcher<'m> {
 
     /// The first index from `index` on that a path asks for, in the array in hand.
     pub fn next_index(&self, active: &Active, index: u64) -> Option<u64> {
-        let first = |(span, _): (&Span, _)| Some(span.start.max(index)).filter(|&first| first < span.end);
+        let first = |(span, _): (&IndexSpan, _)| Some(span.start.max(index)).filter(|&first| first < span.end);
         let paths = active.0.iter().filter(|&&prefix| self.prefixes[prefix].holder.is_none());
         paths.flat_map(|&prefix| self.spans_from(prefix, index)).filter_map(|mut spans| spans.find_map(first)).min()
     }
@@ -259,8 +259,9 @@ mod tests {
             [format!("events[{}].at", 3 * at), format!("events[{}:{}]", 3 * at, 3 * at + 2), format!("events[*].k{at}")]
         });
         let paths: Vec<Selector> = spellings.map(|path| path.parse().unwrap()).collect();
-        let (setup, ids, mut out, mut locate) = (Setup::new(Default::default()), Ids::new(&[]), Vec::new(), Ok);
-        let matcher = Matcher::new(&paths, &ids, Output::new(&mut out, &mut locate, &setup.options, &setup.budget()));
+        let (setup, ids, mut out, mut locate) = (Setup::new(Default::default()), WantedIds::new(&[]), Vec::new(), Ok);
+        let matcher =
+            Matcher::new(&paths, &ids, MatchWriter::new(&mut out, &mut locate, &setup.options, &setup.budget()));
         let events = matcher.member(&matcher.root(), b"events");
         assert_eq!(events.0.len(), 1);
         for index in 0..30_000 {

@@ -33,10 +33,10 @@ use crate::options::Options;
 use crate::pipeline::{Setup, damaged, refused};
 use crate::reader::{Batches, Input, Reader, Trust};
 use crate::report::Report;
-use ids::Ids;
+use ids::WantedIds;
 use matcher::Matcher;
-use output::Output;
-use search::Search;
+use output::MatchWriter;
+use search::Searcher;
 use std::fs::File;
 use std::io::{self, Read, Write};
 
@@ -133,14 +133,14 @@ impl Query {
         locate: Locate<'_>,
         out: &mut dyn Write,
     ) -> io::Result<Shown> {
-        let (ids, output) = (Ids::new(&self.ids), Output::new(out, locate, &setup.options, &budget));
+        let (ids, output) = (WantedIds::new(&self.ids), MatchWriter::new(out, locate, &setup.options, &budget));
         let (mut matcher, mut damage) = (Matcher::new(&self.paths, &ids, output), None);
         let mut reader = Reader::new(input, Vec::new(), &budget, &setup.options, Trust::Wary);
         // Matches are written as soon as their bytes have come.
         reader.feed.is_live = reader.feed.input.ranges().is_none();
         let searched = std::thread::scope(|scope| {
             let batches = Batches::new(scope, &ids, budget);
-            Search { reader: &mut reader, matcher: &mut matcher, batches, index: 0 }.run(&mut damage)
+            Searcher { reader: &mut reader, matcher: &mut matcher, batches, index: 0 }.run(&mut damage)
         });
         let mut obstacle = match (searched, damage) {
             (Err(halt), _) => {

@@ -17,7 +17,7 @@ use std::io::{BufWriter, Write};
 /// The waiting matches are sorted in this much memory, and their sorted runs stay in as much again.
 const IN_MEMORY: usize = MIB;
 
-pub(super) struct Output<'o> {
+pub(super) struct MatchWriter<'o> {
     out: BufWriter<&'o mut dyn Write>,
     pub locate: Locate<'o>,
     options: &'o Options,
@@ -32,7 +32,7 @@ pub(super) struct Output<'o> {
 struct WaitingMatches {
     store: Store,
     matches: Sorter<Match>,
-    /// How many callers of [`Output::begin_copy`] have not ended theirs.
+    /// How many callers of [`MatchWriter::begin_copy`] have not ended theirs.
     users: usize,
 }
 
@@ -50,7 +50,7 @@ impl Sortable for Match {
     }
 }
 
-impl<'o> Output<'o> {
+impl<'o> MatchWriter<'o> {
     pub fn new(out: &'o mut dyn Write, locate: Locate<'o>, options: &'o Options, budget: &Budget) -> Self {
         let (out, mut budget) = (BufWriter::with_capacity(BATCH, out), *budget);
         budget.spools = budget.spools.min(IN_MEMORY);

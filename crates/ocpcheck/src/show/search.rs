@@ -1,21 +1,21 @@
 //! Takes a search through the document's members. A list is split into records, and any other member is streamed.
 
-use super::ids::{Ids, Skimmed};
+use super::ids::{Skimmed, WantedIds};
 use super::matcher::{Active, Matcher};
 use crate::halt::{Halt, Result};
 use crate::json::{Extent, Fault, Frame, Interest, Path, Position, Spelling, Token, text};
 use crate::reader::{Batches, Damage, Found, MEMORY_PER_BYTE, Reader, Within, unexpected};
 use crate::rules::{Holder, List, Member};
 
-pub(super) struct Search<'s, 'r, 'm, 'scope, 'env> {
+pub(super) struct Searcher<'s, 'r, 'm, 'scope, 'env> {
     pub reader: &'s mut Reader<'r>,
     pub matcher: &'s mut Matcher<'m>,
-    pub batches: Batches<'scope, 'env, Ids<'env>>,
+    pub batches: Batches<'scope, 'env, WantedIds<'env>>,
     /// The index of the next record in the list that is being read.
     pub index: u64,
 }
 
-impl<'r: 'env, 'env> Search<'_, 'r, '_, '_, 'env> {
+impl<'r: 'env, 'env> Searcher<'_, 'r, '_, '_, 'env> {
     /// Searches on past every loss, and puts the damage of the `first` there.
     pub fn run(mut self, first: &mut Option<Damage>) -> Result<()> {
         let allowance = self.reader.feed.framer.allowance;

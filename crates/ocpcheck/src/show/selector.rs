@@ -35,7 +35,7 @@ impl fmt::Display for Selector {
 pub struct ParseSelectorError(String);
 
 /// What was expected, and the rest of the text from that place on.
-type Expected<'t> = (&'static str, &'t str);
+type Mismatch<'t> = (&'static str, &'t str);
 
 impl FromStr for Selector {
     type Err = ParseSelectorError;
@@ -55,7 +55,7 @@ impl FromStr for Selector {
     }
 }
 
-fn step(text: &str, is_first: bool) -> Result<(Choice, &str), Expected<'_>> {
+fn step(text: &str, is_first: bool) -> Result<(Choice, &str), Mismatch<'_>> {
     match text.strip_prefix('[') {
         Some(inside) if !inside.starts_with(['\'', '"']) => {
             let (indexes, rest) = indexes(inside)?;
@@ -65,7 +65,7 @@ fn step(text: &str, is_first: bool) -> Result<(Choice, &str), Expected<'_>> {
     }
 }
 
-fn indexes(text: &str) -> Result<(Choice, &str), Expected<'_>> {
+fn indexes(text: &str) -> Result<(Choice, &str), Mismatch<'_>> {
     if let Some(rest) = text.strip_prefix('*') {
         return Ok((Choice::Indexes(0..u64::MAX), rest));
     }
@@ -83,7 +83,7 @@ fn indexes(text: &str) -> Result<(Choice, &str), Expected<'_>> {
 }
 
 /// Reads the digits that start the text, if there are any.
-fn number(text: &str) -> Result<(Option<u64>, &str), Expected<'_>> {
+fn number(text: &str) -> Result<(Option<u64>, &str), Mismatch<'_>> {
     let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
     let number = (!digits.is_empty()).then(|| digits.parse().map_err(|_| ("a smaller index", text))).transpose()?;
     Ok((number, rest))

@@ -167,6 +167,11 @@ impl WaitingBytes {
         self.failure.as_ref().map_or(Ok(()), |halt| Err(self.describe(halt)))
     }
 
+    /// Like [`check`](Self::check), for a caller that halts.
+    pub(crate) fn take_failure(&mut self) -> Result<()> {
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
     /// Forgets the bytes and any failure, and frees their disk space.
     pub fn clear(&mut self) {
         self.log.tail.clear();
