@@ -119,8 +119,8 @@ pub(crate) fn lend_reader<T>(
     fill: impl FnMut(&mut [u8]) -> Result<usize>,
     consume: impl FnOnce(&mut dyn io::Read) -> T,
 ) -> Result<T> {
-    struct Reader<F>(F, Option<Box<Halt>>);
-    impl<F: FnMut(&mut [u8]) -> Result<usize>> io::Read for Reader<F> {
+    struct Lent<F>(F, Option<Box<Halt>>);
+    impl<F: FnMut(&mut [u8]) -> Result<usize>> io::Read for Lent<F> {
         fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
             (self.0)(out).map_err(|halt| {
                 self.1.get_or_insert(halt);
@@ -128,7 +128,7 @@ pub(crate) fn lend_reader<T>(
             })
         }
     }
-    let mut reader = Reader(fill, None);
+    let mut reader = Lent(fill, None);
     let consumed = consume(&mut reader);
     reader.1.map_or(Ok(consumed), Err)
 }

@@ -171,27 +171,24 @@ impl Sites {
 
     #[inline]
     pub fn read(&self, store: &Store, mut each: impl FnMut(&Site, Noted) -> Result<()>) -> Result<()> {
-        self.0.read(store, |block| {
-            let mut batches = Unpacker(block);
-            while !batches.is_empty() {
-                let (origin, mut packed) = (Origin::unpack(&mut batches), Unpacker(batches.bytes()));
-                let (mut record, mut position, mut id) = (0, Position::START, None);
-                while let Some((&[head, a, b, c, d], rest)) = packed.0.split_first_chunk() {
+        self.0.each(store, |batches| {
+            let (origin, mut packed) = (Origin::unpack(batches), Unpacker(batches.bytes()));
+            let (mut record, mut position, mut id) = (0, Position::START, None);
+            while let Some((&[head, a, b, c, d], rest)) = packed.0.split_first_chunk() {
+                packed.0 = rest;
+                if head & HAS_RECORD != 0
+                    && let Some((&step, rest)) = packed.0.split_first_chunk()
+                {
                     packed.0 = rest;
-                    if head & HAS_RECORD != 0
-                        && let Some((&step, rest)) = packed.0.split_first_chunk()
-                    {
-                        packed.0 = rest;
-                        (record, position) = match u16::from_ne_bytes(step) {
-                            0 => (record + packed.small(), packed.position(position)),
-                            step => (record + 1, after_usual(position, step)),
-                        };
-                        id = (head & HAS_RECORD_ID != 0).then(|| Id(packed.small()));
-                    }
-                    let second = if head & HAS_SECOND_NUMBER != 0 { packed.small() } else { 0 };
-                    let numbers = [u32::from_ne_bytes([a, b, c, d]), second];
-                    each(&origin.site(record, position, id), Noted { member: head % HAS_SECOND_NUMBER, numbers })?;
+                    (record, position) = match u16::from_ne_bytes(step) {
+                        0 => (record + packed.small(), packed.position(position)),
+                        step => (record + 1, after_usual(position, step)),
+                    };
+                    id = (head & HAS_RECORD_ID != 0).then(|| Id(packed.small()));
                 }
+                let second = if head & HAS_SECOND_NUMBER != 0 { packed.small() } else { 0 };
+                let numbers = [u32::from_ne_bytes([a, b, c, d]), second];
+                each(&origin.site(record, position, id), Noted { member: head % HAS_SECOND_NUMBER, numbers })?;
             }
             Ok(())
         })

@@ -163,23 +163,15 @@ impl NumberedIds {
         thread::scope(|scope| {
             // The caller's share of the work keeps no more threads busy.
             let (mut pool, mut spare) = (OrderedPool::new(scope, threads.min(3), 2), None);
-            self.batches.read(store, |block| {
-                let mut packed = Unpacker(block);
-                while !packed.is_empty() {
-                    let (origin, mut facts): (_, Box<IdFacts>) =
-                        (Origin::unpack(&mut packed), spare.take().unwrap_or_default());
-                    ids.reset(&mut facts);
-                    unpack_ids(&mut facts, Unpacker(packed.bytes()), &mut numbers, |shard, number| {
-                        ids.join(shard, number)
-                    })?;
-                    pool.submit(move || (replayed.unpack(facts), origin));
-                    if pool.is_full()
-                        && let Some((facts, origin)) = pool.next(&mut ())
-                    {
-                        each(spare.insert(facts), origin)?;
-                    }
-                }
-                Ok(())
+            self.batches.each(store, |packed| {
+                let (origin, mut facts): (_, Box<IdFacts>) = (Origin::unpack(packed), spare.take().unwrap_or_default());
+                ids.reset(&mut facts);
+                unpack_ids(&mut facts, Unpacker(packed.bytes()), &mut numbers, |shard, number| {
+                    ids.join(shard, number)
+                })?;
+                pool.submit(move || (replayed.unpack(facts), origin));
+                let done = pool.is_full().then(|| pool.next(&mut ())).flatten();
+                done.map_or(Ok(()), |(facts, origin)| each(spare.insert(facts), origin))
             })?;
             std::iter::from_fn(|| pool.next(&mut ())).try_for_each(|(facts, origin)| each(&facts, origin))
         })

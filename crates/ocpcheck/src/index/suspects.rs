@@ -4,7 +4,7 @@
 //! the link that comes last in the file. The first kind of cycle says more, so it is looked for first.
 
 use super::adjacency::Adjacency;
-use super::cycle_search::{Clues, Search};
+use super::cycle_search::{Clues, CycleSearch};
 use crate::halt::Result;
 
 /// The sweeps that find nothing may take this many times the size of the knots, so that the search stays linear.
@@ -61,7 +61,7 @@ impl Tangle {
             suspects.push(self.numbers[place as usize]);
             self.links.cut(place);
         }
-        suspects.extend(Search::new(&mut self.links, &self.numbers).cut_suspects(most - suspects.len(), proceed)?);
+        suspects.extend(CycleSearch::new(&mut self.links, &self.numbers).cut_suspects(most - suspects.len(), proceed)?);
         Ok(suspects)
     }
 
@@ -173,7 +173,7 @@ mod tests {
             let mut links = chain(5000, reach, 50, &mut random);
             random.shuffle(&mut links);
             let (mut fast, mut slow) = (tangle(5000, &links), tangle(5000, &links));
-            let cut = Search::new(&mut fast.links, &fast.numbers).cut_suspects(200, || Ok(())).unwrap();
+            let cut = CycleSearch::new(&mut fast.links, &fast.numbers).cut_suspects(200, || Ok(())).unwrap();
             let one_by_one = std::iter::from_fn(|| {
                 let cycle = slow.links.first_cycle(0..5000, || Ok(())).ok().filter(|cycle| !cycle.is_empty())?;
                 let ((_, place), _) = Clues::of(&cycle, &slow.links, &slow.numbers).suspect();
@@ -193,7 +193,7 @@ mod tests {
                 random.shuffle(&mut links);
             }
             let mut tangle = tangle(vertices, &links);
-            let mut search = Search::new(&mut tangle.links, &tangle.numbers);
+            let mut search = CycleSearch::new(&mut tangle.links, &tangle.numbers);
             let cuts = search.cut_suspects(1000, || Ok(())).unwrap().len();
             assert!(is_shuffled || cuts == 900);
             assert!(search.work < 4 * (vertices + links.len()) + 5000 * cuts, "{} for {cuts} cuts", search.work);

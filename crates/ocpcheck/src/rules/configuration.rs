@@ -9,7 +9,7 @@ use crate::json::canonical::Output;
 use crate::json::{Path, Value};
 use crate::schema::Version::{V0_3, V0_4};
 use crate::schema::observation::{CONFIGURATION, WORKFLOW};
-use crate::schema::{Observer, Type, Versions, Violation, Walker, shown_id, shown_if_any};
+use crate::schema::{Departure, Type, Versions, shown_id, shown_if_any};
 
 pub(super) static E190: Rule = Rule {
     since: V0_3,
@@ -70,35 +70,27 @@ fn right_id(configuration: Value<'_>, settings: &[(&[u8], Value<'_>)], catalog: 
     let found = configuration.get("id").filter(|id| id.text().is_some())?;
     let expected = id(workflow, settings, Checks::Hashed, catalog).filter(|expected| !found.is(expected))?;
     let is_earlier_id = id(workflow, settings, Checks::Ignored, catalog).is_none_or(|earlier| found.is(&earlier));
-    let Unhashable(broken) = Unhashable::of(Type::Object(&CONFIGURATION), configuration, Versions::ALL);
+    let broken = unhashable_in(&Type::Object(&CONFIGURATION), configuration, Versions::ALL);
     let cases = if is_earlier_id { Condition::since(V0_4) } else { Condition::ALWAYS };
     Some((expected, Code::E190.when(cases & !Condition::ruled_by(broken))))
 }
 
 /// The versions in which a value that the id covers breaks the schema. Mending that value would change the id again.
-struct Unhashable(Versions);
-
-impl Unhashable {
-    fn of(of: Type, value: Value<'_>, versions: Versions) -> Self {
-        let mut found = Self(Versions::NONE);
-        Walker::new(&mut found, of, versions).check(&of, value, &Path::Root);
-        found
-    }
-}
-
-impl Observer for Unhashable {
-    fn violation(&mut self, versions: Versions, _: &Type, path: &Path<'_>, value: Option<Value<'_>>, _: Violation<'_>) {
+fn unhashable_in(of: &Type, value: Value<'_>, versions: Versions) -> Versions {
+    let mut all = Versions::NONE;
+    of.judge(value, versions, |&Departure { versions, path, value, .. }| {
         let broken = match (path, value) {
             (Path::Key(Path::Root, b"workflow"), Some(workflow)) if !is_reference(workflow) => {
-                Self::of(Type::Object(&WORKFLOW), workflow, versions).0
+                unhashable_in(&Type::Object(&WORKFLOW), workflow, versions)
             }
             (Path::Key(Path::Key(_, b"settings" | b"repair"), _), _) => versions,
             (Path::Key(Path::Root, b"id" | b"version" | b"source" | b"rec"), _)
             | (Path::Key(_, b"ext" | b"title" | b"family" | b"provider" | b"tier" | b"cost_usd"), _) => Versions::NONE,
             _ => versions,
         };
-        self.0 = self.0 | broken;
-    }
+        all = all | broken;
+    });
+    all
 }
 
 fn id(workflow: Value<'_>, settings: &[(&[u8], Value<'_>)], checks: Checks, catalog: &Catalog) -> Option<String> {

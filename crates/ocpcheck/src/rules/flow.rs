@@ -4,7 +4,7 @@
 use super::canonical_workflow::{is_reference, write_or};
 use super::digest::{Hasher, brief_text};
 use super::rule::{FLOW_KIND, Rule, flow};
-use super::workflow_names::Outline;
+use super::workflow_names::WorkflowOutline;
 use super::{Check, configuration, signals};
 use crate::finding::Code;
 use crate::json::canonical::Output;
@@ -159,7 +159,7 @@ fn check_allow(flow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
     let workflow = flow.get("configuration").and_then(|configuration| configuration.get("workflow"));
     let base = workflow.filter(|workflow| workflow.is_object()).and_then(|workflow| match is_reference(workflow) {
         true => check.options.catalog.find(workflow).map(|entry| Cow::Borrowed(&entry.outline)),
-        false => Some(Cow::Owned(Outline::of(workflow))),
+        false => Some(Cow::Owned(WorkflowOutline::of(workflow))),
     });
     let base = base.as_deref();
     pieces(allow, base, &path.key("pieces"), check);
@@ -174,7 +174,7 @@ fn check_allow(flow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>) {
     }
 }
 
-fn pieces(allow: Value<'_>, base: Option<&Outline<'_>>, path: &Path<'_>, check: &mut Check<'_>) {
+fn pieces(allow: Value<'_>, base: Option<&WorkflowOutline<'_>>, path: &Path<'_>, check: &mut Check<'_>) {
     for (id, changes) in allow.get("pieces").map(Value::members).unwrap_or_default() {
         let path = path.key(id);
         if base.is_some_and(|base| !base.has_piece(id)) {
@@ -192,7 +192,7 @@ fn pieces(allow: Value<'_>, base: Option<&Outline<'_>>, path: &Path<'_>, check: 
     }
 }
 
-fn merges<'t>(allow: Value<'t>, base: Option<&Outline<'_>>, path: &Path<'_>, check: &mut Check<'_>) {
+fn merges<'t>(allow: Value<'t>, base: Option<&WorkflowOutline<'_>>, path: &Path<'_>, check: &mut Check<'_>) {
     // Looking for a link takes as long as a piece has edges, so each pair is looked for once.
     let (mut ids, mut links) = (HashSet::new(), HashMap::<[&'t [u8]; 2], bool>::new());
     for (index, merge) in allow.get_items("merges").enumerate() {
@@ -219,7 +219,7 @@ fn merges<'t>(allow: Value<'t>, base: Option<&Outline<'_>>, path: &Path<'_>, che
 /// Checks the pieces that one merge replaces.
 fn chain<'t>(
     replaced: Value<'t>,
-    base: &Outline<'_>,
+    base: &WorkflowOutline<'_>,
     mut is_linked: impl FnMut([&'t [u8]; 2]) -> bool,
     path: &Path<'_>,
     check: &mut Check<'_>,

@@ -1,24 +1,13 @@
 //! Puts a departure from the schema in words, and says how to mend text that should be a timestamp.
 
 use super::{canonical_workflow, typos};
-use crate::json::{Kind, Path, Value, text};
-use crate::schema::{Observer, Type, Versions, Violation, Visibility, Walker};
+use crate::json::{Kind, Value, text};
+use crate::schema::{Departure, Type, Versions, Violation, Visibility};
 use std::fmt;
 
 const TIMESTAMP: &str = "a timestamp such as 2026-01-31T09:30:00Z";
 
-/// A departure from the schema, in words.
-pub(super) struct Message<'a> {
-    /// The type of the value at which `path` starts.
-    pub root: &'a Type,
-    pub path: &'a Path<'a>,
-    pub value: Option<Value<'a>>,
-    pub violation: Violation<'a>,
-    /// The versions by which to look inside a failed `anyOf`, if any.
-    pub explained_in: Versions,
-}
-
-impl fmt::Display for Message<'_> {
+impl fmt::Display for Departure<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let value = match (self.value, self.violation) {
             (_, Violation::Required(name)) => return write!(out, "the required member '{name}' is missing"),
@@ -29,17 +18,17 @@ impl fmt::Display for Message<'_> {
         let place = Visibility::of(*self.root).along(self.path);
         let found = place.show(value);
         match self.violation {
-            Violation::WrongType { expected, or_null } => {
+            Violation::Type { expected, or_null } => {
                 write!(out, "expected {expected}{}, found {found}", if or_null { " or null" } else { "" })
             }
             Violation::Required(_) => Ok(()),
-            Violation::NotInEnum(words) => write!(out, "expected one of {}; found {found}", words.join(", ")),
+            Violation::Enum(words) => write!(out, "expected one of {}; found {found}", words.join(", ")),
             Violation::Pattern(form) => write!(out, "expected {form}; found {found}"),
             Violation::TimestampPattern => write!(out, "expected {TIMESTAMP}; found {found} ({})", faults()),
             Violation::AnyOf { alternatives: [Type::Timestamp, Type::Null], .. } if value.text().is_some() => {
                 write!(out, "expected {TIMESTAMP}, or null; found {found} ({})", faults())
             }
-            Violation::Empty => write!(out, "expected at least one character, found an empty string"),
+            Violation::MinLength => write!(out, "expected at least one character, found an empty string"),
             Violation::MaxLength(max) => {
                 let length = value.text().map_or(0, text::length);
                 write!(out, "expected at most {max} characters, found {length}")
@@ -56,7 +45,7 @@ impl fmt::Display for Message<'_> {
                 let meant = alternatives.iter().filter(|alternative| matches!(alternative, Type::Object(_)));
                 let meant = meant.take(1 + usize::from(canonical_workflow::is_reference(value))).last();
                 let meant = meant.filter(|_| value.is_object());
-                match meant.and_then(|of| first_violation(of, value, self.explained_in, "")) {
+                match meant.and_then(|of| first_violation(of, value, self.versions, "")) {
                     Some(violation) => write!(out, " ({violation})"),
                     None => Ok(()),
                 }
@@ -72,27 +61,14 @@ impl fmt::Display for Message<'_> {
 
 /// The first way in which a value departs from a type, after `prefix` and the steps to its place.
 pub(super) fn first_violation(of: &Type, value: Value<'_>, versions: Versions, prefix: &str) -> Option<String> {
-    let mut first = FirstViolation(None);
-    Walker::new(&mut first, *of, versions).check(of, value, &Path::Root);
-    let (steps, message) = first.0?;
+    let mut first = None;
+    of.judge(value, versions, |departure| {
+        // Without versions, the message does not look inside another failed `anyOf`.
+        let message = Departure { versions: Versions::NONE, ..*departure };
+        first.get_or_insert_with(|| (departure.path.steps(), message.to_string()));
+    });
+    let (steps, message) = first?;
     Some(if prefix.is_empty() && steps.is_empty() { message } else { format!("{prefix}{steps}: {message}") })
-}
-
-/// The steps to the violation, and its message.
-struct FirstViolation(Option<(String, String)>);
-
-impl Observer for FirstViolation {
-    fn violation(
-        &mut self,
-        _: Versions,
-        root: &Type,
-        path: &Path<'_>,
-        value: Option<Value<'_>>,
-        violation: Violation<'_>,
-    ) {
-        let message = Message { root, path, value, violation, explained_in: Versions::NONE };
-        self.0.get_or_insert_with(|| (path.steps(), message.to_string()));
-    }
 }
 
 /// The faults of `text`, each with its way out. For text that lacks the shape `2026-01-31T09:30:00.5+09:00`.
@@ -104,16 +80,17 @@ fn timestamp_faults(text: &[u8]) -> String {
     reader.faults.join("; ")
 }
 
-type Fault = &'static str;
+/// What is wrong with a timestamp, and how to mend it.
+type Remark = &'static str;
 
 /// Reads a timestamp loosely, and notes each liberty that it takes. An `Err` is a fault that it cannot read past.
 struct LooseReader<'a> {
     rest: &'a [u8],
-    faults: Vec<Fault>,
+    faults: Vec<Remark>,
 }
 
 impl LooseReader<'_> {
-    fn timestamp(&mut self) -> Result<(), Fault> {
+    fn timestamp(&mut self) -> Result<(), Remark> {
         let whole = self.rest;
         self.rest = str::from_utf8(whole).map_or(whole.trim_ascii(), |text| text.trim().as_bytes());
         if self.rest.is_empty() {
@@ -137,8 +114,8 @@ impl LooseReader<'_> {
         if self.rest.is_empty() { Ok(()) } else { Err("text follows the offset: remove it") }
     }
 
-    fn date(&mut self) -> Result<(), Fault> {
-        const OTHER: Fault = "it does not start with a date as year-month-day: write YYYY-MM-DD";
+    fn date(&mut self) -> Result<(), Remark> {
+        const OTHER: Remark = "it does not start with a date as year-month-day: write YYYY-MM-DD";
         match self.digits() {
             8 => self.faults.push("the date has no hyphens: write YYYY-MM-DD"),
             12 | 14 => return Err("it has no separators: write YYYY-MM-DDThh:mm:ss and an offset"),
@@ -155,7 +132,7 @@ impl LooseReader<'_> {
         Ok(())
     }
 
-    fn separator(&mut self) -> Result<(), Fault> {
+    fn separator(&mut self) -> Result<(), Remark> {
         if matches!(self.rest, [] | [b'T' | b'Z']) {
             return Err("it is only a date: add a time and an offset");
         }
@@ -168,8 +145,8 @@ impl LooseReader<'_> {
         Ok(())
     }
 
-    fn time(&mut self) -> Result<(), Fault> {
-        const OTHER: Fault = "the time is not hours, minutes and seconds: write hh:mm:ss";
+    fn time(&mut self) -> Result<(), Remark> {
+        const OTHER: Remark = "the time is not hours, minutes and seconds: write hh:mm:ss";
         match self.digits() {
             4 | 6 => self.faults.push("the time has no colons: write hh:mm:ss"),
             hours @ (1 | 2) => {
@@ -192,8 +169,8 @@ impl LooseReader<'_> {
         Ok(())
     }
 
-    fn offset(&mut self) -> Result<(), Fault> {
-        const OTHER: Fault = "the offset is not hours and minutes: write 'Z', +hh:mm or -hh:mm";
+    fn offset(&mut self) -> Result<(), Remark> {
+        const OTHER: Remark = "the offset is not hours and minutes: write 'Z', +hh:mm or -hh:mm";
         let is_apart = self.rest.starts_with(b" ");
         self.rest = &self.rest[self.rest.iter().take_while(|&&byte| byte == b' ').count()..];
         let word = &self.rest[..self.rest.iter().take_while(|byte| byte.is_ascii_alphabetic()).count()];
@@ -222,7 +199,7 @@ impl LooseReader<'_> {
         if self.rest == b"Z" { Err("it has both 'Z' and an offset: keep one") } else { Ok(()) }
     }
 
-    fn note(&mut self, applies: bool, fault: Fault) {
+    fn note(&mut self, applies: bool, fault: Remark) {
         self.faults.extend(applies.then_some(fault));
     }
 

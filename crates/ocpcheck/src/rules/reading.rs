@@ -12,7 +12,7 @@ use crate::json::canonical::Output;
 use crate::json::{Json, Kind, Path, Position, Value};
 use crate::schema::Version::{V0_1, V0_3, V0_4};
 use crate::schema::document::{DOCUMENT, PRIVACY};
-use crate::schema::{Fields, Members, Type, Version, Versions, Visibility, Walker, shown};
+use crate::schema::{Fields, Taped, Type, Version, Versions, Visibility, Walker, shown};
 use serde::{Deserialize, Serialize};
 
 pub(super) static E001: Rule = Rule {
@@ -150,7 +150,7 @@ impl Declared {
             }
             Member::Producer | Member::Privacy | Member::Run => {
                 let shape = member.header_shape().expect("these are the header");
-                self.read_header(member, value, &Members::of(shape, value), position, None, check)
+                self.read_header(member, value, &Taped::of(shape, value), position, None, check)
             }
             Member::Ext | Member::List(_) => unreachable!("these may have any size, and are never held"),
         }

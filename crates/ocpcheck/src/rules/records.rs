@@ -6,7 +6,7 @@ use crate::finding::Condition;
 use crate::json::token::ends_member;
 use crate::json::{PADDING, Parser, Path, Position, Raw, Value};
 use crate::schema::document::DOCUMENT;
-use crate::schema::{Fields, Members, ScanOptions, Scanned, Scanner, Shape, Type, Versions, Walker};
+use crate::schema::{Fields, ScanOptions, Scanned, Scanner, Shape, Taped, Type, Versions, Walker};
 
 /// Turns a scanner to a shape that these `versions` have, and tells it what may still draw a finding.
 fn prepare(scanner: &mut Scanner, shape: &'static Shape, versions: Versions, check: &Check<'_>) {
@@ -58,9 +58,9 @@ impl List {
         if !record.is_object() {
             return Walker::new(check, Type::Object(shape), versions).check(&Type::Object(shape), record, &Path::Root);
         }
-        let members = Members::of(shape, record);
-        Walker::new(check, Type::Object(shape), versions).check_members(&members);
-        self.rules(&members, check, facts);
+        let fields = Taped::of(shape, record);
+        Walker::new(check, Type::Object(shape), versions).check_object(&fields);
+        self.rules(&fields, check, facts);
     }
 
     #[inline(always)]

@@ -4,14 +4,15 @@ use super::{Check, violations};
 use crate::finding::Code;
 use crate::json::{Interest, Path, Spelling, Token, text};
 use crate::limits::METADATA;
-use crate::schema::{Versions, Within};
+use crate::schema::{Observer, Versions, Within};
 use hashbrown::HashSet;
 
 /// What remembering a key takes besides its text: the allocation, and a slot in a table that is growing.
 const BYTES_PER_KEY: usize = 96;
 
 /// An array or an object that is open.
-struct Level {
+#[derive(Default)]
+struct OpenValue {
     within: Within,
     /// In an array, how many items have begun.
     items: Option<usize>,
@@ -23,24 +24,13 @@ struct Level {
     keys_bytes: usize,
 }
 
-impl Level {
-    fn new(within: Within, is_array: bool) -> Self {
-        Self {
-            within,
-            items: is_array.then_some(0),
-            key: Vec::new(),
-            keys: HashSet::new(),
-            key_bytes: 0,
-            keys_bytes: 0,
-        }
-    }
-}
-
+/// Checks the streamed members of one document, and remembers the keys that those rules need.
 pub(crate) struct Streamed {
     /// The open arrays and objects. The document is the first.
-    levels: Vec<Level>,
+    levels: Vec<OpenValue>,
     /// How many more arrays and objects are open, in which no rule can find anything.
     unwatched: usize,
+    /// Whether X006 is reported.
     minds_repeats: bool,
     /// What the keys of all levels take, and the most that they have taken.
     bytes: usize,
@@ -51,7 +41,7 @@ pub(crate) struct Streamed {
 
 impl Streamed {
     pub fn new(check: &Check<'_>) -> Self {
-        let (levels, minds_repeats) = (vec![Level::new(Within::Document, false)], check.admits(Code::X006.bucket()));
+        let (levels, minds_repeats) = (vec![OpenValue::default()], check.admits(Code::X006.bucket()));
         Self { levels, unwatched: 0, minds_repeats, bytes: 0, peak: 0, allowance: 0 }
     }
 
@@ -89,7 +79,8 @@ impl Streamed {
             Token::OpenArray | Token::OpenObject => match self.begin_value() {
                 Within::Payload if !check.options.strict => (self.unwatched, interest) = (1, Interest::Nothing),
                 within => {
-                    self.levels.push(Level::new(within, token == Token::OpenArray));
+                    let items = (token == Token::OpenArray).then_some(0);
+                    self.levels.push(OpenValue { within, items, ..OpenValue::default() });
                     if within == Within::Document && !check.options.strict {
                         interest = Interest::Key(b"ext");
                     }
@@ -107,16 +98,14 @@ impl Streamed {
                     && self.excess().is_none()
                     && is_long()
                 {
-                    with_path(&self.levels, &Path::Root, &mut |path| {
-                        violations::report_long_text(Versions::ALL, path, check)
-                    });
+                    with_path(&self.levels, &Path::Root, &mut |path| check.long_text(Versions::ALL, path));
                 }
             }
         }
         if check.has_halted() { Interest::Pause } else { interest }
     }
 
-    fn innermost(&mut self) -> &mut Level {
+    fn innermost(&mut self) -> &mut OpenValue {
         self.levels.last_mut().expect("the document stays open")
     }
 
@@ -147,20 +136,20 @@ impl Streamed {
             self.bytes -= remembered;
         }
         let level = &self.levels[self.levels.len() - 1];
-        if level.within == Within::Ext && violations::is_retired(&level.key) {
-            with_path(&self.levels, &Path::Root, &mut |path| violations::check_ext_key(&level.key, path, check));
+        if level.within == Within::Ext && violations::retired(&level.key).is_some() {
+            with_path(&self.levels, &Path::Root, &mut |path| check.extension(&level.key, path));
         }
         if is_repeated {
-            with_path(&self.levels, &Path::Root, &mut |path| violations::report_repeated_key(&level.key, path, check));
+            with_path(&self.levels, &Path::Root, &mut |path| check.repeated_key(&level.key, path));
         }
     }
 }
 
 /// Lends the path to the value in hand.
-fn with_path(levels: &[Level], path: &Path<'_>, then: &mut dyn FnMut(&Path<'_>)) {
+fn with_path(levels: &[OpenValue], path: &Path<'_>, then: &mut dyn FnMut(&Path<'_>)) {
     match levels {
         [] => then(path),
-        [Level { items: Some(items), .. }, inner @ ..] => with_path(inner, &path.index(items - 1), then),
+        [OpenValue { items: Some(items), .. }, inner @ ..] => with_path(inner, &path.index(items - 1), then),
         [level, inner @ ..] => with_path(inner, &path.key(&level.key), then),
     }
 }

@@ -2,13 +2,12 @@
 //! mode that apply to any value.
 
 use super::Check;
-use super::messages::Message;
 use super::rule::Rule;
 use crate::finding::{Breach, Bucket, Code, Condition, Constraint};
-use crate::json::{Path, Value};
+use crate::json::Path;
 use crate::limits::METADATA;
 use crate::schema::Version::{V0_1, V0_2, V0_3};
-use crate::schema::{Observer, Type, Versions, Violation, shown_id};
+use crate::schema::{Departure, Observer, Versions, Violation, shown_id};
 
 pub(super) static E010: Rule = Rule {
     since: V0_1,
@@ -46,38 +45,23 @@ pub(super) static X003: Rule = Rule {
 };
 
 impl Observer for Check<'_> {
-    fn violation(
-        &mut self,
-        versions: Versions,
-        root: &Type,
-        path: &Path<'_>,
-        value: Option<Value<'_>>,
-        violation: Violation<'_>,
-    ) {
+    fn departure(&mut self, departure: &Departure<'_>) {
+        let Departure { violation, versions, path, .. } = *departure;
         let error = |constraint| Breach { bucket: Code::E010.when(Condition::declared(versions)), constraint, path };
-        let keyword = |keyword| error(Constraint::Keyword(keyword));
         let breach = match violation {
             Violation::NotRecommended(_) => Code::W200.when(Condition::ruled_by(versions)).at(path),
             Violation::Unreal => Code::X003.when(Condition::ruled_by(versions)).at(path),
             Violation::Required(name) => error(Constraint::Required(name)),
-            Violation::WrongType { .. } => keyword("type"),
-            Violation::NotInEnum(_) => keyword("enum"),
-            Violation::Pattern(_) | Violation::TimestampPattern => keyword("pattern"),
-            Violation::Empty => keyword("minLength"),
-            Violation::MaxLength(_) => keyword("maxLength"),
-            Violation::Minimum(_) => keyword("minimum"),
-            Violation::Maximum(_) => keyword("maximum"),
-            Violation::MinItems(_) => keyword("minItems"),
-            Violation::MaxItems(_) => keyword("maxItems"),
-            Violation::UniqueItems(_) => keyword("uniqueItems"),
-            Violation::AnyOf { .. } => keyword("anyOf"),
+            _ => error(Constraint::Keyword(violation.into())),
         };
-        let message = Message { root, path, value, violation, explained_in: versions };
-        self.report_breach(breach, format_args!("{message}"));
+        self.report_breach(breach, format_args!("{departure}"));
     }
 
     fn extension(&mut self, key: &[u8], path: &Path<'_>) {
-        check_ext_key(key, path, self);
+        if let Some((prefix, code, successor)) = retired(key) {
+            let message = format_args!("{} has the retired prefix '{prefix}'; expected {successor}", shown_id(key));
+            self.report(*code, path, message);
+        }
     }
 
     #[inline]
@@ -86,11 +70,13 @@ impl Observer for Check<'_> {
     }
 
     fn repeated_key(&mut self, key: &[u8], path: &Path<'_>) {
-        report_repeated_key(key, path, self);
+        self.report(Code::X006, path, format_args!("the object has the key {} more than once", shown_id(key)));
     }
 
+    /// The string is not shown: it may be what the profile promises to leave out.
     fn long_text(&mut self, uncapped: Versions, path: &Path<'_>) {
-        report_long_text(uncapped, path, self);
+        let message = format_args!("expected at most {METADATA} characters under 'metadata_only', found more");
+        self.report_in(long_text(uncapped), path, message);
     }
 }
 
@@ -116,7 +102,7 @@ const RETIRED: [(&str, Code, &str); 3] = [
 ];
 
 #[inline(always)]
-fn retired(key: &[u8]) -> Option<&'static (&'static str, Code, &'static str)> {
+pub(super) fn retired(key: &[u8]) -> Option<&'static (&'static str, Code, &'static str)> {
     RETIRED.iter().find(|(prefix, ..)| key.starts_with(prefix.as_bytes()))
 }
 
@@ -125,18 +111,6 @@ pub(super) fn suspect_ext_keys(check: &Check<'_>) -> fn(&[u8]) -> bool {
     match check.admits(Code::W182.bucket()) {
         true => |key| retired(key).is_some(),
         false => |key| retired(key).is_some_and(|&(_, code, _)| code != Code::W182),
-    }
-}
-
-#[inline]
-pub(super) fn is_retired(key: &[u8]) -> bool {
-    retired(key).is_some()
-}
-
-pub(super) fn check_ext_key(key: &[u8], path: &Path<'_>, check: &mut Check<'_>) {
-    if let Some((prefix, code, successor)) = retired(key) {
-        let message = format_args!("{} has the retired prefix '{prefix}'; expected {successor}", shown_id(key));
-        check.report(*code, path, message);
     }
 }
 
@@ -173,14 +147,4 @@ fn long_text(uncapped: Versions) -> Bucket {
 /// Whether a long string may draw a finding in this document.
 pub(super) fn checks_long_text(check: &Check<'_>) -> bool {
     check.admits(long_text(Versions::ALL))
-}
-
-/// Reports a long string without showing it: it may be what the profile promises to leave out.
-pub(super) fn report_long_text(uncapped: Versions, path: &Path<'_>, check: &mut Check<'_>) {
-    let message = format_args!("expected at most {METADATA} characters under 'metadata_only', found more");
-    check.report_in(long_text(uncapped), path, message);
-}
-
-pub(super) fn report_repeated_key(key: &[u8], path: &Path<'_>, check: &mut Check<'_>) {
-    check.report(Code::X006, path, format_args!("the object has the key {} more than once", shown_id(key)));
 }

@@ -46,14 +46,14 @@ pub(super) static E217: Rule = Rule {
 };
 
 /// Pieces and artifacts, numbered in that order.
-struct Vertices<'t> {
+struct NumberedVertices<'t> {
     numbers: HashMap<&'t [u8], u32>,
     ids: Vec<&'t [u8]>,
     pieces: usize,
     known_pieces: OnceCell<KnownIds>,
 }
 
-impl<'t> Vertices<'t> {
+impl<'t> NumberedVertices<'t> {
     fn add(&mut self, workflow: Value<'t>, list: &str, path: &Path<'_>, check: &mut Check<'_>) {
         for (index, vertex) in workflow.get_items(list).enumerate() {
             let Some(id) = vertex.get_text("id") else { continue };
@@ -87,7 +87,7 @@ pub(super) fn check(workflow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>)
     }
     // Room for the vertices of a usual workflow, since growing would take longer than checking them.
     let (numbers, ids) = (HashMap::with_capacity(14), Vec::with_capacity(14));
-    let mut vertices = Vertices { numbers, ids, pieces: 0, known_pieces: OnceCell::new() };
+    let mut vertices = NumberedVertices { numbers, ids, pieces: 0, known_pieces: OnceCell::new() };
     vertices.add(workflow, "pieces", path, check);
     vertices.pieces = vertices.ids.len();
     vertices.add(workflow, "artifacts", path, check);
@@ -103,7 +103,7 @@ pub(super) fn check(workflow: Value<'_>, path: &Path<'_>, check: &mut Check<'_>)
     }
 }
 
-fn edges(workflow: Value<'_>, vertices: &Vertices<'_>, path: &Path<'_>, check: &mut Check<'_>) {
+fn edges(workflow: Value<'_>, vertices: &NumberedVertices<'_>, path: &Path<'_>, check: &mut Check<'_>) {
     let mut pairs = Vec::new();
     for (index, edge) in workflow.get_items("edges").enumerate() {
         let mut ends = edge.items();
@@ -123,7 +123,7 @@ fn edges(workflow: Value<'_>, vertices: &Vertices<'_>, path: &Path<'_>, check: &
     }
 }
 
-fn control(control: Value<'_>, vertices: &Vertices<'_>, path: &Path<'_>, check: &mut Check<'_>) {
+fn control(control: Value<'_>, vertices: &NumberedVertices<'_>, path: &Path<'_>, check: &mut Check<'_>) {
     for (index, gate) in control.get_items("gates").enumerate() {
         if let Some(id) = gate.text().filter(|_| !vertices.is_piece(gate)) {
             check.report(Code::E193, &path.key("gates").index(index), format_args!("{}", vertices.no_such_piece(id)));
@@ -142,7 +142,7 @@ fn control(control: Value<'_>, vertices: &Vertices<'_>, path: &Path<'_>, check: 
     }
 }
 
-fn checks(control: Value<'_>, vertices: &Vertices<'_>, path: &Path<'_>, check: &mut Check<'_>) {
+fn checks(control: Value<'_>, vertices: &NumberedVertices<'_>, path: &Path<'_>, check: &mut Check<'_>) {
     let Some(checks) = control.get("checks") else { return };
     let gate_rules = control.get("ext").and_then(|ext| ext.get(GATE_RULES)).map(|_| GATE_RULES);
     if let Some(older) = ["gates", "repair"].into_iter().find(|key| control.get(key).is_some()).or(gate_rules) {

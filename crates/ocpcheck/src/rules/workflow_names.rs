@@ -10,7 +10,7 @@ type Name<'t> = Cow<'t, [u8]>;
 /// What a flow's `allow` can name in its base workflow, borrowed from a document or owned by a catalog. Nested workflows
 /// play no part. Each list is sorted.
 #[derive(Clone, Debug)]
-pub(super) struct Outline<'t> {
+pub(super) struct WorkflowOutline<'t> {
     pieces: Vec<Name<'t>>,
     artifacts: Vec<Name<'t>>,
     /// Each edge that ends at an artifact, as its start and that artifact.
@@ -39,7 +39,7 @@ fn of_piece<'e, 't>(edges: &'e [[Name<'t>; 2]], piece: &[u8]) -> &'e [[Name<'t>;
     &rest[..rest.partition_point(|[other, _]| **other == *piece)]
 }
 
-impl<'t> Outline<'t> {
+impl<'t> WorkflowOutline<'t> {
     pub fn of(workflow: Value<'t>) -> Self {
         let ids = |object: Value<'t>, list| {
             sorted(object.get_items(list).filter_map(|it| it.get_text("id")).map(Cow::Borrowed))
@@ -64,13 +64,13 @@ impl<'t> Outline<'t> {
         }
     }
 
-    pub fn into_owned(self) -> Outline<'static> {
+    pub fn into_owned(self) -> WorkflowOutline<'static> {
         let own = |name: Name<'_>| Cow::Owned(name.into_owned());
         let [pieces, artifacts, removable] =
             [self.pieces, self.artifacts, self.removable].map(|names| names.into_iter().map(own).collect());
         let [writes, reads] =
             [self.writes, self.reads].map(|edges| edges.into_iter().map(|edge| edge.map(own)).collect());
-        Outline { pieces, artifacts, writes, reads, removable }
+        WorkflowOutline { pieces, artifacts, writes, reads, removable }
     }
 
     pub fn has_piece(&self, id: &[u8]) -> bool {

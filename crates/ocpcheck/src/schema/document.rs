@@ -1,12 +1,12 @@
 //! The schema of the document and its six lists.
 
 use super::Version::{V0_1, V0_2, V0_3, V0_4};
-pub(crate) use super::common::TIERS;
-use super::common::{AMOUNT, COUNT, EXT, ID, MODEL_REF, ORDINAL, OUTCOME_TIERS, REFERENCE, SHORT_TEXT, TIER};
-use super::common::{array, id, set, text};
 use super::flow::{FLOW, RUN_FLOW};
 use super::observation;
+pub(crate) use super::shape::TIERS;
+use super::shape::{AMOUNT, COUNT, EXT, ID, MODEL_REF, ORDINAL, OUTCOME_TIERS, REFERENCE, SHORT_TEXT, TIER};
 use super::shape::{Conditional, Content, Keys, UNCAPPED, Words, optional, required};
+use super::shape::{array, id, set, text};
 use super::{Field, Shape, Slot, Type, Versions};
 use hashbrown::HashSet;
 use once_cell::race::OnceBox;

@@ -76,7 +76,7 @@ impl Conditional {
 }
 
 /// The [`Fields`] of an object on a tape.
-pub(crate) struct Members<'t> {
+pub(crate) struct Taped<'t> {
     pub(super) shape: &'static Shape,
     pub(super) object: Value<'t>,
     /// A bit for each field that is present.
@@ -84,21 +84,21 @@ pub(crate) struct Members<'t> {
     values: [Handle<'t>; MAX_FIELDS],
 }
 
-impl<'t> Members<'t> {
+impl<'t> Taped<'t> {
     #[inline]
     pub fn of(shape: &'static Shape, object: Value<'t>) -> Self {
-        let mut members = Self { shape, object, present: 0, values: [object.handle(); MAX_FIELDS] };
+        let mut taped = Self { shape, object, present: 0, values: [object.handle(); MAX_FIELDS] };
         for (key, value) in object.written_members() {
             if let Some(slot) = shape.find(key) {
-                members.present |= 1 << slot.0;
-                members.values[slot.0] = value.handle();
+                taped.present |= 1 << slot.0;
+                taped.values[slot.0] = value.handle();
             }
         }
-        members
+        taped
     }
 }
 
-impl<'t> Fields<'t> for Members<'t> {
+impl<'t> Fields<'t> for Taped<'t> {
     type Value = Value<'t>;
 
     #[inline]

@@ -3,8 +3,8 @@
 //! The schema recommends words for an input's `type`, the `kind` of an objective and of a judge, and a run's `split`.
 //! W200 covers none of them, so they are plain text here.
 
-use super::common::{COUNT, EXT, ID, MODEL_REF, ORDINAL, REFERENCE, SHORT_TEXT, array, text};
 use super::observation::{ACCEPTANCE_RULE, CHECK, CONFIGURATION, NUMBER, SETTING};
+use super::shape::{COUNT, EXT, ID, MODEL_REF, ORDINAL, REFERENCE, SHORT_TEXT, array, text};
 use super::shape::{Keys, optional, required};
 use super::{Shape, Type};
 

@@ -1,9 +1,9 @@
 //! The schema of what 0.3 adds to `run`: task, configuration, signals, slate and receipt.
 
 use super::Version::V0_4;
-use super::common::{AMOUNT, COUNT, EXT, ID, MODEL_REF, ORDINAL, OUTCOME_TIERS, REFERENCE, SHORT_TEXT};
-use super::common::{array, id, set, text};
+use super::shape::{AMOUNT, COUNT, EXT, ID, MODEL_REF, ORDINAL, OUTCOME_TIERS, REFERENCE, SHORT_TEXT};
 use super::shape::{Content, Keys, Words, optional, required};
+use super::shape::{array, id, set, text};
 use super::{Shape, Type};
 
 pub(super) const NUMBER: Type = Type::Number { min: f64::NEG_INFINITY, max: f64::INFINITY };

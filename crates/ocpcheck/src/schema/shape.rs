@@ -1,4 +1,4 @@
-//! The vocabulary in which the schema tables are written.
+//! The vocabulary in which the schema tables are written, and the types that all of the tables use.
 
 use super::{Version, Versions};
 
@@ -118,6 +118,45 @@ impl Field {
         Self { versions: Versions::since(version), ..self }
     }
 }
+
+/// A string that no report shows.
+pub(super) const fn text(max: usize) -> Type {
+    Type::Text { min: 0, max, content: Content::Private }
+}
+
+/// A string that reports may show.
+pub(super) const fn id(max: usize) -> Type {
+    Type::Text { min: 0, max, content: Content::Id }
+}
+
+pub(super) const fn array(items: &'static Type) -> Type {
+    Type::Array { items, min: 0, unique: false }
+}
+
+pub(super) const fn set(items: &'static Type, min: usize) -> Type {
+    Type::Array { items, min, unique: true }
+}
+
+pub(super) const ID: Type = Type::Text { min: 1, max: 200, content: Content::Id };
+pub(super) const REFERENCE: Type = id(200);
+pub(super) const SHORT_TEXT: Type = text(500);
+pub(super) const COUNT: Type = Type::Integer { min: 0 };
+pub(super) const ORDINAL: Type = Type::Integer { min: 1 };
+pub(super) const AMOUNT: Type = Type::Number { min: 0.0, max: f64::INFINITY };
+pub(super) const EXT: Field = optional("ext", Type::Opaque);
+
+pub(crate) const TIERS: Words = &["verified", "heuristic", "reported"];
+pub(super) const TIER: Type = Type::Enum(TIERS);
+pub(super) const OUTCOME_TIERS: Words = &["verified", "reported", "heuristic", "asserted"];
+
+pub(super) static MODEL_REF: Shape = Shape::new(&[
+    optional("raw", text(200)),
+    optional("id", text(200)),
+    optional("family", text(100)),
+    optional("provider", text(100)),
+    optional("tier", TIER).since(Version::V0_2),
+    EXT,
+]);
 
 /// A key's length with its first and last bytes. It tells keys of up to 16 bytes apart without a loop.
 #[derive(Clone, Copy, PartialEq, Eq)]

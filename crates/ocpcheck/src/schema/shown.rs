@@ -24,7 +24,7 @@ impl Visibility {
     /// A place of which nothing is shown.
     pub const HIDDEN: Self = Self::of(Type::Any);
     /// The place of an id or a reference.
-    pub(crate) const ID: Self = Self::of(super::common::REFERENCE);
+    pub(crate) const ID: Self = Self::of(super::shape::REFERENCE);
     /// A place that the tables take for free text, but where a rule has found a word from a list to be due.
     pub(crate) const WORD: Self = Self::of(Type::Enum(&[]));
 

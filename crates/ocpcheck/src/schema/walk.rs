@@ -3,24 +3,26 @@
 
 use super::shape::{Conditional, UNCAPPED, Words, is_hash, slots};
 use super::timestamp::Timestamp;
-use super::{Fields, Members, Shape, Type, Version, Versions};
+use super::{Fields, Shape, Taped, Type, Version, Versions};
 use crate::json::{Json, Kind, Path, Value, canonical, text};
 use crate::limits::STACK;
 
-/// One way in which a value departs from the schema.
-#[derive(Clone, Copy)]
+/// The way in which a value departs from the schema. An error converts to the name of the schema's keyword.
+#[derive(Clone, Copy, strum::IntoStaticStr)]
+#[strum(serialize_all = "camelCase")]
 pub(crate) enum Violation<'a> {
-    WrongType {
+    Type {
         expected: &'static str,
         or_null: bool,
     },
     Required(&'static str),
-    NotInEnum(Words),
+    Enum(Words),
     /// The string does not have this form.
     Pattern(&'static str),
-    /// The string does not have a timestamp's form.
+    #[strum(to_string = "pattern")]
     TimestampPattern,
-    Empty,
+    /// The string is empty.
+    MinLength,
     MaxLength(usize),
     Minimum(f64),
     Maximum(f64),
@@ -37,21 +39,26 @@ pub(crate) enum Violation<'a> {
     Unreal,
 }
 
+/// A violation, with its place and the versions whose schema it breaks.
+#[derive(Clone, Copy)]
+pub(crate) struct Departure<'a> {
+    pub violation: Violation<'a>,
+    pub versions: Versions,
+    /// The type of the value at which `path` starts.
+    pub root: &'a Type,
+    pub path: &'a Path<'a>,
+    /// The value at `path`. It is absent only for [`Violation::Required`].
+    pub value: Option<Value<'a>>,
+}
+
+/// Is told what a [`Walker`] meets.
 pub(crate) trait Observer {
-    /// Takes a departure from the schema, at a `path` within a value of the type `root`. `value` is absent only for
-    /// [`Violation::Required`].
-    fn violation(
-        &mut self,
-        versions: Versions,
-        root: &Type,
-        path: &Path<'_>,
-        value: Option<Value<'_>>,
-        violation: Violation<'_>,
-    );
+    fn departure(&mut self, departure: &Departure<'_>);
 
     /// Takes a key of an `ext`.
     fn extension(&mut self, _key: &[u8], _path: &Path<'_>) {}
 
+    /// Whether to look for what only strict mode reports.
     fn is_strict(&self) -> bool {
         false
     }
@@ -59,13 +66,20 @@ pub(crate) trait Observer {
     /// In strict mode, takes a member that a later one with the same key hides.
     fn repeated_key(&mut self, _key: &[u8], _path: &Path<'_>) {}
 
-    /// In strict mode: a string that is too long to pass for metadata, and the versions whose schema does not cap it.
+    /// In strict mode, takes a string that is too long to pass for metadata, with the versions that do not cap it.
     fn long_text(&mut self, _uncapped: Versions, _path: &Path<'_>) {}
 }
 
+impl<F: FnMut(&Departure<'_>)> Observer for F {
+    fn departure(&mut self, departure: &Departure<'_>) {
+        self(departure);
+    }
+}
+
 /// Where a value stands with respect to `ext`, which any object may have at any depth.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Within {
+    #[default]
     Document,
     /// The value is that of an `ext` member, so its keys are extensions' names.
     Ext,
@@ -93,6 +107,7 @@ impl Within {
 
 pub(super) static NO_FIELDS: Shape = Shape::new(&[]);
 
+/// Walks a value and the tables side by side.
 pub(crate) struct Walker<'o, O> {
     observer: &'o mut O,
     /// The type of the value at which paths start, and the versions that give it that type.
@@ -114,12 +129,12 @@ impl<'o, O: Observer> Walker<'o, O> {
     }
 
     /// Checks the object at which paths start.
-    pub fn check_members(&mut self, members: &Members<'_>) {
-        self.object(members, self.versions, Within::Document, &Path::Root);
+    pub fn check_object(&mut self, fields: &Taped<'_>) {
+        self.object(fields, self.versions, Within::Document, &Path::Root);
     }
 
     pub(super) fn value(&mut self, of: &Type, value: Value<'_>, versions: Versions, within: Within, path: &Path<'_>) {
-        let contents = self.judge(of, false, value, versions, path);
+        let contents = self.check_alone(of, false, value, versions, path);
         match value.kind() {
             Kind::Text(text) if self.is_strict() && text::is_long(text) => {
                 let is_capped = |version| self.versions.contains(version) && self.root.caps(path, version);
@@ -150,7 +165,7 @@ impl<'o, O: Observer> Walker<'o, O> {
     fn contents(&mut self, of: Option<&Type>, value: Value<'_>, versions: Versions, within: Within, path: &Path<'_>) {
         if value.is_object() {
             let shape = if let Some(&Type::Object(shape)) = of { shape } else { &NO_FIELDS };
-            return self.object(&Members::of(shape, value), versions, within, path);
+            return self.object(&Taped::of(shape, value), versions, within, path);
         }
         for (index, item) in value.items().enumerate() {
             let of = match of {
@@ -162,17 +177,17 @@ impl<'o, O: Observer> Walker<'o, O> {
         }
     }
 
-    fn object(&mut self, members: &Members<'_>, versions: Versions, within: Within, path: &Path<'_>) {
-        let shape = members.shape;
-        if matches!(members.object.kind(), Kind::Object(written) if written > members.present.count_ones() as usize) {
-            self.other_members(shape, members.object, versions, within, path);
+    fn object(&mut self, fields: &Taped<'_>, versions: Versions, within: Within, path: &Path<'_>) {
+        let shape = fields.shape;
+        if matches!(fields.object.kind(), Kind::Object(written) if written > fields.present.count_ones() as usize) {
+            self.other_members(shape, fields.object, versions, within, path);
         }
-        for (field, value) in slots(members.present).filter_map(|slot| Some((shape.field(slot), members.get(slot)?))) {
+        for (field, value) in slots(fields.present).filter_map(|slot| Some((shape.field(slot), fields.get(slot)?))) {
             let within = within.member(field.name.as_bytes());
             self.value(&field.of, value, versions & field.versions, within, &path.key(field.name));
         }
-        self.required(shape, members.present, versions, path);
-        self.conditional(shape, members, versions, path);
+        self.required(shape, fields.present, versions, path);
+        self.conditional(shape, fields, versions, path);
     }
 
     /// Reports the fields that break the shape's `if`/`then`.
@@ -188,7 +203,7 @@ impl<'o, O: Observer> Walker<'o, O> {
             let (name, versions) = (shape.field(slot).name, versions & *applies);
             match (conditional, object.get(slot)) {
                 (Conditional::Nulls { .. }, Some(value)) => {
-                    value.on_tape(|value| self.judge(&Type::Null, false, value, versions, &path.key(name)));
+                    value.on_tape(|value| self.check_alone(&Type::Null, false, value, versions, &path.key(name)));
                 }
                 _ => self.report(versions, path, None, Violation::Required(name)),
             }
@@ -221,7 +236,7 @@ impl<'o, O: Observer> Walker<'o, O> {
     }
 
     /// Checks a value against its type without entering it. Returns the type that describes its contents, if one does.
-    fn judge<'y>(
+    fn check_alone<'y>(
         &mut self,
         of: &'y Type,
         or_null: bool,
@@ -240,7 +255,7 @@ impl<'o, O: Observer> Walker<'o, O> {
             | (Type::Null | Type::Nullable(_) | Type::SignalValue { .. }, Kind::Null)
             | (Type::Feature, Kind::Text(_))
             | (Type::Feature | Type::SignalValue { .. }, Kind::Number(_)) => {}
-            (Type::Text { min: 1.., .. }, Kind::Text(b"")) => report(Violation::Empty),
+            (Type::Text { min: 1.., .. }, Kind::Text(b"")) => report(Violation::MinLength),
             (Type::Text { max, .. } | Type::SignalValue { max }, Kind::Text(text)) => check_length(text, max, report),
             (Type::Vocabulary { max, recommended }, Kind::Text(text)) => {
                 if !value.is_among(recommended) {
@@ -250,13 +265,14 @@ impl<'o, O: Observer> Walker<'o, O> {
             }
             (Type::Enum(words), _) => {
                 if !value.is_among(words) {
-                    report(Violation::NotInEnum(words));
+                    report(Violation::Enum(words));
                 }
             }
             (Type::Timestamp, Kind::Text(text)) => match Timestamp::parse(text) {
                 None => report(Violation::TimestampPattern),
                 Some(timestamp) if self.observer.is_strict() && !timestamp.is_real() => {
-                    self.observer.violation(versions, &self.root, path, Some(value), Violation::Unreal);
+                    let (violation, root) = (Violation::Unreal, &self.root);
+                    self.observer.departure(&Departure { violation, versions, root, path, value: Some(value) });
                 }
                 Some(_) => {}
             },
@@ -267,7 +283,7 @@ impl<'o, O: Observer> Walker<'o, O> {
             }
             (Type::Integer { min }, Kind::Number(number)) => {
                 if !number.is_whole() {
-                    report(Violation::WrongType { expected: of.name(), or_null });
+                    report(Violation::Type { expected: of.name(), or_null });
                 }
                 check_range(number.approximate(), min as f64, f64::INFINITY, report);
             }
@@ -288,7 +304,7 @@ impl<'o, O: Observer> Walker<'o, O> {
                 }
                 return Some(of);
             }
-            (Type::Nullable(inner), _) => return self.judge(inner, true, value, versions, path),
+            (Type::Nullable(inner), _) => return self.check_alone(inner, true, value, versions, path),
             (Type::AnyOf { alternatives, expected }, _) => {
                 let mut failed = versions;
                 for alternative in alternatives {
@@ -308,11 +324,11 @@ impl<'o, O: Observer> Walker<'o, O> {
             }
             (Type::ByVersion(variants), _) => {
                 for (applies, variant) in variants {
-                    let contents = self.judge(variant, or_null, value, versions & *applies, path);
+                    let contents = self.check_alone(variant, or_null, value, versions & *applies, path);
                     debug_assert!(contents.is_none(), "versions differ only in strings");
                 }
             }
-            _ => report(Violation::WrongType { expected: of.name(), or_null }),
+            _ => report(Violation::Type { expected: of.name(), or_null }),
         }
         None
     }
@@ -329,7 +345,7 @@ impl<'o, O: Observer> Walker<'o, O> {
         match &mut self.trial {
             _ if versions.is_empty() => {}
             Some(failed) => *failed = *failed | versions,
-            None => self.observer.violation(versions, &self.root, path, value, violation),
+            None => self.observer.departure(&Departure { violation, versions, root: &self.root, path, value }),
         }
     }
 }
@@ -348,9 +364,16 @@ fn check_range<'a>(number: f64, min: f64, max: f64, mut report: impl FnMut(Viola
     }
 }
 
-// Which strings the schema caps. Only a string that is already known to be long is asked about.
 impl Type {
-    /// Whether the schema of `version` bounds the length of a string at `path` within this type.
+    /// Calls `each` with the departures of a value from this type.
+    pub fn judge(&self, value: Value<'_>, versions: Versions, mut each: impl FnMut(&Departure<'_>)) {
+        // One walker serves all callers.
+        let mut each: &mut dyn FnMut(&Departure<'_>) = &mut each;
+        Walker::new(&mut each, *self, versions).check(self, value, &Path::Root);
+    }
+
+    /// Whether the schema of `version` bounds the length of a string at `path` within this type. Only a long
+    /// string is asked about.
     fn caps(&self, path: &Path<'_>, version: Version) -> bool {
         self.at(path, version).iter().any(|of| match **of {
             Type::Text { max, .. } | Type::Vocabulary { max, .. } | Type::SignalValue { max } => max != UNCAPPED,
@@ -361,24 +384,19 @@ impl Type {
 
     /// The types that may describe the value at `path`.
     fn at(&self, path: &Path<'_>, version: Version) -> Vec<&Type> {
-        let found: Vec<&Type> = match *path {
-            Path::Root => vec![self],
-            Path::Key(parent, key) => (self.at(parent, version).into_iter())
-                .filter_map(|of| if let Type::Object(shape) = of { Some(*shape) } else { None })
-                .filter_map(|shape| match shape.find(key).map(|slot| shape.field(slot)) {
-                    Some(field) => field.versions.contains(version).then_some(&field.of),
-                    None => shape.others.as_ref(),
-                })
-                .collect(),
-            Path::Index(parent, _) => (self.at(parent, version).into_iter())
-                .filter_map(
-                    |of| if let Type::Array { items, .. } | Type::Pair(items) = of { Some(*items) } else { None },
-                )
-                .collect(),
-        };
-        found.into_iter().flat_map(|of| of.alternatives(version)).collect()
+        let (Path::Key(parent, _) | Path::Index(parent, _)) = path else { return self.alternatives(version) };
+        let found = self.at(parent, version).into_iter().filter_map(|of| match (of, path) {
+            (Type::Object(shape), Path::Key(_, key)) => match shape.find(key).map(|slot| shape.field(slot)) {
+                Some(field) => field.versions.contains(version).then_some(&field.of),
+                None => shape.others.as_ref(),
+            },
+            (Type::Array { items, .. } | Type::Pair(items), Path::Index(..)) => Some(*items),
+            _ => None,
+        });
+        found.flat_map(|of| of.alternatives(version)).collect()
     }
 
+    /// The plain types that this one stands for in a version.
     fn alternatives(&self, version: Version) -> Vec<&Type> {
         match self {
             Type::Nullable(inner) => inner.alternatives(version),

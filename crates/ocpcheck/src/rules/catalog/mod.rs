@@ -2,7 +2,7 @@
 
 use super::canonical_workflow::{Checks, is_reference, pieces_with_settings, write_workflow};
 use super::messages::first_violation;
-use super::workflow_names::{Outline, Vertices};
+use super::workflow_names::{Vertices, WorkflowOutline};
 use crate::json::canonical::{self, Output};
 use crate::json::{Fault, Parser, Path, Syntax, Value};
 use crate::limits::{MAX_CATALOG_WORKFLOW, MIB};
@@ -29,7 +29,7 @@ pub(super) struct CatalogWorkflow {
     version: Vec<u8>,
     /// What the configuration id covers, for each value of [`Checks`].
     canonical: [Vec<u8>; 2],
-    pub outline: Outline<'static>,
+    pub outline: WorkflowOutline<'static>,
     pub pieces_with_settings: Vec<Vec<u8>>,
     vertices: Option<Vertices>,
 }
@@ -113,7 +113,7 @@ impl Catalog {
             .get("version")
             .map_or(vec![canonical::IDENTITY_MARK, b'1'], |version| canonical::identity(Some(version)));
         let pieces_with_settings = pieces_with_settings(workflow).map(<[u8]>::to_vec).collect();
-        let (outline, vertices) = (Outline::of(workflow).into_owned(), self.vertices(workflow));
+        let (outline, vertices) = (WorkflowOutline::of(workflow).into_owned(), self.vertices(workflow));
         let entry = Arc::new(CatalogWorkflow { version, canonical, outline, pieces_with_settings, vertices });
         Arc::make_mut(&mut self.added).entry(id.to_vec()).or_default().push(entry);
         Ok(())

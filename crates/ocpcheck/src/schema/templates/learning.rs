@@ -10,10 +10,10 @@ use super::steps::{
 };
 use super::values::Values;
 use crate::json::token::{self, StringEnd};
-use crate::json::{Cursor, Json, Path, Raw, Value};
+use crate::json::{Cursor, Json, Raw};
 use crate::limits::METADATA;
 use crate::schema::walk::NO_FIELDS;
-use crate::schema::{Observer, Shape, Type, Versions, Violation, Walker, Within};
+use crate::schema::{Shape, Type, Versions, Within};
 
 /// With this many steps, which take 256 KiB, all are forgotten.
 pub(super) const MOST_STEPS: usize = 2048;
@@ -269,16 +269,8 @@ pub(super) fn word(of: &Type, bytes: &[u8], at: u32) -> Option<usize> {
 
 /// The versions in which the walker finds fault with a word, a boolean or null.
 fn judge(of: &Type, spelling: &[u8]) -> Versions {
-    let mut faulty = Faulty(Versions::NONE);
-    let mut walker = Walker::new(&mut faulty, *of, Versions::ALL);
-    Raw { bytes: spelling, has_escapes: false }.on_tape(|value| walker.check(of, value, &Path::Root));
-    faulty.0
-}
-
-struct Faulty(Versions);
-
-impl Observer for Faulty {
-    fn violation(&mut self, versions: Versions, _: &Type, _: &Path<'_>, _: Option<Value<'_>>, _: Violation<'_>) {
-        self.0 = self.0 | versions;
-    }
+    let mut faulty = Versions::NONE;
+    let raw = Raw { bytes: spelling, has_escapes: false };
+    raw.on_tape(|value| of.judge(value, Versions::ALL, |departure| faulty = faulty | departure.versions));
+    faulty
 }
