@@ -8,6 +8,7 @@ use super::{Definition, Id, IdFacts, Mention, Namespace, Phase, packing};
 use crate::budget::Meter;
 use crate::halt::{Halt, Result};
 use crate::limits::MAX_NUMBERED;
+use fearless_simd::{Level, dispatch};
 use fixedbitset::FixedBitSet;
 use foldhash::fast::RandomState;
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
@@ -186,7 +187,8 @@ impl<'m> Ids<'m> {
                 let guard = if is_patient { Some(self.stripe(stripe)) } else { self.stripes[stripe].try_lock().ok() };
                 if let Some(mut shards) = guard {
                     shards.resize_with(1 << self.stripe_bits, Shard::default);
-                    self.look_up(shards.as_flattened_mut(), due, mentions, ids, phase)?;
+                    let tables = shards.as_flattened_mut();
+                    dispatch!(Level::new(), _simd => self.look_up(tables, due, mentions, ids, phase))?;
                     due.clear();
                 }
             }
@@ -197,7 +199,7 @@ impl<'m> Ids<'m> {
     /// Numbers the mentions that are `due` in one stripe.
     ///
     /// A look-up is two cache misses in a row. Asking for the memory of later ones early lets the misses overlap.
-    #[inline(never)]
+    #[inline(always)]
     fn look_up(
         &self,
         tables: &mut [Table],
@@ -208,7 +210,10 @@ impl<'m> Ids<'m> {
     ) -> Result<()> {
         if self.shards() == 1 {
             // The tables of a small document are in the cache.
-            return due.iter().try_for_each(|look_up| self.find_or_add(tables, look_up, mentions, ids, phase));
+            for look_up in due {
+                self.find_or_add(tables, look_up, mentions, ids, phase)?;
+            }
+            return Ok(());
         }
         for group in due.chunks(GROUP) {
             let (mut buckets, mut candidates, mut missed) = ([None; GROUP], [None; GROUP], 0u32);
@@ -220,9 +225,12 @@ impl<'m> Ids<'m> {
                 *candidate = bucket.and_then(|(table, bucket)| table.likeliest(bucket, look_up.hash));
             }
             for (index, (&LookUp { hash, mention, .. }, candidate)) in group.iter().zip(&candidates).enumerate() {
-                match candidate.and_then(|candidate| candidate.number_of(mentions.text(Mention(mention)))) {
-                    Some(number) => ids[mention as usize] = self.join(self.shard_of(hash), number),
-                    None => missed |= 1 << index,
+                if let Some(candidate) = candidate
+                    && let Some(number) = candidate.number_of(mentions.text(Mention(mention)))
+                {
+                    ids[mention as usize] = self.join(self.shard_of(hash), number);
+                } else {
+                    missed |= 1 << index;
                 }
             }
             while let Some(look_up) = group.get(missed.trailing_zeros() as usize) {

@@ -100,14 +100,19 @@ pub(super) fn hash(hasher: &RandomState, text: &[u8]) -> u64 {
     let mut state = hasher.build_hasher();
     // The usual lengths of an id, for which the hasher would make a call. At most 17 ids of such a length share both
     // ends, so the length need not be hashed.
-    if let Some([head, tail]) = text::ends(text) {
-        state.write_u128(u128::from_ne_bytes(*head));
-        state.write_u128(u128::from_ne_bytes(*tail));
-    } else if let Some([head, tail]) = text::ends(text) {
-        state.write_u64(u64::from_ne_bytes(*head));
-        state.write_u64(u64::from_ne_bytes(*tail));
-    } else {
-        state.write(text);
+    let word = |at: usize| u64::from_ne_bytes(text[at..at + 8].try_into().unwrap_or_default());
+    match text.len() {
+        length @ 16..=SHORT => {
+            state.write_u64(word(0));
+            state.write_u64(word(8));
+            state.write_u64(word(length - 16));
+            state.write_u64(word(length - 8));
+        }
+        length @ 8..16 => {
+            state.write_u64(word(0));
+            state.write_u64(word(length - 8));
+        }
+        _ => state.write(text),
     }
     state.finish()
 }
@@ -148,17 +153,12 @@ impl Mentions {
     /// An id of any length may be given with an `N` of 0.
     #[inline(always)]
     fn add_known<const N: usize>(&mut self, namespace: Namespace, text: &[u8], is_referenced: bool) -> Mention {
-        let (hash, length, ends) = (hash(&self.hasher, text), text.len(), text::ends::<N>(text));
+        let (hash, length) = (hash(&self.hasher, text), text.len());
         let cached = &mut self.cache[((hash >> 40) as usize ^ namespace as usize) % CACHE];
         let mention = Mention(*cached);
         if let Some(entry) = self.entries.get_mut(mention.0 as usize)
             && (entry.hash == hash && entry.length == length as u32 && entry.namespace == namespace)
-            && match ends {
-                Some([head, tail]) => {
-                    entry.text.first_chunk() == Some(head) && entry.text[..length].last_chunk() == Some(tail)
-                }
-                None => entry.text(&self.long_ids) == text,
-            }
+            && if N > 0 { text::starts::<N>(text, &entry.text) } else { entry.text(&self.long_ids) == text }
         {
             entry.is_referenced |= is_referenced;
             return mention;
@@ -171,9 +171,9 @@ impl Mentions {
             is_referenced,
             ..Mentioned::blank(namespace)
         });
-        if let Some([head, tail]) = ends {
-            entry.text[..N].copy_from_slice(head);
-            entry.text[length - N..length].copy_from_slice(tail);
+        if N > 0 {
+            entry.text[..N].copy_from_slice(&text[..N]);
+            entry.text[length - N..length].copy_from_slice(&text[length - N..]);
         } else if let Some(short) = entry.text.get_mut(..length) {
             short.copy_from_slice(text);
         } else {

@@ -4,47 +4,40 @@ use crate::limits::{METADATA, SHOWN_VALUE};
 use std::fmt::{self, Write};
 use unicode_general_category::{GeneralCategory as Category, get_general_category};
 
-/// The first and the last `N` bytes of a text of `N` to twice as many, which together are all of it.
-#[inline(always)]
-pub(crate) fn ends<const N: usize>(text: &[u8]) -> Option<[&[u8; N]; 2]> {
-    Some([text.first_chunk().filter(|_| text.len() <= 2 * N)?, text.last_chunk()?])
-}
-
 /// `left == right`, without the call to `memcmp` that would cost more than comparing an id or a word does.
 #[inline(always)]
 pub(crate) fn same(left: &[u8], right: &[u8]) -> bool {
-    #[inline(always)]
-    fn by_ends<const N: usize>(left: &[u8], right: &[u8]) -> Option<bool> {
-        let ([left_head, left_tail], [right_head, right_tail]) = (ends::<N>(left)?, ends::<N>(right)?);
-        Some(left_head == right_head && left_tail == right_tail)
-    }
     #[inline(never)]
     fn other(left: &[u8], right: &[u8]) -> bool {
         left == right
     }
-    if left.len() != right.len() {
-        return false;
-    }
     match left.len() {
-        16.. => by_ends::<16>(left, right),
-        8.. => by_ends::<8>(left, right),
-        4.. => by_ends::<4>(left, right),
-        _ => by_ends::<2>(left, right),
+        length if length != right.len() => false,
+        16..=32 => starts::<16>(left, right),
+        8..16 => starts::<8>(left, right),
+        4..8 => starts::<4>(left, right),
+        2..4 => starts::<2>(left, right),
+        _ => other(left, right),
     }
-    .unwrap_or_else(|| other(left, right))
+}
+
+/// Whether `left`, which has `N` to twice as many bytes, starts `right`.
+#[inline(always)]
+pub(crate) fn starts<const N: usize>(left: &[u8], right: &[u8]) -> bool {
+    let tail = left.len() - N;
+    left[..N] == right[..N] && left[tail..][..N] == right[tail..][..N]
 }
 
 /// Appends `text`, without the call to `memcpy` that would cost more than copying an id does.
 #[inline(always)]
 pub(crate) fn append(text: &[u8], out: &mut Vec<u8>) {
     // More than the text is written at first, which must not make the vector grow.
-    let (Some([head, tail]), 32..) = (ends::<16>(text), out.capacity() - out.len()) else {
-        return out.extend_from_slice(text);
-    };
-    let start = out.len();
-    out.extend_from_slice([*head; 2].as_flattened());
-    out.truncate(start + text.len());
-    *out.last_chunk_mut().expect("the text has 16 bytes") = *tail;
+    let (16..=32, 32..) = (text.len(), out.capacity() - out.len()) else { return out.extend_from_slice(text) };
+    let end = out.len() + text.len();
+    out.extend_from_slice(&text[..16]);
+    out.extend_from_slice(&text[..16]);
+    out[end - 16..end].copy_from_slice(&text[text.len() - 16..]);
+    out.truncate(end);
 }
 
 /// The number of code points.

@@ -64,9 +64,9 @@ pub(crate) struct Checked {
 /// Like [`Items::next_record`], but quicker at the `end` of a record.
 #[inline(always)]
 fn record_after(items: &Items<'_>, end: usize) -> Option<usize> {
-    match items.bytes.get(end..end + 3).filter(|_| end + 2 < items.length) {
-        Some(b",\n{" | b", {") => Some(end + 2),
-        Some([b',', b'{', _]) => Some(end + 1),
+    match items.bytes[..items.length].get(end..).and_then(<[u8]>::first_chunk) {
+        Some(b",\n{\"" | b", {\"") => Some(end + 2),
+        Some([b',', b'{', ..]) => Some(end + 1),
         _ => items.next_record(end),
     }
 }

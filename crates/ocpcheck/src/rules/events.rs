@@ -34,7 +34,7 @@ pub(super) static W150: Rule = Rule {
   ]"#],
 };
 
-#[inline(never)]
+#[inline(always)]
 pub(super) fn event<'t>(event: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
     Reference::EventNode.follow(event, const { EVENT.slot("node") }, check, facts);
     Reference::EventAttempt.follow(event, const { EVENT.slot("attempt") }, check, facts);

@@ -95,13 +95,13 @@ pub(super) fn group<'t>(group: &impl Fields<'t>, check: &mut Check<'_>, facts: &
     }
 }
 
-#[inline(never)]
+#[inline(always)]
 pub(super) fn node<'t>(node: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
     define(Namespace::Node, node, const { NODE.slot("id") }, facts);
     Reference::Group.follow(node, const { NODE.slot("group") }, check, facts);
 }
 
-#[inline(never)]
+#[inline(always)]
 pub(super) fn edge<'t>(edge: &impl Fields<'t>, check: &mut Check<'_>, facts: &mut Facts) {
     let from = Reference::From.follow(edge, const { EDGE.slot("from") }, check, facts);
     let to = Reference::To.follow(edge, const { EDGE.slot("to") }, check, facts);

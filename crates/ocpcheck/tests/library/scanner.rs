@@ -119,8 +119,8 @@ fn the_reader_takes_over_from_the_quick_way_through_a_small_document_at_any_byte
         ], "ocp": "0.3", "privacy": {"profile": "full"},
         "producer": {"name": "x", "capabilities": {"events": false}}, "run": {"id": 1},
         "events": [{"at": "2026-03-01T09:00:00Z", "type": "note", "node": "m"}]} "#;
-    let validators = [false, true]
-        .map(|without_scanner| tuned(options(|_| {}), Tuning { without_scanner, ..Tuning::default() }));
+    let validators =
+        [false, true].map(|without_scanner| tuned(options(|_| {}), Tuning { without_scanner, ..Tuning::default() }));
     assert_eq!(Outcome::of(&validators[0].validate(json.as_bytes())).findings.len(), 7);
     for at in 0..json.len() {
         let (before, after) = json.split_at(at);
