@@ -1,6 +1,9 @@
+//! A value on a tape, as the walker and the rules read it.
+
 use super::odd::{OddToken, OddTokens};
-use super::{Number, text};
+use super::{Json, Number, text};
 use simd_json::{Node, StaticNode};
+use std::borrow::Cow;
 
 /// A parsed value, borrowed from the parser's scratch space.
 pub(super) struct Tape<'t> {
@@ -110,69 +113,10 @@ impl<'t> Value<'t> {
         }
     }
 
-    /// Like [`text`](Self::text), but `None` for some strings with a `\u` escape in them, none of which spells a word.
-    #[inline(always)]
-    fn plain_text(self) -> Option<&'t [u8]> {
-        if let Node::String(text) = self.node { Some(text.as_bytes()) } else { None }
-    }
-
     #[cold]
     #[inline(never)]
     fn odd_text(self) -> Option<&'t [u8]> {
         if let Kind::Text(text) = self.kind() { Some(text) } else { None }
-    }
-
-    #[inline]
-    pub fn number(self) -> Option<Number<'t>> {
-        if let Kind::Number(number) = self.kind() { Some(number) } else { None }
-    }
-
-    #[inline]
-    pub fn boolean(self) -> Option<bool> {
-        if let Node::Static(StaticNode::Bool(truth)) = self.node { Some(*truth) } else { None }
-    }
-
-    #[inline]
-    pub fn is(self, word: &str) -> bool {
-        self.is_among(&[word])
-    }
-
-    /// Whether the value is a string among `words`, which are letters, digits and `_`.
-    #[inline(always)]
-    pub fn is_among(self, words: &[&str]) -> bool {
-        self.plain_text().is_some_and(|text| words.iter().any(|word| text::same(word.as_bytes(), text)))
-    }
-
-    #[inline]
-    pub fn is_null(self) -> bool {
-        matches!(self.node, Node::Static(StaticNode::Null))
-    }
-
-    #[inline]
-    pub fn is_object(self) -> bool {
-        matches!(self.node, Node::Object { .. })
-    }
-
-    #[inline]
-    pub fn is_array(self) -> bool {
-        matches!(self.node, Node::Array { .. })
-    }
-
-    /// Whether the value is other than null, false, 0 and what is empty.
-    pub fn is_truthy(self) -> bool {
-        match self.kind() {
-            Kind::Null => false,
-            Kind::Bool(truth) => truth,
-            Kind::Number(number) => number.approximate() != 0.0,
-            Kind::Text(text) => !text.is_empty(),
-            Kind::Array(length) | Kind::Object(length) => length > 0,
-        }
-    }
-
-    /// An array's items. Any other value has none.
-    #[inline]
-    pub fn items(self) -> impl Iterator<Item = Self> + Clone {
-        Self::siblings(self.tape, if self.is_array() { self.inside() } else { &[] })
     }
 
     /// An object's members as written, repeated keys included. Any other value has none.
@@ -198,17 +142,6 @@ impl<'t> Value<'t> {
         members
     }
 
-    #[inline(always)]
-    pub fn get(self, key: &str) -> Option<Self> {
-        let mut last = None;
-        for (name, value) in self.written_members() {
-            if text::same(name, key.as_bytes()) {
-                last = Some(value);
-            }
-        }
-        last
-    }
-
     /// The text of the member `key`, if that is a string.
     #[inline]
     pub fn get_text(self, key: &str) -> Option<&'t [u8]> {
@@ -218,5 +151,86 @@ impl<'t> Value<'t> {
     /// The items of a member that is an array.
     pub fn get_items(self, key: &str) -> impl Iterator<Item = Self> + Clone + use<'t> {
         Self::siblings(self.tape, self.get(key).filter(|list| list.is_array()).map_or(&[], Self::inside))
+    }
+}
+
+impl<'t> Json<'t> for Value<'t> {
+    #[inline]
+    fn text(self) -> Option<Cow<'t, [u8]>> {
+        self.text().map(Cow::Borrowed)
+    }
+
+    #[inline]
+    fn plain_text(self) -> Option<&'t [u8]> {
+        self.text()
+    }
+
+    #[inline(always)]
+    fn is_among(self, words: &[&str]) -> bool {
+        // An odd string has a surrogate's escape, and so spells no word.
+        matches!(self.node, Node::String(text) if words.iter().any(|word| text::same(word.as_bytes(), text.as_bytes())))
+    }
+
+    #[inline]
+    fn number(self) -> Option<Number<'t>> {
+        if let Kind::Number(number) = self.kind() { Some(number) } else { None }
+    }
+
+    #[inline]
+    fn boolean(self) -> Option<bool> {
+        if let Node::Static(StaticNode::Bool(truth)) = self.node { Some(*truth) } else { None }
+    }
+
+    #[inline]
+    fn is_null(self) -> bool {
+        matches!(self.node, Node::Static(StaticNode::Null))
+    }
+
+    #[inline]
+    fn is_array(self) -> bool {
+        matches!(self.node, Node::Array { .. })
+    }
+
+    #[inline]
+    fn is_object(self) -> bool {
+        matches!(self.node, Node::Object { .. })
+    }
+
+    fn is_truthy(self) -> bool {
+        match self.kind() {
+            Kind::Null => false,
+            Kind::Bool(truth) => truth,
+            Kind::Number(number) => number.approximate() != 0.0,
+            Kind::Text(text) => !text.is_empty(),
+            Kind::Array(length) | Kind::Object(length) => length > 0,
+        }
+    }
+
+    fn has_members(self) -> bool {
+        self.is_object() && self.is_truthy()
+    }
+
+    #[inline]
+    fn items(self) -> impl Iterator<Item = Self> + Clone {
+        Self::siblings(self.tape, if self.is_array() { self.inside() } else { &[] })
+    }
+
+    #[inline(always)]
+    fn get(self, key: &str) -> Option<Self> {
+        let mut last = None;
+        for (name, value) in self.written_members() {
+            if text::same(name, key.as_bytes()) {
+                last = Some(value);
+            }
+        }
+        last
+    }
+
+    fn entries(self) -> impl Iterator<Item = (Cow<'t, [u8]>, Self)> + Clone {
+        self.written_members().map(|(key, value)| (key.into(), value))
+    }
+
+    fn on_tape<T>(self, mut read: impl FnMut(Value<'_>) -> T) -> T {
+        read(self)
     }
 }

@@ -3,7 +3,7 @@
 //! An object inside a lost record can look just like a record. What gives it away comes after it: the brackets that
 //! close the lost record are too many for the document.
 
-use super::brackets::{Brackets, Mark};
+use super::brackets::{Brackets, Landmark};
 use super::feed::Feed;
 use super::signs::Layout;
 use crate::halt::Result;
@@ -157,8 +157,8 @@ impl LookAhead {
         }
         let mut brackets = Brackets::new(start, longest);
         let passed = match brackets.pair(feed)? {
-            Mark::Closed => Continue(()),
-            Mark::Limit(at) if at - start >= longest as u64 => Break(Prospect::Sound),
+            Landmark::Closed => Continue(()),
+            Landmark::Limit(at) if at - start >= longest as u64 => Break(Prospect::Sound),
             _ => return Ok(Break(Prospect::Damaged)),
         };
         self.end = brackets.at;

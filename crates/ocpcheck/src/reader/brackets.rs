@@ -6,7 +6,7 @@ use crate::halt::Result;
 use crate::json::token::skip_plain;
 use crate::limits::MAX_DEPTH;
 
-pub(super) enum Mark {
+pub(super) enum Landmark {
     /// An object starts at this offset.
     Object(u64),
     /// A key starts at this offset. It is marked only if keys are asked for.
@@ -53,23 +53,23 @@ impl Brackets {
     }
 
     /// Reads on until the value has closed or broken off, or a limit is met.
-    pub fn pair(&mut self, feed: &mut Feed<'_>) -> Result<Mark> {
+    pub fn pair(&mut self, feed: &mut Feed<'_>) -> Result<Landmark> {
         loop {
             match self.next(feed)? {
-                Mark::Object(_) | Mark::Key(_) => {}
+                Landmark::Object(_) | Landmark::Key(_) => {}
                 end => return Ok(end),
             }
         }
     }
 
-    pub fn next(&mut self, feed: &mut Feed<'_>) -> Result<Mark> {
+    pub fn next(&mut self, feed: &mut Feed<'_>) -> Result<Landmark> {
         loop {
             if self.at >= self.until {
-                return Ok(Mark::Limit(self.at));
+                return Ok(Landmark::Limit(self.at));
             }
             let bytes = feed.peek(self.at, 1)?;
             if bytes.is_empty() {
-                return Ok(Mark::Broken(if self.string.1.is_none() { self.string.0 + 1 } else { self.at }));
+                return Ok(Landmark::Broken(if self.string.1.is_none() { self.string.0 + 1 } else { self.at }));
             }
             let (mut index, base) = (0, self.at);
             let mark = self.read(&bytes[..bytes.len().min((self.until - base) as usize)], &mut index, base);
@@ -81,7 +81,7 @@ impl Brackets {
     }
 
     #[inline(always)]
-    fn read(&mut self, bytes: &[u8], index: &mut usize, base: u64) -> Option<Mark> {
+    fn read(&mut self, bytes: &[u8], index: &mut usize, base: u64) -> Option<Landmark> {
         loop {
             while self.string.1.is_none() {
                 if !self.is_escaped {
@@ -90,13 +90,13 @@ impl Brackets {
                 let byte = *bytes.get(*index)?;
                 *index += 1;
                 match (byte, std::mem::take(&mut self.is_escaped)) {
-                    (0 | b'\n', _) => return Some(Mark::Broken(self.string.0 + 1)),
+                    (0 | b'\n', _) => return Some(Landmark::Broken(self.string.0 + 1)),
                     (b'"', false) => self.string.1 = Some(base + *index as u64),
                     (b'\\', false) => self.is_escaped = true,
                     _ => {}
                 }
                 if self.string.1.is_some() && self.open.is_empty() {
-                    return Some(Mark::Closed);
+                    return Some(Landmark::Closed);
                 }
             }
             let (byte, offset) = (*bytes.get(*index)?, base + *index as u64);
@@ -104,28 +104,28 @@ impl Brackets {
             let previous = std::mem::replace(&mut self.previous, byte);
             match byte {
                 b' ' | b'\n' | b'\r' | b'\t' => self.previous = previous,
-                b':' if self.wants_keys && previous == b'"' => return Some(Mark::Key(self.string.0)),
+                b':' if self.wants_keys && previous == b'"' => return Some(Landmark::Key(self.string.0)),
                 b'}' | b']' if self.open.last().is_some_and(|&(_, opening)| opening + 2 == byte) => {
                     self.open.pop();
                     if self.open.is_empty() {
-                        return Some(Mark::Closed);
+                        return Some(Landmark::Closed);
                     }
                 }
-                b'}' | b']' | 0 => return Some(Mark::Broken(offset)),
+                b'}' | b']' | 0 => return Some(Landmark::Broken(offset)),
                 b':' | b',' | b'/' => {}
                 // A string that broke off has taken the first quote of what was written next for its last.
-                _ if self.string.1 == Some(offset) => return Some(Mark::Broken(self.string.0 + 1)),
+                _ if self.string.1 == Some(offset) => return Some(Landmark::Broken(self.string.0 + 1)),
                 b'"' => self.string = (offset, None),
                 b'{' | b'[' => {
                     let is_in_array = self.open.last().is_some_and(|&(_, opening)| opening == b'[');
                     if !(matches!(previous, b':' | b'[' | b'/') || previous == b',' && is_in_array) {
-                        return Some(Mark::Broken(offset));
+                        return Some(Landmark::Broken(offset));
                     } else if self.open.len() == MAX_DEPTH {
-                        return Some(Mark::Limit(offset));
+                        return Some(Landmark::Limit(offset));
                     }
                     self.open.push((offset, byte));
                     if byte == b'{' {
-                        return Some(Mark::Object(offset));
+                        return Some(Landmark::Object(offset));
                     }
                 }
                 _ => {}

@@ -1,6 +1,6 @@
 //! Hands on the framer's frames, but holds back a value that only seems whole, such as a stray line of JSON.
 
-use super::brackets::{Brackets, Mark};
+use super::brackets::{Brackets, Landmark};
 use super::feed::{Feed, Measured};
 use super::input::Input;
 use super::signs::{Layout, SHORT, Within, telling};
@@ -270,7 +270,7 @@ impl<'r> Reader<'r> {
     fn is_banner(&mut self, root: u64) -> Result<bool> {
         let mut brackets = Brackets::new(root, LOOK_AHEAD);
         Ok(!self.feed.traits(root, LOOK_AHEAD)?.has_member
-            && matches!(brackets.pair(&mut self.feed)?, Mark::Closed)
+            && matches!(brackets.pair(&mut self.feed)?, Landmark::Closed)
             && self.feed.token_after_root(brackets.at)?.1.is_some())
     }
 
@@ -312,10 +312,10 @@ impl<'r> Reader<'r> {
         let mut brackets = Brackets::new(start, PROVED).with_keys();
         loop {
             match brackets.next(&mut self.feed)? {
-                Mark::Key(quote) if self.feed.key_at(quote)?.is_some_and(|key| key.member().is_some()) => {
+                Landmark::Key(quote) if self.feed.key_at(quote)?.is_some_and(|key| key.member().is_some()) => {
                     return Ok(true);
                 }
-                Mark::Key(_) | Mark::Object(_) => {}
+                Landmark::Key(_) | Landmark::Object(_) => {}
                 _ => return Ok(false),
             }
         }

@@ -5,9 +5,9 @@
 //! the damaged value has *swallowed*, by taking it for a part of its own, needs more signs than one that stands free.
 
 use super::ahead::{Due, LookAhead, Prospect};
-use super::brackets::{Brackets, Mark};
+use super::brackets::{Brackets, Landmark};
 use super::feed::{Feed, Measured};
-use super::signs::{Key, Layout, RECORD_DEPTH, SHORT, Within};
+use super::signs::{Layout, RECORD_DEPTH, SHORT, ShortKey, Within};
 use super::stretch::Trail;
 use crate::halt::Result;
 use crate::json::Restart;
@@ -95,7 +95,8 @@ impl Search<'_, '_> {
     }
 
     /// Resumes after the record or member at `start`, if its brackets pair and a separator follows. Bytes that were
-    /// overwritten may pair by chance, but a mere `NaN` needs no look-ahead.
+    /// overwritten may pair by chance, but a mere `NaN` needs no look-ahead. Here its first letters are sign enough, since
+    /// the record is lost whatever else it holds; `NonNumbers` must prove that the whole word is the only fault.
     pub fn past_pair(&mut self, start: u64, fault: u64) -> Result<Option<SearchEnd>> {
         let is_record = self.list().is_some();
         let end = match self.value_of(start)?.filter(|_| self.layout.within != Within::Preamble) {
@@ -236,8 +237,8 @@ impl Search<'_, '_> {
         let mut brackets = Brackets::new(start, MAX_RECORD);
         // At a limit, the inner half may yet close within their own limits.
         let (depth, until) = match brackets.pair(self.feed)? {
-            Mark::Closed => return Ok(Ok(brackets.at)),
-            Mark::Limit(_) => (MAX_DEPTH / 2, start + MAX_RECORD as u64 / 2),
+            Landmark::Closed => return Ok(Ok(brackets.at)),
+            Landmark::Limit(_) => (MAX_DEPTH / 2, start + MAX_RECORD as u64 / 2),
             _ => (MAX_DEPTH, u64::MAX),
         };
         self.layout.torn = self.layout.torn.split_off(&start);
@@ -252,26 +253,26 @@ impl Search<'_, '_> {
         let (mut brackets, mut passed) = (Brackets::new(start, MAX_RECORD).with_keys(), start + 1);
         loop {
             let (mark, depth) = (brackets.next(self.feed)?, brackets.open.len());
-            if let (Mark::Object(at), Some(item)) = (&mark, self.doubts.items.get_mut(depth)) {
+            if let (Landmark::Object(at), Some(item)) = (&mark, self.doubts.items.get_mut(depth)) {
                 *item = *at;
             }
             let found = match mark {
-                Mark::Closed => return Ok(SearchEnd::Nothing(brackets.at)),
-                Mark::Broken(at) | Mark::Limit(at) => return Ok(SearchEnd::Nothing(at.max(passed))),
-                Mark::Object(at) | Mark::Key(at) if at < passed => continue,
-                Mark::Object(at)
+                Landmark::Closed => return Ok(SearchEnd::Nothing(brackets.at)),
+                Landmark::Broken(at) | Landmark::Limit(at) => return Ok(SearchEnd::Nothing(at.max(passed))),
+                Landmark::Object(at) | Landmark::Key(at) if at < passed => continue,
+                Landmark::Object(at)
                     if depth <= DEEPEST
                         && let Some(found) = self.document(at, true)? =>
                 {
                     found
                 }
-                Mark::Object(at) => match (self.list(), brackets.open[depth - 2]) {
+                Landmark::Object(at) => match (self.list(), brackets.open[depth - 2]) {
                     (Some(list), (array, b'[')) if open.binary_search(&(at, b'{')).is_err() => {
                         self.swallowed_record(list, at, at - array)?
                     }
                     _ => continue,
                 },
-                Mark::Key(at) => match self.feed.key_at(at)?.filter(|_| self.takes_members && depth <= DEEPEST) {
+                Landmark::Key(at) => match self.feed.key_at(at)?.filter(|_| self.takes_members && depth <= DEEPEST) {
                     Some(key) => self.member(at, &key, Some(depth))?,
                     None => continue,
                 },
@@ -389,7 +390,7 @@ impl Search<'_, '_> {
     }
 
     /// Judges the key at `at`, which may stand at some `depth` in a value that has swallowed it.
-    fn member(&mut self, at: u64, key: &Key, depth: Option<usize>) -> Result<SearchEnd> {
+    fn member(&mut self, at: u64, key: &ShortKey, depth: Option<usize>) -> Result<SearchEnd> {
         let (nothing, resume) = (SearchEnd::Nothing(at), SearchEnd::Resume(at, Restart::Key));
         let is_first = at == self.doubts.blank_until && self.layout.within != Within::End;
         let Some(member) = key.member().filter(|_| at >= self.floor) else {

@@ -1,6 +1,6 @@
 //! The signs by which some bytes pass for a record, a member or a document: their keys, and their place on a line.
 
-use super::brackets::{Brackets, Mark};
+use super::brackets::{Brackets, Landmark};
 use super::feed::{Feed, Measured};
 use crate::halt::Result;
 use crate::json::token::{self, StringEnd};
@@ -46,14 +46,14 @@ pub(super) struct Layout {
 }
 
 /// A short key, and where its value starts.
-pub(super) struct Key {
+pub(super) struct ShortKey {
     pub text: Vec<u8>,
     pub value: u64,
     /// The value's first byte.
     pub first: u8,
 }
 
-impl Key {
+impl ShortKey {
     pub fn member(&self) -> Option<Member> {
         telling(Member::named(&self.text), self.first)
     }
@@ -112,7 +112,7 @@ impl Traits {
 
 impl Feed<'_> {
     /// The key whose quote stands at `offset`, if it is short and a colon follows.
-    pub(super) fn key_at(&mut self, offset: u64) -> Result<Option<Key>> {
+    pub(super) fn key_at(&mut self, offset: u64) -> Result<Option<ShortKey>> {
         let mut wanted = 2;
         let (text, end) = loop {
             let bytes = self.peek(offset, wanted)?;
@@ -125,11 +125,11 @@ impl Feed<'_> {
         };
         let (colon, Some(b':')) = self.token_near(offset + end as u64)? else { return Ok(None) };
         let (value, first) = self.token_near(colon + 1)?;
-        Ok(first.map(|first| Key { text, value, first }))
+        Ok(first.map(|first| ShortKey { text, value, first }))
     }
 
     /// The first key of the object at `offset`.
-    pub(super) fn first_key(&mut self, offset: u64) -> Result<Option<Key>> {
+    pub(super) fn first_key(&mut self, offset: u64) -> Result<Option<ShortKey>> {
         let (quote, _) = self.token_near(offset + 1)?;
         self.key_at(quote)
     }
@@ -139,15 +139,15 @@ impl Feed<'_> {
         let (mut brackets, mut traits) = (Brackets::new(offset, longest).with_keys(), Traits::default());
         loop {
             match (brackets.next(self)?, &brackets.open[..]) {
-                (Mark::Key(quote), [_]) if let Some(key) = self.key_at(quote)? => {
+                (Landmark::Key(quote), [_]) if let Some(key) = self.key_at(quote)? => {
                     if key.member().is_some() {
                         return Ok(Traits { has_member: true, ..traits });
                     } else if key.is_field() && !traits.keys.contains(&key.text) {
                         traits.keys.push(key.text);
                     }
                 }
-                (Mark::Object(item), [_, (_, b'['), _]) => traits.last_item = Some(item),
-                (Mark::Key(_) | Mark::Object(_), _) => {}
+                (Landmark::Object(item), [_, (_, b'['), _]) => traits.last_item = Some(item),
+                (Landmark::Key(_) | Landmark::Object(_), _) => {}
                 _ => return Ok(traits),
             }
         }
@@ -177,7 +177,7 @@ impl Feed<'_> {
 
     /// Whether the value of a key has the required members of OCP's `member`, or starts with a record that has them.
     /// It is `None` for a list that has no whole record to show that.
-    pub(super) fn is_like(&mut self, member: Member, key: &Key) -> Result<Option<bool>> {
+    pub(super) fn is_like(&mut self, member: Member, key: &ShortKey) -> Result<Option<bool>> {
         let (start, schema) = match (member, member.header_shape()) {
             (Member::List(list), _) => match self.token_at(key.value + 1)? {
                 (start, Some(b'{')) if let Measured::Whole(_) = self.measure(start, RECORD_DEPTH, MAX_RECORD)? => {
@@ -199,7 +199,7 @@ impl Feed<'_> {
             return Ok(None);
         };
         let mut brackets = Brackets::new(offset, LOOK_AHEAD);
-        let is_inner = matches!(brackets.pair(self)?, Mark::Closed)
+        let is_inner = matches!(brackets.pair(self)?, Landmark::Closed)
             && matches!(self.token_after_root(brackets.at)?.1, Some(b',' | b']' | b'}'));
         Ok((!is_inner && self.is_like(member, &key)? != Some(false)).then_some(member))
     }

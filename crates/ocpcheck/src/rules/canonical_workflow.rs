@@ -1,7 +1,7 @@
 //! The part of a workflow that a configuration's id covers, as canonical JSON.
 
 use crate::json::canonical::Output;
-use crate::json::{Kind, Number, Value, text};
+use crate::json::{Json, Kind, Number, Value, text};
 use hashbrown::HashMap;
 use std::borrow::Cow;
 use std::fmt::{self, Write};

@@ -6,7 +6,7 @@ use super::rule::Rule;
 use super::{Catalog, Check, workflow};
 use crate::finding::{Bucket, Code, Condition};
 use crate::json::canonical::Output;
-use crate::json::{Path, Value};
+use crate::json::{Json, Path, Value};
 use crate::schema::Version::{V0_3, V0_4};
 use crate::schema::observation::{CONFIGURATION, WORKFLOW};
 use crate::schema::{Departure, Type, Versions, shown_id, shown_if_any};

@@ -1,7 +1,7 @@
 //! Puts a departure from the schema in words, and says how to mend text that should be a timestamp.
 
 use super::{canonical_workflow, typos};
-use crate::json::{Kind, Value, text};
+use crate::json::{Json, Kind, Value, text};
 use crate::schema::{Departure, Type, Versions, Violation, Visibility};
 use std::fmt;
 

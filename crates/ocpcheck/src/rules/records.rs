@@ -4,7 +4,7 @@ use super::remembered::Remembered;
 use super::{Check, Declared, Element, Facts, List, Member, artifacts, attempts, events, graph, pedantic, violations};
 use crate::finding::Condition;
 use crate::json::token::ends_member;
-use crate::json::{PADDING, Parser, Path, Position, Raw, Value};
+use crate::json::{Json, PADDING, Parser, Path, Position, Raw, Value};
 use crate::schema::document::DOCUMENT;
 use crate::schema::{Fields, ScanOptions, Scanned, Scanner, Shape, Taped, Type, Versions, Walker};
 

@@ -6,7 +6,7 @@ use super::typos::KnownIds;
 use super::{Check, graph};
 use crate::finding::Code;
 use crate::index::Adjacency;
-use crate::json::{Path, Value};
+use crate::json::{Json, Path, Value};
 use crate::schema::Version::{V0_3, V0_4};
 use crate::schema::{shown, shown_id};
 use hashbrown::{HashMap, HashSet};

@@ -1,7 +1,7 @@
 //! The names in a workflow that other parts of a document refer to: a flow's `allow`, and a record's `vertex`.
 
 use super::canonical_workflow::is_reference;
-use crate::json::Value;
+use crate::json::{Json, Value};
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 

@@ -4,7 +4,7 @@ use super::canonical_workflow::{Checks, is_reference, pieces_with_settings, writ
 use super::messages::first_violation;
 use super::workflow_names::{Vertices, WorkflowOutline};
 use crate::json::canonical::{self, Output};
-use crate::json::{Fault, Parser, Path, Syntax, Value};
+use crate::json::{Fault, Json, Parser, Path, Syntax, Value};
 use crate::limits::{MAX_CATALOG_WORKFLOW, MIB};
 use crate::schema::observation::WORKFLOW;
 use crate::schema::{Type, Version, Versions, Visibility, shown_id};
