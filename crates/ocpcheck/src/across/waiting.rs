@@ -9,7 +9,7 @@ use crate::halt::Result;
 use crate::limits::KIB;
 use crate::report::Ending;
 use crate::rules::Declared;
-use crate::spill::{Bookmark, Pack, Spool, Store, Unpacker};
+use crate::spill::{Pack, Spool, SpoolBookmark, Store, Unpacker};
 use crate::{Options, Report};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -96,7 +96,7 @@ pub struct WaitingReports {
     for_findings: Store,
     store: Store,
     spool: Spool,
-    oldest: Bookmark,
+    oldest: SpoolBookmark,
     count: u64,
     /// Why no more reports can wait.
     failure: Option<String>,
@@ -113,7 +113,7 @@ impl WaitingReports {
             for_findings,
             store,
             spool: Spool::default(),
-            oldest: Bookmark::default(),
+            oldest: SpoolBookmark::default(),
             count: 0,
             failure: None,
         }
@@ -158,7 +158,8 @@ impl WaitingReports {
     pub fn pop(&mut self) -> Option<(Option<Vec<u8>>, Report)> {
         if self.is_empty() {
             if self.failure.take().is_some() {
-                (self.store, self.spool, self.oldest) = (self.store.emptied(), Spool::default(), Bookmark::default());
+                (self.store, self.spool, self.oldest) =
+                    (self.store.emptied(), Spool::default(), SpoolBookmark::default());
             }
             return None;
         }

@@ -14,20 +14,20 @@ const UNSEEN: u32 = u32::MAX;
 const DONE: u32 = u32::MAX - 1;
 
 /// A vertex, and the place of the link by which the search leaves it.
-pub(super) type PathStep = (u32, u32);
+pub(super) type Hop = (u32, u32);
 
 /// What some links of a cycle say about its suspect.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Clues {
     /// The number and the step of the link that comes last in the file.
-    last: (u32, PathStep),
+    last: (u32, Hop),
     /// How many links lead to an earlier vertex, and the step of one.
-    backward: (u32, PathStep),
+    backward: (u32, Hop),
 }
 
 impl Clues {
-    pub fn of(steps: &[PathStep], links: &Adjacency, numbers: &[u32]) -> Self {
-        let of_step = |&step: &PathStep| Self {
+    pub fn of(steps: &[Hop], links: &Adjacency, numbers: &[u32]) -> Self {
+        let of_step = |&step: &Hop| Self {
             last: (numbers[step.1 as usize], step),
             backward: (u32::from(links.value(step.1) < step.0), step),
         };
@@ -40,14 +40,14 @@ impl Clues {
     }
 
     /// The suspect of a whole cycle, and whether it is the only link that runs against the order.
-    pub fn suspect(self) -> (PathStep, bool) {
+    pub fn suspect(self) -> (Hop, bool) {
         if self.backward.0 == 1 { (self.backward.1, true) } else { (self.last.1, false) }
     }
 }
 
 /// Steps of which each leads to the next. It is never empty, and is known by its first vertex.
 struct Leg {
-    steps: Vec<PathStep>,
+    steps: Vec<Hop>,
     /// The clues of all steps, unless one has changed since they were read.
     clues: Option<Clues>,
 }
@@ -137,7 +137,7 @@ impl<'s> CycleSearch<'s> {
     /// Cuts the suspect of the cycle from `start` to the end of the path, and returns its number.
     fn cut_cycle(&mut self, start: u32) -> u32 {
         let (first, index) = self.locate(start);
-        let mut read = |steps: &[PathStep]| {
+        let mut read = |steps: &[Hop]| {
             self.work += steps.len();
             Clues::of(steps, self.links, self.numbers)
         };

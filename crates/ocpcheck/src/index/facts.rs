@@ -120,7 +120,7 @@ pub(crate) struct Definition {
 
 /// The fact that a member of a record names an id.
 #[derive(Clone, Copy)]
-pub(crate) struct Reference {
+pub(crate) struct NotedReference {
     pub record: u32,
     pub id: Mention,
     pub namespace: Namespace,
@@ -179,9 +179,9 @@ pub(crate) struct IdFacts {
     /// The position of each record, as if the input started with the batch. It is empty until one is needed.
     pub positions: Vec<Position>,
     /// The references into a closed namespace that name nothing.
-    pub dangling: Vec<Reference>,
+    pub dangling: Vec<NotedReference>,
     pub(super) definitions: Vec<Definition>,
-    pub references: Vec<Reference>,
+    pub references: Vec<NotedReference>,
     pub(super) referenced_namespaces: Kinds,
     pub(super) stated_kinds: Kinds,
     pub(super) expected_kinds: Kinds,
@@ -274,7 +274,7 @@ impl IdFacts {
         }
         let id = self.mentions.add(namespace, id, true);
         self.referenced_namespaces.insert(namespace as usize);
-        self.references.push(Reference { record: self.record, id, namespace, member, item });
+        self.references.push(NotedReference { record: self.record, id, namespace, member, item });
         id
     }
 

@@ -1,6 +1,6 @@
 //! The tables of ids, which all threads share. They are sharded by hash, so threads seldom meet.
 
-use super::facts::{LookUp, Reference};
+use super::facts::{LookUp, NotedReference};
 use super::mentions::Mentions;
 use super::sites::{Encoder, Noted};
 use super::table::Table;
@@ -319,7 +319,7 @@ impl IdFacts {
         }
 
         let mut forward = Encoder::new(ids, definitions, positions, &mut numbered.forward);
-        for &Reference { record, id, member, item, namespace } in
+        for &NotedReference { record, id, member, item, namespace } in
             if numbered.awaited.is_empty() { &[] } else { &references[..] }
         {
             if is_open[namespace as usize] {
@@ -327,7 +327,7 @@ impl IdFacts {
             }
         }
         if any_dangles {
-            let is_dangling = |it: &&Reference| dangles(it.namespace, id_of(it.id)) == Some(true);
+            let is_dangling = |it: &&NotedReference| dangles(it.namespace, id_of(it.id)) == Some(true);
             dangling.reserve(references.len());
             dangling.extend(references.iter().filter(is_dangling));
         }

@@ -19,7 +19,7 @@ mod suspects;
 mod table;
 
 pub(crate) use adjacency::{Adjacency, Cycle};
-pub(crate) use facts::{Definition, IdFacts, LINK_KINDS, Link, LinkKind, Phase, Reference, Row};
+pub(crate) use facts::{Definition, IdFacts, LINK_KINDS, Link, LinkKind, NotedReference, Phase, Row};
 pub(crate) use ids::{Ids, SpareTables};
 pub(crate) use mentions::{Id, Mention, Namespace};
 pub(crate) use resolved::{Expected, Placed, Resolved};

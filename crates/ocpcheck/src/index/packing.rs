@@ -2,10 +2,10 @@
 
 use super::facts::Expectation;
 use super::mentions::Mentioned;
-use super::{Definition, Id, IdFacts, Mention, Namespace, Reference};
+use super::{Definition, Id, IdFacts, Mention, Namespace, NotedReference};
 use crate::halt::{Halt, Result};
 use crate::json::Position;
-use crate::spill::{Cursor, Pack, Unpacker};
+use crate::spill::{Pack, SpoolReader, Unpacker};
 use strum::{EnumCount, VariantArray};
 
 /// A mention's shard and namespace are packed in one byte, so there can be no more shards than this.
@@ -67,7 +67,7 @@ fn unpack_all<T, const N: usize>(items: &mut Vec<T>, packed: &mut Unpacker<'_>, 
 pub(super) fn unpack_ids(
     facts: &mut IdFacts,
     mut packed: Unpacker<'_>,
-    numbers: &mut [Cursor<'_>],
+    numbers: &mut [SpoolReader<'_>],
     join: impl Fn(usize, u32) -> Id,
 ) -> Result<()> {
     let routes = packed.bytes();
@@ -93,7 +93,7 @@ pub(super) fn unpack_rest(facts: &mut IdFacts, with_references: bool) {
     unpack_all(&mut facts.definitions, packed, |record, [id]| Definition { record, id: Mention(id) });
     let mut references = Unpacker(packed.bytes());
     if with_references {
-        unpack_all(&mut facts.references, &mut references, |record, [id, member, item]| Reference {
+        unpack_all(&mut facts.references, &mut references, |record, [id, member, item]| NotedReference {
             record,
             id: Mention(id),
             namespace: facts.mentions.namespace(Mention(id)),

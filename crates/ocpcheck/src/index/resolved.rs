@@ -35,13 +35,13 @@ impl Row {
 }
 
 /// The links of a spool that `select` keeps, with the key that it gives them.
-struct Selection<'s, F> {
+struct SelectedLinks<'s, F> {
     spool: &'s Spool,
     store: &'s Store,
     select: F,
 }
 
-impl<F: Fn(u32, u32) -> Option<u32>> Pairs for Selection<'_, F> {
+impl<F: Fn(u32, u32) -> Option<u32>> Pairs for SelectedLinks<'_, F> {
     #[inline]
     fn each(&self, mut visit: impl FnMut(u32, u32)) -> Result<()> {
         self.spool.read(self.store, |block| {
@@ -187,7 +187,7 @@ impl<'i> Resolved<'i> {
     /// Calls `each` with every link `L` that is stated, in document order, whether or not its subject is defined.
     pub fn each_stated<L: Link<End = Id>>(&self, mut each: impl FnMut(L)) -> Result<()> {
         let (spool, store) = (&self.index.links[L::KIND.number], self.index.store);
-        let all = Selection { spool, store, select: |subject, _| Some(subject) };
+        let all = SelectedLinks { spool, store, select: |subject, _| Some(subject) };
         all.each(|subject, object| each(L::from_ends([subject, object].map(Id))))
     }
 
@@ -269,7 +269,7 @@ impl<'i> Resolved<'i> {
                 |key, _| (key & mask == part && self.is_defined(stated.subject, Id(key))).then(|| key >> shift);
             let keys = keys.div_ceil(parts as usize);
             let admit = |pairs| self.fit(Adjacency::bytes(keys, pairs), "the links of one id");
-            let mut adjacency = Adjacency::new(keys, &Selection { spool, store, select }, admit)?;
+            let mut adjacency = Adjacency::new(keys, &SelectedLinks { spool, store, select }, admit)?;
             stated.row.arrange(&mut adjacency, store)?;
             expected.read(store, |site, Noted { member, numbers }| match numbers[0] & mask == part {
                 true => each(site, member, L::from_ends(numbers.map(Id)), Stated(adjacency.row(numbers[0] >> shift))),
@@ -286,7 +286,11 @@ impl<'i> Resolved<'i> {
 
     /// Every link `L` that is stated, in document order.
     fn all<L: Link>(&self) -> impl Pairs {
-        Selection { spool: &self.index.links[L::KIND.number], store: self.index.store, select: |from, _| Some(from) }
+        SelectedLinks {
+            spool: &self.index.links[L::KIND.number],
+            store: self.index.store,
+            select: |from, _| Some(from),
+        }
     }
 
     fn reserve_for_cycles(&self, bytes: usize) -> Result<()> {
@@ -301,7 +305,7 @@ impl<'i> Resolved<'i> {
             return Ok(None);
         }
         let select = |from, to| (defined.contains(from as usize) && defined.contains(to as usize)).then_some(from);
-        let links = Selection { spool: &self.index.links[L::KIND.number], store, select };
+        let links = SelectedLinks { spool: &self.index.links[L::KIND.number], store, select };
         self.reserve_for_cycles(Adjacency::bytes(keys, pairs) + Knots::bytes(keys, pairs))?;
         let mut adjacency = Adjacency::new(keys, &links, |_| Ok(()))?;
         L::KIND.row.arrange(&mut adjacency, store)?;

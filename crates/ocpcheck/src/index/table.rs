@@ -43,14 +43,14 @@ fn prefetch<T>(address: *const T) {
 
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(64))]
-pub(super) struct Bucket {
+pub(super) struct SlotLine {
     /// A byte of the hash for each slot, or zero if it is free. The last byte is the number of slots in use.
     tags: [u8; 16],
     /// For each slot, its chunk's index times [`CHUNK`], plus its entry's place in that.
     places: [u32; SLOTS],
 }
 
-impl Bucket {
+impl SlotLine {
     #[inline(always)]
     fn used(&self) -> usize {
         usize::from(self.tags[15])
@@ -112,7 +112,7 @@ fn texts(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 #[derive(Default)]
 pub(super) struct Table {
     /// No bucket, or a power of two of them. An id that finds its bucket full goes to the next.
-    buckets: Vec<Bucket>,
+    buckets: Vec<SlotLine>,
     chunks: Vec<Chunk>,
     len: u32,
     /// The capacity of all chunks.
@@ -129,7 +129,7 @@ impl Table {
         match &mut self.chunks[..] {
             _ if self.len == 0 => {}
             [only] if only.bytes.capacity() <= KIB => {
-                self.buckets.fill(Bucket::default());
+                self.buckets.fill(SlotLine::default());
                 only.bytes.clear();
                 self.len = 0;
             }
@@ -149,13 +149,13 @@ impl Table {
 
     /// The bucket at which a look-up begins, which starts to load.
     #[inline(always)]
-    pub fn first_bucket(&self, hash: u64) -> Option<&Bucket> {
+    pub fn first_bucket(&self, hash: u64) -> Option<&SlotLine> {
         self.buckets.get(self.home(hash)).inspect(|&bucket| prefetch(bucket))
     }
 
     /// The entry of that bucket which most likely has this hash, and which starts to load.
     #[inline(always)]
-    pub fn likeliest(&self, bucket: &Bucket, hash: u64) -> Option<Candidate<'_>> {
+    pub fn likeliest(&self, bucket: &SlotLine, hash: u64) -> Option<Candidate<'_>> {
         let candidate = self.candidate(*bucket.places.get(bucket.candidates(hash).trailing_zeros() as usize)?)?;
         // An entry of the usual length may reach into the next cache line.
         [0, 28].into_iter().for_each(|ahead| prefetch(candidate.bytes.as_ptr().wrapping_add(ahead)));
@@ -238,7 +238,7 @@ impl Table {
     #[inline(never)]
     fn rehash(&mut self, hasher: &RandomState) {
         self.buckets = Vec::new();
-        self.buckets = vec![Bucket::default(); (self.len as usize / MAX_LOAD + 1).next_power_of_two()];
+        self.buckets = vec![SlotLine::default(); (self.len as usize / MAX_LOAD + 1).next_power_of_two()];
         let chunks = std::mem::take(&mut self.chunks);
         for (index, chunk) in chunks.iter().enumerate() {
             let mut place = index * CHUNK;
@@ -277,7 +277,7 @@ pub(super) struct Stored {
 impl Stored {
     /// The most memory that the table takes once it is loaded.
     pub fn bytes(&self) -> usize {
-        self.entries.len() + 2 * size_of::<Bucket>() * (self.len as usize / MAX_LOAD + 1)
+        self.entries.len() + 2 * size_of::<SlotLine>() * (self.len as usize / MAX_LOAD + 1)
     }
 
     fn chunk(&self, index: usize, store: &Store) -> Result<Chunk> {

@@ -44,8 +44,7 @@ impl JournalInput<'_> {
                 then(FirstPass::new(input, contents, budget))
             }
             JournalInput::Followed(file, mut wait) => {
-                let growth = Growth::new(file, &mut wait as Wait<'_>, &following);
-                let mut growth = growth.cancelled_by(&setup.options.cancel);
+                let mut growth = Growth::new(file, &mut wait as Wait<'_>, &following, &setup.options.cancel);
                 let pass = FirstPass::new(Input::stream(&mut growth), contents, budget);
                 then(FirstPass { following: Some(&following), ..pass })
             }

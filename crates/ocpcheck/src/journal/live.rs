@@ -17,7 +17,6 @@ use crate::pipeline::{Document, Setup, Shared, Tools};
 use crate::reader::{Input, Items, MEMORY_PER_BYTE, MEMORY_PER_TOKEN, Reader, Trust, unexpected};
 use crate::rewrite::{Rereadable, Span};
 use crate::rules::{Facts, List, Member, Reference};
-use crate::schema::Version;
 use std::io::Read;
 use strum::{EnumCount, VariantArray};
 
@@ -142,8 +141,9 @@ impl<'l> Live<'l> {
             }
             Part::Opening(_) | Part::Version(_) | Part::Run { .. } => {}
             Part::Member(known) => {
-                let may_be_0_4 = contents.version.flatten().is_none_or(|version| version >= Version::V0_4);
-                let known = known.or_else(|| Member::named_from_0_4(text?).filter(|_| may_be_0_4));
+                let may_have =
+                    |member: &Member| contents.version.flatten().is_none_or(|it| member.versions().contains(it));
+                let known = known.or_else(|| Member::in_any_version(text?).filter(may_have));
                 self.member(known, span, bytes.map(|it| &it[..span.length as usize]))?;
             }
         }

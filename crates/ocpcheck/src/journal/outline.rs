@@ -284,7 +284,7 @@ impl LineKeys {
             b"ext" | b"producer" | b"flow" => self.has_shared_member = true,
             _ => self.has_document_member |= known.is_some(),
         }
-        let Some(member) = known.or_else(|| Member::named_from_0_4(key)) else { return true };
+        let Some(member) = known.or_else(|| Member::in_any_version(key)) else { return true };
         let is_new = !self.members.has(member);
         self.members.add(member);
         is_new

@@ -94,7 +94,8 @@ impl Commit<'_> {
             while let Some((_, late)) = late.next_if(|late| late.0 == index) {
                 document.report_late(late, list, raw, place);
             }
-            while let Some(&index::Reference { id, member, item, .. }) = dangling.next_if(|it| it.record == index) {
+            while let Some(&index::NotedReference { id, member, item, .. }) = dangling.next_if(|it| it.record == index)
+            {
                 let id = facts.ids.mentions.text(id);
                 let ids = Some((ids, &document.lists));
                 Reference::numbered(member).report_dangling(place, item, id, ids, &mut document.findings);

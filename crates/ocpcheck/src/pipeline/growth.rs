@@ -32,6 +32,7 @@ pub enum Next {
 
 pub(crate) type Wait<'w> = &'w mut dyn FnMut(Reached) -> io::Result<Next>;
 
+/// A followed file as a reader, which waits at the file's end.
 pub(crate) struct Growth<'g, 'w> {
     file: &'g File,
     wait: Wait<'w>,
@@ -41,17 +42,13 @@ pub(crate) struct Growth<'g, 'w> {
     /// How many bytes have been read, and their digest.
     length: u64,
     digest: Sha256,
-    cancel: Cancel,
+    /// Cuts short the second reading at the end.
+    cancel: &'g Cancel,
 }
 
 impl<'g, 'w> Growth<'g, 'w> {
-    pub fn new(file: &'g File, wait: Wait<'w>, following: &'g Following) -> Self {
-        Self { file, wait, following, unread: None, length: 0, digest: Sha256::new(), cancel: Cancel::default() }
-    }
-
-    /// Lets a cancellation cut short the second reading at the end.
-    pub fn cancelled_by(self, cancel: &Cancel) -> Self {
-        Self { cancel: cancel.clone(), ..self }
+    pub fn new(file: &'g File, wait: Wait<'w>, following: &'g Following, cancel: &'g Cancel) -> Self {
+        Self { file, wait, following, unread: None, length: 0, digest: Sha256::new(), cancel }
     }
 
     /// Fails unless the file still has the bytes that were read up to `end`. A producer may have gone back to patch

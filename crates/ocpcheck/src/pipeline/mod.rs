@@ -61,12 +61,8 @@ pub(crate) fn watch_bytes(setup: &Setup, mut json: &[u8], watcher: Watcher<'_>) 
 
 pub(crate) fn follow(setup: &Setup, file: &File, wait: Wait<'_>, watcher: Watcher<'_>) -> Report {
     let following = Following::default();
-    start(
-        setup,
-        Input::stream(&mut Growth::new(file, wait, &following).cancelled_by(&setup.options.cancel)),
-        Some(watcher),
-        InputKind::Followed(&following),
-    )
+    let mut growth = Growth::new(file, wait, &following, &setup.options.cancel);
+    start(setup, Input::stream(&mut growth), Some(watcher), InputKind::Followed(&following))
 }
 
 fn start<'r>(setup: &'r Setup, input: Input<'r>, watcher: Option<Watcher<'_>>, kind: InputKind<'r>) -> Report {

@@ -5,7 +5,7 @@ use crate::halt::Result;
 use crate::json::Position;
 use crate::json::token::is_space;
 use crate::limits::{BATCH, KIB};
-use crate::spill::{Cursor, Pack, Spool, Store};
+use crate::spill::{Pack, Spool, SpoolReader, Store};
 use std::ops::Range;
 
 /// The bytes around a record are read in pieces of this size.
@@ -30,7 +30,7 @@ impl Cuts {
         open.map_or(Ok(()), each)
     }
 
-    fn next(cursor: &mut Cursor<'_>) -> Result<Option<Range<u64>>> {
+    fn next(cursor: &mut SpoolReader<'_>) -> Result<Option<Range<u64>>> {
         cursor.next(|packed| packed.number()..packed.number())
     }
 }

@@ -3,7 +3,7 @@
 //! The salvage notes where each record stands, so leaving some out takes no more parsing than the checks do.
 
 use super::cuts::{Cutter, Spacing, remainder};
-use super::output::Output;
+use super::output::ResultWriter;
 use super::rejects::{Rejected, Rejects};
 use super::splice::{Rereadable, Splice};
 use super::{Salvaged, Selection};
@@ -74,7 +74,7 @@ impl Draft {
         selection: &Selection<'_>,
         salvaged: &mut Salvaged,
         rejects: &mut Rejects<'_>,
-        output: &mut Output<'_>,
+        output: &mut ResultWriter<'_>,
     ) -> Result<()> {
         let rest = self.without(selection, Some((salvaged, rejects)))?;
         rejects.flush()?;

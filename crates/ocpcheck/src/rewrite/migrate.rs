@@ -1,6 +1,6 @@
 //! Copies a document, with the few changes that bring it to a later version.
 
-use super::output::Output;
+use super::output::ResultWriter;
 use super::splice::Rereadable;
 use super::{HELD_SHARE, Rewriter};
 use crate::halt::{Halt, Result};
@@ -50,7 +50,7 @@ impl Addition {
 
     /// Writes the member if the migration calls for it. With `is_spaced`, a space follows each comma and colon.
     #[inline]
-    fn write(self, raise: Raise, is_spaced: bool, output: &mut Output<'_>) -> Result<()> {
+    fn write(self, raise: Raise, is_spaced: bool, output: &mut ResultWriter<'_>) -> Result<()> {
         let (space, from) = (if is_spaced { " " } else { "" }, raise.from);
         let note = || format!(r#""{NOTE}":{space}{{"from":{space}"{from}"}}"#);
         let member = match self {
@@ -88,7 +88,7 @@ struct Migration<'m, 'o> {
     reader: Reader<'m>,
     /// The longest value that may be held.
     room: usize,
-    output: &'m mut Output<'o>,
+    output: &'m mut ResultWriter<'o>,
     target: Version,
     /// Says which additions are made. It is known once `ocp` is read, unless the version was foreseen.
     raise: Option<Raise>,
@@ -112,7 +112,7 @@ pub(super) fn run(
     rewriter: &Rewriter,
     reader: &mut dyn Read,
     foreseen: Option<Version>,
-    output: &mut Output<'_>,
+    output: &mut ResultWriter<'_>,
 ) -> Result<Option<(Version, Position)>> {
     let mut migration = Migration {
         reader: rewriter.reader(reader, Trust::Blind),

@@ -20,7 +20,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-// Each rewrite is a function that writes bytes to an `Output`, and is run by `Rewriter::write`.
+// Each rewrite is a function that writes bytes to a `ResultWriter`, and is run by `Rewriter::write`.
 
 mod cuts;
 mod draft;
@@ -50,7 +50,7 @@ use crate::machine;
 use crate::pipeline;
 use crate::reader::{Input, Reader, Trust};
 use crate::{Code, Options, Report, Validator, Version};
-use output::{Keep, Output};
+use output::{Keep, ResultWriter};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::sync::Arc;
@@ -186,9 +186,9 @@ impl Rewriter {
         validator: &Arc<Validator>,
         writer: &mut dyn Write,
         keep: Keep,
-        produce: impl FnOnce(&mut Output<'_>) -> Result<T>,
+        produce: impl FnOnce(&mut ResultWriter<'_>) -> Result<T>,
     ) -> io::Result<(Outcome, Option<T>)> {
-        let mut output = Output::new(validator, self.threads, writer, keep);
+        let mut output = ResultWriter::new(validator, self.threads, writer, keep);
         let value = match produce(&mut output).map_err(|halt| *halt) {
             Ok(value) => Some(value),
             Err(Halt::Write(error)) => return Err(error),
@@ -214,7 +214,7 @@ impl Rewriter {
     }
 
     /// Gives up the `output` for a `halt`. The report on a fault of the JSON says how far the reader had come.
-    fn stop(&self, halt: Box<Halt>, Reader { feed, .. }: &Reader<'_>, output: &mut Output<'_>) -> Box<Halt> {
+    fn stop(&self, halt: Box<Halt>, Reader { feed, .. }: &Reader<'_>, output: &mut ResultWriter<'_>) -> Box<Halt> {
         let Halt::Json(_) = *halt else { return halt };
         output.refuse(pipeline::refused(self.validator.setup(), *halt, feed.framer.frontier(), feed.input.error()))
     }

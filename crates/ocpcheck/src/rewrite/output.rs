@@ -21,7 +21,7 @@ pub(super) enum Keep {
     Always,
 }
 
-pub(super) struct Output<'o> {
+pub(super) struct ResultWriter<'o> {
     validator: &'o Arc<Validator>,
     /// How many threads may work at a time, the producer's included.
     threads: usize,
@@ -87,7 +87,7 @@ impl Checker {
     }
 }
 
-impl<'o> Output<'o> {
+impl<'o> ResultWriter<'o> {
     pub fn new(validator: &'o Arc<Validator>, threads: usize, writer: &'o mut dyn Write, keep: Keep) -> Self {
         Self { validator, threads, writer: Some(writer), keep, chunk: Vec::new(), checker: None, verdict: None }
     }
@@ -167,7 +167,7 @@ impl<'o> Output<'o> {
     }
 }
 
-impl Drop for Output<'_> {
+impl Drop for ResultWriter<'_> {
     /// The checker's memory is free by the time that the rewrite returns.
     fn drop(&mut self) {
         drop(self.checker.take().map(Checker::join));

@@ -1,7 +1,7 @@
 //! Copies the whole records and members of a document, and makes up the commas and brackets that were lost with the rest.
 
 use super::draft::Draft;
-use super::output::{Keep, Output};
+use super::output::{Keep, ResultWriter};
 use super::rejects::Rejects;
 use super::{Header, Loss, Outcome, Rewriter, SalvageRequest, Salvaged, Selection};
 use crate::halt::{Halt, Result};
@@ -35,7 +35,7 @@ enum Kept {
 
 /// Where a salvaged document goes. While records may still be left out, the `output` only checks it.
 struct Out<'s, 'o> {
-    output: &'s mut Output<'o>,
+    output: &'s mut ResultWriter<'o>,
     draft: Option<&'s mut Draft>,
     /// How many bytes have been written.
     length: u64,
@@ -88,7 +88,7 @@ pub(super) fn run(
     let (setup, _lease) = how.setup(rewriter.validator.options());
     let rewriter = Rewriter { validator: Arc::new(Validator::with_setup(setup)), ..rewriter.clone() };
     let (validator, mut rejects) = (&rewriter.validator, Rejects::new(rejects));
-    let mut copy = |output: &mut Output<'_>, draft: Option<&mut Draft>| {
+    let mut copy = |output: &mut ResultWriter<'_>, draft: Option<&mut Draft>| {
         Salvaging::new(&rewriter, reader, &how.header, Out { output, draft, length: 0 }, &mut rejects).copy()
     };
     let (outcome, salvaged) = if how.leaves_out_records() {

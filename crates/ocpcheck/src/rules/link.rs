@@ -5,7 +5,7 @@ use strum::EnumCount;
 
 /// Gives each kind its number.
 #[derive(EnumCount)]
-pub(super) enum Kinds {
+pub(super) enum KindNumber {
     Dependency,
     Parent,
     RanAt,
@@ -17,7 +17,7 @@ pub(super) enum Kinds {
     Takes,
 }
 
-const _: () = assert!(Kinds::COUNT <= LINK_KINDS);
+const _: () = assert!(KindNumber::COUNT <= LINK_KINDS);
 
 /// Gets a number for a name that is no record's id. Being only mentioned, it cannot be taken for one. It stands among
 /// the artifacts' ids because no search for cycles, whose memory grows with the numbers, runs over those.
@@ -40,7 +40,7 @@ macro_rules! define_link {
             type End = End;
 
             const KIND: $crate::index::LinkKind = $crate::index::LinkKind {
-                number: $crate::rules::link::Kinds::$name as usize,
+                number: $crate::rules::link::KindNumber::$name as usize,
                 subject: $crate::index::Namespace::$namespace,
                 row: $crate::index::Row::$row,
             };

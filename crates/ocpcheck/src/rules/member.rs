@@ -49,11 +49,6 @@ impl Member {
             .filter(|member| matches!(member, Member::List(_)) || member.versions() == Versions::ALL)
     }
 
-    /// `kind` or `flow`. Below 0.4 these are unknown members: of any size, and harmless if repeated.
-    pub fn named_from_0_4(key: &[u8]) -> Option<Self> {
-        Self::in_any_version(key).filter(|_| Self::named(key).is_none())
-    }
-
     pub fn name(self) -> &'static str {
         self.field().name
     }

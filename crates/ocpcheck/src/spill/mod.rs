@@ -16,5 +16,5 @@ pub(crate) use byte_log::{ByteLog, read_in_pieces};
 pub use names::NameSorter;
 pub(crate) use packed::{Pack, Unpacker};
 pub(crate) use sort::{Sortable, Sorter, merge};
-pub(crate) use spool::{Bookmark, Cursor, Spool};
+pub(crate) use spool::{Spool, SpoolBookmark, SpoolReader};
 pub(crate) use store::{Block, Store};

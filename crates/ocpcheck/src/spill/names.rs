@@ -1,6 +1,6 @@
 //! Sorts the names in a folder, however many there are.
 
-use super::{Bookmark, Pack, Sortable, Sorter, Spool, WaitingBytes};
+use super::{Pack, Sortable, Sorter, Spool, SpoolBookmark, WaitingBytes};
 use crate::halt::Result;
 use std::cmp::Reverse;
 use std::io;
@@ -18,7 +18,7 @@ pub struct NameSorter {
     has_spilled: bool,
     /// All names in order, if they did not fit in memory.
     merged: Spool,
-    next: Bookmark,
+    next: SpoolBookmark,
     /// Has the store of the runs, and words its errors.
     waiting: WaitingBytes,
 }

@@ -1,6 +1,6 @@
 //! The one external merge sort. Entries are sorted in memory, written to sorted runs, and merged as they are read.
 
-use super::{Cursor, Pack, Spool, Store, Unpacker};
+use super::{Pack, Spool, SpoolReader, Store, Unpacker};
 use crate::halt::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -107,7 +107,7 @@ pub(crate) fn merge<'s, T: Sortable>(
     in_memory: &'s [T],
     store: &'s Store,
 ) -> impl Iterator<Item = Result<T>> {
-    let mut cursors: Vec<Cursor<'s>> = runs.into_iter().map(|run| run.cursor(store)).collect();
+    let mut cursors: Vec<SpoolReader<'s>> = runs.into_iter().map(|run| run.cursor(store)).collect();
     let (mut unopened, mut in_memory) = (0..cursors.len() + 1, in_memory.iter());
     let mut next_of = move |source: usize| match cursors.get_mut(source) {
         Some(cursor) => cursor.next(T::unpack),

@@ -78,11 +78,11 @@ impl Spool {
     #[inline]
     pub fn next<T>(
         &self,
-        bookmark: &mut Bookmark,
+        bookmark: &mut SpoolBookmark,
         store: &Store,
         unpack: impl FnOnce(&mut Unpacker<'_>) -> T,
     ) -> Result<Option<T>> {
-        let Bookmark { block, bytes, at } = bookmark;
+        let SpoolBookmark { block, bytes, at } = bookmark;
         if *at == bytes.len() {
             if self.blocks.get(*block).is_some_and(|block| block.len() == *at) {
                 (*block, *at) = (*block + 1, 0);
@@ -98,14 +98,14 @@ impl Spool {
         Ok(entry)
     }
 
-    pub fn cursor<'s>(&'s self, store: &'s Store) -> Cursor<'s> {
-        Cursor(self, store, Bookmark::default())
+    pub fn cursor<'s>(&'s self, store: &'s Store) -> SpoolReader<'s> {
+        SpoolReader(self, store, SpoolBookmark::default())
     }
 }
 
 /// How far a spool has been read. It stays true while entries are appended, since the tail becomes the next block.
 #[derive(Default)]
-pub(crate) struct Bookmark {
+pub(crate) struct SpoolBookmark {
     /// The index of a block, or of the tail; its bytes; and the offset of the next entry in them.
     block: usize,
     bytes: Vec<u8>,
@@ -113,9 +113,9 @@ pub(crate) struct Bookmark {
 }
 
 /// Reads a spool entry by entry.
-pub(crate) struct Cursor<'s>(&'s Spool, &'s Store, Bookmark);
+pub(crate) struct SpoolReader<'s>(&'s Spool, &'s Store, SpoolBookmark);
 
-impl Cursor<'_> {
+impl SpoolReader<'_> {
     /// The next entry, if there is one. `unpack` must consume exactly one.
     #[inline]
     pub fn next<T>(&mut self, unpack: impl FnOnce(&mut Unpacker<'_>) -> T) -> Result<Option<T>> {

@@ -5,7 +5,7 @@ use super::steps::{
     BRACKET, HAS_NOTED_KEYS, IS_DOUBTFUL, IS_PLAIN, KEY, LANES, LONGEST_STEP, NO_CONTAINER, NO_STEP, OTHERS,
 };
 use super::steps::{
-    Container, ContainerId, Contents, Hole, Literal, Point, Step, StepId, accepts_any_amount, is_kept, is_recurring,
+    Container, ContainerId, Hole, Interior, Literal, Point, Step, StepId, accepts_any_amount, is_kept, is_recurring,
     main_type,
 };
 use super::values::Values;
@@ -36,7 +36,7 @@ impl Templates {
             return root;
         }
         self.roots.push((shape, self.containers.len() as ContainerId));
-        self.containers.push(Container::new(Contents::Members(shape)));
+        self.containers.push(Container::new(Interior::Members(shape)));
         self.containers.len() as ContainerId - 1
     }
 
@@ -82,7 +82,7 @@ impl Templates {
                 cursor.at = token::skip_space(bytes, colon + 1);
                 (bytes.get(colon) == Some(&b':') && cursor.at < bytes.len()).then_some(OTHERS)?
             }
-            Contents::Members(shape) => match cursor.next_member()?.map(|key| (key, key.text())) {
+            Interior::Members(shape) => match cursor.next_member()?.map(|key| (key, key.text())) {
                 None => BRACKET,
                 Some((_, text)) if let Some(slot) = shape.find(&text) => slot.0 as u8,
                 Some((key, text)) => {
@@ -95,8 +95,8 @@ impl Templates {
                 }
             },
             _ if !cursor.next_item()? => BRACKET,
-            Contents::Items { .. } => OTHERS,
-            Contents::Pair(_) => [BRACKET, 0].iter().position(|&previous| previous == from.slot)? as u8,
+            Interior::Items { .. } => OTHERS,
+            Interior::Pair(_) => [BRACKET, 0].iter().position(|&previous| previous == from.slot)? as u8,
         };
         let value = cursor.at - usize::from(slot == BRACKET);
         if let Some(step) = self.add_step(stuck.step, slot, &bytes[at..], value - at) {
@@ -174,7 +174,7 @@ impl Templates {
     /// The bits that a value at this slot adds to its container's. `fixed` is its spelling, if it has only one.
     fn bits(&self, container: ContainerId, slot: u8, fixed: Option<&[u8]>) -> u64 {
         let may_apply = match self.containers[usize::from(container)].contents {
-            Contents::Members(Shape { conditional: Some((_, conditional)), .. }) => {
+            Interior::Members(Shape { conditional: Some((_, conditional)), .. }) => {
                 conditional.subject().0 == usize::from(slot)
                     && fixed.is_none_or(|bytes| conditional.applies(Raw { bytes, has_escapes: false }))
             }
@@ -202,16 +202,16 @@ impl Templates {
             (b'0'..=b'9', Type::Integer { min: min @ ..=1 }) => number(b'0' + min as u8, false),
             (b'0'..=b'9', of) if accepts_any_amount(&of) => number(b'0', true),
             (b'0'..=b'9', _) => number(u8::MAX, false),
-            (b'{', Type::Object(shape)) if is_recurring(Contents::Members(shape)) => {
-                Hole::Recurring { inner: self.inner(container, slot, Contents::Members(shape)) }
+            (b'{', Type::Object(shape)) if is_recurring(Interior::Members(shape)) => {
+                Hole::Recurring { inner: self.inner(container, slot, Interior::Members(shape)) }
             }
-            (b'{', Type::Object(shape)) if can_nest => open(Contents::Members(shape)),
+            (b'{', Type::Object(shape)) if can_nest => open(Interior::Members(shape)),
             (b'[', Type::Array { items, min: min @ ..=1, unique: false }) if can_nest => {
-                open(Contents::Items { of: items, is_needed: min == 1 })
+                open(Interior::Items { of: items, is_needed: min == 1 })
             }
-            (b'[', Type::Pair(items)) if can_nest => open(Contents::Pair(items)),
+            (b'[', Type::Pair(items)) if can_nest => open(Interior::Pair(items)),
             (b'{', Type::Opaque) => {
-                Hole::Open { inner: self.inner(container, slot, Contents::Members(&NO_FIELDS)), first: NO_STEP }
+                Hole::Open { inner: self.inner(container, slot, Interior::Members(&NO_FIELDS)), first: NO_STEP }
             }
             (b'"' | b'-' | b'{' | b'[', _) => Hole::Other,
             _ => return None,
@@ -219,7 +219,7 @@ impl Templates {
     }
 
     /// The container at a slot of another.
-    fn inner(&mut self, parent: ContainerId, slot: u8, contents: Contents) -> ContainerId {
+    fn inner(&mut self, parent: ContainerId, slot: u8, contents: Interior) -> ContainerId {
         let id = self.containers.len() as ContainerId;
         let outer = &mut self.containers[usize::from(parent)];
         if outer.inner[usize::from(slot)] != NO_CONTAINER {

@@ -1,7 +1,7 @@
 //! Follows steps through a record. This is the hottest loop of a check, so it calls nothing: at all that is rare it
 //! stops, and its state then fits in registers.
 
-use super::steps::{Container, ContainerId, Contents, Hole, LANES, LONGEST_STEP, Literal, Step, StepId};
+use super::steps::{Container, ContainerId, Hole, Interior, LANES, LONGEST_STEP, Literal, Step, StepId};
 use crate::json::token::{digit_bits, stops};
 use crate::schema::{Shape, Versions, Within};
 use fearless_simd::prelude::*;
@@ -102,7 +102,7 @@ impl Templates {
                 Hole::OtherKey => {
                     let length = plain_text(simd, value, bytes, after, 0, u16::MAX).filter(|_| !self.is_strict);
                     match (length.and_then(|length| bytes.get(after..after + length)), container.contents) {
-                        (Some(key), Contents::Members(shape)) if is_other_key(shape, key) => {
+                        (Some(key), Interior::Members(shape)) if is_other_key(shape, key) => {
                             (after, after + key.len() + 1)
                         }
                         _ => {
@@ -168,10 +168,10 @@ pub(super) fn ahead<const N: usize>(bytes: &[u8], at: usize) -> Option<&[u8; N]>
 }
 
 /// The bytes that follow a step's text.
-type Value = [u8; 2 * LANES];
+type ValueBytes = [u8; 2 * LANES];
 
 #[inline(always)]
-fn vector<S: Simd>(simd: S, bytes: &Value) -> i8x32<S> {
+fn vector<S: Simd>(simd: S, bytes: &ValueBytes) -> i8x32<S> {
     u8x32::load_array_ref(simd, &bytes.as_chunks().0[0]).bitcast()
 }
 
@@ -179,7 +179,7 @@ fn vector<S: Simd>(simd: S, bytes: &Value) -> i8x32<S> {
 #[inline(always)]
 fn plain_text<'b, S: Simd>(
     simd: S,
-    mut text: &'b Value,
+    mut text: &'b ValueBytes,
     bytes: &'b [u8],
     at: usize,
     min: u8,
@@ -200,7 +200,7 @@ fn plain_text<'b, S: Simd>(
 
 /// The length of a number that has no sign and no exponent.
 #[inline(always)]
-fn plain_number<S: Simd>(simd: S, number: &Value, may_have_fraction: bool) -> Option<u32> {
+fn plain_number<S: Simd>(simd: S, number: &ValueBytes, may_have_fraction: bool) -> Option<u32> {
     let digits = digit_bits(vector(simd, number));
     let mut length = digits.trailing_ones();
     if !(1..=if number[0] == b'0' { 1 } else { LONGEST_INTEGER }).contains(&length) {

@@ -24,7 +24,7 @@ use matching::{Progress, Stop, Templates};
 use std::convert::Infallible;
 use std::ops::Range;
 use steps::{
-    Container, ContainerId, Contents, HAS_NOTED_KEYS, Hole, IS_FAULTY, IS_PLAIN, NO_STEP, OTHERS, Point, Step, StepId,
+    Container, ContainerId, HAS_NOTED_KEYS, Hole, IS_FAULTY, IS_PLAIN, Interior, NO_STEP, OTHERS, Point, Step, StepId,
 };
 use values::{LONGEST_UNSURE, Values};
 
@@ -189,7 +189,7 @@ impl Scanner {
             self.values.close_keys(container.noted_keys)?;
         }
         let breaks_conditional = match container.contents {
-            Contents::Members(Shape { conditional: Some((_, conditional)), .. }) => {
+            Interior::Members(Shape { conditional: Some((_, conditional)), .. }) => {
                 conditional.breaches(&Scanned::new(containers, container, bytes)).next().is_some()
             }
             _ => false,

@@ -1,6 +1,6 @@
 //! A record that the scanner has accepted, as the record rules and the walker see it.
 
-use super::steps::{Container, Contents, IS_FAULTY, IS_PLAIN, LANES, OTHERS, Span};
+use super::steps::{Container, IS_FAULTY, IS_PLAIN, Interior, LANES, OTHERS, ValueRange};
 use crate::json::{Json, Parser, Path, Raw};
 use crate::schema::shape::slots;
 use crate::schema::{Fields, Observer, Slot, Type, Versions, Walker, Within};
@@ -34,7 +34,7 @@ impl<'t> Scanned<'t> {
         versions: Versions,
         path: &Path<'_>,
     ) {
-        let Container { contents: Contents::Members(shape), unsure, present, .. } = *self.object else { return };
+        let Container { contents: Interior::Members(shape), unsure, present, .. } = *self.object else { return };
         if unsure & 1 << OTHERS != 0 {
             // As on a tape: in the order of their keys, and the last of each key.
             let members = Raw::object(self.bytes).entries();
@@ -76,8 +76,8 @@ fn walk<O: Observer>(
 
 /// The value at a slot of the object that starts `bytes`, and of which a container has noted this.
 #[inline(always)]
-fn field<'t>(bytes: &'t [u8], present: u64, spans: &[Span; LANES], slot: Slot) -> Option<Raw<'t>> {
-    let (Span { start, end }, has_escapes) = (spans[slot.0], present & IS_PLAIN << slot.0 == 0);
+fn field<'t>(bytes: &'t [u8], present: u64, spans: &[ValueRange; LANES], slot: Slot) -> Option<Raw<'t>> {
+    let (ValueRange { start, end }, has_escapes) = (spans[slot.0], present & IS_PLAIN << slot.0 == 0);
     (present >> slot.0 & 1 == 1).then(|| Raw { bytes: &bytes[start as usize..end as usize], has_escapes })
 }
 

@@ -203,7 +203,7 @@ impl Point {
 
 /// What the schema asks of a container's contents.
 #[derive(Clone, Copy)]
-pub(super) enum Contents {
+pub(super) enum Interior {
     Members(&'static Shape),
     Items { of: &'static Type, is_needed: bool },
     Pair(&'static Type),
@@ -211,7 +211,7 @@ pub(super) enum Contents {
 
 /// Where a value stands, counted from the opening bracket of its container.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Span {
+pub(super) struct ValueRange {
     pub start: u32,
     pub end: u32,
 }
@@ -219,7 +219,7 @@ pub(super) struct Span {
 /// The objects or arrays at one place in the schema, such as the `model` of an attempt's `setting`, and what the latest
 /// of them held. The sets of bits have one for each slot.
 pub(super) struct Container {
-    pub contents: Contents,
+    pub contents: Interior,
     pub parent: ContainerId,
     /// Its slot in the parent.
     pub slot: u8,
@@ -236,19 +236,19 @@ pub(super) struct Container {
     pub present: u64,
     /// The values that the walker must judge.
     pub unsure: u32,
-    pub spans: [Span; LANES],
+    pub spans: [ValueRange; LANES],
     /// The length of each array that is known to have distinct items.
     pub set_lengths: [u16; LANES],
     /// Where the object's keys start among those that are noted for strict mode.
     pub noted_keys: usize,
     /// For an array whose items [are kept](is_kept): where each starts in it, its slots and its spans.
-    pub items: Vec<(u32, u64, [Span; LANES])>,
+    pub items: Vec<(u32, u64, [ValueRange; LANES])>,
     /// The latest spelling, if it was short and sure. The same bytes again need not be read, and the rest still stands.
     pub latest: Literal<4>,
 }
 
 impl Container {
-    pub fn new(contents: Contents) -> Self {
+    pub fn new(contents: Interior) -> Self {
         Self {
             contents,
             parent: NO_CONTAINER,
@@ -260,7 +260,7 @@ impl Container {
             start: 0,
             present: 0,
             unsure: 0,
-            spans: [Span::default(); LANES],
+            spans: [ValueRange::default(); LANES],
             set_lengths: [0; LANES],
             noted_keys: 0,
             items: Vec::new(),
@@ -278,7 +278,7 @@ impl Container {
     /// Notes where the value at a slot stands.
     #[inline(always)]
     pub fn place(&mut self, slot: u8, start: u32, end: u32) {
-        self.spans[usize::from(slot) % LANES] = Span { start, end };
+        self.spans[usize::from(slot) % LANES] = ValueRange { start, end };
     }
 
     /// Leaves the value at a slot to the walker.
@@ -289,27 +289,27 @@ impl Container {
     /// The slots that must be present.
     pub fn required(&self) -> u32 {
         match self.contents {
-            Contents::Members(shape) => shape.required,
-            Contents::Items { is_needed, .. } => u32::from(is_needed) << OTHERS,
-            Contents::Pair(_) => 0b11,
+            Interior::Members(shape) => shape.required,
+            Interior::Items { is_needed, .. } => u32::from(is_needed) << OTHERS,
+            Interior::Pair(_) => 0b11,
         }
     }
 
     /// The type of the value at a slot.
     pub fn type_at(&self, slot: u8) -> &'static Type {
         match self.contents {
-            Contents::Members(shape) => match shape.fields.get(usize::from(slot)) {
+            Interior::Members(shape) => match shape.fields.get(usize::from(slot)) {
                 Some(field) => &field.of,
                 None => shape.others.as_ref().unwrap_or(&Type::Any),
             },
-            Contents::Items { of: items, .. } | Contents::Pair(items) => items,
+            Interior::Items { of: items, .. } | Interior::Pair(items) => items,
         }
     }
 
     /// The name of the field at a slot, or nothing.
     pub fn name_at(&self, slot: u8) -> &'static str {
         match self.contents {
-            Contents::Members(shape) if let Some(field) = shape.fields.get(usize::from(slot)) => field.name,
+            Interior::Members(shape) if let Some(field) = shape.fields.get(usize::from(slot)) => field.name,
             _ => "",
         }
     }
@@ -317,13 +317,13 @@ impl Container {
 
 /// Whether the long spellings of such a container are remembered. The runs of an archive share a few configurations,
 /// which hold many of their values. No rule may ask for the fields of such an object.
-pub(super) fn is_recurring(contents: Contents) -> bool {
-    matches!(contents, Contents::Members(shape) if std::ptr::eq(shape, &CONFIGURATION))
+pub(super) fn is_recurring(contents: Interior) -> bool {
+    matches!(contents, Interior::Members(shape) if std::ptr::eq(shape, &CONFIGURATION))
 }
 
 /// Whether the fields of each such item of an array are kept, so that the rules need not read the items again.
-pub(super) fn is_kept(contents: Contents) -> bool {
-    matches!(contents, Contents::Members(shape) if std::ptr::eq(shape, &SIGNAL))
+pub(super) fn is_kept(contents: Interior) -> bool {
+    matches!(contents, Interior::Members(shape) if std::ptr::eq(shape, &SIGNAL))
 }
 
 /// A type that accepts no more than `of` does, and has no alternatives.
