@@ -24,20 +24,21 @@ pub fn stderr() -> impl Write {
 
 /// Standard output or error with a buffer, and whether a report there has colours.
 pub fn for_report(is_on_stderr: bool) -> (Box<dyn Write>, bool) {
-    // An old Windows console would show the codes for colours. On standard output they are translated for it.
-    let (out, is_terminal, choice): (Box<dyn Write>, _, _) = match (is_on_stderr, io::stdout().is_terminal()) {
-        (true, _) if cfg!(windows) => (Box::new(AroundBar(stderr())), io::stderr().is_terminal(), ColorChoice::Never),
-        (true, _) => (Box::new(AroundBar(stderr())), io::stderr().is_terminal(), AutoStream::choice(&io::stderr())),
-        (_, true) if cfg!(windows) => {
-            (Box::new(AroundBar(anstream::stdout())), true, AutoStream::choice(&io::stdout()))
-        }
-        (_, is_terminal) => (stdout(), is_terminal, AutoStream::choice(&io::stdout())),
+    let (is_terminal, choice) = match is_on_stderr {
+        true => (io::stderr().is_terminal(), AutoStream::choice(&io::stderr())),
+        false => (io::stdout().is_terminal(), AutoStream::choice(&io::stdout())),
     };
-    let out: Box<dyn Write> = match is_terminal {
-        true => Box::new(LineWriter::with_capacity(BUFFER, out)),
-        false => Box::new(BufWriter::with_capacity(BUFFER, out)),
+    // An old Windows console would show the codes for colours. They are translated for it, on standard output only.
+    let has_colour = choice != ColorChoice::Never && !(cfg!(windows) && is_on_stderr);
+    let out: Box<dyn Write> = match is_on_stderr {
+        true => Box::new(AroundBar(stderr())),
+        false if cfg!(windows) && is_terminal => Box::new(AroundBar(anstream::stdout())),
+        false => stdout(),
     };
-    (out, choice != ColorChoice::Never)
+    match is_terminal {
+        true => (Box::new(LineWriter::with_capacity(BUFFER, out)), has_colour),
+        false => (Box::new(BufWriter::with_capacity(BUFFER, out)), has_colour),
+    }
 }
 
 /// Writes one safe line on standard error. Unlike `eprintln`, it survives a closed standard error.

@@ -41,8 +41,8 @@ pub use run::Run;
 // What only the command and the Python module need.
 #[doc(hidden)]
 pub use {
-    content::{Blocking, Content, Failing, Progress, head_of, non_journal_form},
-    input::{FolderRules, Skipped},
+    content::{Blocking, Content, Progress, head_of, non_journal_form},
+    input::{FolderRules, Skipped, path_from},
     row::Note,
     staging::{Target, remove_temporaries, track_temporaries},
     wording::waiting_bytes,

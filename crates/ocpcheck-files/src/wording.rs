@@ -1,7 +1,8 @@
-//! The words that messages of every layer share, and the spelling of sizes.
+//! The words that several layers share, or the command and Python, and the spelling of sizes.
 
 use ocpcheck::Options;
 use ocpcheck::private::WaitingBytes;
+use ocpcheck::show::Shown;
 use std::io;
 
 pub(crate) const OTHER_TEMP_DIR: &str = "choose another folder with --temp-dir";
@@ -19,6 +20,12 @@ pub(crate) fn more_memory(bytes: u64) -> String {
 /// The error of a request that is refused before anything is read or written.
 pub(crate) fn refusal(message: impl Into<String>) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidInput, message.into())
+}
+
+/// A sentence for each path and each id that a search has not found.
+pub fn unmatched(shown: &Shown) -> impl Iterator<Item = String> {
+    let paths = shown.unmatched_paths.iter().map(|path| format!("nothing matches {path}"));
+    paths.chain(shown.unmatched_ids.iter().map(|id| format!("no record defines or names the id '{id}'")))
 }
 
 /// A buffer beside the checks that have these options. Its errors call the bytes `what`, and say what to do.

@@ -1,13 +1,13 @@
 //! Checks and searches in this process.
 
 use crate::events::Event;
-use crate::inputs::{Found, Paths, exception, input};
+use crate::inputs::{InputOrUrl, Paths, exception, input};
 use crate::job::{DocumentArgument, Job, detached};
 use crate::settings::{Settings, invalid, unusable};
 use ocpcheck::show::{Query, Selector, Shown};
 use ocpcheck_files::baseline::Recorder;
 use ocpcheck_files::task::Totals;
-use ocpcheck_files::{Input, Kind, Reporter, Row};
+use ocpcheck_files::{Input, Kind, Reporter, Row, wording};
 use pyo3::exceptions::{PyLookupError, PyOSError, PyValueError};
 use pyo3::prelude::*;
 use std::io::{self, Cursor, Write};
@@ -98,7 +98,7 @@ pub fn check_all(
             recorder.as_mut().map_or(Ok(()), |recorder| recorder.row(row))?;
             if failures_only && row.report.is_ok() { Ok(()) } else { outlet.send(Event::Row(text(row, &settings)?)) }
         };
-        let open = |found: Found| found.open(outlet);
+        let open = |found: InputOrUrl| found.open(outlet);
         arguments.expand(outlet, |found| settings.run.check(found.map(open), &mut report)).map_err(exception)?;
         let counts = counts(totals)?;
         if recorder.map(Recorder::commit).transpose()? == Some(false) {
@@ -135,8 +135,6 @@ fn refuse_missing(shown: &Shown) -> PyResult<()> {
     }
     let obstacle =
         obstacle.map(|it| format!("{} [line {}, column {}]", it.message, it.position.line, it.position.column));
-    let paths = shown.unmatched_paths.iter().map(|path| format!("nothing matches {path}"));
-    let ids = shown.unmatched_ids.iter().map(|id| format!("no record defines or names the id '{id}'"));
-    let causes = Vec::from_iter(obstacle.into_iter().chain(paths).chain(ids));
+    let causes = Vec::from_iter(obstacle.into_iter().chain(wording::unmatched(shown)));
     if causes.is_empty() { Ok(()) } else { Err(PyLookupError::new_err(causes.join("; "))) }
 }

@@ -3,11 +3,10 @@
 use crate::events::{Event, ListedFile, Outlet, Place, Question, closed};
 use crate::job::DocumentArgument;
 use crate::settings::{Settings, invalid, unusable};
-use ocpcheck_files::{Failing, FolderRules, Input, Inputs, Kind, Skipped};
+use ocpcheck_files::{FolderRules, Input, Inputs, Kind, Skipped};
 use pyo3::prelude::*;
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor};
 use std::path::{Path, PathBuf};
 
 /// Makes the input once the job runs, since even looking at a path may block. Also says whether it is a folder.
@@ -15,14 +14,13 @@ pub fn input(source: Option<DocumentArgument>, settings: &Settings, outlet: &Out
     let (input, is_folder) = match source {
         None => (Input::reader(&settings.stdin_name, outlet.stream(None)), false),
         Some(DocumentArgument::Bytes(bytes)) => (Input::reader(&settings.stdin_name, Cursor::new(bytes)), false),
-        Some(DocumentArgument::Path(path)) => match (url(&path), Remote::json_text(&path)) {
-            (Some(url), _) => {
+        Some(DocumentArgument::Path(path)) => match url(&path) {
+            Some(url) => {
                 let place = Place::of(url, false, outlet)?;
                 let is_folder = place.is_folder;
                 (place.file(url, None).open(outlet), is_folder)
             }
-            (None, Some(mistake)) => (mistake.open(outlet), false),
-            (None, None) => (Input::file(&path), path.is_dir()),
+            None => (json_text(&path).unwrap_or_else(|| Input::file(&path)), path.is_dir()),
         },
     };
     Ok((settings.mark(input), is_folder))
@@ -42,16 +40,21 @@ pub struct Arguments {
 }
 
 /// An input, or what it takes to make one in any process.
-pub enum Found {
+pub enum InputOrUrl {
     Local(Input),
-    Remote(Remote),
+    /// The file at a URL. Reports call it `shown`, which has no secrets.
+    Remote {
+        shown: PathBuf,
+        kind: Kind,
+        url: String,
+    },
 }
 
-impl Found {
+impl InputOrUrl {
     pub fn open(self, outlet: &Outlet) -> Input {
         match self {
             Self::Local(input) => input,
-            Self::Remote(remote) => remote.open(outlet),
+            Self::Remote { shown, kind, url } => Input::reader(shown, outlet.stream(Some(url))).with_kind(kind),
         }
     }
 }
@@ -111,19 +114,18 @@ impl Arguments {
     pub fn expand(
         &mut self,
         outlet: &Outlet,
-        work: impl FnOnce(&mut dyn Iterator<Item = Found>) -> io::Result<()>,
+        work: impl FnOnce(&mut dyn Iterator<Item = InputOrUrl>) -> io::Result<()>,
     ) -> io::Result<()> {
         let (kind, rules, mut skipped_in_urls) = (self.kind, self.inputs.rules.clone(), Skipped::default());
         let find = |input: Input| {
             let Some(url) = url(input.path()) else {
-                return Some(vec![Remote::json_text(input.path()).map_or(Found::Local(input), Found::Remote)]);
+                return Some(vec![InputOrUrl::Local(json_text(input.path()).unwrap_or(input))]);
             };
             // Asking fails only once Python has closed the job.
-            let remotes = match Place::of(url, true, outlet).ok()? {
+            Some(match Place::of(url, true, outlet).ok()? {
                 folder if folder.is_folder => walk(folder, &rules, &mut skipped_in_urls, outlet),
                 file => vec![file.file(url, kind)],
-            };
-            Some(remotes.into_iter().map(Found::Remote).collect())
+            })
         };
         let mut is_closed = false;
         work(&mut self.inputs.iter()?.map(find).inspect(|it| is_closed |= it.is_none()).map_while(|it| it).flatten())?;
@@ -145,45 +147,11 @@ pub fn exception(error: io::Error) -> PyErr {
 
 const JSON_TEXT: &str = "a str is a path or a URL, but this one looks like JSON text; pass text.encode() to validate";
 
-/// Where the bytes of an input that is no local file come from. It travels beside a task, which has only the name.
-#[derive(Clone, Serialize, Deserialize)]
-pub enum Origin {
-    Url(String),
-    /// With the cause.
-    Unreadable(String),
-}
-
-impl Origin {
-    pub fn open(self, outlet: &Outlet) -> Box<dyn Read + Send> {
-        match self {
-            Self::Url(url) => Box::new(outlet.stream(Some(url))),
-            Self::Unreadable(cause) => Box::new(Failing(io::Error::other(cause))),
-        }
-    }
-}
-
-/// An input that is no local file.
-pub struct Remote {
-    pub shown: PathBuf,
-    pub kind: Kind,
-    pub origin: Origin,
-}
-
-impl Remote {
-    fn unreadable(shown: PathBuf, cause: impl ToString) -> Self {
-        Self { shown, kind: Kind::Document, origin: Origin::Unreadable(cause.to_string()) }
-    }
-
-    /// An input that says what to pass, if a path that names no file is JSON text.
-    pub fn json_text(path: &Path) -> Option<Self> {
-        let text = path.to_str()?.trim_start_matches('\u{feff}').trim();
-        let is_json = text.starts_with(['{', '[']) && (text.contains('"') || text.ends_with(['}', ']']));
-        (is_json && path.symlink_metadata().is_err()).then(|| Self::unreadable(path.into(), JSON_TEXT))
-    }
-
-    pub fn open(self, outlet: &Outlet) -> Input {
-        Input::reader(self.shown, self.origin.open(outlet)).with_kind(self.kind)
-    }
+/// An input that says what to pass, if a path that names no file is JSON text.
+fn json_text(path: &Path) -> Option<Input> {
+    let text = path.to_str()?.trim_start_matches('\u{feff}').trim();
+    let is_json = text.starts_with(['{', '[']) && (text.contains('"') || text.ends_with(['}', ']']));
+    (is_json && path.symlink_metadata().is_err()).then(|| Input::failing(path, io::Error::other(JSON_TEXT)))
 }
 
 impl Place {
@@ -192,29 +160,30 @@ impl Place {
     }
 
     /// The file at `url`, of the kind that its name says unless `kind` does.
-    pub fn file(self, url: &str, kind: Option<Kind>) -> Remote {
+    pub fn file(self, url: &str, kind: Option<Kind>) -> InputOrUrl {
         let kind = kind.unwrap_or_else(|| Input::reader(&self.name, io::empty()).kind());
-        Remote { shown: self.shown, kind, origin: Origin::Url(url.into()) }
+        InputOrUrl::Remote { shown: self.shown, kind, url: url.into() }
     }
 }
 
 /// The inputs of a listed folder, as the `rules` would give those of a folder on disk.
-fn walk(folder: Place, rules: &FolderRules, skipped: &mut Skipped, outlet: &Outlet) -> Vec<Remote> {
+fn walk(folder: Place, rules: &FolderRules, skipped: &mut Skipped, outlet: &Outlet) -> Vec<InputOrUrl> {
+    let unreadable = |shown: &Path, error| InputOrUrl::Local(Input::failing(shown, error));
     let (mut files, mut inputs) = (BTreeMap::new(), BTreeMap::new());
     for entry in folder.entries {
         match entry.fault {
             None => drop(files.insert(entry.within.clone(), entry)),
             Some(_) if rules.excludes_way_to(&folder.name, &entry.within) => {}
-            Some(cause) => drop(inputs.insert(entry.within, Remote::unreadable(entry.shown, cause))),
+            Some(cause) => drop(inputs.insert(entry.within, unreadable(&entry.shown, io::Error::other(cause)))),
         }
     }
     let sizes = files.values().map(|file| (file.within.clone(), file.size.unwrap_or(u64::MAX))).collect();
     match rules.select(&folder.name, sizes, |within| outlet.stream(Some(files[within].url.clone())), skipped) {
         Ok(selected) => inputs.extend(selected.into_iter().map(|(within, kind)| {
             let ListedFile { shown, url, .. } = &files[&within];
-            (within, Remote { shown: shown.clone(), kind, origin: Origin::Url(url.clone()) })
+            (within, InputOrUrl::Remote { shown: shown.clone(), kind, url: url.clone() })
         })),
-        Err(error) if inputs.is_empty() => return vec![Remote::unreadable(folder.shown, error)],
+        Err(error) if inputs.is_empty() => return vec![unreadable(&folder.shown, error)],
         Err(_) => {}
     }
     inputs.into_values().collect()

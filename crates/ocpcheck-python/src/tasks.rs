@@ -2,7 +2,7 @@
 
 use crate::check::counts;
 use crate::events::Event;
-use crate::inputs::{Found, Origin, Paths, exception};
+use crate::inputs::{InputOrUrl, Paths, exception};
 use crate::job::{Job, detached};
 use crate::settings::Settings;
 use ocpcheck_files::Input;
@@ -15,8 +15,8 @@ use std::io;
 
 const ROWS_AT_A_TIME: usize = 64;
 
-/// A task, and the origin of its input if that is no local file.
-type Order = (Task, Option<Origin>);
+/// A task, and the URL of its input if that is no local file. The task has only the name.
+type Order = (Task, Option<String>);
 
 fn pack<T: Serialize>(value: &T) -> io::Result<Vec<u8>> {
     postcard::to_allocvec(value).map_err(io::Error::other)
@@ -34,24 +34,23 @@ pub fn plan(settings: Settings, paths: &mut Paths, task_size: &Bound<'_, PyAny>,
     let (task_size, mut arguments) = (crate::settings::size("task_size", task_size)?, paths.take());
     Job::start(settings.options.cancel.clone(), move |outlet| {
         arguments.complete(&settings)?;
-        let send = |inputs: &mut dyn Iterator<Item = Input>, origin: Option<Origin>| {
+        let send = |inputs: &mut dyn Iterator<Item = Input>, url: Option<String>| {
             let mut tasks = Plan::new(inputs, &settings.run, task_size).failures_only(failures_only);
-            tasks.try_for_each(|task| outlet.send(Event::Packed(pack::<Order>(&(task, origin.clone()))?)))
+            tasks.try_for_each(|task| outlet.send(Event::Packed(pack::<Order>(&(task, url.clone()))?)))
         };
         let planned = arguments.expand(outlet, |found| {
             loop {
                 let mut remote = None;
                 let locals = std::iter::from_fn(|| match found.next()? {
-                    Found::Local(input) => Some(input),
-                    Found::Remote(next) => {
-                        remote = Some(next);
+                    InputOrUrl::Local(input) => Some(input),
+                    InputOrUrl::Remote { shown, kind, url } => {
+                        remote = Some((Input::reader(shown, io::empty()).with_kind(kind), url));
                         None
                     }
                 });
                 send(&mut locals.fuse(), None)?;
-                let Some(remote) = remote else { return Ok(()) };
-                let unopened = Input::reader(remote.shown, io::empty()).with_kind(remote.kind);
-                send(&mut std::iter::once(unopened), Some(remote.origin))?;
+                let Some((unopened, url)) = remote else { return Ok(()) };
+                send(&mut std::iter::once(unopened), Some(url))?;
             }
         });
         planned.map_err(exception)
@@ -61,10 +60,9 @@ pub fn plan(settings: Settings, paths: &mut Paths, task_size: &Bound<'_, PyAny>,
 /// A job that gives the task's outcome.
 #[pyfunction]
 pub fn run_task(settings: Settings, task: &[u8]) -> PyResult<Job> {
-    let (task, origin): Order = unpack(task)?;
+    let (task, url): Order = unpack(task)?;
     Job::start(settings.options.cancel.clone(), move |outlet| {
-        let outcome =
-            task.run(&settings.run, |_| origin.clone().expect("a reader travels with its origin").open(outlet))?;
+        let outcome = task.run(&settings.run, |_| Box::new(outlet.stream(url.clone())))?;
         Ok(outlet.send(Event::Packed(pack(&outcome)?))?)
     })
 }

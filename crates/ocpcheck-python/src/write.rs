@@ -20,9 +20,9 @@ const PIECE: usize = 256 << 10;
 
 /// Where one side goes: to a path, or to a file object, whose own path is guarded if it has one.
 #[derive(FromPyObject)]
-pub struct Side(bool, Option<PathBuf>);
+pub struct SideArgument(bool, Option<PathBuf>);
 
-impl Side {
+impl SideArgument {
     fn destination<'d>(&'d self, stream: &'d mut dyn Write) -> Destination<'d> {
         match self {
             Self(false, Some(path)) => Destination::File(path),
@@ -37,8 +37,8 @@ pub fn filter(
     settings: Settings,
     paths: &mut Paths,
     source: Option<DocumentArgument>,
-    passed: Side,
-    rejects: Option<Side>,
+    passed: SideArgument,
+    rejects: Option<SideArgument>,
 ) -> PyResult<Job> {
     let mut arguments = paths.take();
     Job::start_on(source, settings.options.cancel.clone(), move |source, outlet| {

@@ -80,7 +80,7 @@ impl Migrate {
         rewrite.to_version = self.to;
         progress::prepare(|| size);
         let console = self.shared.console(self.out.is_some(), self.json);
-        let mut report = Report::new(console, self.json, self.to).context(CANNOT_REPORT)?;
+        let mut report = MigrationReport::new(console, self.json, self.to).context(CANNOT_REPORT)?;
         progress::show_while(|| {
             for job in jobs {
                 let (input, target) = job.context("cannot read back the list of paths")?;
@@ -107,7 +107,12 @@ fn note_if_named_as_file(out: &Path) {
 }
 
 /// Migrates one input, and returns whether the result was written.
-fn migrate_one(rewrite: &Rewrite, input: Input, target: Option<&Path>, report: &mut Report) -> io::Result<bool> {
+fn migrate_one(
+    rewrite: &Rewrite,
+    input: Input,
+    target: Option<&Path>,
+    report: &mut MigrationReport,
+) -> io::Result<bool> {
     target.and_then(Path::parent).map_or(Ok(()), std::fs::create_dir_all)?;
     let mut stdout = streams::stdout();
     let to = target.map_or(Destination::Stream(&mut stdout), Destination::File);
@@ -119,7 +124,7 @@ fn migrate_one(rewrite: &Rewrite, input: Input, target: Option<&Path>, report: &
 }
 
 /// The report, in text or JSON. It is written as the inputs go by, and holds no finding.
-struct Report {
+struct MigrationReport {
     console: Console,
     is_json: bool,
     to: Version,
@@ -127,12 +132,12 @@ struct Report {
     written: u64,
     unwritten: u64,
     exit_code: u8,
-    current: Tally,
+    current: InputTally,
 }
 
 /// The counts of one input.
 #[derive(Default)]
-struct Tally {
+struct InputTally {
     name: String,
     target: Option<PathBuf>,
     is_lines: bool,
@@ -158,12 +163,12 @@ fn refusal(rewritten: &Rewritten, to: Version) -> Option<String> {
     }
 }
 
-impl Report {
+impl MigrationReport {
     fn new(mut console: Console, is_json: bool, to: Version) -> io::Result<Self> {
         if is_json {
             console.out.write_all(br#"{"schema":"loopmath.ocp.migrate/1","files":["#)?;
         }
-        Ok(Self { console, is_json, to, written: 0, unwritten: 0, exit_code: 0, current: Tally::default() })
+        Ok(Self { console, is_json, to, written: 0, unwritten: 0, exit_code: 0, current: InputTally::default() })
     }
 
     fn begin(&mut self, input: &Input, target: Option<&Path>) -> io::Result<()> {
@@ -172,7 +177,7 @@ impl Report {
             let separator = separator(self.written + self.unwritten == 0);
             write!(self.console.out, r#"{separator} {{"in":{},"findings":["#, safe::json(&name))?;
         }
-        self.current = Tally { name, target: target.map(Path::to_owned), is_lines, ..Tally::default() };
+        self.current = InputTally { name, target: target.map(Path::to_owned), is_lines, ..InputTally::default() };
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! What the subcommands that write documents share, and `ocpcheck assemble`, which needs nothing more.
 
 use super::arguments::{self, Ignored, Resources, parse_ignored};
-use crate::report::{Bytes, parse_cap, write_entry};
+use crate::report::{ReopenedFile, parse_cap, write_entry};
 use crate::{TROUBLE, progress, safe, streams};
 use anyhow::{Context, Result};
 use clap::{Args, ValueHint};
@@ -67,7 +67,7 @@ pub struct Console {
 impl Console {
     /// Writes a verdict and its findings. `target` is the file that holds the result, if one does.
     pub fn entry(&mut self, row: &Row<'_>, target: Option<&Path>) -> io::Result<()> {
-        let mut file = row.document.is_plain_file.then(|| Bytes::plain(&row.document.path)).flatten();
+        let mut file = row.document.is_plain_file.then(|| ReopenedFile::plain(&row.document.path)).flatten();
         write_entry(&mut self.out, self.has_colour, &name(&row.document.name(), target), row, self.cap, file.as_mut())
     }
 

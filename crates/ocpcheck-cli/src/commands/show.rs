@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use clap::{Args, ValueHint};
 use ocpcheck::show::{Obstacle, Query, Selector};
 use ocpcheck::{Advice, Flaw};
-use ocpcheck_files::Kind;
+use ocpcheck_files::{Kind, path_from, wording};
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]
@@ -37,13 +37,13 @@ pub struct Show {
 impl Show {
     pub fn run(self) -> Result<u8> {
         let (path, line) = split_line(&self.input);
-        if path != "-" && path.as_os_str().as_encoded_bytes().starts_with(b"-") && !path.exists() {
+        if path.as_os_str() != "-" && path.as_os_str().as_encoded_bytes().starts_with(b"-") && !path.exists() {
             bail!("{} is no option of show, and no file", path.display());
         }
         if self.paths.is_empty() && self.ids.is_empty() {
             bail!("nothing to show: name a path, such as run or 'edges[7]', or an --id; the whole document is '$'");
         }
-        let input = match arguments::input(path)? {
+        let input = match arguments::input(&path)? {
             input if self.journal => input.with_kind(Kind::Journal),
             input if self.lines => input.with_kind(Kind::Lines),
             input => input,
@@ -59,30 +59,23 @@ impl Show {
                 return Ok(TROUBLE);
             }
         }
-        let paths = shown.unmatched_paths.iter().map(|path| format!("nothing matches {path}"));
-        let ids = shown.unmatched_ids.iter().map(|id| format!("no record defines or names the id '{id}'"));
         let scope = if shown.obstacle.is_some() { " in what could be read" } else { "" };
-        paths.chain(ids).for_each(|missing| streams::complain(format_args!("{name}: {missing}{scope}")));
+        wording::unmatched(&shown).for_each(|missing| streams::complain(format_args!("{name}: {missing}{scope}")));
         Ok(u8::from(!shown.is_ok()))
     }
 }
 
 /// Splits `FILE:LINE`, unless a file has that whole name.
-fn split_line(argument: &Path) -> (&Path, Option<u64>) {
+fn split_line(argument: &Path) -> (PathBuf, Option<u64>) {
     use clap_lex::OsStrExt;
     let whole = argument.as_os_str();
     let split = || {
         let digits =
             whole.split(":").skip(1).last()?.to_str().filter(|it| it.bytes().all(|byte| byte.is_ascii_digit()))?;
         let bytes = whole.as_encoded_bytes();
-        let file = &bytes[..bytes.len() - digits.len() - 1];
-        #[cfg(unix)]
-        let file = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(file);
-        #[cfg(not(unix))]
-        let file = str::from_utf8(file).ok()?;
-        Some((Path::new(file), Some(digits.parse().ok()?)))
+        Some((path_from(bytes[..bytes.len() - digits.len() - 1].into()), Some(digits.parse().ok()?)))
     };
-    split().filter(|_| !argument.exists()).unwrap_or((argument, None))
+    split().filter(|_| !argument.exists()).unwrap_or((argument.into(), None))
 }
 
 /// An obstacle with its advice and its place.

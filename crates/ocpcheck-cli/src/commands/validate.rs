@@ -98,7 +98,7 @@ pub struct Validate {
 
 /// Where `filter` puts the documents.
 #[derive(Clone, Copy)]
-pub struct Targets<'t> {
+pub struct FilterTargets<'t> {
     /// `None` for standard output.
     pub passed: Option<&'t Path>,
     pub rejects: Option<&'t Path>,
@@ -106,7 +106,7 @@ pub struct Targets<'t> {
 
 impl Validate {
     /// Checks the inputs, and for `filter` also writes their documents to the `targets`.
-    pub fn run(mut self, targets: Option<Targets<'_>>) -> Result<u8> {
+    pub fn run(mut self, targets: Option<FilterTargets<'_>>) -> Result<u8> {
         self.reports.refuse_idle_grouping()?;
         let mut options = self.options()?;
         let _arguments = lease_arguments(&mut options, &self.inputs);
@@ -125,7 +125,7 @@ impl Validate {
             progress::prepare(|| inputs.iter().ok()?.map(|input| input.size()).sum());
         }
         let mut stdout = streams::stdout();
-        let mut filter = targets.map(|Targets { passed, rejects }| {
+        let mut filter = targets.map(|FilterTargets { passed, rejects }| {
             let passed = passed.map_or(Destination::Stream(&mut stdout), Destination::File);
             filter::Filter::new(passed, rejects.map(Destination::File))
         });
@@ -223,7 +223,7 @@ impl Validate {
     }
 
     /// Refuses every report that would damage an input.
-    fn guard(&self, inputs: &mut Inputs, targets: Option<Targets<'_>>) -> Result<()> {
+    fn guard(&self, inputs: &mut Inputs, targets: Option<FilterTargets<'_>>) -> Result<()> {
         self.catalog.iter().chain(&self.baseline).chain(&self.flow).for_each(|path| inputs.protect(path));
         // A baseline guards itself against the inputs, but knows nothing of the reports.
         let baseline = self.write_baseline.as_deref().filter(|_| !self.reports.output.is_empty());
@@ -245,7 +245,7 @@ impl Validate {
             let what = if targets.is_some() { "" } else { " the report" };
             inputs.refuse_as_targets([stdout]).with_context(|| format!("cannot write{what} to standard output"))?;
         }
-        if let Some(Targets { passed, rejects }) = targets {
+        if let Some(FilterTargets { passed, rejects }) = targets {
             // The filter guards its files against the inputs, but knows nothing of the other outputs.
             let outputs = self.reports.output.iter().map(|(_, path)| path.as_path());
             let outputs = passed.into_iter().chain(rejects).chain(outputs).chain([stdout]);
@@ -300,6 +300,6 @@ impl Filter {
             rejects.is_none_or(|path: &Path| arguments::target(Some(path)).is_some()),
             "--rejects needs a file, since standard output has the documents that pass, or the report"
         );
-        self.check.run(Some(Targets { passed: arguments::target(self.out.as_deref()), rejects }))
+        self.check.run(Some(FilterTargets { passed: arguments::target(self.out.as_deref()), rejects }))
     }
 }

@@ -15,7 +15,7 @@ use std::path::Path;
 const FIRST_WINDOW: u64 = 1 << 10;
 
 pub struct Excerpts<'d> {
-    bytes: Option<&'d mut Bytes>,
+    bytes: Option<&'d mut ReopenedFile>,
     document: Visibility,
     /// The record of the latest finding, with its offset. A record is read once, however many findings it has.
     latest: Option<(u64, Masked)>,
@@ -23,7 +23,7 @@ pub struct Excerpts<'d> {
 
 /// The excerpt of a finding.
 #[derive(Default)]
-pub struct Lines {
+pub struct Excerpt {
     pub lines: Vec<String>,
     /// The offset of the record that it shows, and where in that it starts. No excerpt is printed twice in a row.
     pub start: Option<(u64, usize)>,
@@ -31,16 +31,16 @@ pub struct Lines {
 
 impl<'d> Excerpts<'d> {
     /// The excerpts from the `bytes` of a row's file. Without those there are none.
-    pub fn of(row: &Row<'_>, bytes: Option<&'d mut Bytes>) -> Self {
+    pub fn of(row: &Row<'_>, bytes: Option<&'d mut ReopenedFile>) -> Self {
         Self { bytes, document: Visibility::document(row.report.version()), latest: None }
     }
 
     /// A finding's excerpt, if it has one. Ask in the order of the findings' offsets.
-    pub fn lines(&mut self, finding: &Finding) -> Option<Lines> {
+    pub fn lines(&mut self, finding: &Finding) -> Option<Excerpt> {
         let (bytes, offset) = (self.bytes.as_mut()?, finding.position.offset);
         bytes.forget_before(offset.saturating_sub(READ));
         if finding.code == Code::E001 {
-            return Some(Lines { lines: around_error(bytes, finding.position)?, start: None });
+            return Some(Excerpt { lines: around_error(bytes, finding.position)?, start: None });
         }
         let steps: Vec<_> = finding.steps().collect();
         self.latest.take_if(|(latest, masked)| *latest != offset || !masked.serves(&steps));
@@ -54,7 +54,7 @@ impl<'d> Excerpts<'d> {
             size = bytes.reach().min(4 * size);
         }
         let (start, line) = self.latest.as_ref()?.1.excerpt(&steps)?;
-        Some(Lines { lines: vec![line], start: Some((offset, start)) })
+        Some(Excerpt { lines: vec![line], start: Some((offset, start)) })
     }
 }
 
@@ -63,14 +63,14 @@ const PLAIN_REACH: u64 = 8 << 20;
 const ARCHIVE_REACH: u64 = 256 << 10;
 
 /// A document's file, read once more for its excerpts.
-pub enum Bytes {
+pub enum ReopenedFile {
     /// The file is buffered, since most excerpts stand close to the one before. `offset` is that of its next byte.
     Plain { file: BufReader<File>, offset: u64 },
     /// An archive is read from its start towards its end. `kept` has what has been decompressed from `offset` on.
     Archive { content: Box<Content>, kept: VecDeque<u8>, offset: u64 },
 }
 
-impl Bytes {
+impl ReopenedFile {
     pub fn plain(path: &Path) -> Option<Self> {
         Some(Self::Plain { file: BufReader::new(File::open(path).ok()?), offset: 0 })
     }
@@ -264,7 +264,7 @@ const READ: u64 = 1 << 10;
 ///
 /// Beside damage it is not known which quotes open a string, nor where in the document the bytes stand. So no value is
 /// shown: only punctuation, the schema's keys, `NaN` and `Infinity`, and the character at which the syntax fails.
-fn around_error(bytes: &mut Bytes, position: Position) -> Option<Vec<String>> {
+fn around_error(bytes: &mut ReopenedFile, position: Position) -> Option<Vec<String>> {
     let back = (position.column - 1).min(position.offset).min(READ);
     let window = bytes.read(position.offset - back, back + READ)?;
     let (before, rest) = window.split_at_checked(back as usize)?;

@@ -12,7 +12,7 @@ mod summary;
 mod text;
 mod totals;
 
-pub use excerpt::Bytes;
+pub use excerpt::ReopenedFile;
 pub use flags::{Format, ReportFlags, parse_cap};
 pub use json::separator;
 pub use replace::refuse_log;

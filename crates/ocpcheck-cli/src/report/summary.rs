@@ -28,7 +28,7 @@ pub struct Summary {
 }
 
 /// A line of the summary.
-enum Line {
+enum TableLine {
     Cells(Vec<String>),
     Text(String),
 }
@@ -39,9 +39,9 @@ impl Summary {
         Self { shown, groups, table: Table::default(), notes: Vec::new() }
     }
 
-    fn lines(&self) -> Vec<Line> {
+    fn lines(&self) -> Vec<TableLine> {
         let causes = self.table.by_group();
-        let heading = |names: &[&str]| Line::Cells(names.iter().map(|&name| name.into()).collect());
+        let heading = |names: &[&str]| TableLine::Cells(names.iter().map(|&name| name.into()).collect());
         let Some(groups) = &self.groups else {
             let Some(causes) = causes.get(&None) else { return Vec::new() };
             let mut lines = vec![heading(&["count", "documents", "cause", "constraint", "first"])];
@@ -54,7 +54,7 @@ impl Summary {
         let shown = self.shown.unwrap_or(LEAST_OF_A_GROUP.max(room / causes.len().max(1) as u64));
         let mut lines = vec![heading(&["count", "documents", "cause", "constraint", "earliest", "latest", "first"])];
         for (label, group) in groups {
-            lines.push(Line::Text(format!(
+            lines.push(TableLine::Text(format!(
                 "{label}: {}, {} failed",
                 plural(group.documents, "document"),
                 group.failed
@@ -66,12 +66,12 @@ impl Summary {
 }
 
 /// Adds a line for the first `shown` causes and for the first of each other code, and a note on the rest.
-fn add_causes(causes: &[(&CauseKey, &Tally)], shown: u64, lines: &mut Vec<Line>) {
+fn add_causes(causes: &[(&CauseKey, &CauseTally)], shown: u64, lines: &mut Vec<TableLine>) {
     let (mut listed, mut codes, mut hidden) = (0, BTreeSet::new(), BTreeMap::<Code, u64>::new());
     for &(key, tally) in causes {
         // A flood of warnings must not hide the one error.
         if codes.insert(key.code) || listed < shown {
-            lines.push(Line::Cells(cells(key, tally)));
+            lines.push(TableLine::Cells(cells(key, tally)));
             listed += 1;
         } else {
             *hidden.entry(key.code).or_default() += tally.count;
@@ -80,11 +80,14 @@ fn add_causes(causes: &[(&CauseKey, &Tally)], shown: u64, lines: &mut Vec<Line>)
     if !hidden.is_empty() {
         let counts: Vec<_> = hidden.iter().map(|(code, count)| format!("{count} {code}")).collect();
         let smaller = plural(causes.len() as u64 - listed, "smaller cause");
-        lines.push(Line::Text(format!("note: {smaller} not listed (see --max-findings), with {}", counts.join(", "))));
+        lines.push(TableLine::Text(format!(
+            "note: {smaller} not listed (see --max-findings), with {}",
+            counts.join(", ")
+        )));
     }
 }
 
-fn cells(key: &CauseKey, tally: &Tally) -> Vec<String> {
+fn cells(key: &CauseKey, tally: &CauseTally) -> Vec<String> {
     let mut cells = vec![
         tally.count.to_string(),
         tally.documents.to_string(),
@@ -99,10 +102,10 @@ fn cells(key: &CauseKey, tally: &Tally) -> Vec<String> {
 }
 
 /// Writes the cells in columns: the two counts to the right, and the others to the left.
-fn write_aligned(lines: &[Line], out: &mut dyn Write) -> io::Result<()> {
+fn write_aligned(lines: &[TableLine], out: &mut dyn Write) -> io::Result<()> {
     let mut widths = Vec::new();
     for line in lines {
-        let Line::Cells(cells) = line else { continue };
+        let TableLine::Cells(cells) = line else { continue };
         widths.resize(cells.len(), 0);
         for (widest, cell) in widths.iter_mut().zip(cells) {
             *widest = Some(cell.chars().count()).filter(|&width| width <= WIDEST).unwrap_or(0).max(*widest);
@@ -110,8 +113,8 @@ fn write_aligned(lines: &[Line], out: &mut dyn Write) -> io::Result<()> {
     }
     for line in lines {
         match line {
-            Line::Text(text) => writeln!(out, "{text}")?,
-            Line::Cells(cells) => {
+            TableLine::Text(text) => writeln!(out, "{text}")?,
+            TableLine::Cells(cells) => {
                 for (column, (cell, &width)) in cells.iter().zip(&widths).enumerate() {
                     match column {
                         0 | 1 => write!(out, "{cell:>width$}  ")?,
@@ -176,7 +179,7 @@ struct CauseKey {
     constraint: Option<String>,
 }
 
-struct Tally {
+struct CauseTally {
     count: u64,
     documents: u64,
     /// The first finding, as an [`example`].
@@ -190,7 +193,7 @@ struct Tally {
 /// A `started_at`: its instant, and its text.
 type StartedAt = ((i64, u32), String);
 
-impl Tally {
+impl CauseTally {
     fn add_start(&mut self, start: &StartedAt) {
         let [earliest, latest] = &mut **self.span.get_or_insert_with(|| Box::new([start.clone(), start.clone()]));
         if start < earliest {
@@ -213,7 +216,7 @@ struct UsedMemory {
 /// counted under its code and the pattern `*`. So every count is exact.
 #[derive(Default)]
 struct Table {
-    tallies: BTreeMap<CauseKey, Tally>,
+    tallies: BTreeMap<CauseKey, CauseTally>,
     used: BTreeMap<Code, UsedMemory>,
     rows: u64,
     /// The memory of the groups' causes under the pattern `*`.
@@ -255,7 +258,7 @@ impl Table {
                     self.rest_memory += OVERHEAD + SPAN + example().len();
                 }
             }
-            let new = || Tally { count: 0, documents: 0, example: example(), span: None, last_row: 0 };
+            let new = || CauseTally { count: 0, documents: 0, example: example(), span: None, last_row: 0 };
             let tally = self.tallies.entry(key).or_insert_with(new);
             tally.count += cause.count;
             tally.documents += u64::from(std::mem::replace(&mut tally.last_row, self.rows) != self.rows);
@@ -275,7 +278,7 @@ impl Table {
     }
 
     /// The causes of each group, largest first.
-    fn by_group(&self) -> BTreeMap<Option<usize>, Vec<(&CauseKey, &Tally)>> {
+    fn by_group(&self) -> BTreeMap<Option<usize>, Vec<(&CauseKey, &CauseTally)>> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         self.tallies.iter().for_each(|cause| groups.entry(cause.0.group).or_default().push(cause));
         groups.values_mut().for_each(|causes| causes.sort_by_key(|(_, tally)| Reverse(tally.count)));

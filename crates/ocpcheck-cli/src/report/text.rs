@@ -2,7 +2,7 @@
 //!
 //! In `text`, a document's line, a finding's line and the last line keep the reference's form.
 
-use super::excerpt::{Bytes, Excerpts, Lines};
+use super::excerpt::{Excerpt, Excerpts, ReopenedFile};
 use super::{Document, Row, Totals, Writer, cause_name, plural, producer_at_fault, unquoted};
 use crate::safe;
 use anstyle::{AnsiColor, Style};
@@ -37,7 +37,7 @@ struct Listing<'a> {
 
 impl Listing<'_> {
     /// Writes a finding after `head`, with its links, and its excerpt unless that starts where the last one did.
-    fn finding(&mut self, head: &str, finding: &Finding, excerpt: Lines) -> io::Result<()> {
+    fn finding(&mut self, head: &str, finding: &Finding, excerpt: Excerpt) -> io::Result<()> {
         let Self { out, has_colour, row, shown } = self;
         let (style, faint) = (
             style_if(*has_colour, if finding.level == Level::Error { BAD } else { DOUBTFUL }),
@@ -84,7 +84,7 @@ pub fn write_entry(
     name: &str,
     row: &Row<'_>,
     cap: u64,
-    bytes: Option<&mut Bytes>,
+    bytes: Option<&mut ReopenedFile>,
 ) -> io::Result<()> {
     let (verdict, style) = match row.report.status() {
         Status::Pass => ("PASS", GOOD),
@@ -96,10 +96,11 @@ pub fn write_entry(
     // The start of a list says nothing of its cycle.
     let mut excerpt = |finding: &Finding| match row.report.reason() {
         None if finding.related.is_empty() => excerpts.lines(finding).unwrap_or_default(),
-        _ => Lines::default(),
+        _ => Excerpt::default(),
     };
     let is_cut = row.omitted(cap) > 0;
-    let mut causes: Vec<_> = row.causes().take_while(|_| is_cut && cap > 0).map(|it| (it, Lines::default())).collect();
+    let mut causes: Vec<_> =
+        row.causes().take_while(|_| is_cut && cap > 0).map(|it| (it, Excerpt::default())).collect();
     // An archive is read only once, so the excerpts of the causes are made on the way to those of the findings.
     let mut due: Vec<_> = causes.iter_mut().collect();
     due.sort_by_key(|(cause, _)| cause.first.position.offset);
@@ -130,7 +131,7 @@ pub struct Text {
 /// The file of JSON Lines that the latest excerpt came from. It stays open for those of later lines.
 struct OpenLines {
     path: Arc<Path>,
-    bytes: Bytes,
+    bytes: ReopenedFile,
     /// The offset of that excerpt's line.
     offset: u64,
 }
@@ -146,14 +147,14 @@ impl Text {
     }
 
     /// Opens a document's file again, if it has one, and there is room for its decompressor.
-    fn open(&self, document: &Document) -> Option<Bytes> {
+    fn open(&self, document: &Document) -> Option<ReopenedFile> {
         let budget = match (document.start, self.options.max_memory) {
-            _ if document.is_plain_file => return Bytes::plain(&document.path),
+            _ if document.is_plain_file => return ReopenedFile::plain(&document.path),
             (None, budget) => budget,
             (Some(_), budget) => (budget >= LEAST_FOR_TWO_ARCHIVES).then_some(budget / 4)?,
         };
         let is_archive = document.has_path && document.path.is_file();
-        is_archive.then(|| Bytes::archive(&document.path, budget))
+        is_archive.then(|| ReopenedFile::archive(&document.path, budget))
     }
 }
 

@@ -13,7 +13,8 @@ pub(crate) use checksums::PassedLines;
 pub(crate) use codecs::Archive;
 pub(crate) use damage::DamageLog;
 pub use damage::{Damage, DamageKind};
-pub use readers::{Blocking, Failing, Progress, head_of};
+pub(crate) use readers::Failing;
+pub use readers::{Blocking, Progress, head_of};
 
 use checksums::{ChecksumsFirst, SameBytes};
 use compressed::LiveInput;
@@ -36,7 +37,7 @@ const SEARCHED: usize = 512 << 10;
 /// Its errors have the kinds that [`Validator`](ocpcheck::Validator) understands. If the input could not be opened,
 /// every read says why. Damage in the middle of an archive fails one read, and the next goes on after it.
 pub struct Content {
-    bytes: Bytes,
+    bytes: Supply,
     memory: u64,
     /// Whether a read may wait for another process.
     pub(crate) may_stall: bool,
@@ -44,7 +45,8 @@ pub struct Content {
     head: Vec<u8>,
 }
 
-enum Bytes {
+/// Where the bytes of a [`Content`] come from.
+enum Supply {
     /// An uncompressed regular file, and the offset at which its content starts.
     File(File, u64),
     Stream(Box<dyn Read + Send>),
@@ -154,12 +156,12 @@ impl Decompression {
 }
 
 impl Content {
-    fn new(bytes: Bytes, may_stall: bool) -> Self {
+    fn new(bytes: Supply, may_stall: bool) -> Self {
         Self { bytes, memory: 0, may_stall, head: Vec::new() }
     }
 
     pub(crate) fn failing(error: io::Error, may_stall: bool) -> Self {
-        Self::new(Bytes::Stream(Box::new(Failing(error))), may_stall)
+        Self::new(Supply::Stream(Box::new(Failing(error))), may_stall)
     }
 
     pub(crate) fn of_file(mut file: File, how: Decompression, progress: Option<&Progress>) -> io::Result<Self> {
@@ -182,7 +184,7 @@ impl Content {
                 Self::with_checksums_first(archive, SameBytes::new(file, start), size, how)
             }
             Some(archive) => Self::of_archive(archive, Vec::new(), file, None, how),
-            None => Ok(Self::new(Bytes::File(file, start), false)),
+            None => Ok(Self::new(Supply::File(file, start), false)),
         };
         Ok(content.unwrap_or_else(|error| Self::failing(error, false)))
     }
@@ -210,7 +212,7 @@ impl Content {
                 Archive::of(&head)
             });
         let Some(archive) = archive else {
-            return Self::new(Bytes::Stream(Box::new(io::Cursor::new(head).chain(reader))), true);
+            return Self::new(Supply::Stream(Box::new(io::Cursor::new(head).chain(reader))), true);
         };
         let Some(mut waiting) = how.waiting.take() else {
             return Self::of_archive(archive, head, reader, Some(live), how)
@@ -234,7 +236,7 @@ impl Content {
         let (memory, may_stall) = (how.memory(archive)? + head.len() as u64, live.is_some());
         let members = ArchiveReader::new(archive, head, reader, live, how)?;
         let reader = ReadAhead::start(members, |it| it.origin.clone(), may_stall);
-        Ok(Self { memory, ..Self::new(Bytes::ReadAhead(reader), may_stall) })
+        Ok(Self { memory, ..Self::new(Supply::ReadAhead(reader), may_stall) })
     }
 
     /// Decodes an archive of this `size`, each member to its end before any of its bytes is given.
@@ -247,7 +249,7 @@ impl Content {
         let memory = how.memory(archive)? + ChecksumsFirst::<F>::memory(size);
         let members = ChecksumsFirst::new(ArchiveReader::new(archive, Vec::new(), bytes, None, how)?);
         let reader = ReadAhead::start(members, |it| it.origin.clone(), false);
-        Ok(Self { memory, ..Self::new(Bytes::ReadAhead(reader), false) })
+        Ok(Self { memory, ..Self::new(Supply::ReadAhead(reader), false) })
     }
 
     /// The bytes that decompressing takes, which the caller should lease.
@@ -257,21 +259,21 @@ impl Content {
 
     pub(crate) fn as_journal(&mut self) -> Journal<'_> {
         match self {
-            Self { bytes: Bytes::File(file, _), .. } => Journal::file(file),
+            Self { bytes: Supply::File(file, _), .. } => Journal::file(file),
             _ => Journal::reader(self),
         }
     }
 
     /// The file itself if it is regular and not compressed, for [`validate_file`](ocpcheck::Validator::validate_file).
     pub fn as_file(&self) -> Option<&File> {
-        if let Bytes::File(file, _) = &self.bytes { Some(file) } else { None }
+        if let Supply::File(file, _) = &self.bytes { Some(file) } else { None }
     }
 
     /// Moves the reading of a pipe to another thread, so that [`is_ready`](Self::is_ready) can tell when it pauses.
     pub(crate) fn read_ahead(self) -> Self {
         match self.bytes {
-            Bytes::Stream(reader) if self.may_stall => Self {
-                bytes: Bytes::ReadAhead(ReadAhead::start(reader, |_| MemberOrigin::default(), true)),
+            Supply::Stream(reader) if self.may_stall => Self {
+                bytes: Supply::ReadAhead(ReadAhead::start(reader, |_| MemberOrigin::default(), true)),
                 memory: ReadAhead::MEMORY,
                 ..self
             },
@@ -281,12 +283,12 @@ impl Content {
 
     /// Whether a read would return without waiting for another process.
     pub(crate) fn is_ready(&self) -> bool {
-        !self.may_stall || matches!(&self.bytes, Bytes::ReadAhead(reader) if reader.is_ready())
+        !self.may_stall || matches!(&self.bytes, Supply::ReadAhead(reader) if reader.is_ready())
     }
 
     /// The member of the latest byte that was read. In a file it may be a later one, but never one after an error.
     pub(crate) fn origin(&self) -> Option<&MemberOrigin> {
-        if let Bytes::ReadAhead(reader) = &self.bytes { Some(reader.origin()) } else { None }
+        if let Supply::ReadAhead(reader) = &self.bytes { Some(reader.origin()) } else { None }
     }
 
     /// What the bytes read so far show the input to be.
@@ -296,7 +298,7 @@ impl Content {
 
     /// Like [`hint`](Self::hint), after a check that may have read the file for itself.
     pub(crate) fn into_hint(mut self) -> Option<Hint> {
-        if let Bytes::File(file, start) = &mut self.bytes {
+        if let Supply::File(file, start) = &mut self.bytes {
             let end = file.stream_position().ok()?;
             file.seek(SeekFrom::Start(*start)).ok()?;
             file.take(HEAD as u64).read_to_end(&mut self.head).ok()?;
@@ -309,9 +311,9 @@ impl Content {
 impl Read for Content {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = match &mut self.bytes {
-            Bytes::File(file, _) => file.read(buffer),
-            Bytes::Stream(reader) => reader.read(buffer),
-            Bytes::ReadAhead(reader) => reader.read(buffer),
+            Supply::File(file, _) => file.read(buffer),
+            Supply::Stream(reader) => reader.read(buffer),
+            Supply::ReadAhead(reader) => reader.read(buffer),
         }?;
         self.head.extend_from_slice(&buffer[..count.min(HEAD - self.head.len())]);
         Ok(count)

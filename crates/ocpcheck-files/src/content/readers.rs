@@ -18,13 +18,16 @@ pub fn head_of(reader: impl Read, length: usize) -> io::Result<Vec<u8>> {
 }
 
 /// A reader that only fails, so that the failure gets a report like any other.
-#[derive(Debug)]
-pub struct Failing(pub io::Error);
+pub(crate) struct Failing(pub io::Error);
 
 impl Read for Failing {
     fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
-        Err(io::Error::new(self.0.kind(), self.0.to_string()))
+        Err(copy_of(&self.0))
     }
+}
+
+fn copy_of(error: &io::Error) -> io::Error {
+    io::Error::new(error.kind(), error.to_string())
 }
 
 /// Waits for a stream that the parent process left non-blocking, where a read or a write would otherwise fail.
@@ -124,8 +127,6 @@ pub(super) struct ReadAhead {
     filled: Receiver<FilledBuffer>,
     spent: Sender<Vec<u8>>,
     current: FilledBuffer,
-    /// What every further read gives, once the input has ended or failed.
-    last: Option<Box<dyn Read + Send>>,
 }
 
 #[derive(Default)]
@@ -134,7 +135,7 @@ struct FilledBuffer {
     unread: std::ops::Range<usize>,
     /// The origin of the last byte.
     origin: MemberOrigin,
-    /// The end of the input or the error that follows the bytes, if either does.
+    /// The end of the input or the error that follows the bytes. Every further read gives it, unless it [`is_passing`].
     then: Option<io::Result<()>>,
 }
 
@@ -148,16 +149,11 @@ impl ReadAhead {
         let started = thread.spawn(move || fill_buffers(reader, origin, may_stall, &empty, &sender));
         // The piece that is current at first brings the last buffer.
         (1..BUFFERS).for_each(|_| drop(spent.send(Vec::new())));
-        Self {
-            filled,
-            spent,
-            current: FilledBuffer::default(),
-            last: started.err().map(|error| Box::new(Failing(error)) as _),
-        }
+        Self { filled, spent, current: FilledBuffer { then: started.err().map(Err), ..FilledBuffer::default() } }
     }
 
     pub fn is_ready(&self) -> bool {
-        self.last.is_some() || !self.current.unread.is_empty() || self.current.then.is_some() || !self.filled.is_empty()
+        !self.current.unread.is_empty() || self.current.then.is_some() || !self.filled.is_empty()
     }
 
     /// The origin of the latest byte that was read, or of one that comes after it and before any error.
@@ -196,11 +192,11 @@ fn fill_buffers<R: Read>(
 
 impl Read for ReadAhead {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.last.is_none() && self.current.unread.is_empty() {
-            match self.current.then.take() {
-                Some(Ok(())) => self.last = Some(Box::new(io::empty())),
-                Some(Err(error)) if is_passing(&error) => return Err(error),
-                Some(Err(error)) => self.last = Some(Box::new(Failing(error))),
+        while self.current.unread.is_empty() {
+            match &mut self.current.then {
+                Some(Ok(())) => return Ok(0),
+                Some(Err(error)) if !is_passing(error) => return Err(copy_of(error)),
+                then @ Some(Err(_)) => then.take().unwrap_or(Ok(()))?,
                 None => {
                     drop(self.spent.send(std::mem::take(&mut self.current.buffer)));
                     match self.filled.recv() {
@@ -209,9 +205,6 @@ impl Read for ReadAhead {
                     }
                 }
             }
-        }
-        if let Some(last) = &mut self.last {
-            return last.read(buffer);
         }
         let count = (&self.current.buffer[self.current.unread.clone()]).read(buffer)?;
         self.current.unread.start += count;

@@ -81,6 +81,12 @@ impl Input {
         }
     }
 
+    /// An input that is only a name, and whose row gives this error. Unlike a reader that fails, it can travel in a task.
+    #[doc(hidden)]
+    pub fn failing(name: &Path, error: io::Error) -> Self {
+        Self { has_path: false, ..Self::unreadable(name, error).with_kind(Kind::Document) }
+    }
+
     fn unreadable(path: &Path, error: io::Error) -> Self {
         Self::new(path, InputSource::Unreadable(error))
     }
@@ -201,7 +207,8 @@ fn stdin() -> io::Result<File> {
     Ok(handle.into())
 }
 
-pub(crate) fn path_from(bytes: Vec<u8>) -> PathBuf {
+/// The path that has these bytes. Where paths are no bytes, they are taken for UTF-8.
+pub fn path_from(bytes: Vec<u8>) -> PathBuf {
     #[cfg(unix)]
     let path: std::ffi::OsString = std::os::unix::ffi::OsStringExt::from_vec(bytes);
     #[cfg(not(unix))]

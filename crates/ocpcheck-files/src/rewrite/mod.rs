@@ -17,7 +17,6 @@
 //! ```
 
 mod plan;
-mod salvage;
 
 pub use crate::content::{Damage, DamageKind};
 pub use crate::staging::Destination;
@@ -27,13 +26,14 @@ pub use plan::Plan;
 use crate::content::hint::Hint;
 use crate::content::lines::Lines;
 use crate::content::{DamageLog, Decompression};
-use crate::input::InputSource;
+use crate::input::{InputSource, Name};
 use crate::staging::{Access, Mode, Sink};
-use crate::wording::refusal;
+use crate::wording::{refusal, waiting_bytes};
 use crate::{Content, Document, Input, Kind, Row};
-use ocpcheck::private::Lease;
-use ocpcheck::rewrite::{Outcome, Rewriter};
-use ocpcheck::{Cancel, Options, Reason, Report, Status, Validator, Version};
+use ocpcheck::journal::Journal;
+use ocpcheck::private::{Lease, WaitingBytes};
+use ocpcheck::rewrite::{Outcome, Rewriter, Salvage, SalvageRequest};
+use ocpcheck::{Cancel, Level, Options, Reason, Report, Status, Validator, Version};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -104,7 +104,7 @@ pub struct Rewrite {
     options: Options,
     /// The version that a migration brings documents to. None is ever lowered. Default: 0.3.
     pub to_version: Version,
-    /// The file in which a salvage puts [what it loses or leaves out](ocpcheck::rewrite::Salvage::rejecting_to). It is written as safely as
+    /// The file in which a salvage puts [what it loses or leaves out](Salvage::rejecting_to). It is written as safely as
     /// the result, and only with it.
     pub rejects: Option<PathBuf>,
 }
@@ -131,18 +131,12 @@ impl Opened<'_> {
         let is_written = outcome.is_usable;
         if is_written {
             // The rejects come first, so that no result is ever without them.
-            commit(self.rejects.into_iter().chain([self.sink]).collect())?;
+            Sink::finish_and_commit(self.rejects.into_iter().chain([self.sink]).collect())?;
         } else if Hint::could_explain(&outcome.report) {
             self.document.hint = self.content.into_hint();
         }
         Ok(Rewritten::new(self.document, outcome, is_written))
     }
-}
-
-/// Replaces no file before all the sinks are written.
-fn commit(mut sinks: Vec<Sink<'_>>) -> io::Result<()> {
-    sinks.iter_mut().try_for_each(Sink::finish)?;
-    Sink::commit_all(sinks)
 }
 
 /// Refuses an input of another kind than the `expected` one.
@@ -231,10 +225,48 @@ impl Rewrite {
             }
             is_first = false;
         }
-        sink.map_or(Ok(false), |sink| commit(vec![sink]).map(|()| true))
+        sink.map_or(Ok(false), |sink| Sink::finish_and_commit(vec![sink]).map(|()| true))
     }
 
-    /// Turns a journal into its document, as [`Journal::assemble`](ocpcheck::journal::Journal::assemble) does. The input is a journal whatever its name.
+    /// Keeps what is whole of one document or journal, as [`Rewriter::salvage`] or [`Journal::salvage`] does.
+    /// The result is written even if it has errors.
+    ///
+    /// An archive gives all that can be decoded, and a journal goes on at the next member: see [`Rewritten::damage`].
+    /// A file named `*.ocp.json`, compressed or not, gets a journal's assembled document.
+    pub fn salvage(&self, input: Input, to: Destination<'_>, how: &Salvage) -> io::Result<Rewritten> {
+        let is_journal = input.kind() == Kind::Journal;
+        if input.kind() == Kind::Lines {
+            let name = input.path().display();
+            return Err(refusal(format!("{name} is JSON Lines, not one document; if it is a journal, use --journal")));
+        }
+        let target = to.path();
+        let assembles =
+            is_journal && target.map(Name::of).is_some_and(|name| name.is_ocp && name.kind == Kind::Document);
+        let recovery = DamageLog::default();
+        let opened = self.open(input, to, self.rejects.as_deref(), Some(recovery.clone()))?;
+        let mut rewritten = opened.deliver(|Opened { content, sink, rejects, options, .. }| {
+            let request = rejects.as_mut().map_or(how.into(), |rejects| how.rejecting_to(rejects));
+            let options = options.clone();
+            match (is_journal, content.as_file()) {
+                (true, _) if assembles => salvage_and_assemble(options, content, sink, request),
+                (true, _) => content.as_journal().salvage(&journal_validator(options), sink, request),
+                (false, Some(file)) => Rewriter::new(options).salvage(file, sink, request),
+                (false, None) => Rewriter::new(options).salvage(content, sink, request),
+            }
+        })?;
+        // After any other end the archive has not been read through.
+        if rewritten.outcome.is_usable || is_journal && rewritten.outcome.report.status() != Status::Unchecked {
+            (rewritten.damage, rewritten.omitted_damage) = recovery.take();
+        }
+        rewritten.is_assembled = rewritten.is_written && assembles;
+        if rewritten.is_written && !assembles {
+            rewritten.notes.extend(target.and_then(|target| misnomer(target, is_journal)).map(String::from));
+        }
+        explain_errors_of_lines(&mut rewritten, &self.options);
+        Ok(rewritten)
+    }
+
+    /// Turns a journal into its document, as [`Journal::assemble`] does. The input is a journal whatever its name.
     /// A result that fails is not written. [`Options::ignore`] says what is no error, such as X013 to X015.
     pub fn assemble(&self, input: Input, to: Destination<'_>) -> io::Result<Rewritten> {
         let is_file = matches!(input.source, InputSource::File { .. });
@@ -274,5 +306,65 @@ impl Rewrite {
         let content =
             input.open_with(Decompression { is_rewrite: true, recovery, ..Decompression::within(options.max_memory) });
         Ok(Opened { _lease: options.lease(beside + content.memory()), document, content, sink, rejects, options })
+    }
+}
+
+/// X013 to X015 fail a salvage only if its target is a document, since a journal keeps what they are about.
+fn explain_errors_of_lines(rewritten: &mut Rewritten, options: &Options) {
+    let report = &rewritten.outcome.report;
+    let Some(way_past) = accepting_loss(report).filter(|_| rewritten.is_written) else { return };
+    let fails = |code: ocpcheck::Code| code.level() == Level::Error || options.deny_warnings;
+    if rewritten.is_assembled {
+        let placing = "the positions are in the journal, and count only the lines that were kept";
+        rewritten.notes.extend([way_past, placing.into()]);
+    } else if report.counts().all(|(code, _)| code.is_of_journal_lines() || !fails(code)) {
+        rewritten.is_excused = true;
+        let excuse = "these errors lose data only when the journal is assembled, so they do not fail the salvage";
+        rewritten.notes.push(excuse.into());
+    }
+}
+
+/// Writes the document of the journal's sound lines.
+fn salvage_and_assemble(
+    mut options: Options,
+    content: &mut Content,
+    sink: &mut Sink<'_>,
+    request: SalvageRequest<'_>,
+) -> io::Result<Outcome> {
+    // A check that stopped early would cut the document short.
+    options.fail_fast = false;
+    let _lease = options.lease(2 * WaitingBytes::MEMORY);
+    let [mut lines, mut document] = ["the salvaged journal", "the result"].map(|what| waiting_bytes(what, &options));
+    let validator = journal_validator(options);
+    let mut outcome = content.as_journal().salvage(&validator, &mut lines, request)?;
+    if outcome.is_usable && outcome.report.status() != Status::Unchecked {
+        outcome.report = Journal::reader(&mut lines).assemble(&validator, &mut document)?.report;
+    }
+    if !outcome.is_usable || outcome.report.status() == Status::Unchecked || outcome.report.flaw().is_some() {
+        (outcome.is_usable, outcome.salvaged) = (false, None);
+        return Ok(outcome);
+    }
+    drop(lines);
+    // Findings must be placed in the result, since nobody sees the salvaged journal. But X013 to X015 have no place there.
+    let codes = Vec::from_iter(outcome.report.counts().map(|(code, _)| code));
+    if !codes.is_empty() && !codes.iter().any(|code| code.is_of_journal_lines()) {
+        outcome.report = validator.validate(&mut document);
+    }
+    document.copy_to(sink)?;
+    Ok(outcome)
+}
+
+/// A note on a target whose name would make `validate` take it for something else.
+fn misnomer(target: &Path, is_journal: bool) -> Option<&'static str> {
+    let says_json = target.file_name()?.to_string_lossy().to_ascii_lowercase().contains(".json");
+    match (is_journal, Name::of(target).kind) {
+        (true, kind) if kind == Kind::Lines || kind == Kind::Document && says_json => Some(
+            "the result is a journal, although its name says otherwise: check it with --journal, \
+             or name it *.ocp.journal, or *.ocp.json for the assembled document",
+        ),
+        (false, Kind::Lines | Kind::Journal) => {
+            Some("the result is one document, although its name says otherwise: name it *.ocp.json")
+        }
+        _ => None,
     }
 }

@@ -4,7 +4,7 @@
 mod streamed;
 
 use super::rows::Rows;
-use super::small::{Job, Outcome, Queue};
+use super::small::{Queue, SmallDocument, SmallOutcome};
 use super::{Checked, Run};
 use crate::content::hint::HEAD;
 use crate::content::lines::{Line, Lines, Next};
@@ -64,7 +64,9 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
             && input.interrupt.is_none()
         {
             match input.kind() {
-                Kind::Document if self.queue.takes(&input, size) => return self.enqueue(Job::File { input, size }),
+                Kind::Document if self.queue.takes(&input, size) => {
+                    return self.enqueue(SmallDocument::File { input, size });
+                }
                 Kind::Lines => return self.check_lines(input),
                 _ => {}
             }
@@ -149,7 +151,7 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
                         Some(indent @ [_, ..]) => Line::new(indent, line.bytes()),
                         _ => line,
                     };
-                    self.enqueue(Job::Line { document, line })?;
+                    self.enqueue(SmallDocument::Line { document, line })?;
                 }
                 Next::Stream => {
                     self.stream_line(Document { start: Some(start), ..file.clone() }, &mut lines, copy.as_mut())?;
@@ -168,7 +170,7 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
         }
     }
 
-    fn enqueue(&mut self, job: Job) -> Result<(), R::Error> {
+    fn enqueue(&mut self, job: SmallDocument) -> Result<(), R::Error> {
         if let Some(gate) = self.rows.gate() {
             gate.set_underway(true);
         }
@@ -206,29 +208,29 @@ impl<'scope, 'env, 'a, 'd, R: Reporter> Driver<'scope, 'env, 'a, 'd, R> {
                 None => self.check_in_turn(&job)?,
             };
             match (outcome, job) {
-                (Some((checked, file)), Job::File { input, size }) => {
+                (Some((checked, file)), SmallDocument::File { input, size }) => {
                     input.progress.inspect(|progress| progress.add(size));
                     self.rows.add(checked, Some(Original::InMemory(&file)))?;
                 }
-                (Some((checked, _)), Job::Line { line, .. }) => {
+                (Some((checked, _)), SmallDocument::Line { line, .. }) => {
                     self.rows.add(checked, Some(Original::InMemory(line.with_indent())))?;
                 }
-                (None, Job::File { input, .. }) => {
+                (None, SmallDocument::File { input, .. }) => {
                     let waiting = batch.memory + self.queue.settle();
                     self.rows.flush()?;
                     self.stream_input(input, waiting as u64, false)?;
                 }
-                (None, Job::Line { .. }) => unreachable!("a line is in memory already"),
+                (None, SmallDocument::Line { .. }) => unreachable!("a line is in memory already"),
             }
         }
         if self.rows.reporter.is_live() { self.rows.flush() } else { self.rows.report_written() }.map(|()| true)
     }
 
     /// Checks a small document whose findings found no room to wait in, so that they go straight to the reporter.
-    fn check_in_turn(&mut self, job: &Job) -> Result<Option<Outcome>, R::Error> {
+    fn check_in_turn(&mut self, job: &SmallDocument) -> Result<Option<SmallOutcome>, R::Error> {
         let (checker, mut buffer) = (self.queue.checker.clone(), Vec::new());
         let Some((document, json)) = checker.load(job, &mut buffer) else { return Ok(None) };
-        let bytes = streamed::Bytes::Reader(&mut &*json);
+        let bytes = streamed::DocumentBytes::Reader(&mut &*json);
         let report = streamed::watch(&mut self.rows, checker.validator(&document), &document, bytes)?;
         Ok(Some(checker.outcome(Checked::new(document, report), json)))
     }

@@ -82,7 +82,7 @@ impl Follower {
         match input.source {
             InputSource::File { size: Some(_), .. } => {}
             InputSource::Unreadable(error) if error.kind() == ErrorKind::NotFound && input.has_path => {}
-            InputSource::Unreadable(error) => return Err(io::Error::other(error)),
+            InputSource::Unreadable(error) if input.has_path => return Err(io::Error::other(error)),
             _ => return Err(io::Error::other(NOT_REGULAR)),
         }
         let path = input.path;

@@ -24,14 +24,14 @@ const WAITING_SHARE: u64 = 16;
 /// The memory that a report holds beside its findings.
 const REPORT: usize = 2 << 10;
 
-/// A small document that is to be checked.
-pub(super) enum Job {
+/// A job of the queue.
+pub(super) enum SmallDocument {
     File { input: Input, size: u64 },
     Line { document: Document, line: Line },
 }
 
 /// A checked job, with the bytes of its file if a gate wants them. A line stays in its job.
-pub(super) type Outcome = (Checked, Vec<u8>);
+pub(super) type SmallOutcome = (Checked, Vec<u8>);
 
 /// Checks one small document at a time, on any thread.
 pub(super) struct Checker {
@@ -64,10 +64,10 @@ impl Checker {
     }
 
     /// The job's document and bytes. `None` if a file is not small after all, or fails: streaming it will say why.
-    pub fn load<'a>(&self, job: &'a Job, buffer: &'a mut Vec<u8>) -> Option<(Document, &'a [u8])> {
+    pub fn load<'a>(&self, job: &'a SmallDocument, buffer: &'a mut Vec<u8>) -> Option<(Document, &'a [u8])> {
         match job {
-            Job::Line { document, line } => Some((document.clone(), line.bytes())),
-            Job::File { input, size } => {
+            SmallDocument::Line { document, line } => Some((document.clone(), line.bytes())),
+            SmallDocument::File { input, size } => {
                 let (bytes, is_plain) = self.read(input, *size as usize, buffer).ok()??;
                 Some((Document::whole(input.path.clone(), is_plain), bytes))
             }
@@ -99,7 +99,7 @@ impl Checker {
     }
 
     /// Checks a document, and takes the outcome's memory out of `room`. Returns `None` if its findings do not fit.
-    fn check(&self, document: Document, json: &[u8], room: &mut usize) -> Option<Outcome> {
+    fn check(&self, document: Document, json: &[u8], room: &mut usize) -> Option<SmallOutcome> {
         let (validator, mut announced) = (self.validator(&document), Vec::new());
         let mut used = REPORT;
         let keep = |finding: &Finding| {
@@ -118,7 +118,7 @@ impl Checker {
         Some((checked, file))
     }
 
-    pub fn outcome(&self, mut checked: Checked, json: &[u8]) -> Outcome {
+    pub fn outcome(&self, mut checked: Checked, json: &[u8]) -> SmallOutcome {
         add_hint(&mut checked.document, &checked.report, json);
         let file = if self.has_gate && checked.document.start.is_none() { json.to_vec() } else { Vec::new() };
         (checked, file)
@@ -134,15 +134,15 @@ pub(super) fn add_hint(document: &mut Document, report: &Report, json: &[u8]) {
 
 /// Jobs, and the outcomes of the first so many. The caller's thread checks the rest, each in its turn.
 pub(super) struct Batch {
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<SmallDocument>,
     /// An outcome is `None` for a file that must be streamed.
-    pub outcomes: Vec<Option<Outcome>>,
+    pub outcomes: Vec<Option<SmallOutcome>>,
     /// The memory that the outcomes take.
     pub memory: usize,
 }
 
 struct BatchJob {
-    jobs: Vec<Job>,
+    jobs: Vec<SmallDocument>,
     checker: Arc<Checker>,
 }
 
@@ -167,7 +167,7 @@ pub(super) struct Queue<'scope, 'env> {
     pool: OrderedPool<'scope, 'env, BatchJob>,
     pub checker: Arc<Checker>,
     /// The batch that is being filled.
-    open: Vec<Job>,
+    open: Vec<SmallDocument>,
     open_bytes: usize,
     /// The buffer that the caller's thread reads files into.
     buffer: Vec<u8>,
@@ -202,10 +202,10 @@ impl<'scope, 'env> Queue<'scope, 'env> {
         input.name.expected_bytes(size) <= self.checker.largest as u64
     }
 
-    pub fn push(&mut self, job: Job) {
+    pub fn push(&mut self, job: SmallDocument) {
         self.open_bytes += match &job {
-            Job::File { input, size } => input.name.expected_bytes(*size) as usize,
-            Job::Line { line, .. } => line.bytes().len(),
+            SmallDocument::File { input, size } => input.name.expected_bytes(*size) as usize,
+            SmallDocument::Line { line, .. } => line.bytes().len(),
         };
         self.open.reserve_exact(BATCH_JOBS - self.open.len());
         self.open.push(job);

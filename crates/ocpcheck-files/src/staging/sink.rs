@@ -58,7 +58,7 @@ pub(crate) enum Mode {
 
 /// Documents on their way. Dropping it discards all that has not been released. After an error it takes nothing more.
 pub(crate) struct Sink<'d> {
-    outlet: Outlet<'d>,
+    destination: OpenDestination<'d>,
     /// What a live destination gets only when the sink is finished.
     waiting: Option<Box<WaitingBytes>>,
     /// What errors call the destination. Without a name they are passed on as they are.
@@ -71,13 +71,12 @@ pub(crate) struct Sink<'d> {
     whole: usize,
     /// Whether a live destination has had the start of the current document.
     is_within_document: bool,
-    /// Whether any bytes have gone to the outlet.
+    /// Whether any bytes have gone to the destination.
     has_written: bool,
     has_failed: bool,
 }
 
-/// A destination that is open.
-enum Outlet<'d> {
+enum OpenDestination<'d> {
     File(Target),
     Appended(Box<Appended>),
     Stream(&'d mut dyn Write),
@@ -100,18 +99,18 @@ impl<'d> Sink<'d> {
     ) -> io::Result<Self> {
         let archive = to.path().map(compression).transpose()?.flatten();
         let open_file = |path| match mode {
-            Mode::Replace => Target::stage(path, None, limit).map(Outlet::File),
-            _ if regular_place(path)?.is_none() => Target::live(path).map(Outlet::File),
-            _ => Ok(Outlet::Appended(
+            Mode::Replace => Target::stage(path, None, limit).map(OpenDestination::File),
+            _ if regular_place(path)?.is_none() => Target::live(path).map(OpenDestination::File),
+            _ => Ok(OpenDestination::Appended(
                 Appended::open(path, archive, mode == Mode::Fill, limit, options.max_memory)?.into(),
             )),
         };
-        let outlet = match to {
-            Destination::Stream(stream) => Outlet::Stream(stream),
+        let destination = match to {
+            Destination::Stream(stream) => OpenDestination::Stream(stream),
             Destination::File(path) => open_file(path).map_err(|error| blame(&name, error))?,
         };
         Ok(Self {
-            outlet,
+            destination,
             waiting: None,
             name,
             archive,
@@ -133,7 +132,7 @@ impl<'d> Sink<'d> {
 
     /// Whether the destination can get bytes before the commit, as all but a file that is replaced can.
     pub fn is_live(&self) -> bool {
-        !matches!(&self.outlet, Outlet::File(target) if target.is_staged())
+        !matches!(&self.destination, OpenDestination::File(target) if target.is_staged())
     }
 
     /// What the sink takes of the budget.
@@ -148,7 +147,7 @@ impl<'d> Sink<'d> {
 
     /// What has been done to the file since the last call that its user should hear of, a sentence each.
     pub fn take_notes(&mut self) -> Vec<String> {
-        self.outlet.appended().map(|file| std::mem::take(&mut file.notes)).unwrap_or_default()
+        self.destination.appended().map(|file| std::mem::take(&mut file.notes)).unwrap_or_default()
     }
 
     /// Notes that a document has ended, and so may be released.
@@ -167,23 +166,33 @@ impl<'d> Sink<'d> {
     pub fn finish(&mut self) -> io::Result<()> {
         self.write_or_abandon(|sink| {
             // An archive of nothing is an empty member, since gzip and zstd refuse an empty file.
-            let lacks_member = !sink.has_written && sink.outlet.appended().is_none_or(|file| file.is_empty());
+            let lacks_member = !sink.has_written && sink.destination.appended().is_none_or(|file| file.is_empty());
             if !sink.buffer.is_empty() || sink.member.is_some() || sink.archive.is_some() && lacks_member {
                 sink.release(sink.buffer.len())?;
             }
-            sink.waiting.take().map_or(Ok(()), |mut waiting| waiting.copy_to(sink.outlet.writer()))?;
-            if let Outlet::File(target) = &sink.outlet { target.sync() } else { sink.outlet.writer().flush() }
+            sink.waiting.take().map_or(Ok(()), |mut waiting| waiting.copy_to(sink.destination.writer()))?;
+            if let OpenDestination::File(target) = &sink.destination {
+                target.sync()
+            } else {
+                sink.destination.writer().flush()
+            }
         })
     }
 
     /// Gives the files that are replaced their names, once all the sinks have been [finished](Self::finish).
     pub fn commit_all(sinks: impl IntoIterator<Item = Self>) -> io::Result<()> {
         let mut staged = sinks.into_iter().filter(|sink| !sink.is_live()).peekable();
-        let replace = |sink: Self| match sink.outlet {
-            Outlet::File(target) => target.replace().map_err(|error| blame(&sink.name, error)),
+        let replace = |sink: Self| match sink.destination {
+            OpenDestination::File(target) => target.replace().map_err(|error| blame(&sink.name, error)),
             _ => Ok(()),
         };
         if staged.peek().is_some() { unless_ending(|| staged.try_for_each(replace)) } else { Ok(()) }
+    }
+
+    /// Replaces no file before all the sinks are written.
+    pub fn finish_and_commit(mut sinks: Vec<Self>) -> io::Result<()> {
+        sinks.iter_mut().try_for_each(Self::finish)?;
+        Self::commit_all(sinks)
     }
 
     /// Runs a step that writes. If it fails, a file that is appended to loses the part of a document that it has got.
@@ -191,7 +200,7 @@ impl<'d> Sink<'d> {
         let outcome = if self.has_failed { Err(io::Error::other("an earlier write failed")) } else { step(self) };
         outcome.map_err(|error| {
             self.has_failed = true;
-            self.outlet.appended().into_iter().for_each(Appended::abandon_turn);
+            self.destination.appended().into_iter().for_each(Appended::abandon_turn);
             blame(&self.name, error)
         })
     }
@@ -209,17 +218,17 @@ impl<'d> Sink<'d> {
     fn release(&mut self, count: usize) -> io::Result<()> {
         self.pass_on(count, true)?;
         self.is_within_document = false;
-        self.outlet.appended().into_iter().for_each(Appended::end_turn);
-        self.outlet.writer().flush()
+        self.destination.appended().into_iter().for_each(Appended::end_turn);
+        self.destination.writer().flush()
     }
 
     /// Passes on the buffer's first bytes in one write.
     fn pass_on(&mut self, count: usize, ends_member: bool) -> io::Result<()> {
         // A last line that has not ended would swallow the first document.
         let line_feed: &[u8] =
-            if self.outlet.appended().map_or(Ok(false), Appended::begin_turn)? { b"\n" } else { b"" };
+            if self.destination.appended().map_or(Ok(false), Appended::begin_turn)? { b"\n" } else { b"" };
         let bytes = &self.buffer[..count];
-        let out = if let Some(waiting) = &mut self.waiting { waiting } else { self.outlet.writer() };
+        let out = if let Some(waiting) = &mut self.waiting { waiting } else { self.destination.writer() };
         match self.archive {
             None => [line_feed, bytes].iter().try_for_each(|bytes| out.write_all(bytes))?,
             Some(archive) => {
@@ -258,16 +267,16 @@ impl Write for Sink<'_> {
     }
 }
 
-impl Outlet<'_> {
+impl OpenDestination<'_> {
     fn appended(&mut self) -> Option<&mut Appended> {
-        if let Outlet::Appended(file) = self { Some(file) } else { None }
+        if let OpenDestination::Appended(file) = self { Some(file) } else { None }
     }
 
     fn writer(&mut self) -> &mut dyn Write {
         match self {
-            Outlet::File(target) => target,
-            Outlet::Appended(file) => file,
-            Outlet::Stream(stream) => stream,
+            OpenDestination::File(target) => target,
+            OpenDestination::Appended(file) => file,
+            OpenDestination::Stream(stream) => stream,
         }
     }
 }

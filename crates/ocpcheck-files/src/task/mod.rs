@@ -109,16 +109,8 @@ pub struct Plan<I: Iterator<Item = Input>> {
     task_size: u64,
     folder: OsString,
     failures_only: bool,
-    split: Option<Split>,
-}
-
-/// A file that is being divided into ranges.
-#[derive(Debug)]
-struct Split {
-    piece: Piece,
-    size: u64,
-    /// The offset of the next range.
-    start: u64,
+    /// The file that is being divided into ranges, and its bytes that no task has yet.
+    divided: Option<(Piece, std::ops::Range<u64>)>,
 }
 
 impl<I: Iterator<Item = Input>> Plan<I> {
@@ -129,7 +121,7 @@ impl<I: Iterator<Item = Input>> Plan<I> {
             task_size: task_size.max(1),
             folder: std::env::current_dir().unwrap_or_default().into(),
             failures_only: false,
-            split: None,
+            divided: None,
         }
     }
 
@@ -143,11 +135,11 @@ impl<I: Iterator<Item = Input>> Plan<I> {
         Task { folder: self.folder.clone(), pieces, range, failures_only: self.failures_only }
     }
 
-    fn next_range(&mut self, split: Split) -> Task {
-        let end = Some(split.start.saturating_add(self.task_size)).filter(|&end| end < split.size);
-        let task = self.task(vec![split.piece.clone()], Some(Range { start: split.start, end }));
-        self.split = end.map(|start| Split { start, ..split });
-        task
+    /// The task of the first range of the `rest` of a file.
+    fn divide(&mut self, piece: Piece, rest: std::ops::Range<u64>) -> Task {
+        let end = Some(rest.start.saturating_add(self.task_size)).filter(|&end| end < rest.end);
+        self.divided = end.map(|end| (piece.clone(), end..rest.end));
+        self.task(vec![piece], Some(Range { start: rest.start, end }))
     }
 }
 
@@ -155,14 +147,15 @@ impl<I: Iterator<Item = Input>> Iterator for Plan<I> {
     type Item = Task;
 
     fn next(&mut self) -> Option<Task> {
-        if let Some(split) = self.split.take() {
-            return Some(self.next_range(split));
+        if let Some((piece, rest)) = self.divided.take() {
+            return Some(self.divide(piece, rest));
         }
         let first = self.inputs.next()?;
-        if let Some(split) = Split::of(&first, self.task_size) {
-            return Some(self.next_range(split));
+        let piece = Piece::of(&first);
+        if let Some(size) = first.size().filter(|&size| size > self.task_size && piece.can_be_divided()) {
+            return Some(self.divide(piece, 0..size));
         }
-        let (mut room, mut pieces) = (self.task_size.saturating_sub(weight(&first)), vec![Piece::of(&first)]);
+        let (mut room, mut pieces) = (self.task_size.saturating_sub(weight(&first)), vec![piece]);
         while pieces.len() < MAX_PIECES
             && let Some(input) = self.inputs.next_if(|input| weight(input) < room)
         {
@@ -178,19 +171,14 @@ fn weight(input: &Input) -> u64 {
     input.name.expected_bytes(input.size().unwrap_or(u64::MAX))
 }
 
-impl Split {
-    fn of(input: &Input, task_size: u64) -> Option<Self> {
-        let piece = Piece::of(input);
-        let is_file_of_lines = input.kind() == Kind::Lines && matches!(piece.origin, PieceSource::File);
-        let size = input.size().filter(|&size| is_file_of_lines && size > task_size)?;
-        let head = head_of(File::open(input.path()).ok()?, HEAD).ok()?;
-        // A file with no document has a row of its own, which no range could tell.
-        let has_document = !without_mark(&head).trim_ascii().is_empty();
-        (has_document && is_plain(&head)).then_some(Self { piece, size, start: 0 })
-    }
-}
-
 impl Piece {
+    /// Whether it is a plain file of JSON Lines. One with no document has a row of its own, which no range could tell.
+    fn can_be_divided(&self) -> bool {
+        let has_plain_document = |head: Vec<u8>| !without_mark(&head).trim_ascii().is_empty() && is_plain(&head);
+        matches!((self.kind, &self.origin), (Kind::Lines, PieceSource::File))
+            && File::open(&self.path).and_then(|file| head_of(file, HEAD)).is_ok_and(has_plain_document)
+    }
+
     fn of(input: &Input) -> Self {
         let is_shared = || !OF_THIS_PROCESS.iter().any(|start| input.path().starts_with(start));
         let origin = match &input.source {

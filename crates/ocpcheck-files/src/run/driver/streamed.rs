@@ -22,7 +22,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 const REST: usize = 64 << 10;
 
 /// Where a check gets its bytes.
-pub(super) enum Bytes<'a> {
+pub(super) enum DocumentBytes<'a> {
     File(&'a File),
     Reader(&'a mut dyn Read),
     Followed(&'a File, Follower),
@@ -35,10 +35,10 @@ pub(super) fn watch<R: Reporter>(
     rows: &mut Rows<'_, '_, R>,
     validator: &Validator,
     document: &Document,
-    bytes: Bytes<'_>,
+    bytes: DocumentBytes<'_>,
 ) -> Result<Report, R::Error> {
     rows.report_written()?;
-    let (is_live, mut written) = (rows.reporter.is_live() && !matches!(bytes, Bytes::ReadAgain(_)), Ok(()));
+    let (is_live, mut written) = (rows.reporter.is_live() && !matches!(bytes, DocumentBytes::ReadAgain(_)), Ok(()));
     let mut watcher = |finding: &Finding| {
         if is_live {
             written = rows.announce_now(document, finding);
@@ -49,16 +49,20 @@ pub(super) fn watch<R: Reporter>(
         if is_live { journal.watch(validator, &mut watcher) } else { journal.validate(validator) }
     };
     let report = match bytes {
-        Bytes::File(file) if document.is_journal => of_journal(Journal::file(file)),
-        Bytes::File(file) if is_live => validator.watch_file(file, watcher),
-        Bytes::File(file) => validator.validate_file(file),
-        Bytes::Reader(reader) | Bytes::ReadAgain(reader) if document.is_journal => of_journal(Journal::reader(reader)),
-        Bytes::Reader(reader) if is_live => validator.watch(reader, watcher),
-        Bytes::Reader(reader) | Bytes::ReadAgain(reader) => validator.validate(reader),
-        Bytes::Followed(file, mut follower) if document.is_journal => {
+        DocumentBytes::File(file) if document.is_journal => of_journal(Journal::file(file)),
+        DocumentBytes::File(file) if is_live => validator.watch_file(file, watcher),
+        DocumentBytes::File(file) => validator.validate_file(file),
+        DocumentBytes::Reader(reader) | DocumentBytes::ReadAgain(reader) if document.is_journal => {
+            of_journal(Journal::reader(reader))
+        }
+        DocumentBytes::Reader(reader) if is_live => validator.watch(reader, watcher),
+        DocumentBytes::Reader(reader) | DocumentBytes::ReadAgain(reader) => validator.validate(reader),
+        DocumentBytes::Followed(file, mut follower) if document.is_journal => {
             of_journal(Journal::followed(file, move |reached| follower.wait(reached)))
         }
-        Bytes::Followed(file, mut follower) => validator.follow(file, |reached| follower.wait(reached), watcher),
+        DocumentBytes::Followed(file, mut follower) => {
+            validator.follow(file, |reached| follower.wait(reached), watcher)
+        }
     };
     written.map(|()| report)
 }
@@ -91,7 +95,7 @@ fn has_own_flaw(report: &Report) -> bool {
 
 impl<R: Reporter> Driver<'_, '_, '_, '_, R> {
     /// Checks a document within the budget, less `reserved` and all else that is held beside it.
-    fn stream(&mut self, document: &Document, bytes: Bytes<'_>, reserved: u64) -> Result<Report, R::Error> {
+    fn stream(&mut self, document: &Document, bytes: DocumentBytes<'_>, reserved: u64) -> Result<Report, R::Error> {
         self.lease.set(reserved + self.reserved_by_inputs + self.reserved_by_lines + self.rows.memory());
         watch(&mut self.rows, &self.validator, document, bytes)
     }
@@ -151,10 +155,11 @@ impl<R: Reporter> Driver<'_, '_, '_, '_, R> {
         let reserved = reserved + content.memory();
         // A gate passes on the very bytes that were checked, and a file could change before a second reading.
         let (report, rest, has_failed, copy) = match content.as_file().filter(|_| copy.is_none()) {
-            Some(file) => (self.stream(&document, Bytes::File(file), reserved)?, Ok(()), false, None),
+            Some(file) => (self.stream(&document, DocumentBytes::File(file), reserved)?, Ok(()), false, None),
             None => {
                 let mut tee = Tee::new(&mut content, copy.as_mut());
-                let bytes = if is_read_again { Bytes::ReadAgain(&mut tee) } else { Bytes::Reader(&mut tee) };
+                let bytes =
+                    if is_read_again { DocumentBytes::ReadAgain(&mut tee) } else { DocumentBytes::Reader(&mut tee) };
                 let report = self.stream(&document, bytes, reserved)?;
                 let rest = self.read_rest(&report, &mut tee);
                 (report, rest, tee.has_failed, tee.copy)
@@ -184,7 +189,7 @@ impl<R: Reporter> Driver<'_, '_, '_, '_, R> {
         let mut for_replay = may_be_replayed.then(|| crate::waiting_bytes("a long line", options));
         let mut tee = Tee::new(lines, copy.or(for_replay.as_mut()));
         let reserved = u64::from(may_be_replayed) * WaitingBytes::MEMORY;
-        let mut report = self.stream(&document, Bytes::Reader(&mut tee), reserved)?;
+        let mut report = self.stream(&document, DocumentBytes::Reader(&mut tee), reserved)?;
         document.may_grow = !tee.reader.is_at_line_break();
         if !document.may_grow && report.pending().contains(&ocpcheck::Pending::Rest) {
             // Only now is it known that the line has ended. It will not grow, so it is checked again as a finished one.
@@ -223,7 +228,7 @@ impl<R: Reporter> Driver<'_, '_, '_, '_, R> {
         let kind = input.kind();
         let document = Document { is_journal: kind == Kind::Journal, ..Document::whole(input.path.clone(), true) };
         let report = match Follower::open(input, interrupt.clone(), self.run.options.cancel.clone()) {
-            Ok((file, follower)) => self.stream(&document, Bytes::Followed(&file, follower), 0)?,
+            Ok((file, follower)) => self.stream(&document, DocumentBytes::Followed(&file, follower), 0)?,
             Err(error) => return self.add_unread(document, Failing(error)),
         };
         let message = match report.status() {
