@@ -15,7 +15,6 @@ mod tape;
 pub(crate) mod text;
 pub(crate) mod token;
 mod value;
-mod view;
 mod window;
 
 pub(crate) use cursor::{Cursor, index_in};
@@ -28,8 +27,7 @@ pub(crate) use raw::Raw;
 pub(crate) use skim::Skim;
 pub(crate) use syntax::{Syntax, Token};
 pub(crate) use tape::Parser;
-pub(crate) use value::{Handle, Kind, Value};
-pub(crate) use view::Json;
+pub(crate) use value::{Handle, Json, Kind, Value};
 pub(crate) use window::PADDING;
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
