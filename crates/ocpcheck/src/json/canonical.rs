@@ -102,11 +102,19 @@ pub(crate) fn identity<'t>(value: Option<impl Json<'t>>) -> Vec<u8> {
 }
 
 /// Whether two values are equal in the sense of [`identity`].
-#[inline]
+#[inline(always)]
 pub(crate) fn equal<'t, J: Json<'t>>(left: Option<J>, right: Option<J>) -> bool {
+    match left.and_then(J::plain_text).zip(right.and_then(J::plain_text)) {
+        Some((left, right)) => text::same(left, right),
+        None => equal_values(left, right),
+    }
+}
+
+#[inline(never)]
+fn equal_values<'t, J: Json<'t>>(left: Option<J>, right: Option<J>) -> bool {
     match (left.and_then(J::text), right.and_then(J::text)) {
         (None, None) => identity(left) == identity(right),
-        (Some(left), Some(right)) => text::same(&left, &right),
+        (Some(left), Some(right)) => left == right,
         _ => false,
     }
 }

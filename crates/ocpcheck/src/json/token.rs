@@ -121,6 +121,8 @@ fn rest_of_string(bytes: &[u8], mut at: usize) -> StringEnd {
             },
             [b'\\' | 0..=0x1F, ..] => return StringEnd::Invalid(at),
             [0..=0x7F, ..] => 1,
+            // One accented letter is not worth the vectors of `valid_text`.
+            [0xC2..=0xDF, 0x80..=0xBF, ..=0x7F, ..] => 2,
             _ if let Some(length) = valid_text(rest) => length,
             _ => {
                 let length = rest.iter().position(u8::is_ascii).unwrap_or(rest.len());

@@ -1,7 +1,7 @@
 //! Follows steps through a record. This is the hottest loop of a check, so it calls nothing: at all that is rare it
 //! stops, and its state then fits in registers.
 
-use super::steps::{Container, ContainerId, Hole, Interior, LANES, LONGEST_STEP, Literal, Step, StepId};
+use super::steps::{Container, ContainerId, Hole, IS_DOUBTFUL, Interior, LANES, LONGEST_STEP, Literal, Step, StepId};
 use crate::json::token::{digit_bits, stops};
 use crate::schema::{Shape, Versions, Within};
 use fearless_simd::prelude::*;
@@ -91,7 +91,12 @@ impl Templates {
                     Some(length) => (after - 1, after + length + 1),
                     None => break Stop::Doubt,
                 },
-                Hole::Fixed { faulty } if (faulty & self.versions).is_empty() => (at + usize::from(step.value), after),
+                Hole::Fixed { faulty } => {
+                    if !(faulty & self.versions).is_empty() {
+                        (container.unsure, present) = (container.unsure | 1 << step.slot, present | IS_DOUBTFUL);
+                    }
+                    (at + usize::from(step.value), after)
+                }
                 Hole::Timestamp if self.timestamp.is_form_of(simd, value) => {
                     (after - 1, after + self.timestamp.length() as usize)
                 }
@@ -141,9 +146,7 @@ impl Templates {
                     at = after;
                     break Stop::End;
                 }
-                Hole::Fixed { .. } | Hole::Timestamp | Hole::Number { .. } | Hole::Close { .. } | Hole::End { .. } => {
-                    break Stop::Doubt;
-                }
+                Hole::Timestamp | Hole::Number { .. } | Hole::Close { .. } | Hole::End { .. } => break Stop::Doubt,
                 Hole::OtherWord | Hole::Other | Hole::Recurring { .. } => break Stop::Doubt,
             };
             container.place(step.slot, start as u32, end as u32);
