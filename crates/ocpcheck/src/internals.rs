@@ -13,7 +13,7 @@ pub fn tune(options: &mut crate::Options, tuning: Tuning) {
 
 /// The bytes of the budget that are left for all that grows with the document.
 pub fn growing_part(options: &crate::Options) -> u64 {
-    crate::pipeline::Setup::new(options.clone()).budget().state as u64
+    crate::pipeline::Validator::new(options.clone()).budget().state as u64
 }
 
 /// Every free string of the sample, and the one key of each of its maps.

@@ -75,7 +75,6 @@ mod schema;
 pub mod show;
 mod spill;
 mod stage;
-mod validator;
 
 pub use across::{Flows, Slates};
 pub use finding::{
@@ -86,11 +85,10 @@ pub use halt::Gap;
 pub use halt::{Advice, Cancel, Flaw, Reason};
 pub use json::Position;
 pub use options::Options;
-pub use pipeline::{Next, Reached};
+pub use pipeline::{Next, Reached, Validator};
 pub use report::{Lost, Pending, Report, Stats, Status};
 pub use rules::{Catalog, CatalogError, FlowIdentity, Identity, ProducerIdentity};
 pub use schema::{ParseVersionError, Version};
-pub use validator::Validator;
 
 /// What this repository's other crates need of this one. No part of the stable API.
 #[doc(hidden)]

@@ -10,7 +10,7 @@ use crate::budget::{self, Budget};
 use crate::halt::{Halt, Result};
 use crate::json::Position;
 use crate::limits::MIB;
-use crate::pipeline::{self, Document, InputKind, Setup, refused};
+use crate::pipeline::{self, Document, Validator, refused};
 use crate::report::{Ending, Report};
 use crate::rewrite::{Selection, Span, Splice};
 use crate::rules::List;
@@ -20,7 +20,7 @@ use strum::VariantArray;
 
 /// The document that a journal's lines so far make up.
 pub(super) struct Assembly<'a> {
-    pub setup: &'a Setup,
+    pub validator: &'a Validator,
     pub contents: &'a Contents<'a>,
     pub is_partial: bool,
     /// The bytes that the live check holds meanwhile.
@@ -31,19 +31,19 @@ pub(super) struct Assembly<'a> {
 
 impl<'a> Assembly<'a> {
     /// The whole document, once every line has been read.
-    pub fn of(setup: &'a Setup, contents: &'a Contents<'a>) -> Self {
-        Self { setup, contents, is_partial: contents.is_partial, held: 0, without: None }
+    pub fn of(validator: &'a Validator, contents: &'a Contents<'a>) -> Self {
+        Self { validator, contents, is_partial: contents.is_partial, held: 0, without: None }
     }
 
     /// Lends the contents as their version reads them, their [`splice`], and the budget that is left beside both.
     fn lay_out<T>(&self, then: impl FnOnce(&Contents<'_>, &Splice, Oddities, Budget) -> Result<T>) -> Result<T> {
-        let Self { setup, contents, is_partial, held, without } = *self;
+        let Self { validator, contents, is_partial, held, without } = *self;
         if contents.root.is_none() && contents.lost_lines == 0 && !is_partial {
             return Err(Halt::Empty("the journal is empty").into());
         }
-        let reread = first_pass::reread(contents, contents.version.flatten(), setup.budget_beside(held))?;
+        let reread = first_pass::reread(contents, contents.version.flatten(), validator.budget_beside(held))?;
         let contents = reread.as_ref().unwrap_or(contents);
-        let budget = || setup.budget_beside(BUFFERS + held + contents.store.meter.used());
+        let budget = || validator.budget_beside(BUFFERS + held + contents.store.meter.used());
         let (splice, undone) = splice(contents, without, &budget())?;
         if contents.length > MIB as u64 {
             budget::release_freed_memory();
@@ -53,10 +53,10 @@ impl<'a> Assembly<'a> {
 
     /// Checks the document, and writes it to `copy` unless a line is lost.
     pub fn check(self, copy: Option<&mut dyn Write>) -> Result<Report> {
-        let setup = self.setup;
+        let validator = self.validator;
         self.lay_out(|contents, splice, undone, budget| {
-            let (store, mut locate) = (setup.store(&budget), splice.locator(&contents.store));
-            let mut findings = setup.collector(setup.known_causes(), budget.findings, store.clone(), None);
+            let (store, mut locate) = (validator.store(&budget), splice.locator(&contents.store));
+            let mut findings = validator.collector(validator.known_causes(), budget.findings, store.clone(), None);
             findings.collect_all();
             for oddities in [&contents.oddities, &undone] {
                 oddities.each(&contents.store, |odd, _| {
@@ -68,13 +68,13 @@ impl<'a> Assembly<'a> {
                 })?;
             }
             findings.place_with(&mut locate);
-            let mut document = Document::new(&setup.rules, findings);
+            let mut document = Document::new(&validator.rules, findings);
             if self.is_partial {
-                document.leave_open(setup.options.ordered);
+                document.leave_open(validator.options.ordered);
             }
             let copy = copy.filter(|_| contents.lost_lines == 0);
-            let mut report = splice.lend_input(contents, setup, copy, |&setup, input| {
-                pipeline::run_with(setup, budget, &store, input, document, InputKind::Fixed)
+            let mut report = splice.lend_input(contents, validator, copy, |&validator, input| {
+                pipeline::run(validator, budget, &store, input, document)
             })?;
 
             for position in report.declared.comparable.positions() {
@@ -92,8 +92,8 @@ impl<'a> Assembly<'a> {
     pub fn search(self, query: &Query, out: &mut dyn Write) -> Result<Shown> {
         self.lay_out(|contents, splice, _, budget| {
             let mut locate = splice.locator(&contents.store);
-            let shown = splice.lend_input(contents, self.setup, None, |&setup, input| {
-                query.search(setup, budget, input, &mut |it| locate(it.offset), out)
+            let shown = splice.lend_input(contents, self.validator, None, |&validator, input| {
+                query.search(validator, budget, input, &mut |it| locate(it.offset), out)
             })?;
             let mut shown = shown.map_err(Halt::Write)?;
             // A lost line may have held a match, or a later version of one.
@@ -154,9 +154,9 @@ fn obstacle(first: Odd<'_>, lost_lines: u64) -> Obstacle {
 }
 
 /// The report with one E001, for a journal whose check has halted after `length` bytes.
-pub(super) fn refuse(halt: Halt, setup: &Setup, length: u64) -> io::Result<Report> {
+pub(super) fn refuse(halt: Halt, validator: &Validator, length: u64) -> io::Result<Report> {
     match halt {
         Halt::Write(error) => Err(error),
-        halt => Ok(refused(setup, halt, Position { offset: length, ..Position::START }, None)),
+        halt => Ok(refused(validator, halt, Position { offset: length, ..Position::START }, None)),
     }
 }

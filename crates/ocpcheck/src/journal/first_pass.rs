@@ -6,7 +6,7 @@ use super::pieces::{Oddity, Part, Piece};
 use crate::budget::Budget;
 use crate::halt::{self, Flaw, Halt, Result};
 use crate::json::{PADDING, Position};
-use crate::pipeline::{Growth, Next, Reached, Setup, Wait};
+use crate::pipeline::{Growth, Next, Reached, Validator, Wait};
 use crate::pool::{Job, OrderedPool};
 use crate::reader::{Damage, Following, Input, MEMORY_PER_BYTE, Ranges};
 use crate::rewrite::Span;
@@ -29,14 +29,14 @@ pub(super) enum JournalInput<'f> {
 
 impl JournalInput<'_> {
     /// Lends a first pass over the input, which has not begun.
-    pub fn open<T>(self, setup: &Setup, then: impl FnOnce(FirstPass<'_, '_>) -> T) -> T {
-        let (budget, following) = (setup.budget(), Following::default());
+    pub fn open<T>(self, validator: &Validator, then: impl FnOnce(FirstPass<'_, '_>) -> T) -> T {
+        let (budget, following) = (validator.budget(), Following::default());
         let ranges = match &self {
             JournalInput::Reader(_) => None,
             JournalInput::File(file) | JournalInput::Followed(file, _) => Ranges::of_file(file),
         };
         let text = ranges.map_or_else(|| Text::Copy(Default::default()), Text::File);
-        let contents = Contents::new(text, journal_store(setup, &budget));
+        let contents = Contents::new(text, journal_store(validator, &budget));
         match self {
             JournalInput::Reader(mut reader) => then(FirstPass::new(Input::stream(&mut reader), contents, budget)),
             JournalInput::File(mut file) => {
@@ -44,19 +44,18 @@ impl JournalInput<'_> {
                 then(FirstPass::new(input, contents, budget))
             }
             JournalInput::Followed(file, mut wait) => {
-                let mut growth = Growth::new(file, &mut wait as Wait<'_>, &following, &setup.options.cancel);
-                let pass = FirstPass::new(Input::stream(&mut growth), contents, budget);
-                then(FirstPass { following: Some(&following), ..pass })
+                let mut growth = Growth::new(file, &mut wait as Wait<'_>, &following, &validator.options.cancel);
+                then(FirstPass::new(Input::followed(&mut growth, &following), contents, budget))
             }
         }
     }
 }
 
 /// The store for what is noted of a journal's lines. It leaves half of the spools' memory to the second pass.
-pub(super) fn journal_store(setup: &Setup, budget: &Budget) -> Arc<Store> {
+pub(super) fn journal_store(validator: &Validator, budget: &Budget) -> Arc<Store> {
     let mut budget = *budget;
     budget.spools /= 2;
-    setup.store(&budget)
+    validator.store(&budget)
 }
 
 /// The longest record or key of a line that is read piece by piece.
@@ -138,7 +137,6 @@ type Observing<'o> = Option<&'o mut dyn PieceObserver>;
 pub(super) struct FirstPass<'r, 'c> {
     input: Input<'r>,
     pub contents: Contents<'c>,
-    following: Option<&'r Following>,
     pub budget: Budget,
     has_ended: bool,
     /// The gap that the latest read has met. If a line is open there, the reader gives a line feed next.
@@ -151,8 +149,8 @@ pub(super) struct FirstPass<'r, 'c> {
 
 impl<'r, 'c> FirstPass<'r, 'c> {
     fn new(input: Input<'r>, contents: Contents<'c>, budget: Budget) -> Self {
-        let (following, has_ended, gap, cut_line, spare) = Default::default();
-        Self { input, contents, following, budget, has_ended, gap, cut_line, spare }
+        let (has_ended, gap, cut_line, spare) = Default::default();
+        Self { input, contents, budget, has_ended, gap, cut_line, spare }
     }
 
     /// Reads every line.
@@ -161,7 +159,7 @@ impl<'r, 'c> FirstPass<'r, 'c> {
             return Err(Halt::Memory { position: None, what: "the pipeline".into(), room: 0 }.into());
         }
         // A read may wait for the producer, so all that has arrived is dealt with before it.
-        let may_wait = self.following.is_some() || observer.is_some() && self.input.ranges().is_none();
+        let may_wait = self.input.following.is_some() || observer.is_some() && self.input.may_wait;
         let threads = if may_wait { 1 } else { self.budget.threads };
         let read =
             std::thread::scope(|scope| self.lines(&mut Pool::new(scope, threads, BATCHES_PER_THREAD), &mut observer));
@@ -176,7 +174,7 @@ impl<'r, 'c> FirstPass<'r, 'c> {
         let (mut filled, mut searched) = (0, 0);
         while !self.has_ended {
             if filled == searched {
-                self.following.inspect(|it| it.is_finished.set(self.contents.has_ended && filled == 0));
+                self.input.following.inspect(|it| it.is_finished.set(self.contents.has_ended && filled == 0));
                 filled += self.read(&mut batch, filled)?;
             }
             let last = memchr::memrchr(b'\n', &batch.buffer[searched..filled]).map(|at| searched + at + 1);
@@ -209,7 +207,7 @@ impl<'r, 'c> FirstPass<'r, 'c> {
         self.contents.keep(&batch.buffer[filled..filled + count])?;
         self.gap = self.input.pass_gap().and_then(|gap| Damage::of_error(Position::START, &gap));
         self.has_ended = count == 0 && self.gap.is_none();
-        self.contents.is_partial |= self.following.is_some_and(|following| following.is_interrupted.get());
+        self.contents.is_partial |= self.input.following.is_some_and(|following| following.is_interrupted.get());
         Ok(count)
     }
 
@@ -273,7 +271,7 @@ impl<'r, 'c> FirstPass<'r, 'c> {
     ) -> Result<(Position, usize)> {
         let mut next = None;
         while next.is_none() && self.gap.is_none() && !self.has_ended {
-            self.following.inspect(|following| following.is_finished.set(false));
+            self.input.following.inspect(|following| following.is_finished.set(false));
             let count = self.read(batch, 0)?;
             let end = memchr::memchr(b'\n', &batch.buffer[..count]);
             line.length += end.unwrap_or(count) as u64;

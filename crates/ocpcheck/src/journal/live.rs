@@ -13,7 +13,7 @@ use crate::index::{Ids, Namespace};
 use crate::json::{Frame, PADDING, Position};
 use crate::numbering::Numbering;
 use crate::options::Options;
-use crate::pipeline::{Document, Setup, Shared, Tools};
+use crate::pipeline::{Document, Shared, Tools, Validator};
 use crate::reader::{Input, Items, MEMORY_PER_BYTE, MEMORY_PER_TOKEN, Reader, Trust, unexpected};
 use crate::rewrite::{Rereadable, Span};
 use crate::rules::{Facts, List, Member, Reference};
@@ -77,12 +77,12 @@ pub(super) struct Live<'l> {
 
 impl<'l> Live<'l> {
     /// The rules need `ids` to note what a record mentions, but nothing is ever added to them.
-    pub fn new(setup: &'l Setup, budget: Budget, ids: &'l Ids<'l>, findings: Collector<'l>) -> Self {
-        let (room, options) = (budget.state / 3, &setup.options);
+    pub fn new(validator: &'l Validator, budget: Budget, ids: &'l Ids<'l>, findings: Collector<'l>) -> Self {
+        let (room, options) = (budget.state / 3, &validator.options);
         Self {
-            document: Document::new(&setup.rules, findings),
+            document: Document::new(&validator.rules, findings),
             options,
-            shared: Shared { ids, rules: &setup.rules, budget, tuning: options.tuning },
+            shared: Shared { ids, rules: &validator.rules, budget, tuning: options.tuning },
             tools: Tools::default(),
             facts: Facts::default(),
             window: Vec::new(),

@@ -102,26 +102,24 @@ impl<'j> Journal<'j> {
         watcher: Option<Watcher<'_>>,
         copy: Option<&mut dyn Write>,
     ) -> io::Result<Report> {
-        let setup = validator.setup();
-        self.0.open(setup, |mut pass| {
-            pass.contents.is_partial = setup.options.partial;
-            let checked = if watcher.is_some() || setup.options.fail_fast {
-                watch::check(setup, &mut pass, watcher, copy)
+        self.0.open(validator, |mut pass| {
+            pass.contents.is_partial = validator.options.partial;
+            let checked = if watcher.is_some() || validator.options.fail_fast {
+                watch::check(validator, &mut pass, watcher, copy)
             } else {
-                pass.run(None).and_then(|()| Assembly::of(setup, &pass.contents).check(copy))
+                pass.run(None).and_then(|()| Assembly::of(validator, &pass.contents).check(copy))
             };
-            checked.or_else(|halt| assembly::refuse(*halt, setup, pass.contents.length))
+            checked.or_else(|halt| assembly::refuse(*halt, validator, pass.contents.length))
         })
     }
 
     /// Writes the matches in the assembled document, as [`Query::show`] does, with the journal's positions. A lost line
     /// is an [`obstacle`](Shown::obstacle). An error is one of `out`.
     pub fn show(self, validator: &Validator, query: &Query, mut out: impl Write) -> io::Result<Shown> {
-        let setup = validator.setup();
-        self.0.open(setup, |mut pass| {
-            let shown = pass.run(None).and_then(|()| Assembly::of(setup, &pass.contents).search(query, &mut out));
+        self.0.open(validator, |mut pass| {
+            let shown = pass.run(None).and_then(|()| Assembly::of(validator, &pass.contents).search(query, &mut out));
             let end = Position { offset: pass.contents.length, ..Position::START };
-            shown.or_else(|halt| query.unsearched(*halt, setup, end))
+            shown.or_else(|halt| query.unsearched(*halt, validator, end))
         })
     }
 

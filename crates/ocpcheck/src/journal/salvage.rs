@@ -10,14 +10,13 @@ use super::recovery::{self, Recovery};
 use super::series::{RecordVersion, Replaced};
 use crate::halt::{Reason, Result};
 use crate::json::Json;
-use crate::pipeline::Setup;
+use crate::pipeline::Validator;
 use crate::report::Report;
 use crate::rewrite::{Cuts, Cutter, Header, Outcome, Rejected, Rejects, Rereadable, Selection, Spacing, remainder};
 use crate::rewrite::{Salvage, SalvageRequest, Salvaged, Splice};
 use crate::rules::{List, Member};
 use crate::schema::Version;
 use crate::spill::{Sortable, Sorter};
-use crate::validator::Validator;
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
 use strum::VariantArray;
@@ -28,12 +27,13 @@ pub(super) fn run(
     out: &mut dyn Write,
     SalvageRequest { how, rejects }: SalvageRequest<'_>,
 ) -> io::Result<Outcome> {
-    let (setup, _lease) = how.setup(validator.options());
-    journal.open(&setup, |mut pass| {
+    let (validator, _lease) = how.validator(&validator.options);
+    journal.open(&validator, |mut pass| {
         let read = pass.run(None);
         let (length, mut salvaged) = (pass.contents.length, None);
-        let report = read.and_then(|()| mend(&setup, pass.contents, how, out, Rejects::new(rejects), &mut salvaged));
-        let report = report.or_else(|halt| refuse(*halt, &setup, length))?;
+        let report =
+            read.and_then(|()| mend(&validator, pass.contents, how, out, Rejects::new(rejects), &mut salvaged));
+        let report = report.or_else(|halt| refuse(*halt, &validator, length))?;
         let salvaged = salvaged.filter(|_| report.reason() != Some(Reason::Cancelled));
         Ok(Outcome { report, is_usable: salvaged.is_some(), from: None, salvaged })
     })
@@ -41,7 +41,7 @@ pub(super) fn run(
 
 /// Writes the result and checks it. `written` is set in between.
 fn mend(
-    setup: &Setup,
+    validator: &Validator,
     mut contents: Contents<'_>,
     how: &Salvage,
     out: &mut dyn Write,
@@ -49,14 +49,14 @@ fn mend(
     written: &mut Option<Salvaged>,
 ) -> Result<Report> {
     let has_header = !how.header.members.is_empty();
-    let Recovery { cuts, lines, mut salvaged, changes_members } = recover(setup, &contents, &how.header)?;
+    let Recovery { cuts, lines, mut salvaged, changes_members } = recover(validator, &contents, &how.header)?;
     if lines == 0 && !has_header {
-        return Assembly::of(setup, &contents).check(None);
+        return Assembly::of(validator, &contents).check(None);
     }
     cuts[0]
         .each_stretch(&contents.store, |lost| rejects.write_lost(lost.clone(), |show| contents.pieces(lost, show)))?;
     let ending = if changes_members && has_header {
-        ending(&take_in(setup, &contents, &remainder(&contents, &cuts, Some(b""))?)?, &how.header, &mut salvaged)?
+        ending(&take_in(validator, &contents, &remainder(&contents, &cuts, Some(b""))?)?, &how.header, &mut salvaged)?
     } else {
         ending(&contents, &how.header, &mut salvaged)?
     };
@@ -67,57 +67,57 @@ fn mend(
         let (store, added_from) = (contents.store.clone(), kept.length - ending.len() as u64);
         // What is an error depends on the version, which may come from the header. So the sound lines are read again.
         if changes_members || contents.lost_lines > 0 || !ending.is_empty() {
-            contents = take_in(setup, &contents, &kept)?;
+            contents = take_in(validator, &contents, &kept)?;
         }
         let mut locate = kept.locator(&store);
         let in_input = move |offset| Ok(Some(locate(offset)?.offset).filter(|_| offset < added_from));
-        let cuts = leave_out(setup, &contents, in_input, how, &mut salvaged, &mut rejects)?;
+        let cuts = leave_out(validator, &contents, in_input, how, &mut salvaged, &mut rejects)?;
         kept = remainder(&contents, &[cuts], Some(b""))?;
     }
     rejects.flush()?;
 
     kept.copy_to(&contents, out)?;
     *written = Some(salvaged);
-    let result = take_in(setup, &contents, &kept)?;
+    let result = take_in(validator, &contents, &kept)?;
     drop((contents, kept));
-    Assembly::of(setup, &result).check(None)
+    Assembly::of(validator, &result).check(None)
 }
 
 /// Decides what is kept, by the version that the result will have.
-fn recover(setup: &Setup, contents: &Contents<'_>, header: &Header) -> Result<Recovery> {
+fn recover(validator: &Validator, contents: &Contents<'_>, header: &Header) -> Result<Recovery> {
     let of_header = || Version::named(&header.get("ocp")?.text()?);
-    let (budget, version) = (setup.budget(), contents.version.unwrap_or_else(of_header));
+    let (budget, version) = (validator.budget(), contents.version.unwrap_or_else(of_header));
     let reread = first_pass::reread(contents, version, budget)?;
     let contents = reread.as_ref().unwrap_or(contents);
-    let recovery = recovery::decide(contents, &budget, &setup.options, first_pass::loses_repeats(version))?;
+    let recovery = recovery::decide(contents, &budget, &validator.options, first_pass::loses_repeats(version))?;
     Ok(Recovery { changes_members: recovery.changes_members || reread.is_some(), ..recovery })
 }
 
 /// The first pass over the result of a stage, which is what it has `kept` of a journal.
-fn take_in(setup: &Setup, journal: &Contents<'_>, kept: &Splice) -> Result<Contents<'static>> {
-    let contents = Contents::new(Text::Copy(Default::default()), journal_store(setup, &setup.budget()));
-    first_pass::take_in(kept.reader(journal, io::sink()), contents, setup.budget())
+fn take_in(validator: &Validator, journal: &Contents<'_>, kept: &Splice) -> Result<Contents<'static>> {
+    let contents = Contents::new(Text::Copy(Default::default()), journal_store(validator, &validator.budget()));
+    first_pass::take_in(kept.reader(journal, io::sink()), contents, validator.budget())
 }
 
 /// Selects the records to leave out of some sound lines, accounts for them, and returns their cuts. `in_input` says
 /// where an offset among them stands in the input, unless it is of the header.
 fn leave_out(
-    setup: &Setup,
+    validator: &Validator,
     contents: &Contents<'_>,
     mut in_input: impl FnMut(u64) -> Result<Option<u64>>,
     how: &Salvage,
     salvaged: &mut Salvaged,
     rejects: &mut Rejects<'_>,
 ) -> Result<Cuts> {
-    let mut check = |setup: &Setup, selection: &Selection<'_>| {
-        Assembly { without: Some(selection), ..Assembly::of(setup, contents) }.check(None)
+    let mut check = |validator: &Validator, selection: &Selection<'_>| {
+        Assembly { without: Some(selection), ..Assembly::of(validator, contents) }.check(None)
     };
-    let mut selection = Selection::new(&setup.options, how);
-    let first = check(&selection.setup(), &selection)?;
+    let mut selection = Selection::new(&validator.options, how);
+    let first = check(&selection.validator(), &selection)?;
     salvaged.stopped = selection.choose(first, |_| true, &mut check)?;
 
     let mut cutter = Cutter::new(contents, Spacing::After);
-    for version in selected_versions(setup, contents, &selection)?.entries(&contents.store) {
+    for version in selected_versions(validator, contents, &selection)?.entries(&contents.store) {
         let Selected { offset, length, list, index } = version?;
         let record =
             Rejected { list: List::numbered(list), index, bytes: offset..offset + length, offset: in_input(offset)? };
@@ -139,8 +139,12 @@ struct Selected {
 impl Sortable for Selected {}
 
 /// Sorts every version of the records of a `selection`, since no earlier one may come back in place of the latest.
-fn selected_versions(setup: &Setup, contents: &Contents<'_>, selection: &Selection<'_>) -> Result<Sorter<Selected>> {
-    let (store, budget, mut versions) = (&*contents.store, setup.budget(), Sorter::default());
+fn selected_versions(
+    validator: &Validator,
+    contents: &Contents<'_>,
+    selection: &Selection<'_>,
+) -> Result<Sorter<Selected>> {
+    let (store, budget, mut versions) = (&*contents.store, validator.budget(), Sorter::default());
     for &list in List::VARIANTS.iter().filter(|&&list| !selection.of(list).is_empty()) {
         contents.lists[list as usize].each(store, budget.join / 4, true, |index, version| {
             let (RecordVersion::Latest(span) | RecordVersion::Replaced(Replaced { span, .. })) = version;

@@ -13,7 +13,7 @@ use crate::finding::{Code, Finding, KeptFinding, Listing, Watcher};
 use crate::halt::{Halt, Result};
 use crate::index::Ids;
 use crate::limits::MIB;
-use crate::pipeline::Setup;
+use crate::pipeline::Validator;
 use crate::report::{Ending, Report};
 use crate::spill::{Sorter, Store};
 use std::cell::RefCell;
@@ -26,31 +26,39 @@ const FREE_REVIEWS: u64 = 16 * MIB as u64;
 
 /// Runs both passes, and meanwhile tells the `watcher` of each finding that is certain.
 pub(super) fn check(
-    setup: &Setup,
+    validator: &Validator,
     first_pass: &mut FirstPass<'_, '_>,
     watcher: Option<Watcher<'_>>,
     copy: Option<&mut dyn Write>,
 ) -> Result<Report> {
-    let (options, budget, meter) = (&setup.options, first_pass.budget, Meter::default());
-    let store = journal_store(setup, &budget);
+    let (options, budget, meter) = (&validator.options, first_pass.budget, Meter::default());
+    let store = journal_store(validator, &budget);
     let announced = RefCell::new(Announced::new(watcher, budget.findings / 2, store.clone()));
     {
         let mut announce = |finding: &Finding| announced.borrow_mut().announce(finding);
-        let mut findings = setup.collector(live::baseline(options), budget.findings / 2, store, Some(&mut announce));
+        let mut findings =
+            validator.collector(live::baseline(options), budget.findings / 2, store, Some(&mut announce));
         // Only a review may stop the check, since the rest of a line may mend its error.
         findings.collect_all();
         let ids = Ids::new(&meter, 1, true);
-        let live = Live::new(setup, budget, &ids, findings);
+        let live = Live::new(validator, budget, &ids, findings);
         let stops_at_error = options.fail_fast;
-        let mut watch =
-            Watch { setup, live, announced: &announced, stops_at_error, reviewed: 0, offset: 0, final_review: None };
+        let mut watch = Watch {
+            validator,
+            live,
+            announced: &announced,
+            stops_at_error,
+            reviewed: 0,
+            offset: 0,
+            final_review: None,
+        };
         let read = first_pass.run(Some(&mut watch));
         if let Some(report) = watch.final_review {
             return Ok(report);
         }
         read?;
     }
-    let report = Assembly::of(setup, &first_pass.contents).check(copy)?;
+    let report = Assembly::of(validator, &first_pass.contents).check(copy)?;
     if report.reason().is_none() {
         announced.into_inner().catch_up(&report.listing)?;
     }
@@ -58,7 +66,7 @@ pub(super) fn check(
 }
 
 struct Watch<'w, 'a> {
-    setup: &'w Setup,
+    validator: &'w Validator,
     live: Live<'w>,
     announced: &'w RefCell<Announced<'a>>,
     /// Whether an error of the live check calls for a review.
@@ -94,11 +102,12 @@ impl PieceObserver for Watch<'_, '_> {
         // If the error is gone, its own line has mended it. Then the final check has to find the next.
         self.stops_at_error &= !has_error;
         (self.live.has_new_header, self.reviewed) = (false, self.reviewed + self.offset);
-        let assembly = Assembly { is_partial: true, held: self.live.memory(), ..Assembly::of(self.setup, contents) };
+        let assembly =
+            Assembly { is_partial: true, held: self.live.memory(), ..Assembly::of(self.validator, contents) };
         let mut report = assembly.check(None)?;
         if report.reason().is_none() {
             self.announced.borrow_mut().catch_up(&report.listing)?;
-            if !(self.announced.borrow().is_over() || self.setup.options.fail_fast && report.errors() > 0) {
+            if !(self.announced.borrow().is_over() || self.validator.options.fail_fast && report.errors() > 0) {
                 return Ok(());
             }
             report.ending = Ending::Stopped;

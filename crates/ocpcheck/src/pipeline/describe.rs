@@ -1,6 +1,6 @@
 //! Shows what checking some records yields, so that a test can compare the scanner with the tape.
 
-use super::Setup;
+use super::Validator;
 use super::batch::{Checked, Shared, Task, Tools};
 use crate::budget::Meter;
 use crate::finding::{Condition, Filter};
@@ -15,11 +15,12 @@ use strum::VariantArray;
 /// Checks the items that follow the opening bracket of the list with this number. [`Options::expect_ocp`] stands for a
 /// version that has been read. Returns the records' places, facts and causes in words, and how many were scanned.
 pub fn describe_records(list: usize, items: &[u8], options: &Options) -> (String, u64) {
-    let (setup, meter, padded) = (Setup::new(options.clone()), Meter::default(), [items, &[b'}'; PADDING]].concat());
+    let (validator, meter, padded) =
+        (Validator::new(options.clone()), Meter::default(), [items, &[b'}'; PADDING]].concat());
     let ids = Ids::new(&meter, 1, true);
-    let shared = Shared { ids: &ids, rules: &setup.rules, budget: setup.budget(), tuning: options.tuning };
+    let shared = Shared { ids: &ids, rules: &validator.rules, budget: validator.budget(), tuning: options.tuning };
     let possible = options.expect_ocp.map_or(Condition::ALWAYS, |version| Condition::declared(Versions::only(version)));
-    let filter = Filter { codes: setup.policy.codes, possible, foreseen: Condition::ALWAYS };
+    let filter = Filter { codes: validator.policy.codes, possible, foreseen: Condition::ALWAYS };
     let task = Task { list: List::VARIANTS[list % List::VARIANTS.len()], filter, phase: Phase::default() };
     let length = items.len();
     let items = Items {

@@ -1,6 +1,6 @@
 //! Turns a halt into the document's status and an E001.
 
-use super::Setup;
+use super::Validator;
 use super::document::Document;
 use crate::budget::Budget;
 use crate::finding::{Code, Collector};
@@ -64,18 +64,18 @@ pub(super) fn of(halt: Halt, reader: &Reader<'_>, document: &mut Document<'_>, b
 }
 
 /// The report on an input that has damage, and nothing else.
-pub(crate) fn damaged(setup: &Setup, damage: Damage) -> Report {
-    alone(setup, damage.position, |_| Some(damage.into()))
+pub(crate) fn damaged(validator: &Validator, damage: Damage) -> Report {
+    alone(validator, damage.position, |_| Some(damage.into()))
 }
 
 /// The report on an input that halted outside the pipeline. It was read up to `end`, where its reader gave `error`.
-pub(crate) fn refused(setup: &Setup, halt: Halt, end: Position, error: Option<&io::Error>) -> Report {
-    alone(setup, end, |budget| refusal(halt, end, error, budget))
+pub(crate) fn refused(validator: &Validator, halt: Halt, end: Position, error: Option<&io::Error>) -> Report {
+    alone(validator, end, |budget| refusal(halt, end, error, budget))
 }
 
-fn alone(setup: &Setup, end: Position, refusal: impl FnOnce(&Budget) -> Option<Refusal>) -> Report {
-    let budget = setup.budget();
-    let mut findings = setup.collector(Default::default(), budget.findings, setup.store(&budget), None);
+fn alone(validator: &Validator, end: Position, refusal: impl FnOnce(&Budget) -> Option<Refusal>) -> Report {
+    let budget = validator.budget();
+    let mut findings = validator.collector(Default::default(), budget.findings, validator.store(&budget), None);
     let ending = refusal(&budget).map_or(Ending::Stopped, |refusal| refusal.report(&mut findings));
     let (listing, stats) = (findings.finish(), Stats { bytes: end.offset, ..Stats::default() });
     Report { stats, ..Report::new(ending, Box::default(), listing) }

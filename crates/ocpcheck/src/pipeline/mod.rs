@@ -13,78 +13,44 @@ mod growth;
 mod one_record;
 mod reading;
 mod scratch;
-mod setup;
 mod small;
+mod validator;
 
 pub(crate) use batch::{Shared, Tools};
 #[cfg(feature = "internals")]
 pub use describe::describe_records;
 pub(crate) use document::Document;
-pub(crate) use ending::{damaged, is_cut, refused};
+pub(crate) use ending::{damaged, refused};
 pub(crate) use growth::{Growth, Wait};
 pub use growth::{Next, Reached};
-pub(crate) use setup::Setup;
+pub use validator::Validator;
 
 use crate::budget::Budget;
-use crate::finding::{Place, Watcher};
+use crate::finding::Place;
 use crate::halt::{Halt, Result};
 use crate::index::{Ids, Index};
 use crate::json::Fault;
-use crate::reader::{Batches, Following, Input, Reader, Trust};
+use crate::reader::{Batches, Input, Reader, Trust};
 use crate::report::{Ending, Report, Stats};
 use crate::rules::{self, List};
 use crate::spill::Store;
 use crate::stage::Stage;
+use ending::is_cut;
 use reading::Reading;
 use scratch::Scratch;
 use small::Small;
-use std::fs::File;
 
-/// How a document's bytes arrive.
-#[derive(Clone, Copy)]
-pub(crate) enum InputKind<'k> {
-    /// The document will not change.
-    Fixed,
-    /// The document is wholly in memory, so no read of it can keep a watcher waiting.
-    AtHand,
-    /// The document's file is still being written.
-    Followed(&'k Following),
-}
-
-pub(crate) fn run<'r>(setup: &'r Setup, input: Input<'r>, watcher: Option<Watcher<'_>>) -> Report {
-    start(setup, input, watcher, InputKind::Fixed)
-}
-
-pub(crate) fn watch_bytes(setup: &Setup, mut json: &[u8], watcher: Watcher<'_>) -> Report {
-    start(setup, Input::stream(&mut json), Some(watcher), InputKind::AtHand)
-}
-
-pub(crate) fn follow(setup: &Setup, file: &File, wait: Wait<'_>, watcher: Watcher<'_>) -> Report {
-    let following = Following::default();
-    let mut growth = Growth::new(file, wait, &following, &setup.options.cancel);
-    start(setup, Input::stream(&mut growth), Some(watcher), InputKind::Followed(&following))
-}
-
-fn start<'r>(setup: &'r Setup, input: Input<'r>, watcher: Option<Watcher<'_>>, kind: InputKind<'r>) -> Report {
-    let budget = setup.budget();
-    let store = setup.store(&budget);
-    let watcher = watcher.map(|watcher| watcher as Watcher<'_>);
-    let findings = setup.collector(setup.known_causes(), budget.findings, store.clone(), watcher);
-    run_with(setup, budget, &store, input, Document::new(&setup.rules, findings), kind)
-}
-
-/// Like [`run`], for a caller that has divided the budget, and may have given the `document` findings or open lists.
-pub(crate) fn run_with<'s: 'r + 'd, 'r, 'd>(
-    setup: &'s Setup,
+/// Checks an input within a `budget`. The caller may have given the `document` findings or open lists.
+pub(crate) fn run<'s: 'r + 'd, 'r, 'd>(
+    validator: &'s Validator,
     budget: Budget,
     store: &Store,
     input: Input<'r>,
     mut document: Document<'d>,
-    kind: InputKind<'r>,
 ) -> Report {
-    let options = &setup.options;
+    let options = &validator.options;
     let mut scratch = Scratch::take();
-    let is_live = document.findings.is_live() && !matches!(kind, InputKind::AtHand) && input.ranges().is_none();
+    let is_live = document.findings.is_live() && input.may_wait;
     let trust = match () {
         () if is_live && options.fail_fast => Trust::Hasty,
         () if options.partial => Trust::Partial,
@@ -92,7 +58,6 @@ pub(crate) fn run_with<'s: 'r + 'd, 'r, 'd>(
     };
     let mut reader = Reader::new(input, std::mem::take(&mut scratch.window), &budget, options, trust);
     reader.feed.is_live = is_live;
-    reader.feed.following = if let InputKind::Followed(following) = kind { Some(following) } else { None };
 
     let is_small = budget.is_workable() && reader.feed.fill_to(budget.batch).is_ok() && reader.feed.framer.has_ended();
     if is_small && options.expect_ocp.is_none() {
@@ -100,7 +65,7 @@ pub(crate) fn run_with<'s: 'r + 'd, 'r, 'd>(
     }
     let ids = Ids::new(&store.meter, budget.threads, is_small && options.tuning.spill_past.is_none());
     let ids = ids.reusing(&mut scratch.tables);
-    let shared = Shared { ids: &ids, rules: &setup.rules, budget, tuning: options.tuning };
+    let shared = Shared { ids: &ids, rules: &validator.rules, budget, tuning: options.tuning };
     let checked = check(&mut reader, &mut document, &mut Index::new(&ids, store, budget), &mut scratch, &shared);
     store.end_check();
     let ending = checked.unwrap_or_else(|halt| ending::of(*store.explain(halt), &reader, &mut document, &budget));
@@ -136,7 +101,7 @@ fn check<'env, 'r: 'env>(
             })
         };
     let is_cut = excuse_cut(read, reader)? || document.may_grow;
-    reader.feed.following.inspect(|following| following.is_finished.set(true));
+    reader.feed.input.following.inspect(|following| following.is_finished.set(true));
 
     let was_failing_fast = document.findings.collect_all();
     document.end(is_cut, index);

@@ -49,7 +49,7 @@ impl<'s: 'env, 'env> Reading<'_, 's, '_, '_, '_, 'env> {
                     if self.reader.is_concluded {
                         return Ok(());
                     }
-                    self.reader.feed.following.inspect(|following| following.is_finished.set(true));
+                    self.reader.feed.input.following.inspect(|following| following.is_finished.set(true));
                 }
                 Frame::End => return Ok(()),
                 frame => return Err(unexpected(frame)),

@@ -7,20 +7,10 @@ use crate::json::{Fault, Framer, Syntax};
 use crate::limits::{BATCH, LOOK_AHEAD, MIB};
 use crate::options::Options;
 use crate::spill::read_in_pieces;
-use std::cell::Cell;
 use std::ops::Range;
 
 /// The framer's window holds this many bytes that may be read again, beside a held value. More go to the backlog.
 const ROOM: usize = MIB + BATCH;
-
-/// What a check and the reader of its followed file tell each other.
-#[derive(Default)]
-pub(crate) struct Following {
-    /// Whether the document seems finished, so that the input may end.
-    pub is_finished: Cell<bool>,
-    /// Whether the input was ended while the document could still grow.
-    pub is_interrupted: Cell<bool>,
-}
 
 /// What the grammar says of the bytes where a value should start.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,7 +35,6 @@ pub(crate) struct Feed<'r> {
     pub wanted_from: u64,
     /// The bytes from this offset on may have to be searched. By default those are the unfinished record's.
     pub(super) searched_from: Option<u64>,
-    pub following: Option<&'r Following>,
     pub options: &'r Options,
     /// How much a read asks for. For a live input it grows, so that what has piled up can be checked on many threads.
     read_size: usize,
@@ -53,16 +42,7 @@ pub(crate) struct Feed<'r> {
 
 impl<'r> Feed<'r> {
     pub(super) fn new(input: Input<'r>, framer: Framer, options: &'r Options) -> Self {
-        Self {
-            is_live: false,
-            wanted_from: u64::MAX,
-            searched_from: None,
-            following: None,
-            read_size: BATCH,
-            framer,
-            input,
-            options,
-        }
+        Self { is_live: false, wanted_from: u64::MAX, searched_from: None, read_size: BATCH, framer, input, options }
     }
 
     /// Ends the reading, and returns the framer's scratch space.
@@ -185,9 +165,9 @@ impl<'r> Feed<'r> {
 
     /// Like [`token_at`](Self::token_at), after a bracket that may end the document. A followed file is not awaited.
     pub(super) fn token_after_root(&mut self, offset: u64) -> Result<(u64, Option<u8>)> {
-        let was_finished = self.following.map(|following| following.is_finished.replace(true));
+        let was_finished = self.input.following.map(|following| following.is_finished.replace(true));
         let token = self.token_at(offset);
-        self.following.zip(was_finished).inspect(|(following, was)| following.is_finished.set(*was));
+        self.input.following.zip(was_finished).inspect(|(following, was)| following.is_finished.set(*was));
         token
     }
 

@@ -323,7 +323,7 @@ impl<'r> Reader<'r> {
 
     pub fn is_partial(&self) -> bool {
         let is_partial = self.trust == Trust::Partial || self.trust == Trust::Hasty && self.feed.options.partial;
-        is_partial || self.feed.following.is_some_and(|following| following.is_interrupted.get())
+        is_partial || self.feed.input.following.is_some_and(|following| following.is_interrupted.get())
     }
 
     /// Whether what follows a value that ends at `end` is still to be written, and is not to be waited for.

@@ -7,6 +7,7 @@ use crate::machine::file::FileExt;
 use crate::options::Options;
 use crate::spill::{WaitingBytes, read_in_pieces};
 use crate::stage::Stage;
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 
@@ -50,6 +51,15 @@ impl<'r> Ranges<'r> {
     }
 }
 
+/// What a check and the reader of its followed file tell each other.
+#[derive(Default)]
+pub(crate) struct Following {
+    /// Whether the document seems finished, so that the input may end.
+    pub is_finished: Cell<bool>,
+    /// Whether the input was ended while the document could still grow.
+    pub is_interrupted: Cell<bool>,
+}
+
 enum Supply<'r> {
     Stream(&'r mut dyn Read),
     Ranges(Ranges<'r>),
@@ -82,6 +92,10 @@ impl Backlog {
 
 pub(crate) struct Input<'r> {
     supply: Supply<'r>,
+    /// Whether a read may have to wait for a producer.
+    pub may_wait: bool,
+    /// Set if the input is a file that is still being written.
+    pub following: Option<&'r Following>,
     /// `returned[at..]` was read from a stream and put back, and comes before the rest of it.
     returned: Vec<u8>,
     at: usize,
@@ -98,6 +112,15 @@ impl<'r> Input<'r> {
         Self::new(Supply::Stream(reader))
     }
 
+    /// Bytes that are all in memory.
+    pub fn at_hand(bytes: &'r mut &[u8]) -> Self {
+        Self { may_wait: false, ..Self::stream(bytes) }
+    }
+
+    pub fn followed(growth: &'r mut dyn Read, following: &'r Following) -> Self {
+        Self { following: Some(following), ..Self::stream(growth) }
+    }
+
     /// A regular file from its current offset. It is `None` for a pipe or a device.
     pub fn file(file: &'r File) -> Option<Self> {
         Ranges::of_file(file).map(Self::of_ranges)
@@ -108,7 +131,9 @@ impl<'r> Input<'r> {
     }
 
     fn new(supply: Supply<'r>) -> Self {
-        Self { supply, returned: Vec::new(), at: 0, backlog: None, offset: 0, has_ended: false, error: None }
+        let (following, returned, backlog, error) = Default::default();
+        let may_wait = matches!(supply, Supply::Stream(_));
+        Self { supply, may_wait, following, returned, at: 0, backlog, offset: 0, has_ended: false, error }
     }
 
     pub(crate) fn ranges(&self) -> Option<Ranges<'r>> {

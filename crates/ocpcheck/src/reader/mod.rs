@@ -16,9 +16,9 @@ mod signs;
 mod stretch;
 
 pub(crate) use batches::{Batches, Examiner, FARTHEST_AHEAD, Found};
-pub(crate) use feed::{Feed, Following, Measured};
+pub(crate) use feed::{Feed, Measured};
 pub(crate) use frames::{MEMORY_PER_BYTE, MEMORY_PER_TOKEN, Reader, Trust, unexpected};
-pub(crate) use input::{Input, Ranges, shrunk};
+pub(crate) use input::{Following, Input, Ranges, shrunk};
 pub(crate) use records::{Items, RecordFinder, Records, Start};
 pub(crate) use signs::{RECORD_DEPTH, Within};
 pub(crate) use stretch::{Damage, Stretch};

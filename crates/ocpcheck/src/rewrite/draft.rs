@@ -9,7 +9,7 @@ use super::splice::{Rereadable, Splice};
 use super::{Salvaged, Selection};
 use crate::halt::Result;
 use crate::options::Options;
-use crate::pipeline::{self, Setup};
+use crate::pipeline::Validator;
 use crate::reader::Feed;
 use crate::report::Report;
 use crate::rules::List;
@@ -63,9 +63,9 @@ impl Draft {
     }
 
     /// Checks the document without the records of a `selection`.
-    pub fn check(&self, setup: &Setup, selection: &Selection<'_>) -> Result<Report> {
+    pub fn check(&self, validator: &Validator, selection: &Selection<'_>) -> Result<Report> {
         self.without(selection, None)?
-            .lend_input(&self.bytes, setup, None, |setup, input| pipeline::run(setup, input, None))
+            .lend_input(&self.bytes, validator, None, |validator, input| validator.check(input, None))
     }
 
     /// Writes the document without the records of a `selection`.

@@ -195,7 +195,7 @@ impl Rewriter {
             // The output knows why it took no more.
             Err(Halt::Abandoned) => None,
             Err(halt) => {
-                output.refuse(pipeline::refused(self.validator.setup(), halt, Position::START, None));
+                output.refuse(pipeline::refused(&self.validator, halt, Position::START, None));
                 None
             }
         };
@@ -216,6 +216,6 @@ impl Rewriter {
     /// Gives up the `output` for a `halt`. The report on a fault of the JSON says how far the reader had come.
     fn stop(&self, halt: Box<Halt>, Reader { feed, .. }: &Reader<'_>, output: &mut ResultWriter<'_>) -> Box<Halt> {
         let Halt::Json(_) = *halt else { return halt };
-        output.refuse(pipeline::refused(self.validator.setup(), *halt, feed.framer.frontier(), feed.input.error()))
+        output.refuse(pipeline::refused(&self.validator, *halt, feed.framer.frontier(), feed.input.error()))
     }
 }

@@ -3,9 +3,8 @@
 use super::splice::{Rereadable, Splice};
 use crate::halt::{Halt, Result};
 use crate::limits::KIB;
-use crate::pipeline::{self, Setup};
+use crate::pipeline::Validator;
 use crate::report::Report;
-use crate::validator::Validator;
 use crossbeam_channel::{Receiver, Sender, bounded};
 use std::io::{self, Cursor, Read, Write};
 use std::sync::Arc;
@@ -114,9 +113,9 @@ impl<'o> ResultWriter<'o> {
     pub fn copy(&mut self, splice: &Splice, text: &dyn Rereadable) -> Result<()> {
         let mut options = self.validator.options().clone();
         options.threads = self.threads;
-        let (setup, writer) = (Setup::new(options), self.writer.as_mut().expect("nothing has been withheld"));
+        let (validator, writer) = (Validator::new(options), self.writer.as_mut().expect("nothing has been withheld"));
         self.verdict =
-            Some(splice.lend_input(text, &setup, Some(writer), |setup, input| pipeline::run(setup, input, None))?);
+            Some(splice.lend_input(text, &validator, Some(writer), |validator, input| validator.check(input, None))?);
         Ok(())
     }
 

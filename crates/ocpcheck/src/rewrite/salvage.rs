@@ -10,7 +10,6 @@ use crate::pipeline;
 use crate::reader::{Damage, Reader, Records, Stretch, Trust, Within};
 use crate::rules::{List, Member};
 use crate::schema::Version;
-use crate::validator::Validator;
 use std::io::{self, Read, Write};
 use std::mem::take;
 use std::ops::Range;
@@ -85,20 +84,20 @@ pub(super) fn run(
     writer: &mut dyn Write,
     SalvageRequest { how, rejects }: SalvageRequest<'_>,
 ) -> io::Result<Outcome> {
-    let (setup, _lease) = how.setup(rewriter.validator.options());
-    let rewriter = Rewriter { validator: Arc::new(Validator::with_setup(setup)), ..rewriter.clone() };
+    let (validator, _lease) = how.validator(rewriter.validator.options());
+    let rewriter = Rewriter { validator: Arc::new(validator), ..rewriter.clone() };
     let (validator, mut rejects) = (&rewriter.validator, Rejects::new(rejects));
     let mut copy = |output: &mut ResultWriter<'_>, draft: Option<&mut Draft>| {
         Salvaging::new(&rewriter, reader, &how.header, Out { output, draft, length: 0 }, &mut rejects).copy()
     };
     let (outcome, salvaged) = if how.leaves_out_records() {
         let (mut selection, mut draft) = (Selection::new(validator.options(), how), Draft::new(validator.options()));
-        let blaming = Arc::new(Validator::with_setup(selection.setup()));
+        let blaming = Arc::new(selection.validator());
         let (first, copied) =
             rewriter.write(&blaming, &mut io::sink(), Keep::Always, |it| copy(it, Some(&mut draft)))?;
         let Some((mut salvaged, is_lost)) = copied else { return Ok(first) };
         rewriter.write(validator, writer, Keep::Always, |output| {
-            let recheck = &mut |setup: &_, selection: &Selection<'_>| draft.check(setup, selection);
+            let recheck = &mut |validator: &_, selection: &Selection<'_>| draft.check(validator, selection);
             salvaged.stopped = selection.choose(first.report, |list| is_lost[list as usize], recheck)?;
             draft.write(&selection, &mut salvaged, &mut rejects, output).map(|()| salvaged)
         })?
@@ -148,7 +147,7 @@ impl<'s, 'o, 'r> Salvaging<'s, 'o, 'r> {
         let is_other = self.other_root.is_some_and(|(first, _)| first != 0);
         match (self.first_damage.take(), self.other_root) {
             (Some(damage), _) if is_empty && (self.salvaged.is_damaged || is_other) => {
-                return Err(self.out.output.refuse(pipeline::damaged(validator.setup(), damage)));
+                return Err(self.out.output.refuse(pipeline::damaged(validator, damage)));
             }
             (None, Some((first, position))) => {
                 return Err(self.out.output.refuse(validator.validate(stand_in(first, position))));

@@ -10,7 +10,7 @@ use crate::halt::{Halt, Reason, Result};
 use crate::limits::{KIB, MIN_BUDGET};
 use crate::machine::file::temporary_folders;
 use crate::options::Options;
-use crate::pipeline::Setup;
+use crate::pipeline::Validator;
 use crate::report::Report;
 use crate::rules::List;
 use roaring::RoaringTreemap;
@@ -41,11 +41,11 @@ fn reserve(options: &Options) -> u64 {
 }
 
 impl Salvage {
-    /// The setup of a salvage with these `options`. It leaves room for the set of records to leave out.
-    pub(crate) fn setup(&self, options: &Options) -> (Setup, Lease) {
+    /// The validator of a salvage with these `options`. It leaves room for the set of records to leave out.
+    pub(crate) fn validator(&self, options: &Options) -> (Validator, Lease) {
         let mut options = options.clone();
         let lease = options.lease(if self.leaves_out_records() { reserve(&options) } else { 0 });
-        (Setup::new(options), lease)
+        (Validator::new(options), lease)
     }
 }
 
@@ -64,8 +64,8 @@ impl Faulty {
     }
 }
 
-/// Checks what was salvaged, without the records that have been selected so far, with the setup that it is given.
-pub(crate) type Recheck<'r> = &'r mut dyn FnMut(&Setup, &Selection<'_>) -> Result<Report>;
+/// Checks what was salvaged, without the records that have been selected so far, with the validator that it is given.
+pub(crate) type Recheck<'r> = &'r mut dyn FnMut(&Validator, &Selection<'_>) -> Result<Report>;
 
 pub(crate) struct Selection<'s> {
     how: &'s Salvage,
@@ -101,9 +101,9 @@ impl<'s> Selection<'s> {
         Self { how, options, room, suspects_left: SUSPECTS, left_out, reasons, blamed_at_first }
     }
 
-    /// The setup of the next check.
-    pub fn setup(&self) -> Setup {
-        Setup::new(self.options.clone()).blaming(BlameLimits { room: self.room / 2, suspects: self.suspects_left })
+    /// The validator of the next check.
+    pub fn validator(&self) -> Validator {
+        Validator::new(self.options.clone()).blaming(BlameLimits { room: self.room / 2, suspects: self.suspects_left })
     }
 
     /// The indexes of the records that are left out of a list.
@@ -121,7 +121,7 @@ impl<'s> Selection<'s> {
         round.unwrap_or(1)
     }
 
-    /// Selects the records, from the report of a `first` check with [`setup`](Self::setup). Only an id that is missing
+    /// Selects the records, from the report of a `first` check with [`validator`](Self::validator). Only an id that is missing
     /// from a list that `is_lost` counts as dangling. Returns the limit that has ended the selection, if one has.
     ///
     /// A check without a verdict blames nothing, and the result's own check meets the same obstacle.
@@ -171,7 +171,7 @@ impl<'s> Selection<'s> {
                 self.leave_out(vec![suspects.swap_remove(groups)], 1)?;
                 round = round.max(2);
             }
-            (faults, suspects) = self.faults(recheck(&self.setup(), self)?)?;
+            (faults, suspects) = self.faults(recheck(&self.validator(), self)?)?;
         }
     }
 
@@ -204,7 +204,7 @@ impl<'s> Selection<'s> {
             let is_known = !faults.iter().any(|fault| fault.is_own && has_duplicates(fault.list));
             faults.retain(|fault| fault.is_own || is_known && fault.is_duplicate());
             self.leave_out(faults, 1)?;
-            let (remaining, suspects) = self.faults(recheck(&self.setup(), self)?)?;
+            let (remaining, suspects) = self.faults(recheck(&self.validator(), self)?)?;
             faults = remaining;
             if !faults.iter().any(Faulty::is_duplicate) {
                 self.blamed_at_first = Some(blamed_at_first);

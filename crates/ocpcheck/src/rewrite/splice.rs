@@ -4,7 +4,7 @@
 use crate::halt::{self, Halt, Result};
 use crate::json::Position;
 use crate::limits::{BATCH, KIB};
-use crate::pipeline::Setup;
+use crate::pipeline::Validator;
 use crate::reader::{Input, Ranges};
 use crate::spill::{ByteLog, Pack, Store, Unpacker, WaitingBytes, read_in_pieces};
 use serde::{Deserialize, Serialize};
@@ -213,17 +213,17 @@ impl Splice {
     }
 
     /// Lends the splice as an input, and returns any halt of its reading in place of the result. Each thread gathers the
-    /// bytes that it checks, unless all must also go to a `copy`. The `setup` is lent on to show that it outlives the input.
+    /// bytes that it checks, unless all must also go to a `copy`. The `validator` is lent on to show that it outlives the input.
     pub fn lend_input<'s, T>(
         &self,
         text: &dyn Rereadable,
-        setup: &'s Setup,
+        validator: &'s Validator,
         copy: Option<&mut dyn Write>,
-        read: impl for<'r> FnOnce(&'r &'s Setup, Input<'r>) -> T,
+        read: impl for<'r> FnOnce(&'r &'s Validator, Input<'r>) -> T,
     ) -> Result<T> {
         if let Some(copy) = copy {
             let mut reader = self.reader(text, copy);
-            let result = halt::lend_reader(&mut reader, |bytes| read(&setup, Input::stream(bytes)))?;
+            let result = halt::lend_reader(&mut reader, |bytes| read(&validator, Input::stream(bytes)))?;
             // A check may end before its document does.
             return drain(reader).map(|()| result);
         }
@@ -234,7 +234,7 @@ impl Splice {
                 io::ErrorKind::Other.into()
             })
         };
-        let result = read(&setup, Input::of_ranges(Ranges::Gathered(&read_at)));
+        let result = read(&validator, Input::of_ranges(Ranges::Gathered(&read_at)));
         failure.into_inner().map_or(Ok(result), Err)
     }
 }

@@ -251,7 +251,7 @@ impl<'m> Matcher<'m> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::pipeline::Setup;
+    use crate::pipeline::Validator;
 
     #[test]
     fn a_value_meets_only_the_paths_that_lead_near_it() {
@@ -259,9 +259,13 @@ mod tests {
             [format!("events[{}].at", 3 * at), format!("events[{}:{}]", 3 * at, 3 * at + 2), format!("events[*].k{at}")]
         });
         let paths: Vec<Selector> = spellings.map(|path| path.parse().unwrap()).collect();
-        let (setup, ids, mut out, mut locate) = (Setup::new(Default::default()), WantedIds::new(&[]), Vec::new(), Ok);
-        let matcher =
-            Matcher::new(&paths, &ids, MatchWriter::new(&mut out, &mut locate, &setup.options, &setup.budget()));
+        let (validator, ids, mut out, mut locate) =
+            (Validator::new(Default::default()), WantedIds::new(&[]), Vec::new(), Ok);
+        let matcher = Matcher::new(
+            &paths,
+            &ids,
+            MatchWriter::new(&mut out, &mut locate, &validator.options, &validator.budget()),
+        );
         let events = matcher.member(&matcher.root(), b"events");
         assert_eq!(events.0.len(), 1);
         for index in 0..30_000 {

@@ -30,7 +30,7 @@ use crate::budget::Budget;
 use crate::halt::{Advice, Flaw, Halt, Reason, Result};
 use crate::json::Position;
 use crate::options::Options;
-use crate::pipeline::{Setup, damaged, refused};
+use crate::pipeline::{Validator, damaged, refused};
 use crate::reader::{Batches, Input, Reader, Trust};
 use crate::report::Report;
 use ids::WantedIds;
@@ -101,15 +101,15 @@ impl Query {
     ///
     /// Of the options, only those for threads, memory, spilling and cancelling count.
     pub fn show(&self, options: Options, mut reader: impl Read, mut out: impl Write) -> io::Result<Shown> {
-        let setup = Setup::new(options);
-        self.search(&setup, setup.budget(), Input::stream(&mut reader), &mut Ok, &mut out)
+        let validator = Validator::new(options);
+        self.search(&validator, validator.budget(), Input::stream(&mut reader), &mut Ok, &mut out)
     }
 
     /// Like [`show`](Self::show), for a file from its current offset. A regular file is searched on several threads.
     pub fn show_file(&self, options: Options, file: &File, mut out: impl Write) -> io::Result<Shown> {
         let Some(input) = Input::file(file) else { return self.show(options, file, out) };
-        let setup = Setup::new(options);
-        self.search(&setup, setup.budget(), input, &mut Ok, &mut out)
+        let validator = Validator::new(options);
+        self.search(&validator, validator.budget(), input, &mut Ok, &mut out)
     }
 
     /// Like [`show`](Self::show), for a line of JSON Lines that starts at this line, column and offset of its file.
@@ -121,32 +121,32 @@ impl Query {
         mut reader: impl Read,
         mut out: impl Write,
     ) -> io::Result<Shown> {
-        let (setup, start) = (Setup::new(options), Position { line, column, offset });
-        self.search(&setup, setup.budget(), Input::stream(&mut reader), &mut |it| Ok(start.join(it)), &mut out)
+        let (validator, start) = (Validator::new(options), Position { line, column, offset });
+        self.search(&validator, validator.budget(), Input::stream(&mut reader), &mut |it| Ok(start.join(it)), &mut out)
     }
 
     pub(crate) fn search<'r>(
         &self,
-        setup: &'r Setup,
+        validator: &'r Validator,
         budget: Budget,
         input: Input<'r>,
         locate: Locate<'_>,
         out: &mut dyn Write,
     ) -> io::Result<Shown> {
-        let (ids, output) = (WantedIds::new(&self.ids), MatchWriter::new(out, locate, &setup.options, &budget));
+        let (ids, output) = (WantedIds::new(&self.ids), MatchWriter::new(out, locate, &validator.options, &budget));
         let (mut matcher, mut damage) = (Matcher::new(&self.paths, &ids, output), None);
-        let mut reader = Reader::new(input, Vec::new(), &budget, &setup.options, Trust::Wary);
+        let mut reader = Reader::new(input, Vec::new(), &budget, &validator.options, Trust::Wary);
         // Matches are written as soon as their bytes have come.
-        reader.feed.is_live = reader.feed.input.ranges().is_none();
+        reader.feed.is_live = reader.feed.input.may_wait;
         let searched = std::thread::scope(|scope| {
             let batches = Batches::new(scope, &ids, budget);
             Searcher { reader: &mut reader, matcher: &mut matcher, batches, index: 0 }.run(&mut damage)
         });
         let mut obstacle = match (searched, damage) {
             (Err(halt), _) => {
-                Some(Obstacle::of(*halt, setup, reader.feed.framer.frontier(), reader.feed.input.error())?)
+                Some(Obstacle::of(*halt, validator, reader.feed.framer.frontier(), reader.feed.input.error())?)
             }
-            (Ok(()), damage) => damage.map(|damage| Obstacle::in_report(&damaged(setup, damage))).transpose()?,
+            (Ok(()), damage) => damage.map(|damage| Obstacle::in_report(&damaged(validator, damage))).transpose()?,
         };
         if let Some(Obstacle { position, .. }) = &mut obstacle {
             *position = (matcher.output.locate)(*position).unwrap_or(Position::START);
@@ -161,22 +161,22 @@ impl Query {
     }
 
     /// The end of a search that halted before it had a document.
-    pub(crate) fn unsearched(&self, halt: Halt, setup: &Setup, end: Position) -> io::Result<Shown> {
+    pub(crate) fn unsearched(&self, halt: Halt, validator: &Validator, end: Position) -> io::Result<Shown> {
         Ok(Shown {
             matches: 0,
             unmatched_paths: self.paths.iter().map(Selector::to_string).collect(),
             unmatched_ids: self.ids.clone(),
-            obstacle: Some(Obstacle::of(halt, setup, end, None)?),
+            obstacle: Some(Obstacle::of(halt, validator, end, None)?),
         })
     }
 }
 
 impl Obstacle {
     /// Words a halt as a check would. The input was read up to `end`, where its reader gave `error`.
-    fn of(halt: Halt, setup: &Setup, end: Position, error: Option<&io::Error>) -> io::Result<Self> {
+    fn of(halt: Halt, validator: &Validator, end: Position, error: Option<&io::Error>) -> io::Result<Self> {
         match halt {
             Halt::Write(error) => Err(error),
-            halt => Self::in_report(&refused(setup, halt, end, error)),
+            halt => Self::in_report(&refused(validator, halt, end, error)),
         }
     }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 /// A module may use only those before it.
 const LAYERS: &str =
     "numbering pool limits stage machine json halt budget spill schema index finding rules options reader report
-                      pipeline validator across rewrite show journal internals";
+                      pipeline across rewrite show journal internals";
 
 /// The names from a crate's root down to a module or an item.
 type Names = Vec<String>;
