@@ -301,6 +301,7 @@ impl Content {
         if let Supply::File(file, start) = &mut self.bytes {
             let end = file.stream_position().ok()?;
             file.seek(SeekFrom::Start(*start)).ok()?;
+            self.head.clear();
             file.take(HEAD as u64).read_to_end(&mut self.head).ok()?;
             file.seek(SeekFrom::Start(end)).ok()?;
         }

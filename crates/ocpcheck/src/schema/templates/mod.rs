@@ -204,10 +204,11 @@ impl Scanner {
             return None;
         }
         let (inner_start, parent, is_sure) = (container.start, container.parent, container.unsure == 0);
-        let kept = (is_sure && steps::is_kept(container.contents)).then(|| (container.present, container.spans));
+        let is_kept = is_sure && steps::is_kept(container.contents);
+        let kept = if is_kept { Some((container.present, container.spans)) } else { None };
         if is_sure && steps::is_recurring(container.contents) {
             self.values.remember(&bytes[..length as usize]);
-        } else if is_sure && kept.is_none() {
+        } else if is_sure && !is_kept {
             container.latest.replace(bytes, length as usize);
         }
         let Some(outer) = containers.get_mut(usize::from(parent)) else {
