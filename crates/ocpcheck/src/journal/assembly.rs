@@ -1,5 +1,5 @@
-//! The second pass: splices the assembled document out of the journal, and hands it to the pipeline or to a search, with a
-//! way to turn that document's offsets into the journal's positions. So there is one set of rules.
+//! The second pass: splices the assembled document out of the journal, and hands it to the pipeline or to a search,
+//! with a way to turn that document's offsets into the journal's positions. So there is one set of rules.
 
 use super::BUFFERS;
 use super::contents::Contents;
@@ -35,7 +35,7 @@ impl<'a> Assembly<'a> {
         Self { validator, contents, is_partial: contents.is_partial, held: 0, without: None }
     }
 
-    /// Lends the contents as their version reads them, their [`splice`], and the budget that is left beside both.
+    /// Lends the contents as their version reads them, what [`splice`] gives, and the budget that is left.
     fn lay_out<T>(&self, then: impl FnOnce(&Contents<'_>, &Splice, Oddities, Budget) -> Result<T>) -> Result<T> {
         let Self { validator, contents, is_partial, held, without } = *self;
         if contents.root.is_none() && contents.lost_lines == 0 && !is_partial {

@@ -1,6 +1,7 @@
 //! Divides lines into their pieces, on any thread. It checks their syntax, and no rule.
 //!
-//! The framer judges a line. One that is plainly nothing but lists of records, as nearly all are, is only skimmed.
+//! The framer judges a line. One that is plainly nothing but lists of records, as nearly all are, goes around it: the
+//! scanner finds each record and its id, several times as fast.
 
 use super::pieces::{Oddity, Part, Piece, Settlement};
 use crate::halt::{Halt, Result};

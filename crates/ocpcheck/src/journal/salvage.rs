@@ -19,6 +19,7 @@ use crate::schema::Version;
 use crate::spill::{Sortable, Sorter};
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
+use std::ops::Range;
 use strum::VariantArray;
 
 pub(super) fn run(
@@ -53,8 +54,8 @@ fn mend(
     if lines == 0 && !has_header {
         return Assembly::of(validator, &contents).check(None);
     }
-    cuts[0]
-        .each_stretch(&contents.store, |lost| rejects.write_lost(lost.clone(), |show| contents.pieces(lost, show)))?;
+    let write_lost = |lost: Range<u64>| rejects.write_lost(lost.clone(), |show| contents.pieces(lost, show));
+    cuts[0].each_stretch(&contents.store, write_lost)?;
     let ending = if changes_members && has_header {
         ending(&take_in(validator, &contents, &remainder(&contents, &cuts, Some(b""))?)?, &how.header, &mut salvaged)?
     } else {

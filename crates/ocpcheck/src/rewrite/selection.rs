@@ -121,8 +121,8 @@ impl<'s> Selection<'s> {
         round.unwrap_or(1)
     }
 
-    /// Selects the records, from the report of a `first` check with [`validator`](Self::validator). Only an id that is missing
-    /// from a list that `is_lost` counts as dangling. Returns the limit that has ended the selection, if one has.
+    /// Selects the records, from the report of a `first` check by the [`validator`](Self::validator). Only an id that is
+    /// missing from a list that `is_lost` counts as dangling. Returns the limit that ends the selection, if one does.
     ///
     /// A check without a verdict blames nothing, and the result's own check meets the same obstacle.
     pub fn choose(

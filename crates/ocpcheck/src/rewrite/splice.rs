@@ -1,5 +1,5 @@
-//! A text that is made of spans of another, with literal bytes between them: the document of a journal, or what remains of
-//! a document or a journal without its cuts. It is never copied, and any thread can read any range of it.
+//! A text that is made of spans of another, with literal bytes between them: the document of a journal, or what remains
+//! of a document or a journal without its cuts. It is never copied, and any thread can read any range of it.
 
 use crate::halt::{self, Halt, Result};
 use crate::json::Position;
@@ -85,12 +85,12 @@ impl Span {
     }
 }
 
-/// Every call must be given the same text, or its store.
+/// Spans of a text, with literals between them. Every call must be given the same text, or its store.
 #[derive(Default)]
 pub(crate) struct Splice {
     /// Each step is a span and the literal after it.
     steps: ByteLog<BATCH>,
-    /// The steps are read by sections. This is where each starts and where the last ends, in the splice and among the steps.
+    /// Steps are read by sections. This is where each starts and the last ends, in the splice and among the steps.
     bounds: Vec<(u64, u64)>,
     /// A section ends once it has this many bytes of the splice.
     section_size: u64,
@@ -178,8 +178,11 @@ impl Splice {
 
     /// Reads some bytes from `offset` on, and returns how many. At the end there are none.
     fn read_at(&self, text: &dyn Rereadable, out: &mut [u8], offset: u64) -> Result<usize> {
+        if offset >= self.length {
+            return Ok(0);
+        }
         let (section, spare) = (self.section_at(offset), || self.spare.lock().expect("nothing panics under the lock"));
-        let end = self.bounds[section + 1].0.clamp(offset, offset + out.len() as u64);
+        let end = self.bounds[section + 1].0.min(offset + out.len() as u64);
         // Ranges of the text, each with its index in `out`.
         let (mut wanted, mut buffer) = (Vec::new(), spare().pop().unwrap_or_default());
         for (start, span, literal) in self.steps(section, &mut buffer, text.store())?.take_while(|step| step.0 < end) {
@@ -212,8 +215,9 @@ impl Splice {
         drain(self.reader(text, out))
     }
 
-    /// Lends the splice as an input, and returns any halt of its reading in place of the result. Each thread gathers the
-    /// bytes that it checks, unless all must also go to a `copy`. The `validator` is lent on to show that it outlives the input.
+    /// Lends the splice as an input, and returns any halt of its reading in place of the result. Each thread gathers
+    /// the bytes that it checks, unless all must also go to a `copy`. The `validator` is lent on, to show the compiler
+    /// that it outlives the input.
     pub fn lend_input<'s, T>(
         &self,
         text: &dyn Rereadable,
