@@ -37,6 +37,11 @@ fn sample() -> Value {
     serde_json::from_str(&sample_document()).unwrap()
 }
 
+/// What may be shown of a document of the sample's version, which is the latest.
+fn latest() -> Visibility {
+    Visibility::document(Some(sample()["ocp"].as_str().unwrap().parse::<Version>().unwrap()))
+}
+
 /// A run and a flow that have every field of the schema.
 fn fullest() -> [Value; 2] {
     let [mut run, mut flow] = [sample(), sample()];
@@ -56,7 +61,9 @@ fn plant(value: &mut Value, sample: &Value, place: Visibility, key: &str, rarity
         // A line of a journal that is no object would be lost, and no baseline would be written.
         _ if !key.is_empty() && !shows(place, &canary) && rng.u32(..rarity) == 0 => {
             *value = [canary.clone(), json!([canary]), json!({ "note": canary })][rng.usize(..3)].clone();
-            if place.shows_inside(b'[') && shows(place.item(), &canary) {
+            // Among ids, such as the `gates` or the `repair` of a workflow, the canary would be a valid one.
+            let holds_ids = |bracket, inner| place.shows_inside(bracket) && shows(inner, &canary);
+            if holds_ids(b'[', place.item()) || holds_ids(b'{', place.member(b"note")) {
                 *value = canary;
             }
         }
@@ -91,7 +98,7 @@ fn plant(value: &mut Value, sample: &Value, place: Visibility, key: &str, rarity
 }
 
 fn planted(mut document: Value, rarity: u32, rng: &mut Rng) -> Value {
-    let place = Visibility::document(Some(Version::V0_4));
+    let place = latest();
     plant(&mut document, &sample(), place, "", rarity, rng);
     document
 }
@@ -109,7 +116,13 @@ fn documents(rng: &mut Rng) -> Vec<(String, Vec<Value>)> {
             _ => "journal",
         };
         for rarity in [u32::MAX, 6] {
-            let values = values.iter().map(|value| planted(value.clone(), rarity, rng));
+            // A journal's line whose list is no array would be lost too, so such a line is planted anew.
+            let has_its_lists =
+                |line: &Value| ["nodes", "attempts"].iter().all(|list| line.get(list).is_none_or(Value::is_array));
+            let values = values.iter().flat_map(|value| {
+                std::iter::repeat_with(|| planted(value.clone(), rarity, rng))
+                    .find(|it| kind != "journal" || has_its_lists(it))
+            });
             all.push((format!("{code}-{rarity}.ocp.{kind}"), values.collect()));
         }
     }
@@ -224,7 +237,7 @@ fn only_ids_references_and_the_producer_are_shown_whatever_they_hold() {
         }
     }
     let mut shown = BTreeSet::new();
-    gather(&sample(), Visibility::document(Some(Version::V0_4)), ["", ""], &mut shown);
+    gather(&sample(), latest(), ["", ""], &mut shown);
     let expected = "add.after add.on_fail artifacts.consumers artifacts.producer artifacts.supersedes artifacts.vertex \
         artifacts.writers attempts.node attempts.vertex cause.ref checks.after checks.on_fail checks.remove control.gates \
         edges.artifact edges.from edges.from_attempt edges.to edges.to_attempt events.attempt events.node groups.parent id \
