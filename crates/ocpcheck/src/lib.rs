@@ -95,7 +95,7 @@ pub use schema::{ParseVersionError, Version};
 pub mod private {
     pub use crate::across::{PackedReport, WaitingReports, deferred_memory, excuse};
     pub use crate::budget::Lease;
-    pub use crate::finding::Step;
+    pub use crate::finding::PathStep;
     pub use crate::json::cursor::{Cursor, Key, value_end};
     pub use crate::limits::{
         MAX_EMPTY_CONTENT, MAX_EMPTY_FILE, MAX_PATH, MAX_THREADS, RECOGNISED_WITHIN, SHOWN_SKIPPED,

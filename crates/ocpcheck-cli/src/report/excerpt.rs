@@ -2,7 +2,7 @@
 
 use super::Row;
 use crate::safe;
-use ocpcheck::private::{Cursor, Key, Step, Visibility, value_end};
+use ocpcheck::private::{Cursor, Key, PathStep, Visibility, value_end};
 use ocpcheck::{Code, Finding, Options, Position};
 use ocpcheck_files::{Content, Input};
 use std::collections::{HashMap, VecDeque};
@@ -154,12 +154,12 @@ struct Masked {
 
 impl Masked {
     /// Reads what starts `bytes`, which stand at the position of a finding with these `steps`.
-    pub fn of(bytes: &[u8], document: Visibility, steps: &[Step<'_>]) -> Self {
+    pub fn of(bytes: &[u8], document: Visibility, steps: &[PathStep<'_>]) -> Self {
         let (mut masked, start) = (Self::default(), bytes.len() - bytes.trim_ascii_start().len());
         let member = Cursor::at_key(bytes, start);
         let (depth, place) = match (&member, steps) {
             (Some((key, _)), _) => (1, document.member(&key.text())),
-            (None, [Step::Key(list), Step::Index(_), ..]) => (2, document.member(list).item()),
+            (None, [PathStep::Key(list), PathStep::Index(_), ..]) => (2, document.member(list).item()),
             _ => (0, document),
         };
         (masked.depth, masked.has_fields) = (depth, depth > 0 && steps.len() > depth);
@@ -170,7 +170,7 @@ impl Masked {
     }
 
     /// Whether the line reaches far enough for a finding with these steps.
-    pub fn serves(&self, steps: &[Step<'_>]) -> bool {
+    pub fn serves(&self, steps: &[PathStep<'_>]) -> bool {
         self.has_fields || self.depth == 0 || steps.len() <= self.depth
     }
 
@@ -235,13 +235,13 @@ impl Masked {
     }
 
     /// The line from its start if that shows the field at a finding's path, else from that field on; and where it starts.
-    pub fn excerpt(&self, steps: &[Step<'_>]) -> Option<(usize, String)> {
+    pub fn excerpt(&self, steps: &[PathStep<'_>]) -> Option<(usize, String)> {
         let mut field = [0, 0];
         for step in steps.iter().skip(self.depth).take_while(|_| self.is_whole && self.has_fields) {
             let name = match *step {
-                Step::Key(key) => self.name(field[0], key),
-                Step::Index(index) => self.name(field[0], index),
-                Step::Omitted => break,
+                PathStep::Key(key) => self.name(field[0], key),
+                PathStep::Index(index) => self.name(field[0], index),
+                PathStep::Omitted => break,
             };
             let Some(inner) = self.fields.get(&name) else { break };
             field = inner.map(|index| index as usize);

@@ -3,7 +3,7 @@
 use super::quota::{Counts, MOST_FINDINGS, Quota};
 use super::{Row, Totals, Writer, first_sentence, json, plural};
 use crate::safe;
-use ocpcheck::private::Step;
+use ocpcheck::private::PathStep;
 use ocpcheck::rewrite::Salvage;
 use ocpcheck::{Code, Finding};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
@@ -165,7 +165,7 @@ impl Fingerprints {
         let mut name = hash(&[self.document.as_bytes(), finding.code.as_str().as_bytes(), finding.path.as_bytes()]);
         let mut steps = finding.steps();
         // A path into a list occurs in one record only.
-        let is_in_record = matches!((steps.next(), steps.next()), (Some(Step::Key(list)), Some(_)) if Salvage::LISTS.iter().any(|it| it.as_bytes() == list));
+        let is_in_record = matches!((steps.next(), steps.next()), (Some(PathStep::Key(list)), Some(_)) if Salvage::LISTS.iter().any(|it| it.as_bytes() == list));
         let count = if !is_in_record && (self.seen.len() < REMEMBERED || self.seen.contains_key(&name)) {
             self.seen.entry(name).or_default()
         } else {

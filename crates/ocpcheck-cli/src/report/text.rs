@@ -6,7 +6,7 @@ use super::excerpt::{Excerpt, Excerpts, ReopenedFile};
 use super::{Document, Row, Totals, Writer, cause_name, plural, producer_at_fault, unquoted};
 use crate::safe;
 use anstyle::{AnsiColor, Style};
-use ocpcheck::private::Step;
+use ocpcheck::private::PathStep;
 use ocpcheck::rewrite::Salvage;
 use ocpcheck::{Cause, Code, Finding, Flaw, Level, Options, Reason, Status};
 use ocpcheck_files::{Input, Kind};
@@ -240,8 +240,8 @@ fn mended(file: &str) -> Option<String> {
 
 /// The path of the record that a finding is in, or of the suspect of its cycle.
 fn record(finding: &Finding) -> Option<String> {
-    let mut steps = finding.steps().chain(finding.related.first().map(|suspect| Step::Index(suspect.index)));
-    let (Step::Key(key), Step::Index(index)) = (steps.next()?, steps.next()?) else { return None };
+    let mut steps = finding.steps().chain(finding.related.first().map(|suspect| PathStep::Index(suspect.index)));
+    let (PathStep::Key(key), PathStep::Index(index)) = (steps.next()?, steps.next()?) else { return None };
     Salvage::LISTS.iter().find(|list| list.as_bytes() == key).map(|list| format!("{list}[{index}]"))
 }
 

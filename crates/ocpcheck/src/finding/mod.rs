@@ -26,4 +26,4 @@ pub(crate) use marks::Marks;
 pub(crate) use policy::{Filter, Policy, read_key};
 pub use policy::{Ignored, ParsePatternError, Pattern};
 pub(crate) use types::{Breach, Bucket, Constraint, Place, Sink};
-pub use types::{Finding, Related, Step};
+pub use types::{Finding, PathStep, Related};

@@ -74,7 +74,7 @@ impl Finding {
 
     /// The finding's [`path`](Self::path) as keys and indexes, from the document on.
     #[doc(hidden)]
-    pub fn steps(&self) -> impl Iterator<Item = Step<'_>> + Clone {
+    pub fn steps(&self) -> impl Iterator<Item = PathStep<'_>> + Clone {
         self.steps.iter()
     }
 
@@ -215,7 +215,7 @@ pub(crate) trait Sink {
 
 /// One step of the way from a document to a value, for code that acts on a finding. Its path's text is only for people.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Step<'s> {
+pub enum PathStep<'s> {
     /// An unescaped key. It is UTF-8, except that it may hold lone surrogates.
     Key(&'s [u8]),
     /// An index into an array.
@@ -233,13 +233,13 @@ impl Steps {
     pub fn new(record: Option<(&str, u64)>, path: &Path<'_>) -> Self {
         let mut packed = Vec::with_capacity(64);
         if let Some((list, index)) = record {
-            packed.put(&(Step::Key(list.as_bytes()), Step::Index(index)));
+            packed.put(&(PathStep::Key(list.as_bytes()), PathStep::Index(index)));
         }
         push_path(path, &mut packed);
         Self(packed.as_slice().into())
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = Step<'_>> + Clone {
+    pub fn iter(&self) -> impl Iterator<Item = PathStep<'_>> + Clone {
         let mut rest = Unpacker(&self.0);
         std::iter::from_fn(move || (!rest.is_empty()).then(|| rest.take()))
     }
@@ -255,16 +255,16 @@ impl fmt::Debug for Steps {
 fn push_path(path: &Path<'_>, packed: &mut Vec<u8>) -> bool {
     let (parent, step) = match *path {
         Path::Root => return true,
-        Path::Key(parent, key) if key.len() > SHOWN_KEY && text::length(key) > SHOWN_KEY => (parent, Step::Omitted),
-        Path::Key(parent, key) => (parent, Step::Key(key)),
-        Path::Index(parent, index) => (parent, Step::Index(index as u64)),
+        Path::Key(parent, key) if key.len() > SHOWN_KEY && text::length(key) > SHOWN_KEY => (parent, PathStep::Omitted),
+        Path::Key(parent, key) => (parent, PathStep::Key(key)),
+        Path::Index(parent, index) => (parent, PathStep::Index(index as u64)),
     };
     if !push_path(parent, packed) {
         return false;
     }
-    let step = if packed.len() > SHOWN_PATH { Step::Omitted } else { step };
+    let step = if packed.len() > SHOWN_PATH { PathStep::Omitted } else { step };
     packed.put(&step);
-    step != Step::Omitted
+    step != PathStep::Omitted
 }
 
 #[cfg(test)]
@@ -275,7 +275,12 @@ mod tests {
     fn steps_come_back_as_they_were_until_a_key_is_too_long() {
         let (key, long) = (Path::Root.key("it's"), "é".repeat(SHOWN_KEY + 1));
         let steps = Steps::new(Some(("nodes", 300)), &key.index(7));
-        assert!(steps.iter().eq([Step::Key(b"nodes"), Step::Index(300), Step::Key(b"it's"), Step::Index(7)]));
-        assert!(Steps::new(None, &key.key(&long).key("x")).iter().eq([Step::Key(b"it's"), Step::Omitted]));
+        assert!(steps.iter().eq([
+            PathStep::Key(b"nodes"),
+            PathStep::Index(300),
+            PathStep::Key(b"it's"),
+            PathStep::Index(7)
+        ]));
+        assert!(Steps::new(None, &key.key(&long).key("x")).iter().eq([PathStep::Key(b"it's"), PathStep::Omitted]));
     }
 }

@@ -5,8 +5,6 @@
 
 mod batch;
 mod commit;
-#[cfg(feature = "internals")]
-mod describe;
 mod document;
 mod ending;
 mod growth;
@@ -16,9 +14,9 @@ mod scratch;
 mod small;
 mod validator;
 
-pub(crate) use batch::{Shared, Tools};
 #[cfg(feature = "internals")]
-pub use describe::describe_records;
+pub(crate) use batch::{Checked, Task};
+pub(crate) use batch::{Shared, Tools};
 pub(crate) use document::Document;
 pub(crate) use ending::{damaged, refused};
 pub(crate) use growth::{Growth, Wait};

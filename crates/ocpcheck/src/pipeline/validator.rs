@@ -23,7 +23,7 @@ pub struct Validator {
     pub(crate) options: Options,
     /// The parts of the options that lower layers read, worked out once for any number of documents.
     pub(crate) rules: RuleOptions,
-    pub(super) policy: Arc<Policy>,
+    pub(crate) policy: Arc<Policy>,
     /// Set if checks only note which records they would blame.
     blame: Option<BlameLimits>,
 }

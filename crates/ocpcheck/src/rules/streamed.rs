@@ -4,7 +4,7 @@ use super::{Check, violations};
 use crate::finding::Code;
 use crate::json::{Interest, Path, Spelling, Token, text};
 use crate::limits::METADATA;
-use crate::schema::{Observer, Versions, Within};
+use crate::schema::{ExtScope, Observer, Versions};
 use hashbrown::HashSet;
 
 /// What remembering a key takes besides its text: the allocation, and a slot in a table that is growing.
@@ -13,7 +13,7 @@ const BYTES_PER_KEY: usize = 96;
 /// An array or an object that is open.
 #[derive(Default)]
 struct OpenValue {
-    within: Within,
+    within: ExtScope,
     /// In an array, how many items have begun.
     items: Option<usize>,
     /// In an object, the key in hand; and in strict mode those so far.
@@ -77,11 +77,11 @@ impl Streamed {
             Token::Key => self.key(spelling.length, |out| text::unescape_into(inside.unwrap_or_default(), out), check),
             Token::Close => self.bytes -= self.levels.pop().map_or(0, |level| level.key_bytes + level.keys_bytes),
             Token::OpenArray | Token::OpenObject => match self.begin_value() {
-                Within::Payload if !check.options.strict => (self.unwatched, interest) = (1, Interest::Nothing),
+                ExtScope::Payload if !check.options.strict => (self.unwatched, interest) = (1, Interest::Nothing),
                 within => {
                     let items = (token == Token::OpenArray).then_some(0);
                     self.levels.push(OpenValue { within, items, ..OpenValue::default() });
-                    if within == Within::Document && !check.options.strict {
+                    if within == ExtScope::Document && !check.options.strict {
                         interest = Interest::Key(b"ext");
                     }
                 }
@@ -110,7 +110,7 @@ impl Streamed {
     }
 
     /// Notes that a value begins, and returns where it stands.
-    fn begin_value(&mut self) -> Within {
+    fn begin_value(&mut self) -> ExtScope {
         let level = self.innermost();
         level.items = level.items.map(|items| items + 1);
         if level.items.is_some() { level.within.item() } else { level.within.member(&level.key) }
@@ -136,7 +136,7 @@ impl Streamed {
             self.bytes -= remembered;
         }
         let level = &self.levels[self.levels.len() - 1];
-        if level.within == Within::Ext && violations::retired(&level.key).is_some() {
+        if level.within == ExtScope::Ext && violations::retired(&level.key).is_some() {
             with_path(&self.levels, &Path::Root, &mut |path| check.extension(&level.key, path));
         }
         if is_repeated {

@@ -19,4 +19,4 @@ pub(crate) use shown::{shown, shown_id, shown_if_any};
 pub(crate) use templates::{ScanOptions, Scanned, Scanner};
 pub(crate) use version::Versions;
 pub use version::{ParseVersionError, Version};
-pub(crate) use walk::{Departure, Observer, Violation, Walker, Within};
+pub(crate) use walk::{Departure, ExtScope, Observer, Violation, Walker};

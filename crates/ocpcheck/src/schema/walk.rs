@@ -78,7 +78,7 @@ impl<F: FnMut(&Departure<'_>)> Observer for F {
 
 /// Where a value stands with respect to `ext`, which any object may have at any depth.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Within {
+pub(crate) enum ExtScope {
     #[default]
     Document,
     /// The value is that of an `ext` member, so its keys are extensions' names.
@@ -87,21 +87,21 @@ pub(crate) enum Within {
     Payload,
 }
 
-impl Within {
+impl ExtScope {
     /// Where the value of this member of an object stands.
     #[inline]
     pub fn member(self, key: &[u8]) -> Self {
         match self {
-            Within::Document if key == b"ext" => Within::Ext,
-            Within::Document => Within::Document,
-            Within::Ext | Within::Payload => Within::Payload,
+            ExtScope::Document if key == b"ext" => ExtScope::Ext,
+            ExtScope::Document => ExtScope::Document,
+            ExtScope::Ext | ExtScope::Payload => ExtScope::Payload,
         }
     }
 
     /// Where an item of an array stands.
     #[inline]
     pub fn item(self) -> Self {
-        if self == Within::Document { Within::Document } else { Within::Payload }
+        if self == ExtScope::Document { ExtScope::Document } else { ExtScope::Payload }
     }
 }
 
@@ -125,15 +125,15 @@ impl<'o, O: Observer> Walker<'o, O> {
 
     /// Checks a value that is not inside an `ext`.
     pub fn check(&mut self, of: &Type, value: Value<'_>, path: &Path<'_>) {
-        self.value(of, value, self.versions, Within::Document, path);
+        self.value(of, value, self.versions, ExtScope::Document, path);
     }
 
     /// Checks the object at which paths start.
     pub fn check_object(&mut self, fields: &Taped<'_>) {
-        self.object(fields, self.versions, Within::Document, &Path::Root);
+        self.object(fields, self.versions, ExtScope::Document, &Path::Root);
     }
 
-    pub(super) fn value(&mut self, of: &Type, value: Value<'_>, versions: Versions, within: Within, path: &Path<'_>) {
+    pub(super) fn value(&mut self, of: &Type, value: Value<'_>, versions: Versions, within: ExtScope, path: &Path<'_>) {
         let contents = self.check_alone(of, false, value, versions, path);
         match value.kind() {
             Kind::Text(text) if self.is_strict() && text::is_long(text) => {
@@ -142,7 +142,7 @@ impl<'o, O: Observer> Walker<'o, O> {
                     .long_text(Version::ALL.into_iter().filter(|&version| !is_capped(version)).collect(), path);
             }
             Kind::Array(_) | Kind::Object(_)
-                if contents.is_some() || self.is_strict() || self.trial.is_none() && within != Within::Payload =>
+                if contents.is_some() || self.is_strict() || self.trial.is_none() && within != ExtScope::Payload =>
             {
                 self.depth += 1;
                 match self.depth % 32 {
@@ -162,7 +162,7 @@ impl<'o, O: Observer> Walker<'o, O> {
     }
 
     /// Walks an array or an object. `of` is its type, if it has one that describes its contents.
-    fn contents(&mut self, of: Option<&Type>, value: Value<'_>, versions: Versions, within: Within, path: &Path<'_>) {
+    fn contents(&mut self, of: Option<&Type>, value: Value<'_>, versions: Versions, within: ExtScope, path: &Path<'_>) {
         if value.is_object() {
             let shape = if let Some(&Type::Object(shape)) = of { shape } else { &NO_FIELDS };
             return self.object(&Taped::of(shape, value), versions, within, path);
@@ -177,7 +177,7 @@ impl<'o, O: Observer> Walker<'o, O> {
         }
     }
 
-    fn object(&mut self, fields: &Taped<'_>, versions: Versions, within: Within, path: &Path<'_>) {
+    fn object(&mut self, fields: &Taped<'_>, versions: Versions, within: ExtScope, path: &Path<'_>) {
         let shape = fields.shape;
         if matches!(fields.object.kind(), Kind::Object(written) if written > fields.present.count_ones() as usize) {
             self.other_members(shape, fields.object, versions, within, path);
@@ -218,7 +218,14 @@ impl<'o, O: Observer> Walker<'o, O> {
     }
 
     /// Walks the members that are not fields of the shape, and those that a later one hides.
-    fn other_members(&mut self, shape: &Shape, object: Value<'_>, versions: Versions, within: Within, path: &Path<'_>) {
+    fn other_members(
+        &mut self,
+        shape: &Shape,
+        object: Value<'_>,
+        versions: Versions,
+        within: ExtScope,
+        path: &Path<'_>,
+    ) {
         let members = object.members();
         if self.is_strict() {
             let last = |key| members.binary_search_by_key(&key, |&(key, _)| key).map(|at| members[at].1.index());
@@ -228,7 +235,7 @@ impl<'o, O: Observer> Walker<'o, O> {
         }
         for (key, value) in members.into_iter().filter(|(key, _)| shape.find(key).is_none()) {
             let path = path.key(key);
-            if within == Within::Ext && self.trial.is_none() {
+            if within == ExtScope::Ext && self.trial.is_none() {
                 self.observer.extension(key, &path);
             }
             self.value(shape.others.as_ref().unwrap_or(&Type::Any), value, versions, within.member(key), &path);
@@ -336,7 +343,7 @@ impl<'o, O: Observer> Walker<'o, O> {
     /// The versions, among these, in which a value is not of a type.
     fn fails_in(&mut self, of: &Type, value: Value<'_>, versions: Versions, path: &Path<'_>) -> Versions {
         let outer = self.trial.replace(Versions::NONE);
-        self.value(of, value, versions, Within::Payload, path);
+        self.value(of, value, versions, ExtScope::Payload, path);
         std::mem::replace(&mut self.trial, outer).unwrap_or(versions)
     }
 

@@ -13,7 +13,7 @@ use crate::json::token::{self, StringEnd};
 use crate::json::{Cursor, Json, Raw};
 use crate::limits::METADATA;
 use crate::schema::walk::NO_FIELDS;
-use crate::schema::{Shape, Type, Versions, Within};
+use crate::schema::{ExtScope, Shape, Type, Versions};
 
 /// With this many steps, which take 256 KiB, all are forgotten.
 pub(super) const MOST_STEPS: usize = 2048;
@@ -237,7 +237,7 @@ impl Templates {
 /// Takes in the key of a member that is no field. Returns whether there was nothing to note.
 fn note_other_key(container: &mut Container, key: &[u8], values: &mut Values) -> bool {
     // The keys inside a member named `ext` are extensions, whatever else the schema says of it.
-    let is_ext = Within::Document.member(key) == Within::Ext;
+    let is_ext = ExtScope::Document.member(key) == ExtScope::Ext;
     if is_ext {
         container.doubt(OTHERS);
     }

@@ -3,7 +3,7 @@
 
 use super::steps::{Container, ContainerId, Hole, IS_DOUBTFUL, Interior, LANES, LONGEST_STEP, Literal, Step, StepId};
 use crate::json::token::{digit_bits, stops};
-use crate::schema::{Shape, Versions, Within};
+use crate::schema::{ExtScope, Shape, Versions};
 use fearless_simd::prelude::*;
 use fearless_simd::{i8x32, u8x32};
 
@@ -161,7 +161,7 @@ impl Templates {
 /// Whether a member with this key is no field, and means nothing to any rule.
 #[inline(always)]
 fn is_other_key(shape: &Shape, key: &[u8]) -> bool {
-    (shape.fields.is_empty() || shape.find(key).is_none()) && Within::Document.member(key) != Within::Ext
+    (shape.fields.is_empty() || shape.find(key).is_none()) && ExtScope::Document.member(key) != ExtScope::Ext
 }
 
 /// `N` bytes from `at` on, if there are enough.

@@ -3,7 +3,7 @@
 use super::steps::{Container, IS_FAULTY, IS_PLAIN, Interior, LANES, OTHERS, ValueRange};
 use crate::json::{Json, Parser, Path, Raw};
 use crate::schema::shape::slots;
-use crate::schema::{Fields, Observer, Slot, Type, Versions, Walker, Within};
+use crate::schema::{ExtScope, Fields, Observer, Slot, Type, Versions, Walker};
 use std::collections::BTreeMap;
 
 /// The record, or an object inside it.
@@ -69,7 +69,7 @@ fn walk<O: Observer>(
     versions: Versions,
     path: &Path<'_>,
 ) {
-    let (within, path) = (Within::Document.member(key), path.key(key));
+    let (within, path) = (ExtScope::Document.member(key), path.key(key));
     let walked = parser.parse(value.bytes, |value| walker.value(of, value, versions, within, &path));
     walked.expect("the scanner has read the value");
 }

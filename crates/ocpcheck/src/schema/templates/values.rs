@@ -7,7 +7,7 @@ use crate::json::{Cursor, Skim, Syntax, text};
 use crate::limits::{KIB, MAX_DEPTH, METADATA};
 use crate::schema::shape::is_hash;
 use crate::schema::timestamp::Timestamp;
-use crate::schema::{Type, Versions, Within};
+use crate::schema::{ExtScope, Type, Versions};
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 use std::hash::BuildHasher;
@@ -139,7 +139,7 @@ impl Values {
                 Some(at + text.len() + 2)
             }
             (b'{', Type::Opaque) | (_, Type::Any) => {
-                self.any(bytes, at, Within::Document.member(container.name_at(slot).as_bytes()), 0)
+                self.any(bytes, at, ExtScope::Document.member(container.name_at(slot).as_bytes()), 0)
             }
             (b'[', &Type::Array { items: items @ Type::Text { .. }, min, unique: true }) => {
                 let end = self.set(bytes, at, items).filter(|_| self.items.len() >= min);
@@ -194,14 +194,14 @@ impl Values {
 
     /// Reads a value without a type, such as an `ext`, if the walker surely finds nothing in it.
     #[inline(always)]
-    fn any(&mut self, bytes: &[u8], at: usize, within: Within, depth: u32) -> Option<usize> {
+    fn any(&mut self, bytes: &[u8], at: usize, within: ExtScope, depth: u32) -> Option<usize> {
         let ScanOptions { is_strict, checks_long_text, .. } = self.options;
         match *bytes.get(at)? {
             b'"' => {
                 let (text, _) = string(bytes, at)?;
                 (!checks_long_text || text.len() <= METADATA).then_some(at + text.len() + 2)
             }
-            b'{' | b'[' if within == Within::Payload && !is_strict && !checks_long_text => {
+            b'{' | b'[' if within == ExtScope::Payload && !is_strict && !checks_long_text => {
                 Skim::over(&bytes[at..], None).ok().map(|skim| at + skim.length)
             }
             b'{' | b'[' if depth == DEEPEST => None,
@@ -212,13 +212,13 @@ impl Values {
     }
 
     #[inline(never)]
-    fn any_object(&mut self, bytes: &[u8], at: usize, within: Within, depth: u32) -> Option<usize> {
+    fn any_object(&mut self, bytes: &[u8], at: usize, within: ExtScope, depth: u32) -> Option<usize> {
         let keys = self.open_keys();
         let end = Cursor::at_opening(bytes, at).members(
             #[inline(always)]
             |key, at| {
                 let key = key.text();
-                if within == Within::Ext && (self.options.is_suspect_extension)(&key) {
+                if within == ExtScope::Ext && (self.options.is_suspect_extension)(&key) {
                     return None;
                 }
                 if self.options.is_strict {
@@ -231,7 +231,7 @@ impl Values {
     }
 
     #[inline(never)]
-    fn any_array(&mut self, bytes: &[u8], at: usize, within: Within, depth: u32) -> Option<usize> {
+    fn any_array(&mut self, bytes: &[u8], at: usize, within: ExtScope, depth: u32) -> Option<usize> {
         Cursor::at_opening(bytes, at).items(|at| self.any(bytes, at, within, depth))
     }
 
