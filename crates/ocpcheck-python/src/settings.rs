@@ -1,4 +1,7 @@
 //! From keywords to options.
+//!
+//! Sizes, versions and the items of `ignore` are parsed as the command parses them. Only the conversion of Python's values,
+//! with Python's exceptions, is this module's own.
 
 use crate::job::{DocumentArgument, detached};
 use ocpcheck::{Ignored, Options};

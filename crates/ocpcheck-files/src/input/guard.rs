@@ -1,4 +1,6 @@
 //! The one guard against overwriting: it keeps targets from replacing inputs, or each other.
+//!
+//! It stands with the inputs, and not in the writer, because it must see all of them before the first target is opened.
 
 use super::walk::Found;
 use super::{FileId, Input, InputSource, Inputs, stdin};

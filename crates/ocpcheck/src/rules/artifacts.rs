@@ -1,7 +1,7 @@
 //! Artifacts, and the edges that carry them.
 
 use super::attempts::{RanAt, comparable};
-use super::link::define_link;
+use super::facts::define_link;
 use super::lists::{self, define};
 use super::rule::{ATTEMPTS, Rule};
 use super::{Check, Facts, Reference};

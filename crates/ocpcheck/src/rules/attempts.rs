@@ -1,6 +1,6 @@
 //! Attempts and outcomes.
 
-use super::link::define_link;
+use super::facts::define_link;
 use super::lists::{self, define};
 use super::rule::Rule;
 use super::{Check, Element, Facts, Reference, cost};

@@ -1,6 +1,6 @@
 //! The run graph: groups, nodes and edges.
 
-use super::link::define_link;
+use super::facts::define_link;
 use super::lists::define;
 use super::rule::Rule;
 use super::{Check, Element, Facts, List, Lists, Reference, artifacts, attempts};

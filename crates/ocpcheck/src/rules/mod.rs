@@ -14,7 +14,6 @@ mod flow;
 mod graph;
 mod identity;
 mod likeness;
-mod link;
 mod lists;
 mod member;
 mod messages;

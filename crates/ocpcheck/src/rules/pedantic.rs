@@ -1,6 +1,6 @@
 //! The pedantic warnings: what the schema's descriptions say and no rule of the specification checks.
 
-use super::link::{self, define_link};
+use super::facts::{define_link, mention_name};
 use super::rule::{ATTEMPTS, Rule};
 use super::workflow_names::{Role, Vertices};
 use super::{Check, Facts, Reference, lists};
@@ -122,7 +122,7 @@ define_link! {
 impl Role {
     fn link(self, name: &[u8], facts: &mut IdFacts) -> Vertex<Mention> {
         let role: &[u8] = if self == Role::Piece { b"piece" } else { b"artifact" };
-        Vertex { name: link::name(name, facts), role: link::name(role, facts) }
+        Vertex { name: mention_name(name, facts), role: mention_name(role, facts) }
     }
 }
 
@@ -280,7 +280,7 @@ fn note_ordinal<'t>(attempt: &impl Fields<'t>, check: &Check<'_>, facts: &mut Fa
         && let Some(node) = attempt.get(const { ATTEMPT.slot("node") }).and_then(Json::text)
     {
         let name = [&[canonical::IDENTITY_MARK], n.digits().as_bytes(), b" ", &node].concat();
-        let turn = link::name(&name, &mut facts.ids);
+        let turn = mention_name(&name, &mut facts.ids);
         facts.ids.expect(Takes { turn, nothing: Mention::NONE }, 0);
     }
 }
