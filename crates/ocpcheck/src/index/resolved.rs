@@ -186,9 +186,7 @@ impl<'i> Resolved<'i> {
 
     /// Calls `each` with every link `L` that is stated, in document order, whether or not its subject is defined.
     pub fn each_stated<L: Link<End = Id>>(&self, mut each: impl FnMut(L)) -> Result<()> {
-        let (spool, store) = (&self.index.links[L::KIND.number], self.index.store);
-        let all = SelectedLinks { spool, store, select: |subject, _| Some(subject) };
-        all.each(|subject, object| each(L::from_ends([subject, object].map(Id))))
+        self.all::<L>().each(|subject, object| each(L::from_ends([subject, object].map(Id))))
     }
 
     /// Calls `each` with every link `L` that a record expects, and its site, in document order.

@@ -61,16 +61,6 @@ pub(crate) struct Checked {
     pub marks: Marks,
 }
 
-/// Like [`Items::next_record`], but quicker at the `end` of a record.
-#[inline(always)]
-fn record_after(items: &Items<'_>, end: usize) -> Option<usize> {
-    match items.bytes[..items.length].get(end..).and_then(<[u8]>::first_chunk) {
-        Some(b",\n{\"" | b", {\"") => Some(end + 2),
-        Some([b',', b'{', ..]) => Some(end + 1),
-        _ => items.next_record(end),
-    }
-}
-
 /// The internal error for a value that the framer accepts and simd-json refuses.
 #[cold]
 pub(super) fn disagreement(offset: u64) -> Box<Halt> {
@@ -129,7 +119,7 @@ impl Checked {
                     start,
                     #[inline(always)]
                     move |record, range| {
-                        let (end, next) = (range.end, record_after(&items, range.end));
+                        let (end, next) = (range.end, items.next_record(range.end));
                         (next.is_some() || items.ends_record(end)).then_some(())?;
                         list.check_scanned(record, ranges.len() as u32, parser, check, facts);
                         (!is_full(facts)).then(|| ranges.push(range))?;
